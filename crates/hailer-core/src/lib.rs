@@ -1,0 +1,1 @@
+//! The rules of hailer, with no I/O and no clock.

@@ -1,0 +1,1 @@
+//! The outside world as hailer sees it: clients, processes and files.

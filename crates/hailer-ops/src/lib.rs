@@ -1,0 +1,1 @@
+//! hailer's operations: gather facts, ask the rules, act, record.

@@ -1,0 +1,1 @@
+//! hailer's SQLite store.

@@ -1,0 +1,1 @@
+//! Keeps coding agents reachable.
