@@ -1,0 +1,4 @@
+//! Claude Code.
+
+pub mod settings;
+pub mod setup;

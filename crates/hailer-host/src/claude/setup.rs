@@ -1,0 +1,198 @@
+//! Plans what `hailer setup` changes for Claude Code: hooks, permissions, a sandbox grant, a skill.
+
+mod check;
+#[cfg(test)]
+mod tests;
+
+use serde_json::{Value, json};
+
+use super::settings::{self, INBOUND, Inbound, Settings, Source};
+use crate::setup::json::{JsonFile, child};
+use crate::setup::owned::OwnedFile;
+use crate::setup::{CHAT_COMMANDS, Plan, Request, Scope, SetupError, hooks, path_text};
+
+pub use check::check;
+
+/// The events at which Claude Code runs `hailer hook`.
+pub const EVENTS: &[&str] = &[
+    "SessionStart",
+    "UserPromptSubmit",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "Stop",
+    "StopFailure",
+    "PermissionRequest",
+    "SessionEnd",
+];
+
+/// What the user is told before being asked about `crossSessionInbound`.
+pub const INBOUND_EXPLANATION: &str = "\
+A Claude Code session that bypasses permission prompts holds each wake behind a dialog, so
+it hears no mail while idle. Setting crossSessionInbound to \"accept\" lets wakes through.
+In return, any program that runs as you, other agents included, can start a turn in such a
+session without your approval. Sessions that ask for permissions do not need it.";
+
+const SKILL: &str = include_str!("skill.md");
+const ALLOW: &str = "/permissions/allow";
+const SANDBOX_WRITES: &str = "/sandbox/filesystem/allowWrite";
+
+/// Works out the changes that `request` calls for. It writes nothing.
+pub fn plan(request: &Request) -> Result<Plan, SetupError> {
+    let project = match &request.scope {
+        Scope::User => None,
+        Scope::Project(dir) => Some(dir.as_path()),
+    };
+    let user_file = settings::user_file(&request.config_dir);
+    let root = project.unwrap_or(&request.config_dir);
+    let all = Settings::load(&request.config_dir, project, settings::managed_dir());
+    let accept = request.accept_inbound && !request.remove;
+    let mut plan = Plan::default();
+
+    let mut file = JsonFile::read(&project.map_or(user_file.clone(), settings::local_file))?;
+    let (verb, mut parts) = match request.remove {
+        true => ("remove", take_out(&mut file, request)?),
+        false => ("set", put_in(&mut file, request, &all)?),
+    };
+    if accept && project.is_none() && accept_inbound(&mut file)? {
+        parts.push("crossSessionInbound");
+    }
+    let change = file.into_change(&format!("{verb} {}", parts.join(", ")), &request.backups());
+    plan.changes.extend(change.map(|change| change.tidying_below(root)));
+
+    if accept && project.is_some() {
+        let mut file = JsonFile::read(&user_file)?;
+        if accept_inbound(&mut file)? {
+            plan.changes.extend(file.into_change("set crossSessionInbound", &request.backups()));
+            plan.notes.push(format!(
+                "crossSessionInbound goes in {} and holds for all your projects: Claude Code \
+                 ignores \"accept\" in a project's settings.",
+                request.show(&user_file)
+            ));
+        }
+    }
+
+    let name = match project {
+        Some(_) => ".claude/skills/hailer/SKILL.md",
+        None => "skills/hailer/SKILL.md",
+    };
+    OwnedFile { what: "the skill", root, name, text: SKILL }.plan(request, &mut plan)?;
+    plan.notes.extend(notes(request, &all));
+    Ok(plan)
+}
+
+/// A rule for `hailer COMMAND`, bare or with arguments. The space keeps `log` from matching `login`.
+fn rule(command: &str) -> Value {
+    json!(format!("Bash(hailer {command} *)"))
+}
+
+/// Adds our entries, and names the kinds that it had to.
+fn put_in(
+    file: &mut JsonFile,
+    request: &Request,
+    all: &Settings,
+) -> Result<Vec<&'static str>, SetupError> {
+    // Types are checked before the first edit, so that an error's line is the one on disk.
+    let sandboxed = all.switched_on("/sandbox/enabled").is_some();
+    let grant = json!(path_text(&request.mail_dir)?);
+    let needs_grant = sandboxed && !file.array(SANDBOX_WRITES)?.contains(&grant);
+    let allowed = file.array(ALLOW)?;
+    let rules: Vec<Value> = CHAT_COMMANDS
+        .iter()
+        .filter(|command| !allowed.contains(&json!(format!("Bash(hailer {command}:*)"))))
+        .map(|command| rule(command))
+        .filter(|rule| !allowed.contains(rule))
+        .collect();
+
+    let hooked = hooks::install(file, request, EVENTS)?;
+    rules.iter().try_for_each(|rule| file.push(ALLOW, rule))?;
+    if needs_grant {
+        file.push(SANDBOX_WRITES, &grant)?;
+    }
+    Ok(part_names([hooked, !rules.is_empty(), needs_grant]))
+}
+
+/// Removes our entries, and names the kinds that were there.
+fn take_out(file: &mut JsonFile, request: &Request) -> Result<Vec<&'static str>, SetupError> {
+    let original = hooks::original(file.path(), request);
+    let original = original.as_ref();
+    let rules: Vec<Value> = CHAT_COMMANDS.iter().map(|command| rule(command)).collect();
+    let grant = [json!(request.mail_dir.to_string_lossy())];
+    Ok(part_names([
+        hooks::remove(file, request, original)?,
+        remove_items(file, ALLOW, &rules, original)?,
+        remove_items(file, SANDBOX_WRITES, &grant, original)?,
+    ]))
+}
+
+fn part_names(changed: [bool; 3]) -> Vec<&'static str> {
+    let names = ["hooks", "permission for chat commands", "sandbox access to the mail folder"];
+    names.into_iter().zip(changed).filter_map(|(name, changed)| changed.then_some(name)).collect()
+}
+
+/// Removes `ours` from an array, but for any that the user had put there before setup.
+fn remove_items(
+    file: &mut JsonFile,
+    pointer: &str,
+    ours: &[Value],
+    original: Option<&JsonFile>,
+) -> Result<bool, SetupError> {
+    // What is not an array holds nothing of ours.
+    let theirs = original.and_then(|original| original.array(pointer).ok()).unwrap_or_default();
+    let items = file.array(pointer).unwrap_or_default();
+    let added: Vec<usize> = (0..items.len())
+        .filter(|&i| ours.contains(&items[i]) && !theirs.contains(&items[i]))
+        .collect();
+    for index in added.iter().rev() {
+        file.remove(&child(pointer, index))?;
+        file.prune(pointer, original)?;
+    }
+    Ok(!added.is_empty())
+}
+
+fn accept_inbound(file: &mut JsonFile) -> Result<bool, SetupError> {
+    let accept = json!("accept");
+    let changed = file.get(INBOUND) != Some(&accept);
+    file.set(INBOUND, &accept)?;
+    Ok(changed)
+}
+
+fn notes(request: &Request, all: &Settings) -> Vec<String> {
+    let mut notes = Vec::new();
+    let inbound = all.inbound_layer().map(|it| (it.source, request.show(it.file.path())));
+    if request.remove {
+        if let Some((Source::User, file)) = inbound
+            && all.inbound() == Inbound::Accept
+        {
+            notes.push(format!(
+                "crossSessionInbound is still \"accept\" in {file}, as other tools may rely on \
+                 it. Delete that line to undo it."
+            ));
+        }
+        return notes;
+    }
+    if let Scope::Project(dir) = &request.scope {
+        notes.push(format!(
+            "The hooks name a path on this machine, so they go in {}, not in the settings that \
+             your team shares. Keep that file out of git.",
+            request.show(&settings::local_file(dir))
+        ));
+        let mut others = all.layers.iter().filter(|it| it.source != Source::Local);
+        if let Some(layer) = others.find(|it| !hooks::find(&it.file, None).is_empty()) {
+            let file = request.show(layer.file.path());
+            notes.push(format!("{file} has hailer's hooks too; one of the two is enough."));
+        }
+    }
+    if let Some((source, file)) = inbound
+        && all.inbound() > Inbound::Accept
+        && !(request.accept_inbound && source == Source::User)
+    {
+        notes.push(format!("crossSessionInbound in {file} keeps idle sessions from being woken."));
+    }
+    if let Some((key, layer)) = check::hooks_blocked(all) {
+        notes.push(format!(
+            "No hook runs while {key} is on in {}.",
+            request.show(layer.file.path())
+        ));
+    }
+    notes
+}

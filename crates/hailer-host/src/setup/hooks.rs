@@ -1,0 +1,149 @@
+//! Finds, merges and removes hailer's entries in a `hooks` object, as Claude Code and Codex shape it:
+//! `{"hooks": {EVENT: [{"matcher": ..., "hooks": [{"type": "command", "command": ...}]}]}}`.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::json::{JsonFile, child};
+use super::{Request, SetupError, path_text};
+
+const HOOKS: &str = "/hooks";
+const TIMEOUT_SECONDS: u32 = 10;
+
+/// One of our hooks, as found in a file.
+#[derive(Debug, Clone)]
+pub struct Installed {
+    pub event: String,
+    /// Its group's position among the event's groups.
+    pub group: usize,
+    /// Its position in that group.
+    pub handler: usize,
+    pub program: PathBuf,
+    /// The group's matcher, if that lets only some occurrences of the event through.
+    pub matcher: Option<String>,
+}
+
+impl Installed {
+    fn group_pointer(&self) -> String {
+        child(&child(HOOKS, &self.event), self.group)
+    }
+
+    fn pointer(&self) -> String {
+        child(&child(&self.group_pointer(), "hooks"), self.handler)
+    }
+}
+
+/// The shell command that a client runs at `event`.
+pub fn command(request: &Request, event: &str) -> Result<String, SetupError> {
+    let quote = |path: &Path| match shlex::try_quote(path_text(path)?) {
+        Ok(quoted) => Ok(quoted.into_owned()),
+        Err(_) => Err(SetupError::UnusablePath { path: path.to_owned() }),
+    };
+    let command = format!("{} hook {event}", quote(&request.program)?);
+    Ok(match &request.hailer_home {
+        Some(home) => format!("{command} --home {}", quote(home)?),
+        None => command,
+    })
+}
+
+/// The program of `command`, if the command is ours. One that does more besides is the user's.
+fn our_program(command: &str, current: Option<&Path>) -> Option<PathBuf> {
+    let words = shlex::split(command)?;
+    let words: Vec<&str> = words.iter().map(String::as_str).collect();
+    let ([program, "hook", event] | [program, "hook", event, "--home", _]) = words[..] else {
+        return None;
+    };
+    let program = Path::new(program);
+    let named_hailer = program.file_name()?.to_str()?.split(['-', '_', '.']).next()? == "hailer";
+    let ours = (named_hailer || Some(program) == current) && event.chars().all(char::is_alphabetic);
+    ours.then(|| program.to_owned())
+}
+
+/// Our hooks in `file`, in order, wherever their program was. `current` is the running program,
+/// which is recognised under any name.
+pub fn find(file: &JsonFile, current: Option<&Path>) -> Vec<Installed> {
+    fn items(value: &Value) -> impl Iterator<Item = (usize, &Value)> {
+        value.as_array().into_iter().flatten().enumerate()
+    }
+    let mut found = Vec::new();
+    for (event, groups) in file.get(HOOKS).and_then(Value::as_object).into_iter().flatten() {
+        for (group, entry) in items(groups) {
+            let matcher = entry["matcher"].as_str().filter(|it| !matches!(*it, "" | "*" | ".*"));
+            for (handler, hook) in items(&entry["hooks"]) {
+                let command = hook["command"].as_str();
+                if let Some(program) = command.and_then(|it| our_program(it, current)) {
+                    let (event, matcher) = (event.clone(), matcher.map(str::to_owned));
+                    found.push(Installed { event, group, handler, program, matcher });
+                }
+            }
+        }
+    }
+    found
+}
+
+/// Fails if a hook for one of `events` would have nowhere to go.
+pub fn check_shape(file: &JsonFile, events: &[&str]) -> Result<(), SetupError> {
+    events.iter().try_for_each(|event| file.array(&child(HOOKS, event)).map(drop))
+}
+
+/// Leaves exactly one hook of ours for each of `events`, and says whether that changed anything.
+///
+/// One that is there is updated in place and a new one goes last, as Codex trusts hooks by position.
+pub fn install(
+    file: &mut JsonFile,
+    request: &Request,
+    events: &[&str],
+) -> Result<bool, SetupError> {
+    check_shape(file, events)?;
+    let before = file.get(HOOKS).cloned();
+    let found = find(file, Some(&request.program));
+    let first_for = |event: &str| found.iter().position(|hook| hook.event == event);
+    for event in events {
+        let command = json!(command(request, event)?);
+        match first_for(event) {
+            Some(index) => file.set(&child(&found[index].pointer(), "command"), &command)?,
+            None => {
+                let hook =
+                    json!({"type": "command", "command": command, "timeout": TIMEOUT_SECONDS});
+                file.push(&child(HOOKS, event), &json!({"hooks": [hook]}))?;
+            }
+        }
+    }
+    for (index, hook) in found.iter().enumerate().rev() {
+        if !events.contains(&hook.event.as_str()) || first_for(&hook.event) != Some(index) {
+            take_out(file, hook, None)?;
+        }
+    }
+    Ok(file.get(HOOKS) != before.as_ref())
+}
+
+/// Removes all our hooks, and says whether there were any.
+pub fn remove(
+    file: &mut JsonFile,
+    request: &Request,
+    original: Option<&JsonFile>,
+) -> Result<bool, SetupError> {
+    let found = find(file, Some(&request.program));
+    found.iter().rev().try_for_each(|hook| take_out(file, hook, original))?;
+    Ok(!found.is_empty())
+}
+
+/// The file as the user had it before setup: its newest backup with no hook of ours.
+pub fn original(path: &Path, request: &Request) -> Option<JsonFile> {
+    let backups = request.backups();
+    let mut earlier = backups.history(path).filter_map(|it| JsonFile::parse(path, Some(it)).ok());
+    earlier.find(|file| find(file, Some(&request.program)).is_empty())
+}
+
+fn take_out(
+    file: &mut JsonFile,
+    hook: &Installed,
+    original: Option<&JsonFile>,
+) -> Result<(), SetupError> {
+    if file.array(&child(&hook.group_pointer(), "hooks"))?.len() > 1 {
+        return file.remove(&hook.pointer());
+    }
+    file.remove(&hook.group_pointer())?;
+    file.prune(&child(HOOKS, &hook.event), original)
+}

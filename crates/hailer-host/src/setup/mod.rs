@@ -1,0 +1,124 @@
+//! What setting up any client involves: a request, a plan of file changes, and doctor's findings.
+//!
+//! A client's own folder turns a [`Request`] into a [`Plan`]. Only [`Plan::apply`] writes.
+
+mod backup;
+mod disk;
+mod error;
+pub mod hooks;
+pub mod json;
+pub mod owned;
+mod plan;
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+pub use backup::Backups;
+pub use disk::read_text;
+pub use error::SetupError;
+pub use plan::{Change, Plan};
+
+/// The commands that an agent may run without asking. None of them types, spawns or runs anything.
+pub const CHAT_COMMANDS: &[&str] = &[
+    "register",
+    "unregister",
+    "send",
+    "read",
+    "rooms",
+    "join",
+    "leave",
+    "peek",
+    "log",
+    "who",
+    "whereami",
+    "search",
+    "show",
+    "withdraw",
+    "ping",
+];
+
+/// Whose settings are changed.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Scope {
+    User,
+    /// The project whose top folder this is.
+    Project(PathBuf),
+}
+
+/// What the user asked of `hailer setup`, for one client.
+#[derive(Debug, Clone)]
+pub struct Request {
+    /// The user's home folder.
+    pub home: PathBuf,
+    /// The client's folder, such as `~/.claude`.
+    pub config_dir: PathBuf,
+    pub scope: Scope,
+    /// The absolute path of hailer.
+    pub program: PathBuf,
+    /// Set when `HAILER_HOME` is in use, as hooks may not inherit it.
+    pub hailer_home: Option<PathBuf>,
+    /// The one folder that a sandbox may be granted.
+    pub mail_dir: PathBuf,
+    pub remove: bool,
+    /// The user agreed that sessions take inbox messages without a dialog.
+    pub accept_inbound: bool,
+}
+
+impl Request {
+    /// A path as a person would write it, with `~` for their home.
+    pub fn show(&self, path: &Path) -> String {
+        match path.strip_prefix(&self.home) {
+            Ok(rest) => format!("~/{}", rest.display()),
+            Err(_) => path.display().to_string(),
+        }
+    }
+
+    /// Backups stay out of projects, where a copy of private settings could get committed.
+    pub fn backups(&self) -> Backups {
+        Backups::new(self.config_dir.join("hailer-backups"))
+    }
+}
+
+/// A path as a client's settings hold it: absolute, since sessions run anywhere, and as text.
+pub fn path_text(path: &Path) -> Result<&str, SetupError> {
+    path.to_str()
+        .filter(|_| path.is_absolute())
+        .ok_or_else(|| SetupError::UnusablePath { path: path.to_owned() })
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Ok,
+    Warn,
+    Fault,
+}
+
+/// One line of `hailer doctor`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Finding {
+    pub level: Level,
+    pub what: String,
+    pub fix: Option<String>,
+}
+
+impl Finding {
+    pub fn ok(what: impl Into<String>) -> Self {
+        Self { level: Level::Ok, what: what.into(), fix: None }
+    }
+
+    pub fn warn(what: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { level: Level::Warn, what: what.into(), fix: Some(fix.into()) }
+    }
+
+    pub fn fault(what: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { level: Level::Fault, what: what.into(), fix: Some(fix.into()) }
+    }
+}
+
+impl From<&SetupError> for Finding {
+    fn from(error: &SetupError) -> Self {
+        Self::fault(error.to_string(), error.hint())
+    }
+}
