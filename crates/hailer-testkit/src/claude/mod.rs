@@ -1,0 +1,175 @@
+//! The real, pinned Claude Code, set up to talk only to the scripted model.
+
+pub(crate) mod record;
+mod tui;
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+pub use record::Status;
+pub use tui::Tui;
+
+use crate::{Model, Outcome, Run, Running, Sealed, programs};
+
+const MADE_UP_KEY: &str = "sk-ant-made-up-for-the-scripted-model";
+
+/// How to start a session; clone it to start several. It asks before running a command, as the
+/// client's manual mode does, and never retries a failed request.
+///
+/// The user's `settings.json` is left for `hailer setup`: what is set here goes by `--settings`.
+#[must_use]
+#[derive(Clone)]
+pub struct Claude<'world> {
+    world: &'world Sealed,
+    run: Run,
+    settings: Value,
+    permission_mode: &'static str,
+    resumed: Option<String>,
+}
+
+/// A `claude -p` in the background.
+pub struct Headless {
+    pub session_id: String,
+    pub running: Running,
+    record: std::path::PathBuf,
+}
+
+impl<'world> Claude<'world> {
+    /// Puts the client on the world's `PATH`. When it is not installed, a loud skip.
+    pub fn find(world: &'world Sealed, model: &Model) -> Option<Self> {
+        let program = world.link_program("claude", programs::client("claude")?);
+        world.folder(world.home().join(".claude"));
+        let run = world
+            .program(program)
+            .env("ANTHROPIC_BASE_URL", model.url())
+            .env("ANTHROPIC_API_KEY", MADE_UP_KEY)
+            .env("CLAUDE_CODE_TMPDIR", world.root().join("tmp"))
+            .env("CLAUDE_CODE_MAX_RETRIES", "0")
+            .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
+            .env("DISABLE_AUTOUPDATER", "1")
+            // Where the world has no network namespace, this dead end is what keeps it in.
+            .env("HTTP_PROXY", model.url())
+            .env("HTTPS_PROXY", model.url())
+            .env("NO_PROXY", "127.0.0.1,localhost");
+        Some(Self { world, run, settings: json!({}), permission_mode: "default", resumed: None })
+    }
+
+    /// Sets `HAILER_NAME`.
+    pub fn name(self, name: &str) -> Self {
+        self.env("HAILER_NAME", name)
+    }
+
+    pub fn env(self, key: &str, value: impl AsRef<OsStr>) -> Self {
+        Self { run: self.run.env(key, value), ..self }
+    }
+
+    pub fn args(self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        Self { run: self.run.args(args), ..self }
+    }
+
+    pub fn cwd(self, folder: impl AsRef<Path>) -> Self {
+        Self { run: self.run.cwd(folder), ..self }
+    }
+
+    /// Sets one top-level key of its settings.
+    pub fn setting(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.settings[key] = value.into();
+        self
+    }
+
+    /// Allows a tool in advance: `Bash`, or a rule such as `Bash(sleep *)`.
+    pub fn allow(mut self, rule: &str) -> Self {
+        push(&mut self.settings["permissions"]["allow"], rule.into());
+        self
+    }
+
+    /// Adds a shell command as a hook.
+    pub fn hook(mut self, event: &str, command: &str) -> Self {
+        let group = json!({"hooks": [{"type": "command", "command": command}]});
+        push(&mut self.settings["hooks"][event], group);
+        self
+    }
+
+    /// Starts it with no permission prompts. Root may do so only with `IS_SANDBOX`.
+    pub fn bypass_permissions(self) -> Self {
+        let claude = Self { permission_mode: "bypassPermissions", ..self };
+        claude.env("IS_SANDBOX", "1").setting("skipDangerousModePermissionPrompt", true)
+    }
+
+    /// Continues an earlier session.
+    pub fn resume(self, session_id: &str) -> Self {
+        Self { resumed: Some(session_id.into()), ..self }
+    }
+
+    /// Starts `claude -p PROMPT`.
+    #[track_caller]
+    pub fn headless(self, prompt: &str) -> Headless {
+        let (run, session_id) = self.prepare();
+        let config = record::config_folder(&run);
+        let running = run.arg("-p").stdin(prompt).spawn();
+        Headless { session_id, record: record::path(&config, running.pid()), running }
+    }
+
+    /// Starts the TUI in a new pane and waits until it takes input. Without tmux, a loud skip.
+    #[track_caller]
+    pub fn tui(self) -> Option<Tui> {
+        let tmux = self.world.tmux()?;
+        let (run, _) = self.prepare();
+        skip_first_run_dialogs(&run);
+        let config = record::config_folder(&run);
+        Some(Tui::ready(tmux.open(run), &config))
+    }
+
+    fn prepare(self) -> (Run, String) {
+        let settings = self.world.ground.scratch().join("settings.json");
+        self.world.write(&settings, self.settings.to_string());
+        let flag = if self.resumed.is_some() { "--resume" } else { "--session-id" };
+        let id = self.resumed.unwrap_or_else(record::new_id);
+        let run = self.run.args([flag, &id, "--permission-mode", self.permission_mode]);
+        (run.arg("--settings").arg(settings), id)
+    }
+}
+
+impl Headless {
+    /// Its session record, while it has one.
+    pub fn record(&self) -> Option<Value> {
+        record::read(&self.record)
+    }
+
+    pub fn status(&self) -> Option<Status> {
+        Status::of(&self.record()?)
+    }
+
+    #[track_caller]
+    pub fn wait(self) -> Outcome {
+        self.running.wait()
+    }
+}
+
+/// Answers the onboarding, API key and folder trust dialogs in advance.
+fn skip_first_run_dialogs(run: &Run) {
+    let moved = run.env.get(OsStr::new("CLAUDE_CONFIG_DIR"));
+    let folder = moved.map_or_else(|| run.ground.home(), Into::into);
+    let file = folder.join(".claude.json");
+    let before = record::read(&file).unwrap_or_else(|| json!({}));
+
+    let mut state = before.clone();
+    state["hasCompletedOnboarding"] = true.into();
+    let key_ending = &MADE_UP_KEY[MADE_UP_KEY.len() - 20..];
+    state["customApiKeyResponses"] = json!({"approved": [key_ending], "rejected": []});
+    state["projects"][&*run.cwd.to_string_lossy()]["hasTrustDialogAccepted"] = true.into();
+    if state != before {
+        fs::create_dir_all(folder).expect("make the client's folder");
+        record::replace(&file, &state);
+    }
+}
+
+fn push(list: &mut Value, item: Value) {
+    match list {
+        Value::Array(items) => items.push(item),
+        _ => *list = json!([item]),
+    }
+}

@@ -1,0 +1,37 @@
+//! Finding the outside programs that tests need, and skipping loudly without them.
+
+use std::env;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+/// Says that this test cannot run here, or fails it when `CI` is set. The caller then returns.
+#[track_caller]
+pub fn skip(why: &str) {
+    let in_ci = env::var("CI").is_ok_and(|ci| !matches!(ci.as_str(), "" | "0" | "false"));
+    assert!(!in_ci, "this test must run in CI, but {why}");
+    let thread = std::thread::current();
+    // `eprintln!` would be swallowed by the harness, as the test passes.
+    writeln!(std::io::stderr(), "\nSKIPPED {}: {why}", thread.name().unwrap_or("a test"))
+        .expect("write to stderr");
+}
+
+/// A client as `scripts/install-clients` lays it out. One on the user's `PATH` is never used.
+pub(crate) fn client(name: &str) -> Option<PathBuf> {
+    let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let clients = env::var_os("HAILER_TEST_CLIENTS").unwrap_or_else(|| "target/clients".into());
+    let program = workspace.join(clients).join(name).join("node_modules/.bin").join(name);
+    if !program.is_file() {
+        skip(&format!("{} is missing: run scripts/install-clients", program.display()));
+        return None;
+    }
+    Some(program)
+}
+
+pub(crate) fn on_path(name: &str) -> Option<PathBuf> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let found = env::split_paths(&path).map(|dir| dir.join(name)).find(|file| file.is_file());
+    if found.is_none() {
+        skip(&format!("{name} is not installed"));
+    }
+    found
+}
