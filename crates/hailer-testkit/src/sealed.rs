@@ -8,8 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
-
-use tempfile::TempDir;
+use std::time::Duration;
 
 use crate::process::{Process, kill_trees};
 use crate::wait::{PATIENCE, poll};
@@ -24,7 +23,6 @@ pub struct Sealed {
     pub(crate) ground: Arc<Ground>,
     tmux: OnceLock<Option<Tmux>>,
     network_is_isolated: bool,
-    _root: TempDir,
 }
 
 /// The part of a world that its commands, panes and sessions keep hold of.
@@ -48,7 +46,7 @@ impl Sealed {
         // Not `TMPDIR`: a Unix socket's path must fit in about 100 bytes.
         let folder =
             tempfile::Builder::new().prefix("hl-").tempdir_in("/tmp").expect("make a root");
-        let root = folder.path().canonicalize().expect("resolve the root");
+        let root = folder.keep().canonicalize().expect("resolve the root");
         for name in ["bin", "home", "kit", "project", "run", "tmp"] {
             DirBuilder::new().mode(0o700).create(root.join(name)).expect("make a folder");
         }
@@ -70,7 +68,6 @@ impl Sealed {
             ground: Arc::new(Ground { root, env, started: Mutex::default(), serial: 1.into() }),
             tmux: OnceLock::new(),
             network_is_isolated: network::isolate_thread(),
-            _root: folder,
         }
     }
 
@@ -191,6 +188,11 @@ impl Drop for Sealed {
         // Sessions go first, since a hook would start the daemon again.
         kill_trees(&lock(&self.ground.started));
         self.stop_daemon();
+        // A keeper may still be writing the exit code of a command that was just killed.
+        let removed = || fs::remove_dir_all(self.root()).is_ok() || !self.root().exists();
+        if poll(Duration::from_secs(2), || removed().then_some(())).is_none() {
+            eprintln!("could not remove {}", self.root().display());
+        }
     }
 }
 

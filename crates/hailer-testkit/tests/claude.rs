@@ -72,6 +72,30 @@ fn the_tui_reports_its_status_and_keeps_a_draft_when_rung() {
 }
 
 #[test]
+fn sessions_start_side_by_side_in_different_folders_and_resume() {
+    let world = Sealed::without_hailer();
+    let model = Model::start(&world);
+    let Some(claude) = Claude::find(&world, &model) else { return };
+    let Some(first) = claude.clone().tui() else { return };
+    let other = world.folder("other");
+    world.program("git").arg("init").cwd(&other).ok();
+    let second = claude.clone().cwd(other).bypass_permissions().tui().unwrap();
+
+    let id = first.session_id();
+    first.prompt("for the first");
+    second.prompt("for the second");
+    model.session(&second.session_id()).wait_for("for the second");
+    model.session(&id).wait_for("for the first");
+    first.wait_until(Status::Idle);
+    first.exit();
+
+    let resumed = claude.resume(&id).tui().unwrap();
+    assert_eq!(resumed.session_id(), id);
+    resumed.prompt("back again");
+    assert!(model.session(&id).wait_for("back again").conversation.contains("for the first"));
+}
+
+#[test]
 fn the_stand_in_says_nothing_that_the_real_client_does_not() {
     let world = Sealed::without_hailer();
     let model = Model::start(&world);

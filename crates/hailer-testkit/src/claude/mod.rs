@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 pub use record::Status;
 pub use tui::Tui;
 
-use crate::{Model, Outcome, Run, Running, Sealed, programs};
+use crate::{Model, Outcome, Run, Running, Sealed, eventually, programs};
 
 const MADE_UP_KEY: &str = "sk-ant-made-up-for-the-scripted-model";
 
@@ -154,6 +154,10 @@ fn skip_first_run_dialogs(run: &Run) {
     let moved = run.env.get(OsStr::new("CLAUDE_CONFIG_DIR"));
     let folder = moved.map_or_else(|| run.ground.home(), Into::into);
     let file = folder.join(".claude.json");
+    // A running client rewrites this file under the same lock.
+    let lock = folder.join(".claude.json.lock");
+    fs::create_dir_all(folder).expect("make the client's folder");
+    eventually("the lock on .claude.json", || fs::create_dir(&lock).ok());
     let before = record::read(&file).unwrap_or_else(|| json!({}));
 
     let mut state = before.clone();
@@ -162,9 +166,9 @@ fn skip_first_run_dialogs(run: &Run) {
     state["customApiKeyResponses"] = json!({"approved": [key_ending], "rejected": []});
     state["projects"][&*run.cwd.to_string_lossy()]["hasTrustDialogAccepted"] = true.into();
     if state != before {
-        fs::create_dir_all(folder).expect("make the client's folder");
         record::replace(&file, &state);
     }
+    fs::remove_dir(lock).expect("unlock .claude.json");
 }
 
 fn push(list: &mut Value, item: Value) {
