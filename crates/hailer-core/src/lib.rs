@@ -1,1 +1,26 @@
-//! The rules of hailer, with no I/O and no clock.
+//! The rules of hailer, as plain functions of facts and `now`. Nothing here does I/O or reads a clock.
+
+#[macro_use]
+mod words;
+
+pub mod budget;
+pub mod config;
+pub mod deadline;
+pub mod frame;
+pub mod hook;
+pub mod mention;
+pub mod message;
+pub mod name;
+pub mod refusal;
+pub mod room;
+pub mod session;
+pub mod status;
+pub mod text;
+pub mod time;
+pub mod wake;
+
+pub use config::Config;
+pub use jiff::Timestamp;
+pub use message::{Body, Kind, Message, MessageId, Priority};
+pub use name::{AgentName, RoomName};
+pub use refusal::Refusal;

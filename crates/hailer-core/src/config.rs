@@ -1,0 +1,99 @@
+//! Every threshold, with its key in `config.toml` and its default.
+
+mod parse;
+
+use std::time::Duration;
+
+use parse::Setting;
+pub use parse::{Loaded, parse};
+
+const fn secs(n: u64) -> Duration {
+    Duration::from_secs(n)
+}
+
+const fn mins(n: u64) -> Duration {
+    Duration::from_secs(n * 60)
+}
+
+/// One key, for listing.
+#[derive(Debug, Clone, serde::Serialize)]
+pub struct Entry {
+    pub key: &'static str,
+    /// As it would be written in the file.
+    pub value: String,
+    pub meaning: &'static str,
+}
+
+macro_rules! settings {
+    ($(#[doc = $doc:literal] $key:literal => $field:ident: $type:ty = $default:expr,)+) => {
+        #[derive(Debug, Clone, PartialEq, Eq)]
+        pub struct Config { $(#[doc = $doc] pub $field: $type,)+ }
+
+        impl Default for Config {
+            fn default() -> Self {
+                Self { $($field: $default,)+ }
+            }
+        }
+
+        impl Config {
+            const KEYS: &[&str] = &[$($key),+];
+
+            pub fn entries(&self) -> Vec<Entry> {
+                vec![$(Entry { key: $key, value: self.$field.write(), meaning: $doc.trim() }),+]
+            }
+
+            /// `None` if the key is not known.
+            fn set(&mut self, key: &str, value: &toml_edit::Value) -> Option<Result<(), String>> {
+                match key {
+                    $($key => Some(Setting::read(value).map(|value| self.$field = value)),)+
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+settings! {
+    /// How long directed mail may go undelivered before its sender is told.
+    "mail.deadline" => mail_deadline: Duration = mins(2),
+    /// The most that a working recipient gets on top of the deadline; never over four times the deadline.
+    "mail.busy_grace" => mail_busy_grace: Duration = mins(8),
+    /// How long a delivery is followed to see whether the model took a step after it.
+    "mail.follow" => mail_follow: Duration = mins(60),
+    /// The most bytes in one delivery by a hook. Clients cut hook output at 10,000 characters.
+    "delivery.hook_bytes" => delivery_hook_bytes: u32 = 9500,
+    /// The most bytes that `read` prints inside a client, which cuts longer command output.
+    "delivery.read_bytes" => delivery_read_bytes: u32 = 24_000,
+    /// With more unread posts than this, hooks give their count and leave them to `read`.
+    "delivery.backlog" => delivery_backlog: u32 = 100,
+    /// Whether posts and quiet mail keep a turn from ending, once, while half the wake budget is left.
+    "delivery.passive_at_stop" => delivery_passive_at_stop: bool = true,
+    /// How long a ring may go unanswered before the next one.
+    "wake.confirm" => wake_confirm: Duration = secs(20),
+    /// Rings by one route before the next route is tried.
+    "wake.rings" => wake_rings: u32 = 2,
+    /// The longest pause between looks at a busy or waiting agent that has mail.
+    "wake.recheck" => wake_recheck: Duration = secs(2),
+    /// How long a client may take to go idle after its turn has ended.
+    "wake.turn_end" => wake_turn_end: Duration = secs(3),
+    /// Wakes allowed for one agent in the short window.
+    "budget.short_limit" => budget_short_limit: u32 = 20,
+    /// The short window.
+    "budget.short_window" => budget_short_window: Duration = mins(10),
+    /// Wakes allowed for one agent in the long window.
+    "budget.long_limit" => budget_long_limit: u32 = 60,
+    /// The long window.
+    "budget.long_window" => budget_long_window: Duration = mins(60),
+    /// This many holds with no prompt from a person between, and the last stays until the human lifts it.
+    "budget.holds" => budget_holds: u32 = 3,
+    /// How long a hook's word that an agent is busy or waiting is believed.
+    "status.stamp_life" => status_stamp_life: Duration = secs(180),
+    /// Flush each commit to disk, so that a power cut loses nothing. Each write takes longer.
+    "store.sync" => store_sync: bool = false,
+    /// How long a command waits for a store that another process has locked.
+    "store.lock_wait" => store_lock_wait: Duration = secs(10),
+    /// Whether commands and hooks start the daemon when it is missing.
+    "daemon.autostart" => daemon_autostart: bool = true,
+    /// How often the daemon and waiters look for work that they were not told of.
+    "daemon.safety_net" => daemon_safety_net: Duration = secs(10),
+}

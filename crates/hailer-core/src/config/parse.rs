@@ -1,0 +1,186 @@
+//! Reads the text of `config.toml`.
+
+use std::time::Duration;
+
+use toml_edit::{Document, Item, TableLike, Value};
+
+use super::Config;
+use crate::Refusal;
+use crate::refusal::nearest;
+use crate::text::quoted;
+use crate::time::{exact, parse_duration};
+
+/// What a file gave. One fault never costs the other keys.
+#[derive(Debug, Default)]
+pub struct Loaded {
+    pub config: Config,
+    /// The keys that the file set, each with its line.
+    pub lines: Vec<(String, usize)>,
+    /// Keys that mean nothing to this version.
+    pub unknown: Vec<Refusal>,
+    /// Broken syntax, and values that cannot be used.
+    pub faults: Vec<Refusal>,
+}
+
+/// Reads `text`; `file` is its name in messages.
+pub fn parse(text: &str, file: &str) -> Loaded {
+    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    let mut reader = Reader { text, file, loaded: Loaded::default() };
+    match Document::parse(text) {
+        Ok(document) => reader.table("", document.as_table()),
+        Err(error) => {
+            let line = reader.line(error.span());
+            let fault = reader.fault(line, error.message().trim());
+            reader
+                .loaded
+                .faults
+                .push(fault.hint("mend that line; text goes in quotes, as in deadline = \"5m\""));
+        }
+    }
+    reader.loaded
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    file: &'a str,
+    loaded: Loaded,
+}
+
+impl Reader<'_> {
+    fn line(&self, span: Option<std::ops::Range<usize>>) -> usize {
+        let before = crate::text::prefix(self.text, span.map_or(0, |span| span.start));
+        before.matches('\n').count() + 1
+    }
+
+    fn fault(&self, line: usize, what: &str) -> Refusal {
+        Refusal::new("bad_config", format!("{} line {line}: {what}", self.file))
+    }
+
+    fn table(&mut self, path: &str, table: &dyn TableLike) {
+        for (name, item) in table.iter() {
+            let key = if path.is_empty() { name.to_owned() } else { format!("{path}.{name}") };
+            let line = self.line(table.key(name).and_then(toml_edit::Key::span));
+            match item.as_table_like() {
+                Some(inner) => self.table(&key, inner),
+                None => self.value(key, item, line),
+            }
+        }
+    }
+
+    fn value(&mut self, key: String, item: &Item, line: usize) {
+        match item.as_value().and_then(|value| self.loaded.config.set(&key, value)) {
+            Some(Ok(())) => self.loaded.lines.push((key, line)),
+            Some(Err(wanted)) => {
+                let fault = self.fault(line, &format!("'{key}' must be {wanted}"));
+                self.loaded
+                    .faults
+                    .push(fault.hint("mend the value, or remove the line to use the default"));
+            }
+            None => {
+                let fault = self.fault(line, &format!("unknown key {} is ignored", quoted(&key)));
+                let near = nearest_key(&key.to_lowercase());
+                self.loaded.unknown.push(fault.suggest(
+                    near,
+                    [near],
+                    "`hailer config` lists the keys",
+                ));
+            }
+        }
+    }
+}
+
+/// The nearest known key, also when the right name stands in the wrong table.
+fn nearest_key(key: &str) -> &'static str {
+    let last = |key: &'_ str| key.rsplit('.').next().unwrap_or_default().to_owned();
+    let keys = || Config::KEYS.iter().copied();
+    let same_name = keys().find(|known| last(known) == last(key));
+    let same_name_misspelt =
+        || keys().min_by_key(|known| strsim::levenshtein(&last(known), &last(key)));
+    same_name.or_else(|| nearest(key, keys())).or_else(same_name_misspelt).unwrap_or_default()
+}
+
+/// A type that a key can have.
+pub(super) trait Setting: Sized {
+    /// The error says what is wanted.
+    fn read(value: &Value) -> Result<Self, String>;
+    fn write(&self) -> String;
+}
+
+impl Setting for Duration {
+    fn read(value: &Value) -> Result<Self, String> {
+        let duration = value.as_str().and_then(|text| parse_duration(text).ok());
+        let wanted = "a duration above zero, in quotes: \"500ms\", \"90s\", \"5m\" or \"2h\"";
+        duration.filter(|duration| duration.as_millis() > 0).ok_or_else(|| wanted.to_owned())
+    }
+
+    fn write(&self) -> String {
+        format!("\"{}\"", exact(*self))
+    }
+}
+
+impl Setting for u32 {
+    fn read(value: &Value) -> Result<Self, String> {
+        let number = value.as_integer().and_then(|number| u32::try_from(number).ok());
+        let number = number.filter(|number| (1..=1_000_000_000).contains(number));
+        number.ok_or_else(|| "a whole number from 1 to 1000000000, with no quotes".to_owned())
+    }
+
+    fn write(&self) -> String {
+        self.to_string()
+    }
+}
+
+impl Setting for bool {
+    fn read(value: &Value) -> Result<Self, String> {
+        value.as_bool().ok_or_else(|| "true or false, with no quotes".to_owned())
+    }
+
+    fn write(&self) -> String {
+        self.to_string()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bom_and_crlf_change_nothing() {
+        let loaded = parse("\u{feff}# mine\r\n[mail]\r\ndeadline = \"5m\"\r\n", "config.toml");
+        assert_eq!(loaded.config.mail_deadline, Duration::from_secs(300));
+        assert_eq!(loaded.lines, [("mail.deadline".to_owned(), 3)]);
+        assert!(loaded.faults.is_empty() && loaded.unknown.is_empty());
+    }
+
+    #[test]
+    fn an_unknown_key_is_named_with_the_nearest() {
+        for text in [
+            "[mail]\ndeadlin = '5m'",
+            "\ndeadline = '5m'",
+            "[Mail]\nDeadline = '5m'",
+            "\ndedline = 1",
+        ] {
+            let unknown = &parse(text, "config.toml").unknown[0];
+            assert!(unknown.message.starts_with("config.toml line 2: unknown key"), "{unknown}");
+            assert!(unknown.hint.as_ref().unwrap().contains("'mail.deadline'"), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_bad_value_names_its_line_and_spares_the_rest() {
+        let loaded = parse("wake.rings = 5\nmail.deadline = 120\n", "config.toml");
+        assert!(
+            loaded.faults[0].message.starts_with("config.toml line 2: 'mail.deadline' must be")
+        );
+        assert_eq!(loaded.config.wake_rings, 5);
+        assert!(parse("\n\nx = 5m", "config.toml").faults[0].message.contains("line 3"));
+    }
+
+    #[test]
+    fn the_listed_defaults_read_back() {
+        let entries = Config::default().entries();
+        let text: String = entries.iter().map(|e| format!("{} = {}\n", e.key, e.value)).collect();
+        let loaded = parse(&text, "config.toml");
+        assert_eq!((loaded.config, loaded.lines.len()), (Config::default(), entries.len()));
+    }
+}

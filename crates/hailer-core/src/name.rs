@@ -1,0 +1,126 @@
+//! The names of agents and rooms, checked once at the edge and kept in lower case.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::Serialize;
+
+use crate::Refusal;
+use crate::text::quoted;
+
+pub const LONGEST: usize = 64;
+
+/// ASCII only, so that no name can pass for another by a look-alike letter.
+pub fn is_name_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.')
+}
+
+fn check(text: &str, sigil: char, what: &str) -> Result<String, Refusal> {
+    let name = text.trim();
+    let name = name.strip_prefix(sigil).unwrap_or(name);
+    let fault = if name.is_empty() {
+        "it is empty"
+    } else if !name.chars().all(is_name_char) {
+        "it has a character that names cannot hold"
+    } else if name.len() > LONGEST {
+        "it is too long"
+    } else if name.starts_with(['-', '.']) || name.ends_with(['-', '.']) {
+        "it starts or ends with punctuation"
+    } else {
+        return Ok(name.to_ascii_lowercase());
+    };
+    Err(Refusal::new("bad_name", format!("{} cannot name {what}: {fault}", quoted(text)))
+        .hint(format!("use up to {LONGEST} of a-z, 0-9, '-', '_' and '.', as in 'api-tests'")))
+}
+
+macro_rules! name {
+    ($(#[$meta:meta])* $type:ident, $sigil:literal, $what:literal) => {
+        $(#[$meta])*
+        #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+        pub struct $type(String);
+
+        impl $type {
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl FromStr for $type {
+            type Err = Refusal;
+
+            fn from_str(text: &str) -> Result<Self, Refusal> {
+                check(text, $sigil, $what).map(Self)
+            }
+        }
+
+        impl fmt::Display for $type {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+    };
+}
+
+name!(
+    /// An agent, or one of the reserved senders: `human`, `hailer` and `script`.
+    AgentName, '@', "an agent"
+);
+name!(
+    /// A room, without its `#`.
+    RoomName, '#', "a room"
+);
+
+impl AgentName {
+    /// The person whom the agents work for.
+    pub fn human() -> Self {
+        Self("human".to_owned())
+    }
+
+    /// The sender of notices and events.
+    pub fn hailer() -> Self {
+        Self("hailer".to_owned())
+    }
+
+    /// A caller with no identity and no terminal.
+    pub fn script() -> Self {
+        Self("script".to_owned())
+    }
+
+    pub fn is_human(&self) -> bool {
+        self.0 == "human"
+    }
+
+    pub fn is_hailer(&self) -> bool {
+        self.0 == "hailer"
+    }
+
+    pub fn is_reserved(&self) -> bool {
+        matches!(self.0.as_str(), "human" | "hailer" | "script")
+    }
+}
+
+impl RoomName {
+    /// The room that every agent is in.
+    pub fn general() -> Self {
+        Self("general".to_owned())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn case_and_sigil_do_not_matter() {
+        assert_eq!("@API".parse::<AgentName>().unwrap().as_str(), "api");
+        assert_eq!("#Db-Migration".parse::<RoomName>().unwrap().as_str(), "db-migration");
+    }
+
+    #[test]
+    fn a_bad_name_is_refused() {
+        for text in ["", "@", "two words", "../up", "-x", "x.", "humаn", "a\nb", &"a".repeat(65)] {
+            assert_eq!(text.parse::<AgentName>().unwrap_err().code, "bad_name", "{text}");
+        }
+        assert!("a".repeat(64).parse::<AgentName>().is_ok());
+    }
+}

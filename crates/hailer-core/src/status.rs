@@ -1,0 +1,166 @@
+//! An agent's status, judged from layers of evidence. What cannot be known is `unknown`, never `dead`.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::Config;
+use crate::session::{Phase, Stamp};
+use crate::time::between;
+
+words! {
+    pub enum State {
+        Busy = "busy",
+        Idle = "idle",
+        /// At a dialog that needs a person.
+        Waiting = "waiting",
+        /// Its process is gone, and it never said goodbye.
+        Dead = "dead",
+        /// No session holds the name, or the session has ended.
+        Offline = "offline",
+        Unknown = "unknown",
+    }
+}
+
+impl State {
+    /// True if there is proof that no session will act for the name.
+    pub fn is_gone(self) -> bool {
+        matches!(self, Self::Dead | Self::Offline)
+    }
+}
+
+words! {
+    pub enum Source {
+        /// hailer's own list of names and sessions.
+        Registry = "registry",
+        /// The record that the client keeps of its live session.
+        SessionRecord = "session_record",
+        Process = "process",
+        Hook = "hook",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Status {
+    pub state: State,
+    pub source: Source,
+    /// When the state began, or was last seen.
+    pub since: Option<Timestamp>,
+    pub detail: Option<String>,
+}
+
+impl Status {
+    pub fn new(state: State, source: Source, since: Option<Timestamp>) -> Self {
+        Self { state, source, since, detail: None }
+    }
+
+    #[must_use]
+    pub fn because(mut self, detail: impl Into<String>) -> Self {
+        self.detail = Some(detail.into());
+        self
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.detail {
+            Some(detail) => write!(f, "{} ({detail})", self.state),
+            None => write!(f, "{}", self.state),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Liveness {
+    Alive,
+    Gone,
+    /// Its pid is not known, or cannot be looked up from here.
+    Unseen,
+}
+
+/// Everything known of one bound session.
+#[derive(Debug, Clone)]
+pub struct Evidence {
+    pub ended_at: Option<Timestamp>,
+    pub process: Liveness,
+    /// The client's own word, already proven to be about this session.
+    pub report: Option<Status>,
+    pub stamp: Option<Stamp>,
+}
+
+/// A client may still call itself idle while its prompt hook runs (Claude Code 2.1.358).
+const REPORT_LAG: std::time::Duration = std::time::Duration::from_millis(500);
+
+/// The client's word wins over hooks, because Escape and crashes fire no hook.
+pub fn judge(evidence: &Evidence, config: &Config, now: Timestamp) -> Status {
+    let last_seen = evidence.stamp.map(|stamp| stamp.at);
+    if let Some(ended_at) = evidence.ended_at {
+        return Status::new(State::Offline, Source::Hook, Some(ended_at))
+            .because("its session ended");
+    }
+    if let Some(report) = &evidence.report {
+        let just_prompted = evidence.stamp.is_some_and(|stamp| {
+            let is_newer = report.since.is_some_and(|since| since < stamp.at);
+            stamp.phase == Phase::Prompted && is_newer && between(stamp.at, now) < REPORT_LAG
+        });
+        if report.state != State::Idle || !just_prompted {
+            return report.clone();
+        }
+    }
+    if evidence.process == Liveness::Gone {
+        return Status::new(State::Dead, Source::Process, last_seen).because("its process is gone");
+    }
+    let Some(stamp) = evidence.stamp else {
+        return Status::new(State::Unknown, Source::Registry, None).because("no hook has run");
+    };
+    let fresh = between(stamp.at, now) < config.status_stamp_life;
+    let state = match stamp.phase {
+        Phase::Started | Phase::Finished | Phase::Failed => State::Idle,
+        Phase::Prompted | Phase::Working if fresh => State::Busy,
+        Phase::AtDialog if fresh => State::Waiting,
+        Phase::Prompted | Phase::Working | Phase::AtDialog => State::Unknown,
+    };
+    Status::new(state, Source::Hook, last_seen)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::time::at;
+
+    fn working() -> Evidence {
+        let stamp = Stamp {
+            phase: Phase::Working,
+            at: at(0),
+            prompted_at: None,
+            bypasses_permissions: None,
+        };
+        Evidence { ended_at: None, process: Liveness::Alive, report: None, stamp: Some(stamp) }
+    }
+
+    fn state(evidence: &Evidence, seconds: u64) -> State {
+        judge(evidence, &Config::default(), at(seconds)).state
+    }
+
+    #[test]
+    fn the_clients_word_beats_a_stamp_left_by_an_interrupted_turn() {
+        let report = Some(Status::new(State::Idle, Source::SessionRecord, Some(at(1))));
+        assert_eq!(state(&Evidence { report, ..working() }, 2), State::Idle);
+    }
+
+    #[test]
+    fn a_busy_stamp_goes_stale() {
+        assert_eq!(state(&working(), 179), State::Busy);
+        assert_eq!(state(&working(), 180), State::Unknown);
+    }
+
+    #[test]
+    fn only_a_process_seen_to_be_gone_is_dead() {
+        assert_eq!(state(&Evidence { process: Liveness::Gone, ..working() }, 1), State::Dead);
+        assert_eq!(
+            state(&Evidence { process: Liveness::Unseen, ..working() }, 999),
+            State::Unknown
+        );
+    }
+}

@@ -1,0 +1,297 @@
+//! Decides how to get an agent's attention for its directed mail, and says why.
+
+use std::fmt;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::Config;
+use crate::budget::{Allowance, Hold};
+use crate::deadline::Pending;
+use crate::status::{State, Status};
+use crate::text::count;
+use crate::time::between;
+
+words! {
+    /// A way to wake a session.
+    pub enum Route {
+        /// Claude Code's inbox socket.
+        Inbox = "inbox",
+    }
+}
+
+/// One rung of an agent's ladder.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Offer {
+    pub route: Route,
+    /// Why it cannot be used, if it cannot.
+    pub closed: Option<String>,
+}
+
+/// An agent as it is seen now.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Observed {
+    pub status: Status,
+    /// Best first.
+    pub routes: Vec<Offer>,
+    /// When the Stop hook let go of a turn that the client still calls running. No further hook will look.
+    #[serde(skip)]
+    pub turn_ended_at: Option<Timestamp>,
+    #[serde(skip)]
+    pub prompted_at: Option<Timestamp>,
+}
+
+impl Observed {
+    /// An agent with nothing to ring.
+    pub fn bare(status: Status) -> Self {
+        Self { status, routes: Vec::new(), turn_ended_at: None, prompted_at: None }
+    }
+
+    pub fn open_routes(&self) -> impl Iterator<Item = Route> {
+        self.routes.iter().filter(|offer| offer.closed.is_none()).map(|offer| offer.route)
+    }
+
+    /// Why no route is open.
+    pub fn why_closed(&self) -> String {
+        let reasons: Vec<_> = self.routes.iter().filter_map(|offer| offer.closed.clone()).collect();
+        if reasons.is_empty() { "it has no wake route".to_owned() } else { reasons.join("; ") }
+    }
+}
+
+/// One attempt to wake an agent.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Ring {
+    pub route: Route,
+    pub at: Timestamp,
+    /// Why the route did not take it, if it did not.
+    pub error: Option<String>,
+}
+
+/// What to do about an agent's mail. It displays as the clause that senders read.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(tag = "action", rename_all = "snake_case")]
+pub enum WakePlan {
+    /// It is working: a hook hands the mail over after its next tool call.
+    LeaveToHook,
+    /// Its last hook has looked, and it is rung once it is idle.
+    AwaitTurnEnd,
+    Ring {
+        route: Route,
+        confirm_by: Timestamp,
+    },
+    /// A ring is out, and whatever hook it brings takes this mail too.
+    AwaitRing {
+        route: Route,
+        confirm_by: Timestamp,
+    },
+    AwaitDialog {
+        detail: Option<String>,
+    },
+    Held(Hold),
+    Gone {
+        status: Status,
+    },
+    NoRoute {
+        why: String,
+    },
+    /// Every route has had its rings, but for any that refused one and is tried again at `retry_at`.
+    Unanswered {
+        rings: usize,
+        route: Route,
+        error: Option<String>,
+        retry_at: Option<Timestamp>,
+    },
+}
+
+/// Plans for `mail` (not empty, oldest first), given the rings since the agent last took any.
+pub fn plan_wake(
+    agent: &Observed,
+    mail: &[Pending],
+    rings: &[Ring],
+    allowance: Allowance,
+    config: &Config,
+    now: Timestamp,
+) -> WakePlan {
+    match (agent.status.state, agent.turn_ended_at) {
+        (state, _) if state.is_gone() => return WakePlan::Gone { status: agent.status.clone() },
+        (State::Waiting, _) => {
+            return WakePlan::AwaitDialog { detail: agent.status.detail.clone() };
+        }
+        (State::Busy, None) => return WakePlan::LeaveToHook,
+        // Past that moment only background work keeps it busy, and a ring reaches it as if idle.
+        (State::Busy, Some(ended)) if between(ended, now) < config.wake_turn_end => {
+            return WakePlan::AwaitTurnEnd;
+        }
+        _ => {}
+    }
+    let patience = patience(mail, config);
+    if let Some(last) = rings.last().filter(|last| last.error.is_none() && now < last.at + patience)
+    {
+        return WakePlan::AwaitRing { route: last.route, confirm_by: last.at + patience };
+    }
+    // Mail that has been reported has had its rings; newer mail earns the ladder afresh.
+    let lead = mail.iter().find(|mail| !mail.reported).or(mail.last());
+    let tried: Vec<_> =
+        rings.iter().filter(|ring| lead.is_none_or(|m| ring.at >= m.queued_at)).collect();
+    let ready_at = |route: Route| {
+        let own: Vec<_> = tried.iter().filter(|ring| ring.route == route).collect();
+        (own.len() < config.wake_rings as usize)
+            .then(|| own.last().map_or(now, |ring| ring.at + patience))
+    };
+    let next = agent.open_routes().find(|&route| ready_at(route).is_some_and(|at| at <= now));
+    match (next, tried.last(), allowance) {
+        (Some(_), _, Allowance::Spent(hold) | Allowance::Held(hold)) => WakePlan::Held(hold),
+        (Some(route), ..) => WakePlan::Ring { route, confirm_by: now + patience },
+        (None, Some(last), _) => WakePlan::Unanswered {
+            rings: tried.len(),
+            route: last.route,
+            error: last.error.clone(),
+            retry_at: agent.open_routes().filter_map(ready_at).min(),
+        },
+        (None, None, _) => WakePlan::NoRoute { why: agent.why_closed() },
+    }
+}
+
+/// How long a ring may go unanswered: less than usual if a deadline would come before the last ring.
+fn patience(mail: &[Pending], config: &Config) -> Duration {
+    const SHORTEST: Duration = Duration::from_millis(250);
+    let shortest_span = mail.iter().filter(|mail| !mail.reported).map(Pending::span).min();
+    let share = shortest_span.map_or(Duration::MAX, |span| span / (config.wake_rings + 1));
+    config.wake_confirm.min(share.max(SHORTEST))
+}
+
+impl WakePlan {
+    /// When to plan again even if nothing is heard from the agent.
+    pub fn look_again(
+        &self,
+        mail: &[Pending],
+        config: &Config,
+        now: Timestamp,
+    ) -> Option<Timestamp> {
+        // No hook tells of Escape or of a dismissed dialog, so those are looked for, ever more slowly.
+        let waited = mail.last().map_or(Duration::ZERO, |mail| between(mail.queued_at, now));
+        let soon = now + (waited / 4).max(Duration::from_millis(100)).min(config.wake_recheck);
+        match self {
+            Self::Ring { confirm_by, .. } | Self::AwaitRing { confirm_by, .. } => Some(*confirm_by),
+            Self::LeaveToHook | Self::AwaitTurnEnd | Self::AwaitDialog { .. } => Some(soon),
+            Self::Held(hold) => hold.until,
+            Self::NoRoute { .. } => mail.iter().any(|mail| !mail.reported).then_some(soon),
+            Self::Unanswered { retry_at, .. } => *retry_at,
+            Self::Gone { .. } => None,
+        }
+    }
+
+    /// Why the mail has not been delivered, for a notice.
+    pub fn cause(&self) -> String {
+        match self {
+            Self::LeaveToHook | Self::AwaitTurnEnd => {
+                "it is busy, and no tool call or turn has ended".to_owned()
+            }
+            Self::Ring { route, .. } | Self::AwaitRing { route, .. } => {
+                format!("it is being rung by {route} and has not answered")
+            }
+            Self::AwaitDialog { detail: Some(detail) } => {
+                format!("it is waiting at a dialog ({detail})")
+            }
+            Self::AwaitDialog { detail: None } => "it is waiting at a dialog".to_owned(),
+            Self::Held(Hold { until: Some(_), .. }) => {
+                "its wakes are held, as it has used up its wake budget".to_owned()
+            }
+            Self::Held(_) => "its wakes are held until the human lifts the hold".to_owned(),
+            Self::Gone { status } => format!("it is {status}"),
+            Self::NoRoute { why } => format!("it cannot be woken: {why}"),
+            Self::Unanswered { route, error: Some(error), .. } => {
+                format!("ringing it by {route} failed: {error}")
+            }
+            Self::Unanswered { rings, route, error: None, .. } => {
+                format!("no hook took the mail after {} by {route}", count(*rings, "ring"))
+            }
+        }
+    }
+
+    /// True if the mail is on its way with no help from anyone.
+    pub fn is_hopeful(&self) -> bool {
+        use WakePlan::{AwaitRing, AwaitTurnEnd, LeaveToHook, Ring};
+        matches!(self, LeaveToHook | AwaitTurnEnd | Ring { .. } | AwaitRing { .. })
+    }
+}
+
+impl fmt::Display for WakePlan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::LeaveToHook => f.write_str("busy; gets it after its current tool call"),
+            Self::AwaitTurnEnd => f.write_str("ending its turn; will be rung once it is idle"),
+            Self::Ring { route, .. } => write!(f, "idle; rung now by {route}"),
+            Self::AwaitRing { route, .. } => write!(f, "already rung by {route}; gets this too"),
+            Self::AwaitDialog { .. } => {
+                write!(f, "{}; gets it once that is answered", self.cause())
+            }
+            Self::Gone { status } => write!(f, "gone, {status}; mail kept for its name"),
+            Self::Held(_) | Self::NoRoute { .. } | Self::Unanswered { .. } => {
+                write!(f, "{}; mail kept for its next turn", self.cause())
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::status::Source;
+    use crate::time::at;
+
+    fn agent(state: State) -> Observed {
+        Observed {
+            routes: vec![Offer { route: Route::Inbox, closed: None }],
+            ..Observed::bare(Status::new(state, Source::SessionRecord, None))
+        }
+    }
+
+    fn plan(agent: &Observed, mail: &[Pending], rung_at: &[u64], now: u64) -> WakePlan {
+        let ring = |&seconds: &u64| Ring { route: Route::Inbox, at: at(seconds), error: None };
+        let rings: Vec<_> = rung_at.iter().map(ring).collect();
+        plan_wake(agent, mail, &rings, Allowance::Ample, &Config::default(), at(now))
+    }
+
+    fn mail(queued: u64, deadline: u64) -> Pending {
+        Pending { queued_at: at(queued), deadline: at(deadline), reported: false }
+    }
+
+    #[test]
+    fn a_silent_route_is_rung_twice_and_rings_are_merged_meanwhile() {
+        let (idle, mail) = (agent(State::Idle), [mail(0, 120)]);
+        let route = Route::Inbox;
+        assert_eq!(plan(&idle, &mail, &[], 0), WakePlan::Ring { route, confirm_by: at(20) });
+        assert_eq!(plan(&idle, &mail, &[0], 19), WakePlan::AwaitRing { route, confirm_by: at(20) });
+        assert_eq!(plan(&idle, &mail, &[0], 20), WakePlan::Ring { route, confirm_by: at(40) });
+        let unanswered = WakePlan::Unanswered { rings: 2, route, error: None, retry_at: None };
+        assert_eq!(plan(&idle, &mail, &[0, 20], 40), unanswered);
+    }
+
+    #[test]
+    fn a_short_deadline_still_has_room_for_every_ring() {
+        let second = plan(&agent(State::Idle), &[mail(0, 3)], &[0], 1);
+        assert_eq!(second, WakePlan::Ring { route: Route::Inbox, confirm_by: at(2) });
+    }
+
+    #[test]
+    fn new_mail_is_rung_after_old_mail_was_given_up() {
+        let old = Pending { reported: true, ..mail(0, 120) };
+        let idle = agent(State::Idle);
+        assert!(matches!(plan(&idle, &[old], &[0, 20], 200), WakePlan::Unanswered { .. }));
+        assert!(matches!(
+            plan(&idle, &[old, mail(200, 320)], &[0, 20], 200),
+            WakePlan::Ring { .. }
+        ));
+    }
+
+    #[test]
+    fn a_session_that_stays_busy_after_its_turn_is_rung() {
+        let ended = Observed { turn_ended_at: Some(at(0)), ..agent(State::Busy) };
+        let mail = [mail(0, 120)];
+        assert_eq!(plan(&agent(State::Busy), &mail, &[], 60), WakePlan::LeaveToHook);
+        assert_eq!(plan(&ended, &mail, &[], 1), WakePlan::AwaitTurnEnd);
+        assert!(matches!(plan(&ended, &mail, &[], 60), WakePlan::Ring { .. }));
+    }
+}
