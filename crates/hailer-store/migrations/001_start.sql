@@ -1,0 +1,67 @@
+-- Times are microseconds since 1970. Comments stand outside the statements, because SQLite keeps
+-- and parses each statement's text whenever the store is opened.
+
+-- project_root is set for a project's room: the repository or folder that it stands for.
+CREATE TABLE rooms (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, project_root BLOB UNIQUE);
+
+-- collected_at: when it last took mail or got a new session; earlier rings no longer count against it.
+-- backlog_told: how many unread posts it was last told of without being given them.
+-- lifted_at: when the human last lifted a hold; earlier wakes no longer count against its budget.
+CREATE TABLE agents (
+  id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, project_room INTEGER NOT NULL,
+  registered_at INTEGER NOT NULL, retired_at INTEGER, collected_at INTEGER NOT NULL,
+  backlog_told INTEGER NOT NULL DEFAULT 0,
+  hold_since INTEGER, hold_until INTEGER, hold_count INTEGER, lifted_at INTEGER
+);
+
+CREATE TABLE sessions (
+  agent INTEGER PRIMARY KEY, client TEXT NOT NULL, id TEXT NOT NULL,
+  pid INTEGER, pid_start TEXT, pid_namespace TEXT,
+  cwd BLOB NOT NULL, client_dir BLOB NOT NULL, transcript BLOB,
+  bound_at INTEGER NOT NULL, ended_at INTEGER, UNIQUE (client, id)
+);
+
+-- What a session that lost its name has yet to be told. It has no name, so this cannot be mail.
+CREATE TABLE partings (
+  client TEXT, session TEXT, text TEXT NOT NULL, PRIMARY KEY (client, session)
+) WITHOUT ROWID;
+
+-- cursor: the seq of the last post that the member has been given.
+CREATE TABLE members (
+  agent INTEGER, room INTEGER, cursor INTEGER NOT NULL, PRIMARY KEY (agent, room)
+) WITHOUT ROWID;
+
+-- thread: the seq of the first message of the exchange, for replies and notices.
+CREATE TABLE messages (
+  seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, room INTEGER NOT NULL, sender TEXT NOT NULL,
+  post INTEGER NOT NULL, kind TEXT NOT NULL, priority TEXT NOT NULL,
+  reply_to TEXT, caused_by TEXT, thread INTEGER, sent_at INTEGER NOT NULL, text TEXT NOT NULL
+);
+CREATE INDEX messages_by_room ON messages (room);
+CREATE INDEX posts ON messages (room, seq, sender) WHERE post;
+CREATE INDEX threads ON messages (thread) WHERE thread IS NOT NULL;
+
+CREATE TABLE withdrawals (message INTEGER PRIMARY KEY, at INTEGER NOT NULL);
+
+-- followed_from: set while a delivery is followed; the place in the client's record at which to look.
+CREATE TABLE receipts (
+  message INTEGER, agent INTEGER, queued_at INTEGER NOT NULL, deadline INTEGER, rung_at INTEGER,
+  delivered_at INTEGER, via TEXT, deliveries INTEGER NOT NULL DEFAULT 0, followed_from INTEGER,
+  confirmed_at INTEGER, answered_at INTEGER, withdrawn_at INTEGER, reported_at INTEGER, cause TEXT,
+  PRIMARY KEY (message, agent)
+) WITHOUT ROWID;
+CREATE INDEX unread ON receipts (agent, message) WHERE delivered_at IS NULL AND withdrawn_at IS NULL;
+CREATE INDEX followed ON receipts (agent, message) WHERE followed_from IS NOT NULL;
+
+-- A ring, or with no route a turn kept from ending. One with an error cost nothing.
+CREATE TABLE wakes (
+  id INTEGER PRIMARY KEY, agent INTEGER NOT NULL, at INTEGER NOT NULL, route TEXT, error TEXT
+);
+CREATE INDEX wakes_by_agent ON wakes (agent, at);
+
+CREATE TABLE timers (
+  job TEXT, subject INTEGER, due_at INTEGER NOT NULL, set_at INTEGER NOT NULL, PRIMARY KEY (job, subject)
+) WITHOUT ROWID;
+
+INSERT INTO rooms (id, name) VALUES (1, 'general');
+INSERT INTO agents (id, name, project_room, registered_at, collected_at) VALUES (1, 'human', 1, 0, 0);

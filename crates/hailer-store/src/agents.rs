@@ -1,0 +1,122 @@
+//! Agents: names that outlive their sessions.
+
+use hailer_core::budget::Hold;
+use hailer_core::{AgentName, Timestamp};
+
+use crate::column::{Columns, micros};
+use crate::{Result, Room, RoomId, Tx};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct AgentId(pub i64);
+
+impl AgentId {
+    pub const HUMAN: Self = Self(1);
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Agent {
+    pub id: AgentId,
+    pub name: AgentName,
+    pub project: Room,
+    pub registered_at: Timestamp,
+    /// When it was unregistered. Its unread mail is kept for a return.
+    pub retired_at: Option<Timestamp>,
+    /// When it last took mail or got a new session.
+    pub collected_at: Timestamp,
+    /// How many unread posts it was last told of without being given them.
+    pub backlog_told: usize,
+    /// Its latest hold, in force or not.
+    pub hold: Option<Hold>,
+    pub lifted_at: Option<Timestamp>,
+}
+
+pub(crate) const SELECT: &str = "SELECT a.id, a.name, r.id, r.name, registered_at, retired_at,
+    collected_at, backlog_told, hold_since, hold_until, hold_count, lifted_at
+    FROM agents a JOIN rooms r ON r.id = a.project_room";
+
+pub(crate) fn read(row: &mut Columns) -> rusqlite::Result<Agent> {
+    Ok(Agent {
+        id: AgentId(row.get()?),
+        name: row.word()?,
+        project: crate::rooms::read(row)?,
+        registered_at: row.time()?,
+        retired_at: row.maybe_time()?,
+        collected_at: row.time()?,
+        backlog_told: row.count()?,
+        hold: match (row.maybe_time()?, row.maybe_time()?, row.get()?) {
+            (Some(since), until, Some(count)) => Some(Hold { since, until, count }),
+            _ => None,
+        },
+        lifted_at: row.maybe_time()?,
+    })
+}
+
+impl Tx<'_> {
+    pub fn agent(&self, id: AgentId) -> Result<Agent> {
+        let agent = self.first(&format!("{SELECT} WHERE a.id = ?"), [id.0], read)?;
+        Ok(agent.ok_or(rusqlite::Error::QueryReturnedNoRows)?)
+    }
+
+    /// The agent of that name, even if it is retired.
+    pub fn agent_ever_named(&self, name: &AgentName) -> Result<Option<Agent>> {
+        self.first(&format!("{SELECT} WHERE a.name = ?"), [name.as_str()], read)
+    }
+
+    /// The registered agent of that name; `human` is always one.
+    pub fn agent_named(&self, name: &AgentName) -> Result<Option<Agent>> {
+        Ok(self.agent_ever_named(name)?.filter(|agent| agent.retired_at.is_none()))
+    }
+
+    /// Every registered agent but `human`, by name.
+    pub fn agents(&self) -> Result<Vec<Agent>> {
+        self.all(
+            &format!("{SELECT} WHERE retired_at IS NULL AND a.id > 1 ORDER BY a.name"),
+            [],
+            read,
+        )
+    }
+
+    /// Adds the name, or brings it back and moves it to `project`.
+    pub fn enrol(&self, name: &AgentName, project: RoomId, now: Timestamp) -> Result<Agent> {
+        let id = self.first(
+            "INSERT INTO agents (name, project_room, registered_at, collected_at) VALUES (?1, ?2, ?3, ?3)
+             ON CONFLICT (name) DO UPDATE SET project_room = ?2, retired_at = NULL RETURNING id",
+            (name.as_str(), project.0, micros(now)),
+            |row| row.get(),
+        )?;
+        self.agent(AgentId(id.unwrap_or_default()))
+    }
+
+    /// Takes the name out of use and out of its rooms.
+    pub fn retire(&self, agent: AgentId, now: Timestamp) -> Result<()> {
+        self.run("UPDATE agents SET retired_at = ? WHERE id = ?", (micros(now), agent.0))?;
+        self.run("DELETE FROM members WHERE agent = ?", [agent.0]).map(drop)
+    }
+
+    pub fn set_collected(&self, agent: AgentId, now: Timestamp) -> Result<()> {
+        self.run("UPDATE agents SET collected_at = ? WHERE id = ?", (micros(now), agent.0))
+            .map(drop)
+    }
+
+    pub fn set_backlog_told(&self, agent: AgentId, posts: usize) -> Result<()> {
+        self.run("UPDATE agents SET backlog_told = ? WHERE id = ?", (posts as i64, agent.0))
+            .map(drop)
+    }
+
+    pub fn set_hold(&self, agent: AgentId, hold: Hold) -> Result<()> {
+        self.run(
+            "UPDATE agents SET hold_since = ?, hold_until = ?, hold_count = ? WHERE id = ?",
+            (micros(hold.since), hold.until.map(micros), hold.count, agent.0),
+        )
+        .map(drop)
+    }
+
+    /// Ends any hold and gives the agent a whole budget.
+    pub fn lift_hold(&self, agent: AgentId, now: Timestamp) -> Result<()> {
+        self.run(
+            "UPDATE agents SET hold_since = NULL, hold_until = NULL, hold_count = NULL, lifted_at = ? WHERE id = ?",
+            (micros(now), agent.0),
+        )
+        .map(drop)
+    }
+}

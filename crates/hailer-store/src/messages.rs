@@ -1,0 +1,149 @@
+//! The log of messages.
+
+use hailer_core::{AgentName, Kind, Message, MessageId, Priority, Timestamp};
+
+use crate::column::{Columns, micros};
+use crate::{Result, RoomId, Tx};
+
+pub struct NewMessage<'a> {
+    pub room: RoomId,
+    pub from: &'a AgentName,
+    pub post: bool,
+    pub kind: Kind,
+    pub priority: Priority,
+    pub text: &'a str,
+    pub reply_to: Option<&'a MessageId>,
+    pub caused_by: Option<&'a MessageId>,
+}
+
+/// Which part of a room's log to read.
+#[derive(Debug, Clone, Copy)]
+pub enum Page {
+    Last(usize),
+    /// Everything after this seq.
+    After(i64),
+}
+
+pub(crate) const SELECT: &str =
+    "SELECT m.id, m.seq, (SELECT name FROM rooms WHERE id = m.room), sender,
+    (SELECT group_concat(name, ' ') FROM receipts JOIN agents ON id = agent WHERE message = m.seq),
+    post, kind, priority, m.text, reply_to, caused_by, sent_at,
+    EXISTS (SELECT 1 FROM withdrawals WHERE message = m.seq) FROM messages m";
+
+pub(crate) fn read(row: &mut Columns) -> rusqlite::Result<Message> {
+    Ok(Message {
+        id: row.word()?,
+        seq: row.get()?,
+        room: row.word()?,
+        from: row.word()?,
+        to: row.words()?,
+        post: row.get()?,
+        kind: row.word()?,
+        priority: row.word()?,
+        text: row.get()?,
+        reply_to: row.maybe_word()?,
+        caused_by: row.maybe_word()?,
+        sent_at: row.time()?,
+        withdrawn: row.get()?,
+    })
+}
+
+impl Tx<'_> {
+    /// Returns its seq, or `None` if the id is taken.
+    pub fn append(
+        &self,
+        id: &MessageId,
+        message: &NewMessage,
+        now: Timestamp,
+    ) -> Result<Option<i64>> {
+        let thread = match message.reply_to.or(message.caused_by) {
+            Some(parent) => self.thread_start(parent)?,
+            None => None,
+        };
+        let added = self.run(
+            "INSERT OR IGNORE INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                id.as_str(),
+                message.room.0,
+                message.from.as_str(),
+                message.post,
+                message.kind.as_str(),
+                message.priority.as_str(),
+                message.reply_to.map(MessageId::as_str),
+                message.caused_by.map(MessageId::as_str),
+                thread,
+                micros(now),
+                message.text,
+            ),
+        )?;
+        Ok((added > 0).then(|| self.sql.last_insert_rowid()))
+    }
+
+    fn thread_start(&self, id: &MessageId) -> Result<Option<i64>> {
+        self.first(
+            "SELECT coalesce(thread, seq) FROM messages WHERE id = ?",
+            [id.as_str()],
+            |row| row.get(),
+        )
+    }
+
+    pub fn message(&self, seq: i64) -> Result<Message> {
+        let message = self.first(&format!("{SELECT} WHERE seq = ?"), [seq], read)?;
+        Ok(message.ok_or(rusqlite::Error::QueryReturnedNoRows)?)
+    }
+
+    /// Up to two messages whose id starts so.
+    pub fn messages_by_id(&self, start: &MessageId) -> Result<Vec<Message>> {
+        self.all(
+            &format!("{SELECT} WHERE m.id >= ?1 AND m.id < ?1 || '~' LIMIT 2"),
+            [start.as_str()],
+            read,
+        )
+    }
+
+    /// The whole exchange that a message is part of, oldest first.
+    pub fn thread(&self, id: &MessageId) -> Result<Vec<Message>> {
+        let start = self.thread_start(id)?;
+        self.all(&format!("{SELECT} WHERE seq = ?1 OR thread = ?1 ORDER BY seq"), [start], read)
+    }
+
+    /// Part of a room's log, oldest first.
+    pub fn log(&self, room: RoomId, page: Page) -> Result<Vec<Message>> {
+        let (after, most) = match page {
+            Page::Last(most) => (0, i64::try_from(most).unwrap_or(i64::MAX)),
+            Page::After(seq) => (seq, i64::MAX),
+        };
+        let sql = format!("{SELECT} WHERE room = ? AND seq > ? ORDER BY seq DESC LIMIT ?");
+        let mut messages = self.all(&sql, (room.0, after, most), read)?;
+        messages.reverse();
+        Ok(messages)
+    }
+
+    /// The seq of the newest message.
+    pub fn last_seq(&self) -> Result<i64> {
+        Ok(self
+            .first("SELECT coalesce(max(seq), 0) FROM messages", [], |row| row.get())?
+            .unwrap_or(0))
+    }
+
+    /// Marks the message as taken back, so that no member is given it as a post.
+    pub fn withdraw_message(&self, seq: i64, now: Timestamp) -> Result<()> {
+        self.run("INSERT OR IGNORE INTO withdrawals VALUES (?, ?)", (seq, micros(now))).map(drop)
+    }
+
+    /// The messages at these places, up to and including the one that takes their text past `bytes`.
+    pub fn messages_within(&self, seqs: &[i64], bytes: usize) -> Result<Vec<Message>> {
+        /// No message is framed in less.
+        const FRAME: usize = 40;
+        let (mut messages, mut total) = (Vec::new(), 0);
+        for &seq in seqs {
+            if total > bytes {
+                break;
+            }
+            let message = self.message(seq)?;
+            total += message.text.len() + FRAME;
+            messages.push(message);
+        }
+        Ok(messages)
+    }
+}

@@ -1,0 +1,207 @@
+//! Opening the store, its migrations and its transactions.
+
+use std::cell::Cell;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use rusqlite::config::DbConfig;
+use rusqlite::{
+    Connection, ErrorCode, OptionalExtension, Params, Transaction, TransactionBehavior,
+};
+
+use crate::column::Columns;
+use crate::{Result, StoreError};
+
+/// Entry `n` takes a store from format `n` to `n + 1`.
+const MIGRATIONS: &[&str] = &[include_str!("../migrations/001_start.sql")];
+
+/// With no daemon holding the store open, each command reads the whole log on opening it.
+const LONGEST_LOG_ALONE: u64 = 256 << 10;
+const LONGEST_LOG: u64 = 4 << 20;
+
+thread_local! {
+    /// How long to wait for a lock, and since when. SQLite's busy handler can capture nothing.
+    static WAIT: Cell<(Duration, Option<Instant>)> = const { Cell::new((Duration::ZERO, None)) };
+}
+
+/// SQLite's own handler backs off to 100 ms, which starves one writer among many.
+fn wait_for_lock(tries: i32) -> bool {
+    let (limit, since) = WAIT.get();
+    let since = since.filter(|_| tries > 0).unwrap_or_else(Instant::now);
+    WAIT.set((limit, Some(since)));
+    std::thread::sleep(Duration::from_micros(100 << tries.clamp(0, 4)));
+    since.elapsed() < limit
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Options {
+    /// Flush each commit to disk.
+    pub sync: bool,
+    pub lock_wait: Duration,
+}
+
+pub struct Store {
+    pub(crate) connection: Connection,
+    pub(crate) path: PathBuf,
+    lock_wait: Duration,
+}
+
+/// One transaction.
+pub struct Tx<'a> {
+    pub(crate) sql: Transaction<'a>,
+}
+
+impl Store {
+    /// Opens the store, creating or upgrading it if need be.
+    pub fn open(path: &Path, options: Options) -> Result<Self> {
+        let mut connection = Connection::open(path)?;
+        WAIT.set((options.lock_wait, None));
+        connection.busy_handler(Some(wait_for_lock))?;
+        connection.set_prepared_statement_cache_capacity(64);
+        // A checkpoint on close would flush the disk twice for each command; `trim_log` does that work.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+        connection.execute_batch(if options.sync {
+            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = 0"
+        } else {
+            "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0"
+        })?;
+        let mut store = Self { connection, path: path.to_owned(), lock_wait: options.lock_wait };
+        if format(&store.connection)? < MIGRATIONS.len() {
+            store.migrate()?;
+        }
+        Ok(store)
+    }
+
+    fn migrate(&mut self) -> Result<()> {
+        // Changing the journal mode does not call the busy handler.
+        let mut tries = 0;
+        while let Err(error) = self.connection.pragma_update(None, "journal_mode", "WAL") {
+            if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || !wait_for_lock(tries) {
+                return Err(error.into());
+            }
+            tries += 1;
+        }
+        let tx = self.write()?;
+        for migration in &MIGRATIONS[format(&tx.sql)?..] {
+            tx.sql.execute_batch(migration)?;
+        }
+        tx.sql.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
+        tx.commit()
+    }
+
+    /// One consistent view. It blocks no writer.
+    pub fn read(&mut self) -> Result<Tx<'_>> {
+        self.begin(TransactionBehavior::Deferred)
+    }
+
+    /// Takes the store's one write lock. Dropping the transaction undoes it.
+    pub fn write(&mut self) -> Result<Tx<'_>> {
+        self.begin(TransactionBehavior::Immediate)
+    }
+
+    fn begin(&mut self, behavior: TransactionBehavior) -> Result<Tx<'_>> {
+        WAIT.set((self.lock_wait, None));
+        let sql = self.connection.transaction_with_behavior(behavior)?;
+        // A long-lived process must notice an upgrade made behind it.
+        format(&sql)?;
+        Ok(Tx { sql })
+    }
+
+    pub fn set_lock_wait(&mut self, lock_wait: Duration) {
+        self.lock_wait = lock_wait;
+    }
+
+    /// Folds the write-ahead log into the store once it is long. `held_open` says whether some other
+    /// process keeps the store open, which makes a long log cheap.
+    pub fn trim_log(&self, held_open: impl FnOnce() -> bool) -> Result<()> {
+        let mut log = self.path.clone().into_os_string();
+        log.push("-wal");
+        let size = std::fs::metadata(log).map_or(0, |log| log.len());
+        if size > LONGEST_LOG || (size > LONGEST_LOG_ALONE && !held_open()) {
+            // If others are in the way, a later writer does it.
+            WAIT.set((Duration::from_millis(20), None));
+            self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?;
+        }
+        Ok(())
+    }
+
+    /// SQLite's complaints about the file; none if it is sound.
+    pub fn damage(&mut self) -> Result<Vec<String>> {
+        let lines: Vec<String> = self.read()?.all("PRAGMA quick_check(5)", [], |row| row.get())?;
+        Ok(lines.into_iter().filter(|line| line != "ok").collect())
+    }
+}
+
+fn format(connection: &Connection) -> Result<usize> {
+    let found: u32 =
+        connection.prepare_cached("PRAGMA user_version")?.query_row([], |row| row.get(0))?;
+    let (found, known) = (found as usize, MIGRATIONS.len());
+    if found > known { Err(StoreError::Newer { found, known }) } else { Ok(found) }
+}
+
+impl Tx<'_> {
+    pub fn commit(self) -> Result<()> {
+        Ok(self.sql.commit()?)
+    }
+
+    /// Returns how many rows changed.
+    pub(crate) fn run(&self, sql: &str, params: impl Params) -> Result<usize> {
+        Ok(self.sql.prepare_cached(sql)?.execute(params)?)
+    }
+
+    pub(crate) fn first<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnOnce(&mut Columns) -> rusqlite::Result<T>,
+    ) -> Result<Option<T>> {
+        let mut statement = self.sql.prepare_cached(sql)?;
+        Ok(statement.query_row(params, |row| read(&mut Columns::new(row))).optional()?)
+    }
+
+    pub(crate) fn all<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        mut read: impl FnMut(&mut Columns) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        let mut statement = self.sql.prepare_cached(sql)?;
+        let rows = statement.query_map(params, |row| read(&mut Columns::new(row)))?;
+        Ok(rows.collect::<rusqlite::Result<_>>()?)
+    }
+
+    pub(crate) fn count(&self, sql: &str, params: impl Params) -> Result<usize> {
+        Ok(self.first(sql, params, |row| row.count())?.unwrap_or(0))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const OPTIONS: Options = Options { sync: false, lock_wait: Duration::from_secs(30) };
+
+    #[test]
+    fn processes_that_race_to_create_the_store_all_open_it() {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("store.db");
+        std::thread::scope(|scope| {
+            for _ in 0..8 {
+                scope.spawn(|| {
+                    let mut store = Store::open(&path, OPTIONS).unwrap();
+                    assert_eq!(store.read().unwrap().rooms().unwrap().len(), 1);
+                });
+            }
+        });
+    }
+
+    #[test]
+    fn an_upgrade_behind_an_open_store_is_noticed() {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("store.db");
+        let mut store = Store::open(&path, OPTIONS).unwrap();
+        Connection::open(&path).unwrap().pragma_update(None, "user_version", 99).unwrap();
+        assert!(matches!(store.write(), Err(StoreError::Newer { found: 99, .. })));
+        assert!(matches!(Store::open(&path, OPTIONS), Err(StoreError::Newer { .. })));
+    }
+}

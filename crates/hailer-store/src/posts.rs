@@ -1,0 +1,62 @@
+//! Passive mail. A post is stored once, whatever the size of its room, and each member keeps a cursor.
+
+use hailer_core::{AgentName, Message};
+
+use crate::{Agent, AgentId, Result, RoomId, Tx};
+
+/// The posts past agent ?1's cursors that are not its own (?2), not withdrawn, and not already its directed mail.
+const UNREAD: &str = "FROM members b CROSS JOIN messages m INDEXED BY posts
+    WHERE b.agent = ?1 AND m.room = b.room AND m.seq > b.cursor AND m.post AND m.sender != ?2
+    AND NOT EXISTS (SELECT 1 FROM receipts WHERE message = m.seq AND agent = ?1)
+    AND NOT EXISTS (SELECT 1 FROM withdrawals WHERE message = m.seq)";
+
+impl Tx<'_> {
+    /// The seqs of up to `most` unread posts, in order. If there are more, each room's are still its oldest.
+    pub fn unread_posts(&self, agent: &Agent, most: usize) -> Result<Vec<i64>> {
+        let sql = format!("SELECT m.seq {UNREAD} ORDER BY b.room, m.seq LIMIT ?3");
+        let most = i64::try_from(most).unwrap_or(i64::MAX);
+        let mut seqs: Vec<i64> =
+            self.all(&sql, (agent.id.0, agent.name.as_str(), most), |row| row.get())?;
+        seqs.sort_unstable();
+        Ok(seqs)
+    }
+
+    /// The newest post by `author` that `agent` has not read, among the latest posts of each of its rooms.
+    pub fn unread_post_by(&self, agent: &Agent, author: &AgentName) -> Result<Option<i64>> {
+        let sql = format!(
+            "SELECT max(m.seq) {} AND m.sender = ?3",
+            UNREAD.replace("b.cursor", "max(b.cursor, (SELECT max(seq) FROM messages) - 1000)")
+        );
+        let params = (agent.id.0, agent.name.as_str(), author.as_str());
+        Ok(self.first(&sql, params, |row| row.get())?.flatten())
+    }
+
+    /// Records that the member has been given this post, and so all before it in that room.
+    pub fn pass_post(&self, agent: AgentId, post: &Message) -> Result<()> {
+        self.run(
+            "UPDATE members SET cursor = max(cursor, ?) WHERE agent = ? AND room = (SELECT id FROM rooms WHERE name = ?)",
+            (post.seq, agent.0, post.room.as_str()),
+        )
+        .map(drop)
+    }
+
+    /// Moves the agent's cursors past every post so far.
+    pub fn pass_all_posts(&self, agent: AgentId) -> Result<()> {
+        self.run(
+            "UPDATE members SET cursor = (SELECT max(seq) FROM messages) WHERE agent = ?
+             AND EXISTS (SELECT 1 FROM messages WHERE room = members.room AND seq > cursor AND post)",
+            [agent.0],
+        )
+        .map(drop)
+    }
+
+    /// The untagged members of the room other than the post's sender, and whether each is past it.
+    pub fn post_readers(&self, room: RoomId, post: &Message) -> Result<Vec<(AgentName, bool)>> {
+        self.all(
+            "SELECT name, cursor >= ?2 FROM members JOIN agents ON id = agent WHERE room = ?1 AND name != ?3
+             AND NOT EXISTS (SELECT 1 FROM receipts r WHERE message = ?2 AND r.agent = id) ORDER BY name",
+            (room.0, post.seq, post.from.as_str()),
+            |row| Ok((row.word()?, row.get()?)),
+        )
+    }
+}

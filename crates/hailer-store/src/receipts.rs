@@ -1,0 +1,224 @@
+//! Directed mail: one receipt for each message and recipient.
+
+use hailer_core::deadline::Pending;
+use hailer_core::message::{Receipt, ReceiptState};
+use hailer_core::{AgentName, MessageId, Timestamp};
+
+use crate::column::{Columns, micros};
+use crate::{AgentId, Result, Tx};
+
+const UNREAD: &str = "delivered_at IS NULL AND withdrawn_at IS NULL";
+
+/// Undelivered mail that has a deadline.
+#[derive(Debug, Clone)]
+pub struct Waiting {
+    pub seq: i64,
+    pub from: AgentName,
+    pub pending: Pending,
+}
+
+/// Mail that was handed to a turn whose next step has not been seen yet.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Followed {
+    pub seq: i64,
+    pub id: MessageId,
+    pub delivered_at: Timestamp,
+    /// Where the client's record ended at the delivery.
+    pub record_from: u64,
+    pub deliveries: u32,
+    pub reported: bool,
+}
+
+fn read(row: &mut Columns) -> rusqlite::Result<Receipt> {
+    let mut receipt = Receipt {
+        to: row.word()?,
+        state: ReceiptState::Queued,
+        queued_at: row.time()?,
+        deadline: row.maybe_time()?,
+        rung_at: row.maybe_time()?,
+        delivered_at: row.maybe_time()?,
+        via: row.get()?,
+        confirmed_at: row.maybe_time()?,
+        answered_at: row.maybe_time()?,
+        withdrawn_at: row.maybe_time()?,
+        reported_at: row.maybe_time()?,
+        cause: row.get()?,
+    };
+    let reached = [
+        (receipt.withdrawn_at, ReceiptState::Withdrawn),
+        (receipt.answered_at, ReceiptState::Answered),
+        (receipt.delivered_at, ReceiptState::Delivered),
+        (receipt.rung_at, ReceiptState::Rung),
+    ];
+    receipt.state =
+        reached.iter().find_map(|(at, state)| at.and(Some(*state))).unwrap_or(receipt.state);
+    Ok(receipt)
+}
+
+impl Tx<'_> {
+    /// Makes the message mail for the agent. With no deadline it is quiet.
+    pub fn queue(
+        &self,
+        seq: i64,
+        agent: AgentId,
+        deadline: Option<Timestamp>,
+        now: Timestamp,
+    ) -> Result<()> {
+        self.run(
+            "INSERT OR IGNORE INTO receipts (message, agent, queued_at, deadline) VALUES (?, ?, ?, ?)",
+            (seq, agent.0, micros(now), deadline.map(micros)),
+        )
+        .map(drop)
+    }
+
+    pub fn receipts(&self, seq: i64) -> Result<Vec<Receipt>> {
+        self.all(
+            "SELECT name, queued_at, deadline, rung_at, delivered_at, via, confirmed_at, answered_at,
+                withdrawn_at, reported_at, cause
+             FROM receipts JOIN agents ON id = agent WHERE message = ? ORDER BY name",
+            [seq],
+            read,
+        )
+    }
+
+    /// The seqs of the agent's unread directed mail, in order.
+    pub fn unread_mail(&self, agent: AgentId) -> Result<Vec<i64>> {
+        let sql =
+            format!("SELECT message FROM receipts WHERE agent = ? AND {UNREAD} ORDER BY message");
+        self.all(&sql, [agent.0], |row| row.get())
+    }
+
+    /// The newest directed message from `author` that the agent has not read.
+    pub fn unread_mail_from(&self, agent: AgentId, author: &AgentName) -> Result<Option<i64>> {
+        let sql = format!(
+            "SELECT message FROM receipts CROSS JOIN messages ON seq = message
+             WHERE agent = ? AND {UNREAD} AND sender = ? ORDER BY message DESC LIMIT 1"
+        );
+        self.first(&sql, (agent.0, author.as_str()), |row| row.get())
+    }
+
+    pub fn waiting(&self, agent: AgentId) -> Result<Vec<Waiting>> {
+        let sql = format!(
+            "SELECT message, sender, queued_at, deadline, reported_at IS NOT NULL
+             FROM receipts CROSS JOIN messages ON seq = message
+             WHERE agent = ? AND {UNREAD} AND deadline IS NOT NULL ORDER BY message"
+        );
+        self.all(&sql, [agent.0], |row| {
+            let (seq, from) = (row.get()?, row.word()?);
+            let pending =
+                Pending { queued_at: row.time()?, deadline: row.time()?, reported: row.get()? };
+            Ok(Waiting { seq, from, pending })
+        })
+    }
+
+    /// Mail that has been reported and is still undelivered, for each registered agent:
+    /// its name, how much there is, and the oldest of it.
+    pub fn unheard(&self) -> Result<Vec<(AgentName, usize, i64)>> {
+        let sql = format!(
+            "SELECT name, count(*), min(message) FROM receipts INDEXED BY unread JOIN agents ON id = agent
+             WHERE {UNREAD} AND reported_at IS NOT NULL AND retired_at IS NULL GROUP BY agent ORDER BY name"
+        );
+        self.all(&sql, [], |row| Ok((row.word()?, row.count()?, row.get()?)))
+    }
+
+    pub fn followed(&self, agent: AgentId) -> Result<Vec<Followed>> {
+        self.all(
+            "SELECT message, id, delivered_at, followed_from, deliveries, reported_at IS NOT NULL
+             FROM receipts CROSS JOIN messages ON seq = message
+             WHERE agent = ? AND followed_from IS NOT NULL ORDER BY message",
+            [agent.0],
+            |row| {
+                Ok(Followed {
+                    seq: row.get()?,
+                    id: row.word()?,
+                    delivered_at: row.time()?,
+                    record_from: row.get::<i64>()?.unsigned_abs(),
+                    deliveries: row.get()?,
+                    reported: row.get()?,
+                })
+            },
+        )
+    }
+
+    /// Records that a route took the ring which went out at `at`, for all mail that was waiting then.
+    pub fn mark_rung(&self, agent: AgentId, seqs: &[i64], at: Timestamp) -> Result<()> {
+        let sql =
+            "UPDATE receipts SET rung_at = ? WHERE message = ? AND agent = ? AND rung_at IS NULL";
+        seqs.iter().try_for_each(|seq| self.run(sql, (micros(at), seq, agent.0)).map(drop))
+    }
+
+    /// Records a hand-over. With `record_from`, mail that has a deadline is followed until the model's next step.
+    pub fn mark_delivered(
+        &self,
+        seq: i64,
+        agent: AgentId,
+        via: &str,
+        record_from: Option<u64>,
+        now: Timestamp,
+    ) -> Result<()> {
+        self.run(
+            "UPDATE receipts SET delivered_at = ?, via = ?, deliveries = deliveries + 1,
+                followed_from = iif(deadline IS NULL, NULL, ?) WHERE message = ? AND agent = ?",
+            (micros(now), via, record_from.map(u64::cast_signed), seq, agent.0),
+        )
+        .map(drop)
+    }
+
+    /// Stops following a delivery; `confirmed_at` if the model was seen to take a step.
+    pub fn unfollow(
+        &self,
+        seq: i64,
+        agent: AgentId,
+        confirmed_at: Option<Timestamp>,
+    ) -> Result<()> {
+        let sql = "UPDATE receipts SET followed_from = NULL, confirmed_at = ? WHERE message = ? AND agent = ?";
+        self.run(sql, (confirmed_at.map(micros), seq, agent.0)).map(drop)
+    }
+
+    /// Makes delivered mail unread again, because the session that had it lost it.
+    pub fn requeue(&self, seq: i64, agent: AgentId) -> Result<()> {
+        self.run(
+            "UPDATE receipts SET delivered_at = NULL, via = NULL, followed_from = NULL WHERE message = ? AND agent = ?",
+            (seq, agent.0),
+        )
+        .map(drop)
+    }
+
+    /// An answer also proves that the model had the mail. Mail not yet delivered stays as it is.
+    pub fn mark_answered(&self, seq: i64, agent: AgentId, now: Timestamp) -> Result<()> {
+        self.run(
+            "UPDATE receipts SET answered_at = coalesce(answered_at, ?1), confirmed_at = coalesce(confirmed_at, ?1),
+                followed_from = NULL WHERE message = ?2 AND agent = ?3 AND delivered_at IS NOT NULL",
+            (micros(now), seq, agent.0),
+        )
+        .map(drop)
+    }
+
+    pub fn mark_reported(
+        &self,
+        seq: i64,
+        agent: AgentId,
+        cause: &str,
+        now: Timestamp,
+    ) -> Result<()> {
+        let sql = "UPDATE receipts SET reported_at = coalesce(reported_at, ?), cause = ? WHERE message = ? AND agent = ?";
+        self.run(sql, (micros(now), cause, seq, agent.0)).map(drop)
+    }
+
+    /// True if `sender` has been told, since `since`, of mail that still waits for the agent.
+    pub fn told_since(&self, agent: AgentId, sender: &AgentName, since: Timestamp) -> Result<bool> {
+        let sql = format!(
+            "SELECT 1 FROM receipts CROSS JOIN messages ON seq = message
+             WHERE agent = ? AND {UNREAD} AND sender = ? AND reported_at >= ? LIMIT 1"
+        );
+        Ok(self.count(&sql, (agent.0, sender.as_str(), micros(since)))? > 0)
+    }
+
+    /// False if the agent has had it already.
+    pub fn withdraw_mail(&self, seq: i64, agent: AgentId, now: Timestamp) -> Result<bool> {
+        let sql = format!(
+            "UPDATE receipts SET withdrawn_at = ? WHERE message = ? AND agent = ? AND {UNREAD}"
+        );
+        Ok(self.run(&sql, (micros(now), seq, agent.0))? > 0)
+    }
+}

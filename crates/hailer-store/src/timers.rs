@@ -1,0 +1,67 @@
+//! The one table of timers. The daemon owns it, and killing the daemon loses none.
+
+use hailer_core::{Timestamp, words};
+
+use crate::column::micros;
+use crate::{Result, Tx};
+
+words! {
+    /// What the daemon does when a timer is due. The job sets its next timer, or clears it.
+    pub enum Job {
+        /// Rings an agent, follows its deliveries and reports its unheard mail. The subject is the agent.
+        Tend = "tend",
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Timer {
+    pub job: Job,
+    pub subject: i64,
+    pub due_at: Timestamp,
+}
+
+impl Tx<'_> {
+    /// Sets the job's one timer for that subject, or clears it.
+    pub fn set_timer(
+        &self,
+        job: Job,
+        subject: i64,
+        due_at: Option<Timestamp>,
+        now: Timestamp,
+    ) -> Result<()> {
+        match due_at {
+            Some(due_at) => self.run(
+                "REPLACE INTO timers VALUES (?, ?, ?, ?)",
+                (job.as_str(), subject, micros(due_at), micros(now)),
+            ),
+            None => self
+                .run("DELETE FROM timers WHERE job = ? AND subject = ?", (job.as_str(), subject)),
+        }
+        .map(drop)
+    }
+
+    /// Makes the timer due no later than `due_at`.
+    pub fn hasten_timer(
+        &self,
+        job: Job,
+        subject: i64,
+        due_at: Timestamp,
+        now: Timestamp,
+    ) -> Result<()> {
+        self.run(
+            "INSERT INTO timers VALUES (?1, ?2, ?3, ?4)
+             ON CONFLICT DO UPDATE SET due_at = min(due_at, ?3), set_at = max(set_at, ?4)",
+            (job.as_str(), subject, micros(due_at), micros(now)),
+        )
+        .map(drop)
+    }
+
+    /// Every timer, soonest first. One that was set after `now` is due now: the clock has been set back.
+    pub fn timers(&self, now: Timestamp) -> Result<Vec<Timer>> {
+        self.all(
+            "SELECT job, subject, iif(set_at > ?1, ?1, due_at) AS due FROM timers ORDER BY due",
+            [micros(now)],
+            |row| Ok(Timer { job: row.word()?, subject: row.get()?, due_at: row.time()? }),
+        )
+    }
+}

@@ -1,0 +1,50 @@
+//! The record of wakes, which both the ladder and the budget read.
+
+use hailer_core::Timestamp;
+use hailer_core::wake::{Ring, Route};
+
+use crate::column::micros;
+use crate::{AgentId, Result, Tx};
+
+impl Tx<'_> {
+    /// Records a ring, or with no route a turn kept from ending. Returns its serial number.
+    pub fn add_wake(&self, agent: AgentId, route: Option<Route>, now: Timestamp) -> Result<i64> {
+        let sql = "INSERT INTO wakes (agent, at, route) VALUES (?, ?, ?)";
+        self.run(sql, (agent.0, micros(now), route.map(Route::as_str)))?;
+        Ok(self.sql.last_insert_rowid())
+    }
+
+    pub fn fail_wake(&self, serial: i64, error: &str) -> Result<()> {
+        self.run("UPDATE wakes SET error = ? WHERE id = ?", (error, serial)).map(drop)
+    }
+
+    /// When each wake that cost something was made after `since`, oldest first.
+    pub fn wake_times(&self, agent: AgentId, since: Timestamp) -> Result<Vec<Timestamp>> {
+        let sql = "SELECT at FROM wakes WHERE agent = ? AND at > ? AND error IS NULL ORDER BY at";
+        self.all(sql, (agent.0, micros(since)), |row| row.time())
+    }
+
+    /// The rings from `since` on, oldest first.
+    pub fn rings(&self, agent: AgentId, since: Timestamp) -> Result<Vec<Ring>> {
+        self.all(
+            "SELECT route, at, error FROM wakes WHERE agent = ? AND at >= ? AND route IS NOT NULL ORDER BY at, id",
+            (agent.0, micros(since)),
+            |row| Ok(Ring { route: row.word()?, at: row.time()?, error: row.get()? }),
+        )
+    }
+
+    /// After the clock has been set back, brings the agent's future times to the present, so that no
+    /// deadline, hold or ring is waited for longer than was meant.
+    pub fn rewind(&self, agent: AgentId, now: Timestamp) -> Result<()> {
+        const STATEMENTS: [&str; 6] = [
+            "UPDATE receipts SET deadline = deadline - queued_at + ?2, queued_at = ?2
+             WHERE agent = ?1 AND delivered_at IS NULL AND withdrawn_at IS NULL AND queued_at > ?2",
+            "UPDATE receipts SET delivered_at = ?2 WHERE agent = ?1 AND followed_from IS NOT NULL AND delivered_at > ?2",
+            "UPDATE wakes SET at = ?2 - 1 WHERE agent = ?1 AND at > ?2",
+            "UPDATE agents SET hold_until = hold_until - hold_since + ?2, hold_since = ?2 WHERE id = ?1 AND hold_since > ?2",
+            "UPDATE agents SET collected_at = ?2 WHERE id = ?1 AND collected_at > ?2",
+            "UPDATE agents SET lifted_at = ?2 - 1 WHERE id = ?1 AND lifted_at > ?2",
+        ];
+        STATEMENTS.iter().try_for_each(|sql| self.run(sql, (agent.0, micros(now))).map(drop))
+    }
+}
