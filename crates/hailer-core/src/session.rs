@@ -1,5 +1,6 @@
 //! A session: one conversation in a client, and what is needed to find it again.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -49,6 +50,8 @@ pub struct Session {
     /// Where this client keeps its settings and records. The daemon cannot learn that from its own environment.
     pub client_dir: PathBuf,
     pub transcript: Option<PathBuf>,
+    /// Where else to look for it, such as a tmux socket. A clue is never proof.
+    pub clues: BTreeMap<String, String>,
 }
 
 /// A session that holds a name.

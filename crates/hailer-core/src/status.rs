@@ -36,6 +36,8 @@ words! {
         Registry = "registry",
         /// The record that the client keeps of its live session.
         SessionRecord = "session_record",
+        /// The client's server.
+        Api = "api",
         Process = "process",
         Hook = "hook",
     }

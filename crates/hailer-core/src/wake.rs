@@ -18,6 +18,16 @@ words! {
     pub enum Route {
         /// Claude Code's inbox socket.
         Inbox = "inbox",
+        /// `turn/start` on Codex's app server.
+        AppServer = "app-server",
+        /// `codex queue`.
+        Queue = "queue",
+        /// OpenCode's service.
+        Api = "api",
+        /// hailer's plugin in OpenCode.
+        Plugin = "plugin",
+        /// A guarded line typed into its terminal.
+        Typed = "typed",
     }
 }
 

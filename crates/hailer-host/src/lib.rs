@@ -1,4 +1,21 @@
-//! The outside world as hailer sees it: clients, processes and files.
+//! The outside world as hailer sees it: clients, processes and the files of its own home.
 
+pub mod adapter;
 pub mod claude;
+pub mod daemon;
+pub mod home;
+pub mod identity;
+pub mod process;
+pub mod project;
 pub mod setup;
+pub mod world;
+
+/// An environment variable that is set, is text and is not empty.
+pub(crate) fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// An environment variable that names a file or folder.
+pub(crate) fn path_variable(name: &str) -> Option<std::path::PathBuf> {
+    std::path::absolute(std::env::var_os(name)?).ok()
+}

@@ -17,7 +17,7 @@ CREATE TABLE agents (
 CREATE TABLE sessions (
   agent INTEGER PRIMARY KEY, client TEXT NOT NULL, id TEXT NOT NULL,
   pid INTEGER, pid_start TEXT, pid_namespace TEXT,
-  cwd BLOB NOT NULL, client_dir BLOB NOT NULL, transcript BLOB,
+  cwd BLOB NOT NULL, client_dir BLOB NOT NULL, transcript BLOB, clues TEXT NOT NULL,
   bound_at INTEGER NOT NULL, ended_at INTEGER, UNIQUE (client, id)
 );
 

@@ -57,6 +57,10 @@ impl<'a> Columns<'a> {
         Ok(words)
     }
 
+    pub fn json<T: serde::de::DeserializeOwned>(&mut self) -> Result<T> {
+        serde_json::from_str(&self.get::<String>()?).map_err(|error| self.bad(error))
+    }
+
     pub fn time(&mut self) -> Result<Timestamp> {
         Timestamp::from_microsecond(self.get()?).map_err(|error| self.bad(error))
     }

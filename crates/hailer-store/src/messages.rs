@@ -3,10 +3,10 @@
 use hailer_core::{AgentName, Kind, Message, MessageId, Priority, Timestamp};
 
 use crate::column::{Columns, micros};
-use crate::{Result, RoomId, Tx};
+use crate::{Result, Room, RoomId, Tx};
 
 pub struct NewMessage<'a> {
-    pub room: RoomId,
+    pub room: &'a Room,
     pub from: &'a AgentName,
     pub post: bool,
     pub kind: Kind,
@@ -64,7 +64,7 @@ impl Tx<'_> {
             "INSERT OR IGNORE INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 id.as_str(),
-                message.room.0,
+                message.room.id.0,
                 message.from.as_str(),
                 message.post,
                 message.kind.as_str(),

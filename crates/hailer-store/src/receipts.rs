@@ -97,18 +97,21 @@ impl Tx<'_> {
         self.first(&sql, (agent.0, author.as_str()), |row| row.get())
     }
 
-    pub fn waiting(&self, agent: AgentId) -> Result<Vec<Waiting>> {
+    /// The newest `most` of the agent's undelivered mail that has a deadline, oldest first.
+    pub fn waiting(&self, agent: AgentId, most: u32) -> Result<Vec<Waiting>> {
         let sql = format!(
             "SELECT message, sender, queued_at, deadline, reported_at IS NOT NULL
              FROM receipts CROSS JOIN messages ON seq = message
-             WHERE agent = ? AND {UNREAD} AND deadline IS NOT NULL ORDER BY message"
+             WHERE agent = ? AND {UNREAD} AND deadline IS NOT NULL ORDER BY message DESC LIMIT ?"
         );
-        self.all(&sql, [agent.0], |row| {
+        let mut waiting = self.all(&sql, (agent.0, most), |row| {
             let (seq, from) = (row.get()?, row.word()?);
             let pending =
                 Pending { queued_at: row.time()?, deadline: row.time()?, reported: row.get()? };
             Ok(Waiting { seq, from, pending })
-        })
+        })?;
+        waiting.reverse();
+        Ok(waiting)
     }
 
     /// Mail that has been reported and is still undelivered, for each registered agent:

@@ -8,7 +8,7 @@ use crate::{Agent, AgentId, Result, Tx, agents};
 
 const SELECT: &str =
     "SELECT client, id, pid, pid_start, pid_namespace, cwd, client_dir, transcript,
-    bound_at, ended_at FROM sessions";
+    clues, bound_at, ended_at FROM sessions";
 
 fn read(row: &mut Columns) -> rusqlite::Result<Binding> {
     let session = Session {
@@ -20,6 +20,7 @@ fn read(row: &mut Columns) -> rusqlite::Result<Binding> {
         cwd: row.maybe_path()?.unwrap_or_default(),
         client_dir: row.maybe_path()?.unwrap_or_default(),
         transcript: row.maybe_path()?,
+        clues: row.json()?,
     };
     Ok(Binding { session, bound_at: row.time()?, ended_at: row.maybe_time()? })
 }
@@ -57,7 +58,7 @@ impl Tx<'_> {
         let process = session.process.as_ref();
         self.run(
             "REPLACE INTO sessions (agent, client, id, pid, pid_start, pid_namespace, cwd, client_dir,
-                transcript, bound_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                transcript, clues, bound_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 agent.0,
                 session.key.client.as_str(),
@@ -68,6 +69,7 @@ impl Tx<'_> {
                 bytes(&session.cwd),
                 bytes(&session.client_dir),
                 session.transcript.as_deref().map(bytes),
+                serde_json::json!(session.clues).to_string(),
                 micros(now),
             ),
         )?;
@@ -81,11 +83,6 @@ impl Tx<'_> {
 
     pub fn end_session(&self, agent: AgentId, now: Timestamp) -> Result<()> {
         self.run("UPDATE sessions SET ended_at = ? WHERE agent = ?", (micros(now), agent.0))
-            .map(drop)
-    }
-
-    pub fn set_transcript(&self, agent: AgentId, path: &std::path::Path) -> Result<()> {
-        self.run("UPDATE sessions SET transcript = ? WHERE agent = ?", (bytes(path), agent.0))
             .map(drop)
     }
 

@@ -1,4 +1,102 @@
-//! Claude Code.
+//! Claude Code: hooks deliver, its session record gives status, and its inbox socket wakes it.
 
+mod hook;
+mod inbox;
+mod record;
 pub mod settings;
 pub mod setup;
+mod transcript;
+
+use std::path::{Path, PathBuf};
+
+use hailer_core::MessageId;
+use hailer_core::hook::{HookEvent, Reply};
+use hailer_core::session::{Client, Session, SessionKey, TurnRecord};
+
+use crate::adapter::{Adapter, Report, WakeRoute};
+use crate::process::Process;
+use crate::setup::{Finding, Plan, Request, SetupError};
+use crate::{path_variable, variable};
+use record::Record;
+
+pub struct Claude;
+
+impl Adapter for Claude {
+    fn client(&self) -> Client {
+        Client::Claude
+    }
+
+    fn title(&self) -> &'static str {
+        "Claude Code"
+    }
+
+    fn config_dir(&self, user_home: &Path) -> PathBuf {
+        path_variable("CLAUDE_CONFIG_DIR").unwrap_or_else(|| user_home.join(".claude"))
+    }
+
+    fn locate(&self, key: SessionKey, cwd: &Path) -> Session {
+        let client_dir = self.config_dir(&crate::home::user_home().unwrap_or_default());
+        // At SessionStart the record may be missing or name the previous session, but CLAUDE_PID is right.
+        let told = variable("CLAUDE_PID").and_then(|pid| Process::find(pid.parse().ok()?));
+        let recorded = || Record::live(&client_dir).find(|(record, _)| record.session_id == key.id);
+        let process =
+            told.or_else(|| recorded().map(|(_, process)| process)).filter(|_| !self.in_sandbox());
+        Session {
+            key,
+            process: process.map(|p| p.id()),
+            cwd: cwd.to_owned(),
+            client_dir,
+            transcript: None,
+            clues: Default::default(),
+        }
+    }
+
+    fn in_sandbox(&self) -> bool {
+        variable("SANDBOX_RUNTIME").is_some()
+    }
+
+    fn observe(&self, session: &Session) -> Report {
+        Record::of(session).map(|(record, _)| record.report()).unwrap_or_default()
+    }
+
+    fn routes(&self) -> &'static [&'static dyn WakeRoute] {
+        &[&inbox::Inbox]
+    }
+
+    fn parse_hook(&self, event: &str, input: &[u8]) -> Result<Option<HookEvent>, String> {
+        hook::parse(event, input)
+    }
+
+    fn hook_output(&self, event: &str, reply: Reply) -> String {
+        hook::output(event, reply)
+    }
+
+    fn record_end(&self, session: &Session) -> u64 {
+        session
+            .transcript
+            .as_ref()
+            .and_then(|path| path.metadata().ok())
+            .map_or(0, |file| file.len())
+    }
+
+    fn turn_record(&self, session: &Session, from: u64, id: &MessageId) -> TurnRecord {
+        let read =
+            session.transcript.as_ref().and_then(|path| transcript::after(path, from, id).ok());
+        read.unwrap_or(TurnRecord::Silent)
+    }
+
+    fn running(&self, config_dir: &Path) -> Vec<(SessionKey, PathBuf, Process)> {
+        let describe = |(record, process): (Record, Process)| {
+            Some((SessionKey::new(Client::Claude, &record.session_id)?, record.cwd, process))
+        };
+        Record::live(config_dir).filter_map(describe).collect()
+    }
+
+    fn plan_setup(&self, request: &Request) -> Result<Plan, SetupError> {
+        setup::plan(request)
+    }
+
+    fn check_setup(&self, config_dir: &Path, project: Option<&Path>) -> Vec<Finding> {
+        setup::check(config_dir, project)
+    }
+}

@@ -1,0 +1,85 @@
+//! What hailer needs of a client. Each client is one folder that implements [`Adapter`].
+
+use std::path::{Path, PathBuf};
+
+use hailer_core::hook::{HookEvent, Reply};
+use hailer_core::session::{Client, Session, SessionKey, Stamp, TurnRecord};
+use hailer_core::status::Status;
+use hailer_core::wake::Route;
+use hailer_core::{MessageId, Timestamp};
+
+use crate::claude::Claude;
+use crate::process::Process;
+use crate::setup::{Finding, Plan, Request, SetupError};
+
+pub const ADAPTERS: &[&dyn Adapter] = &[&Claude];
+
+pub fn adapter(client: Client) -> Option<&'static dyn Adapter> {
+    ADAPTERS.iter().copied().find(|adapter| adapter.client() == client)
+}
+
+/// A bound session, with what its hooks have said.
+#[derive(Debug, Clone, Copy)]
+pub struct Target<'a> {
+    pub session: &'a Session,
+    pub stamp: Option<Stamp>,
+}
+
+/// A client's own word on a session.
+#[derive(Debug, Clone, Default)]
+pub struct Report {
+    pub status: Option<Status>,
+    /// When a person last typed a prompt, if the client says.
+    pub prompted_at: Option<Timestamp>,
+}
+
+/// One way to wake a session. Both errors say why, in words for the sender.
+pub trait WakeRoute: Sync {
+    fn route(&self) -> Route;
+
+    /// Whether a ring could work now.
+    fn check(&self, target: Target) -> Result<(), String>;
+
+    /// Proves the target afresh, and rings. `Ok` means only that the route took it.
+    fn ring(&self, target: Target, doorbell: &str) -> Result<(), String>;
+}
+
+pub trait Adapter: Sync {
+    fn client(&self) -> Client;
+
+    /// Its name for people.
+    fn title(&self) -> &'static str;
+
+    /// Where it keeps its settings, for a user with that home and this process's environment.
+    fn config_dir(&self, user_home: &Path) -> PathBuf;
+
+    /// Fills in the whereabouts of the session that this process runs inside.
+    fn locate(&self, key: SessionKey, cwd: &Path) -> Session;
+
+    /// True if this process runs inside the client's sandbox.
+    fn in_sandbox(&self) -> bool;
+
+    fn observe(&self, session: &Session) -> Report;
+
+    /// The ladder, best first.
+    fn routes(&self) -> &'static [&'static dyn WakeRoute];
+
+    /// `None` for an event that hailer has no use for.
+    fn parse_hook(&self, event: &str, input: &[u8]) -> Result<Option<HookEvent>, String>;
+
+    /// What a hook prints to give that reply.
+    fn hook_output(&self, event: &str, reply: Reply) -> String;
+
+    /// Where the client's record of the conversation ends now.
+    fn record_end(&self, session: &Session) -> u64;
+
+    /// What that record says, from `from` on, of the turn that was handed the message.
+    fn turn_record(&self, session: &Session, from: u64, id: &MessageId) -> TurnRecord;
+
+    /// Its live sessions, named or not: each one's folder and process.
+    fn running(&self, config_dir: &Path) -> Vec<(SessionKey, PathBuf, Process)>;
+
+    fn plan_setup(&self, request: &Request) -> Result<Plan, SetupError>;
+
+    fn check_setup(&self, config_dir: &Path, project: Option<&Path>) -> Vec<Finding>;
+}

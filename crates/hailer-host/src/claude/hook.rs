@@ -1,0 +1,117 @@
+//! Claude Code's hook input and output.
+
+use std::path::PathBuf;
+
+use hailer_core::hook::{HookEvent, Moment, Prompt, Reply, Start};
+use hailer_core::session::{Client, SessionKey};
+use hailer_core::text::excerpt;
+use serde::Deserialize;
+use serde_json::json;
+
+#[derive(Deserialize)]
+struct Input {
+    session_id: String,
+    cwd: Option<PathBuf>,
+    transcript_path: Option<PathBuf>,
+    permission_mode: Option<String>,
+    agent_id: Option<String>,
+    source: Option<String>,
+    prompt: Option<Lossy>,
+    stop_hook_active: Option<bool>,
+    last_assistant_message: Option<Lossy>,
+    error: Option<Lossy>,
+}
+
+/// Text that may hold half of a surrogate pair, which JavaScript writes when it cuts a string.
+struct Lossy(String);
+
+impl<'de> Deserialize<'de> for Lossy {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Text;
+        impl serde::de::Visitor<'_> for Text {
+            type Value = Lossy;
+
+            fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                f.write_str("a string")
+            }
+
+            fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Lossy, E> {
+                Ok(Lossy(String::from_utf8_lossy(bytes).into_owned()))
+            }
+        }
+        deserializer.deserialize_bytes(Text)
+    }
+}
+
+pub fn parse(event: &str, input: &[u8]) -> Result<Option<HookEvent>, String> {
+    let input: Input =
+        serde_json::from_slice(input).map_err(|error| format!("bad input: {error}"))?;
+    let moment =
+        match event {
+            "SessionStart" => Moment::Start(match input.source.as_deref() {
+                Some("clear") => Start::Cleared,
+                Some("compact") => Start::Compacted,
+                _ => Start::Opened,
+            }),
+            "UserPromptSubmit" => {
+                Moment::Prompt(Prompt::of(input.prompt.as_ref().map_or("", |text| &text.0)))
+            }
+            "PostToolUse" | "PostToolUseFailure" => Moment::ToolDone,
+            "PermissionRequest" => Moment::Dialog,
+            "Stop" => Moment::Stop { again: input.stop_hook_active.unwrap_or(false) },
+            "StopFailure" => {
+                let said = input.last_assistant_message.or(input.error);
+                Moment::Failed(said.map_or_else(
+                    || "the model call failed".to_owned(),
+                    |text| excerpt(&text.0, 160),
+                ))
+            }
+            "SessionEnd" => Moment::End,
+            _ => return Ok(None),
+        };
+    Ok(Some(HookEvent {
+        name: event.to_owned(),
+        key: SessionKey::new(Client::Claude, &input.session_id)
+            .ok_or("bad input: an unusable session_id")?,
+        moment,
+        in_subagent: input.agent_id.is_some_and(|id| !id.is_empty()),
+        cwd: input.cwd,
+        transcript: input.transcript_path.filter(|path| path.is_absolute()),
+        bypasses_permissions: input.permission_mode.map(|mode| mode == "bypassPermissions"),
+    }))
+}
+
+pub fn output(event: &str, reply: Reply) -> String {
+    let output = match reply {
+        Reply::Context(text) => {
+            json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": text } })
+        }
+        // 2.1.358 also goes on for context from a Stop hook, but only a block is known to work in every version.
+        Reply::Continue(text) => json!({ "decision": "block", "reason": text }),
+        Reply::DropPrompt(text) => json!({
+            "decision": "block",
+            "reason": text,
+            "hookSpecificOutput": { "hookEventName": event, "suppressOriginalPrompt": true },
+        }),
+    };
+    format!("{output}\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn half_a_surrogate_pair_does_not_cost_a_delivery() {
+        let input = br#"{"session_id":"s","prompt":"a\ud83d","tool_response":{"stdout":"\ud83d"}}"#;
+        assert_eq!(
+            parse("UserPromptSubmit", input).unwrap().unwrap().moment,
+            Moment::Prompt(Prompt::Other)
+        );
+    }
+
+    #[test]
+    fn a_session_id_cannot_name_a_path() {
+        assert!(parse("Stop", br#"{"session_id":"../x"}"#).is_err());
+    }
+}

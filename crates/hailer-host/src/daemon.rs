@@ -1,0 +1,111 @@
+//! Starting, finding and stopping the daemon's process.
+
+use std::os::unix::fs::FileExt;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use hailer_core::Refusal;
+use hailer_core::session::ProcessId;
+use hailer_core::status::Liveness;
+use rustix::process::Signal;
+
+use crate::home::lock::Lock;
+use crate::home::signal::Topic;
+use crate::home::{Home, fault};
+use crate::process::{self, Process};
+
+/// All that the daemon inherits: enough to find the same home and the user's programs.
+const INHERITED: [&str; 5] =
+    ["HOME", "PATH", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR"];
+
+fn lock_file(home: &Home) -> PathBuf {
+    home.root().join("daemon.lock")
+}
+
+pub fn is_running(home: &Home) -> bool {
+    home.has_listener(Topic::Daemon)
+}
+
+/// Starts a daemon in a session of its own, with none of this process's pipes, and waits for it to listen.
+pub fn start(home: &Home) -> Result<(), String> {
+    let program =
+        std::env::current_exe().map_err(|error| format!("hailer cannot find itself: {error}"))?;
+    let mut command = Command::new(program);
+    command.args(["daemon", "run", "--detached"]).current_dir("/").env_clear();
+    command.envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+    command.envs(home.chosen().map(|root| ("HAILER_HOME", root)));
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    command.arg0("hailer");
+    let mut child = command.spawn().map_err(|error| format!("it did not start: {error}"))?;
+    let start = Instant::now();
+    while !is_running(home) {
+        // One that leaves with success had nothing to do, or found another at work.
+        match child.try_wait() {
+            Ok(Some(status)) if status.success() => return Ok(()),
+            Ok(Some(_)) => return Err("it failed as it started".to_owned()),
+            _ if start.elapsed() > Duration::from_secs(2) => {
+                return Err("it is slow to start".to_owned());
+            }
+            _ => std::thread::sleep(Duration::from_micros(500)),
+        }
+    }
+    Ok(())
+}
+
+/// Leaves the starter's session and closes whatever descriptors leaked from it.
+pub fn detach() {
+    rustix::process::setsid().ok();
+    let names =
+        std::fs::read_dir("/dev/fd").into_iter().flatten().flatten().map(|entry| entry.file_name());
+    let descriptors: Vec<i32> = names.filter_map(|name| name.to_str()?.parse().ok()).collect();
+    for descriptor in descriptors.into_iter().filter(|&descriptor| descriptor > 2) {
+        nix::unistd::close(descriptor).ok();
+    }
+}
+
+/// Becomes the home's one daemon; `None` if there is another.
+pub fn claim(home: &Home) -> Result<Option<Lock>, Refusal> {
+    let path = lock_file(home);
+    let Some(lock) = Lock::take(&path, Duration::from_millis(100))? else {
+        return Ok(None);
+    };
+    if let Some(me) = Process::find(std::process::id()).map(|process| process.id()) {
+        let text = format!("{}\n{}\n{}\n", me.pid, me.start, me.namespace);
+        let written =
+            lock.file().set_len(0).and_then(|()| lock.file().write_all_at(text.as_bytes(), 0));
+        written.map_err(|error| fault("write", &path, &error))?;
+    }
+    Ok(Some(lock))
+}
+
+/// The daemon's process, if it is alive and can be seen from here.
+pub fn process(home: &Home) -> Option<ProcessId> {
+    let text = std::fs::read_to_string(lock_file(home)).ok()?;
+    let mut lines = text.lines().map(str::to_owned);
+    let id = ProcessId {
+        pid: lines.next()?.parse().ok()?,
+        start: lines.next()?,
+        namespace: lines.next()?,
+    };
+    (process::liveness(&id) == Liveness::Alive).then_some(id)
+}
+
+/// Ends the daemon, which loses nothing, and returns its pid if there was one.
+pub fn stop(home: &Home) -> Result<Option<u32>, Refusal> {
+    let failed = |why: &str| Refusal::new("daemon_stays", format!("the daemon {why}"));
+    let Some(id) = process(home) else {
+        let unseen = failed("cannot be seen from here").hint("run this outside the sandbox");
+        return if is_running(home) { Err(unseen) } else { Ok(None) };
+    };
+    let start = Instant::now();
+    let sent = process::signal(&id, Signal::TERM);
+    while process::liveness(&id) == Liveness::Alive {
+        if sent.is_err() || start.elapsed() > Duration::from_secs(5) {
+            return Err(failed("did not stop").hint(format!("end it with: kill -9 {}", id.pid)));
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    Ok(Some(id.pid))
+}

@@ -1,0 +1,154 @@
+//! hailer's home, and what lives where in it.
+//!
+//! `mail/` is the one folder that a client's sandbox is granted, so it holds mail and state only.
+//! Whatever the daemon obeys or trusts lives beside it.
+
+pub mod lock;
+pub mod log;
+pub mod marker;
+pub mod seal;
+pub mod signal;
+
+use std::fs::{DirBuilder, File, OpenOptions};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use hailer_core::Refusal;
+use hailer_core::config::{self, Loaded};
+
+use crate::path_variable;
+
+#[derive(Debug, Clone)]
+pub struct Home {
+    root: PathBuf,
+    config_file: PathBuf,
+    chosen: bool,
+}
+
+impl Home {
+    /// The home that the user chose: everything lives in this folder.
+    pub fn at(root: &Path) -> Self {
+        let root = std::path::absolute(root).unwrap_or_else(|_| root.to_owned());
+        Self { config_file: root.join("config.toml"), root, chosen: true }
+    }
+
+    /// `chosen`, else `HAILER_HOME`, else the platform's usual folders.
+    pub fn find(chosen: Option<&Path>) -> Result<Self, Refusal> {
+        if let Some(root) = chosen.map(Path::to_owned).or_else(|| path_variable("HAILER_HOME")) {
+            return Ok(Self::at(&root));
+        }
+        let user = user_home()?;
+        if std::env::consts::OS == "macos" {
+            return Ok(Self {
+                chosen: false,
+                ..Self::at(&user.join("Library/Application Support/hailer"))
+            });
+        }
+        let folder =
+            |name, usual| path_variable(name).unwrap_or_else(|| user.join(usual)).join("hailer");
+        Ok(Self {
+            root: folder("XDG_STATE_HOME", ".local/state"),
+            config_file: folder("XDG_CONFIG_HOME", ".config").join("config.toml"),
+            chosen: false,
+        })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The root, if it is not the platform's usual one and so must be passed on to other processes.
+    pub fn chosen(&self) -> Option<&Path> {
+        self.chosen.then_some(&self.root)
+    }
+
+    pub fn config_file(&self) -> &Path {
+        &self.config_file
+    }
+
+    pub fn mail_dir(&self) -> PathBuf {
+        self.root.join("mail")
+    }
+
+    pub fn store_file(&self) -> PathBuf {
+        self.mail_dir().join("store.db")
+    }
+
+    /// Creates the home if it is missing, closed to other users.
+    pub fn create(&self) -> Result<(), Refusal> {
+        let mail = self.mail_dir();
+        if mail.is_dir() {
+            return Ok(());
+        }
+        make_folder(&mail)
+            .and_then(|()| std::fs::set_permissions(&self.root, PermissionsExt::from_mode(0o700)))
+            .map_err(|error| fault("create", &mail, &error))
+    }
+
+    /// A missing file gives the defaults.
+    pub fn load_config(&self) -> Loaded {
+        let name = self.config_file.display();
+        match std::fs::read_to_string(&self.config_file) {
+            Ok(text) => config::parse(&text, &name.to_string()),
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                Loaded::default()
+            }
+            Err(error) => {
+                let fault = Refusal::new("bad_config", format!("cannot read {name}: {error}"))
+                    .hint("make it a readable file in UTF-8, or remove it to use the defaults");
+                Loaded { faults: vec![fault], ..Loaded::default() }
+            }
+        }
+    }
+}
+
+/// The user's own home folder.
+pub fn user_home() -> Result<PathBuf, Refusal> {
+    std::env::home_dir().filter(|home| home.is_absolute()).ok_or_else(|| {
+        Refusal::new("no_home", "the user's home folder is not known")
+            .hint("set HOME or HAILER_HOME")
+    })
+}
+
+/// The refusal for a file of the home that cannot be used.
+pub fn fault(doing: &str, path: &Path, error: &io::Error) -> Refusal {
+    let hint = match error.kind() {
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => "free some space and try again",
+        _ => {
+            "check the permissions there; in a sandbox, run `hailer setup` outside it and restart the client"
+        }
+    };
+    Refusal::new("home_unusable", format!("cannot {doing} {}: {error}", path.display())).hint(hint)
+}
+
+fn make_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Options for a private file. Links are not followed, because a sandboxed command can plant them.
+fn private() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.mode(0o600).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
+    options
+}
+
+/// Opens a private file to read and write, creating it and its folder, but never a home that is gone.
+fn open_or_create(path: &Path) -> io::Result<File> {
+    let open = || private().read(true).write(true).create(true).open(path);
+    match (open(), path.parent()) {
+        (Err(error), Some(folder)) if error.kind() == ErrorKind::NotFound => {
+            make_one_folder(folder).and_then(|()| open())
+        }
+        (opened, _) => opened,
+    }
+}
+
+fn make_one_folder(path: &Path) -> io::Result<()> {
+    match DirBuilder::new().mode(0o700).create(path) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+        made => made,
+    }
+}

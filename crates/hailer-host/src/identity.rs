@@ -1,0 +1,108 @@
+//! Who is running this command, by its environment and ancestry.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use hailer_core::session::{Client, Session, SessionKey};
+use hailer_core::text::list;
+use hailer_core::{AgentName, Refusal};
+
+use crate::adapter::adapter;
+use crate::process::{Process, ancestors};
+use crate::variable;
+
+/// The variable in which each client tells its commands their session.
+fn session_variable(client: Client) -> &'static str {
+    match client {
+        Client::Claude => "CLAUDE_CODE_SESSION_ID",
+        Client::Codex => "CODEX_THREAD_ID",
+        Client::OpenCode => "OPENCODE_SESSION_ID",
+    }
+}
+
+/// The client that a process is, if any.
+pub fn client_of(process: &Process) -> Option<Client> {
+    let program = process.name.trim_start_matches('.').split(['.', '-']).next()?;
+    let is_claude = variable("CLAUDE_PID").is_some_and(|pid| pid == process.pid.to_string());
+    program.parse().ok().or(is_claude.then_some(Client::Claude))
+}
+
+fn client_ancestors() -> impl Iterator<Item = (Client, Process)> {
+    ancestors().filter_map(|process| Some((client_of(&process)?, process)))
+}
+
+/// The circumstances of a command.
+#[derive(Debug, Clone, Default)]
+pub struct Caller {
+    /// The name that it asked to act as.
+    pub acting_as: Option<AgentName>,
+    /// The session that it runs inside.
+    pub session: Option<SessionKey>,
+    /// It has a terminal, and no client among its ancestors.
+    pub is_person: bool,
+    pub cwd: PathBuf,
+}
+
+impl Caller {
+    /// The caller of this process, given its `--as`.
+    pub fn detect(acting_as: Option<AgentName>) -> Result<Self, Refusal> {
+        let terminal = std::io::stdin().is_terminal()
+            || std::io::stdout().is_terminal()
+            || std::io::stderr().is_terminal();
+        let is_person = terminal && client_ancestors().next().is_none();
+        let acting_as = match acting_as {
+            Some(name) => Some(name),
+            None => own_variable("HAILER_AS").map(|name| name.parse()).transpose()?,
+        };
+        // A person's shell has a session's variables if that session started its tmux server.
+        let session = match session() {
+            _ if is_person => None,
+            Err(_) if acting_as.is_some() => None,
+            found => found?,
+        };
+        let cwd = std::env::current_dir().unwrap_or_else(|_| "/".into());
+        Ok(Self { acting_as, session, is_person, cwd })
+    }
+
+    /// The whereabouts of the session that it runs inside.
+    pub fn locate(&self) -> Result<Option<Session>, Refusal> {
+        let Some(key) = &self.session else {
+            return Ok(None);
+        };
+        let adapter = adapter(key.client).ok_or_else(|| {
+            Refusal::new("unknown_client", format!("hailer cannot reach {} sessions", key.client))
+                .hint("register the name outside the client, and use it with --as")
+        })?;
+        Ok(Some(adapter.locate(key.clone(), &self.cwd)))
+    }
+}
+
+/// A client started inside another inherits the other's variable, so the nearest client decides.
+fn session() -> Result<Option<SessionKey>, Refusal> {
+    let named = |&client: &Client| SessionKey::new(client, &variable(session_variable(client))?);
+    let mut keys: Vec<SessionKey> = Client::ALL.iter().filter_map(named).collect();
+    if keys.len() < 2 {
+        return Ok(keys.pop());
+    }
+    let nearest = client_ancestors().next().map(|(client, _)| client);
+    let variables = list(keys.iter().map(|key| session_variable(key.client)));
+    keys.into_iter().find(|key| Some(key.client) == nearest).map(Some).ok_or_else(|| {
+        Refusal::new(
+            "ambiguous_session",
+            format!("cannot tell which session this is: {variables} are all set"),
+        )
+        .hint("unset those that belong to an outer client, or pass --as NAME")
+    })
+}
+
+/// A variable of hailer's, unless the nearest client may have inherited it from another session.
+pub fn own_variable(name: &str) -> Option<String> {
+    let value = variable(name)?;
+    let mut clients = client_ancestors();
+    let Some((_, nearest)) = clients.next() else {
+        return Some(value);
+    };
+    let set_inside = nearest.was_given(name, &value) == Some(false);
+    let inherited = clients.any(|(_, outer)| outer.was_given(name, &value) != Some(false));
+    (set_inside || !inherited).then_some(value)
+}

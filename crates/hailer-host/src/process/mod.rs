@@ -1,0 +1,109 @@
+//! Facts about other processes: from `/proc` where there is one, else from `ps`.
+
+mod procfs;
+mod ps;
+
+use std::path::Path;
+
+use hailer_core::session::ProcessId;
+use hailer_core::status::Liveness;
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Process {
+    pub pid: u32,
+    pub parent: u32,
+    /// When it started, written as Claude Code writes it in its session record.
+    pub start: String,
+    /// The name of its program.
+    pub name: String,
+    /// It has ended, and its parent has yet to notice.
+    pub zombie: bool,
+}
+
+fn has_procfs() -> bool {
+    Path::new("/proc/self/stat").exists()
+}
+
+/// The pid namespace that this process sees.
+fn namespace() -> String {
+    std::fs::read_link("/proc/self/ns/pid")
+        .map(|link| link.display().to_string())
+        .unwrap_or_default()
+}
+
+fn as_pid(pid: u32) -> Option<Pid> {
+    Pid::from_raw(i32::try_from(pid).ok()?)
+}
+
+impl Process {
+    pub fn find(pid: u32) -> Option<Self> {
+        if has_procfs() { procfs::process(pid) } else { ps::process(pid) }
+    }
+
+    pub fn id(&self) -> ProcessId {
+        ProcessId { pid: self.pid, start: self.start.clone(), namespace: namespace() }
+    }
+
+    /// Its command line. Where only `ps` can tell, an argument that holds spaces comes in pieces.
+    pub fn arguments(&self) -> Vec<String> {
+        if has_procfs() { procfs::list(self.pid, "cmdline") } else { ps::words(self.pid, false) }
+            .unwrap_or_default()
+    }
+
+    /// Whether it was started with that value in its environment; `None` if that cannot be read.
+    pub fn was_given(&self, name: &str, value: &str) -> Option<bool> {
+        let entries = if has_procfs() {
+            procfs::list(self.pid, "environ")
+        } else {
+            ps::words(self.pid, true)
+        };
+        Some(entries?.contains(&format!("{name}={value}")))
+    }
+}
+
+/// The parent of this process, its parent, and so on.
+pub fn ancestors() -> impl Iterator<Item = Process> {
+    let parent = Process::find(std::os::unix::process::parent_id());
+    std::iter::successors(parent, |child| Process::find(child.parent).filter(|_| child.pid > 1))
+        .take(128)
+}
+
+/// A process is gone only if the system says that its pid is free or is another's.
+pub fn liveness(id: &ProcessId) -> Liveness {
+    let Some(pid) = as_pid(id.pid).filter(|_| id.namespace == namespace()) else {
+        return Liveness::Unseen;
+    };
+    match Process::find(id.pid) {
+        Some(process) if process.start == id.start && !process.zombie => Liveness::Alive,
+        Some(_) => Liveness::Gone,
+        None if rustix::process::test_kill_process(pid) == Err(Errno::SRCH) => Liveness::Gone,
+        None => Liveness::Unseen,
+    }
+}
+
+/// Signals the process, if it is still the same one.
+pub fn signal(id: &ProcessId, signal: Signal) -> std::io::Result<()> {
+    match as_pid(id.pid).filter(|_| liveness(id) == Liveness::Alive) {
+        Some(pid) => Ok(rustix::process::kill_process(pid, signal)?),
+        None => Err(Errno::SRCH.into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_process_is_known_by_pid_start_and_namespace() {
+        let mut child = std::process::Command::new("sleep").arg("60").spawn().unwrap();
+        let id = Process::find(child.id()).unwrap().id();
+        assert_eq!(liveness(&id), Liveness::Alive);
+        assert_eq!(liveness(&ProcessId { start: "1".into(), ..id.clone() }), Liveness::Gone);
+        child.kill().unwrap();
+        child.wait().unwrap();
+        assert_eq!(liveness(&id), Liveness::Gone);
+        assert_eq!(liveness(&ProcessId { namespace: "pid:[1]".into(), ..id }), Liveness::Unseen);
+    }
+}

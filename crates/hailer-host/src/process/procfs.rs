@@ -1,0 +1,38 @@
+//! Reads `/proc`, on Linux.
+
+use super::Process;
+
+pub fn process(pid: u32) -> Option<Process> {
+    parse_stat(&String::from_utf8_lossy(&std::fs::read(format!("/proc/{pid}/stat")).ok()?))
+}
+
+/// A file of entries that each end in a NUL.
+pub fn list(pid: u32, file: &str) -> Option<Vec<String>> {
+    let bytes = std::fs::read(format!("/proc/{pid}/{file}")).ok()?;
+    Some(String::from_utf8_lossy(&bytes).split_terminator('\0').map(str::to_owned).collect())
+}
+
+fn parse_stat(stat: &str) -> Option<Process> {
+    let (pid, rest) = stat.split_once(" (")?;
+    let (name, rest) = rest.rsplit_once(") ")?;
+    // proc(5) numbers the fields from 1, and these begin with the third.
+    let field = |number: usize| rest.split(' ').nth(number - 3);
+    Some(Process {
+        pid: pid.parse().ok()?,
+        parent: field(4)?.parse().ok()?,
+        start: field(22)?.to_owned(),
+        name: name.to_owned(),
+        zombie: matches!(field(3)?, "Z" | "X"),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_name_may_hold_spaces_and_brackets() {
+        let stat = "41 (a) (b c) S 7 41 41 0 -1 4194304 1 2 3 4 5 6 7 8 20 0 1 0 104922 5 6";
+        let process = super::parse_stat(stat).unwrap();
+        assert_eq!((process.name.as_str(), process.parent), ("a) (b c", 7));
+        assert_eq!(process.start, "104922");
+    }
+}

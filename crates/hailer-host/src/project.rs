@@ -1,0 +1,29 @@
+//! Which project a folder belongs to, found without running git.
+
+use std::path::{Path, PathBuf};
+
+/// The top of the checkout that holds `folder`, or else the folder itself.
+pub fn checkout(folder: &Path) -> PathBuf {
+    let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+    let is_top = |dir: &&Path| dir.join(".git/HEAD").exists() || dir.join(".git").is_file();
+    folder.ancestors().find(is_top).unwrap_or(&folder).to_owned()
+}
+
+/// What all subfolders and worktrees of one repository share: the main checkout, or the bare repository.
+pub fn root(folder: &Path) -> PathBuf {
+    let top = checkout(folder);
+    shared_repository(&top).unwrap_or(top)
+}
+
+fn shared_repository(worktree: &Path) -> Option<PathBuf> {
+    let link = std::fs::read_to_string(worktree.join(".git")).ok()?;
+    let own = worktree.join(link.strip_prefix("gitdir:")?.trim());
+    let shared = match std::fs::read_to_string(own.join("commondir")) {
+        Ok(path) => own.join(path.trim()),
+        Err(_) => own,
+    };
+    let shared = shared.canonicalize().ok()?;
+    // A hidden repository, `.git` or `.bare`, stands for the folder that holds it.
+    let hidden = shared.file_name()?.as_encoded_bytes().starts_with(b".");
+    Some(if hidden { shared.parent()?.to_owned() } else { shared })
+}
