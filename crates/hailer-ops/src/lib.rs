@@ -1,1 +1,59 @@
-//! hailer's operations: gather facts, ask the rules, act, record.
+//! hailer's operations. Each gathers facts, asks the rules, acts and records; the fronts only parse and render.
+
+pub mod agents;
+pub mod daemon;
+pub mod deliver;
+pub mod doctor;
+mod follow;
+pub mod history;
+pub mod hook;
+pub mod identity;
+mod notice;
+pub mod overview;
+pub mod ping;
+pub mod register;
+mod ring;
+pub mod rooms;
+pub mod send;
+pub mod setup;
+mod tend;
+pub mod withdraw;
+mod work;
+
+use std::rc::Rc;
+
+use hailer_core::{Config, Refusal};
+use hailer_host::home::Home;
+use hailer_host::world::World;
+use hailer_store::{Options, Store};
+
+pub type Result<T> = std::result::Result<T, Refusal>;
+
+/// One home, opened. The operations are its methods.
+pub struct Hailer {
+    home: Home,
+    config: Config,
+    store: Store,
+    world: Rc<dyn World>,
+}
+
+impl Hailer {
+    pub fn open(home: Home, config: Config, world: Rc<dyn World>) -> Result<Self> {
+        home.create()?;
+        let options = Options { sync: config.store_sync, lock_wait: config.store_lock_wait };
+        let store = Store::open(&home.store_file(), options)?;
+        Ok(Self { home, config, store, world })
+    }
+
+    pub fn home(&self) -> &Home {
+        &self.home
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    pub fn now(&self) -> hailer_core::Timestamp {
+        self.world.now()
+    }
+}

@@ -1,0 +1,126 @@
+//! Observing agents, and listing them.
+
+use hailer_core::budget::Hold;
+use hailer_core::session::{Binding, Phase, SessionKey, Stamp};
+use hailer_core::status::{self, Evidence, Source, State, Status};
+use hailer_core::wake::{Observed, Offer};
+use hailer_core::{AgentName, RoomName, frame};
+use hailer_host::adapter::Target;
+use hailer_host::identity::Caller;
+use hailer_store::Agent;
+use serde::Serialize;
+
+use crate::identity::{named, require_human};
+use crate::{Hailer, Result};
+
+/// An agent as it is now, and the session that was looked at.
+pub(crate) struct Seen {
+    pub binding: Option<Binding>,
+    pub stamp: Option<Stamp>,
+    pub observed: Observed,
+}
+
+impl Seen {
+    pub fn target(&self) -> Option<Target<'_>> {
+        self.binding.as_ref().map(|binding| Target { session: &binding.session, stamp: self.stamp })
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct AgentView {
+    pub name: AgentName,
+    pub session: Option<SessionKey>,
+    pub cwd: Option<String>,
+    pub project: RoomName,
+    pub rooms: Vec<RoomName>,
+    pub status: Status,
+    /// Its ladder, best first.
+    pub routes: Vec<Offer>,
+    pub unread_directed: usize,
+    pub unread_posts: usize,
+    /// The hold on its wakes, if one is in force.
+    pub hold: Option<Hold>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Lifted {
+    pub name: AgentName,
+    pub was_held: bool,
+}
+
+impl Hailer {
+    /// Does I/O, so it is never called under the write lock.
+    pub(crate) fn observe(&mut self, agent: &Agent) -> Result<Seen> {
+        let Some(binding) = self.store.read()?.binding(agent.id)? else {
+            let why = if agent.retired_at.is_some() {
+                "it was unregistered"
+            } else {
+                "no session holds the name"
+            };
+            let status =
+                Status::new(State::Offline, Source::Registry, agent.retired_at).because(why);
+            return Ok(Seen { binding: None, stamp: None, observed: Observed::bare(status) });
+        };
+        let session = &binding.session;
+        let report = self.world.report(session);
+        let stamp = self.home.marker(&session.key)?.and_then(|marker| marker.stamp());
+        let process = self.world.liveness(session);
+        let evidence =
+            Evidence { ended_at: binding.ended_at, process, report: report.status, stamp };
+        let status = status::judge(&evidence, &self.config, self.world.now());
+        let routes = if status.state.is_gone() {
+            Vec::new()
+        } else {
+            self.world.routes(Target { session, stamp })
+        };
+        let ended = stamp.filter(|stamp| matches!(stamp.phase, Phase::Finished | Phase::Failed));
+        let observed = Observed {
+            turn_ended_at: ended
+                .map(|stamp| stamp.at)
+                .filter(|&at| status.since.is_some_and(|since| since <= at)),
+            prompted_at: report.prompted_at.or(stamp.and_then(|stamp| stamp.prompted_at)),
+            status,
+            routes,
+        };
+        Ok(Seen { binding: Some(binding), stamp, observed })
+    }
+
+    pub(crate) fn view(&mut self, agent: Agent) -> Result<AgentView> {
+        let seen = self.observe(&agent)?;
+        let session = seen.binding.map(|binding| binding.session);
+        let (now, tx) = (self.world.now(), self.store.read()?);
+        Ok(AgentView {
+            cwd: session.as_ref().map(|session| session.cwd.display().to_string()),
+            session: session.map(|session| session.key),
+            rooms: tx.rooms_of(agent.id)?.into_iter().map(|room| room.name).collect(),
+            status: seen.observed.status,
+            routes: seen.observed.routes,
+            unread_directed: tx.unread_mail(agent.id)?.len(),
+            unread_posts: tx.unread_posts(&agent, frame::COUNT_CAP)?.len(),
+            hold: agent.hold.filter(|hold| hold.in_force(now)),
+            project: agent.project.name,
+            name: agent.name,
+        })
+    }
+
+    pub fn who(&mut self) -> Result<Vec<AgentView>> {
+        let agents = self.store.read()?.agents()?;
+        agents.into_iter().map(|agent| self.view(agent)).collect()
+    }
+
+    /// Ends the hold on an agent's wakes, and gives it a whole budget.
+    pub fn lift(&mut self, caller: &Caller, name: &AgentName) -> Result<Lifted> {
+        require_human(caller, "lift a hold")?;
+        let lifted = self.write(|work| {
+            let agent = named(work, name)?;
+            work.lift_hold(agent.id, work.now)?;
+            work.tend_soon(agent.id)?;
+            Ok(Lifted {
+                was_held: agent.hold.is_some_and(|hold| hold.in_force(work.now)),
+                name: agent.name,
+            })
+        })?;
+        self.keep_daemon_if_needed();
+        Ok(lifted)
+    }
+}

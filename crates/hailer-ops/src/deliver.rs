@@ -1,0 +1,248 @@
+//! Handing mail over. One lock for each agent spans pick, write and confirm, so two hooks never both deliver,
+//! and a crash in between repeats a message rather than losing it.
+
+use std::io;
+use std::time::Duration;
+
+use hailer_core::budget::Allowance;
+use hailer_core::frame::{self, COUNT_CAP, Delivery, Unread};
+use hailer_core::session::Session;
+use hailer_core::{AgentName, Message, Refusal};
+use hailer_host::home::marker::Source;
+use hailer_host::home::signal::Topic;
+use hailer_host::identity::Caller;
+use hailer_store::{Agent, AgentId};
+
+use crate::identity::Me;
+use crate::work::Work;
+use crate::{Hailer, Result};
+
+/// Why mail is being fetched, which decides what is worth handing over.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Occasion {
+    /// The model is about to be called anyway.
+    Ride,
+    /// A ring started a turn that only directed mail justifies.
+    Doorbell,
+    /// The turn is ending, and keeping it going costs a wake.
+    Stop { again: bool },
+    /// The agent asked.
+    Read { skip_posts: bool },
+}
+
+pub(crate) struct Fetch<'a> {
+    pub agent: AgentId,
+    /// The agent's own session, if that is who gets the text.
+    pub session: Option<&'a Session>,
+    pub occasion: Occasion,
+    /// For the receipt.
+    pub via: &'a str,
+    pub limit: usize,
+    pub lock_wait: Duration,
+}
+
+/// Writes and flushes a delivery; only its success marks the mail delivered.
+pub type HandOver<'a> = &'a mut dyn FnMut(&Delivery) -> io::Result<()>;
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct ReadOptions {
+    /// Print everything, even inside a client that may cut long output.
+    pub all: bool,
+    /// Mark the posts read without printing them.
+    pub skip_posts: bool,
+}
+
+impl Hailer {
+    /// Hands the caller its unread mail. `hand_over` is not called if there is none.
+    pub fn read(
+        &mut self,
+        caller: &Caller,
+        options: ReadOptions,
+        hand_over: HandOver,
+    ) -> Result<Delivery> {
+        let tx = self.store.read()?;
+        let agent = Me::inbox(&tx, caller)?;
+        let own = tx
+            .binding(agent.id)?
+            .filter(|binding| Some(&binding.session.key) == caller.session.as_ref());
+        drop(tx);
+        let bounded = caller.session.is_some() && !options.all;
+        let fetch = Fetch {
+            agent: agent.id,
+            session: own.as_ref().map(|binding| &binding.session),
+            occasion: Occasion::Read { skip_posts: options.skip_posts },
+            via: "read",
+            limit: if bounded { self.config.delivery_read_bytes as usize } else { usize::MAX },
+            lock_wait: self.config.store_lock_wait,
+        };
+        self.deliver(&fetch, hand_over)?.ok_or_else(|| {
+            Refusal::new(
+                "mail_busy",
+                format!("another process is being handed {}'s mail", agent.name),
+            )
+            .hint("try again")
+        })
+    }
+
+    /// `None` if another process holds the agent's lock.
+    pub(crate) fn deliver(
+        &mut self,
+        fetch: &Fetch,
+        hand_over: HandOver,
+    ) -> Result<Option<Delivery>> {
+        let Some(_lock) = self.home.lock_agent(fetch.agent.0, fetch.lock_wait)? else {
+            return Ok(None);
+        };
+        let delivery = self.write(|work| work.pick(fetch))?;
+        if delivery.text.is_empty() {
+            return Ok(Some(delivery));
+        }
+        let record_from = fetch.session.map(|session| self.world.record_end(session));
+        hand_over(&delivery).map_err(|error| {
+            Refusal::new(
+                "not_handed_over",
+                format!("the mail could not be written out ({error}), so it stays unread"),
+            )
+            .hint("run `hailer read` with somewhere for its output to go")
+        })?;
+        // Giving up now would repeat the mail, so even a hook waits its turn.
+        self.store.set_lock_wait(self.config.store_lock_wait.max(Duration::from_secs(6)));
+        let confirmed = self.write(|work| work.confirm(fetch, &delivery, record_from));
+        self.store.set_lock_wait(self.config.store_lock_wait);
+        confirmed.map(|()| Some(delivery))
+    }
+}
+
+impl Work<'_> {
+    fn pick(&self, fetch: &Fetch) -> Result<Delivery> {
+        if !self.still_holds(fetch)? {
+            return Ok(Delivery::default());
+        }
+        let agent = self.agent(fetch.agent)?;
+        if fetch.occasion == (Occasion::Read { skip_posts: true }) {
+            self.pass_all_posts(agent.id)?;
+        }
+        let delivery = frame::compose(self.unread(&agent, fetch)?, fetch.limit, self.now);
+        let wanted = match fetch.occasion {
+            _ if delivery.text.is_empty() => false,
+            Occasion::Ride | Occasion::Read { .. } => true,
+            Occasion::Doorbell => !delivery.directed.is_empty(),
+            Occasion::Stop { again } => self.spend_on_stop(&agent, &delivery, again)?,
+        };
+        if !wanted {
+            self.note_if_clear(&agent, fetch)?;
+            return Ok(Delivery::default());
+        }
+        // A real write, so that a store which could not record the delivery fails before it is made.
+        self.set_collected(agent.id, self.now)?;
+        Ok(delivery)
+    }
+
+    /// False if the session lost the name while this delivery was being prepared.
+    fn still_holds(&self, fetch: &Fetch) -> Result<bool> {
+        let Some(session) = fetch.session else {
+            return Ok(true);
+        };
+        Ok(self.binding(fetch.agent)?.is_some_and(|binding| binding.session.key == session.key))
+    }
+
+    fn unread(&self, agent: &Agent, fetch: &Fetch) -> Result<Unread> {
+        let directed = self.unread_mail(agent.id)?;
+        let most = if fetch.limit == usize::MAX { usize::MAX } else { COUNT_CAP };
+        let mut posts = self.unread_posts(agent, most)?;
+        let mut post_count = posts.len();
+        if !matches!(fetch.occasion, Occasion::Read { .. }) && self.is_backlog(posts.len()) {
+            posts.clear();
+            if directed.is_empty() && !self.is_news(agent, post_count) {
+                post_count = 0;
+            }
+        }
+        let load = |seqs: &[i64]| -> Result<Vec<Message>> {
+            Ok(self
+                .messages_within(seqs, fetch.limit)?
+                .into_iter()
+                .map(|message| self.vouched(message))
+                .collect())
+        };
+        Ok(Unread {
+            directed: load(&directed)?,
+            posts: load(&posts)?,
+            directed_count: directed.len(),
+            post_count,
+        })
+    }
+
+    /// A pile of posts would flood the model over many tool calls, so hooks only count it.
+    fn is_backlog(&self, posts: usize) -> bool {
+        posts > self.config.delivery_backlog as usize
+    }
+
+    /// True if the pile has grown enough since the agent was last told of it.
+    fn is_news(&self, agent: &Agent, posts: usize) -> bool {
+        self.is_backlog(posts.saturating_sub(agent.backlog_told))
+    }
+
+    /// A message that claims to be the human's without their seal is a script's.
+    fn vouched(&self, message: Message) -> Message {
+        let forged = message.from.is_human() && !self.home.is_sealed(&message);
+        if forged { Message { from: AgentName::script(), ..message } } else { message }
+    }
+
+    /// Decides whether the delivery is worth keeping a turn going for, and if so charges the budget.
+    fn spend_on_stop(&self, agent: &Agent, delivery: &Delivery, again: bool) -> Result<bool> {
+        let urgent = !self.waiting(agent.id, 1)?.is_empty();
+        let passive = !again
+            && self.config.delivery_passive_at_stop
+            && delivery.messages().any(|m| !m.from.is_hailer());
+        let spend = match self.allowance(agent, None)? {
+            Allowance::Ample => urgent || passive,
+            Allowance::Scarce => urgent,
+            Allowance::Spent(_) | Allowance::Held(_) => false,
+        };
+        if spend {
+            self.add_wake(agent.id, None, self.now)?;
+        }
+        Ok(spend)
+    }
+
+    fn confirm(&self, fetch: &Fetch, delivery: &Delivery, record_from: Option<u64>) -> Result<()> {
+        // What went to a session that has just lost the name is still owed to the new one.
+        if !self.still_holds(fetch)? {
+            return Ok(());
+        }
+        let id = fetch.agent;
+        for message in &delivery.directed {
+            self.mark_delivered(message.seq, id, fetch.via, record_from, self.now)?;
+        }
+        delivery.posts.iter().try_for_each(|post| self.pass_post(id, post))?;
+        self.set_backlog_told(
+            id,
+            if self.is_backlog(delivery.posts_left) { delivery.posts_left } else { 0 },
+        )?;
+        if !delivery.directed.is_empty() && id != AgentId::HUMAN {
+            self.tend_soon(id)?;
+            self.signal(Topic::Agent(id.0));
+        }
+        self.note_if_clear(&self.agent(id)?, fetch)
+    }
+
+    /// If a hook would have nothing to say, lets the session's next hooks leave without opening the store.
+    fn note_if_clear(&self, agent: &Agent, fetch: &Fetch) -> Result<()> {
+        let posts = self.unread_posts(agent, COUNT_CAP)?.len();
+        if posts == 0 {
+            // Past its own posts too, so that no later look has to step over them.
+            self.pass_all_posts(agent.id)?;
+        }
+        let Some(session) = fetch.session else {
+            return Ok(());
+        };
+        let marker = self.home.ensure_marker(&session.key)?;
+        let posts_settled = posts == 0 || (self.is_backlog(posts) && !self.is_news(agent, posts));
+        if !posts_settled || !self.unread_mail(agent.id)?.is_empty() {
+            return marker.set_unclear();
+        }
+        let rooms = self.rooms_of(agent.id)?.into_iter().map(|room| Source::Room(room.id.0));
+        let sources: Vec<Source> = rooms.chain([Source::Agent(agent.id.0)]).collect();
+        marker.set_clear(self.home, &sources, !self.followed(agent.id)?.is_empty())
+    }
+}

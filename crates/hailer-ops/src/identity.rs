@@ -1,0 +1,128 @@
+//! Who a caller is: an agent, the human, or a script.
+
+use std::path::PathBuf;
+
+use hailer_core::session::{ProcessId, SessionKey};
+use hailer_core::{AgentName, Refusal, RoomName, words};
+use hailer_host::identity::Caller;
+use hailer_store::{Agent, Tx};
+use serde::Serialize;
+
+use crate::{Hailer, Result};
+
+words! {
+    /// What a caller's name rests on.
+    pub enum Basis {
+        /// `--as` or `HAILER_AS`.
+        Override = "override",
+        Session = "session",
+        Terminal = "terminal",
+        Nothing = "nothing",
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Me {
+    pub name: AgentName,
+    /// Its inbox; a script has none.
+    pub agent: Option<Agent>,
+    pub basis: Basis,
+}
+
+impl Me {
+    pub fn of(tx: &Tx, caller: &Caller) -> Result<Self> {
+        let known =
+            |agent: Agent, basis| Self { name: agent.name.clone(), agent: Some(agent), basis };
+        if let Some(name) = &caller.acting_as {
+            if name.is_reserved() {
+                return Err(Refusal::new("reserved_name", format!("nobody can act as '{name}'"))
+                    .hint("the human runs hailer in a terminal of their own, with no --as"));
+            }
+            return Ok(known(named(tx, name)?, Basis::Override));
+        }
+        if caller.is_person {
+            return Ok(known(named(tx, &AgentName::human())?, Basis::Terminal));
+        }
+        let bound = caller.session.as_ref().map(|key| tx.agent_of(key)).transpose()?.flatten();
+        let script = Self { name: AgentName::script(), agent: None, basis: Basis::Nothing };
+        Ok(bound.map_or(script, |agent| known(agent, Basis::Session)))
+    }
+
+    /// The caller's inbox: an agent's or the human's.
+    pub fn inbox(tx: &Tx, caller: &Caller) -> Result<Agent> {
+        Self::of(tx, caller)?.agent.ok_or_else(|| nameless(caller))
+    }
+
+    /// The caller, who must be a registered agent.
+    pub fn member(tx: &Tx, caller: &Caller) -> Result<Agent> {
+        Self::of(tx, caller)?.into_member().ok_or_else(|| nameless(caller))
+    }
+
+    /// The agent, unless the caller is the human or a script, who are in no room.
+    pub fn into_member(self) -> Option<Agent> {
+        self.agent.filter(|agent| !agent.name.is_human())
+    }
+}
+
+pub(crate) fn nameless(caller: &Caller) -> Refusal {
+    match caller.session {
+        Some(_) => Refusal::new("not_registered", "this session has no name")
+            .hint("run `hailer register NAME`"),
+        None => Refusal::new("not_registered", "this takes an agent, and none is named here").hint(
+            "run it inside a registered session, or pass --as NAME after `hailer register NAME`",
+        ),
+    }
+}
+
+/// The registered agent of that name, or a refusal that offers the nearest.
+pub(crate) fn named(tx: &Tx, name: &AgentName) -> Result<Agent> {
+    match tx.agent_named(name)? {
+        Some(agent) => Ok(agent),
+        None => Err(unknown(&tx.agents()?, name)),
+    }
+}
+
+pub(crate) fn unknown(agents: &[Agent], name: &AgentName) -> Refusal {
+    let known = agents.iter().map(|agent| agent.name.as_str()).chain(["human"]);
+    Refusal::new("unknown_agent", format!("no agent is named '{name}'")).suggest(
+        name.as_str(),
+        known,
+        "`hailer who` lists everyone",
+    )
+}
+
+/// Refuses anyone but a person at a terminal.
+pub(crate) fn require_human(caller: &Caller, deed: &str) -> Result<()> {
+    if caller.is_person && caller.acting_as.is_none() {
+        return Ok(());
+    }
+    Err(Refusal::new("human_only", format!("only the human can {deed}"))
+        .hint("ask them to run this in a terminal of their own, outside any agent"))
+}
+
+#[derive(Debug, Serialize)]
+pub struct Whereabouts {
+    pub name: AgentName,
+    pub basis: Basis,
+    pub session: Option<SessionKey>,
+    pub process: Option<ProcessId>,
+    pub project: RoomName,
+    pub cwd: String,
+    pub home: PathBuf,
+}
+
+impl Hailer {
+    pub fn whereami(&mut self, caller: &Caller) -> Result<Whereabouts> {
+        let tx = self.store.read()?;
+        let me = Me::of(&tx, caller)?;
+        Ok(Whereabouts {
+            name: me.name.clone(),
+            basis: me.basis,
+            session: caller.session.clone(),
+            process: caller.locate().ok().flatten().and_then(|session| session.process),
+            project: crate::rooms::own_project(&tx, me, caller)?.name().clone(),
+            cwd: caller.cwd.display().to_string(),
+            home: self.home.root().to_owned(),
+        })
+    }
+}

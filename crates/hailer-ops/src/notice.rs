@@ -1,0 +1,156 @@
+//! Telling someone that mail was not heard.
+
+use std::collections::BTreeMap;
+
+use hailer_core::budget::Hold;
+use hailer_core::text::{count, excerpt, list};
+use hailer_core::time::{between, rough};
+use hailer_core::wake::WakePlan;
+use hailer_core::{AgentName, Kind, Message, Priority};
+use hailer_host::home::signal::Topic;
+use hailer_store::{Agent, AgentId, NewMessage};
+
+use crate::work::Work;
+use crate::{Result, rooms};
+
+/// The way in which mail went unheard.
+pub(crate) enum Silence<'a> {
+    /// It was not delivered in time.
+    Unheard(&'a WakePlan),
+    /// It is in the conversation, but the turn that had it failed.
+    TurnFailed(&'a str),
+    /// The session that had it is gone, and it is queued again.
+    SessionGone(&'a str),
+}
+
+impl Silence<'_> {
+    fn cause(&self) -> String {
+        match self {
+            Self::Unheard(plan) => plan.cause(),
+            Self::TurnFailed(why) => format!("its turn failed before the model acted ({why})"),
+            Self::SessionGone(status) => format!("it was handed the mail and is now {status}"),
+        }
+    }
+
+    fn sequel(&self) -> &'static str {
+        match self {
+            Self::Unheard(_) | Self::SessionGone(_) => "The mail stays queued; do not resend it.",
+            Self::TurnFailed(_) => "Nothing will happen until its next turn.",
+        }
+    }
+}
+
+impl Work<'_> {
+    /// Records the cause on each receipt, and gives each sender one notice for all of its mail.
+    pub(crate) fn report(&self, agent: &Agent, seqs: &[i64], silence: &Silence) -> Result<()> {
+        let mut by_sender: BTreeMap<AgentName, Vec<Message>> = BTreeMap::new();
+        for &seq in seqs {
+            let mut message = self.message(seq)?;
+            message.text = excerpt(&message.text, 50);
+            by_sender.entry(message.from.clone()).or_default().push(message);
+        }
+        for (sender, messages) in by_sender {
+            // One hold is told to each sender once; `send` itself tells them of it from then on.
+            let knows = match silence {
+                Silence::Unheard(WakePlan::Held(hold)) => {
+                    self.told_since(agent.id, &sender, hold.since)?
+                }
+                _ => false,
+            };
+            let priority =
+                messages.iter().map(|message| message.priority).max().unwrap_or_default();
+            for message in &messages {
+                self.mark_reported(message.seq, agent.id, &silence.cause(), self.now)?;
+                // A notice never causes a notice: it goes on to the human as it is.
+                if sender.is_hailer() {
+                    self.address(message.seq, AgentId::HUMAN, None)?;
+                }
+            }
+            if !sender.is_hailer() && (!knows || priority != Priority::Normal) {
+                self.notify(agent, &messages, priority, silence)?;
+            }
+            self.signal(Topic::Agent(agent.id.0));
+        }
+        Ok(())
+    }
+
+    fn notify(
+        &self,
+        agent: &Agent,
+        messages: &[Message],
+        priority: Priority,
+        silence: &Silence,
+    ) -> Result<()> {
+        let Some((first, others)) = messages.split_first() else {
+            return Ok(());
+        };
+        let more = if others.is_empty() {
+            String::new()
+        } else {
+            format!(" and {}", count(others.len(), "later message"))
+        };
+        let text = format!(
+            "Unheard: {} has not heard {}'s message {} ({:?}){more} after {}. Cause: {}. {}",
+            agent.name,
+            first.from,
+            first.id,
+            first.text,
+            rough(between(first.sent_at, self.now)),
+            silence.cause(),
+            silence.sequel(),
+        );
+        let notice = self.store(&NewMessage {
+            room: &rooms::existing(self, &first.room)?,
+            from: &AgentName::hailer(),
+            post: false,
+            kind: Kind::Notice,
+            priority,
+            text: &text,
+            reply_to: None,
+            caused_by: Some(&first.id),
+        })?;
+        // A script has no inbox, and an agent that mailed itself would not hear this either.
+        let sender = self.agent_named(&first.from)?.filter(|sender| sender.id != agent.id);
+        self.address(
+            notice.seq,
+            sender.map_or(AgentId::HUMAN, |sender| sender.id),
+            Some(self.config.mail_deadline),
+        )?;
+        if priority != Priority::Normal {
+            self.address(notice.seq, AgentId::HUMAN, None)?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn tell_human_of_hold(
+        &self,
+        agent: &Agent,
+        hold: Hold,
+        senders: &[AgentName],
+    ) -> Result<()> {
+        let length = match hold.until {
+            Some(until) => format!("for {}", rough(between(self.now, until))),
+            None => format!(
+                "until you lift the hold, its {} in a row",
+                count(hold.count as usize, "hold")
+            ),
+        };
+        let name = &agent.name;
+        let text = format!(
+            "Wakes of {name} are held {length}: it has used up its wake budget, as agents in a loop do. \
+             Mail from {} waits, and rides along with its next turn. To end the hold: hailer lift {name}",
+            list(senders.iter().take(5)),
+        );
+        let notice = self.store(&NewMessage {
+            room: &agent.project,
+            from: &AgentName::hailer(),
+            post: false,
+            kind: Kind::Notice,
+            priority: Priority::Normal,
+            text: &text,
+            reply_to: None,
+            caused_by: None,
+        })?;
+        self.address(notice.seq, AgentId::HUMAN, None).map(drop)
+    }
+}

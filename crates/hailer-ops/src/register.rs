@@ -1,0 +1,219 @@
+//! Giving a name to a session, and taking it away.
+
+use std::path::Path;
+
+use hailer_core::session::{Client, Session, SessionKey};
+use hailer_core::{AgentName, Kind, Priority, Refusal, RoomName, frame};
+use hailer_host::identity::Caller;
+use hailer_store::{Agent, NewMessage, Room};
+use serde::Serialize;
+
+use crate::identity::{Me, named};
+use crate::rooms::Project;
+use crate::work::Work;
+use crate::{Hailer, Result};
+
+#[derive(Debug, Serialize)]
+pub struct Registered {
+    pub name: AgentName,
+    pub project: RoomName,
+    pub session: Option<SessionKey>,
+    /// False if the name was known, and so kept its rooms and mail.
+    pub new: bool,
+    /// A live session held the name, and is told that it no longer does.
+    pub took_over: bool,
+    /// The name that this session had until now.
+    pub former_name: Option<AgentName>,
+    pub unread: usize,
+    /// What the model needs to know.
+    pub briefing: String,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Unregistered {
+    pub name: AgentName,
+    /// Directed mail that is kept for the name's return; its senders are told.
+    pub unread: usize,
+}
+
+impl Hailer {
+    /// Binds `name` to the session, or with none makes it a name for scripts. Its project is `folder`'s.
+    pub fn register(
+        &mut self,
+        name: &AgentName,
+        session: Option<&Session>,
+        folder: &Path,
+        takeover: bool,
+    ) -> Result<Registered> {
+        if name.is_reserved() {
+            return Err(Refusal::new("reserved_name", format!("the name '{name}' is reserved"))
+                .hint("pick a short name for the role, such as 'api' or 'reviewer'"));
+        }
+        // Judging the holder takes I/O, so it is done outside the write lock and checked inside it.
+        let (mut registered, released) = loop {
+            let known = self.store.read()?.agent_named(name)?;
+            let seen = known.map(|agent| self.observe(&agent)).transpose()?;
+            let holder = seen.as_ref().and_then(|seen| seen.binding.as_ref());
+            let rival = holder
+                .filter(|holder| session.is_none_or(|session| session.key != holder.session.key));
+            let is_live = seen.as_ref().is_some_and(|seen| !seen.observed.status.state.is_gone());
+            let ousted = rival
+                .filter(|rival| is_live && !session.is_some_and(|s| continues(s, &rival.session)));
+            if let (Some(_), Some(seen), false) = (ousted, &seen, takeover) {
+                let state = seen.observed.status.state;
+                return Err(Refusal::new(
+                    "name_taken",
+                    format!("'{name}' is held by another session, which is {state}"),
+                )
+                .hint("pick another name, or add --takeover to replace that session"));
+            }
+            let done = self.write(|work| {
+                let current = work.agent_named(name)?.map(|agent| work.binding(agent.id)).transpose()?.flatten();
+                if current.as_ref() != holder {
+                    return Ok(None);
+                }
+                if let Some(ousted) = ousted {
+                    let text = format!("[hailer] Another session has taken over the name '{name}'. You get no more of its mail.");
+                    work.leave_parting(&ousted.session.key, &text)?;
+                }
+                let registered = work.register(name, session, folder)?;
+                Ok(Some(Registered { took_over: ousted.is_some(), ..registered }))
+            })?;
+            if let Some(registered) = done {
+                break (
+                    registered,
+                    rival.filter(|_| ousted.is_none()).map(|rival| rival.session.key.clone()),
+                );
+            }
+        };
+        released.iter().try_for_each(|key| self.home.remove_marker(key))?;
+        if session.is_some() {
+            registered.warnings.extend(self.keep_daemon().err());
+        }
+        Ok(registered)
+    }
+
+    /// Takes `name`, or the caller's own, out of the chat.
+    pub fn unregister(
+        &mut self,
+        caller: &Caller,
+        name: Option<&AgentName>,
+    ) -> Result<Unregistered> {
+        let gone = self.write(|work| {
+            let agent = name.map_or_else(|| Me::member(work, caller), |name| named(work, name))?;
+            if agent.name.is_human() {
+                return Err(Refusal::new("reserved_name", "the human cannot be unregistered")
+                    .hint("name an agent"));
+            }
+            if let Some(other) =
+                work.binding(agent.id)?.filter(|b| Some(&b.session.key) != caller.session.as_ref())
+            {
+                let text = format!(
+                    "[hailer] The name '{}' was unregistered. You get no more mail.",
+                    agent.name
+                );
+                work.leave_parting(&other.session.key, &text)?;
+            }
+            work.unbind(agent.id)?;
+            work.retire(agent.id, work.now)?;
+            work.changed(agent.id)?;
+            Ok((
+                agent.id,
+                Unregistered { unread: work.unread_mail(agent.id)?.len(), name: agent.name },
+            ))
+        })?;
+        self.tend(gone.0)?;
+        self.keep_daemon_if_needed();
+        Ok(gone.1)
+    }
+}
+
+/// Claude Code runs one conversation at a time, so a later one in the same process replaces the earlier.
+fn continues(session: &Session, earlier: &Session) -> bool {
+    session.key.client == Client::Claude
+        && session.process.is_some()
+        && session.process == earlier.process
+}
+
+impl Work<'_> {
+    fn register(
+        &self,
+        name: &AgentName,
+        session: Option<&Session>,
+        folder: &Path,
+    ) -> Result<Registered> {
+        let known = self.agent_ever_named(name)?;
+        let former = session.map(|session| self.agent_of(&session.key)).transpose()?.flatten();
+        let project = Project::of(self, folder)?.create(self)?;
+        let agent = self.enrol(name, project.id, self.now)?;
+        for room in [&Room::general(), &project] {
+            self.join(agent.id, room.id)?;
+        }
+        let former = former.filter(|former| former.id != agent.id);
+        if let Some(former) = &former {
+            self.changed(former.id)?;
+            self.tend_soon(former.id)?;
+        }
+        match session {
+            Some(session) => self.attach(&agent, session)?,
+            None => self
+                .unbind(agent.id)
+                .map_err(Refusal::from)
+                .and_then(|()| self.changed(agent.id))?,
+        }
+        if known.is_none() {
+            self.announce(&agent)?;
+        }
+        let unread = self.unread_count(&agent)?;
+        Ok(Registered {
+            briefing: frame::briefing(name, &project.name, unread),
+            name: agent.name,
+            project: project.name,
+            session: session.map(|session| session.key.clone()),
+            new: known.is_none(),
+            took_over: false,
+            former_name: former.map(|former| former.name),
+            unread,
+            warnings: Vec::new(),
+        })
+    }
+
+    /// Binds the agent to the session, keeping whatever was known of that session and cannot be seen from here.
+    pub(crate) fn attach(&self, agent: &Agent, session: &Session) -> Result<()> {
+        let mut session = session.clone();
+        match self.binding(agent.id)? {
+            Some(earlier) if earlier.session.key == session.key => {
+                session.process = session
+                    .process
+                    .or(earlier.session.process.filter(|_| earlier.ended_at.is_none()));
+                session.transcript = session.transcript.or(earlier.session.transcript);
+            }
+            Some(earlier) => self.reclaim_deliveries(agent, &earlier.session)?,
+            None => {}
+        }
+        self.bind(agent.id, &session, self.now)?;
+        self.set_backlog_told(agent.id, 0)?;
+        self.home.ensure_marker(&session.key)?.set_unclear()?;
+        self.changed(agent.id)?;
+        self.tend_soon(agent.id)
+    }
+
+    pub(crate) fn unread_count(&self, agent: &Agent) -> Result<usize> {
+        Ok(self.unread_mail(agent.id)?.len() + self.unread_posts(agent, frame::COUNT_CAP)?.len())
+    }
+
+    fn announce(&self, agent: &Agent) -> Result<()> {
+        let joined = self.store(&NewMessage {
+            room: &agent.project,
+            from: &AgentName::hailer(),
+            post: true,
+            kind: Kind::Event,
+            priority: Priority::Normal,
+            text: &format!("{} joined", agent.name),
+            reply_to: None,
+            caused_by: None,
+        })?;
+        Ok(self.pass_post(agent.id, &joined)?)
+    }
+}

@@ -1,0 +1,305 @@
+//! Storing a message, ringing its recipients, and saying honestly what will happen to it.
+
+use std::time::Duration;
+
+use hailer_core::text::excerpt;
+use hailer_core::time::ago;
+use hailer_core::wake::WakePlan;
+use hailer_core::{
+    AgentName, Body, Kind, Message, MessageId, Priority, Refusal, RoomName, Timestamp, mention,
+    room,
+};
+use hailer_host::identity::Caller;
+use hailer_store::{Agent, NewMessage, Room};
+use serde::Serialize;
+
+use crate::identity::{self, Me, named};
+use crate::rooms::{self, Project, own_project};
+use crate::work::Work;
+use crate::{Hailer, Result, history};
+
+#[derive(Debug, Clone)]
+pub struct Draft {
+    pub body: Body,
+    pub to: Vec<AgentName>,
+    pub room: Option<RoomName>,
+    /// Ring nobody, and set no deadline.
+    pub quiet: bool,
+    /// Direct it to every member of the room.
+    pub nudge: bool,
+    pub reply_to: Option<MessageId>,
+    pub priority: Priority,
+    /// In place of `mail.deadline`.
+    pub deadline: Option<Duration>,
+}
+
+impl Draft {
+    /// A plain post to the sender's project room.
+    pub fn new(body: Body) -> Self {
+        Self {
+            body,
+            to: Vec::new(),
+            room: None,
+            quiet: false,
+            nudge: false,
+            reply_to: None,
+            priority: Priority::Normal,
+            deadline: None,
+        }
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Sent {
+    pub id: MessageId,
+    pub from: AgentName,
+    pub room: RoomName,
+    /// True if every member of the room gets it.
+    pub post: bool,
+    /// The agents that the text mentions.
+    pub tagged: Vec<AgentName>,
+    pub recipients: Vec<Recipient>,
+    pub warnings: Vec<Refusal>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Recipient {
+    pub name: AgentName,
+    /// What will happen, and why.
+    pub outlook: String,
+    /// Absent if nobody is to be rung, or if that is left to the daemon.
+    pub plan: Option<WakePlan>,
+    pub deadline: Option<Timestamp>,
+}
+
+impl Hailer {
+    /// Once this returns `Ok` the message is committed; any later trouble is only a warning.
+    pub fn send(&mut self, caller: &Caller, draft: &Draft) -> Result<Sent> {
+        let stored = self.write(|work| work.send(caller, draft));
+        let (mut sent, addressed) = stored.map_err(|refusal| refusal.so("nothing was sent"))?;
+        for (agent, deadline) in addressed {
+            let (plan, outlook) = match deadline {
+                None if agent.name.is_human() => (None, "in their inbox".to_owned()),
+                None => (None, self.quiet_outlook(&agent)),
+                Some(_) => match self.ring_now(agent.id) {
+                    Ok(Some(plan)) => (Some(plan.clone()), plan.to_string()),
+                    Ok(None) if self.world.in_sandbox() => {
+                        (None, "stored; the daemon rings it".to_owned())
+                    }
+                    Ok(None) => (None, "delivered".to_owned()),
+                    Err(error) => (None, format!("stored; left to the daemon, as {error}")),
+                },
+            };
+            sent.recipients.push(Recipient { name: agent.name, outlook, plan, deadline });
+        }
+        if sent.recipients.iter().any(|recipient| recipient.deadline.is_some()) {
+            sent.warnings.extend(self.keep_daemon().err().map(|why| {
+                Refusal::new(
+                    "no_daemon",
+                    format!("nobody is keeping this message's deadline: {why}"),
+                )
+                .hint("start `hailer daemon run` outside any sandbox")
+            }));
+        }
+        Ok(sent)
+    }
+
+    fn quiet_outlook(&mut self, agent: &Agent) -> String {
+        match self.observe(agent).map(|seen| seen.observed.status) {
+            Ok(status) if status.state.is_gone() => WakePlan::Gone { status }.to_string(),
+            _ => "not rung; gets it with its next prompt or tool call".to_owned(),
+        }
+    }
+}
+
+/// Each recipient, with the deadline of its mail.
+type Addressed = Vec<(Agent, Option<Timestamp>)>;
+
+impl Work<'_> {
+    fn send(&self, caller: &Caller, draft: &Draft) -> Result<(Sent, Addressed)> {
+        let me = Me::of(self, caller)?;
+        let mut warnings = Vec::new();
+        let parent = draft.reply_to.as_ref().map(|id| history::find(self, id)).transpose()?;
+        let mut recipients: Vec<Agent> =
+            draft.to.iter().map(|name| named(self, name)).collect::<Result<_>>()?;
+        if let Some(parent) = parent.as_ref().filter(|_| draft.to.is_empty()) {
+            recipients = self.answerees(parent, &me, &mut warnings)?;
+        }
+        // An answer goes as widely as what it answers.
+        let answers_post = draft.to.is_empty() && parent.as_ref().is_some_and(|parent| parent.post);
+        let post = recipients.is_empty() || answers_post || draft.nudge;
+        let room = match (&draft.room, &parent) {
+            (Some(name), _) => self.chosen_room(name, &me, &mut warnings)?,
+            (None, Some(parent)) => rooms::existing(self, &parent.room)?,
+            (None, None) if post => own_project(self, me.clone(), caller)?.create(self)?,
+            (None, None) => self.shared_room(&me, caller, &recipients)?,
+        };
+        let tagged = self.tagged(draft.body.as_str(), &me, &mut warnings)?;
+        recipients.extend(tagged.iter().cloned());
+        if draft.nudge {
+            recipients
+                .extend(self.members(room.id)?.into_iter().filter(|member| member.name != me.name));
+        }
+        let mut seen = std::collections::HashSet::new();
+        recipients.retain(|agent| seen.insert(agent.id));
+
+        let message = self.store(&NewMessage {
+            room: &room,
+            from: &me.name,
+            post,
+            kind: Kind::Chat,
+            priority: draft.priority,
+            text: draft.body.as_str(),
+            reply_to: parent.as_ref().map(|parent| &parent.id),
+            caused_by: None,
+        })?;
+        if let (Some(parent), Some(agent)) = (&parent, &me.agent) {
+            self.mark_answered(parent.seq, agent.id, self.now)?;
+            self.signal(hailer_host::home::signal::Topic::Agent(agent.id.0));
+        }
+        if recipients.is_empty() && warnings.is_empty() {
+            warnings.extend(self.untagged(draft, &me, &room)?);
+        }
+        if me.agent.is_none() && caller.session.is_some() {
+            let text = "sent as 'script', which cannot be answered: this session has no name";
+            warnings.push(Refusal::new("not_registered", text).hint("run `hailer register NAME`"));
+        }
+        let within = (!draft.quiet).then(|| draft.deadline.unwrap_or(self.config.mail_deadline));
+        let mut addressed = Addressed::new();
+        for agent in recipients {
+            warnings.extend(self.crossed(&me, &agent)?);
+            let deadline = self.address(message.seq, agent.id, within)?;
+            addressed.push((agent, deadline));
+        }
+        let tagged = tagged.into_iter().map(|agent| agent.name).collect();
+        let sent = Sent {
+            id: message.id,
+            from: me.name,
+            room: room.name,
+            post,
+            tagged,
+            recipients: Vec::new(),
+            warnings,
+        };
+        Ok((sent, addressed))
+    }
+
+    /// Whom an answer with no `--to` is for: the sender, or for one's own message its recipients.
+    fn answerees(
+        &self,
+        parent: &Message,
+        me: &Me,
+        warnings: &mut Vec<Refusal>,
+    ) -> Result<Vec<Agent>> {
+        if parent.from == me.name {
+            return parent.to.iter().map(|name| named(self, name)).collect();
+        }
+        if parent.from.is_reserved() && !parent.from.is_human() {
+            let text = format!(
+                "'{}' has no inbox, so this answer is only posted to #{}",
+                parent.from, parent.room
+            );
+            warnings.push(Refusal::new("no_inbox", text));
+            return Ok(Vec::new());
+        }
+        Ok(vec![named(self, &parent.from)?])
+    }
+
+    fn chosen_room(&self, name: &RoomName, me: &Me, warnings: &mut Vec<Refusal>) -> Result<Room> {
+        let room = match self.room_named(name)? {
+            Some(room) => room,
+            None => {
+                let text = format!("#{name} is a new room, and nobody else is in it yet");
+                warnings.push(Refusal {
+                    code: "new_room",
+                    message: text,
+                    ..rooms::unknown(self, name)?
+                });
+                self.create_room(name, None)?
+            }
+        };
+        if let Some(agent) = me.clone().into_member()
+            && self.join(agent.id, room.id)?
+        {
+            self.changed(agent.id)?;
+        }
+        Ok(room)
+    }
+
+    /// The room for a direct message. The human and scripts count as being in every room.
+    fn shared_room(&self, me: &Me, caller: &Caller, recipients: &[Agent]) -> Result<Room> {
+        let project = own_project(self, me.clone(), caller)?;
+        let mut shared: Option<Vec<RoomName>> = None;
+        for agent in me.agent.iter().chain(recipients).filter(|agent| !agent.name.is_human()) {
+            let mut rooms: Vec<_> =
+                self.rooms_of(agent.id)?.into_iter().map(|room| room.name).collect();
+            rooms.retain(|room| shared.as_ref().is_none_or(|shared| shared.contains(room)));
+            shared = Some(rooms);
+        }
+        let project = Some(project.name()).filter(|_| matches!(project, Project::Known(_)));
+        rooms::existing(self, &room::for_direct(project, &shared.unwrap_or_default()))
+    }
+
+    fn tagged(&self, text: &str, me: &Me, warnings: &mut Vec<Refusal>) -> Result<Vec<Agent>> {
+        const MOST_WARNINGS: usize = 5;
+        let (mut tagged, mut strangers) = (Vec::new(), Vec::new());
+        for name in mention::mentions(text).into_iter().filter(|name| *name != me.name) {
+            match self.agent_named(&name)? {
+                Some(agent) => tagged.push(agent),
+                None => strangers.push(name),
+            }
+        }
+        let agents = if strangers.is_empty() { Vec::new() } else { self.agents()? };
+        for name in strangers.iter().take(MOST_WARNINGS) {
+            let mut warning = identity::unknown(&agents, name);
+            if ["all", "everyone", "here", "channel"].contains(&name.as_str()) {
+                warning = warning.hint("--nudge wakes everyone in the room");
+            }
+            let message = format!("@{name} matches no agent, so it tagged nobody");
+            warnings.push(Refusal { code: "unknown_mention", message, ..warning });
+        }
+        Ok(tagged)
+    }
+
+    /// A warning for a post that wakes nobody and seems meant to.
+    fn untagged(&self, draft: &Draft, me: &Me, room: &Room) -> Result<Option<Refusal>> {
+        if draft.nudge {
+            return Ok(Some(Refusal::new(
+                "empty_room",
+                format!("nobody else is in #{} to wake", room.name),
+            )));
+        }
+        let address = mention::address(draft.body.as_str());
+        let warning = |whom: &str, name: &str| {
+            Refusal::new(
+                "nobody_tagged",
+                format!("this seems meant for {whom}, but nobody was tagged, so it wakes nobody"),
+            )
+            .hint(format!("to wake them, use --to {name} or write @{name}"))
+        };
+        for name in address.candidates.iter().filter(|name| **name != me.name) {
+            if self.agent_named(name)?.is_some() {
+                return Ok(Some(warning(name.as_str(), name.as_str())));
+            }
+        }
+        Ok(address.asks_someone.then(|| warning("someone", "NAME")))
+    }
+
+    /// A warning if the recipient has written something that the sender has yet to read.
+    fn crossed(&self, me: &Me, recipient: &Agent) -> Result<Option<Refusal>> {
+        let Some(agent) = me.agent.as_ref().filter(|agent| agent.id != recipient.id) else {
+            return Ok(None);
+        };
+        let unread = self.unread_mail_from(agent.id, &recipient.name)?;
+        let Some(seq) = unread.max(self.unread_post_by(agent, &recipient.name)?) else {
+            return Ok(None);
+        };
+        let theirs = self.message(seq)?;
+        let (when, start) = (ago(theirs.sent_at, self.now), excerpt(&theirs.text, 60));
+        let text = format!(
+            "crossed mail: you have not read what {} wrote {when} ({}): {start:?}",
+            theirs.from, theirs.id
+        );
+        Ok(Some(Refusal::new("crossed_mail", text).hint("`hailer read` shows it")))
+    }
+}

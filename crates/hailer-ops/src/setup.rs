@@ -1,0 +1,142 @@
+//! Planning the set-up of every installed client.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use hailer_core::Refusal;
+use hailer_core::session::Client;
+use hailer_host::adapter::{ADAPTERS, Adapter};
+use hailer_host::home::{Home, user_home};
+use hailer_host::setup::{Plan, Request, Scope, SetupError};
+use serde::Serialize;
+
+use crate::Result;
+
+#[derive(Debug, Clone, Default)]
+pub struct Choices {
+    /// Set up this project alone, instead of the user.
+    pub project: Option<PathBuf>,
+    /// Only this client, even if it does not seem to be installed.
+    pub client: Option<Client>,
+    pub remove: bool,
+    pub accept_inbound: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ClientSetup {
+    pub client: Client,
+    pub title: &'static str,
+    #[serde(flatten)]
+    pub plan: Plan,
+    /// Its running sessions, which started without these changes.
+    pub restart: Vec<RunningSession>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct RunningSession {
+    pub pid: u32,
+    pub cwd: String,
+}
+
+impl ClientSetup {
+    pub fn apply(&self) -> Result<()> {
+        self.plan.apply().map_err(refusal)
+    }
+}
+
+fn refusal(error: SetupError) -> Refusal {
+    Refusal::new("setup_failed", error.to_string()).hint(error.hint())
+}
+
+/// Where a shell would find the program.
+pub(crate) fn on_path(program: &str) -> Option<PathBuf> {
+    let runnable = |path: &PathBuf| {
+        path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+    };
+    std::env::split_paths(&std::env::var_os("PATH")?)
+        .map(|folder| folder.join(program))
+        .find(runnable)
+}
+
+/// The clients that are on the PATH or have left settings, each with its folder.
+pub(crate) fn installed(user: &Path) -> impl Iterator<Item = (&'static dyn Adapter, PathBuf)> {
+    let with_folders = ADAPTERS.iter().map(|&adapter| (adapter, adapter.config_dir(user)));
+    with_folders
+        .filter(|(adapter, folder)| folder.is_dir() || on_path(adapter.client().as_str()).is_some())
+}
+
+/// The path for hooks to call. The one on the PATH is preferred, as a package manager's link survives upgrades.
+fn program() -> Result<PathBuf> {
+    let own = std::env::current_exe().and_then(|path| path.canonicalize()).map_err(|error| {
+        Refusal::new("setup_failed", format!("hailer cannot find its own program: {error}"))
+            .hint("install it again")
+    })?;
+    let linked = on_path("hailer")
+        .filter(|path| path.is_absolute() && path.canonicalize().is_ok_and(|path| path == own));
+    Ok(linked.unwrap_or(own))
+}
+
+/// A warning if agents could not run `hailer` by that name.
+pub fn path_warning() -> Option<Refusal> {
+    let folder = program().ok()?.parent()?.display().to_string();
+    on_path("hailer").is_none().then(|| {
+        Refusal::new(
+            "not_on_path",
+            "hailer is not on the PATH, so agents can get mail but cannot send it",
+        )
+        .hint(format!("add {folder} to the PATH, then restart them"))
+    })
+}
+
+/// Works out the changes for each client. Nothing is written.
+pub fn plan(home: &Home, choices: &Choices) -> Result<Vec<ClientSetup>> {
+    let user = user_home()?;
+    let clients: Vec<_> = match choices.client {
+        Some(client) => hailer_host::adapter::adapter(client)
+            .map(|a| (a, a.config_dir(&user)))
+            .into_iter()
+            .collect(),
+        None => installed(&user).collect(),
+    };
+    if clients.is_empty() && !choices.remove {
+        let known = hailer_core::text::list(ADAPTERS.iter().map(|adapter| adapter.title()));
+        return Err(Refusal::new(
+            "no_client",
+            format!("no client was found (looked for: {known})"),
+        )
+        .hint("install one, or name it with --client; `hailer demo` needs none"));
+    }
+    let project = choices.project.as_deref().map(hailer_host::project::checkout);
+    let program = program()?;
+    let plan_one = |(adapter, config_dir): (&dyn Adapter, PathBuf)| {
+        let request = Request {
+            home: user.clone(),
+            scope: project.clone().map_or(Scope::User, Scope::Project),
+            program: program.clone(),
+            hailer_home: home.chosen().map(Path::to_owned),
+            mail_dir: home.mail_dir(),
+            remove: choices.remove,
+            accept_inbound: choices.accept_inbound,
+            config_dir,
+        };
+        let plan = adapter.plan_setup(&request).map_err(refusal)?;
+        let affected = adapter.running(&request.config_dir).into_iter().filter(|(_, cwd, _)| {
+            !plan.changes.is_empty()
+                && project.as_ref().is_none_or(|project| cwd.starts_with(project))
+        });
+        let restart = affected
+            .map(|(_, cwd, process)| RunningSession { pid: process.pid, cwd: request.show(&cwd) })
+            .collect();
+        Ok(ClientSetup { client: adapter.client(), title: adapter.title(), plan, restart })
+    };
+    clients.into_iter().map(plan_one).collect()
+}
+
+/// True if it is worth asking about `crossSessionInbound`: Claude Code is there, and nothing sets it.
+pub fn inbound_is_open_question(setups: &[ClientSetup]) -> bool {
+    use hailer_host::claude::{Claude, settings};
+    setups.iter().any(|setup| setup.client == Client::Claude)
+        && user_home().is_ok_and(|user| {
+            settings::inbound(&Claude.config_dir(&user), None) == settings::Inbound::Unset
+        })
+}

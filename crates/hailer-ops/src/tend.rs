@@ -1,0 +1,171 @@
+//! The ladder: ring an agent for its mail, and report what stays unheard.
+//!
+//! A sender climbs the first rung itself. The daemon does the rest, by each agent's one timer.
+
+use std::time::Duration;
+
+use hailer_core::budget::{self, Allowance, Hold};
+use hailer_core::deadline::Pending;
+use hailer_core::wake::{Observed, WakePlan, plan_wake};
+use hailer_core::{AgentName, Timestamp, frame};
+use hailer_store::{Agent, AgentId, Job, Waiting};
+
+use crate::agents::Seen;
+use crate::notice::Silence;
+use crate::ring::Reserved;
+use crate::work::Work;
+use crate::{Hailer, Result};
+
+/// A sender looks at no more of the mail than this, so that a long queue does not slow it.
+const SENDER_VIEW: u32 = 64;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Duty {
+    RingOnly,
+    Everything,
+}
+
+enum Step {
+    /// The name changed sessions while it was being observed.
+    Stale,
+    Settled(Option<WakePlan>),
+    Ring(WakePlan, Reserved),
+}
+
+impl Hailer {
+    /// Rings the agent if that is called for. `None` if no mail waits, or if this process cannot see enough to say.
+    pub(crate) fn ring_now(&mut self, agent: AgentId) -> Result<Option<WakePlan>> {
+        if self.world.in_sandbox() { Ok(None) } else { self.climb(agent, Duty::RingOnly) }
+    }
+
+    /// Does all that is due for the agent, and sets its timer for whatever comes next.
+    pub(crate) fn tend(&mut self, agent: AgentId) -> Result<()> {
+        self.climb(agent, Duty::Everything).map(drop)
+    }
+
+    fn climb(&mut self, id: AgentId, duty: Duty) -> Result<Option<WakePlan>> {
+        loop {
+            let agent = self.store.read()?.agent(id)?;
+            let seen = self.observe(&agent)?;
+            let records =
+                if duty == Duty::Everything { self.turn_records(id)? } else { Vec::new() };
+            let step = self.write(|work| {
+                if work.binding(id)? != seen.binding {
+                    return Ok(Step::Stale);
+                }
+                if duty == Duty::Everything {
+                    work.rewind(id, work.now)?;
+                    work.settle_deliveries(&agent, &records, &seen.observed.status)?;
+                }
+                work.step(&work.agent(id)?, &seen, duty)
+            })?;
+            match step {
+                Step::Stale => {}
+                Step::Settled(plan) => return Ok(plan),
+                Step::Ring(plan, ring) if self.ring(id, &seen, &ring)? => return Ok(Some(plan)),
+                Step::Ring(..) => {}
+            }
+        }
+    }
+}
+
+impl Work<'_> {
+    fn step(&self, agent: &Agent, seen: &Seen, duty: Duty) -> Result<Step> {
+        let mail =
+            self.waiting(agent.id, if duty == Duty::RingOnly { SENDER_VIEW } else { u32::MAX })?;
+        let allowance = self.allowance(agent, seen.observed.prompted_at)?;
+        let plan = self.plan(agent, &seen.observed, &mail, allowance)?;
+        if duty == Duty::Everything {
+            let mut next = self.next_look_at_deliveries(agent.id)?;
+            if let Some(plan) = &plan {
+                if let (WakePlan::Held(hold), Allowance::Spent(_)) = (plan, allowance) {
+                    self.begin_hold(agent, *hold, &mail)?;
+                }
+                next = next.into_iter().chain(self.report_unheard(agent, seen, &mail, plan)?).min();
+            }
+            // A marker that was lost would leave the session's hooks blind.
+            if let Some(binding) = seen.binding.as_ref().filter(|_| plan.is_some()) {
+                self.home.ensure_marker(&binding.session.key)?;
+            }
+            let earliest = self.now + Duration::from_millis(10);
+            self.set_timer(Job::Tend, agent.id.0, next.map(|at| at.max(earliest)), self.now)?;
+        }
+        let Some(plan @ WakePlan::Ring { route, .. }) = plan else {
+            return Ok(Step::Settled(plan));
+        };
+        let serial = self.add_wake(agent.id, Some(route), self.now)?;
+        let doorbell = frame::doorbell(&senders(&mail), serial);
+        let seqs = mail.iter().map(|mail| mail.seq).collect();
+        Ok(Step::Ring(plan, Reserved { serial, route, at: self.now, doorbell, seqs }))
+    }
+
+    fn plan(
+        &self,
+        agent: &Agent,
+        observed: &Observed,
+        mail: &[Waiting],
+        allowance: Allowance,
+    ) -> Result<Option<WakePlan>> {
+        let Some(oldest) = mail.first() else {
+            return Ok(None);
+        };
+        // A ring for mail that has since been withdrawn may still be on its way.
+        let since = agent.collected_at.max(oldest.pending.queued_at - self.config.wake_turn_end);
+        let rings = self.rings(agent.id, since)?;
+        Ok(Some(plan_wake(observed, &pending(mail), &rings, allowance, self.config, self.now)))
+    }
+
+    pub(crate) fn allowance(
+        &self,
+        agent: &Agent,
+        prompted_at: Option<Timestamp>,
+    ) -> Result<Allowance> {
+        let since = (self.now - budget::horizon(self.config))
+            .max(agent.lifted_at.unwrap_or(Timestamp::MIN));
+        let wakes = self.wake_times(agent.id, since)?;
+        Ok(budget::allowance(&wakes, agent.hold, prompted_at, self.config, self.now))
+    }
+
+    fn begin_hold(&self, agent: &Agent, hold: Hold, mail: &[Waiting]) -> Result<()> {
+        self.set_hold(agent.id, hold)?;
+        self.tell_human_of_hold(agent, hold, &senders(mail))
+    }
+
+    /// Reports the mail that is overdue, and returns when to look again.
+    fn report_unheard(
+        &self,
+        agent: &Agent,
+        seen: &Seen,
+        mail: &[Waiting],
+        plan: &WakePlan,
+    ) -> Result<Option<Timestamp>> {
+        let unheard_at = |mail: &Waiting| match plan {
+            WakePlan::Held(_) => self.now,
+            WakePlan::Gone { .. } if agent.retired_at.is_some() => self.now,
+            // A notice does not wait for a session that has ended; a script's name may yet read it.
+            WakePlan::Gone { .. } if mail.from.is_hailer() && seen.binding.is_some() => self.now,
+            _ => mail.pending.unheard_at(plan, self.config),
+        };
+        let unreported = || mail.iter().filter(|mail| !mail.pending.reported);
+        let mut overdue = senders(unreported().filter(|mail| unheard_at(mail) <= self.now));
+        overdue.sort();
+        let (due, later): (Vec<&Waiting>, Vec<&Waiting>) = unreported().partition(|mail| {
+            overdue.binary_search(&mail.from).is_ok()
+                && unheard_at(mail) <= self.now + mail.pending.slack()
+        });
+        let seqs: Vec<i64> = due.iter().map(|mail| mail.seq).collect();
+        self.report(agent, &seqs, &Silence::Unheard(plan))?;
+        let deadlines = later.iter().map(|mail| unheard_at(mail));
+        Ok(deadlines.chain(plan.look_again(&pending(mail), self.config, self.now)).min())
+    }
+}
+
+fn pending(mail: &[Waiting]) -> Vec<Pending> {
+    mail.iter().map(|mail| mail.pending).collect()
+}
+
+/// Each sender once, in the order in which they wrote.
+fn senders<'a>(mail: impl IntoIterator<Item = &'a Waiting>) -> Vec<AgentName> {
+    let mut seen = std::collections::HashSet::new();
+    mail.into_iter().filter(|mail| seen.insert(&mail.from)).map(|mail| mail.from.clone()).collect()
+}

@@ -1,0 +1,125 @@
+//! A write to the store, together with the markers and signals that make others notice it.
+
+use std::cell::RefCell;
+use std::ops::Deref;
+use std::time::Duration;
+
+use hailer_core::{Config, Message, MessageId, Timestamp};
+use hailer_host::home::Home;
+use hailer_host::home::marker::Source;
+use hailer_host::home::signal::Topic;
+use hailer_host::world::World;
+use hailer_store::{AgentId, Job, NewMessage, Tx};
+
+use crate::{Hailer, Result};
+
+/// How long the daemon leaves an agent to whoever just wrote, who rings it directly.
+const HEAD_START: Duration = Duration::from_millis(100);
+
+pub(crate) struct Work<'a> {
+    tx: Tx<'a>,
+    /// Read under the write lock, so that times follow the order of commits.
+    pub now: Timestamp,
+    pub home: &'a Home,
+    pub config: &'a Config,
+    pub world: &'a dyn World,
+    topics: RefCell<Vec<Topic>>,
+}
+
+impl<'a> Deref for Work<'a> {
+    type Target = Tx<'a>;
+
+    fn deref(&self) -> &Tx<'a> {
+        &self.tx
+    }
+}
+
+impl Hailer {
+    /// Does all of `work` or none of it, then wakes those who wait for it.
+    pub(crate) fn write<T>(&mut self, work: impl FnOnce(&Work) -> Result<T>) -> Result<T> {
+        let (home, config, world) = (&self.home, &self.config, &*self.world);
+        let tx = self.store.write()?;
+        let context =
+            Work { tx, now: world.now(), home, config, world, topics: RefCell::default() };
+        let result = work(&context)?;
+        let Work { tx, topics, .. } = { context };
+        tx.commit()?;
+        topics.into_inner().into_iter().for_each(|topic| home.signal(topic));
+        if let Err(error) = self.store.trim_log(|| home.has_listener(Topic::Daemon)) {
+            home.log("store", &error);
+        }
+        Ok(result)
+    }
+}
+
+impl Work<'_> {
+    /// Wakes the topic's listeners once the work is committed.
+    pub fn signal(&self, topic: Topic) {
+        let mut topics = self.topics.borrow_mut();
+        if !topics.contains(&topic) {
+            topics.push(topic);
+        }
+    }
+
+    /// Makes the agent's next hook look, and wakes whoever waits on it.
+    pub fn changed(&self, agent: AgentId) -> Result<()> {
+        self.signal(Topic::Agent(agent.0));
+        self.home.mark_changed(Source::Agent(agent.0))
+    }
+
+    /// Has the daemon look after the agent shortly, even if this process dies.
+    pub fn tend_soon(&self, agent: AgentId) -> Result<()> {
+        self.signal(Topic::Daemon);
+        Ok(self.hasten_timer(Job::Tend, agent.0, self.now + HEAD_START, self.now)?)
+    }
+
+    /// Stores a message. It is nobody's directed mail until it is [`address`](Self::address)ed.
+    pub fn store(&self, new: &NewMessage) -> Result<Message> {
+        let (id, seq) = loop {
+            let id = MessageId::from_random(self.world.random());
+            if let Some(seq) = self.append(&id, new, self.now)? {
+                break (id, seq);
+            }
+        };
+        let message = Message {
+            id,
+            seq,
+            room: new.room.name.clone(),
+            from: new.from.clone(),
+            to: Vec::new(),
+            post: new.post,
+            kind: new.kind,
+            priority: new.priority,
+            text: new.text.to_owned(),
+            reply_to: new.reply_to.cloned(),
+            caused_by: new.caused_by.cloned(),
+            sent_at: self.now,
+            withdrawn: false,
+        };
+        if new.from.is_human() {
+            self.home.seal(&message)?;
+        }
+        if new.post {
+            self.home.mark_changed(Source::Room(new.room.id.0))?;
+        }
+        self.signal(Topic::Log);
+        Ok(message)
+    }
+
+    /// Makes a message an agent's directed mail, to be heard `within` that time, or else quiet.
+    /// Returns its deadline. The human's inbox is the last stop, so mail there has none.
+    pub fn address(
+        &self,
+        seq: i64,
+        agent: AgentId,
+        within: Option<Duration>,
+    ) -> Result<Option<Timestamp>> {
+        let deadline = within.filter(|_| agent != AgentId::HUMAN).map(|within| self.now + within);
+        self.queue(seq, agent, deadline, self.now)?;
+        self.changed(agent)?;
+        if deadline.is_some() {
+            self.tend_soon(agent)?;
+        }
+        Ok(deadline)
+    }
+}
