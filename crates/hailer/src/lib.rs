@@ -1,1 +1,20 @@
-//! Keeps coding agents reachable.
+//! The `hailer` program: thin fronts over the operations.
+
+pub mod cli;
+mod daemon;
+mod hook;
+mod stdio;
+
+use std::ffi::OsString;
+
+/// Runs a command line and returns its exit code.
+pub fn run(arguments: &[OsString]) -> u8 {
+    // A hook runs after every tool call, and must exit 0 even on bad arguments, so it goes round clap.
+    match hook::Arguments::of(arguments) {
+        Some(hook) => {
+            hook::run(&hook);
+            0
+        }
+        None => cli::run(arguments),
+    }
+}

@@ -1,0 +1,127 @@
+//! What every command starts from, and how it prints: results to stdout, all else to stderr.
+
+use std::io::{ErrorKind, Write};
+use std::rc::Rc;
+use std::str::FromStr;
+
+use anstream::ColorChoice;
+use hailer_core::text::visible;
+use hailer_core::{AgentName, Refusal};
+use hailer_host::home::Home;
+use hailer_host::identity::Caller;
+use hailer_host::world::Machine;
+use hailer_ops::{Hailer, Result};
+use serde::Serialize;
+
+use super::Cli;
+use super::render::{BAD, DIM, WARN};
+use crate::stdio;
+
+/// The code of a failure whose result has been printed already.
+pub const SHOWN: &str = "shown";
+/// The code for a reader that has left, as `head` does.
+const READER_LEFT: &str = "reader_left";
+
+pub struct Context {
+    pub home: Home,
+    pub json: bool,
+    acting_as: Option<AgentName>,
+}
+
+impl Context {
+    pub fn new(cli: &Cli) -> Result<Self> {
+        Ok(Self {
+            home: Home::find(cli.home.as_deref())?,
+            json: cli.json,
+            acting_as: parse(&cli.acting_as)?,
+        })
+    }
+
+    pub fn caller(&self) -> Result<Caller> {
+        Caller::detect(self.acting_as.clone())
+    }
+
+    /// Opens the home. A broken config is refused; an unknown key is only warned of.
+    pub fn open(&self) -> Result<Hailer> {
+        let loaded = self.home.load_config();
+        loaded.unknown.iter().for_each(warn);
+        match loaded.faults.into_iter().next() {
+            Some(fault) => Err(fault),
+            None => Hailer::open(self.home.clone(), loaded.config, Rc::new(Machine)),
+        }
+    }
+
+    /// Opens the home, and starts the daemon if it has work and is missing.
+    pub fn open_with_daemon(&self) -> Result<Hailer> {
+        let mut hailer = self.open()?;
+        hailer.keep_daemon_if_needed();
+        Ok(hailer)
+    }
+
+    /// The value as JSON, or the text as a line, with colour only for a terminal.
+    pub fn format<T: Serialize + ?Sized>(
+        &self,
+        value: &T,
+        text: impl FnOnce(&T) -> String,
+    ) -> Result<String> {
+        let mut output = if self.json {
+            serde_json::to_string(value)
+                .map_err(|error| Refusal::new("not_json", error.to_string()))?
+        } else if anstream::AutoStream::choice(&std::io::stdout()) == ColorChoice::Never {
+            anstream::adapter::strip_str(&text(value)).to_string()
+        } else {
+            text(value)
+        };
+        output.truncate(output.trim_end_matches('\n').len());
+        Ok(if output.is_empty() { output } else { output + "\n" })
+    }
+
+    pub fn print<T: Serialize + ?Sized>(
+        &self,
+        value: &T,
+        text: impl FnOnce(&T) -> String,
+    ) -> Result<()> {
+        stdio::write(&self.format(value, text)?, None).map_err(|error| match error.kind() {
+            ErrorKind::BrokenPipe => Refusal::new(READER_LEFT, "the reader has left"),
+            _ => Refusal::new("stdout", format!("done, but the result cannot be written: {error}")),
+        })
+    }
+}
+
+/// Parses an optional argument. Names, ids and the like are parsed here, not by clap, so that they get hints.
+pub fn parse<T: FromStr<Err = Refusal>>(text: &Option<String>) -> Result<Option<T>> {
+    text.as_deref().map(str::parse).transpose()
+}
+
+/// A line for the reader that is not part of the result.
+pub fn note(text: &str) {
+    // There is nowhere to report that stderr is closed.
+    writeln!(anstream::stderr(), "{text}").ok();
+}
+
+fn tell(label: &str, style: anstyle::Style, refusal: &Refusal) {
+    note(&format!("{style}{label}:{style:#} {}", visible(&refusal.message)));
+    if let Some(hint) = &refusal.hint {
+        note(&format!("{DIM}hint:{DIM:#} {}", visible(hint)));
+    }
+}
+
+pub fn warn(warning: &Refusal) {
+    tell("warning", WARN, warning);
+}
+
+pub fn print_json_error(refusal: &Refusal) {
+    stdio::write(&format!("{}\n", serde_json::json!({ "error": refusal })), None).ok();
+}
+
+/// Says why the command failed, and returns its exit code.
+pub fn fail(refusal: &Refusal, json: bool) -> u8 {
+    if refusal.code == READER_LEFT {
+        return 0;
+    }
+    tell("error", BAD, refusal);
+    if json && refusal.code != SHOWN {
+        print_json_error(refusal);
+    }
+    if refusal.code == "timed_out" { 3 } else { 1 }
+}

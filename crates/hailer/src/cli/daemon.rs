@@ -1,0 +1,52 @@
+//! `hailer daemon`.
+
+use hailer_core::text::count;
+use hailer_ops::Result;
+
+use super::context::Context;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Say whether it runs, and how many timers it keeps
+    Status,
+    /// End it. Nothing is lost, and the next command or hook starts it again
+    Stop,
+    /// Run it in the foreground until it is stopped
+    Run {
+        /// Leave the terminal, and exit when there is no work
+        #[arg(long, hide = true)]
+        detached: bool,
+    },
+}
+
+pub fn run(context: &Context, args: Args) -> Result<()> {
+    match args.action.unwrap_or(Action::Status) {
+        Action::Run { detached } => crate::daemon::run(&context.home, detached),
+        Action::Stop => {
+            let pid = hailer_host::daemon::stop(&context.home)?;
+            context.print(&serde_json::json!({ "stopped": pid.is_some(), "pid": pid }), |_| {
+                match pid {
+                    Some(pid) => format!("Stopped the daemon (pid {pid})."),
+                    None => "The daemon was not running.".to_owned(),
+                }
+            })
+        }
+        Action::Status => context.print(&context.open()?.daemon_status()?, |status| {
+            let timers = count(status.timers, "timer");
+            match (status.running, status.pid) {
+                (true, Some(pid)) => format!("running as pid {pid}, with {timers}"),
+                (true, None) => format!("running, with {timers}"),
+                (false, _) if status.needed => {
+                    format!("not running, with {timers}; the next command or hook starts it")
+                }
+                (false, _) => "not running, and not needed now".to_owned(),
+            }
+        }),
+    }
+}

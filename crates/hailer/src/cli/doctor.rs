@@ -1,0 +1,43 @@
+//! `hailer doctor`.
+
+use std::rc::Rc;
+
+use hailer_core::Refusal;
+use hailer_core::text::{count, visible};
+use hailer_host::setup::Level;
+use hailer_host::world::Machine;
+use hailer_ops::Result;
+use hailer_ops::doctor::{Check, diagnose};
+
+use super::NoArguments;
+use super::context::{Context, SHOWN};
+use super::render::{BAD, DIM, GOOD, WARN};
+
+pub fn run(context: &Context, _: NoArguments) -> Result<()> {
+    let diagnosis =
+        diagnose(&context.home, &std::env::current_dir().unwrap_or_default(), Rc::new(Machine));
+    context.print(&diagnosis, |diagnosis| diagnosis.checks.iter().map(line).collect())?;
+    match diagnosis.checks.iter().filter(|check| check.finding.level == Level::Fault).count() {
+        0 => Ok(()),
+        faults => Err(Refusal::new(SHOWN, format!("{} found", count(faults, "fault")))),
+    }
+}
+
+fn line(check: &Check) -> String {
+    let (word, style) = match check.finding.level {
+        Level::Ok => ("ok", GOOD),
+        Level::Warn => ("warn", WARN),
+        Level::Fault => ("FAULT", BAD),
+    };
+    let fix = check
+        .finding
+        .fix
+        .as_ref()
+        .map(|fix| format!("{:16}{DIM}fix:{DIM:#} {}\n", "", visible(fix)));
+    format!(
+        "{style}{word:6}{style:#}{:10}{}\n{}",
+        check.area,
+        visible(&check.finding.what),
+        fix.unwrap_or_default()
+    )
+}

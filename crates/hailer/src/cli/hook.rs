@@ -1,0 +1,20 @@
+//! The help of `hailer hook`. A client's call never comes this way; see [`crate::hook`].
+
+use hailer_ops::Result;
+
+use super::context::Context;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The client's name for the event, such as PostToolUse. Its JSON comes on stdin
+    event: String,
+    /// The client that is calling [default: claude]
+    #[arg(long)]
+    client: Option<String>,
+}
+
+pub fn run(context: &Context, args: Args) -> Result<()> {
+    let home = context.home.chosen().map(Into::into);
+    crate::hook::run(&crate::hook::Arguments { event: args.event, client: args.client, home });
+    Ok(())
+}

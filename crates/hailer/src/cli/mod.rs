@@ -1,0 +1,140 @@
+//! The command line. Each command is one file: its arguments, whose comments are its help, and one short function.
+
+mod completions;
+mod config;
+mod context;
+mod daemon;
+mod doctor;
+mod hook;
+mod lift;
+mod log;
+mod ping;
+mod read;
+mod register;
+mod render;
+mod rooms;
+mod search;
+mod send;
+mod setup;
+mod show;
+mod whereami;
+mod who;
+mod withdraw;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+use hailer_core::Refusal;
+use hailer_ops::Result;
+
+use context::Context;
+
+/// Keeps coding agents reachable: a message to an agent gets heard, or someone is told that it wasn't
+///
+/// With no command, hailer shows what needs the human, and then each agent.
+#[derive(Parser)]
+#[command(name = "hailer", version, max_term_width = 100)]
+#[command(after_help = "Exit codes: 0 done, 1 refused or failed, 2 usage, 3 timed out.")]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// Print one JSON document (a stream prints JSON Lines)
+    #[arg(long, global = true, help_heading = "Global options")]
+    json: bool,
+    /// Act as this agent [env: HAILER_AS]
+    #[arg(long = "as", global = true, value_name = "NAME", help_heading = "Global options")]
+    acting_as: Option<String>,
+    /// Keep config, store and logs in this folder [env: HAILER_HOME]
+    #[arg(long, global = true, value_name = "DIR", help_heading = "Global options")]
+    home: Option<PathBuf>,
+}
+
+/// Declares the commands in the order of the help, each with its arguments and its function.
+macro_rules! commands {
+    ($($(#[$meta:meta])* $name:ident($arguments:ty) => $run:path,)+) => {
+        // Deferring builds only the chosen command's arguments, which keeps `send` quick.
+        #[derive(Subcommand)]
+        #[command(defer = true)]
+        enum Command { $($(#[$meta])* $name($arguments),)+ }
+
+        impl Command {
+            fn run(self, context: &Context) -> Result<()> {
+                match self { $(Self::$name(arguments) => $run(context, arguments),)+ }
+            }
+        }
+    };
+}
+
+commands! {
+    /// Give this session a name
+    Register(register::Register) => register::register,
+    /// Leave the chat; unread mail is kept for the name's return
+    Unregister(register::Unregister) => register::unregister,
+    /// Write to agents and wake them, or post to a room
+    Send(send::Args) => send::run,
+    /// Print your unread mail, and mark it read
+    Read(read::Args) => read::run,
+    /// Take back a message that is still unread
+    Withdraw(withdraw::Args) => withdraw::run,
+    /// Show one whole message, its receipts and its thread
+    Show(show::Args) => show::run,
+    /// Show a room's latest messages
+    Log(log::Log) => log::log,
+    /// Look into any room without joining it
+    Peek(log::Peek) => log::peek,
+    /// Find messages by their words
+    Search(search::Args) => search::run,
+    /// List the rooms
+    Rooms(NoArguments) => rooms::list,
+    /// Get a room's posts from now on
+    Join(rooms::Args) => rooms::join,
+    /// Stop getting a room's posts
+    Leave(rooms::Args) => rooms::leave,
+    /// List the agents, with status and wake route
+    Who(NoArguments) => who::who,
+    /// Show who hailer takes you for, and why
+    Whereami(NoArguments) => whereami::run,
+    /// Prove that mail reaches an agent's model (costs it one turn)
+    Ping(ping::Args) => ping::run,
+    /// End the hold on an agent that used up its wake budget (human only)
+    Lift(lift::Args) => lift::run,
+    /// Add hailer's hooks, skill and permissions to the installed clients
+    Setup(setup::Args) => setup::run,
+    /// Check hooks, store, daemon and wake routes, and give the fix for each fault
+    Doctor(NoArguments) => doctor::run,
+    /// Show each setting, its value and where that came from
+    Config(NoArguments) => config::run,
+    /// Look at, stop or run the process that keeps deadlines
+    Daemon(daemon::Args) => daemon::run,
+    /// Print a shell's completion script
+    Completions(completions::Args) => completions::run,
+    /// Run by a client at each of its events; always exits 0
+    Hook(hook::Args) => hook::run,
+}
+
+#[derive(clap::Args)]
+struct NoArguments;
+
+pub(crate) fn run(arguments: &[OsString]) -> u8 {
+    let cli = match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli,
+        Err(error) => return usage(&error, arguments),
+    };
+    let done = Context::new(&cli).and_then(|context| match cli.command {
+        Some(command) => command.run(&context),
+        None => who::overview(&context),
+    });
+    done.map_or_else(|refusal| context::fail(&refusal, cli.json), |()| 0)
+}
+
+fn usage(error: &clap::Error, arguments: &[OsString]) -> u8 {
+    error.print().ok();
+    std::io::Write::flush(&mut std::io::stdout()).ok();
+    if error.use_stderr() && arguments.iter().any(|word| word == "--json") {
+        let message = error.render().to_string();
+        let first = message.lines().next().unwrap_or_default().trim_start_matches("error: ");
+        context::print_json_error(&Refusal::new("usage", first).hint("--help lists the arguments"));
+    }
+    u8::try_from(error.exit_code()).unwrap_or(2)
+}

@@ -1,0 +1,57 @@
+//! `hailer register` and `hailer unregister`.
+
+use hailer_core::Refusal;
+use hailer_core::text::count;
+use hailer_ops::Result;
+use hailer_ops::register::Registered;
+
+use super::context::{Context, parse, warn};
+
+#[derive(clap::Args)]
+pub struct Register {
+    /// A short name for the role, such as api or reviewer. A known name keeps its rooms and unread mail.
+    /// Outside a client this makes a name with no session, for scripts to use with --as
+    name: String,
+    /// Take the name from a session that is still alive, which is told
+    #[arg(long)]
+    takeover: bool,
+}
+
+pub fn register(context: &Context, args: Register) -> Result<()> {
+    let (name, caller) = (args.name.parse()?, context.caller()?);
+    let registered =
+        context.open()?.register(&name, caller.locate()?.as_ref(), &caller.cwd, args.takeover)?;
+    registered.warnings.iter().for_each(|why| warn(&Refusal::new("no_daemon", why)));
+    context.print(&registered, |registered| {
+        let Registered { name, project, .. } = registered;
+        let mut text = match registered.session {
+            Some(_) => registered.briefing.clone(),
+            None => format!("Registered '{name}' in #{project}, with no session to wake. Use it with --as {name}."),
+        };
+        if registered.took_over {
+            text += "\nThe session that held the name is told.";
+        }
+        if let Some(former) = &registered.former_name {
+            text += &format!("\nThis session is no longer '{former}'; that name keeps its mail.");
+        }
+        text
+    })
+}
+
+#[derive(clap::Args)]
+pub struct Unregister {
+    /// The agent [default: you]
+    name: Option<String>,
+}
+
+pub fn unregister(context: &Context, args: Unregister) -> Result<()> {
+    let gone = context.open()?.unregister(&context.caller()?, parse(&args.name)?.as_ref())?;
+    context.print(&gone, |gone| match gone.unread {
+        0 => format!("Unregistered '{}'.", gone.name),
+        n => format!(
+            "Unregistered '{}'. Kept for its return: {}.",
+            gone.name,
+            count(n, "unread message")
+        ),
+    })
+}

@@ -1,0 +1,98 @@
+//! `hailer send`.
+
+use std::ffi::OsString;
+use std::io::Read;
+
+use hailer_core::text::list;
+use hailer_core::time::parse_duration;
+use hailer_core::{Body, Refusal};
+use hailer_ops::Result;
+use hailer_ops::send::{Draft, Sent};
+
+use super::context::{Context, parse, warn};
+use super::render::BOLD;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The message, or - to read it from stdin. An @name outside code wakes that agent
+    text: OsString,
+    /// Send it to this agent, or to human, and wake them. May be repeated
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    to: Vec<String>,
+    /// The room, which you join [default: your project's, or one shared with the recipients]
+    #[arg(long)]
+    room: Option<String>,
+    /// Wake nobody and set no deadline; it arrives with the recipient's next turn
+    #[arg(long, conflicts_with_all = ["nudge", "deadline", "priority"])]
+    quiet: bool,
+    /// Wake every member of the room
+    #[arg(long)]
+    nudge: bool,
+    /// The message that this answers. With no --to, its sender is the recipient
+    #[arg(long, value_name = "ID")]
+    reply_to: Option<String>,
+    /// How long it may go unheard before you are told [default: 2m]
+    #[arg(long, value_name = "DURATION")]
+    deadline: Option<String>,
+    /// low, medium or critical: if it goes unheard, the human is told too
+    #[arg(long)]
+    priority: Option<String>,
+}
+
+/// The text of an argument, or of stdin for `-`.
+pub fn body(text: &OsString) -> Result<Body> {
+    if text != "-" {
+        return Body::new(text.as_encoded_bytes());
+    }
+    let mut bytes = Vec::new();
+    let read = std::io::stdin().take(Body::LIMIT as u64 + 8).read_to_end(&mut bytes);
+    read.map_err(|error| {
+        Refusal::new("stdin", format!("cannot read stdin: {error}"))
+            .hint("give the text as an argument")
+    })?;
+    Body::new(&bytes)
+}
+
+impl Args {
+    fn draft(&self) -> Result<Draft> {
+        Ok(Draft {
+            to: self.to.iter().map(|name| name.parse()).collect::<Result<_>>()?,
+            room: parse(&self.room)?,
+            quiet: self.quiet,
+            nudge: self.nudge,
+            reply_to: parse(&self.reply_to)?,
+            priority: parse(&self.priority)?.unwrap_or_default(),
+            deadline: self.deadline.as_deref().map(parse_duration).transpose()?,
+            ..Draft::new(body(&self.text)?)
+        })
+    }
+}
+
+pub fn run(context: &Context, args: Args) -> Result<()> {
+    let unsent = |refusal: Refusal| refusal.so("nothing was sent");
+    let draft = args.draft().map_err(unsent)?;
+    let caller = context.caller().map_err(unsent)?;
+    let sent = context.open().map_err(unsent)?.send(&caller, &draft)?;
+    // The message is stored, so a failure here must not make the caller send it again.
+    context.print(&sent, text).unwrap_or_else(|fault| warn(&fault));
+    sent.warnings.iter().for_each(warn);
+    Ok(())
+}
+
+pub fn text(sent: &Sent) -> String {
+    let verb = if sent.post { "Posted" } else { "Sent" };
+    let end = match (sent.tagged.as_slice(), sent.recipients.is_empty()) {
+        ([], true) => "; it wakes nobody".to_owned(),
+        ([], false) => String::new(),
+        (tagged, _) => format!("; tagged {}", list(tagged)),
+    };
+    let each =
+        sent.recipients.iter().map(|to| format!("  {BOLD}{}{BOLD:#}: {}\n", to.name, to.outlook));
+    format!(
+        "{verb} {} in #{} as {}{end}\n{}",
+        sent.id,
+        sent.room,
+        sent.from,
+        each.collect::<String>()
+    )
+}

@@ -1,0 +1,122 @@
+//! `hailer setup`.
+
+use std::io::IsTerminal;
+
+use hailer_core::Refusal;
+use hailer_core::text::visible;
+use hailer_host::claude::setup::INBOUND_EXPLANATION;
+use hailer_ops::Result;
+use hailer_ops::setup::{self, Choices, ClientSetup};
+
+use super::context::{Context, note, parse, warn};
+use super::render::{BAD, BOLD, DIM, GOOD};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Show the changes as diffs, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Set up the current project only, not every session of yours
+    #[arg(long)]
+    project: bool,
+    /// Take out what setup added. Mail and config stay
+    #[arg(long)]
+    remove: bool,
+    /// Set Claude Code's crossSessionInbound to "accept", so that sessions which bypass permissions can be woken
+    #[arg(long, conflicts_with = "remove")]
+    accept_inbound: bool,
+    /// Set up this client only
+    #[arg(long)]
+    client: Option<String>,
+}
+
+pub fn run(context: &Context, args: Args) -> Result<()> {
+    let caller = context.caller()?;
+    let mut choices = Choices {
+        project: args.project.then_some(caller.cwd),
+        client: parse(&args.client)?,
+        remove: args.remove,
+        accept_inbound: args.accept_inbound,
+    };
+    let mut setups = setup::plan(&context.home, &choices)?;
+    let mut inbound_unset =
+        !args.remove && !args.accept_inbound && setup::inbound_is_open_question(&setups);
+    let first_time = setups.iter().any(|setup| !setup.plan.changes.is_empty());
+    if inbound_unset
+        && first_time
+        && caller.is_person
+        && std::io::stdin().is_terminal()
+        && !args.dry_run
+        && !context.json
+    {
+        choices.accept_inbound = consents()?;
+        inbound_unset = false;
+        setups = setup::plan(&context.home, &choices)?;
+    }
+    if !args.dry_run {
+        if !args.remove {
+            context.home.create()?;
+        }
+        setups.iter().try_for_each(ClientSetup::apply)?;
+    }
+    let inbound = inbound_unset
+        .then(|| format!("{INBOUND_EXPLANATION}\nTo allow it: hailer setup --accept-inbound"));
+    let result = serde_json::json!({ "dry_run": args.dry_run, "clients": setups, "note": inbound });
+    context.print(&result, |_| {
+        let next = match (args.dry_run, args.remove) {
+            (true, _) => "Nothing was written.",
+            (false, true) => "hailer's own mail and config were left in place.",
+            (false, false) => "Next: start an agent with a name (HAILER_NAME=api claude), then run `hailer ping api`.",
+        };
+        let parts = setups.iter().map(|setup| text(setup, &args)).chain(inbound).chain([next.to_owned()]);
+        parts.collect::<Vec<_>>().join("\n\n")
+    })?;
+    setup::path_warning().filter(|_| !args.remove).iter().for_each(warn);
+    Ok(())
+}
+
+fn consents() -> Result<bool> {
+    note(&format!("{INBOUND_EXPLANATION}\n{BOLD}Set it to \"accept\"? [y/N]{BOLD:#}"));
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer).map_err(|error| {
+        Refusal::new("stdin", format!("cannot read the answer ({error}); nothing was changed"))
+            .hint("run it again")
+    })?;
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}
+
+fn text(setup: &ClientSetup, args: &Args) -> String {
+    let mut lines = vec![format!("{BOLD}{}{BOLD:#}", setup.title)];
+    if setup.plan.changes.is_empty() {
+        lines.push(
+            if args.remove { "  nothing to remove" } else { "  already set up; nothing to change" }
+                .to_owned(),
+        );
+    }
+    for change in &setup.plan.changes {
+        lines.push(format!("  {}: {}", change.path.display(), change.summary));
+        if args.dry_run {
+            lines.extend(visible(&change.diff).lines().map(|line| {
+                let style = match line.chars().next() {
+                    Some('+') => GOOD,
+                    Some('-') => BAD,
+                    _ => DIM,
+                };
+                format!("    {style}{line}{style:#}")
+            }));
+        } else if let Some(backup) = &change.backup {
+            lines.push(format!("    {DIM}backup: {}{DIM:#}", backup.display()));
+        }
+    }
+    lines.extend(setup.plan.notes.iter().map(|note| format!("  {note}")));
+    if !setup.restart.is_empty() {
+        lines.push("  These sessions started before the change; restart them to be sure that they have it:".to_owned());
+        lines.extend(
+            setup
+                .restart
+                .iter()
+                .map(|session| format!("    pid {} in {}", session.pid, visible(&session.cwd))),
+        );
+    }
+    lines.join("\n")
+}

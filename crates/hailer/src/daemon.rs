@@ -1,0 +1,64 @@
+//! The daemon's loop: sleep until the next timer or a signal, then run what is due.
+
+use std::rc::Rc;
+
+use hailer_core::Refusal;
+use hailer_core::time::between;
+use hailer_host::daemon;
+use hailer_host::home::Home;
+use hailer_host::home::lock::Lock;
+use hailer_host::home::signal::Topic;
+use hailer_host::world::Machine;
+use hailer_ops::{Hailer, Result};
+
+/// Serves until it is signalled or its home is gone. One that was `detached` also leaves when it has no work.
+pub fn run(home: &Home, detached: bool) -> Result<()> {
+    if detached {
+        daemon::detach();
+    }
+    let served = serve(home, detached);
+    if let Err(fault) = &served {
+        home.log("daemon", fault);
+    }
+    served
+}
+
+fn serve(home: &Home, detached: bool) -> Result<()> {
+    if detached && !home.store_file().exists() {
+        return Ok(());
+    }
+    let mut hailer = Hailer::open(home.clone(), home.load_config().config, Rc::new(Machine))?;
+    loop {
+        let Some(lock) = daemon::claim(home)? else {
+            let rival = Refusal::new("daemon_running", "a daemon is running already")
+                .hint("`hailer daemon stop` ends it");
+            return if detached { Ok(()) } else { Err(rival) };
+        };
+        if !keep_time(&mut hailer, &lock, detached)? {
+            return Ok(());
+        }
+        // Whoever set a timer while this daemon still listened has started no other, so it looks once more.
+        drop(lock);
+        if !hailer.daemon_is_needed()? {
+            return Ok(());
+        }
+    }
+}
+
+/// Returns true when there is no work left, and false when the home is gone.
+fn keep_time(hailer: &mut Hailer, lock: &Lock, leave_when_idle: bool) -> Result<bool> {
+    let listener = hailer.home().listen(Topic::Daemon)?;
+    while lock.still_counts() && listener.is_in_place() {
+        hailer.reload_config();
+        let next = match hailer.run_due() {
+            Ok(None) if leave_when_idle && !hailer.daemon_is_needed()? => return Ok(true),
+            Ok(next) => next,
+            Err(fault) if fault.code == "store_locked" => Some(hailer.now()),
+            Err(fault) => return Err(fault),
+        };
+        let safety_net = hailer.config().daemon_safety_net;
+        listener
+            .wait(next.map_or(safety_net, |next| between(hailer.now(), next).min(safety_net)))?;
+    }
+    Ok(false)
+}

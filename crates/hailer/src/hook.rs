@@ -1,0 +1,104 @@
+//! `hailer hook EVENT`. It never harms its host: on any fault it logs, exits 0 and leaves the mail unread.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use hailer_core::Refusal;
+use hailer_core::hook::{HookEvent, Moment};
+use hailer_core::session::Client;
+use hailer_host::adapter::{Adapter, adapter};
+use hailer_host::home::Home;
+use hailer_host::identity::own_variable;
+use hailer_host::world::{Machine, World};
+use hailer_ops::hook::{Glance, HookCall, PATIENCE, glance};
+use hailer_ops::{Hailer, Result};
+
+use crate::stdio;
+
+#[derive(Debug, Default)]
+pub struct Arguments {
+    pub event: String,
+    pub client: Option<String>,
+    pub home: Option<PathBuf>,
+}
+
+impl Arguments {
+    /// `None` unless the command line runs a hook. Options from a newer version are passed over.
+    pub fn of(arguments: &[OsString]) -> Option<Self> {
+        let [_, command, rest @ ..] = arguments else {
+            return None;
+        };
+        if command != "hook" || rest.iter().any(|word| word == "--help" || word == "-h") {
+            return None;
+        }
+        let (mut parsed, mut words) = (Self::default(), rest.iter());
+        while let Some(word) = words.next() {
+            match word.to_string_lossy().as_ref() {
+                "--home" => parsed.home = words.next().map(PathBuf::from),
+                "--client" => {
+                    parsed.client = words.next().map(|word| word.to_string_lossy().into_owned())
+                }
+                word if parsed.event.is_empty() && !word.starts_with('-') => {
+                    parsed.event = word.to_owned()
+                }
+                _ => {}
+            }
+        }
+        Some(parsed)
+    }
+}
+
+pub fn run(arguments: &Arguments) {
+    let Ok(home) = Home::find(arguments.home.as_deref()) else {
+        return;
+    };
+    let done = std::panic::catch_unwind(|| serve(&home, arguments));
+    if let Err(fault) = done.unwrap_or_else(|_| Err(Refusal::new("panic", "hailer panicked"))) {
+        // If the home cannot be made, the line goes to stderr.
+        home.create().ok();
+        home.log(&format!("hook {}", hailer_core::text::excerpt(&arguments.event, 40)), &fault);
+    }
+}
+
+fn serve(home: &Home, arguments: &Arguments) -> Result<()> {
+    let bad = |why: String| Refusal::new("bad_hook", why);
+    let client = arguments.client.as_deref().map_or(Ok(Client::Claude), str::parse)?;
+    let adapter = adapter(client).ok_or_else(|| bad(format!("{client} has no hooks")))?;
+    let input =
+        stdio::read(PATIENCE).map_err(|error| bad(format!("cannot read stdin: {error}")))?;
+    let event = adapter.parse_hook(&arguments.event, &input).map_err(bad)?;
+    let event = event.ok_or_else(|| bad("hailer has no use for this event".to_owned()))?;
+    match glance(home, &event, Machine.now())? {
+        Glance::NotOurs => Ok(()),
+        Glance::NothingNew => {
+            // `send` and `doctor` tell of a daemon that will not start; here it would fill the log.
+            hailer_ops::daemon::keep(home, || home.load_config().config, &Machine).ok();
+            Ok(())
+        }
+        Glance::Look => look(home, adapter, &event),
+    }
+}
+
+#[inline(never)]
+fn look(home: &Home, adapter: &dyn Adapter, event: &HookEvent) -> Result<()> {
+    let given_name =
+        matches!(event.moment, Moment::Start(_)).then(|| own_variable("HAILER_NAME")).flatten();
+    if given_name.is_none() && !home.store_file().exists() {
+        return Ok(());
+    }
+    let loaded = home.load_config();
+    loaded.faults.iter().for_each(|fault| home.log("config", fault));
+    let mut config = loaded.config;
+    config.store_lock_wait = config.store_lock_wait.min(PATIENCE);
+    let mut hailer = Hailer::open(home.clone(), config, Rc::new(Machine))?;
+    let cwd = event.cwd.clone().or_else(|| std::env::current_dir().ok()).unwrap_or_default();
+    let served = hailer.hook(&mut HookCall {
+        event,
+        locate: &|| adapter.locate(event.key.clone(), &cwd),
+        given_name: given_name.as_deref(),
+        reply: &mut |reply| stdio::write(&adapter.hook_output(&event.name, reply), Some(PATIENCE)),
+    });
+    hailer.keep_daemon_if_needed();
+    served
+}

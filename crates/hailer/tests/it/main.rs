@@ -1,0 +1,9 @@
+//! Tests of the real binary, in one program so that it is linked once. One module for each behaviour.
+
+mod reference;
+
+use hailer_testkit::Sealed;
+
+fn world() -> Sealed {
+    Sealed::new(env!("CARGO_BIN_EXE_hailer"))
+}
