@@ -2,6 +2,7 @@
 
 pub mod cli;
 mod daemon;
+mod demo;
 mod hook;
 mod stdio;
 

@@ -4,6 +4,7 @@ mod completions;
 mod config;
 mod context;
 mod daemon;
+mod demo;
 mod doctor;
 mod hook;
 mod lift;
@@ -99,6 +100,8 @@ commands! {
     Ping(ping::Args) => ping::run,
     /// End the hold on an agent that used up its wake budget (human only)
     Lift(lift::Args) => lift::run,
+    /// Watch a hand-off, a wake and an unheard notice; needs no client or account
+    Demo(NoArguments) => demo::run,
     /// Add hailer's hooks, skill and permissions to the installed clients
     Setup(setup::Args) => setup::run,
     /// Check hooks, store, daemon and wake routes, and give the fix for each fault

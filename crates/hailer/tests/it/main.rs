@@ -1,5 +1,6 @@
 //! Tests of the real binary, in one program so that it is linked once. One module for each behaviour.
 
+mod demo;
 mod reference;
 
 use hailer_testkit::Sealed;
