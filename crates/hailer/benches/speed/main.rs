@@ -1,0 +1,26 @@
+//! Times whole processes beside a floor program, in one run, and prints the tables of `docs/performance.md`.
+//!
+//! Run it with `scripts/bench [PART]...`.
+
+mod measure;
+mod processes;
+mod ring;
+
+use hailer_testkit::Sealed;
+
+const PARTS: &[(&str, fn())] = &[("processes", processes::run), ("ring", ring::run)];
+
+fn world() -> Sealed {
+    Sealed::new(env!("CARGO_BIN_EXE_hailer"))
+}
+
+fn main() {
+    let chosen: Vec<String> =
+        std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    for (name, run) in PARTS {
+        if chosen.is_empty() || chosen.iter().any(|word| word == name) {
+            run();
+            println!();
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! Running one process to its end, and summing up many such runs.
+
+use std::io::{Read, Write};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+#[derive(Default)]
+pub struct Samples(pub Vec<Duration>);
+
+impl Samples {
+    /// In milliseconds; 0.5 is the median.
+    pub fn quantile(&self, share: f64) -> f64 {
+        let mut sorted = self.0.clone();
+        sorted.sort();
+        sorted[((sorted.len() - 1) as f64 * share).round() as usize].as_secs_f64() * 1000.0
+    }
+}
+
+pub struct Finished {
+    pub time: Duration,
+    pub peak_kib: i64,
+    pub stdout: String,
+}
+
+/// From just before the spawn to the exit, with input and output on pipes as a client has them.
+#[allow(unsafe_code)]
+#[expect(clippy::zombie_processes, reason = "wait4 reaps it, and also gives its peak memory")]
+pub fn run(command: &mut Command, input: &str) -> Finished {
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let start = Instant::now();
+    let mut child = command.spawn().expect("spawn");
+    if !input.is_empty() {
+        child.stdin.take().expect("stdin").write_all(input.as_bytes()).expect("write");
+    }
+    let mut status = 0;
+    // SAFETY: all zeroes is a valid rusage, and both pointers outlive the call.
+    let usage = unsafe {
+        let mut usage = std::mem::zeroed();
+        libc::wait4(child.id().cast_signed(), &raw mut status, 0, &raw mut usage);
+        usage
+    };
+    let time = start.elapsed();
+    assert_eq!(status, 0, "{command:?} failed");
+    let mut stdout = String::new();
+    child.stdout.take().expect("stdout").read_to_string(&mut stdout).expect("read");
+    let unit = if cfg!(target_os = "macos") { 1024 } else { 1 };
+    Finished { time, peak_kib: usage.ru_maxrss / unit, stdout }
+}
