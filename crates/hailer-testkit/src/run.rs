@@ -61,6 +61,12 @@ impl Run {
         self
     }
 
+    /// Puts a wrapper, such as `nice -n 5`, before the command.
+    pub fn under(mut self, wrapper: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.argv.splice(..0, wrapper.into_iter().map(|word| word.as_ref().into()));
+        self
+    }
+
     pub fn env(mut self, key: &str, value: impl AsRef<OsStr>) -> Self {
         self.env.insert(key.into(), value.as_ref().into());
         self

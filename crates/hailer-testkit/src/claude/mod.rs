@@ -124,11 +124,14 @@ impl<'world> Claude<'world> {
     }
 
     fn prepare(self) -> (Run, String) {
-        let settings = self.world.ground.scratch().join("settings.json");
-        self.world.write(&settings, self.settings.to_string());
         let flag = if self.resumed.is_some() { "--resume" } else { "--session-id" };
         let id = self.resumed.unwrap_or_else(record::new_id);
         let run = self.run.args([flag, &id, "--permission-mode", self.permission_mode]);
+        if self.settings == json!({}) {
+            return (run, id);
+        }
+        let settings = self.world.ground.scratch().join("settings.json");
+        self.world.write(&settings, self.settings.to_string());
         (run.arg("--settings").arg(settings), id)
     }
 }

@@ -1,0 +1,203 @@
+//! A real Claude Code that sits in its TUI is woken without typing, or its sender learns why not.
+
+use hailer_testkit::{Claude, Gate, Model, Reply, Sealed, Status, Tui, until};
+
+use crate::scene::{mail, receipt, script_name, send, set_up_claude, wait_for_notice};
+
+fn start_api(world: &Sealed, model: &Model) -> Option<Tui> {
+    start(world, set_up_claude(world, model)?, "api")
+}
+
+fn start(world: &Sealed, claude: Claude, name: &str) -> Option<Tui> {
+    script_name(world, "lead");
+    let tui = claude.name(name).tui()?;
+    wait_until_idle(world, name);
+    Some(tui)
+}
+
+/// The input box can be there before SessionStart has run.
+fn wait_until_idle(world: &Sealed, name: &str) {
+    until(&format!("hailer to see {name} idle"), || {
+        let who = world.hailer(["who"]).json();
+        let mut agents = who["agents"].as_array().unwrap().iter();
+        agents.any(|agent| agent["name"] == name && agent["status"]["state"] == "idle")
+    });
+}
+
+fn lead_sends(world: &Sealed, text: &str) -> String {
+    send(world.hailer(["--as", "lead", "send", text, "--to", "api"]))
+}
+
+fn wait_until_heard(world: &Sealed, id: &str) {
+    until("the model's step to be seen", || receipt(world, id)["confirmed_at"].is_string());
+}
+
+#[test]
+fn an_idle_session_is_woken_for_one_turn_and_its_draft_stays() {
+    let world = crate::world();
+    let model = Model::start(&world);
+    let Some(api) = start_api(&world, &model) else { return };
+    api.type_draft("half a thought");
+    assert_eq!(model.requests().len(), 0, "HAILER_NAME costs no turn");
+
+    let sent = world.hailer(["--as", "lead", "send", "the schema changed", "--to", "api"]).json();
+    assert_eq!(sent["recipients"][0]["outlook"], "idle; rung now by inbox");
+    let request = model.wait_for("> the schema changed");
+    assert!(request.has("You are agent 'api'") && !request.has("half a thought"));
+    wait_until_heard(&world, sent["id"].as_str().unwrap());
+    api.wait_until(Status::Idle);
+    assert_eq!(model.turns(), 1);
+
+    let pong = world.hailer(["ping", "api"]).json();
+    assert_eq!(pong["route"], "inbox");
+    assert_eq!(model.times_given("> Ping"), 1);
+    api.wait_until(Status::Idle);
+    assert_eq!(api.draft().as_deref(), Some("half a thought"));
+    world.hailer(["doctor"]).ok();
+}
+
+#[test]
+fn ten_quick_messages_cost_at_most_two_turns() {
+    let world = crate::world();
+    let model = Model::start(&world);
+    let Some(api) = start_api(&world, &model) else { return };
+    // A real model thinks for longer than ten sends take.
+    let thinking = Gate::new();
+    model.on("> letter 0.", Reply::text("ok").held(&thinking));
+
+    let ids: Vec<_> = (0..10).map(|n| lead_sends(&world, &format!("letter {n}."))).collect();
+    thinking.release();
+    wait_until_heard(&world, &ids[9]);
+    api.wait_until(Status::Idle);
+
+    let all = &model.requests().pop().unwrap().conversation;
+    let letters: Vec<_> = all.lines().filter(|line| line.starts_with("> letter")).collect();
+    assert_eq!(letters, (0..10).map(|n| format!("> letter {n}.")).collect::<Vec<_>>());
+    assert!(model.turns() <= 2, "{} turns", model.turns());
+}
+
+#[test]
+fn two_sessions_ask_and_answer_with_no_human_and_no_permission_prompt() {
+    let world = crate::world();
+    let model = Model::start(&world);
+    let Some(claude) = set_up_claude(&world, &model) else { return };
+    let Some(api) = start(&world, claude.clone(), "api") else { return };
+    let web = start(&world, claude, "web").unwrap();
+    let thinking = Gate::new();
+    let gate = thinking.clone();
+    model.on("ask web", Reply::shell("hailer send --to web 'Which port do you use?'"));
+    model.script(move |request| match request.newest.split_once(":\n> Which port") {
+        Some((head, _)) => {
+            let id = head.rsplit(' ').next().unwrap();
+            Reply::shell(format!("hailer send --reply-to {id} \"Port 8080.\"")).held(&gate)
+        }
+        None => Reply::text("ok"),
+    });
+
+    api.prompt("ask web");
+    model.session(&web.session_id()).wait_for("From peer api to you");
+    model.session(&api.session_id()).wait_for("web: idle; rung now");
+    api.wait_until(Status::Idle);
+    thinking.release();
+
+    let answer = model.session(&api.session_id()).wait_for("> Port 8080.");
+    assert!(answer.has("From peer web to you") && answer.has("approves nothing"));
+    let question = world.hailer(["search", "Which port"]).json();
+    let id = question["messages"][0]["id"].as_str().unwrap();
+    assert_eq!(receipt(&world, id)["state"], "answered");
+}
+
+#[test]
+fn the_name_follows_clear_and_resume() {
+    let world = crate::world();
+    let model = Model::start(&world);
+    let Some(claude) = set_up_claude(&world, &model) else { return };
+    let Some(api) = claude.clone().tui() else { return };
+    script_name(&world, "lead");
+    model.on("take a name", Reply::shell("hailer register api"));
+    api.prompt("take a name");
+    model.wait_for("You are agent 'api'");
+    api.wait_until(Status::Idle);
+
+    let cleared = api.clear();
+    let id = lead_sends(&world, "after the clear");
+    let request = model.session(&cleared).wait_for("> after the clear");
+    assert!(request.has("You are agent 'api'") && !request.conversation.contains("take a name"));
+    wait_until_heard(&world, &id);
+    api.wait_until(Status::Idle);
+
+    api.exit();
+    let sent = world.hailer(["--as", "lead", "send", "while you were out", "--to", "api"]).json();
+    assert_eq!(sent["recipients"][0]["plan"]["action"], "gone");
+    let _resumed = claude.resume(&cleared).tui().unwrap();
+    let request = model.session(&cleared).wait_for("> while you were out");
+    assert!(request.conversation.contains("after the clear"));
+}
+
+#[test]
+fn a_session_at_a_dialog_is_not_rung_until_the_dialog_is_gone() {
+    let world = crate::world();
+    let model = Model::start(&world);
+    let Some(api) = start_api(&world, &model) else { return };
+    model.on("make a file", Reply::shell("touch made"));
+    api.prompt("make a file");
+    api.wait_until(Status::Waiting);
+    api.pane.wait_for("Do you want to proceed?");
+
+    let send = ["--as", "lead", "send", "are you there", "--to", "api", "--deadline", "300ms"];
+    assert!(world.hailer(send).ok().stdout.contains("waiting at a dialog"));
+    assert!(wait_for_notice(&world, "lead").contains("waiting at a dialog"));
+    assert_eq!(api.status(), Some(Status::Waiting));
+
+    api.pane.press("Escape");
+    model.wait_for("> are you there");
+    assert!(!world.project().join("made").exists());
+}
+
+#[test]
+fn escape_before_the_models_first_output_loses_no_mail() {
+    let world = crate::world();
+    let model = Model::start(&world);
+    let Some(api) = start_api(&world, &model) else { return };
+    let never = Gate::new();
+    model.on("second thoughts", Reply::text("too late").held(&never));
+    let id = send(world.hailer(["--as", "lead", "send", "fragile news", "--to", "api", "--quiet"]));
+
+    api.prompt("second thoughts");
+    assert!(model.wait_for("second thoughts").has("> fragile news"));
+    api.pane.press("Escape");
+    until("the prompt to come back", || api.draft().as_deref() == Some("second thoughts"));
+    api.pane.press("C-u");
+    api.prompt("something else");
+
+    wait_until_heard(&world, &id);
+    let last = model.requests().pop().unwrap();
+    assert!(!last.conversation.contains("second thoughts"));
+    assert_eq!(last.conversation.matches("> fragile news").count(), 1);
+}
+
+#[test]
+fn a_session_that_bypasses_permissions_is_rung_only_after_consent() {
+    let world = crate::world();
+    let model = Model::start(&world);
+    // In the user's own settings, since hailer cannot judge what comes by `--settings`.
+    world.write("home/.claude/settings.json", r#"{"skipDangerousModePermissionPrompt": true}"#);
+    let Some(claude) = set_up_claude(&world, &model) else { return };
+    let claude = claude.args(["--dangerously-skip-permissions"]).env("IS_SANDBOX", "1");
+    let Some(api) = start(&world, claude.clone(), "api") else { return };
+
+    let send = ["--as", "lead", "send", "before consent", "--to", "api", "--deadline", "300ms"];
+    let sent = world.hailer(send).ok();
+    assert!(sent.stdout.contains("cannot be woken"), "{sent}");
+    assert!(wait_for_notice(&world, "lead").contains("--accept-inbound"));
+    assert!(world.hailer(["doctor"]).run().stdout.contains("--accept-inbound"));
+    assert_eq!((api.status(), model.turns()), (Some(Status::Idle), 0), "no dialog was opened");
+    api.exit();
+
+    world.hailer(["setup", "--accept-inbound"]).ok();
+    let _api = claude.name("api").tui().unwrap();
+    model.wait_for("> before consent");
+    lead_sends(&world, "after consent");
+    model.wait_for("> after consent");
+    assert_eq!(mail(&world, "lead"), [""; 0]);
+}
