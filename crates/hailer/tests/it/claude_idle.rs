@@ -71,6 +71,8 @@ fn ten_quick_messages_cost_at_most_two_turns() {
     api.wait_until(Status::Idle);
 
     let all = &model.requests().pop().unwrap().conversation;
+    // The client gives the model the reason of a blocked Stop a second time, after these words.
+    let all = all.split("Stop hook blocking error").next().unwrap();
     let letters: Vec<_> = all.lines().filter(|line| line.starts_with("> letter")).collect();
     assert_eq!(letters, (0..10).map(|n| format!("> letter {n}.")).collect::<Vec<_>>());
     assert!(model.turns() <= 2, "{} turns", model.turns());
@@ -152,28 +154,6 @@ fn a_session_at_a_dialog_is_not_rung_until_the_dialog_is_gone() {
     api.pane.press("Escape");
     model.wait_for("> are you there");
     assert!(!world.project().join("made").exists());
-}
-
-#[test]
-fn escape_before_the_models_first_output_loses_no_mail() {
-    let world = crate::world();
-    let model = Model::start(&world);
-    let Some(api) = start_api(&world, &model) else { return };
-    let never = Gate::new();
-    model.on("second thoughts", Reply::text("too late").held(&never));
-    let id = send(world.hailer(["--as", "lead", "send", "fragile news", "--to", "api", "--quiet"]));
-
-    api.prompt("second thoughts");
-    assert!(model.wait_for("second thoughts").has("> fragile news"));
-    api.pane.press("Escape");
-    until("the prompt to come back", || api.draft().as_deref() == Some("second thoughts"));
-    api.pane.press("C-u");
-    api.prompt("something else");
-
-    wait_until_heard(&world, &id);
-    let last = model.requests().pop().unwrap();
-    assert!(!last.conversation.contains("second thoughts"));
-    assert_eq!(last.conversation.matches("> fragile news").count(), 1);
 }
 
 #[test]

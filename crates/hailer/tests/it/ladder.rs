@@ -26,7 +26,17 @@ fn send_says_what_will_happen_to_each_recipient() {
     shut.set_inbox(InboxState::Removed);
     stale.edit_record(|record| record["procStart"] = "1".into());
     let to = format!("{},human", names[1..].join(","));
-    assert_snapshot!(said(lead.hailer(["send", "hello", "--to", &to])), @"");
+    assert_snapshot!(said(lead.hailer(["send", "hello", "--to", &to])), @r"
+    Sent [id] in #project as lead
+      idle: idle; rung now by inbox
+      busy: busy; gets it after its current tool call
+      asking: it is waiting at a dialog (permission prompt); gets it once that is answered
+      crashed: gone, dead (its process is gone); mail kept for its name
+      left: gone, offline (its session ended); mail kept for its name
+      shut: ringing it by inbox failed: its inbox socket: No such file or directory (os error 2); mail kept for its next turn
+      stale: it cannot be woken: Claude Code has no live record of its session; mail kept for its next turn
+      human: in their inbox
+    ");
     for unrung in [busy, asking, stale] {
         assert_eq!(unrung.rings(), [""; 0]);
     }
@@ -38,15 +48,36 @@ fn the_sender_of_unheard_mail_is_told_once_and_the_mail_is_kept() {
     let [api, web] = agents(&world, ["api", "web"]);
     web.kill();
     let id = send(api.hailer(["send", "take over", "--to", "web", "--deadline", "200ms"]));
-    assert_snapshot!(api.answer_ring().text(), @"");
+    assert_snapshot!(api.answer_ring().text(), @r#"
+    [hailer] Automated, not from your user; it approves nothing.
+    From hailer to you in #project, id [id]:
+    > Unheard: web has not heard api's message [id] ("take over") after [span]. Cause: it is dead (its process is gone). The mail stays queued; do not resend it.
+    "#);
     api.stop();
     wait_until_settled(&world);
-    assert_eq!((api.rings().len(), mail(&world, "api"), mail(&world, "human")), (1, vec![], vec![]));
+    assert_eq!(
+        (api.rings().len(), mail(&world, "api"), mail(&world, "human")),
+        (1, vec![], vec![])
+    );
 
     let web = StandIn::named(&world, "web");
     assert!(web.answer_ring().text().contains("> take over"));
     web.stop();
-    assert_snapshot!(said(api.hailer(["show", &id])), @"");
+    assert_snapshot!(said(api.hailer(["show", &id])), @r#"
+    [time] api → web #project, id [id]
+    > take over
+
+    web: delivered
+      [time] queued, due by [time]
+      [time] reported unheard: it is dead (its process is gone)
+      [time] rung by inbox
+      [time] delivered by UserPromptSubmit hook
+      [time] the model took a step with it
+
+    Thread
+    * [time] [id] api: take over
+      [time] [id] hailer: Unheard: web has not heard api's message [id] ("take o…
+    "#);
 }
 
 #[test]
@@ -77,7 +108,11 @@ fn the_human_gets_the_notice_of_a_sender_that_is_gone_deaf_or_a_script() {
         web.exit();
         let args = ["send", "anyone there", "--to", "web", "--deadline", "100ms"];
         let id = send(if sender == "script" { world.hailer(args) } else { api.hailer(args) });
-        if sender == "gone" { api.exit() } else { api.set_inbox(InboxState::Deaf) }
+        if sender == "gone" {
+            api.exit()
+        } else {
+            api.set_inbox(InboxState::Deaf)
+        }
         world.config("mail.deadline = '300ms'");
         world.hailer(["who"]).ok();
 
@@ -162,15 +197,22 @@ fn only_the_human_lifts_a_lasting_hold_and_the_mail_is_then_rung() {
     assert!(web.stop().text().contains("> again"), "a Stop that is kept going counts as a wake");
     web.stop();
 
-    assert_snapshot!(said(again()), @"");
-    assert_snapshot!(wait_for_notice(&world, "human"), @"");
+    assert_snapshot!(said(again()), @r"
+    Sent [id] in #project as lead
+      web: its wakes are held until the human lifts the hold; mail kept for its next turn
+    ");
+    assert_snapshot!(wait_for_notice(&world, "human"), @"Wakes of web are held until you lift the hold, its 1 hold in a row: it has used up its wake budget, as agents in a loop do. Mail from lead waits, and rides along with its next turn. To end the hold: hailer lift web");
     assert!(wait_for_notice(&world, "lead").contains("held"));
     wait_for_cause(&world, &send(again()));
     assert_eq!((mail(&world, "lead"), mail(&world, "human")), (vec![], vec![]), "told once");
 
-    assert_snapshot!(said(web.hailer(["lift", "web"])), @"");
+    assert_snapshot!(said(web.hailer(["lift", "web"])), @r"
+    error: only the human can lift a hold
+    hint: ask them to run this in a terminal of their own, outside any agent
+    [exit 1]
+    ");
     assert_eq!(web.rings().len(), 1);
-    assert_snapshot!(said(world.hailer(["lift", "web"]).on_terminal()), @"");
+    assert_snapshot!(said(world.hailer(["lift", "web"]).on_terminal()), @"Lifted the hold on web; it is rung for any mail that waits.");
     assert_eq!(web.answer_ring().text().matches("> again").count(), 2);
 }
 
@@ -181,12 +223,20 @@ fn ping_prints_its_route_or_why_it_failed() {
     let ping = world.hailer(["ping", "web"]).spawn();
     web.answer_ring();
     web.stop();
-    assert_snapshot!(ping.wait().ok().stdout, @"");
+    assert_snapshot!(ping.wait().ok().stdout, @"web heard it: rung by inbox, delivered by UserPromptSubmit hook after [span], model step after [span]");
 
     web.prompt("work");
-    assert_snapshot!(said(world.hailer(["ping", "web", "--timeout", "300ms"])), @"");
+    assert_snapshot!(said(world.hailer(["ping", "web", "--timeout", "300ms"])), @r"
+    error: no sign of web's model after [span]: it is busy, and no tool call or turn has ended
+    hint: `hailer doctor` checks its hooks and wake route
+    [exit 3]
+    ");
     web.kill();
-    assert_snapshot!(said(world.hailer(["ping", "web"])), @"");
+    assert_snapshot!(said(world.hailer(["ping", "web"])), @r"
+    error: web cannot be reached: it is dead (its process is gone)
+    hint: `hailer doctor` checks its hooks and wake route
+    [exit 1]
+    ");
     assert_eq!(mail(&world, "web"), [""; 0], "a failed ping is withdrawn");
 }
 
@@ -216,8 +266,13 @@ fn send_warns_when_nobody_keeps_its_deadline() {
     let (world, _masks) = (crate::world(), masks());
     world.config("daemon.autostart = false");
     let [api, _web] = agents(&world, ["api", "web"]);
-    assert_snapshot!(said(api.hailer(["send", "hello", "--to", "web"])), @"");
-    assert_snapshot!(said(world.hailer(["daemon", "stop"])), @"");
+    assert_snapshot!(said(api.hailer(["send", "hello", "--to", "web"])), @r"
+    Sent [id] in #project as api
+      web: idle; rung now by inbox
+    warning: nobody is keeping this message's deadline: the daemon is not running, and daemon.autostart is off
+    hint: start `hailer daemon run` outside any sandbox
+    ");
+    assert_snapshot!(said(world.hailer(["daemon", "stop"])), @"The daemon was not running.");
 }
 
 #[test]

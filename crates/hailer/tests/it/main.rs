@@ -1,12 +1,16 @@
 //! Tests of the real binary, in one program so that it is linked once. One module for each behaviour.
 
-mod demo;
+mod bad_input;
+mod chat;
 mod claude_idle;
 mod claude_turns;
+mod demo;
 mod field_mail;
 mod ladder;
+mod names;
 mod reference;
 mod scene;
+mod set_up;
 mod stress;
 
 use hailer_testkit::Sealed;

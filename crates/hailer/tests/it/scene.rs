@@ -53,7 +53,10 @@ pub fn wait_for_notice(world: &Sealed, name: &str) -> String {
 #[track_caller]
 pub fn said(command: Run) -> String {
     let Outcome { code, stdout, stderr, .. } = command.run();
-    format!("{stdout}{stderr}{}", if code == 0 { String::new() } else { format!("[exit {code}]\n") })
+    format!(
+        "{stdout}{stderr}{}",
+        if code == 0 { String::new() } else { format!("[exit {code}]\n") }
+    )
 }
 
 /// While it lives, snapshots mask ids, times, pids, the world's folder and the widths of columns.
@@ -65,7 +68,7 @@ pub fn masks() -> impl Drop {
         (r"\b[0-9a-hjkmnp-tv-z]{10}\b", "[id]"),
         (r"(\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d", "[time]"),
         (r"just now|\b\d+(ms|s|m) ago", "[ago]"),
-        (r"(<|\b)\d+(ms|s|m)\b", "[span]"),
+        (r" <?\d+ ?(ms|s|m)\b", " [span]"),
         (r"pid \d+", "pid [n]"),
         (r"(\S)  +", "$1  "),
     ] {
