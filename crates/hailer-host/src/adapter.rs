@@ -8,6 +8,7 @@ use hailer_core::status::Status;
 use hailer_core::wake::Route;
 use hailer_core::{MessageId, Timestamp};
 
+use crate::carrier::Carrier;
 use crate::claude::Claude;
 use crate::process::Process;
 use crate::setup::{Finding, Plan, Request, SetupError};
@@ -63,6 +64,11 @@ pub trait Adapter: Sync {
 
     /// The ladder, best first.
     fn routes(&self) -> &'static [&'static dyn WakeRoute];
+
+    /// The way to hand it the mail itself, if it has no hooks.
+    fn carrier(&self) -> Option<&'static dyn Carrier> {
+        None
+    }
 
     /// `None` for an event that hailer has no use for.
     fn parse_hook(&self, event: &str, input: &[u8]) -> Result<Option<HookEvent>, String>;

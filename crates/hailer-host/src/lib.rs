@@ -1,6 +1,7 @@
 //! The outside world as hailer sees it: clients, processes and the files of its own home.
 
 pub mod adapter;
+pub mod carrier;
 pub mod claude;
 pub mod daemon;
 pub mod home;

@@ -1,11 +1,12 @@
 //! Everything outside the home that the operations depend on, behind one trait that a simulation can replace.
 
-use hailer_core::session::{Session, TurnRecord};
+use hailer_core::session::{Client, Session, TurnRecord};
 use hailer_core::status::Liveness;
 use hailer_core::wake::{Offer, Route};
 use hailer_core::{MessageId, Timestamp};
 
 use crate::adapter::{ADAPTERS, Report, Target, adapter};
+use crate::carrier::Carrier;
 use crate::home::Home;
 use crate::{daemon, process};
 
@@ -24,6 +25,11 @@ pub trait World {
     fn routes(&self, target: Target) -> Vec<Offer>;
 
     fn ring(&self, target: Target, route: Route, doorbell: &str) -> Result<(), String>;
+
+    /// The way to hand a client the mail itself, if it has no hooks.
+    fn carrier(&self, _client: Client) -> Option<&'static dyn Carrier> {
+        None
+    }
 
     fn record_end(&self, session: &Session) -> u64;
 
@@ -72,6 +78,10 @@ impl World for Machine {
             adapter(target.session.key.client).map(|adapter| adapter.routes()).unwrap_or_default();
         let way = routes.iter().find(|way| way.route() == route);
         way.ok_or_else(|| format!("its client has no {route} route"))?.ring(target, doorbell)
+    }
+
+    fn carrier(&self, client: Client) -> Option<&'static dyn Carrier> {
+        adapter(client)?.carrier()
     }
 
     fn record_end(&self, session: &Session) -> u64 {

@@ -62,6 +62,7 @@ impl Hailer {
 
     /// Runs each job that is due, and returns when the next one is. One job's failure stops no other.
     pub fn run_due(&mut self) -> Result<Option<Timestamp>> {
+        self.find_mail_to_carry()?;
         let now = self.world.now();
         let timers = self.store.read()?.timers(now)?;
         let mut failed = false;

@@ -8,7 +8,7 @@ use hailer_core::budget::Allowance;
 use hailer_core::frame::{self, COUNT_CAP, Delivery, Unread};
 use hailer_core::session::Session;
 use hailer_core::{AgentName, Message, Refusal};
-use hailer_host::home::marker::Source;
+use hailer_host::home::marker::{Marker, Source};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
 use hailer_store::{Agent, AgentId};
@@ -93,6 +93,7 @@ impl Hailer {
         let Some(_lock) = self.home.lock_agent(fetch.agent.0, fetch.lock_wait)? else {
             return Ok(None);
         };
+        self.recall_parcels(fetch.agent)?;
         let delivery = self.write(|work| work.pick(fetch))?;
         if delivery.text.is_empty() {
             return Ok(Some(delivery));
@@ -139,17 +140,21 @@ impl Work<'_> {
     }
 
     /// False if the session lost the name while this delivery was being prepared.
-    fn still_holds(&self, fetch: &Fetch) -> Result<bool> {
+    pub(crate) fn still_holds(&self, fetch: &Fetch) -> Result<bool> {
         let Some(session) = fetch.session else {
             return Ok(true);
         };
         Ok(self.binding(fetch.agent)?.is_some_and(|binding| binding.session.key == session.key))
     }
 
-    fn unread(&self, agent: &Agent, fetch: &Fetch) -> Result<Unread> {
-        let directed = self.unread_mail(agent.id)?;
+    pub(crate) fn unread(&self, agent: &Agent, fetch: &Fetch) -> Result<Unread> {
+        let mut directed = self.unread_mail(agent.id)?;
         let most = if fetch.limit == usize::MAX { usize::MAX } else { COUNT_CAP };
         let mut posts = self.unread_posts(agent, most)?;
+        for seq in self.in_conversation(agent.id)? {
+            directed.retain(|&unread| unread != seq);
+            posts.retain(|&unread| unread != seq);
+        }
         let mut post_count = posts.len();
         if !matches!(fetch.occasion, Occasion::Read { .. }) && self.is_backlog(posts.len()) {
             posts.clear();
@@ -190,19 +195,28 @@ impl Work<'_> {
 
     /// Decides whether the delivery is worth keeping a turn going for, and if so charges the budget.
     fn spend_on_stop(&self, agent: &Agent, delivery: &Delivery, again: bool) -> Result<bool> {
-        let urgent = !self.waiting(agent.id, 1)?.is_empty();
-        let passive = !again
-            && self.config.delivery_passive_at_stop
-            && delivery.messages().any(|m| !m.from.is_hailer());
-        let spend = match self.allowance(agent, None)? {
-            Allowance::Ample => urgent || passive,
-            Allowance::Scarce => urgent,
-            Allowance::Spent(_) | Allowance::Held(_) => false,
-        };
+        let spend = self.is_worth_a_step(agent, delivery, again)?;
         if spend {
             self.add_wake(agent.id, None, self.now)?;
         }
         Ok(spend)
+    }
+
+    pub(crate) fn is_worth_a_step(
+        &self,
+        agent: &Agent,
+        delivery: &Delivery,
+        again: bool,
+    ) -> Result<bool> {
+        let urgent = !self.waiting(agent.id, 1)?.is_empty();
+        let passive = !again
+            && self.config.delivery_passive_at_stop
+            && delivery.messages().any(|m| !m.from.is_hailer());
+        Ok(match self.allowance(agent, None)? {
+            Allowance::Ample => urgent || passive,
+            Allowance::Scarce => urgent,
+            Allowance::Spent(_) | Allowance::Held(_) => false,
+        })
     }
 
     fn confirm(&self, fetch: &Fetch, delivery: &Delivery, record_from: Option<u64>) -> Result<()> {
@@ -215,15 +229,17 @@ impl Work<'_> {
             self.mark_delivered(message.seq, id, fetch.via, record_from, self.now)?;
         }
         delivery.posts.iter().try_for_each(|post| self.pass_post(id, post))?;
-        self.set_backlog_told(
-            id,
-            if self.is_backlog(delivery.posts_left) { delivery.posts_left } else { 0 },
-        )?;
+        self.note_backlog(id, delivery.posts_left)?;
         if !delivery.directed.is_empty() && id != AgentId::HUMAN {
             self.tend_soon(id)?;
             self.signal(Topic::Agent(id.0));
         }
         self.note_if_clear(&self.agent(id)?, fetch)
+    }
+
+    /// Records that the agent has been told how many posts are left.
+    pub(crate) fn note_backlog(&self, agent: AgentId, left: usize) -> Result<()> {
+        Ok(self.set_backlog_told(agent, if self.is_backlog(left) { left } else { 0 })?)
     }
 
     /// If a hook would have nothing to say, lets the session's next hooks leave without opening the store.
@@ -241,8 +257,13 @@ impl Work<'_> {
         if !posts_settled || !self.unread_mail(agent.id)?.is_empty() {
             return marker.set_unclear();
         }
-        let rooms = self.rooms_of(agent.id)?.into_iter().map(|room| Source::Room(room.id.0));
-        let sources: Vec<Source> = rooms.chain([Source::Agent(agent.id.0)]).collect();
-        marker.set_clear(self.home, &sources, !self.followed(agent.id)?.is_empty())
+        self.set_clear(agent.id, &marker)
+    }
+
+    /// Records that every change to the agent's mail so far has been seen to.
+    pub(crate) fn set_clear(&self, agent: AgentId, marker: &Marker) -> Result<()> {
+        let rooms = self.rooms_of(agent)?.into_iter().map(|room| Source::Room(room.id.0));
+        let sources: Vec<Source> = rooms.chain([Source::Agent(agent.0)]).collect();
+        marker.set_clear(self.home, &sources, !self.followed(agent)?.is_empty())
     }
 }

@@ -1,6 +1,7 @@
 //! hailer's operations. Each gathers facts, asks the rules, acts and records; the fronts only parse and render.
 
 pub mod agents;
+mod carry;
 pub mod daemon;
 pub mod deliver;
 pub mod doctor;
@@ -10,6 +11,7 @@ pub mod hook;
 pub mod identity;
 mod notice;
 pub mod overview;
+mod parcels;
 pub mod ping;
 pub mod register;
 mod ring;

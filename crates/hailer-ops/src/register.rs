@@ -81,6 +81,7 @@ impl Hailer {
                 Ok(Some(Registered { took_over: ousted.is_some(), ..registered }))
             })?;
             if let Some(registered) = done {
+                ousted.iter().try_for_each(|ousted| self.carry_parting(&ousted.session))?;
                 break (
                     registered,
                     rival.filter(|_| ousted.is_none()).map(|rival| rival.session.key.clone()),
@@ -100,6 +101,7 @@ impl Hailer {
         caller: &Caller,
         name: Option<&AgentName>,
     ) -> Result<Unregistered> {
+        let mut ousted = None;
         let gone = self.write(|work| {
             let agent = name.map_or_else(|| Me::member(work, caller), |name| named(work, name))?;
             if agent.name.is_human() {
@@ -114,6 +116,7 @@ impl Hailer {
                     agent.name
                 );
                 work.leave_parting(&other.session.key, &text)?;
+                ousted = Some(other.session);
             }
             work.unbind(agent.id)?;
             work.retire(agent.id, work.now)?;
@@ -124,6 +127,7 @@ impl Hailer {
             ))
         })?;
         self.tend(gone.0)?;
+        ousted.iter().try_for_each(|session| self.carry_parting(session))?;
         self.keep_daemon_if_needed();
         Ok(gone.1)
     }

@@ -21,7 +21,9 @@ impl Hailer {
     /// False if the route did not take it.
     pub(crate) fn ring(&mut self, agent: AgentId, seen: &Seen, ring: &Reserved) -> Result<bool> {
         let target = seen.target().ok_or_else(|| "it has no session".to_owned());
-        let rung = target.and_then(|target| self.world.ring(target, ring.route, &ring.doorbell));
+        let rung = self.ring_with_mail(agent, seen, ring)?.unwrap_or_else(|| {
+            target.and_then(|target| self.world.ring(target, ring.route, &ring.doorbell))
+        });
         self.write(|work| {
             work.signal(Topic::Agent(agent.0));
             match &rung {

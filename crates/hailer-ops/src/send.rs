@@ -75,7 +75,8 @@ pub struct Recipient {
 impl Hailer {
     /// Once this returns `Ok` the message is committed; any later trouble is only a warning.
     pub fn send(&mut self, caller: &Caller, draft: &Draft) -> Result<Sent> {
-        let stored = self.write(|work| work.send(caller, draft));
+        let followed = self.follow_own_parcels(caller);
+        let stored = followed.and_then(|()| self.write(|work| work.send(caller, draft)));
         let (mut sent, addressed) = stored.map_err(|refusal| refusal.so("nothing was sent"))?;
         for (agent, deadline) in addressed {
             let (plan, outlook) = match deadline {
@@ -105,7 +106,8 @@ impl Hailer {
     }
 
     fn quiet_outlook(&mut self, agent: &Agent) -> String {
-        match self.observe(agent).map(|seen| seen.observed.status) {
+        let seen = self.observe(agent).inspect(|seen| self.ride_now(agent.id, seen));
+        match seen.map(|seen| seen.observed.status) {
             Ok(status) if status.state.is_gone() => WakePlan::Gone { status }.to_string(),
             _ => "not rung; gets it with its next prompt or tool call".to_owned(),
         }

@@ -47,6 +47,7 @@ impl Hailer {
         loop {
             let agent = self.store.read()?.agent(id)?;
             let seen = self.observe(&agent)?;
+            self.follow_parcels(id)?;
             let records =
                 if duty == Duty::Everything { self.turn_records(id)? } else { Vec::new() };
             let step = self.write(|work| {
@@ -61,7 +62,7 @@ impl Hailer {
             })?;
             match step {
                 Step::Stale => {}
-                Step::Settled(plan) => return Ok(plan),
+                Step::Settled(plan) => return self.ride(id, &seen).map(|()| plan),
                 Step::Ring(plan, ring) if self.ring(id, &seen, &ring)? => return Ok(Some(plan)),
                 Step::Ring(..) => {}
             }
@@ -73,6 +74,7 @@ impl Work<'_> {
     fn step(&self, agent: &Agent, seen: &Seen, duty: Duty) -> Result<Step> {
         let mail =
             self.waiting(agent.id, if duty == Duty::RingOnly { SENDER_VIEW } else { u32::MAX })?;
+        let mail = self.still_to_ring(agent.id, mail)?;
         let allowance = self.allowance(agent, seen.observed.prompted_at)?;
         let plan = self.plan(agent, &seen.observed, &mail, allowance)?;
         if duty == Duty::Everything {

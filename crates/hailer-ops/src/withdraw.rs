@@ -32,16 +32,21 @@ impl Hailer {
         let found = message.to.iter().map(|name| tx.agent_ever_named(name));
         let recipients: Vec<_> =
             found.collect::<hailer_store::Result<Vec<_>>>()?.into_iter().flatten().collect();
+        let mut holders = recipients.clone();
+        for id in tx.post_holders(message.seq)? {
+            holders.push(tx.agent(id)?);
+        }
         drop(tx);
         // A hook that has picked the message is let finish, so that the answer is true.
         let mut locks = Vec::new();
-        for agent in &recipients {
+        for agent in &holders {
             locks.push(self.home.lock_agent(agent.id.0, self.config.store_lock_wait)?.ok_or_else(
                 || {
                     Refusal::new("mail_busy", format!("{} is being handed its mail", agent.name))
                         .hint("try again")
                 },
             )?);
+            self.recall_parcels(agent.id)?;
         }
         self.write(|work| {
             let message = work.message(message.seq)?;
@@ -56,8 +61,11 @@ impl Hailer {
             for agent in &recipients {
                 readers.push((
                     agent.name.clone(),
-                    !work.withdraw_mail(message.seq, agent.id, work.now)?,
+                    work.in_conversation(agent.id)?.contains(&message.seq)
+                        || !work.withdraw_mail(message.seq, agent.id, work.now)?,
                 ));
+            }
+            for agent in &holders {
                 work.changed(agent.id)?;
                 work.tend_soon(agent.id)?;
             }

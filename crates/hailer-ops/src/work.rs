@@ -101,6 +101,8 @@ impl Work<'_> {
         }
         if new.post {
             self.home.mark_changed(Source::Room(new.room.id.0))?;
+            // The daemon carries it to the members that have no hooks.
+            self.signal(Topic::Daemon);
         }
         self.signal(Topic::Log);
         Ok(message)
@@ -119,6 +121,8 @@ impl Work<'_> {
         self.changed(agent)?;
         if deadline.is_some() {
             self.tend_soon(agent)?;
+        } else {
+            self.signal(Topic::Daemon);
         }
         Ok(deadline)
     }

@@ -53,6 +53,13 @@ CREATE TABLE receipts (
 CREATE INDEX unread ON receipts (agent, message) WHERE delivered_at IS NULL AND withdrawn_at IS NULL;
 CREATE INDEX followed ON receipts (agent, message) WHERE followed_from IS NOT NULL;
 
+-- Mail that a client with no hooks has been handed. directed and posts are lists of seqs, in JSON.
+CREATE TABLE parcels (
+  agent INTEGER, id TEXT, client TEXT NOT NULL, session TEXT NOT NULL, clues TEXT NOT NULL,
+  directed TEXT NOT NULL, posts TEXT NOT NULL, posts_left INTEGER NOT NULL, wakes INTEGER NOT NULL,
+  stage TEXT NOT NULL, PRIMARY KEY (agent, id)
+);
+
 -- A ring, or with no route a turn kept from ending. One with an error cost nothing.
 CREATE TABLE wakes (
   id INTEGER PRIMARY KEY, agent INTEGER NOT NULL, at INTEGER NOT NULL, route TEXT, error TEXT

@@ -1,0 +1,270 @@
+//! Handing mail to a client that has no hooks. A ring carries the mail itself, and the rest rides along in
+//! a parcel that starts no turn.
+//!
+//! An agent has at most one open parcel. It is recorded before it is handed over and keeps its id for as long
+//! as it holds the same mail, so no retry doubles a message; when the mail changes it is recalled and replaced.
+
+use std::time::Duration;
+
+use hailer_core::frame::{self, Delivery};
+use hailer_core::session::{Client, Session};
+use hailer_core::status::State;
+use hailer_core::text::list;
+use hailer_core::time::between;
+use hailer_core::{AgentName, Message, Timestamp};
+use hailer_host::carrier::{Carrier, Fate, Parcel};
+use hailer_store::{AgentId, Job, Packed, Stage};
+
+use crate::agents::Seen;
+use crate::deliver::{Fetch, Occasion};
+use crate::ring::Reserved;
+use crate::work::Work;
+use crate::{Hailer, Result};
+
+/// How the client took a parcel.
+type Taking = std::result::Result<(), String>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Errand {
+    Ring,
+    Ride,
+    /// It may keep a turn from ending, so it goes only if a Stop hook would deliver it.
+    CostlyRide,
+}
+
+/// What came of one look at an agent's mail.
+enum Carried {
+    /// The conversation, or the open parcel, has it all.
+    Nothing,
+    /// Not worth a model call of its own.
+    Later,
+    Handed(Taking),
+}
+
+impl Hailer {
+    /// Has each session without hooks looked after if its mail has changed. A post so costs its sender one signal.
+    pub(crate) fn find_mail_to_carry(&mut self) -> Result<()> {
+        let mut changed = Vec::new();
+        for &client in Client::ALL.iter().filter(|&&client| self.world.carrier(client).is_some()) {
+            for (agent, key) in self.store.read()?.sessions_of(client)? {
+                let marker = self.home.marker(&key).ok().flatten();
+                if !marker.is_some_and(|marker| marker.is_clear(&self.home, false)) {
+                    changed.push((agent, key));
+                }
+            }
+        }
+        if changed.is_empty() {
+            return Ok(());
+        }
+        self.write(|work| {
+            changed.iter().try_for_each(|(agent, key)| {
+                work.hasten_timer(Job::Tend, agent.0, work.now, work.now)?;
+                work.set_clear(*agent, &work.home.ensure_marker(key)?)
+            })
+        })
+    }
+
+    /// Makes a ring that carries the mail. `None` if a doorbell is called for: the route carries nothing,
+    /// or the mail is in the conversation already and no turn has run.
+    pub(crate) fn ring_with_mail(
+        &mut self,
+        agent: AgentId,
+        seen: &Seen,
+        ring: &Reserved,
+    ) -> Result<Option<Taking>> {
+        let Some((session, carrier)) = self.way_in(seen).filter(|way| way.1.rings_by(ring.route))
+        else {
+            return Ok(None);
+        };
+        Ok(match self.carry(agent, session, carrier, Errand::Ring)? {
+            Carried::Handed(taking) => Some(taking),
+            _ if self.store.read()?.waiting(agent, 1)?.is_empty() => {
+                Some(Err("its mail was read meanwhile".to_owned()))
+            }
+            _ => None,
+        })
+    }
+
+    /// Leaves the unread mail for the session's next step, and has the daemon follow it.
+    pub(crate) fn ride(&mut self, agent: AgentId, seen: &Seen) -> Result<()> {
+        let Some((session, carrier)) = self.way_in(seen) else {
+            return Ok(());
+        };
+        let state = seen.observed.status.state;
+        let (soon, seldom) = (self.config.wake_recheck, self.config.daemon_safety_net);
+        if state.is_gone() {
+            // A turn may go on behind a closed window, which may be opened again. Nothing tells of either.
+            self.with_mail_lock(agent, |hailer| hailer.recall_parcels(agent))?;
+            let newest = self.store.read()?.waiting(agent, 1)?.pop();
+            let waited = newest.map(|mail| between(mail.pending.queued_at, self.world.now()));
+            let awaited = waited.is_some_and(|waited| waited < self.config.mail_follow);
+            return self.look_again(agent, awaited.then_some(seldom));
+        }
+        if !seen.observed.routes.iter().any(|o| o.closed.is_none() && carrier.rings_by(o.route)) {
+            return Ok(());
+        }
+        let free = state != State::Busy || carrier.rides_free(session);
+        let errand = if free { Errand::Ride } else { Errand::CostlyRide };
+        let carried = self.carry(agent, session, carrier, errand)?;
+        let parcels = self.store.read()?.parcels(agent)?;
+        let pause = match carried {
+            Carried::Later => Some(soon / 4),
+            Carried::Handed(Err(_)) => Some(seldom),
+            _ if parcels.is_empty() => None,
+            _ => Some(if state == State::Busy { soon } else { seldom }),
+        };
+        self.look_again(agent, pause)
+    }
+
+    /// Lets quiet mail ride at once, so that it is there for a prompt that follows the command.
+    pub(crate) fn ride_now(&mut self, agent: AgentId, seen: &Seen) {
+        if !self.world.in_sandbox()
+            && let Err(error) = self.ride(agent, seen)
+        {
+            self.home.log("carry", &error);
+        }
+    }
+
+    /// Gives a session that has lost its name the word that a hook would bring.
+    pub(crate) fn carry_parting(&mut self, session: &Session) -> Result<()> {
+        let Some(carrier) = self.world.carrier(session.key.client) else {
+            return Ok(());
+        };
+        let Some(text) = self.store.read()?.parting(&session.key)? else {
+            return Ok(());
+        };
+        let id = parcel_id(self.world.random());
+        let parcel = Parcel { id: &id, text: &text, label: &text, wakes: false };
+        match carrier.hand(session, parcel) {
+            Ok(()) => self.write(|work| Ok(work.forget_parting(&session.key)?)),
+            // It is told if it starts again.
+            Err(_) => Ok(()),
+        }
+    }
+
+    fn way_in<'a>(&self, seen: &'a Seen) -> Option<(&'a Session, &'static dyn Carrier)> {
+        let session = &seen.binding.as_ref()?.session;
+        Some((session, self.world.carrier(session.key.client)?))
+    }
+
+    fn look_again(&mut self, agent: AgentId, pause: Option<Duration>) -> Result<()> {
+        let Some(pause) = pause else {
+            return Ok(());
+        };
+        self.write(|work| work.tend_by(agent, work.now + pause))
+    }
+
+    fn carry(
+        &mut self,
+        agent: AgentId,
+        session: &Session,
+        carrier: &dyn Carrier,
+        errand: Errand,
+    ) -> Result<Carried> {
+        let carried = self.with_mail_lock(agent, |hailer| {
+            let mut wakes = errand == Errand::Ring;
+            loop {
+                let open = match hailer.settle_parcels(agent)? {
+                    Ok(open) => open,
+                    Err(why) => return Ok(Carried::Handed(Err(why))),
+                };
+                let (delivery, worth) = hailer.write(|work| work.pack(agent, session, errand))?;
+                let (directed, posts) = (seqs(&delivery.directed), seqs(&delivery.posts));
+                let same = open.as_ref().filter(|(parcel, _)| {
+                    (&parcel.directed, &parcel.posts) == (&directed, &posts)
+                        && parcel.posts_left == delivery.posts_left
+                });
+                // A ring that is on its way is not lost with the parcel that it came in.
+                wakes |= open.as_ref().is_some_and(|(parcel, _)| parcel.wakes);
+                let id = match (same, &open) {
+                    (Some((_, Fate::Waiting)), _) if errand != Errand::Ring => {
+                        return Ok(Carried::Nothing);
+                    }
+                    (Some((parcel, _)), _) => parcel.id.clone(),
+                    (None, Some((parcel, _))) => match hailer.recall(agent, parcel)? {
+                        Ok(()) => continue,
+                        Err(why) => return Ok(Carried::Handed(Err(why))),
+                    },
+                    (None, None) if delivery.text.is_empty() => return Ok(Carried::Nothing),
+                    (None, None) => parcel_id(hailer.world.random()),
+                };
+                if errand == Errand::Ring && directed.is_empty() {
+                    return Ok(Carried::Nothing);
+                }
+                if !worth {
+                    return Ok(Carried::Later);
+                }
+                let waiting = hailer.store.read()?.waiting(agent, u32::MAX)?;
+                let wakes = wakes
+                    && waiting.iter().any(|m| errand == Errand::Ring || directed.contains(&m.seq));
+                let (session, posts_left) = (session.clone(), delivery.posts_left);
+                // Only a wake that the client took is owed to a later parcel.
+                let mut packed = Packed {
+                    id,
+                    session,
+                    directed,
+                    posts,
+                    posts_left,
+                    wakes: false,
+                    stage: Stage::Open,
+                };
+                hailer.write(|work| Ok(work.put_parcel(agent, &packed)?))?;
+                let (id, label) = (&packed.id, &label(&delivery));
+                let taking = carrier
+                    .hand(&packed.session, Parcel { id, text: &delivery.text, label, wakes });
+                if taking.is_ok() && wakes {
+                    packed.wakes = true;
+                    hailer.write(|work| Ok(work.put_parcel(agent, &packed)?))?;
+                }
+                return Ok(Carried::Handed(taking));
+            }
+        })?;
+        Ok(carried
+            .unwrap_or_else(|| Carried::Handed(Err("another process holds its mail".to_owned()))))
+    }
+}
+
+impl Work<'_> {
+    /// What a hook would hand over, and whether that is worth the errand.
+    fn pack(&self, id: AgentId, session: &Session, errand: Errand) -> Result<(Delivery, bool)> {
+        let fetch = Fetch {
+            agent: id,
+            session: Some(session),
+            occasion: Occasion::Ride,
+            via: "",
+            limit: self.config.delivery_hook_bytes as usize,
+            lock_wait: Duration::ZERO,
+        };
+        if !self.still_holds(&fetch)? {
+            return Ok((Delivery::default(), true));
+        }
+        let agent = self.agent(id)?;
+        let delivery = frame::compose(self.unread(&agent, &fetch)?, fetch.limit, self.now);
+        let worth =
+            errand != Errand::CostlyRide || self.is_worth_a_step(&agent, &delivery, false)?;
+        Ok((delivery, worth))
+    }
+
+    fn tend_by(&self, agent: AgentId, due_at: Timestamp) -> Result<()> {
+        self.signal(hailer_host::home::signal::Topic::Daemon);
+        Ok(self.hasten_timer(Job::Tend, agent.0, due_at, self.now)?)
+    }
+}
+
+fn parcel_id(random: u64) -> String {
+    format!("{random:016x}")
+}
+
+fn seqs(messages: &[Message]) -> Vec<i64> {
+    messages.iter().map(|message| message.seq).collect()
+}
+
+fn label(delivery: &Delivery) -> String {
+    let mut senders: Vec<&AgentName> = delivery.messages().map(|message| &message.from).collect();
+    senders.sort();
+    senders.dedup();
+    match senders.len() {
+        0 => "hailer: unread posts".to_owned(),
+        _ => format!("hailer: mail from {}", list(senders.iter().take(5))),
+    }
+}

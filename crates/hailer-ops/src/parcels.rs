@@ -1,0 +1,164 @@
+//! What became of the parcels that a client was handed. Their mail is delivered only once the client's record
+//! shows a step of the model after them.
+
+use hailer_host::carrier::Fate;
+use hailer_host::home::signal::Topic;
+use hailer_host::identity::Caller;
+use hailer_store::{AgentId, Packed, Stage, Waiting};
+
+use crate::identity::Me;
+use crate::notice::Silence;
+use crate::work::Work;
+use crate::{Hailer, Result};
+
+/// The client's answer, or why it gave none.
+type Asked<T> = std::result::Result<T, String>;
+
+impl Hailer {
+    /// Runs `act` under the agent's lock; `None` if another process keeps it.
+    pub(crate) fn with_mail_lock<T>(
+        &mut self,
+        agent: AgentId,
+        act: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let lock = self.home.lock_agent(agent.0, self.config.store_lock_wait)?;
+        lock.map(|_lock| act(self)).transpose()
+    }
+
+    /// Brings the agent's receipts up to date with its client's record.
+    pub(crate) fn follow_parcels(&mut self, agent: AgentId) -> Result<()> {
+        if self.world.in_sandbox() || self.store.read()?.parcels(agent)?.is_empty() {
+            return Ok(());
+        }
+        self.with_mail_lock(agent, |hailer| hailer.settle_parcels(agent)).map(drop)
+    }
+
+    /// A sender's own receipts come first, since the step that sends may be the one that had its mail.
+    pub(crate) fn follow_own_parcels(&mut self, caller: &Caller) -> Result<()> {
+        if caller.session.as_ref().is_none_or(|key| self.world.carrier(key.client).is_none()) {
+            return Ok(());
+        }
+        let me = Me::of(&self.store.read()?, caller)?;
+        me.agent.map_or(Ok(()), |agent| self.follow_parcels(agent.id))
+    }
+
+    /// Records each parcel's fate, and returns the open one. The caller holds the agent's lock.
+    pub(crate) fn settle_parcels(
+        &mut self,
+        agent: AgentId,
+    ) -> Result<Asked<Option<(Packed, Fate)>>> {
+        let tx = self.store.read()?;
+        let (parcels, binding) = (tx.parcels(agent)?, tx.binding(agent)?);
+        drop(tx);
+        let mut open = None;
+        for parcel in parcels {
+            if binding.as_ref().is_none_or(|binding| binding.session.key != parcel.session.key) {
+                // What the earlier session's model has not had is owed to the name's next one.
+                if let Err(why) = self.recall(agent, &parcel)? {
+                    self.home.log("carry", &format_args!("a parcel was not recalled: {why}"));
+                }
+                self.write(|work| Ok(work.forget_parcel(agent, &parcel.id)?))?;
+                continue;
+            }
+            match self.fate(&parcel) {
+                Ok(fate @ (Fate::Waiting | Fate::Absent)) if parcel.stage == Stage::Open => {
+                    open = Some((parcel, fate));
+                }
+                Ok(fate) => self.write(|work| work.record_fate(agent, &parcel, &fate))?,
+                Err(why) => return Ok(Err(why)),
+            }
+        }
+        Ok(Ok(open))
+    }
+
+    /// Takes back the open parcel, so that its mail can go another way or not at all. One that cannot be
+    /// reached stays on record, to be recalled later. The caller holds the agent's lock.
+    pub(crate) fn recall_parcels(&mut self, agent: AgentId) -> Result<()> {
+        if let Ok(Some((parcel, _))) = self.settle_parcels(agent)?
+            && self.recall(agent, &parcel)?.is_ok()
+            && parcel.wakes
+        {
+            // Its ring went with it, so whatever mail is left is rung afresh.
+            self.write(|work| Ok(work.set_collected(agent, work.now)?))?;
+        }
+        Ok(())
+    }
+
+    /// After `Ok` the parcel is no longer open: the client gave it back, or had taken it in.
+    pub(crate) fn recall(&mut self, agent: AgentId, parcel: &Packed) -> Result<Asked<()>> {
+        let recalled = match self.world.carrier(parcel.session.key.client) {
+            Some(carrier) => carrier.recall(&parcel.session, &parcel.id),
+            None => Ok(()),
+        };
+        match recalled.and_then(|()| self.fate(parcel)) {
+            Ok(Fate::Waiting) => Ok(Err("its client would not give earlier mail back".to_owned())),
+            Ok(fate) => self.write(|work| work.record_fate(agent, parcel, &fate)).map(Ok),
+            Err(why) => Ok(Err(why)),
+        }
+    }
+
+    fn fate(&self, parcel: &Packed) -> Asked<Fate> {
+        let carrier = self.world.carrier(parcel.session.key.client);
+        carrier.map_or(Ok(Fate::Absent), |carrier| carrier.fate(&parcel.session, &parcel.id))
+    }
+}
+
+impl Work<'_> {
+    /// The messages that are in the conversation of the agent's session, though no step has followed.
+    pub(crate) fn in_conversation(&self, agent: AgentId) -> Result<Vec<i64>> {
+        let taken = self.parcels(agent)?.into_iter().filter(|parcel| parcel.stage != Stage::Open);
+        Ok(taken.flat_map(|parcel| parcel.directed.into_iter().chain(parcel.posts)).collect())
+    }
+
+    /// Leaves out mail whose turn failed. Like a hook's, it waits for the next turn, and is not rung again.
+    pub(crate) fn still_to_ring(
+        &self,
+        agent: AgentId,
+        mut mail: Vec<Waiting>,
+    ) -> Result<Vec<Waiting>> {
+        for parcel in self.parcels(agent)?.iter().filter(|parcel| parcel.stage == Stage::Failed) {
+            mail.retain(|mail| !parcel.directed.contains(&mail.seq));
+        }
+        Ok(mail)
+    }
+
+    fn record_fate(&self, agent: AgentId, parcel: &Packed, fate: &Fate) -> Result<()> {
+        let move_to = |stage| Ok(self.put_parcel(agent, &Packed { stage, ..parcel.clone() })?);
+        match (fate, parcel.stage) {
+            (Fate::Waiting | Fate::Taken | Fate::Failed(_), Stage::Failed)
+            | (Fate::Waiting, _)
+            | (Fate::Taken, Stage::Taken) => Ok(()),
+            (Fate::Absent, _) => Ok(self.forget_parcel(agent, &parcel.id)?),
+            (Fate::Taken, Stage::Open) => move_to(Stage::Taken),
+            (Fate::Failed(why), _) => {
+                let waiting = self.waiting(agent, u32::MAX)?.into_iter();
+                let untold = waiting.filter(|mail| !mail.pending.reported).map(|mail| mail.seq);
+                let seqs: Vec<i64> = untold.filter(|seq| parcel.directed.contains(seq)).collect();
+                self.report(&self.agent(agent)?, &seqs, &Silence::TurnFailed(why))?;
+                self.set_collected(agent, self.now)?;
+                move_to(Stage::Failed)
+            }
+            (&Fate::Stepped { prolonged }, _) => self.confirm_parcel(agent, parcel, prolonged),
+        }
+    }
+
+    fn confirm_parcel(&self, agent: AgentId, parcel: &Packed, prolonged: bool) -> Result<()> {
+        let via = parcel.session.key.client.as_str();
+        for seq in self.unread_mail(agent)?.into_iter().filter(|seq| parcel.directed.contains(seq))
+        {
+            self.mark_delivered(seq, agent, via, None, self.now)?;
+            self.unfollow(seq, agent, Some(self.now))?;
+        }
+        for &seq in &parcel.posts {
+            self.pass_post(agent, &self.message(seq)?)?;
+        }
+        self.note_backlog(agent, parcel.posts_left)?;
+        // Like a Stop hook that keeps a turn going. A ring has been paid for.
+        if prolonged && !parcel.wakes {
+            self.add_wake(agent, None, self.now)?;
+        }
+        self.set_collected(agent, self.now)?;
+        self.signal(Topic::Agent(agent.0));
+        Ok(self.forget_parcel(agent, &parcel.id)?)
+    }
+}
