@@ -76,6 +76,26 @@ settings! {
     "wake.recheck" => wake_recheck: Duration = secs(2),
     /// How long a client may take to go idle after its turn has ended.
     "wake.turn_end" => wake_turn_end: Duration = secs(3),
+    /// How long after a person's last key in a pane nothing is typed there.
+    "typing.keyboard_quiet" => typing_keyboard_quiet: Duration = secs(20),
+    /// How long a screen must stay the same before a line is typed.
+    "typing.still" => typing_still: Duration = Duration::from_millis(1500),
+    /// The pause between a line and its Enter, which a client would otherwise take as part of the paste.
+    "typing.enter_pause" => typing_enter_pause: Duration = secs(1),
+    /// How long a client may take to show a typed line, or to take it after Enter.
+    "typing.verify" => typing_verify: Duration = secs(3),
+    /// The pause before typing is tried again after a guard has objected.
+    "typing.retry" => typing_retry: Duration = secs(5),
+    /// The least time between two lines typed at one agent.
+    "typing.gap" => typing_gap: Duration = secs(30),
+    /// How long after an agent's newest mail typing is still tried.
+    "typing.give_up" => typing_give_up: Duration = mins(30),
+    /// How long the daemon waits for a safe moment to erase a doorbell that it could not submit.
+    "typing.tidy" => typing_tidy: Duration = mins(10),
+    /// How long `nudge` waits for a person to stop typing and the screen to be still.
+    "typing.nudge_wait" => typing_nudge_wait: Duration = secs(30),
+    /// The longest that `send`, `status` or the daemon's timers wait for a look at a terminal.
+    "typing.glance" => typing_glance: Duration = Duration::from_millis(500),
     /// Wakes allowed for one agent in the short window.
     "budget.short_limit" => budget_short_limit: u32 = 20,
     /// The short window.

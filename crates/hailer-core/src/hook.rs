@@ -56,7 +56,7 @@ impl Prompt {
     pub fn of(text: &str) -> Self {
         if frame::is_doorbell(text) {
             Self::Doorbell
-        } else if text.trim_start().starts_with('<') {
+        } else if text.trim_start().starts_with('<') || text.trim_start().starts_with("[hailer]") {
             Self::Machine
         } else {
             Self::Other

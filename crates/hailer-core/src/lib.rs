@@ -17,6 +17,7 @@ pub mod session;
 pub mod status;
 pub mod text;
 pub mod time;
+pub mod typing;
 pub mod wake;
 
 pub use config::Config;

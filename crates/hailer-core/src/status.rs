@@ -17,8 +17,12 @@ words! {
         Waiting = "waiting",
         /// Its process is gone, and it never said goodbye.
         Dead = "dead",
-        /// No session holds the name, or the session has ended.
+        /// A background session with no worker. The client can resume it.
+        Stopped = "stopped",
+        /// No session holds the name, or the session has ended, or its window is closed.
         Offline = "offline",
+        /// Nothing fresh is known of it, and no terminal can be proven to be its own.
+        Unlocated = "unlocated",
         Unknown = "unknown",
     }
 }
@@ -26,7 +30,7 @@ words! {
 impl State {
     /// True if there is proof that no session will act for the name.
     pub fn is_gone(self) -> bool {
-        matches!(self, Self::Dead | Self::Offline)
+        matches!(self, Self::Dead | Self::Stopped | Self::Offline)
     }
 }
 
@@ -39,6 +43,8 @@ words! {
         /// The client's server.
         Api = "api",
         Process = "process",
+        /// Its window, or the title that the client draws there.
+        Terminal = "terminal",
         Hook = "hook",
     }
 }
@@ -81,6 +87,19 @@ pub enum Liveness {
     Unseen,
 }
 
+/// What a session's terminal tells.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Sight {
+    /// It was not looked at, or tells nothing.
+    #[default]
+    Nothing,
+    Closed,
+    /// Why no terminal can be proven to be the session's.
+    Unlocated(String),
+    /// The state that the client draws in its title, which cannot go stale.
+    Title(State),
+}
+
 /// Everything known of one bound session.
 #[derive(Debug, Clone)]
 pub struct Evidence {
@@ -88,6 +107,7 @@ pub struct Evidence {
     pub process: Liveness,
     /// The client's own word, already proven to be about this session.
     pub report: Option<Status>,
+    pub terminal: Sight,
     pub stamp: Option<Stamp>,
 }
 
@@ -97,7 +117,9 @@ const REPORT_LAG: std::time::Duration = std::time::Duration::from_millis(500);
 /// The client's word wins over hooks, because Escape and crashes fire no hook.
 pub fn judge(evidence: &Evidence, config: &Config, now: Timestamp) -> Status {
     let last_seen = evidence.stamp.map(|stamp| stamp.at);
-    if let Some(ended_at) = evidence.ended_at {
+    // A stopped job has said goodbye too, but unlike other sessions it has a way back.
+    let stopped = evidence.report.as_ref().is_some_and(|report| report.state == State::Stopped);
+    if let Some(ended_at) = evidence.ended_at.filter(|_| !stopped) {
         return Status::new(State::Offline, Source::Hook, Some(ended_at))
             .because("its session ended");
     }
@@ -110,10 +132,30 @@ pub fn judge(evidence: &Evidence, config: &Config, now: Timestamp) -> Status {
             return report.clone();
         }
     }
+    if evidence.terminal == Sight::Closed {
+        return Status::new(State::Offline, Source::Terminal, last_seen)
+            .because("its window was closed");
+    }
     if evidence.process == Liveness::Gone {
         return Status::new(State::Dead, Source::Process, last_seen).because("its process is gone");
     }
-    let Some(stamp) = evidence.stamp else {
+    let by_hooks = by_hooks(evidence.stamp, config, now);
+    match &evidence.terminal {
+        // Claude Code's title is the same at a dialog as when it is idle.
+        Sight::Title(State::Idle) if by_hooks.state == State::Waiting => by_hooks,
+        Sight::Title(state) => {
+            let since = by_hooks.since.filter(|_| by_hooks.state == *state);
+            Status::new(*state, Source::Terminal, since.or(Some(now)))
+        }
+        Sight::Unlocated(why) if by_hooks.state == State::Unknown => {
+            Status::new(State::Unlocated, Source::Terminal, last_seen).because(why)
+        }
+        _ => by_hooks,
+    }
+}
+
+fn by_hooks(stamp: Option<Stamp>, config: &Config, now: Timestamp) -> Status {
+    let Some(stamp) = stamp else {
         return Status::new(State::Unknown, Source::Registry, None).because("no hook has run");
     };
     let fresh = between(stamp.at, now) < config.status_stamp_life;
@@ -123,7 +165,7 @@ pub fn judge(evidence: &Evidence, config: &Config, now: Timestamp) -> Status {
         Phase::AtDialog if fresh => State::Waiting,
         Phase::Prompted | Phase::Working | Phase::AtDialog => State::Unknown,
     };
-    Status::new(state, Source::Hook, last_seen)
+    Status::new(state, Source::Hook, Some(stamp.at))
 }
 
 #[cfg(test)]
@@ -138,7 +180,8 @@ mod tests {
             prompted_at: None,
             bypasses_permissions: None,
         };
-        Evidence { ended_at: None, process: Liveness::Alive, report: None, stamp: Some(stamp) }
+        let (process, terminal) = (Liveness::Alive, Sight::Nothing);
+        Evidence { ended_at: None, process, report: None, terminal, stamp: Some(stamp) }
     }
 
     fn state(evidence: &Evidence, seconds: u64) -> State {
@@ -149,6 +192,16 @@ mod tests {
     fn the_clients_word_beats_a_stamp_left_by_an_interrupted_turn() {
         let report = Some(Status::new(State::Idle, Source::SessionRecord, Some(at(1))));
         assert_eq!(state(&Evidence { report, ..working() }, 2), State::Idle);
+    }
+
+    #[test]
+    fn a_terminal_outranks_hooks_and_its_absence_only_replaces_unknown() {
+        let seen = |terminal| Evidence { terminal, ..working() };
+        assert_eq!(state(&seen(Sight::Title(State::Idle)), 1), State::Idle);
+        assert_eq!(state(&seen(Sight::Title(State::Busy)), 999), State::Busy);
+        assert_eq!(state(&seen(Sight::Closed), 1), State::Offline);
+        assert_eq!(state(&seen(Sight::Unlocated("no pane".into())), 1), State::Busy);
+        assert_eq!(state(&seen(Sight::Unlocated("no pane".into())), 999), State::Unlocated);
     }
 
     #[test]

@@ -12,6 +12,7 @@ use crate::deadline::Pending;
 use crate::status::{State, Status};
 use crate::text::count;
 use crate::time::between;
+use crate::typing::Typing;
 
 words! {
     /// A way to wake a session.
@@ -50,12 +51,15 @@ pub struct Observed {
     pub turn_ended_at: Option<Timestamp>,
     #[serde(skip)]
     pub prompted_at: Option<Timestamp>,
+    #[serde(skip)]
+    pub typing: Typing,
 }
 
 impl Observed {
     /// An agent with nothing to ring.
     pub fn bare(status: Status) -> Self {
-        Self { status, routes: Vec::new(), turn_ended_at: None, prompted_at: None }
+        let typing = Typing::default();
+        Self { status, routes: Vec::new(), turn_ended_at: None, prompted_at: None, typing }
     }
 
     pub fn open_routes(&self) -> impl Iterator<Item = Route> {
@@ -64,7 +68,9 @@ impl Observed {
 
     /// Why no route is open.
     pub fn why_closed(&self) -> String {
-        let reasons: Vec<_> = self.routes.iter().filter_map(|offer| offer.closed.clone()).collect();
+        let mut reasons: Vec<_> =
+            self.routes.iter().filter_map(|offer| offer.closed.clone()).collect();
+        reasons.dedup();
         if reasons.is_empty() { "it has no wake route".to_owned() } else { reasons.join("; ") }
     }
 }
@@ -97,6 +103,13 @@ pub enum WakePlan {
     },
     AwaitDialog {
         detail: Option<String>,
+    },
+    /// The typed route is next. The daemon tries it `at` that time; `why` is what stopped its last try.
+    AwaitTyping {
+        /// What came of the routes before it.
+        after: Option<String>,
+        why: Option<String>,
+        at: Timestamp,
     },
     Held(Hold),
     Gone {
@@ -185,6 +198,8 @@ impl WakePlan {
         match self {
             Self::Ring { confirm_by, .. } | Self::AwaitRing { confirm_by, .. } => Some(*confirm_by),
             Self::LeaveToHook | Self::AwaitTurnEnd | Self::AwaitDialog { .. } => Some(soon),
+            Self::AwaitTyping { at, .. } if *at > now => Some(*at),
+            Self::AwaitTyping { .. } => Some(now + config.wake_recheck),
             Self::Held(hold) => hold.until,
             Self::NoRoute { .. } => mail.iter().any(|mail| !mail.reported).then_some(soon),
             Self::Unanswered { retry_at, .. } => *retry_at,
@@ -205,6 +220,14 @@ impl WakePlan {
                 format!("it is waiting at a dialog ({detail})")
             }
             Self::AwaitDialog { detail: None } => "it is waiting at a dialog".to_owned(),
+            Self::AwaitTyping { after, why, .. } => {
+                let after = after.as_ref().map(|after| format!("{after}; "));
+                let stage = match why {
+                    Some(why) => format!("nothing can be typed at it now: {why}"),
+                    None => "a doorbell is about to be typed at it".to_owned(),
+                };
+                after.unwrap_or_default() + &stage
+            }
             Self::Held(Hold { until: Some(_), .. }) => {
                 "its wakes are held, as it has used up its wake budget".to_owned()
             }
@@ -224,6 +247,7 @@ impl WakePlan {
     pub fn is_hopeful(&self) -> bool {
         use WakePlan::{AwaitRing, AwaitTurnEnd, LeaveToHook, Ring};
         matches!(self, LeaveToHook | AwaitTurnEnd | Ring { .. } | AwaitRing { .. })
+            || matches!(self, Self::AwaitTyping { why: None, .. })
     }
 }
 
@@ -237,6 +261,10 @@ impl fmt::Display for WakePlan {
             Self::AwaitDialog { .. } => {
                 write!(f, "{}; gets it once that is answered", self.cause())
             }
+            Self::AwaitTyping { why: None, .. } => {
+                f.write_str("idle; the daemon will type a doorbell into its terminal")
+            }
+            Self::AwaitTyping { .. } => write!(f, "{}; the daemon keeps trying", self.cause()),
             Self::Gone { status } => write!(f, "gone, {status}; mail kept for its name"),
             Self::Held(_) | Self::NoRoute { .. } | Self::Unanswered { .. } => {
                 write!(f, "{}; mail kept for its next turn", self.cause())

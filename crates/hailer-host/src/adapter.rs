@@ -12,6 +12,7 @@ use crate::carrier::Carrier;
 use crate::claude::Claude;
 use crate::process::Process;
 use crate::setup::{Finding, Plan, Request, SetupError};
+use crate::terminal::Tui;
 
 pub const ADAPTERS: &[&dyn Adapter] = &[&Claude];
 
@@ -62,11 +63,16 @@ pub trait Adapter: Sync {
 
     fn observe(&self, session: &Session) -> Report;
 
-    /// The ladder, best first.
+    /// The ladder, best first. The typed route follows these, for a client with a [`Tui`].
     fn routes(&self) -> &'static [&'static dyn WakeRoute];
 
     /// The way to hand it the mail itself, if it has no hooks.
     fn carrier(&self) -> Option<&'static dyn Carrier> {
+        None
+    }
+
+    /// How its pane is proven and its screen is read.
+    fn tui(&self) -> Option<&'static dyn Tui> {
         None
     }
 

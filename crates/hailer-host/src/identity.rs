@@ -27,6 +27,15 @@ pub fn client_of(process: &Process) -> Option<Client> {
     program.parse().ok().or(is_claude.then_some(Client::Claude))
 }
 
+/// True if the process runs that client, whose program may be named after its version.
+pub fn is_client(process: &Process, client: Client) -> bool {
+    let names_it = |path: &str| {
+        let name = path.rsplit('/').next().unwrap_or_default().trim_start_matches('.');
+        name.split(['.', '-']).next() == Some(client.as_str())
+    };
+    names_it(&process.name) || process.arguments().first().is_some_and(|first| names_it(first))
+}
+
 fn client_ancestors() -> impl Iterator<Item = (Client, Process)> {
     ancestors().filter_map(|process| Some((client_of(&process)?, process)))
 }

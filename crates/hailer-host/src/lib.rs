@@ -9,6 +9,7 @@ pub mod identity;
 pub mod process;
 pub mod project;
 pub mod setup;
+pub mod terminal;
 pub mod world;
 
 /// An environment variable that is set, is text and is not empty.

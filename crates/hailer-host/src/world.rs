@@ -1,13 +1,16 @@
 //! Everything outside the home that the operations depend on, behind one trait that a simulation can replace.
 
 use hailer_core::session::{Client, Session, TurnRecord};
-use hailer_core::status::Liveness;
+use hailer_core::status::{Liveness, Sight};
+use hailer_core::typing::Unsent;
 use hailer_core::wake::{Offer, Route};
-use hailer_core::{MessageId, Timestamp};
+use hailer_core::{Config, MessageId, Timestamp};
 
 use crate::adapter::{ADAPTERS, Report, Target, adapter};
 use crate::carrier::Carrier;
 use crate::home::Home;
+use crate::terminal::typist::{Objection, Typist};
+use crate::terminal::{self, OwnedPane};
 use crate::{daemon, process};
 
 pub trait World {
@@ -36,6 +39,51 @@ pub trait World {
     fn turn_record(&self, session: &Session, from: u64, id: &MessageId) -> TurnRecord;
 
     fn start_daemon(&self, home: &Home) -> Result<(), String>;
+
+    /// What its terminal tells of a session on which its client is silent.
+    fn sight(&self, _session: &Session, _liveness: Liveness, _config: &Config) -> Sight {
+        Sight::Nothing
+    }
+
+    /// The objection to typing that one quick look finds, if any.
+    fn glance(&self, _target: Target, _config: &Config) -> Option<String> {
+        None
+    }
+
+    /// Watches its terminal for as long as all the guards need.
+    fn watch(&self, target: Target, config: &Config) -> Result<(), String> {
+        self.glance(target, config).map_or(Ok(()), Err)
+    }
+
+    /// Types a line and submits it, unless it has ceased to be `wanted`.
+    fn type_line(
+        &self,
+        target: Target,
+        line: &str,
+        _config: &Config,
+        _wanted: &mut dyn FnMut() -> bool,
+    ) -> Result<(), Unsent> {
+        self.ring(target, Route::Typed, line).map_err(Unsent::Failed)
+    }
+
+    /// Erases a line that was not submitted. False if that has to wait.
+    fn take_back(&self, _session: &Session, _line: &str, _config: &Config) -> bool {
+        true
+    }
+}
+
+fn typist<'a>(session: &'a Session, config: &'a Config) -> Result<Typist<'a>, Objection> {
+    Ok(Typist { pane: OwnedPane::prove(session)?, config, force: false })
+}
+
+/// The result of a look at a terminal, unless that is slow.
+fn briefly<T: Send + 'static>(
+    config: &Config,
+    look: impl FnOnce() -> T + Send + 'static,
+) -> Option<T> {
+    let (sender, receiver) = std::sync::mpsc::channel();
+    std::thread::Builder::new().spawn(move || sender.send(look())).ok()?;
+    receiver.recv_timeout(config.typing_glance).ok()
 }
 
 /// This machine.
@@ -65,11 +113,17 @@ impl World for Machine {
     }
 
     fn routes(&self, target: Target) -> Vec<Offer> {
-        let routes =
-            adapter(target.session.key.client).map(|adapter| adapter.routes()).unwrap_or_default();
+        let Some(adapter) = adapter(target.session.key.client) else {
+            return Vec::new();
+        };
+        let routes = adapter.routes().iter();
+        let typed = adapter.tui().map(|_| Offer {
+            route: Route::Typed,
+            closed: terminal::could_type(target.session).err().map(|refusal| refusal.message),
+        });
         routes
-            .iter()
             .map(|route| Offer { route: route.route(), closed: route.check(target).err() })
+            .chain(typed)
             .collect()
     }
 
@@ -95,5 +149,38 @@ impl World for Machine {
 
     fn start_daemon(&self, home: &Home) -> Result<(), String> {
         daemon::start(home)
+    }
+
+    fn sight(&self, session: &Session, liveness: Liveness, config: &Config) -> Sight {
+        if self.in_sandbox() {
+            return Sight::Nothing;
+        }
+        let session = session.clone();
+        briefly(config, move || terminal::sight(&session, liveness)).unwrap_or_default()
+    }
+
+    fn glance(&self, target: Target, config: &Config) -> Option<String> {
+        let (session, own_config) = (target.session.clone(), config.clone());
+        let look = move || typist(&session, &own_config).and_then(|typist| typist.glance()).err();
+        briefly(config, look).flatten().map(|objection| objection.to_string())
+    }
+
+    fn watch(&self, target: Target, config: &Config) -> Result<(), String> {
+        let watched = typist(target.session, config).and_then(|typist| typist.watch());
+        watched.map_err(|objection| objection.to_string())
+    }
+
+    fn type_line(
+        &self,
+        target: Target,
+        line: &str,
+        config: &Config,
+        wanted: &mut dyn FnMut() -> bool,
+    ) -> Result<(), Unsent> {
+        typist(target.session, config)?.submit(line, wanted)
+    }
+
+    fn take_back(&self, session: &Session, line: &str, config: &Config) -> bool {
+        typist(session, config).map_or(true, |typist| typist.take_back(line))
     }
 }

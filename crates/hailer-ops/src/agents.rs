@@ -1,9 +1,13 @@
 //! Observing agents, and listing them.
 
+use std::time::Duration;
+
 use hailer_core::budget::Hold;
 use hailer_core::session::{Binding, Phase, SessionKey, Stamp};
-use hailer_core::status::{self, Evidence, Source, State, Status};
-use hailer_core::wake::{Observed, Offer};
+use hailer_core::status::{self, Evidence, Sight, Source, State, Status};
+use hailer_core::time::between;
+use hailer_core::typing::Typing;
+use hailer_core::wake::{Observed, Offer, Route};
 use hailer_core::{AgentName, RoomName, frame};
 use hailer_host::adapter::Target;
 use hailer_host::identity::Caller;
@@ -65,8 +69,17 @@ impl Hailer {
         let report = self.world.report(session);
         let stamp = self.home.marker(&session.key)?.and_then(|marker| marker.stamp());
         let process = self.world.liveness(session);
-        let evidence =
-            Evidence { ended_at: binding.ended_at, process, report: report.status, stamp };
+        let terminal = match (&report.status, binding.ended_at) {
+            (None, None) => self.world.sight(session, process, &self.config),
+            _ => Sight::Nothing,
+        };
+        let evidence = Evidence {
+            ended_at: binding.ended_at,
+            process,
+            report: report.status,
+            terminal,
+            stamp,
+        };
         let status = status::judge(&evidence, &self.config, self.world.now());
         let routes = if status.state.is_gone() {
             Vec::new()
@@ -74,15 +87,30 @@ impl Hailer {
             self.world.routes(Target { session, stamp })
         };
         let ended = stamp.filter(|stamp| matches!(stamp.phase, Phase::Finished | Phase::Failed));
+        let typing = self.typing(agent, &routes)?;
+        // To the client a line that hailer typed is a person's prompt. The hooks know better.
+        let typing_takes = self.config.typing_enter_pause + self.config.typing_verify * 4;
+        let by_person = report.prompted_at.filter(|&prompted| {
+            typing.typed_at.is_none_or(|at| prompted < at || between(at, prompted) > typing_takes)
+        });
         let observed = Observed {
             turn_ended_at: ended
                 .map(|stamp| stamp.at)
                 .filter(|&at| status.since.is_some_and(|since| since <= at)),
-            prompted_at: report.prompted_at.or(stamp.and_then(|stamp| stamp.prompted_at)),
+            prompted_at: by_person.or(stamp.and_then(|stamp| stamp.prompted_at)),
             status,
             routes,
+            typing,
         };
         Ok(Seen { binding: Some(binding), stamp, observed })
+    }
+
+    fn typing(&mut self, agent: &Agent, routes: &[Offer]) -> Result<Typing> {
+        if !routes.iter().any(|offer| offer.route == Route::Typed) {
+            return Ok(Typing::default());
+        }
+        let since = self.world.now() - self.config.typing_gap.max(Duration::from_secs(86_400));
+        Ok(self.store.read()?.typing(agent.id, since)?)
     }
 
     pub(crate) fn view(&mut self, agent: Agent) -> Result<AgentView> {

@@ -19,6 +19,7 @@ pub mod rooms;
 pub mod send;
 pub mod setup;
 mod tend;
+mod typed;
 pub mod withdraw;
 mod work;
 
@@ -37,6 +38,7 @@ pub struct Hailer {
     config: Config,
     store: Store,
     world: Rc<dyn World>,
+    due_for_typing: Vec<hailer_store::AgentId>,
 }
 
 impl Hailer {
@@ -44,7 +46,7 @@ impl Hailer {
         home.create()?;
         let options = Options { sync: config.store_sync, lock_wait: config.store_lock_wait };
         let store = Store::open(&home.store_file(), options)?;
-        Ok(Self { home, config, store, world })
+        Ok(Self { home, config, store, world, due_for_typing: Vec::new() })
     }
 
     pub fn home(&self) -> &Home {

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use hailer_core::budget::{self, Allowance, Hold};
 use hailer_core::deadline::Pending;
-use hailer_core::wake::{Observed, WakePlan, plan_wake};
-use hailer_core::{AgentName, Timestamp, frame};
+use hailer_core::wake::{Observed, Route, WakePlan, plan_wake};
+use hailer_core::{AgentName, Timestamp, frame, typing};
 use hailer_store::{Agent, AgentId, Job, Waiting};
 
 use crate::agents::Seen;
@@ -40,7 +40,25 @@ impl Hailer {
 
     /// Does all that is due for the agent, and sets its timer for whatever comes next.
     pub(crate) fn tend(&mut self, agent: AgentId) -> Result<()> {
-        self.climb(agent, Duty::Everything).map(drop)
+        if let Some(WakePlan::AwaitTyping { at, .. }) = self.climb(agent, Duty::Everything)?
+            && at <= self.world.now()
+        {
+            self.due_for_typing.push(agent);
+        }
+        Ok(())
+    }
+
+    /// Puts the next ring on record, if one is called for.
+    pub(crate) fn reserve(&mut self, id: AgentId, seen: &Seen) -> Result<Option<Reserved>> {
+        self.write(|work| {
+            if work.binding(id)? != seen.binding {
+                return Ok(None);
+            }
+            Ok(match work.step(&work.agent(id)?, seen, Duty::RingOnly)? {
+                Step::Ring(_, ring) => Some(ring),
+                Step::Stale | Step::Settled(_) => None,
+            })
+        })
     }
 
     fn climb(&mut self, id: AgentId, duty: Duty) -> Result<Option<WakePlan>> {
@@ -62,7 +80,13 @@ impl Hailer {
             })?;
             match step {
                 Step::Stale => {}
-                Step::Settled(plan) => return self.ride(id, &seen).map(|()| plan),
+                Step::Settled(plan) => {
+                    self.ride(id, &seen)?;
+                    let is_sender = duty == Duty::RingOnly;
+                    return Ok(plan.map(|plan| {
+                        if is_sender { self.with_objection(plan, &seen) } else { plan }
+                    }));
+                }
                 Step::Ring(plan, ring) if self.ring(id, &seen, &ring)? => return Ok(Some(plan)),
                 Step::Ring(..) => {}
             }
@@ -96,7 +120,8 @@ impl Work<'_> {
             return Ok(Step::Settled(plan));
         };
         let serial = self.add_wake(agent.id, Some(route), self.now)?;
-        let doorbell = frame::doorbell(&senders(&mail), serial);
+        let compose = if route == Route::Typed { typing::doorbell } else { frame::doorbell };
+        let doorbell = compose(&senders(&mail), serial);
         let seqs = mail.iter().map(|mail| mail.seq).collect();
         Ok(Step::Ring(plan, Reserved { serial, route, at: self.now, doorbell, seqs }))
     }
@@ -114,7 +139,9 @@ impl Work<'_> {
         // A ring for mail that has since been withdrawn may still be on its way.
         let since = agent.collected_at.max(oldest.pending.queued_at - self.config.wake_turn_end);
         let rings = self.rings(agent.id, since)?;
-        Ok(Some(plan_wake(observed, &pending(mail), &rings, allowance, self.config, self.now)))
+        let mail = pending(mail);
+        let plan = plan_wake(observed, &mail, &rings, allowance, self.config, self.now);
+        Ok(Some(typing::pace(plan, observed, &mail, &rings, self.config, self.now)))
     }
 
     pub(crate) fn allowance(

@@ -1,6 +1,7 @@
 //! The record of wakes, which both the ladder and the budget read.
 
 use hailer_core::Timestamp;
+use hailer_core::typing::Typing;
 use hailer_core::wake::{Ring, Route};
 
 use crate::column::micros;
@@ -16,6 +17,26 @@ impl Tx<'_> {
 
     pub fn fail_wake(&self, serial: i64, error: &str) -> Result<()> {
         self.run("UPDATE wakes SET error = ? WHERE id = ?", (error, serial)).map(drop)
+    }
+
+    /// Forgets a ring that was never made.
+    pub fn cancel_wake(&self, serial: i64) -> Result<()> {
+        self.run("DELETE FROM wakes WHERE id = ?", [serial]).map(drop)
+    }
+
+    pub fn defer_typing(&self, agent: AgentId, why: &str, now: Timestamp) -> Result<()> {
+        self.run("REPLACE INTO deferrals VALUES (?, ?, ?)", (agent.0, micros(now), why)).map(drop)
+    }
+
+    /// How the typed route stands, by the rings from `since` on.
+    pub fn typing(&self, agent: AgentId, since: Timestamp) -> Result<Typing> {
+        let typed = "SELECT at FROM wakes WHERE agent = ? AND at >= ? AND route = 'typed' ORDER BY at DESC LIMIT 1";
+        let deferred = "SELECT at, why FROM deferrals WHERE agent = ?";
+        Ok(Typing {
+            cleared: false,
+            typed_at: self.first(typed, (agent.0, micros(since)), |row| row.time())?,
+            deferred: self.first(deferred, [agent.0], |row| Ok((row.time()?, row.get()?)))?,
+        })
     }
 
     /// When each wake that cost something was made after `since`, oldest first.

@@ -1,6 +1,8 @@
 //! The daemon's loop: sleep until the next timer or a signal, then run what is due.
 
+use std::collections::HashMap;
 use std::rc::Rc;
+use std::thread::{self, JoinHandle};
 
 use hailer_core::Refusal;
 use hailer_core::time::between;
@@ -48,6 +50,7 @@ fn serve(home: &Home, detached: bool) -> Result<()> {
 /// Returns true when there is no work left, and false when the home is gone.
 fn keep_time(hailer: &mut Hailer, lock: &Lock, leave_when_idle: bool) -> Result<bool> {
     let listener = hailer.home().listen(Topic::Daemon)?;
+    let mut typists = Typists::default();
     while lock.still_counts() && listener.is_in_place() {
         hailer.reload_config();
         let next = match hailer.run_due() {
@@ -56,9 +59,36 @@ fn keep_time(hailer: &mut Hailer, lock: &Lock, leave_when_idle: bool) -> Result<
             Err(fault) if fault.code == "store_locked" => Some(hailer.now()),
             Err(fault) => return Err(fault),
         };
+        typists.start_due(hailer);
         let safety_net = hailer.config().daemon_safety_net;
         listener
             .wait(next.map_or(safety_net, |next| between(hailer.now(), next).min(safety_net)))?;
     }
     Ok(false)
+}
+
+/// A thread for each agent that is being typed at, so that its pauses hold up no timer.
+#[derive(Default)]
+struct Typists(HashMap<i64, JoinHandle<()>>);
+
+impl Typists {
+    fn start_due(&mut self, hailer: &mut Hailer) {
+        self.0.retain(|_, thread| !thread.is_finished());
+        for agent in hailer.take_due_for_typing() {
+            if self.0.contains_key(&agent.0) {
+                continue;
+            }
+            let (home, config) = (hailer.home().clone(), hailer.config().clone());
+            let started = thread::Builder::new().spawn(move || {
+                let opened = Hailer::open(home.clone(), config, Rc::new(Machine));
+                if let Err(fault) = opened.and_then(|mut hailer| hailer.type_doorbell(agent)) {
+                    home.log("typing", &fault);
+                }
+            });
+            match started {
+                Ok(thread) => self.0.extend([(agent.0, thread)]),
+                Err(error) => hailer.home().log("typing", &error),
+            }
+        }
+    }
 }

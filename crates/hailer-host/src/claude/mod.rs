@@ -2,7 +2,9 @@
 
 mod hook;
 mod inbox;
+mod job;
 mod record;
+mod screen;
 pub mod settings;
 pub mod setup;
 mod transcript;
@@ -12,11 +14,14 @@ use std::path::{Path, PathBuf};
 use hailer_core::MessageId;
 use hailer_core::hook::{HookEvent, Reply};
 use hailer_core::session::{Client, Session, SessionKey, TurnRecord};
+use hailer_core::status::Liveness;
 
 use crate::adapter::{Adapter, Report, WakeRoute};
-use crate::process::Process;
+use crate::process::{self, Process};
 use crate::setup::{Finding, Plan, Request, SetupError};
+use crate::terminal::{Tui, window_clue};
 use crate::{path_variable, variable};
+use job::Job;
 use record::Record;
 
 pub struct Claude;
@@ -41,13 +46,16 @@ impl Adapter for Claude {
         let recorded = || Record::live(&client_dir).find(|(record, _)| record.session_id == key.id);
         let process =
             told.or_else(|| recorded().map(|(_, process)| process)).filter(|_| !self.in_sandbox());
+        let job = path_variable("CLAUDE_JOB_DIR")
+            .and_then(|folder| Some((job::CLUE.into(), folder.file_name()?.to_str()?.into())));
+        let clues = process.iter().filter_map(window_clue).chain(job).collect();
         Session {
             key,
             process: process.map(|p| p.id()),
             cwd: cwd.to_owned(),
             client_dir,
             transcript: None,
-            clues: Default::default(),
+            clues,
         }
     }
 
@@ -56,11 +64,21 @@ impl Adapter for Claude {
     }
 
     fn observe(&self, session: &Session) -> Report {
-        Record::of(session).map(|(record, _)| record.report()).unwrap_or_default()
+        if let Some((record, _)) = Record::of(session) {
+            return record.report();
+        }
+        // From a sandbox no worker can be seen, which does not mean that there is none.
+        let liveness = session.process.as_ref().map(process::liveness);
+        let job = Job::of(session, None).filter(|_| liveness == Some(Liveness::Gone));
+        Report { status: job.map(|job| job.stopped()), ..Report::default() }
     }
 
     fn routes(&self) -> &'static [&'static dyn WakeRoute] {
         &[&inbox::Inbox]
+    }
+
+    fn tui(&self) -> Option<&'static dyn Tui> {
+        Some(&screen::ClaudeTui)
     }
 
     fn parse_hook(&self, event: &str, input: &[u8]) -> Result<Option<HookEvent>, String> {

@@ -20,6 +20,9 @@ pub struct Record {
     #[serde(default)]
     pub cwd: PathBuf,
     pub messaging_socket_path: Option<PathBuf>,
+    kind: Option<String>,
+    entrypoint: Option<String>,
+    job_id: Option<String>,
     status: Option<String>,
     waiting_for: Option<String>,
     status_updated_at: Option<i64>,
@@ -64,6 +67,17 @@ impl Record {
             .and_then(|path| Self::proven(&path))
             .filter(holds_it)
             .or_else(|| Self::live(&session.client_dir).find(holds_it))
+    }
+
+    /// The job's id, if it is a background session.
+    pub fn job(&self) -> Option<&str> {
+        let id = self.job_id.as_deref().filter(|id| super::job::is_id(id));
+        (self.kind.as_deref() == Some("bg")).then(|| id.unwrap_or("JOB"))
+    }
+
+    /// True for `claude -p` and the SDKs, whose kind is `interactive` too.
+    pub fn is_headless(&self) -> bool {
+        self.entrypoint.as_ref().is_some_and(|entrypoint| entrypoint.starts_with("sdk"))
     }
 
     pub fn report(&self) -> Report {

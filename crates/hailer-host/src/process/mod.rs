@@ -3,6 +3,7 @@
 mod procfs;
 mod ps;
 
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use hailer_core::session::ProcessId;
@@ -20,10 +21,23 @@ pub struct Process {
     pub name: String,
     /// It has ended, and its parent has yet to notice.
     pub zombie: bool,
+    /// The device number of its controlling terminal.
+    pub tty: Option<u64>,
+    /// Keys typed on that terminal reach it: it is in the foreground, and is not suspended.
+    pub foreground: bool,
 }
 
 fn has_procfs() -> bool {
     Path::new("/proc/self/stat").exists()
+}
+
+/// False where each fact about a process costs a run of `ps`.
+pub fn is_cheap_to_ask() -> bool {
+    has_procfs()
+}
+
+fn device(tty: &Path) -> Option<u64> {
+    tty.metadata().ok().map(|file| file.rdev())
 }
 
 /// The pid namespace that this process sees.
@@ -54,20 +68,41 @@ impl Process {
 
     /// Whether it was started with that value in its environment; `None` if that cannot be read.
     pub fn was_given(&self, name: &str, value: &str) -> Option<bool> {
-        let entries = if has_procfs() {
-            procfs::list(self.pid, "environ")
-        } else {
-            ps::words(self.pid, true)
-        };
-        Some(entries?.contains(&format!("{name}={value}")))
+        Some(self.environment()?.contains(&format!("{name}={value}")))
+    }
+
+    /// The value that a variable had when it started.
+    pub fn given(&self, name: &str) -> Option<String> {
+        let value = |entry: &String| Some(entry.strip_prefix(name)?.strip_prefix('=')?.to_owned());
+        self.environment()?.iter().find_map(value)
+    }
+
+    fn environment(&self) -> Option<Vec<String>> {
+        if has_procfs() { procfs::list(self.pid, "environ") } else { ps::words(self.pid, true) }
+    }
+
+    /// True if that is its controlling terminal.
+    pub fn is_on(&self, tty: &Path) -> bool {
+        self.tty.is_some() && self.tty == device(tty)
+    }
+
+    /// Itself, its parent, and so on.
+    pub fn lineage(&self) -> impl Iterator<Item = Self> + use<> {
+        let parent = |child: &Self| Self::find(child.parent).filter(|_| child.pid > 1);
+        std::iter::successors(Some(self.clone()), parent).take(128)
     }
 }
 
 /// The parent of this process, its parent, and so on.
 pub fn ancestors() -> impl Iterator<Item = Process> {
     let parent = Process::find(std::os::unix::process::parent_id());
-    std::iter::successors(parent, |child| Process::find(child.parent).filter(|_| child.pid > 1))
-        .take(128)
+    parent.into_iter().flat_map(|parent| parent.lineage())
+}
+
+/// This user's processes that are in the foreground of a terminal.
+pub fn in_foreground() -> Vec<Process> {
+    let all = if has_procfs() { procfs::own() } else { ps::own() };
+    all.into_iter().filter(|process| process.foreground).collect()
 }
 
 /// A process is gone only if the system says that its pid is free or is another's.

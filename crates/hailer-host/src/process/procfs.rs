@@ -1,9 +1,21 @@
 //! Reads `/proc`, on Linux.
 
+use std::os::unix::fs::MetadataExt;
+
 use super::Process;
 
 pub fn process(pid: u32) -> Option<Process> {
     parse_stat(&String::from_utf8_lossy(&std::fs::read(format!("/proc/{pid}/stat")).ok()?))
+}
+
+/// This user's processes.
+pub fn own() -> Vec<Process> {
+    let user = rustix::process::getuid().as_raw();
+    let read = |entry: std::fs::DirEntry| {
+        let pid = entry.file_name().to_str()?.parse().ok()?;
+        entry.metadata().ok().filter(|folder| folder.uid() == user).and_then(|_| process(pid))
+    };
+    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(read).collect()
 }
 
 /// A file of entries that each end in a NUL.
@@ -23,6 +35,8 @@ fn parse_stat(stat: &str) -> Option<Process> {
         start: field(22)?.to_owned(),
         name: name.to_owned(),
         zombie: matches!(field(3)?, "Z" | "X"),
+        tty: field(7)?.parse().ok().filter(|&device| device != 0),
+        foreground: field(5)? == field(8)? && !matches!(field(3)?, "Z" | "X" | "T"),
     })
 }
 

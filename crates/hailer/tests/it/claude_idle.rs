@@ -166,12 +166,15 @@ fn a_session_that_bypasses_permissions_is_rung_only_after_consent() {
     let claude = claude.args(["--dangerously-skip-permissions"]).env("IS_SANDBOX", "1");
     let Some(api) = start(&world, claude.clone(), "api") else { return };
 
+    // A draft keeps the typed route from stepping in.
+    api.type_draft("half a thought");
     let send = ["--as", "lead", "send", "before consent", "--to", "api", "--deadline", "300ms"];
     let sent = world.hailer(send).ok();
-    assert!(sent.stdout.contains("cannot be woken"), "{sent}");
+    assert!(!sent.stdout.contains("rung"), "{sent}");
     assert!(wait_for_notice(&world, "lead").contains("--accept-inbound"));
     assert!(world.hailer(["doctor"]).run().stdout.contains("--accept-inbound"));
     assert_eq!((api.status(), model.turns()), (Some(Status::Idle), 0), "no dialog was opened");
+    api.pane.press("C-u");
     api.exit();
 
     world.hailer(["setup", "--accept-inbound"]).ok();

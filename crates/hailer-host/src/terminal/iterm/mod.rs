@@ -1,0 +1,98 @@
+//! iTerm2, through one fixed AppleScript. All that varies goes in its arguments, never in its text.
+
+use std::process::Command;
+use std::time::Duration;
+
+use hailer_core::Refusal;
+use hailer_core::typing::Key;
+
+use super::{Host, Input, Pane, Screen, View, changed, program};
+use crate::process::Process;
+
+const SCRIPT: &str = include_str!("iterm.applescript");
+
+/// The variable only says where to look. The tty decides which session it is.
+pub(super) fn host_of(process: &Process) -> Option<Host> {
+    let mut on_its_tty = process.lineage().take_while(|each| each.tty == process.tty);
+    on_its_tty.any(|each| each.given("ITERM_SESSION_ID").is_some()).then_some(Host::Iterm)
+}
+
+fn ask(verb: &str, pane: Option<&Pane>, more: &[String]) -> Result<String, Refusal> {
+    let mut command = Command::new("osascript");
+    command.args(["-", verb]);
+    if let Some(pane) = pane {
+        command.arg(&pane.id).arg(&pane.tty);
+    }
+    program::run(command.args(more), SCRIPT.as_bytes())?.map_err(|complaint| {
+        Refusal::new("terminal_failed", format!("iTerm2 cannot be controlled: {complaint}"))
+            .hint("allow it in System Settings, under Privacy & Security, Automation")
+    })
+}
+
+pub(super) fn panes() -> Result<Vec<Pane>, Refusal> {
+    let parse = |line: &str| {
+        let mut fields = line.splitn(3, '|');
+        Some(Pane {
+            host: Host::Iterm,
+            id: fields.next()?.to_owned(),
+            tty: fields.next()?.into(),
+            title: fields.next()?.to_owned(),
+            obstacle: None,
+            command: String::new(),
+        })
+    };
+    Ok(ask("list", None, &[])?.lines().filter_map(parse).collect())
+}
+
+pub(super) fn view(pane: &Pane, history: usize) -> Result<View, Refusal> {
+    let printed = ask("view", Some(pane), &[])?;
+    let (head, text) = printed.split_once('\n').ok_or_else(changed)?;
+    let (key_age, rows) = head.split_once(' ').ok_or_else(changed)?;
+    // A focused session whose idle time cannot be read counts as attended.
+    let last_key = (key_age != "away").then(|| Duration::from_secs(key_age.parse().unwrap_or(0)));
+    let lines: Vec<&str> = text.trim_end().lines().collect();
+    let wanted = rows.parse().unwrap_or(lines.len()).saturating_add(history);
+    let shown = lines[lines.len().saturating_sub(wanted)..].join("\n");
+    Ok(View { screen: Screen::parse(&shown, None), last_key })
+}
+
+pub(super) fn write(pane: &Pane, input: Input, mark: Option<&str>) -> Result<(), Refusal> {
+    let text = match input {
+        // Every client that hailer knows turns bracketed paste on.
+        Input::Text(text) => format!("\x1b[200~{text}\x1b[201~"),
+        Input::Key(key, times) => bytes(key).repeat(times),
+    };
+    let more = [format!(":{}", mark.unwrap_or_default()), format!(":{text}")];
+    done(&ask("write", Some(pane), &more)?)
+}
+
+pub(super) fn attach(pane: &Pane) -> Result<(), Refusal> {
+    done(&ask("attach", Some(pane), &[])?)
+}
+
+fn done(printed: &str) -> Result<(), Refusal> {
+    if printed.trim() == "done" { Ok(()) } else { Err(changed()) }
+}
+
+fn bytes(key: Key) -> &'static str {
+    match key {
+        Key::Escape => "\x1b",
+        Key::Enter => "\r",
+        Key::Tab => "\t",
+        Key::ShiftTab => "\x1b[Z",
+        Key::Up => "\x1b[A",
+        Key::Down => "\x1b[B",
+        Key::Right => "\x1b[C",
+        Key::Left => "\x1b[D",
+        Key::Space => " ",
+        Key::Backspace => "\x7f",
+        Key::CtrlB => "\x02",
+        Key::CtrlC => "\x03",
+        Key::CtrlD => "\x04",
+        Key::CtrlO => "\x0f",
+        Key::CtrlR => "\x12",
+        Key::CtrlT => "\x14",
+        Key::CtrlU => "\x15",
+        Key::CtrlV => "\x16",
+    }
+}

@@ -1,0 +1,183 @@
+//! Terminals: finding the pane that a session is in, reading it, and typing there.
+//!
+//! A pane is always found from a live process: by its tty, and by the environment that it was started
+//! with. Nothing that a sandboxed command could write to the store names a pane, a socket or a program.
+
+mod iterm;
+mod program;
+mod proof;
+mod screen;
+mod tmux;
+pub mod typist;
+
+use std::fmt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use hailer_core::Refusal;
+use hailer_core::session::Client;
+use hailer_core::typing::Key;
+use serde::Serialize;
+
+use crate::identity::is_client;
+use crate::process::{self, Process};
+pub use proof::{Claim, OwnedPane, Tui, could_type, sight, window_clue};
+pub use screen::Screen;
+
+/// The program that shows a pane.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(tag = "terminal", rename_all = "lowercase")]
+pub enum Host {
+    Tmux {
+        socket: PathBuf,
+        /// A restarted server has the same socket and pane ids, but another pid.
+        server: u32,
+    },
+    Iterm,
+}
+
+/// A tmux pane or an iTerm2 session, as it was when it was listed.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Pane {
+    #[serde(flatten)]
+    pub host: Host,
+    pub id: String,
+    pub tty: PathBuf,
+    pub title: String,
+    /// Why keys would not reach its program, or would reach others too.
+    #[serde(skip)]
+    obstacle: Option<&'static str>,
+    /// What tmux calls the program in its foreground.
+    #[serde(skip)]
+    command: String,
+}
+
+/// A process, and the pane whose tty it is on.
+#[derive(Debug, Clone)]
+pub struct Seat {
+    pub process: Process,
+    pub pane: Pane,
+}
+
+/// A pane's contents, and how long ago a person's key last went into it.
+#[derive(Debug, Clone)]
+pub struct View {
+    pub screen: Screen,
+    pub last_key: Option<Duration>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Input<'a> {
+    /// Sent as a paste, so that a dialog cannot take its letters for choices.
+    Text(&'a str),
+    /// A key, pressed this many times.
+    Key(Key, usize),
+}
+
+impl Host {
+    /// The terminal that shows the process, learnt without running tmux or AppleScript.
+    fn of(process: &Process) -> Result<Self, Refusal> {
+        if process.tty.is_none() {
+            return Err(unlocated("it runs with no terminal"));
+        }
+        tmux::host_of(process).or_else(|| iterm::host_of(process)).ok_or_else(|| {
+            unlocated("its terminal is neither tmux nor iTerm2").hint("start it in one of those")
+        })
+    }
+
+    fn panes(&self) -> Result<Vec<Pane>, Refusal> {
+        match self {
+            Self::Tmux { socket, server } => tmux::panes(socket, *server),
+            Self::Iterm => iterm::panes(),
+        }
+    }
+}
+
+impl Pane {
+    fn view(&self, history: usize) -> Result<View, Refusal> {
+        match &self.host {
+            Host::Tmux { socket, .. } => tmux::view(socket, self, history),
+            Host::Iterm => iterm::view(self, history),
+        }
+    }
+
+    /// Writes only if the terminal itself still finds the pane as it was listed, with `mark` in its title.
+    fn write(&self, input: Input, mark: Option<&str>) -> Result<(), Refusal> {
+        match &self.host {
+            Host::Tmux { socket, server } => tmux::write(socket, *server, self, input, mark),
+            Host::Iterm => iterm::write(self, input, mark),
+        }
+    }
+
+    /// Brings it before the person. Outside tmux, that lasts until they detach.
+    pub fn attach(&self) -> Result<(), Refusal> {
+        match &self.host {
+            Host::Tmux { socket, server } => tmux::attach(socket, *server, self),
+            Host::Iterm => iterm::attach(self),
+        }
+    }
+}
+
+impl fmt::Display for Pane {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.host {
+            Host::Tmux { socket, .. } => write!(f, "tmux pane {} on {}", self.id, socket.display()),
+            Host::Iterm => write!(f, "iTerm2 session {}", self.id),
+        }
+    }
+}
+
+/// The one pane that the process is in.
+pub fn seat_of(process: Process) -> Result<Seat, Refusal> {
+    let panes = Host::of(&process)?.panes()?;
+    let mut own = panes.into_iter().filter(|pane| process.is_on(&pane.tty));
+    match (own.next(), own.next()) {
+        (Some(pane), None) => Ok(Seat { process, pane }),
+        (Some(one), Some(other)) => Err(ambiguous(&one, &other)),
+        (None, _) => Err(unlocated("no open pane has its tty")),
+    }
+}
+
+/// Every pane in which the client is the foreground program, on whatever tmux socket or in iTerm2.
+///
+/// A terminal that does not answer is an error, since it might hold the pane that is looked for.
+pub fn seats(client: Client) -> Result<Vec<Seat>, Refusal> {
+    let mut listed: Vec<(Host, Vec<Pane>)> = Vec::new();
+    let mut seats: Vec<Seat> = Vec::new();
+    for process in process::in_foreground().into_iter().filter(|each| is_client(each, client)) {
+        let Ok(host) = Host::of(&process) else { continue };
+        if !listed.iter().any(|(known, _)| *known == host) {
+            // A server that has ended since the processes were listed holds no pane.
+            let panes = host.panes().or_else(|fault| match fault.code {
+                UNLOCATED => Ok(Vec::new()),
+                _ => Err(fault),
+            })?;
+            listed.push((host.clone(), panes));
+        }
+        let mut panes = listed.iter().filter(|(known, _)| *known == host).flat_map(|(_, all)| all);
+        if let Some(pane) = panes.find(|pane| process.is_on(&pane.tty))
+            && !seats.iter().any(|seat| seat.pane == *pane)
+        {
+            seats.push(Seat { pane: pane.clone(), process });
+        }
+    }
+    Ok(seats)
+}
+
+const UNLOCATED: &str = "unlocated";
+
+/// The refusal for a session that no pane can be proven to hold.
+pub fn unlocated(why: impl Into<String>) -> Refusal {
+    Refusal::new(UNLOCATED, why)
+        .hint("hailer never guesses a terminal; `hailer send --to NAME` keeps mail for it")
+}
+
+fn ambiguous(one: &Pane, other: &Pane) -> Refusal {
+    Refusal::new("ambiguous_pane", format!("two panes could be its own: {one} and {other}"))
+        .hint("close one of them")
+}
+
+fn changed() -> Refusal {
+    Refusal::new("pane_changed", "its pane has changed hands")
+        .hint("`hailer status NAME` shows where it is now")
+}

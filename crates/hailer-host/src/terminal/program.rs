@@ -1,0 +1,48 @@
+//! Runs tmux or osascript with a time limit, since a frozen terminal must not freeze hailer.
+
+use std::io::{self, Read, Seek, Write};
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use hailer_core::Refusal;
+use hailer_core::text::excerpt;
+
+const LIMIT: Duration = Duration::from_secs(10);
+
+/// What the program printed, or else its complaint. The outer error is for one that could not finish.
+pub fn run(command: &mut Command, input: &[u8]) -> Result<Result<String, String>, Refusal> {
+    let name = command.get_program().to_string_lossy().into_owned();
+    finish(command, input).map_err(|error| {
+        let hint = match error.kind() {
+            io::ErrorKind::NotFound => format!("put {name} on PATH, then run `hailer daemon stop`"),
+            _ => "check that the terminal is not frozen, and that hailer may control it".to_owned(),
+        };
+        Refusal::new("terminal_failed", format!("cannot run {name}: {error}")).hint(hint)
+    })
+}
+
+/// Files stand in for pipes: tmux hands its streams to its server, which may keep a pipe open for ever.
+fn finish(command: &mut Command, input: &[u8]) -> io::Result<Result<String, String>> {
+    let (mut stdin, stdout, stderr) =
+        (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
+    stdin.write_all(input)?;
+    stdin.rewind()?;
+    command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+    let (mut child, start) = (command.spawn()?, Instant::now());
+    let status = loop {
+        if let Some(status) = child.try_wait()? {
+            break status;
+        }
+        if start.elapsed() > LIMIT {
+            child.kill()?;
+            child.wait()?;
+            return Err(io::Error::new(io::ErrorKind::TimedOut, "it did not answer"));
+        }
+        std::thread::sleep((start.elapsed() / 8).max(Duration::from_micros(200)));
+    };
+    let (mut file, mut bytes) = (if status.success() { stdout } else { stderr }, Vec::new());
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    let text = String::from_utf8_lossy(&bytes).into_owned();
+    Ok(if status.success() { Ok(text) } else { Err(excerpt(&text, 200)) })
+}
