@@ -1,0 +1,150 @@
+//! What must hold of the whole store, checked against the ledger.
+
+use hailer_core::message::Receipt;
+use hailer_core::{AgentName, Kind, Message};
+
+use crate::ledger::Ledger;
+use crate::sim::Sim;
+
+type Audit = fn(&Books);
+
+pub const ALWAYS: &[Audit] = &[
+    acknowledged_mail_is_stored,
+    only_what_was_handed_over_is_delivered,
+    a_sender_is_told_once_for_each_receipt,
+    what_is_reported_was_told,
+    a_notice_never_causes_a_notice,
+    no_job_of_the_daemon_fails,
+];
+pub const ONCE_SETTLED: &[Audit] = &[no_silence_is_unreported, an_unheard_notice_is_the_humans];
+/// After every name has read all that is left for it.
+pub const AT_THE_END: &[Audit] = &[acknowledged_mail_has_arrived, count_cases];
+
+pub struct Books<'a> {
+    sim: &'a Sim,
+    ledger: &'a Ledger,
+    stored: Vec<(Message, Vec<Receipt>)>,
+}
+
+pub fn audit(sim: &Sim, tables: &[&[Audit]]) {
+    let stored = sim.inspect(|tx| {
+        (1..=tx.last_seq()?).map(|seq| Ok((tx.message(seq)?, tx.receipts(seq)?))).collect()
+    });
+    let books = Books { sim, ledger: &sim.ledger.borrow(), stored };
+    tables.concat().iter().for_each(|audit| audit(&books));
+}
+
+impl Books<'_> {
+    fn receipts(&self) -> impl Iterator<Item = (&Message, &Receipt)> {
+        self.stored.iter().flat_map(|(message, all)| all.iter().map(move |one| (message, one)))
+    }
+
+    fn notices(&self) -> impl Iterator<Item = &Message> {
+        self.stored.iter().map(|stored| &stored.0).filter(|message| message.kind == Kind::Notice)
+    }
+
+    fn cause_of(&self, notice: &Message) -> Option<&(Message, Vec<Receipt>)> {
+        let cause = notice.caused_by.as_ref()?;
+        self.stored.iter().find(|(message, _)| message.id == *cause)
+    }
+}
+
+fn acknowledged_mail_is_stored(books: &Books) {
+    for letter in &books.ledger.letters {
+        let id = &letter.id;
+        let stored = books.stored.iter().find(|(message, _)| message.id == *id);
+        let (message, receipts) = stored.unwrap_or_else(|| panic!("{id} is not in the store"));
+        assert_eq!(message.text, letter.text);
+        for to in &letter.to {
+            let receipt = receipts.iter().find(|receipt| receipt.to == *to);
+            let receipt = receipt.unwrap_or_else(|| panic!("{id} has no receipt for {to}"));
+            assert_eq!(receipt.deadline.is_some(), letter.has_deadline, "{id}'s deadline");
+            let withdrawn = letter.withdrawn_from.contains(to);
+            assert_eq!(receipt.withdrawn_at.is_some(), withdrawn, "{id}'s withdrawal from {to}");
+        }
+    }
+}
+
+fn only_what_was_handed_over_is_delivered(books: &Books) {
+    for (Message { id, .. }, Receipt { to, delivered_at, .. }) in books.receipts() {
+        let true_so_far = delivered_at.is_none() || books.ledger.was_handed(to, id);
+        assert!(true_so_far, "{id} is marked delivered, and {to} was never handed it");
+    }
+}
+
+fn a_sender_is_told_once_for_each_receipt(books: &Books) {
+    for (message, receipts) in books.notices().filter_map(|notice| books.cause_of(notice)) {
+        let told = books.notices().filter(|notice| notice.caused_by.as_ref() == Some(&message.id));
+        for notice in told {
+            let first_report = receipts.iter().any(|one| one.reported_at == Some(notice.sent_at));
+            assert!(first_report, "{} tells of {} once more", notice.id, message.id);
+        }
+    }
+}
+
+/// A report comes with a notice for the sender, but one hold is told to each sender only once.
+fn what_is_reported_was_told(books: &Books) {
+    for (message, receipt) in books.receipts().filter(|(message, _)| !message.from.is_hailer()) {
+        let Some(reported_at) = receipt.reported_at else {
+            continue;
+        };
+        let held = books.notices().any(|notice| notice.caused_by.is_none());
+        let told = books.notices().any(|notice| {
+            let about_this = books.cause_of(notice).is_some_and(|(cause, _)| {
+                cause.from == message.from && cause.to.contains(&receipt.to)
+            });
+            let reaches = notice.to.iter().any(|to| *to == message.from || to.is_human());
+            about_this && reaches && (notice.sent_at == reported_at || held)
+        });
+        assert!(told, "{} is marked reported for {}, and nobody was told", message.id, receipt.to);
+    }
+}
+
+fn a_notice_never_causes_a_notice(books: &Books) {
+    for notice in books.notices() {
+        let cause = books.cause_of(notice).map(|(cause, _)| cause.kind);
+        assert_ne!(cause, Some(Kind::Notice), "the notice {} is about a notice", notice.id);
+    }
+}
+
+fn no_job_of_the_daemon_fails(books: &Books) {
+    let log = std::fs::read_to_string(books.sim.home.log_file()).unwrap_or_default();
+    let expected = |line: &&str| line.contains("down for a spell") || line.contains("HAILER_NAME");
+    assert_eq!(log.lines().find(|line| !expected(line)), None, "a fault was logged");
+}
+
+/// Being handed over is not enough: a model took a step with it, or it was withdrawn, or someone was told.
+fn no_silence_is_unreported(books: &Books) {
+    for (Message { id, .. }, receipt) in books.receipts() {
+        let ended = books.ledger.was_heard(&receipt.to, id)
+            || receipt.withdrawn_at.is_some()
+            || receipt.reported_at.is_some();
+        assert!(ended || receipt.deadline.is_none(), "{id} is unheard and untold: {receipt:?}");
+    }
+}
+
+fn an_unheard_notice_is_the_humans(books: &Books) {
+    for Message { id, to, .. } in books.notices() {
+        let had = |to: &AgentName| to.is_human() || books.ledger.was_heard(to, id);
+        assert!(to.iter().any(had), "the notice {id} reached neither {to:?} nor the human");
+    }
+}
+
+fn acknowledged_mail_has_arrived(books: &Books) {
+    for letter in &books.ledger.letters {
+        for to in letter.to.iter().chain(&letter.members).filter(|to| letter.is_owed_to(to)) {
+            assert!(books.ledger.was_handed(to, &letter.id), "{to} never got {}", letter.id);
+        }
+    }
+}
+
+fn count_cases(books: &Books) {
+    for notice in books.notices() {
+        books.sim.met(if notice.caused_by.is_some() { "notice" } else { "hold" });
+    }
+    for (message, receipt) in books.receipts() {
+        if message.kind == Kind::Notice && receipt.reported_at.is_some() {
+            books.sim.met("notice passed to the human");
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! A client's hooks and its `read`, and the hand-over of text in either.
+
+use std::io;
+
+use hailer_core::hook::{HookEvent, Moment, Reply};
+use hailer_core::{Message, MessageId};
+use hailer_ops::deliver::ReadOptions;
+use hailer_ops::hook::{Glance, HookCall, glance};
+
+use crate::client::{Activity, Client, Line};
+use crate::invariants;
+use crate::sim::{FOLDER, Sim};
+
+/// What a hook told its client to do.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    CarryOn,
+    KeepTurnGoing,
+    DropPrompt,
+}
+
+pub fn event(client: &Client, moment: Moment) -> HookEvent {
+    let session = client.session();
+    HookEvent {
+        name: format!("{moment:?}"),
+        key: session.key,
+        moment,
+        in_subagent: false,
+        cwd: Some(FOLDER.into()),
+        transcript: session.transcript,
+        bypasses_permissions: None,
+    }
+}
+
+impl Sim {
+    /// Runs a hook as the binary does: a glance, then a look if that is called for.
+    pub fn hook(&self, client: &Client, moment: Moment, given_name: Option<&str>) -> Verdict {
+        let (event, mut verdict) = (event(client, moment), Verdict::CarryOn);
+        if client.is(Activity::Gone) {
+            return verdict;
+        }
+        let seen = glance(&self.home, &event, self.now()).unwrap();
+        self.note(format_args!("{client} hook {}: {seen:?}", event.name));
+        if seen != Glance::Look {
+            invariants::glance_misses_nothing(self, &event);
+            if seen == Glance::NothingNew {
+                self.met("nothing new");
+            }
+            return verdict;
+        }
+        self.fetch(client, |handed| {
+            self.call(&["not_handed_over"], |hailer| {
+                let mut reply = |reply: Reply| match reply {
+                    Reply::Context(text) => self.hand_over(client, text, handed, || {}),
+                    Reply::Continue(text) => self.hand_over(client, text, handed, || {
+                        verdict = Verdict::KeepTurnGoing;
+                        self.met("stop blocked");
+                        invariants::wake_is_within_budget(self, &client.name);
+                    }),
+                    Reply::DropPrompt(_) => {
+                        verdict = Verdict::DropPrompt;
+                        self.met("doorbell dropped");
+                        Ok(())
+                    }
+                };
+                let locate = &|| client.session();
+                let call = &mut HookCall { event: &event, locate, given_name, reply: &mut reply };
+                let served = hailer.hook(call);
+                hailer.keep_daemon_if_needed();
+                served
+            })
+        });
+        verdict
+    }
+
+    pub fn read(&self, client: &Client) {
+        self.note(format_args!("{client} reads"));
+        self.fetch(client, |handed| {
+            self.call(&["not_handed_over", "not_registered"], |hailer| {
+                hailer.read(&client.caller(), ReadOptions::default(), &mut |delivery| {
+                    self.hand_over(client, &delivery.text, handed, || {})
+                })
+            })
+        });
+    }
+
+    /// Runs a call that may hand mail over. If it crashes or the name moves, that mail may come again.
+    fn fetch<T>(&self, client: &Client, call: impl FnOnce(&mut Vec<usize>) -> Option<T>) {
+        let (began, mut handed) = (self.tick(), Vec::new());
+        let was_blocked = client.blocked.replace(true);
+        let ended_well = call(&mut handed).is_some();
+        client.blocked.set(was_blocked);
+        let mut ledger = self.ledger.borrow_mut();
+        if !ended_well || ledger.moved_since(&client.name, began) {
+            handed.into_iter().for_each(|number| ledger.handovers[number].may_repeat = true);
+        }
+    }
+
+    fn hand_over(
+        &self,
+        client: &Client,
+        text: &str,
+        handed: &mut Vec<usize>,
+        written: impl FnOnce(),
+    ) -> io::Result<()> {
+        if self.fault(8) {
+            self.interleave();
+        }
+        if self.fault(30) {
+            self.crash("crash before the text");
+        }
+        if client.is(Activity::Gone) || self.fault(30) {
+            self.met("broken pipe");
+            return Err(io::ErrorKind::BrokenPipe.into());
+        }
+        for message in self.messages_in(text) {
+            let number = self.enter_handover(&client.name, &message);
+            handed.push(number);
+            self.record(client, Line::Given(message.into(), number));
+        }
+        written();
+        if self.fault(8) {
+            self.interleave();
+        }
+        if self.fault(20) {
+            self.crash("crash after the text");
+        }
+        Ok(())
+    }
+
+    /// The messages that a model would find in the text: each id in a frame, with that message's body.
+    pub fn messages_in(&self, text: &str) -> Vec<Message> {
+        let frames = text.lines().filter(|line| !line.starts_with('>'));
+        let ids = frames.filter_map(|line| line.split_once(" id ")?.1.get(..MessageId::LENGTH));
+        let found = ids.map(|id| {
+            let message = self.inspect(|tx| tx.messages_by_id(&id.parse().unwrap())).remove(0);
+            assert!(text.contains(&message.text), "{id} was handed over without its body");
+            message
+        });
+        found.collect()
+    }
+}

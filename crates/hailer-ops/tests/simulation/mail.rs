@@ -1,0 +1,119 @@
+//! Sending, withdrawing and moving names, each with its entry in the ledger.
+
+use hailer_core::{AgentName, Body, Message, MessageId};
+use hailer_host::identity::Caller;
+use hailer_ops::deliver::ReadOptions;
+use hailer_ops::send::Draft;
+
+use crate::invariants;
+use crate::ledger::{Handover, Letter};
+use crate::sim::{FOLDER, Sim};
+
+pub fn script() -> Caller {
+    Caller { cwd: FOLDER.into(), ..Caller::default() }
+}
+
+pub fn human() -> Caller {
+    Caller { is_person: true, ..script() }
+}
+
+impl Sim {
+    /// Sends a text that no other message has. Returns its id if it was acknowledged.
+    pub fn send(&self, caller: &Caller, shape: impl FnOnce(&mut Draft)) -> Option<MessageId> {
+        let (began, text) = (self.tick(), format!("m{}.", self.ledger.borrow().begun.len()));
+        self.ledger.borrow_mut().begun.insert(text.clone(), began);
+        let mut draft = Draft::new(Body::new(text.as_bytes()).unwrap());
+        shape(&mut draft);
+        self.note(format_args!("send {text} to {:?}", names(&draft.to)));
+        let sent = self.call(&["unknown_agent"], |hailer| hailer.send(caller, &draft))?;
+        let outlooks: Vec<_> = sent.recipients.iter().map(|to| &to.outlook).collect();
+        let (id, from, quiet) = (&sent.id, &sent.from, if draft.quiet { ", quiet" } else { "" });
+        self.note(format_args!("sent {text} as {id} from {from}{quiet}: {outlooks:?}"));
+        let mut ledger = self.ledger.borrow_mut();
+        let is_member = |name: &&AgentName| draft.to.is_empty() && **name != sent.from;
+        let members = ledger.members_since(began).filter(is_member).cloned().collect();
+        ledger.letters.push(Letter {
+            id: sent.id.clone(),
+            text,
+            caller: caller.clone(),
+            from: sent.from,
+            room: sent.room,
+            to: draft.to,
+            members,
+            has_deadline: !draft.quiet,
+            acknowledged: self.tick(),
+            withdrawn_from: Vec::new(),
+        });
+        Some(sent.id)
+    }
+
+    pub fn withdraw(&self, letter: usize) {
+        let (caller, id) = {
+            let letter = &self.ledger.borrow().letters[letter];
+            (letter.caller.clone(), letter.id.clone())
+        };
+        self.note(format_args!("withdraw {id}"));
+        let refusals = ["not_yours", "mail_busy", "already_withdrawn", "already_read"];
+        if let Some(done) = self.call(&refusals, |hailer| hailer.withdraw(&caller, &id)) {
+            self.met("withdrawn");
+            self.ledger.borrow_mut().letters[letter].withdrawn_from = done.withdrawn_from;
+        }
+    }
+
+    /// Checks a hand-over and enters it in the ledger. Returns its number there.
+    pub fn enter_handover(&self, to: &AgentName, message: &Message) -> usize {
+        self.note(format_args!("{to} is handed {}: {}", message.id, message.text));
+        if !message.to.contains(to) {
+            self.met("post handed over");
+        }
+        invariants::handover_is_proper(self, to, message);
+        let handovers = &mut self.ledger.borrow_mut().handovers;
+        let id = message.id.clone();
+        handovers.push(Handover { to: to.clone(), id, heard: false, may_repeat: false });
+        handovers.len() - 1
+    }
+
+    /// Does something that may take the name from its session, which loses the turn that it is in.
+    pub fn move_name<T>(&self, name: &AgentName, deed: impl FnOnce() -> T) -> T {
+        let lose_turns = || {
+            let clients = self.clients.borrow();
+            clients.iter().filter(|c| c.name == *name).for_each(|client| self.lose_turn(client));
+        };
+        lose_turns();
+        self.ledger.borrow_mut().name(name).moving += 1;
+        let done = deed();
+        lose_turns();
+        let mut ledger = self.ledger.borrow_mut();
+        ledger.name(name).moving -= 1;
+        ledger.name(name).moved = self.tick();
+        done
+    }
+
+    /// Reads all that is left for a name, as a script that has taken it over.
+    pub fn drain(&self, name: &AgentName) {
+        self.move_name(name, || {
+            self.call(&[], |hailer| hailer.register(name, None, FOLDER.as_ref(), true))
+        });
+        self.read_as(name, &Caller { acting_as: Some(name.clone()), ..script() });
+    }
+
+    /// Reads outside any session. The text counts as heard once it is written.
+    pub fn read_as(&self, name: &AgentName, caller: &Caller) {
+        let mut handed = Vec::new();
+        let read = self.call(&["mail_busy"], |hailer| {
+            hailer.read(caller, ReadOptions::default(), &mut |delivery| {
+                let messages = self.messages_in(&delivery.text);
+                handed.extend(messages.iter().map(|message| self.enter_handover(name, message)));
+                Ok(())
+            })
+        });
+        for number in handed {
+            let handover = &mut self.ledger.borrow_mut().handovers[number];
+            (handover.heard, handover.may_repeat) = (true, read.is_none());
+        }
+    }
+}
+
+fn names(names: &[AgentName]) -> Vec<&str> {
+    names.iter().map(AgentName::as_str).collect()
+}

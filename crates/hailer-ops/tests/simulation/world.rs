@@ -1,0 +1,141 @@
+//! The world as hailer sees it. Any call into it may be where the caller dies, or where others get ahead.
+
+use std::rc::{Rc, Weak};
+
+use hailer_core::session::{Session, TurnRecord};
+use hailer_core::status::{Liveness, Source, State, Status};
+use hailer_core::wake::{Offer, Route};
+use hailer_core::{MessageId, Timestamp};
+use hailer_host::adapter::{Report, Target};
+use hailer_host::home::Home;
+use hailer_host::world::World;
+
+use crate::client::{Activity, Client, Conduct, ROUTES};
+use crate::invariants;
+use crate::sim::Sim;
+
+pub struct Outside(pub Weak<Sim>);
+
+impl Outside {
+    /// Answers a call. Others may act before the answer is made, and before the caller has it.
+    fn answer<T>(&self, answer: impl FnOnce(&Sim) -> T) -> T {
+        let sim = self.0.upgrade().unwrap();
+        sim.hazard();
+        let answer = answer(&sim);
+        sim.hazard();
+        answer
+    }
+}
+
+impl Sim {
+    fn hazard(&self) {
+        if self.fault(500) {
+            self.crash(match self.store_is_locked() {
+                true => "crash under the write lock",
+                false => "crash outside the write lock",
+            });
+        }
+        if self.fault(40) {
+            self.interleave();
+        }
+    }
+
+    fn process_of(&self, session: &Session) -> Rc<Client> {
+        self.clients.borrow()[session.process.as_ref().unwrap().pid as usize].clone()
+    }
+
+    fn take_ring(&self, session: &Session, route: Route, doorbell: &str) -> Result<(), String> {
+        let client = self.process_of(session);
+        self.note(format_args!("ring {client} by {route}: {doorbell}"));
+        invariants::ring_is_proper(self, &client, session, doorbell);
+        if client.is(Activity::Gone) || !runs(&client, session) {
+            return Err("its session has just gone".to_owned());
+        }
+        let (case, delay) = match conduct(&client, route) {
+            Conduct::Closed | Conduct::Refuses => {
+                self.met("ring refused");
+                return Err("refused".to_owned());
+            }
+            Conduct::Works => ("ring works", Some(self.millis(1..50))),
+            Conduct::Late => ("ring late", Some(self.millis(3000..30_000))),
+            Conduct::Lies => ("ring lies", None),
+        };
+        self.met(case);
+        client.doorbells.borrow_mut().extend(delay.map(|delay| self.tick() + delay));
+        invariants::wake_is_within_budget(self, &client.name);
+        Ok(())
+    }
+}
+
+/// False once the process has gone on to another conversation.
+fn runs(client: &Client, session: &Session) -> bool {
+    *client.id.borrow() == session.key.id
+}
+
+fn conduct(client: &Client, route: Route) -> Conduct {
+    client.routes.get()[ROUTES.iter().position(|&known| known == route).unwrap()]
+}
+
+impl World for Outside {
+    fn now(&self) -> Timestamp {
+        self.answer(Sim::now)
+    }
+
+    fn random(&self) -> u64 {
+        self.answer(|sim| sim.rng.borrow_mut().u64(..))
+    }
+
+    fn in_sandbox(&self) -> bool {
+        self.answer(|_| false)
+    }
+
+    fn liveness(&self, session: &Session) -> Liveness {
+        let gone = self.answer(|sim| sim.process_of(session).is(Activity::Gone));
+        if gone { Liveness::Gone } else { Liveness::Alive }
+    }
+
+    fn report(&self, session: &Session) -> Report {
+        self.answer(|sim| {
+            let client = sim.process_of(session);
+            let state = match client.activity.get() {
+                _ if !client.reports_status || !runs(&client, session) => None,
+                Activity::Gone => None,
+                Activity::Idle => Some(State::Idle),
+                Activity::AtDialog => Some(State::Waiting),
+                Activity::Thinking | Activity::InTool | Activity::Ending => Some(State::Busy),
+            };
+            let status =
+                |state| Status::new(state, Source::SessionRecord, Some(client.since.get()));
+            Report { status: state.map(status), ..Report::default() }
+        })
+    }
+
+    /// A dead process's routes still look open, as its socket would, so hailer itself must know better.
+    fn routes(&self, target: Target) -> Vec<Offer> {
+        self.answer(|sim| {
+            let client = sim.process_of(target.session);
+            let offer = |route| {
+                let open =
+                    runs(&client, target.session) && conduct(&client, route) != Conduct::Closed;
+                Offer { route, closed: (!open).then(|| "closed".to_owned()) }
+            };
+            ROUTES.map(offer).into()
+        })
+    }
+
+    fn ring(&self, target: Target, route: Route, doorbell: &str) -> Result<(), String> {
+        self.answer(|sim| sim.take_ring(target.session, route, doorbell))
+    }
+
+    fn record_end(&self, session: &Session) -> u64 {
+        self.answer(|sim| sim.transcripts.borrow()[&session.key.id].0.len() as u64)
+    }
+
+    fn turn_record(&self, session: &Session, from: u64, id: &MessageId) -> TurnRecord {
+        self.answer(|sim| sim.transcripts.borrow()[&session.key.id].judge(from as usize, id))
+    }
+
+    fn start_daemon(&self, _: &Home) -> Result<(), String> {
+        self.answer(|_| Err("it is down for a spell".to_owned()))
+    }
+}
