@@ -82,7 +82,10 @@ pub fn compose(unread: Unread, limit: usize, now: Timestamp) -> Delivery {
         (false, false) => HEAD,
     };
     let rest = rest(delivery.directed_left, delivery.posts_left, unread.post_count >= COUNT_CAP);
-    let answerable = delivery.directed.iter().any(|message| !message.from.is_hailer());
+    let answerable = delivery
+        .directed
+        .iter()
+        .any(|message| !message.from.is_reserved() || message.from.is_human());
     if !letters.is_empty() || !rest.is_empty() {
         let text = [head, &letters, &rest, if answerable { ANSWER } else { "" }].concat();
         delivery.text = text.trim_end().to_owned();

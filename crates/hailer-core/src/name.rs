@@ -19,13 +19,13 @@ fn check(text: &str, sigil: char, what: &str) -> Result<String, Refusal> {
     let name = text.trim();
     let name = name.strip_prefix(sigil).unwrap_or(name);
     let fault = if name.is_empty() {
-        "it is empty"
-    } else if !name.chars().all(is_name_char) {
-        "it has a character that names cannot hold"
+        "it is empty".to_owned()
+    } else if let Some(odd) = name.chars().find(|&c| !is_name_char(c)) {
+        format!("it holds the character '{}'", odd.escape_default())
     } else if name.len() > LONGEST {
-        "it is too long"
+        "it is too long".to_owned()
     } else if name.starts_with(['-', '.']) || name.ends_with(['-', '.']) {
-        "it starts or ends with punctuation"
+        "it starts or ends with punctuation".to_owned()
     } else {
         return Ok(name.to_ascii_lowercase());
     };

@@ -22,6 +22,8 @@ use crate::{Hailer, Result};
 pub(crate) enum Occasion {
     /// The model is about to be called anyway.
     Ride,
+    /// The same, with a prompt that may be a person's.
+    Prompt,
     /// A ring started a turn that only directed mail justifies.
     Doorbell,
     /// The turn is ending, and keeping it going costs a wake.
@@ -126,7 +128,7 @@ impl Work<'_> {
         let delivery = frame::compose(self.unread(&agent, fetch)?, fetch.limit, self.now);
         let wanted = match fetch.occasion {
             _ if delivery.text.is_empty() => false,
-            Occasion::Ride | Occasion::Read { .. } => true,
+            Occasion::Ride | Occasion::Prompt | Occasion::Read { .. } => true,
             Occasion::Doorbell => !delivery.directed.is_empty(),
             Occasion::Stop { again } => self.spend_on_stop(&agent, &delivery, again)?,
         };
@@ -228,9 +230,14 @@ impl Work<'_> {
         for message in &delivery.directed {
             self.mark_delivered(message.seq, id, fetch.via, record_from, self.now)?;
         }
-        delivery.posts.iter().try_for_each(|post| self.pass_post(id, post))?;
+        // Escape takes a prompt back together with what rode on it, so there even posts are followed.
+        let posts_from = record_from.filter(|_| fetch.occasion == Occasion::Prompt);
+        for post in &delivery.posts {
+            self.pass_post(id, post)?;
+            posts_from.map(|from| self.follow_post(id, post, from, self.now)).transpose()?;
+        }
         self.note_backlog(id, delivery.posts_left)?;
-        if !delivery.directed.is_empty() && id != AgentId::HUMAN {
+        if (!delivery.directed.is_empty() || posts_from.is_some()) && id != AgentId::HUMAN {
             self.tend_soon(id)?;
             self.signal(Topic::Agent(id.0));
         }

@@ -85,6 +85,7 @@ impl Hailer {
             Moment::Failed(why) => return self.turn_failed(&agent, &binding.session, why),
             Moment::Dialog => return Ok(()),
             Moment::Prompt(Prompt::Doorbell) => Occasion::Doorbell,
+            Moment::Prompt(Prompt::Other) => Occasion::Prompt,
             Moment::Prompt(_) | Moment::ToolDone => Occasion::Ride,
             Moment::Stop { again } => {
                 self.turn_finished(&agent)?;

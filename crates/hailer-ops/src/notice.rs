@@ -130,10 +130,7 @@ impl Work<'_> {
     ) -> Result<()> {
         let length = match hold.until {
             Some(until) => format!("for {}", rough(between(self.now, until))),
-            None => format!(
-                "until you lift the hold, its {} in a row",
-                count(hold.count as usize, "hold")
-            ),
+            None => format!("until you lift the hold (hold {} in a row)", hold.count),
         };
         let name = &agent.name;
         let text = format!(

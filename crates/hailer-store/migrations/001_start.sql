@@ -27,8 +27,10 @@ CREATE TABLE partings (
 ) WITHOUT ROWID;
 
 -- cursor: the seq of the last post that the member has been given.
+-- followed: the first post that came with a prompt which may yet be taken back; the rest as in receipts.
 CREATE TABLE members (
-  agent INTEGER, room INTEGER, cursor INTEGER NOT NULL, PRIMARY KEY (agent, room)
+  agent INTEGER, room INTEGER, cursor INTEGER NOT NULL,
+  followed INTEGER, followed_at INTEGER, followed_from INTEGER, PRIMARY KEY (agent, room)
 ) WITHOUT ROWID;
 
 -- thread: the seq of the first message of the exchange, for replies and notices.

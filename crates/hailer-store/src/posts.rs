@@ -1,7 +1,8 @@
 //! Passive mail. A post is stored once, whatever the size of its room, and each member keeps a cursor.
 
-use hailer_core::{AgentName, Message};
+use hailer_core::{AgentName, Message, Timestamp};
 
+use crate::column::micros;
 use crate::{Agent, AgentId, Result, RoomId, Tx};
 
 /// The posts past agent ?1's cursors that are not its own (?2), not withdrawn, and not already its directed mail.
@@ -36,6 +37,22 @@ impl Tx<'_> {
         self.run(
             "UPDATE members SET cursor = max(cursor, ?) WHERE agent = ? AND room = (SELECT id FROM rooms WHERE name = ?)",
             (post.seq, agent.0, post.room.as_str()),
+        )
+        .map(drop)
+    }
+
+    /// Follows the delivery of this post and those after it, unless an earlier one in its room is followed.
+    pub fn follow_post(
+        &self,
+        agent: AgentId,
+        post: &Message,
+        record_from: u64,
+        now: Timestamp,
+    ) -> Result<()> {
+        self.run(
+            "UPDATE members SET followed = ?, followed_at = ?, followed_from = ?
+             WHERE agent = ? AND followed IS NULL AND room = (SELECT id FROM rooms WHERE name = ?)",
+            (post.seq, micros(now), record_from.cast_signed(), agent.0, post.room.as_str()),
         )
         .map(drop)
     }

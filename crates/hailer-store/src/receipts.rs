@@ -26,6 +26,7 @@ pub struct Followed {
     /// Where the client's record ended at the delivery.
     pub record_from: u64,
     pub deliveries: u32,
+    /// Nobody is owed a notice of it: it is quiet mail or a post, or it has been reported.
     pub reported: bool,
 }
 
@@ -126,9 +127,11 @@ impl Tx<'_> {
 
     pub fn followed(&self, agent: AgentId) -> Result<Vec<Followed>> {
         self.all(
-            "SELECT message, id, delivered_at, followed_from, deliveries, reported_at IS NOT NULL
-             FROM receipts CROSS JOIN messages ON seq = message
-             WHERE agent = ? AND followed_from IS NOT NULL ORDER BY message",
+            "SELECT message, id, delivered_at, followed_from, deliveries,
+                reported_at IS NOT NULL OR deadline IS NULL
+             FROM receipts CROSS JOIN messages ON seq = message WHERE agent = ?1 AND followed_from IS NOT NULL
+             UNION ALL SELECT seq, id, followed_at, followed_from, 1, TRUE
+             FROM members CROSS JOIN messages ON seq = followed WHERE agent = ?1 ORDER BY 1",
             [agent.0],
             |row| {
                 Ok(Followed {
@@ -150,7 +153,7 @@ impl Tx<'_> {
         seqs.iter().try_for_each(|seq| self.run(sql, (micros(at), seq, agent.0)).map(drop))
     }
 
-    /// Records a hand-over. With `record_from`, mail that has a deadline is followed until the model's next step.
+    /// Records a hand-over. With `record_from`, the mail is followed until the model's next step.
     pub fn mark_delivered(
         &self,
         seq: i64,
@@ -161,7 +164,7 @@ impl Tx<'_> {
     ) -> Result<()> {
         self.run(
             "UPDATE receipts SET delivered_at = ?, via = ?, deliveries = deliveries + 1,
-                followed_from = iif(deadline IS NULL, NULL, ?) WHERE message = ? AND agent = ?",
+                followed_from = ? WHERE message = ? AND agent = ?",
             (micros(now), via, record_from.map(u64::cast_signed), seq, agent.0),
         )
         .map(drop)
@@ -175,11 +178,18 @@ impl Tx<'_> {
         confirmed_at: Option<Timestamp>,
     ) -> Result<()> {
         let sql = "UPDATE receipts SET followed_from = NULL, confirmed_at = ? WHERE message = ? AND agent = ?";
-        self.run(sql, (confirmed_at.map(micros), seq, agent.0)).map(drop)
+        self.run(sql, (confirmed_at.map(micros), seq, agent.0))?;
+        self.run(
+            "UPDATE members SET followed = NULL WHERE agent = ? AND followed = ?",
+            (agent.0, seq),
+        )
+        .map(drop)
     }
 
     /// Makes delivered mail unread again, because the session that had it lost it.
     pub fn requeue(&self, seq: i64, agent: AgentId) -> Result<()> {
+        let sql = "UPDATE members SET cursor = ?2 - 1, followed = NULL WHERE agent = ?1 AND followed = ?2";
+        self.run(sql, (agent.0, seq))?;
         self.run(
             "UPDATE receipts SET delivered_at = NULL, via = NULL, followed_from = NULL WHERE message = ? AND agent = ?",
             (seq, agent.0),

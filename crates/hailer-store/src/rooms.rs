@@ -88,7 +88,8 @@ impl Tx<'_> {
 
     /// A new member gets what is posted from now on. False if it was a member already.
     pub fn join(&self, agent: AgentId, room: RoomId) -> Result<bool> {
-        let sql = "INSERT OR IGNORE INTO members VALUES (?, ?, (SELECT coalesce(max(seq), 0) FROM messages))";
+        let sql = "INSERT OR IGNORE INTO members (agent, room, cursor)
+            VALUES (?, ?, (SELECT coalesce(max(seq), 0) FROM messages))";
         Ok(self.run(sql, (agent.0, room.0))? > 0)
     }
 

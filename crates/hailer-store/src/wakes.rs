@@ -57,7 +57,8 @@ impl Tx<'_> {
     /// After the clock has been set back, brings the agent's future times to the present, so that no
     /// deadline, hold or ring is waited for longer than was meant.
     pub fn rewind(&self, agent: AgentId, now: Timestamp) -> Result<()> {
-        const STATEMENTS: [&str; 6] = [
+        const STATEMENTS: [&str; 7] = [
+            "UPDATE members SET followed_at = ?2 WHERE agent = ?1 AND followed_at > ?2",
             "UPDATE receipts SET deadline = deadline - queued_at + ?2, queued_at = ?2
              WHERE agent = ?1 AND delivered_at IS NULL AND withdrawn_at IS NULL AND queued_at > ?2",
             "UPDATE receipts SET delivered_at = ?2 WHERE agent = ?1 AND followed_from IS NOT NULL AND delivered_at > ?2",
