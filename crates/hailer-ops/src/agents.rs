@@ -141,7 +141,7 @@ impl Hailer {
         require_human(caller, "lift a hold")?;
         let lifted = self.write(|work| {
             let agent = named(work, name)?;
-            work.lift_hold(agent.id, work.now)?;
+            work.lift_hold(agent.id)?;
             work.tend_soon(agent.id)?;
             Ok(Lifted {
                 was_held: agent.hold.is_some_and(|hold| hold.in_force(work.now)),

@@ -26,8 +26,10 @@ impl Hailer {
         let (followed, binding) = (tx.followed(agent)?, tx.binding(agent)?);
         drop(tx);
         let mut records = Records::new();
-        // Messages handed over together share one fate.
-        for batch in followed.chunk_by(|a, b| a.delivered_at == b.delivered_at) {
+        // Messages handed over together share one fate. The time alone would not do: a clock that
+        // is set back gives several deliveries the same one.
+        let handed = |mail: &Followed| (mail.delivered_at, mail.record_from);
+        for batch in followed.chunk_by(|a, b| handed(a) == handed(b)) {
             let record = binding.as_ref().zip(batch.first()).map_or(
                 TurnRecord::Silent,
                 |(binding, first)| {

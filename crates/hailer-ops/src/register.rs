@@ -118,9 +118,8 @@ impl Hailer {
                 work.leave_parting(&other.session.key, &text)?;
                 ousted = Some(other.session);
             }
-            work.unbind(agent.id)?;
+            work.release(&agent)?;
             work.retire(agent.id, work.now)?;
-            work.changed(agent.id)?;
             Ok((
                 agent.id,
                 Unregistered { unread: work.unread_mail(agent.id)?.len(), name: agent.name },
@@ -156,15 +155,11 @@ impl Work<'_> {
         }
         let former = former.filter(|former| former.id != agent.id);
         if let Some(former) = &former {
-            self.changed(former.id)?;
-            self.tend_soon(former.id)?;
+            self.release(former)?;
         }
         match session {
             Some(session) => self.attach(&agent, session)?,
-            None => self
-                .unbind(agent.id)
-                .map_err(Refusal::from)
-                .and_then(|()| self.changed(agent.id))?,
+            None => self.release(&agent)?,
         }
         if known.is_none() {
             self.announce(&agent)?;
@@ -199,6 +194,16 @@ impl Work<'_> {
         self.bind(agent.id, &session, self.now)?;
         self.set_backlog_told(agent.id, 0)?;
         self.home.ensure_marker(&session.key)?.set_unclear()?;
+        self.changed(agent.id)?;
+        self.tend_soon(agent.id)
+    }
+
+    /// Takes the name from its session. What that was handed is settled first, while its record can be found.
+    fn release(&self, agent: &Agent) -> Result<()> {
+        if let Some(binding) = self.binding(agent.id)? {
+            self.reclaim_deliveries(agent, &binding.session)?;
+            self.unbind(agent.id)?;
+        }
         self.changed(agent.id)?;
         self.tend_soon(agent.id)
     }

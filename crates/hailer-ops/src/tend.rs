@@ -149,9 +149,7 @@ impl Work<'_> {
         agent: &Agent,
         prompted_at: Option<Timestamp>,
     ) -> Result<Allowance> {
-        let since = (self.now - budget::horizon(self.config))
-            .max(agent.lifted_at.unwrap_or(Timestamp::MIN));
-        let wakes = self.wake_times(agent.id, since)?;
+        let wakes = self.wake_times(agent.id, self.now - budget::horizon(self.config))?;
         Ok(budget::allowance(&wakes, agent.hold, prompted_at, self.config, self.now))
     }
 

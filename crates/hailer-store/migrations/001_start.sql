@@ -6,12 +6,12 @@ CREATE TABLE rooms (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, project_r
 
 -- collected_at: when it last took mail or got a new session; earlier rings no longer count against it.
 -- backlog_told: how many unread posts it was last told of without being given them.
--- lifted_at: when the human last lifted a hold; earlier wakes no longer count against its budget.
+-- lifted_wake: the newest wake when the human last lifted a hold; only later ones count against its budget.
 CREATE TABLE agents (
   id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, project_room INTEGER NOT NULL,
   registered_at INTEGER NOT NULL, retired_at INTEGER, collected_at INTEGER NOT NULL,
   backlog_told INTEGER NOT NULL DEFAULT 0,
-  hold_since INTEGER, hold_until INTEGER, hold_count INTEGER, lifted_at INTEGER
+  hold_since INTEGER, hold_until INTEGER, hold_count INTEGER, lifted_wake INTEGER NOT NULL DEFAULT 0
 );
 
 CREATE TABLE sessions (

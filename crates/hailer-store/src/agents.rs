@@ -27,11 +27,10 @@ pub struct Agent {
     pub backlog_told: usize,
     /// Its latest hold, in force or not.
     pub hold: Option<Hold>,
-    pub lifted_at: Option<Timestamp>,
 }
 
 pub(crate) const SELECT: &str = "SELECT a.id, a.name, r.id, r.name, registered_at, retired_at,
-    collected_at, backlog_told, hold_since, hold_until, hold_count, lifted_at
+    collected_at, backlog_told, hold_since, hold_until, hold_count
     FROM agents a JOIN rooms r ON r.id = a.project_room";
 
 pub(crate) fn read(row: &mut Columns) -> rusqlite::Result<Agent> {
@@ -47,7 +46,6 @@ pub(crate) fn read(row: &mut Columns) -> rusqlite::Result<Agent> {
             (Some(since), until, Some(count)) => Some(Hold { since, until, count }),
             _ => None,
         },
-        lifted_at: row.maybe_time()?,
     })
 }
 
@@ -112,10 +110,11 @@ impl Tx<'_> {
     }
 
     /// Ends any hold and gives the agent a whole budget.
-    pub fn lift_hold(&self, agent: AgentId, now: Timestamp) -> Result<()> {
+    pub fn lift_hold(&self, agent: AgentId) -> Result<()> {
         self.run(
-            "UPDATE agents SET hold_since = NULL, hold_until = NULL, hold_count = NULL, lifted_at = ? WHERE id = ?",
-            (micros(now), agent.0),
+            "UPDATE agents SET hold_since = NULL, hold_until = NULL, hold_count = NULL,
+                lifted_wake = (SELECT coalesce(max(id), 0) FROM wakes) WHERE id = ?",
+            [agent.0],
         )
         .map(drop)
     }

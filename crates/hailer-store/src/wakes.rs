@@ -39,9 +39,10 @@ impl Tx<'_> {
         })
     }
 
-    /// When each wake that cost something was made after `since`, oldest first.
+    /// When each wake that cost something was made after `since` and the last lift, oldest first.
     pub fn wake_times(&self, agent: AgentId, since: Timestamp) -> Result<Vec<Timestamp>> {
-        let sql = "SELECT at FROM wakes WHERE agent = ? AND at > ? AND error IS NULL ORDER BY at";
+        let sql = "SELECT at FROM wakes WHERE agent = ?1 AND at > ?2 AND error IS NULL
+            AND id > (SELECT lifted_wake FROM agents WHERE id = ?1) ORDER BY at";
         self.all(sql, (agent.0, micros(since)), |row| row.time())
     }
 
@@ -57,7 +58,7 @@ impl Tx<'_> {
     /// After the clock has been set back, brings the agent's future times to the present, so that no
     /// deadline, hold or ring is waited for longer than was meant.
     pub fn rewind(&self, agent: AgentId, now: Timestamp) -> Result<()> {
-        const STATEMENTS: [&str; 7] = [
+        const STATEMENTS: [&str; 6] = [
             "UPDATE members SET followed_at = ?2 WHERE agent = ?1 AND followed_at > ?2",
             "UPDATE receipts SET deadline = deadline - queued_at + ?2, queued_at = ?2
              WHERE agent = ?1 AND delivered_at IS NULL AND withdrawn_at IS NULL AND queued_at > ?2",
@@ -65,7 +66,6 @@ impl Tx<'_> {
             "UPDATE wakes SET at = ?2 - 1 WHERE agent = ?1 AND at > ?2",
             "UPDATE agents SET hold_until = hold_until - hold_since + ?2, hold_since = ?2 WHERE id = ?1 AND hold_since > ?2",
             "UPDATE agents SET collected_at = ?2 WHERE id = ?1 AND collected_at > ?2",
-            "UPDATE agents SET lifted_at = ?2 - 1 WHERE id = ?1 AND lifted_at > ?2",
         ];
         STATEMENTS.iter().try_for_each(|sql| self.run(sql, (agent.0, micros(now))).map(drop))
     }
