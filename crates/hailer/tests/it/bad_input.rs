@@ -65,10 +65,10 @@ fn a_bad_message_is_refused_with_a_hint_and_nothing_is_stored() {
     error: no agent is named 'nobody'; nothing was sent
     hint: `hailer who` lists everyone
     [exit 1]
-    error: '../api' cannot name an agent: it has a character that names cannot hold; nothing was sent
+    error: '../api' cannot name an agent: it holds the character '/'; nothing was sent
     hint: use up to 64 of a-z, 0-9, '-', '_' and '.', as in 'api-tests'
     [exit 1]
-    error: 'two words' cannot name a room: it has a character that names cannot hold; nothing was sent
+    error: 'two words' cannot name a room: it holds the character ' '; nothing was sent
     hint: use up to 64 of a-z, 0-9, '-', '_' and '.', as in 'api-tests'
     [exit 1]
     error: 'soon' is not a duration; nothing was sent
@@ -93,23 +93,23 @@ fn a_bad_name_is_refused_with_a_hint() {
     error: '' cannot name an agent: it is empty
     hint: use up to 64 of a-z, 0-9, '-', '_' and '.', as in 'api-tests'
     [exit 1]
-    error: 'two words' cannot name an agent: it has a character that names cannot hold
+    error: 'two words' cannot name an agent: it holds the character ' '
     hint: use up to 64 of a-z, 0-9, '-', '_' and '.', as in 'api-tests'
     [exit 1]
-    error: '../x' cannot name an agent: it has a character that names cannot hold
+    error: '../x' cannot name an agent: it holds the character '/'
     hint: use up to 64 of a-z, 0-9, '-', '_' and '.', as in 'api-tests'
     [exit 1]
-    error: 'a\u{1b}[2J' cannot name an agent: it has a character that names cannot hold
+    error: 'a\u{1b}[2J' cannot name an agent: it holds the character '\u{1b}'
     hint: use up to 64 of a-z, 0-9, '-', '_' and '.', as in 'api-tests'
     [exit 1]
-    error: 'аpi' cannot name an agent: it has a character that names cannot hold
+    error: 'аpi' cannot name an agent: it holds the character '\u{430}'
     hint: use up to 64 of a-z, 0-9, '-', '_' and '.', as in 'api-tests'
     [exit 1]
     error: 'nnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnn' cannot name an agent: it is too long
     hint: use up to 64 of a-z, 0-9, '-', '_' and '.', as in 'api-tests'
     [exit 1]
     ");
-    assert_snapshot!(StandIn::named(&world, "two words").greeting.text(), @"[hailer] HAILER_NAME was not used, so this session has no name: 'two words' cannot name an agent: it has a character that names cannot hold. Tell your user.");
+    assert_snapshot!(StandIn::named(&world, "two words").greeting.text(), @"[hailer] HAILER_NAME was not used, so this session has no name: 'two words' cannot name an agent: it holds the character ' '. Tell your user.");
     assert_eq!(world.hailer(["who"]).json()["agents"], json!([]));
 }
 

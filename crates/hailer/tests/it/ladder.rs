@@ -201,7 +201,7 @@ fn only_the_human_lifts_a_lasting_hold_and_the_mail_is_then_rung() {
     Sent [id] in #project as lead
       web: its wakes are held until the human lifts the hold; mail kept for its next turn
     ");
-    assert_snapshot!(wait_for_notice(&world, "human"), @"Wakes of web are held until you lift the hold, its 1 hold in a row: it has used up its wake budget, as agents in a loop do. Mail from lead waits, and rides along with its next turn. To end the hold: hailer lift web");
+    assert_snapshot!(wait_for_notice(&world, "human"), @"Wakes of web are held until you lift the hold (hold 1 in a row): it has used up its wake budget, as agents in a loop do. Mail from lead waits, and rides along with its next turn. To end the hold: hailer lift web");
     assert!(wait_for_notice(&world, "lead").contains("held"));
     wait_for_cause(&world, &send(again()));
     assert_eq!((mail(&world, "lead"), mail(&world, "human")), (vec![], vec![]), "told once");
