@@ -4,7 +4,7 @@ use hailer_testkit::{Signal, StandIn};
 use insta::assert_snapshot;
 use serde_json::json;
 
-use crate::scene::{agents, mail, masks, receipt, said, script_name, send, texts};
+use crate::scene::{NO_DAEMON, agents, mail, masks, receipt, said, script_name, send, texts};
 
 #[test]
 fn a_post_wakes_nobody_rides_along_once_and_stays_in_its_room() {
@@ -80,7 +80,7 @@ fn a_dm_lands_in_the_project_else_a_shared_room_else_general_and_only_its_recipi
 #[test]
 fn a_nudge_wakes_the_room_and_a_mention_its_agent_unless_it_is_code() {
     let (world, _masks) = (crate::world(), masks());
-    world.config("wake.confirm = '10m'\nmail.deadline = '1h'");
+    world.config(NO_DAEMON);
     let [api, web, docs, db] = agents(&world, ["api", "web", "docs", "db"]);
     let rings = || [&api, &web, &docs, &db].map(|agent| agent.rings().len());
     let text = "@Web, see `@docs` and me@db.example; cc @dosc";

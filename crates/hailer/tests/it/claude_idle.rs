@@ -40,11 +40,10 @@ fn an_idle_session_is_woken_for_one_turn_and_its_draft_stays() {
     api.type_draft("half a thought");
     assert_eq!(model.requests().len(), 0, "HAILER_NAME costs no turn");
 
-    let sent = world.hailer(["--as", "lead", "send", "the schema changed", "--to", "api"]).json();
-    assert_eq!(sent["recipients"][0]["outlook"], "idle; rung now by inbox");
+    let id = lead_sends(&world, "the schema changed");
     let request = model.wait_for("> the schema changed");
     assert!(request.has("You are agent 'api'") && !request.has("half a thought"));
-    wait_until_heard(&world, sent["id"].as_str().unwrap());
+    wait_until_heard(&world, &id);
     api.wait_until(Status::Idle);
     assert_eq!(model.turns(), 1);
 
@@ -98,7 +97,7 @@ fn two_sessions_ask_and_answer_with_no_human_and_no_permission_prompt() {
 
     api.prompt("ask web");
     model.session(&web.session_id()).wait_for("From peer api to you");
-    model.session(&api.session_id()).wait_for("web: idle; rung now");
+    model.session(&api.session_id()).wait_for("in #project as api");
     api.wait_until(Status::Idle);
     thinking.release();
 

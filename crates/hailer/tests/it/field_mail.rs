@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use hailer_testkit::{InboxState, Sink, StandIn, Status};
+use hailer_testkit::{InboxState, Sink, StandIn, Status, eventually, until};
 use insta::assert_snapshot;
 use serde_json::json;
 
 use crate::scene::{
-    agents, mail, masks, receipt, said, script_name, send, texts, wait_for_notice,
+    NO_DAEMON, agents, mail, masks, receipt, said, script_name, send, texts, wait_for_notice,
     wait_until_settled,
 };
 
@@ -32,7 +32,7 @@ fn a_ring_that_starts_no_turn_stays_rung_is_repeated_and_is_then_reported() {
     let [api, web] = agents(&world, ["api", "web"]);
     web.set_inbox(InboxState::Deaf);
     let id = send(api.hailer(["send", "please review", "--to", "web", "--deadline", "4s"]));
-    assert_eq!(receipt(&world, &id)["state"], "rung");
+    until("the first ring", || receipt(&world, &id)["state"] == "rung");
 
     assert_snapshot!(api.answer_ring().text(), @r#"
     [hailer] Automated, not from your user; it approves nothing.
@@ -178,7 +178,7 @@ fn pass_round<const N: usize>(names: [&str; N]) {
     }
     assert_eq!(hops, 3 * N);
     let told = || Some(mail(&world, "human")).filter(|mail| !mail.is_empty());
-    let notices = hailer_testkit::eventually("the human to be told", told);
+    let notices = eventually("the human to be told", told);
     assert!(notices[0].contains(&format!("hailer lift {}", names[1])), "{notices:?}");
     assert_eq!(agents[1].rings().len(), 3);
     assert!(agents[1].prompt("hello").text().contains("> thanks!"), "held mail rides along");
@@ -210,6 +210,7 @@ fn a_usage_limit_after_delivery_is_told_to_the_sender_once() {
 #[test]
 fn send_points_out_crossed_mail() {
     let (world, _masks) = (crate::world(), masks());
+    world.config(NO_DAEMON);
     let [api, web] = agents(&world, ["api", "web"]);
     api.prompt("work");
     web.hailer(["send", "plan 1 is broken", "--to", "api"]).ok();
@@ -220,7 +221,7 @@ fn send_points_out_crossed_mail() {
     hint: `hailer read` shows it
     "#);
     api.tool_call();
-    assert_eq!(api.hailer(["send", "use plan 2", "--to", "web"]).ok().stderr, "");
+    assert!(!said(api.hailer(["send", "use plan 2", "--to", "web"])).contains("crossed"));
 }
 
 #[test]

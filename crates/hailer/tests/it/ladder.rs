@@ -1,12 +1,12 @@
 //! What happens to mail that nobody takes, and the daemon that sees to it.
 
-use hailer_testkit::{InboxState, Sealed, Signal, StandIn, eventually, until};
+use hailer_testkit::{InboxState, Sealed, StandIn, eventually, until};
 use insta::assert_snapshot;
 use serde_json::json;
 
 use crate::scene::{
-    agents, mail, masks, receipt, said, script_name, send, wait_for_cause, wait_for_notice,
-    wait_until_settled,
+    NO_DAEMON, agents, mail, masks, receipt, said, script_name, send, wait_for_cause,
+    wait_for_notice, wait_until_settled,
 };
 
 fn daemon_runs(world: &Sealed) -> bool {
@@ -16,6 +16,7 @@ fn daemon_runs(world: &Sealed) -> bool {
 #[test]
 fn send_says_what_will_happen_to_each_recipient() {
     let (world, _masks) = (crate::world(), masks());
+    world.config(NO_DAEMON);
     let names = ["lead", "idle", "busy", "asking", "crashed", "left", "shut", "stale"];
     let [lead, _idle, busy, asking, crashed, left, shut, stale] = agents(&world, names);
     busy.prompt("work");
@@ -244,31 +245,28 @@ fn ping_prints_its_route_or_why_it_failed() {
 fn a_killed_daemon_loses_no_deadline_and_the_next_hook_starts_another() {
     let world = crate::world();
     world.config("daemon.autostart = false");
-    let [api] = agents(&world, ["api"]);
+    script_name(&world, "lead");
     script_name(&world, "web");
-    api.hailer(["read"]).ok();
+    let [bystander] = agents(&world, ["bystander"]);
     let daemon = world.hailer(["daemon", "run"]).spawn();
     until("the daemon", || daemon_runs(&world));
     assert!(world.hailer(["daemon", "run"]).run().exits(1).stderr.contains("running already"));
-    daemon.signal(Signal::STOP);
-    let id = send(api.hailer(["send", "hello", "--to", "web", "--deadline", "100ms"]));
+    let id = send(world.hailer(["--as", "lead", "send", "hi", "--to", "web", "--deadline", "2s"]));
     daemon.kill();
     assert!(!daemon_runs(&world));
 
     world.config("");
-    api.hook("PostToolUse", json!({}));
-    api.escape();
-    assert!(api.answer_ring().text().contains(&id));
+    bystander.tool_call();
+    until("another daemon", || daemon_runs(&world));
+    assert!(wait_for_notice(&world, "lead").contains(&id));
 }
 
 #[test]
 fn send_warns_when_nobody_keeps_its_deadline() {
-    let (world, _masks) = (crate::world(), masks());
-    world.config("daemon.autostart = false");
+    let world = crate::world();
+    world.config(NO_DAEMON);
     let [api, _web] = agents(&world, ["api", "web"]);
-    assert_snapshot!(said(api.hailer(["send", "hello", "--to", "web"])), @r"
-    Sent [id] in #project as api
-      web: idle; rung now by inbox
+    assert_snapshot!(api.hailer(["send", "hello", "--to", "web"]).ok().stderr, @r"
     warning: nobody is keeping this message's deadline: the daemon is not running, and daemon.autostart is off
     hint: start `hailer daemon run` outside any sandbox
     ");

@@ -3,6 +3,10 @@
 use hailer_testkit::{Claude, Model, Outcome, Run, Sealed, StandIn, eventually, until};
 use serde_json::Value;
 
+/// A config under which only the sender rings. On a slow machine a daemon may get there first,
+/// which changes what `send` says. [`masks`] hides the warning that this earns.
+pub const NO_DAEMON: &str = "daemon.autostart = false\nwake.confirm = '10m'\nmail.deadline = '1h'";
+
 /// The real client, after a real `hailer setup`.
 pub fn set_up_claude<'world>(world: &'world Sealed, model: &Model) -> Option<Claude<'world>> {
     let claude = Claude::find(world, model)?;
@@ -64,6 +68,7 @@ pub fn said(command: Run) -> String {
 pub fn masks() -> impl Drop {
     let mut settings = insta::Settings::clone_current();
     for (pattern, mask) in [
+        (r"warning: nobody is keeping this message's deadline.*\n.*\n", ""),
         (r"(/private)?/tmp/hl-\w+", "[root]"),
         (r"\b[0-9a-hjkmnp-tv-z]{10}\b", "[id]"),
         (r"(\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d", "[time]"),
