@@ -37,7 +37,7 @@ mod wait;
 pub use claude::{Claude, Headless, Status, Tui};
 pub use job::Running;
 pub use model::{Call, Gate, Model, Reply, Request, Requests};
-pub use programs::skip;
+pub use programs::{in_ci, skip};
 pub use run::{Outcome, Run, Sink};
 pub use rustix::process::Signal;
 pub use sealed::Sealed;

@@ -4,11 +4,15 @@ use std::env;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+/// Whether `CI` is set.
+pub fn in_ci() -> bool {
+    env::var("CI").is_ok_and(|ci| !matches!(ci.as_str(), "" | "0" | "false"))
+}
+
 /// Says that this test cannot run here, or fails it when `CI` is set. The caller then returns.
 #[track_caller]
 pub fn skip(why: &str) {
-    let in_ci = env::var("CI").is_ok_and(|ci| !matches!(ci.as_str(), "" | "0" | "false"));
-    assert!(!in_ci, "this test must run in CI, but {why}");
+    assert!(!in_ci(), "this test must run in CI, but {why}");
     let thread = std::thread::current();
     // `eprintln!` would be swallowed by the harness, as the test passes.
     writeln!(std::io::stderr(), "\nSKIPPED {}: {why}", thread.name().unwrap_or("a test"))

@@ -109,7 +109,7 @@ fn two_sessions_ask_and_answer_with_no_human_and_no_permission_prompt() {
 }
 
 #[test]
-fn the_name_follows_clear_and_resume() {
+fn the_name_follows_clear_compaction_and_resume() {
     let world = crate::world();
     let model = Model::start(&world);
     let Some(claude) = set_up_claude(&world, &model) else { return };
@@ -127,12 +127,21 @@ fn the_name_follows_clear_and_resume() {
     wait_until_heard(&world, &id);
     api.wait_until(Status::Idle);
 
+    api.prompt("/compact");
+    api.pane.wait_for("Compacted");
+    api.wait_until(Status::Idle);
+    let id = lead_sends(&world, "after the compaction");
+    let request = model.wait_for("> after the compaction");
+    assert!(request.conversation.contains("You are agent 'api'"));
+    wait_until_heard(&world, &id);
+    api.wait_until(Status::Idle);
+
     api.exit();
     let sent = world.hailer(["--as", "lead", "send", "while you were out", "--to", "api"]).json();
     assert_eq!(sent["recipients"][0]["plan"]["action"], "gone");
     let _resumed = claude.resume(&cleared).tui().unwrap();
     let request = model.session(&cleared).wait_for("> while you were out");
-    assert!(request.conversation.contains("after the clear"));
+    assert!(request.conversation.contains("after the compaction"));
 }
 
 #[test]

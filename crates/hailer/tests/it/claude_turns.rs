@@ -138,3 +138,27 @@ fn a_sender_is_told_when_the_turn_that_its_ring_started_hits_a_usage_limit() {
     assert!(notice.contains("429") || notice.contains("limit"), "{notice}");
     assert_eq!(model.turns(), 1);
 }
+
+#[test]
+fn the_usual_ways_of_sending_need_no_permission_and_setup_does() {
+    let world = crate::world();
+    let model = Model::start(&world);
+    let Some(claude) = api(&world, &model) else { return };
+    let commands = [
+        "hailer send --to lead 'one: run `cargo test`; it costs $5 & more'",
+        "hailer send \"two\nlines\" --to lead",
+        "hailer send --to lead - <<'EOF'\nthree\n# a heading\nEOF",
+        "echo four | hailer send --to lead - && hailer who",
+        "hailer setup --accept-inbound",
+    ];
+    model.on("please begin", Reply::calls(commands.map(|command| Call::Shell(command.into()))));
+
+    // With nobody to ask, a command that needs permission is denied.
+    claude.headless("please begin").wait().ok();
+
+    let sent =
+        ["one: run `cargo test`; it costs $5 & more", "two\nlines", "three\n# a heading", "four"];
+    assert_eq!(mail(&world, "lead"), sent);
+    let settings = std::fs::read_to_string(world.home().join(".claude/settings.json")).unwrap();
+    assert!(!settings.contains("crossSessionInbound"));
+}

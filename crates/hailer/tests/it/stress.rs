@@ -35,7 +35,8 @@ pub fn send_from_many(world: &Sealed, senders: &[&str], each: usize, options: &[
 
 #[test]
 fn mail_from_16_senders_arrives_once_and_in_order_through_parallel_hooks() {
-    const EACH: usize = 500;
+    // The full 8,000 processes keep two cores busy for a minute.
+    let each = if hailer_testkit::in_ci() { 500 } else { 50 };
     let world = crate::world();
     world.config("mail.deadline = '1h'\nstore.lock_wait = '5m'");
     let names: Vec<_> = (0..16).map(|n| format!("sender{n}")).collect();
@@ -67,7 +68,7 @@ fn mail_from_16_senders_arrives_once_and_in_order_through_parallel_hooks() {
                 }
             });
         }
-        let senders = scope.spawn(|| send_from_many(&world, &names, EACH, &["--to", "reader"]));
+        let senders = scope.spawn(|| send_from_many(&world, &names, each, &["--to", "reader"]));
         let mut given = File::open(&answers).unwrap();
         while !senders.is_finished() {
             // The model takes a step with what the hooks gave it.
@@ -106,6 +107,6 @@ fn mail_from_16_senders_arrives_once_and_in_order_through_parallel_hooks() {
             let mut seen = HashSet::new();
             numbers.retain(|n| seen.insert(*n));
         }
-        assert_eq!(numbers, Vec::from_iter(0..EACH), "from {name}");
+        assert_eq!(numbers, Vec::from_iter(0..each), "from {name}");
     }
 }
