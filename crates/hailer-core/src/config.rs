@@ -76,6 +76,8 @@ settings! {
     "wake.recheck" => wake_recheck: Duration = secs(2),
     /// How long a client may take to go idle after its turn has ended.
     "wake.turn_end" => wake_turn_end: Duration = secs(3),
+    /// How long a `send` inside a sandbox waits to hear what the daemon did.
+    "wake.sandbox_wait" => wake_sandbox_wait: Duration = secs(3),
     /// How long after a person's last key in a pane nothing is typed there.
     "typing.keyboard_quiet" => typing_keyboard_quiet: Duration = secs(20),
     /// How long a screen must stay the same before a line is typed.

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::session::{Phase, SessionKey, Stamp};
+use crate::session::{Client, Phase, SessionKey, Stamp};
 use crate::{Timestamp, frame};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -30,6 +30,8 @@ pub enum Moment {
     },
     /// The turn has ended in an error.
     Failed(String),
+    /// A person has cut the turn short, and no `Stop` follows.
+    Interrupted,
     End,
 }
 
@@ -75,6 +77,12 @@ pub enum Reply<'a> {
 }
 
 impl HookEvent {
+    /// True where a server runs the session and windows come and go: the hooks do not say which, if
+    /// any, shows it.
+    pub fn outlives_its_window(&self) -> bool {
+        self.key.client == Client::Codex
+    }
+
     /// The stamp that this event leaves, after the `earlier` one.
     pub fn stamp(&self, earlier: Option<Stamp>, now: Timestamp) -> Stamp {
         let phase = match self.moment {
@@ -83,7 +91,7 @@ impl HookEvent {
             Moment::Prompt(_) => Phase::Prompted,
             Moment::ToolDone => Phase::Working,
             Moment::Dialog => Phase::AtDialog,
-            Moment::Stop { .. } | Moment::End => Phase::Finished,
+            Moment::Stop { .. } | Moment::Interrupted | Moment::End => Phase::Finished,
             Moment::Failed(_) => Phase::Failed,
         };
         // A resumed session may have been started with other flags.

@@ -10,11 +10,12 @@ use hailer_core::{MessageId, Timestamp};
 
 use crate::carrier::Carrier;
 use crate::claude::Claude;
+use crate::codex::Codex;
 use crate::process::Process;
 use crate::setup::{Finding, Plan, Request, SetupError};
 use crate::terminal::Tui;
 
-pub const ADAPTERS: &[&dyn Adapter] = &[&Claude];
+pub const ADAPTERS: &[&dyn Adapter] = &[&Claude, &Codex];
 
 pub fn adapter(client: Client) -> Option<&'static dyn Adapter> {
     ADAPTERS.iter().copied().find(|adapter| adapter.client() == client)

@@ -9,13 +9,13 @@ use hailer_core::{AgentName, Refusal};
 
 use crate::adapter::adapter;
 use crate::process::{Process, ancestors};
-use crate::variable;
+use crate::{codex, variable};
 
 /// The variable in which each client tells its commands their session.
 fn session_variable(client: Client) -> &'static str {
     match client {
         Client::Claude => "CLAUDE_CODE_SESSION_ID",
-        Client::Codex => "CODEX_THREAD_ID",
+        Client::Codex => "CODEX_SESSION_ID",
         Client::OpenCode => "OPENCODE_SESSION_ID",
     }
 }
@@ -88,7 +88,11 @@ impl Caller {
 
 /// A client started inside another inherits the other's variable, so the nearest client decides.
 fn session() -> Result<Option<SessionKey>, Refusal> {
-    let named = |&client: &Client| SessionKey::new(client, &variable(session_variable(client))?);
+    let named = |&client: &Client| {
+        // In a sub-agent the thread is its own, so that is only for a Codex that names no session.
+        let thread = || variable("CODEX_THREAD_ID").filter(|_| client == Client::Codex);
+        SessionKey::new(client, &variable(session_variable(client)).or_else(thread)?)
+    };
     let mut keys: Vec<SessionKey> = Client::ALL.iter().filter_map(named).collect();
     if keys.len() < 2 {
         return Ok(keys.pop());
@@ -108,10 +112,27 @@ fn session() -> Result<Option<SessionKey>, Refusal> {
 pub fn own_variable(name: &str) -> Option<String> {
     let value = variable(name)?;
     let mut clients = client_ancestors();
-    let Some((_, nearest)) = clients.next() else {
+    let Some((client, nearest)) = clients.next() else {
         return Some(value);
     };
     let set_inside = nearest.was_given(name, &value) == Some(false);
-    let inherited = clients.any(|(_, outer)| outer.was_given(name, &value) != Some(false));
+    let shared = client == Client::Codex && codex::may_be_shared(&nearest);
+    let inherited =
+        shared || clients.any(|(_, outer)| outer.was_given(name, &value) != Some(false));
     (set_inside || !inherited).then_some(value)
+}
+
+/// The name that a starting session was given, as its hook can prove it.
+pub fn given_name(client: Client, locate: impl FnOnce() -> Session) -> Option<String> {
+    const NAME: &str = "HAILER_NAME";
+    if client != Client::Codex {
+        return own_variable(NAME);
+    }
+    // The hook has the environment of whichever TUI started the shared server, so its own TUI is asked.
+    let window = Process::find(locate().process?.pid)?;
+    let value = window.given(NAME).filter(|value| !value.is_empty())?;
+    let mut outer = window.lineage().skip(1);
+    let inherited =
+        outer.any(|it| client_of(&it).is_some() && it.was_given(NAME, &value) != Some(false));
+    (!inherited).then_some(value)
 }

@@ -3,8 +3,10 @@
 pub mod adapter;
 pub mod carrier;
 pub mod claude;
+pub mod codex;
 pub mod daemon;
 pub mod home;
+mod hook;
 pub mod identity;
 pub mod process;
 pub mod project;

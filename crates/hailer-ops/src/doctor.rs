@@ -5,9 +5,11 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use hailer_core::Refusal;
+use hailer_core::session::Client;
 use hailer_core::status::State;
 use hailer_core::text::count;
 use hailer_core::wake::Observed;
+use hailer_host::codex;
 use hailer_host::home::{Home, user_home};
 use hailer_host::setup::{Finding, Level};
 use hailer_host::world::World;
@@ -68,6 +70,9 @@ pub fn diagnose(home: &Home, cwd: &Path, world: Rc<dyn World>) -> Diagnosis {
     }
     for (adapter, folder) in clients {
         add(adapter.client().as_str(), adapter.check_setup(&folder, Some(&project)));
+        if adapter.client() == Client::Codex {
+            add("codex", Vec::from_iter(codex::setup::check_grant(&folder, &home.mail_dir())));
+        }
     }
 
     let since = world.now() - Duration::from_secs(86_400);

@@ -40,7 +40,7 @@ pub fn glance(home: &Home, event: &HookEvent, now: Timestamp) -> Result<Glance> 
     marker.set_stamp(event.stamp(marker.stamp(), now))?;
     let clear = match event.moment {
         Moment::Start(_) | Moment::End | Moment::Prompt(Prompt::Doorbell) => false,
-        Moment::Dialog => true,
+        Moment::Dialog | Moment::Interrupted => true,
         Moment::Prompt(_) | Moment::ToolDone => marker.is_clear(home, false),
         Moment::Stop { .. } | Moment::Failed(_) => marker.is_clear(home, true),
     };
@@ -83,7 +83,7 @@ impl Hailer {
             Moment::Start(start) => return self.resume(call, &agent, &binding, *start),
             Moment::End => return self.end(call, &agent, &binding),
             Moment::Failed(why) => return self.turn_failed(&agent, &binding.session, why),
-            Moment::Dialog => return Ok(()),
+            Moment::Dialog | Moment::Interrupted => return Ok(()),
             Moment::Prompt(Prompt::Doorbell) => Occasion::Doorbell,
             Moment::Prompt(Prompt::Other) => Occasion::Prompt,
             Moment::Prompt(_) | Moment::ToolDone => Occasion::Ride,
@@ -93,6 +93,10 @@ impl Hailer {
             }
         };
         let session = self.refreshed(call, &agent, binding)?;
+        // A turn runs on after its window has closed. It gets no mail, and is not kept going.
+        if event.outlives_its_window() && self.world.liveness(&session) == Liveness::Gone {
+            return Ok(());
+        }
         self.hand_over(call, &agent, &session, occasion)
     }
 
@@ -151,10 +155,16 @@ impl Hailer {
     fn refreshed(&mut self, call: &HookCall, agent: &Agent, binding: Binding) -> Result<Session> {
         let moved =
             call.event.transcript.is_some() && call.event.transcript != binding.session.transcript;
-        if !moved && binding.ended_at.is_none() {
+        let rehoused = call.event.outlives_its_window()
+            && self.world.liveness(&binding.session) == Liveness::Gone;
+        if !moved && !rehoused && binding.ended_at.is_none() {
             return Ok(binding.session);
         }
-        let session = Session { cwd: binding.session.cwd, ..call.session() };
+        let found = call.session();
+        if rehoused && found.process.is_none() {
+            return Ok(binding.session);
+        }
+        let session = Session { cwd: binding.session.cwd, ..found };
         self.write(|work| match work.agent_of(&session.key)? {
             Some(holder) if holder.id == agent.id => work.attach(agent, &session),
             _ => Ok(()),
@@ -171,8 +181,9 @@ impl Hailer {
         start: Start,
     ) -> Result<()> {
         // A second process may open a conversation that the first still runs; the name stays with the first.
-        let running =
-            binding.ended_at.is_none() && self.world.liveness(&binding.session) == Liveness::Alive;
+        let running = !call.event.outlives_its_window()
+            && binding.ended_at.is_none()
+            && self.world.liveness(&binding.session) == Liveness::Alive;
         if start != Start::Compacted && !running {
             // What the earlier process was handed is settled while it is still the one on record.
             self.tend(agent.id)?;
@@ -255,6 +266,12 @@ impl Hailer {
     }
 
     fn end(&mut self, call: &HookCall, agent: &Agent, binding: &Binding) -> Result<()> {
+        // Codex also ends a session as it resumes it, and starts it only at the next prompt. Whether
+        // it is open is left to observation.
+        if call.event.outlives_its_window() {
+            return self
+                .write(|work| work.changed(agent.id).and_then(|()| work.tend_soon(agent.id)));
+        }
         let (ending, bound) = (call.session().process, &binding.session.process);
         if ending.is_some() && bound.is_some() && ending != *bound {
             return Ok(());

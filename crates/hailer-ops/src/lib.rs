@@ -16,6 +16,7 @@ pub mod ping;
 pub mod register;
 mod ring;
 pub mod rooms;
+mod sandbox;
 pub mod send;
 pub mod setup;
 mod tend;

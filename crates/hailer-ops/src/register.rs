@@ -89,7 +89,8 @@ impl Hailer {
             }
         };
         released.iter().try_for_each(|key| self.home.remove_marker(key))?;
-        if session.is_some() {
+        // In a sandbox, the hook that follows this command starts the daemon.
+        if session.is_some() && !self.world.in_sandbox() {
             registered.warnings.extend(self.keep_daemon().err());
         }
         Ok(registered)

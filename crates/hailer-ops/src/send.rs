@@ -1,6 +1,6 @@
 //! Storing a message, ringing its recipients, and saying honestly what will happen to it.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use hailer_core::text::excerpt;
 use hailer_core::time::ago;
@@ -78,22 +78,23 @@ impl Hailer {
         let followed = self.follow_own_parcels(caller);
         let stored = followed.and_then(|()| self.write(|work| work.send(caller, draft)));
         let (mut sent, addressed) = stored.map_err(|refusal| refusal.so("nothing was sent"))?;
+        let asked = Instant::now();
         for (agent, deadline) in addressed {
             let (plan, outlook) = match deadline {
                 None if agent.name.is_human() => (None, "in their inbox".to_owned()),
                 None => (None, self.quiet_outlook(&agent)),
+                Some(_) if self.world.in_sandbox() => (None, self.daemons_outlook(&agent, asked)),
                 Some(_) => match self.ring_now(agent.id) {
                     Ok(Some(plan)) => (Some(plan.clone()), plan.to_string()),
-                    Ok(None) if self.world.in_sandbox() => {
-                        (None, "stored; the daemon rings it".to_owned())
-                    }
                     Ok(None) => (None, "delivered".to_owned()),
                     Err(error) => (None, format!("stored; left to the daemon, as {error}")),
                 },
             };
             sent.recipients.push(Recipient { name: agent.name, outlook, plan, deadline });
         }
-        if sent.recipients.iter().any(|recipient| recipient.deadline.is_some()) {
+        if sent.recipients.iter().any(|recipient| recipient.deadline.is_some())
+            && !self.hook_will_start_daemon(caller)
+        {
             sent.warnings.extend(self.keep_daemon().err().map(|why| {
                 Refusal::new(
                     "no_daemon",
@@ -171,6 +172,9 @@ impl Work<'_> {
         for agent in recipients {
             warnings.extend(self.crossed(&me, &agent)?);
             let deadline = self.address(message.seq, agent.id, within)?;
+            if deadline.is_some() && self.world.in_sandbox() {
+                self.ask_outlook(agent.id)?;
+            }
             addressed.push((agent, deadline));
         }
         let tagged = tagged.into_iter().map(|agent| agent.name).collect();

@@ -20,6 +20,7 @@ pub struct Choices {
     pub client: Option<Client>,
     pub remove: bool,
     pub accept_inbound: bool,
+    pub title_id: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -110,6 +111,7 @@ pub fn plan(home: &Home, choices: &Choices) -> Result<Vec<ClientSetup>> {
     let program = program()?;
     let plan_one = |(adapter, config_dir): (&dyn Adapter, PathBuf)| {
         let request = Request {
+            client: adapter.client(),
             home: user.clone(),
             scope: project.clone().map_or(Scope::User, Scope::Project),
             program: program.clone(),
@@ -117,6 +119,7 @@ pub fn plan(home: &Home, choices: &Choices) -> Result<Vec<ClientSetup>> {
             mail_dir: home.mail_dir(),
             remove: choices.remove,
             accept_inbound: choices.accept_inbound,
+            title_id: choices.title_id,
             config_dir,
         };
         let plan = adapter.plan_setup(&request).map_err(refusal)?;

@@ -40,7 +40,12 @@ impl Hailer {
 
     /// Does all that is due for the agent, and sets its timer for whatever comes next.
     pub(crate) fn tend(&mut self, agent: AgentId) -> Result<()> {
-        if let Some(WakePlan::AwaitTyping { at, .. }) = self.climb(agent, Duty::Everything)?
+        let asked = self.store.read()?.outlook(agent)? == Some(None);
+        let plan = self.climb(agent, Duty::Everything)?;
+        if asked {
+            self.answer_outlook(agent, plan.as_ref())?;
+        }
+        if let Some(WakePlan::AwaitTyping { at, .. }) = plan
             && at <= self.world.now()
         {
             self.due_for_typing.push(agent);

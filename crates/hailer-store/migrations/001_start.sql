@@ -71,6 +71,9 @@ CREATE INDEX wakes_by_agent ON wakes (agent, at);
 -- When and why typing at an agent was last put off. It is no wake, so it costs nothing.
 CREATE TABLE deferrals (agent INTEGER PRIMARY KEY, at INTEGER NOT NULL, why TEXT NOT NULL);
 
+-- What the daemon last did for an agent's mail, for a sender in a sandbox. NULL while that is awaited.
+CREATE TABLE outlooks (agent INTEGER PRIMARY KEY, text TEXT);
+
 CREATE TABLE timers (
   job TEXT, subject INTEGER, due_at INTEGER NOT NULL, set_at INTEGER NOT NULL, PRIMARY KEY (job, subject)
 ) WITHOUT ROWID;

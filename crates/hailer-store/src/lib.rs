@@ -7,6 +7,7 @@ mod column;
 mod error;
 mod messages;
 mod open;
+mod outlooks;
 mod parcels;
 mod posts;
 mod receipts;

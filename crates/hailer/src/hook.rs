@@ -1,5 +1,6 @@
 //! `hailer hook EVENT`. It never harms its host: on any fault it logs, exits 0 and leaves the mail unread.
 
+use std::cell::LazyCell;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -9,7 +10,7 @@ use hailer_core::hook::{HookEvent, Moment};
 use hailer_core::session::Client;
 use hailer_host::adapter::{Adapter, adapter};
 use hailer_host::home::Home;
-use hailer_host::identity::own_variable;
+use hailer_host::identity::given_name;
 use hailer_host::world::{Machine, World};
 use hailer_ops::hook::{Glance, HookCall, PATIENCE, glance};
 use hailer_ops::{Hailer, Result};
@@ -82,8 +83,10 @@ fn serve(home: &Home, arguments: &Arguments) -> Result<()> {
 
 #[inline(never)]
 fn look(home: &Home, adapter: &dyn Adapter, event: &HookEvent) -> Result<()> {
-    let given_name =
-        matches!(event.moment, Moment::Start(_)).then(|| own_variable("HAILER_NAME")).flatten();
+    let cwd = event.cwd.clone().or_else(|| std::env::current_dir().ok()).unwrap_or_default();
+    let located = LazyCell::new(|| adapter.locate(event.key.clone(), &cwd));
+    let starts = matches!(event.moment, Moment::Start(_));
+    let given_name = starts.then(|| given_name(event.key.client, || located.clone())).flatten();
     if given_name.is_none() && !home.store_file().exists() {
         return Ok(());
     }
@@ -92,10 +95,13 @@ fn look(home: &Home, adapter: &dyn Adapter, event: &HookEvent) -> Result<()> {
     let mut config = loaded.config;
     config.store_lock_wait = config.store_lock_wait.min(PATIENCE);
     let mut hailer = Hailer::open(home.clone(), config, Rc::new(Machine))?;
-    let cwd = event.cwd.clone().or_else(|| std::env::current_dir().ok()).unwrap_or_default();
+    let locate = || {
+        home.vouch_for(&located.client_dir).unwrap_or_else(|fault| home.log("hook", &fault));
+        located.clone()
+    };
     let served = hailer.hook(&mut HookCall {
         event,
-        locate: &|| adapter.locate(event.key.clone(), &cwd),
+        locate: &locate,
         given_name: given_name.as_deref(),
         reply: &mut |reply| stdio::write(&adapter.hook_output(&event.name, reply), Some(PATIENCE)),
     });

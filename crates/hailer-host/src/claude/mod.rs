@@ -1,6 +1,5 @@
 //! Claude Code: hooks deliver, its session record gives status, and its inbox socket wakes it.
 
-mod hook;
 mod inbox;
 mod job;
 mod record;
@@ -20,7 +19,7 @@ use crate::adapter::{Adapter, Report, WakeRoute};
 use crate::process::{self, Process};
 use crate::setup::{Finding, Plan, Request, SetupError};
 use crate::terminal::{Tui, window_clue};
-use crate::{path_variable, variable};
+use crate::{hook, path_variable, variable};
 use job::Job;
 use record::Record;
 
@@ -82,11 +81,11 @@ impl Adapter for Claude {
     }
 
     fn parse_hook(&self, event: &str, input: &[u8]) -> Result<Option<HookEvent>, String> {
-        hook::parse(event, input)
+        hook::parse(Client::Claude, event, input)
     }
 
     fn hook_output(&self, event: &str, reply: Reply) -> String {
-        hook::output(event, reply)
+        hook::output(Client::Claude, event, reply)
     }
 
     fn record_end(&self, session: &Session) -> u64 {

@@ -8,6 +8,7 @@ pub mod log;
 pub mod marker;
 pub mod seal;
 pub mod signal;
+mod vouch;
 
 use std::fs::{DirBuilder, File, OpenOptions};
 use std::io::{self, ErrorKind};

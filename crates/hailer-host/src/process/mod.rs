@@ -1,5 +1,6 @@
 //! Facts about other processes: from `/proc` where there is one, else from `ps`.
 
+pub mod port;
 mod procfs;
 mod ps;
 

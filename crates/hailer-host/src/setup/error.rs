@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 pub enum SetupError {
     #[error("{path} is not valid JSON at line {line}, column {column}: {problem}")]
     BrokenJson { path: PathBuf, line: usize, column: usize, problem: String },
+    #[error("{path} is not valid TOML at line {line}: {problem}")]
+    BrokenToml { path: PathBuf, line: usize, problem: String },
     #[error("{path}, line {line}: {what} should be {expected}")]
     WrongType { path: PathBuf, line: usize, what: String, expected: &'static str },
     #[error("{path} is not UTF-8 text at line {line}")]
@@ -30,7 +32,7 @@ impl SetupError {
                 "mend line {line}, then run this again; the file was left alone. It must be strict \
                  JSON: no comments, trailing commas or unquoted words"
             ),
-            Self::WrongType { line, .. } => {
+            Self::BrokenToml { line, .. } | Self::WrongType { line, .. } => {
                 format!("mend line {line}, then run this again; the file was left alone")
             }
             Self::NotUtf8 { .. } => {

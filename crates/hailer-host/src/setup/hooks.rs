@@ -3,13 +3,13 @@
 
 use std::path::{Path, PathBuf};
 
+use hailer_core::session::Client;
 use serde_json::{Value, json};
 
 use super::json::{JsonFile, child};
 use super::{Request, SetupError, path_text};
 
 const HOOKS: &str = "/hooks";
-const TIMEOUT_SECONDS: u32 = 10;
 
 /// One of our hooks, as found in a file.
 #[derive(Debug, Clone)]
@@ -20,12 +20,14 @@ pub struct Installed {
     /// Its position in that group.
     pub handler: usize,
     pub program: PathBuf,
+    /// Its `--client`.
+    pub client: Option<String>,
     /// The group's matcher, if that lets only some occurrences of the event through.
     pub matcher: Option<String>,
 }
 
 impl Installed {
-    fn group_pointer(&self) -> String {
+    pub fn group_pointer(&self) -> String {
         child(&child(HOOKS, &self.event), self.group)
     }
 
@@ -40,24 +42,37 @@ pub fn command(request: &Request, event: &str) -> Result<String, SetupError> {
         Ok(quoted) => Ok(quoted.into_owned()),
         Err(_) => Err(SetupError::UnusablePath { path: path.to_owned() }),
     };
-    let command = format!("{} hook {event}", quote(&request.program)?);
+    let mut command = format!("{} hook {event}", quote(&request.program)?);
+    if request.client != Client::Claude {
+        command += &format!(" --client {}", request.client);
+    }
     Ok(match &request.hailer_home {
         Some(home) => format!("{command} --home {}", quote(home)?),
         None => command,
     })
 }
 
-/// The program of `command`, if the command is ours. One that does more besides is the user's.
-fn our_program(command: &str, current: Option<&Path>) -> Option<PathBuf> {
+/// Codex allows these two hooks no longer, and warns at every start of one that asks for more.
+fn timeout_seconds(client: Client, event: &str) -> u32 {
+    if client == Client::Codex && matches!(event, "Interrupt" | "SessionEnd") { 3 } else { 10 }
+}
+
+/// The program and client of `command`, if the command is ours. One that does more besides is the user's.
+fn our_program(command: &str, current: Option<&Path>) -> Option<(PathBuf, Option<String>)> {
     let words = shlex::split(command)?;
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
-    let ([program, "hook", event] | [program, "hook", event, "--home", _]) = words[..] else {
+    let [program, "hook", event, ref options @ ..] = words[..] else {
         return None;
+    };
+    let client = match *options {
+        [] | ["--home", _] => None,
+        ["--client", client] | ["--client", client, "--home", _] => Some(client.to_owned()),
+        _ => return None,
     };
     let program = Path::new(program);
     let named_hailer = program.file_name()?.to_str()?.split(['-', '_', '.']).next()? == "hailer";
     let ours = (named_hailer || Some(program) == current) && event.chars().all(char::is_alphabetic);
-    ours.then(|| program.to_owned())
+    ours.then(|| (program.to_owned(), client))
 }
 
 /// Our hooks in `file`, in order, wherever their program was. `current` is the running program,
@@ -72,9 +87,9 @@ pub fn find(file: &JsonFile, current: Option<&Path>) -> Vec<Installed> {
             let matcher = entry["matcher"].as_str().filter(|it| !matches!(*it, "" | "*" | ".*"));
             for (handler, hook) in items(&entry["hooks"]) {
                 let command = hook["command"].as_str();
-                if let Some(program) = command.and_then(|it| our_program(it, current)) {
+                if let Some((program, client)) = command.and_then(|it| our_program(it, current)) {
                     let (event, matcher) = (event.clone(), matcher.map(str::to_owned));
-                    found.push(Installed { event, group, handler, program, matcher });
+                    found.push(Installed { event, group, handler, program, client, matcher });
                 }
             }
         }
@@ -104,8 +119,8 @@ pub fn install(
         match first_for(event) {
             Some(index) => file.set(&child(&found[index].pointer(), "command"), &command)?,
             None => {
-                let hook =
-                    json!({"type": "command", "command": command, "timeout": TIMEOUT_SECONDS});
+                let timeout = timeout_seconds(request.client, event);
+                let hook = json!({"type": "command", "command": command, "timeout": timeout});
                 file.push(&child(HOOKS, event), &json!({"hooks": [hook]}))?;
             }
         }

@@ -12,6 +12,7 @@ mod plan;
 
 use std::path::{Path, PathBuf};
 
+use hailer_core::session::Client;
 use serde::Serialize;
 
 pub use backup::Backups;
@@ -49,6 +50,7 @@ pub enum Scope {
 /// What the user asked of `hailer setup`, for one client.
 #[derive(Debug, Clone)]
 pub struct Request {
+    pub client: Client,
     /// The user's home folder.
     pub home: PathBuf,
     /// The client's folder, such as `~/.claude`.
@@ -63,6 +65,8 @@ pub struct Request {
     pub remove: bool,
     /// The user agreed that sessions take inbox messages without a dialog.
     pub accept_inbound: bool,
+    /// Have Codex show the thread's id in its terminal's title.
+    pub title_id: bool,
 }
 
 impl Request {

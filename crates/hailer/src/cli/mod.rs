@@ -104,6 +104,8 @@ commands! {
     Demo(NoArguments) => demo::run,
     /// Add hailer's hooks, skill and permissions to the installed clients
     Setup(setup::Args) => setup::run,
+    /// Set up Codex only
+    SetupCodex(setup::Shared) => setup::codex,
     /// Check hooks, store, daemon and wake routes, and give the fix for each fault
     Doctor(NoArguments) => doctor::run,
     /// Show each setting, its value and where that came from

@@ -3,6 +3,7 @@
 use std::io::IsTerminal;
 
 use hailer_core::Refusal;
+use hailer_core::session::Client;
 use hailer_core::text::visible;
 use hailer_host::claude::setup::INBOUND_EXPLANATION;
 use hailer_ops::Result;
@@ -13,6 +14,19 @@ use super::render::{BAD, BOLD, DIM, GOOD};
 
 #[derive(clap::Args)]
 pub struct Args {
+    #[command(flatten)]
+    shared: Shared,
+    /// Set Claude Code's crossSessionInbound to "accept", so that sessions which bypass permissions can be woken
+    #[arg(long, conflicts_with = "remove")]
+    accept_inbound: bool,
+    /// Set up this client only
+    #[arg(long)]
+    client: Option<String>,
+}
+
+// The options of both `setup` and `setup-codex`.
+#[derive(clap::Args)]
+pub struct Shared {
     /// Show the changes as diffs, and write nothing
     #[arg(long)]
     dry_run: bool,
@@ -22,25 +36,27 @@ pub struct Args {
     /// Take out what setup added. Mail and config stay
     #[arg(long)]
     remove: bool,
-    /// Set Claude Code's crossSessionInbound to "accept", so that sessions which bypass permissions can be woken
+    /// Have Codex show its thread's id in the terminal's title, which proves its pane for typing
     #[arg(long, conflicts_with = "remove")]
-    accept_inbound: bool,
-    /// Set up this client only
-    #[arg(long)]
-    client: Option<String>,
+    title_id: bool,
 }
 
-pub fn run(context: &Context, args: Args) -> Result<()> {
+pub fn codex(context: &Context, shared: Shared) -> Result<()> {
+    run(context, Args { shared, accept_inbound: false, client: Some(Client::Codex.to_string()) })
+}
+
+pub fn run(context: &Context, Args { shared: args, accept_inbound, client }: Args) -> Result<()> {
     let caller = context.caller()?;
     let mut choices = Choices {
         project: args.project.then_some(caller.cwd),
-        client: parse(&args.client)?,
+        client: parse(&client)?,
         remove: args.remove,
-        accept_inbound: args.accept_inbound,
+        accept_inbound,
+        title_id: args.title_id,
     };
     let mut setups = setup::plan(&context.home, &choices)?;
     let mut inbound_unset =
-        !args.remove && !args.accept_inbound && setup::inbound_is_open_question(&setups);
+        !args.remove && !accept_inbound && setup::inbound_is_open_question(&setups);
     let first_time = setups.iter().any(|setup| !setup.plan.changes.is_empty());
     if inbound_unset
         && first_time
@@ -63,10 +79,12 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
         .then(|| format!("{INBOUND_EXPLANATION}\nTo allow it: hailer setup --accept-inbound"));
     let result = serde_json::json!({ "dry_run": args.dry_run, "clients": setups, "note": inbound });
     context.print(&result, |_| {
+        let client = setups.first().map_or(Client::Claude, |setup| setup.client);
+        let start = format!("Next: start an agent with a name (HAILER_NAME=api {client}), then run `hailer ping api`.");
         let next = match (args.dry_run, args.remove) {
             (true, _) => "Nothing was written.",
             (false, true) => "hailer's own mail and config were left in place.",
-            (false, false) => "Next: start an agent with a name (HAILER_NAME=api claude), then run `hailer ping api`.",
+            (false, false) => &start,
         };
         let parts = setups.iter().map(|setup| text(setup, &args)).chain(inbound).chain([next.to_owned()]);
         parts.collect::<Vec<_>>().join("\n\n")
@@ -85,7 +103,7 @@ fn consents() -> Result<bool> {
     Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
-fn text(setup: &ClientSetup, args: &Args) -> String {
+fn text(setup: &ClientSetup, args: &Shared) -> String {
     let mut lines = vec![format!("{BOLD}{}{BOLD:#}", setup.title)];
     if setup.plan.changes.is_empty() {
         lines.push(

@@ -117,7 +117,7 @@ fn two_session_variables_and_no_client_above_are_refused() {
     let world = crate::world();
     let both = world.hailer(["send", "hi"]).env("CODEX_THREAD_ID", "a");
     assert_snapshot!(said(both.env("CLAUDE_CODE_SESSION_ID", "b")), @r"
-    error: cannot tell which session this is: CLAUDE_CODE_SESSION_ID, CODEX_THREAD_ID are all set; nothing was sent
+    error: cannot tell which session this is: CLAUDE_CODE_SESSION_ID, CODEX_SESSION_ID are all set; nothing was sent
     hint: unset those that belong to an outer client, or pass --as NAME
     [exit 1]
     ");

@@ -25,6 +25,8 @@ impl Home {
         fs::set_permissions(&program, PermissionsExt::from_mode(0o755)).unwrap();
         fs::create_dir(dir.path().join("repo")).unwrap();
         let request = Request {
+            client: hailer_core::session::Client::Claude,
+            title_id: false,
             home: dir.path().into(),
             config_dir: dir.path().join(".claude"),
             scope: Scope::User,

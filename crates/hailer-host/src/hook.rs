@@ -1,4 +1,4 @@
-//! Claude Code's hook input and output.
+//! Hook input and output in Claude Code's format, which Codex speaks too.
 
 use std::path::PathBuf;
 
@@ -43,7 +43,7 @@ impl<'de> Deserialize<'de> for Lossy {
     }
 }
 
-pub fn parse(event: &str, input: &[u8]) -> Result<Option<HookEvent>, String> {
+pub fn parse(client: Client, event: &str, input: &[u8]) -> Result<Option<HookEvent>, String> {
     let input: Input =
         serde_json::from_slice(input).map_err(|error| format!("bad input: {error}"))?;
     let moment =
@@ -66,12 +66,13 @@ pub fn parse(event: &str, input: &[u8]) -> Result<Option<HookEvent>, String> {
                     |text| excerpt(&text.0, 160),
                 ))
             }
+            "Interrupt" => Moment::Interrupted,
             "SessionEnd" => Moment::End,
             _ => return Ok(None),
         };
     Ok(Some(HookEvent {
         name: event.to_owned(),
-        key: SessionKey::new(Client::Claude, &input.session_id)
+        key: SessionKey::new(client, &input.session_id)
             .ok_or("bad input: an unusable session_id")?,
         moment,
         in_subagent: input.agent_id.is_some_and(|id| !id.is_empty()),
@@ -81,13 +82,17 @@ pub fn parse(event: &str, input: &[u8]) -> Result<Option<HookEvent>, String> {
     }))
 }
 
-pub fn output(event: &str, reply: Reply) -> String {
+pub fn output(client: Client, event: &str, reply: Reply) -> String {
     let output = match reply {
         Reply::Context(text) => {
             json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": text } })
         }
         // 2.1.358 also goes on for context from a Stop hook, but only a block is known to work in every version.
         Reply::Continue(text) => json!({ "decision": "block", "reason": text }),
+        // Codex ignores a reply that has a field it does not know.
+        Reply::DropPrompt(text) if client == Client::Codex => {
+            json!({ "decision": "block", "reason": text })
+        }
         Reply::DropPrompt(text) => json!({
             "decision": "block",
             "reason": text,
@@ -105,13 +110,13 @@ mod tests {
     fn half_a_surrogate_pair_does_not_cost_a_delivery() {
         let input = br#"{"session_id":"s","prompt":"a\ud83d","tool_response":{"stdout":"\ud83d"}}"#;
         assert_eq!(
-            parse("UserPromptSubmit", input).unwrap().unwrap().moment,
+            parse(Client::Claude, "UserPromptSubmit", input).unwrap().unwrap().moment,
             Moment::Prompt(Prompt::Other)
         );
     }
 
     #[test]
     fn a_session_id_cannot_name_a_path() {
-        assert!(parse("Stop", br#"{"session_id":"../x"}"#).is_err());
+        assert!(parse(Client::Codex, "Stop", br#"{"session_id":"../x"}"#).is_err());
     }
 }

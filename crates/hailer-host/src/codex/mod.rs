@@ -1,0 +1,110 @@
+//! Codex: hooks deliver, and its app server gives status and wakes it.
+//!
+//! One shared server runs the threads of every TUI, with the environment of the TUI that started it,
+//! and keeps a thread for a minute after its window has gone. So a session's process is its
+//! *window*: the TUI that shows it, or the `codex exec` or `codex --no-daemon` that hosts it itself.
+
+mod observe;
+mod routes;
+mod server;
+pub mod setup;
+mod thread;
+mod transcript;
+mod window;
+
+use std::path::{Path, PathBuf};
+
+use hailer_core::MessageId;
+use hailer_core::hook::{HookEvent, Reply};
+use hailer_core::session::{Client, Session, SessionKey, TurnRecord};
+
+use crate::adapter::{Adapter, Report, WakeRoute};
+use crate::process::Process;
+use crate::setup::{Finding, Plan, Request, SetupError};
+use crate::{hook, path_variable, variable};
+use thread::Thread;
+
+pub struct Codex;
+
+/// True for the helper that stands first in a sandbox's own pid namespace.
+fn is_sandbox_helper(process: &Process) -> bool {
+    process.arguments().first().is_some_and(|name| name.ends_with("codex-linux-sandbox"))
+}
+
+/// True if the process may serve other sessions too, so that its environment says nothing of this one.
+pub(crate) fn may_be_shared(process: &Process) -> bool {
+    is_sandbox_helper(process) || process.arguments().iter().any(|word| word == "app-server")
+}
+
+impl Adapter for Codex {
+    fn client(&self) -> Client {
+        Client::Codex
+    }
+
+    fn title(&self) -> &'static str {
+        "Codex"
+    }
+
+    fn config_dir(&self, user_home: &Path) -> PathBuf {
+        path_variable("CODEX_HOME").unwrap_or_else(|| user_home.join(".codex"))
+    }
+
+    fn locate(&self, key: SessionKey, cwd: &Path) -> Session {
+        let client_dir = self.config_dir(&crate::home::user_home().unwrap_or_default());
+        let window = (!self.in_sandbox()).then(|| window::own(&client_dir, &key.id)).flatten();
+        Session {
+            key,
+            process: window.map(|process| process.id()),
+            cwd: cwd.to_owned(),
+            client_dir,
+            transcript: None,
+            clues: Default::default(),
+        }
+    }
+
+    fn in_sandbox(&self) -> bool {
+        // On Linux, a sandbox that allows the network sets neither variable.
+        variable("CODEX_SANDBOX_NETWORK_DISABLED").or_else(|| variable("CODEX_SANDBOX")).is_some()
+            || (variable("CODEX_THREAD_ID").is_some()
+                && Process::find(1).is_some_and(|first| is_sandbox_helper(&first)))
+    }
+
+    fn observe(&self, session: &Session) -> Report {
+        let status = Thread::of(session).ok().and_then(|thread| observe::status(&thread));
+        Report { status, ..Report::default() }
+    }
+
+    fn routes(&self) -> &'static [&'static dyn WakeRoute] {
+        &[&routes::AppServer, &routes::Queue]
+    }
+
+    fn parse_hook(&self, event: &str, input: &[u8]) -> Result<Option<HookEvent>, String> {
+        hook::parse(Client::Codex, event, input)
+    }
+
+    fn hook_output(&self, event: &str, reply: Reply) -> String {
+        hook::output(Client::Codex, event, reply)
+    }
+
+    fn record_end(&self, session: &Session) -> u64 {
+        let file = || Thread::of(session).ok()?.transcript()?.metadata().ok();
+        file().map_or(0, |file| file.len())
+    }
+
+    fn turn_record(&self, session: &Session, from: u64, id: &MessageId) -> TurnRecord {
+        let read = || transcript::after(Thread::of(session).ok()?.transcript()?, from, id).ok();
+        read().unwrap_or(TurnRecord::Silent)
+    }
+
+    fn running(&self, config_dir: &Path) -> Vec<(SessionKey, PathBuf, Process)> {
+        window::all(config_dir)
+    }
+
+    fn plan_setup(&self, request: &Request) -> Result<Plan, SetupError> {
+        setup::plan(request)
+    }
+
+    fn check_setup(&self, config_dir: &Path, project: Option<&Path>) -> Vec<Finding> {
+        setup::check(config_dir, project)
+    }
+}

@@ -1,0 +1,122 @@
+//! The two ways to wake Codex without typing. Both leave a draft and the session's mode alone.
+
+use std::io::{Read, Seek};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use hailer_core::status::State;
+use hailer_core::text::excerpt;
+use hailer_core::wake::Route;
+use serde_json::json;
+
+use super::server::{self, Server};
+use super::thread::Thread;
+use super::transcript::{self, Turn};
+use super::{Codex, observe};
+use crate::adapter::{Adapter, Target, WakeRoute};
+
+const QUEUE_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The thread, unless a ring would now run behind a closed window or be lost at a dialog.
+fn ringable<'a>(target: Target<'a>) -> Result<Thread<'a>, String> {
+    let thread = Thread::of(target.session)?;
+    match observe::status(&thread) {
+        Some(status) if status.state.is_gone() || status.state == State::Waiting => {
+            Err(format!("it is {status}"))
+        }
+        None if observe::window_is_gone(&thread) => Err("its window was closed".to_owned()),
+        _ => Ok(thread),
+    }
+}
+
+pub struct AppServer;
+
+impl WakeRoute for AppServer {
+    fn route(&self) -> Route {
+        Route::AppServer
+    }
+
+    fn check(&self, target: Target) -> Result<(), String> {
+        let thread = Thread::of(target.session)?;
+        // A sandbox can see the socket but not dial it. The daemon can.
+        if Codex.in_sandbox() && server::socket(thread.folder).is_some() {
+            return Ok(());
+        }
+        match Server::connect(thread.folder)?.thread(thread.id)?.is_loaded() {
+            true => Ok(()),
+            false => Err("it runs outside Codex's app server".to_owned()),
+        }
+    }
+
+    fn ring(&self, target: Target, doorbell: &str) -> Result<(), String> {
+        let thread = ringable(target)?;
+        // Any further parameter would override a setting of the session's, for good.
+        let turn = json!({"threadId": thread.id, "input": [{"type": "text", "text": doorbell}]});
+        Server::connect(thread.folder)?.call("turn/start", &turn).map(drop)
+    }
+}
+
+pub struct Queue;
+
+impl WakeRoute for Queue {
+    fn route(&self) -> Route {
+        Route::Queue
+    }
+
+    fn check(&self, target: Target) -> Result<(), String> {
+        let thread = Thread::of(target.session)?;
+        program(&thread)?;
+        match thread.transcript().and_then(transcript::last_turn) {
+            Some(Turn::Aborted) => Err("Codex holds its queue back after an interrupt".to_owned()),
+            _ => Ok(()),
+        }
+    }
+
+    fn ring(&self, target: Target, doorbell: &str) -> Result<(), String> {
+        let thread = ringable(target)?;
+        let mut command = Command::new(program(&thread)?);
+        // With `--resume` it would run a thread that has no window.
+        command.args([
+            "queue",
+            &format!("--thread={}", thread.id),
+            &format!("--message={doorbell}"),
+        ]);
+        command.env("CODEX_HOME", thread.folder).current_dir("/");
+        run(command).map_err(|why| format!("`codex queue` failed: {why}"))
+    }
+}
+
+/// The user's `codex`, else the copy that Codex keeps in its folder. Never a path from the store.
+fn program(thread: &Thread) -> Result<PathBuf, String> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let kept = thread.folder.join("packages/app-server-daemon/current/bin");
+    let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute()).chain([kept]);
+    let found = folders.map(|folder| folder.join("codex")).find(|program| program.is_file());
+    found.ok_or_else(|| "`codex` is not on hailer's PATH".to_owned())
+}
+
+fn run(mut command: Command) -> Result<(), String> {
+    let failed = |error: std::io::Error| error.to_string();
+    let mut said = tempfile::tempfile().map_err(failed)?;
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(said.try_clone().map_err(failed)?);
+    let mut child = command.spawn().map_err(failed)?;
+    let start = Instant::now();
+    let status = loop {
+        if let Some(status) = child.try_wait().map_err(failed)? {
+            break status;
+        }
+        if start.elapsed() > QUEUE_TIMEOUT {
+            child.kill().and_then(|()| child.wait()).map_err(failed)?;
+            return Err("it did not finish".to_owned());
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    };
+    if status.success() {
+        return Ok(());
+    }
+    let mut text = String::new();
+    said.rewind().and_then(|()| said.read_to_string(&mut text)).map_err(failed)?;
+    let complaint = text.lines().find(|line| line.to_lowercase().starts_with("error"));
+    Err(complaint.map_or_else(|| status.to_string(), |line| excerpt(line, 160)))
+}

@@ -1,0 +1,51 @@
+//! Sending from a sandbox, which hides processes and sockets: the daemon rings, and says what it did.
+
+use std::time::Instant;
+
+use hailer_core::wake::WakePlan;
+use hailer_host::daemon;
+use hailer_host::home::signal::Topic;
+use hailer_host::identity::Caller;
+use hailer_store::{Agent, AgentId};
+
+use crate::{Hailer, Result};
+
+impl Hailer {
+    /// What became of mail for which the daemon's word was `asked` at that moment.
+    pub(crate) fn daemons_outlook(&mut self, agent: &Agent, asked: Instant) -> String {
+        if !daemon::is_running(&self.home) {
+            return "stored; not rung until the daemon runs".to_owned();
+        }
+        match self.await_outlook(agent.id, asked) {
+            Ok(Some(outlook)) => outlook,
+            Ok(None) => "stored; the daemon has yet to ring it".to_owned(),
+            Err(error) => format!("stored; left to the daemon, as {error}"),
+        }
+    }
+
+    fn await_outlook(&mut self, agent: AgentId, asked: Instant) -> Result<Option<String>> {
+        let listener = self.home.listen(Topic::Agent(agent.0))?;
+        loop {
+            let outlook = self.store.read()?.outlook(agent)?.flatten();
+            let left = self.config.wake_sandbox_wait.saturating_sub(asked.elapsed());
+            if outlook.is_some() || left.is_zero() {
+                return Ok(outlook);
+            }
+            listener.wait(left)?;
+        }
+    }
+
+    pub(crate) fn answer_outlook(&mut self, agent: AgentId, plan: Option<&WakePlan>) -> Result<()> {
+        let text = plan.map_or_else(|| "delivered".to_owned(), WakePlan::to_string);
+        self.write(|work| {
+            work.signal(Topic::Agent(agent.0));
+            Ok(work.set_outlook(agent, &text)?)
+        })
+    }
+
+    /// True in the sandbox of a session whose hooks run: they run outside it, after this command.
+    pub(crate) fn hook_will_start_daemon(&self, caller: &Caller) -> bool {
+        let stamp = || self.home.marker(caller.session.as_ref()?).ok()??.stamp();
+        self.world.in_sandbox() && self.config.daemon_autostart && stamp().is_some()
+    }
+}
