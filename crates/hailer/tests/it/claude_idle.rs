@@ -192,3 +192,25 @@ fn a_session_that_bypasses_permissions_is_rung_only_after_consent() {
     model.wait_for("> after consent");
     assert_eq!(mail(&world, "lead"), [""; 0]);
 }
+
+#[test]
+fn escape_before_the_models_first_output_loses_no_mail() {
+    let world = crate::world();
+    let model = Model::start(&world);
+    let Some(api) = start_api(&world, &model) else { return };
+    let never = Gate::new();
+    model.on("second thoughts", Reply::text("too late").held(&never));
+    let id = send(world.hailer(["--as", "lead", "send", "fragile news", "--to", "api", "--quiet"]));
+
+    api.prompt("second thoughts");
+    assert!(model.wait_for("second thoughts").has("> fragile news"));
+    api.pane.press("Escape");
+    until("the prompt to come back", || api.draft().as_deref() == Some("second thoughts"));
+    api.pane.press("C-u");
+    api.prompt("something else");
+
+    wait_until_heard(&world, &id);
+    let last = model.requests().pop().unwrap();
+    assert!(!last.conversation.contains("second thoughts"));
+    assert!(last.conversation.contains("> fragile news"));
+}
