@@ -91,7 +91,8 @@ impl Hailer {
         // To the client a line that hailer typed is a person's prompt. The hooks know better.
         let typing_takes = self.config.typing_enter_pause + self.config.typing_verify * 4;
         let by_person = report.prompted_at.filter(|&prompted| {
-            typing.typed_at.is_none_or(|at| prompted < at || between(at, prompted) > typing_takes)
+            let apart = |at| between(at, prompted).max(between(prompted, at));
+            typing.typed_at.is_none_or(|at| apart(at) > typing_takes)
         });
         let observed = Observed {
             turn_ended_at: ended

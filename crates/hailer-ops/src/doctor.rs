@@ -8,7 +8,7 @@ use hailer_core::Refusal;
 use hailer_core::session::Client;
 use hailer_core::status::State;
 use hailer_core::text::count;
-use hailer_core::wake::Observed;
+use hailer_core::wake::{Observed, Route};
 use hailer_host::codex;
 use hailer_host::home::{Home, user_home};
 use hailer_host::setup::{Finding, Level};
@@ -137,6 +137,10 @@ fn check_agent(agent: &AgentView) -> Finding {
         Some(_) if status.state == State::Waiting => {
             Finding::warn(format!("{name} is {status}"), "answer it in its terminal")
         }
+        Some(Route::Typed) => Finding::warn(
+            format!("{name} can be woken only by typing: {}", observed.why_closed()),
+            "mend that, and it is woken at once, even beside a draft",
+        ),
         Some(route) => Finding::ok(format!("{name} is {status}; wake route: {route}")),
         None => Finding::fault(
             format!("{name} cannot be woken: {}", observed.why_closed()),

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use hailer_core::session::{ProcessId, SessionKey};
 use hailer_core::{AgentName, Refusal, RoomName, words};
 use hailer_host::identity::Caller;
+use hailer_host::terminal::Pane;
 use hailer_store::{Agent, Tx};
 use serde::Serialize;
 
@@ -106,6 +107,9 @@ pub struct Whereabouts {
     pub basis: Basis,
     pub session: Option<SessionKey>,
     pub process: Option<ProcessId>,
+    pub terminal: Option<Pane>,
+    /// Why the session has no terminal.
+    pub no_terminal: Option<String>,
     pub project: RoomName,
     pub cwd: String,
     pub home: PathBuf,
@@ -113,13 +117,17 @@ pub struct Whereabouts {
 
 impl Hailer {
     pub fn whereami(&mut self, caller: &Caller) -> Result<Whereabouts> {
+        let located = caller.locate().ok().flatten();
+        let pane = located.as_ref().map(|session| self.pane_of(session));
         let tx = self.store.read()?;
         let me = Me::of(&tx, caller)?;
         Ok(Whereabouts {
             name: me.name.clone(),
             basis: me.basis,
             session: caller.session.clone(),
-            process: caller.locate().ok().flatten().and_then(|session| session.process),
+            process: located.and_then(|session| session.process),
+            terminal: pane.clone().and_then(Result::ok),
+            no_terminal: pane.and_then(Result::err).map(|refusal| refusal.message),
             project: crate::rooms::own_project(&tx, me, caller)?.name().clone(),
             cwd: caller.cwd.display().to_string(),
             home: self.home.root().to_owned(),

@@ -20,6 +20,7 @@ mod sandbox;
 pub mod send;
 pub mod setup;
 mod tend;
+pub mod terminal;
 mod typed;
 pub mod withdraw;
 mod work;

@@ -19,6 +19,12 @@ impl Tx<'_> {
         self.run("UPDATE wakes SET error = ? WHERE id = ?", (error, serial)).map(drop)
     }
 
+    /// Says by which route, and when, a wake that was counted in advance was made.
+    pub fn set_wake_route(&self, serial: i64, route: Route, at: Timestamp) -> Result<()> {
+        let sql = "UPDATE wakes SET route = ?, at = ? WHERE id = ?";
+        self.run(sql, (route.as_str(), micros(at), serial)).map(drop)
+    }
+
     /// Forgets a ring that was never made.
     pub fn cancel_wake(&self, serial: i64) -> Result<()> {
         self.run("DELETE FROM wakes WHERE id = ?", [serial]).map(drop)

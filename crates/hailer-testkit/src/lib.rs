@@ -22,6 +22,7 @@
 //! ```
 
 mod claude;
+mod dummy;
 mod job;
 mod model;
 mod network;
@@ -35,6 +36,7 @@ mod tmux;
 mod wait;
 
 pub use claude::{Claude, Headless, Status, Tui};
+pub use dummy::{Dummy, Iterm};
 pub use job::Running;
 pub use model::{Call, Gate, Model, Reply, Request, Requests};
 pub use programs::{in_ci, skip};

@@ -27,8 +27,13 @@ pub struct Pane {
 
 impl Tmux {
     pub(crate) fn start(world: &Sealed) -> Option<Self> {
+        Self::start_on(world, "tmux")
+    }
+
+    /// Another server, on a socket of that name; or the same one again, after it was killed.
+    pub fn start_on(world: &Sealed, socket: &str) -> Option<Self> {
         let program = world.link_program("tmux", programs::on_path("tmux")?);
-        let socket = world.root().join("run/tmux");
+        let socket = world.root().join("run").join(socket);
         let base = world.program(program).cwd("/").arg("-S").arg(&socket);
         base.clone().args(["-f", "/dev/null", "-D"]).spawn();
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use hailer_core::wake::Route;
-use serde_json::json;
+use serde_json::{Value, json};
 use socket2::{Domain, SockAddr, Socket, Type};
 
 use super::record::Record;
@@ -35,10 +35,15 @@ impl WakeRoute for Inbox {
                 arguments.iter().any(|argument| argument == "--dangerously-skip-permissions")
                     || chosen.is_some_and(|mode| mode == "bypassPermissions")
             });
-        match settings.inbound() {
+        let flagged = option(&arguments, "--settings").map(|value| flagged(value, target));
+        let inbound = match (settings.inbound(), flagged) {
+            // Settings that cannot be read may accept rings; if they do not, the dialog gets reported.
+            (Inbound::Unset, Some(None)) => Inbound::Accept,
+            (from_files, flagged) => from_files.max(flagged.flatten().unwrap_or(Inbound::Unset)),
+        };
+        match inbound {
             Inbound::Hold | Inbound::Refuse => Err("its crossSessionInbound setting keeps rings out".to_owned()),
-            // Settings given on the command line may accept rings; if they do not, the dialog gets reported.
-            Inbound::Unset if bypasses && option(&arguments, "--settings").is_none() => Err(
+            Inbound::Unset if bypasses => Err(
                 "it bypasses permission prompts, so it takes no rings until the human runs `hailer setup --accept-inbound`"
                     .to_owned(),
             ),
@@ -52,6 +57,21 @@ impl WakeRoute for Inbox {
         write_line(&path, &format!("{line}\n"))
             .map_err(|error| format!("its inbox socket: {error}"))
     }
+}
+
+/// What the value of `--settings`, which is JSON or a file's path, says of rings.
+fn flagged(value: &str, target: Target) -> Option<Inbound> {
+    let from_file = || {
+        let path = Some(target.session.cwd.join(value)).filter(|path| path.is_file())?;
+        serde_json::from_slice(&std::fs::read(path).ok()?).ok()
+    };
+    let settings: Value = serde_json::from_str(value).ok().or_else(from_file)?;
+    Some(match settings["crossSessionInbound"].as_str() {
+        Some("accept") => Inbound::Accept,
+        Some("hold") => Inbound::Hold,
+        Some("refuse") => Inbound::Refuse,
+        _ => Inbound::Unset,
+    })
 }
 
 fn socket(target: Target) -> Result<(PathBuf, Process), String> {

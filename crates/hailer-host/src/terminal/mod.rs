@@ -94,9 +94,17 @@ impl Host {
 }
 
 impl Pane {
+    /// A short name, such as `tmux %3`.
+    pub fn label(&self) -> String {
+        match &self.host {
+            Host::Tmux { .. } => format!("tmux {}", self.id),
+            Host::Iterm => format!("iTerm2 {}", self.tty.display()),
+        }
+    }
+
     fn view(&self, history: usize) -> Result<View, Refusal> {
         match &self.host {
-            Host::Tmux { socket, .. } => tmux::view(socket, self, history),
+            Host::Tmux { socket, server } => tmux::view(socket, *server, self, history),
             Host::Iterm => iterm::view(self, history),
         }
     }

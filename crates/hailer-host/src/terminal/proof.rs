@@ -25,6 +25,11 @@ pub trait Tui: Sync {
     /// Runs on every directed `send`, so it reads a file or two at most.
     fn claim(&self, session: &Session) -> Result<Claim, Refusal>;
 
+    /// A further check of the claimed pane's title, which may take longer.
+    fn confirm(&self, _session: &Session, _title: &str) -> Result<(), Refusal> {
+        Ok(())
+    }
+
     fn read(&self, screen: &Screen) -> Look;
 
     fn title_state(&self, title: &str) -> Option<State>;
@@ -68,6 +73,7 @@ impl<'a> OwnedPane<'a> {
             let why = "it is suspended or in the background, and another program has its pane";
             return Err(Refusal::new("not_foreground", why).hint("run `fg` in that pane"));
         }
+        tui.confirm(session, &seat.pane.title)?;
         Ok(Self { session, tui, seat, mark })
     }
 
@@ -93,13 +99,23 @@ impl<'a> OwnedPane<'a> {
 
     /// Proves the session afresh, and writes only if it is the same process in the same pane.
     pub fn write(&self, input: Input) -> Result<(), Refusal> {
+        self.write_if(input, || Ok(()))
+    }
+
+    /// The same, with a last `check` between the proof and the write, since a proof may be slow.
+    pub fn write_if<E: From<Refusal>>(
+        &self,
+        input: Input,
+        check: impl FnOnce() -> Result<(), E>,
+    ) -> Result<(), E> {
         let fresh = Self::prove(self.session)?;
         let place = |seat: &Seat| (seat.process.id(), seat.pane.host.clone(), seat.pane.id.clone());
         if place(&fresh.seat) != place(&self.seat) {
-            return Err(changed());
+            return Err(changed().into());
         }
         fresh.takes_keys()?;
-        fresh.seat.pane.write(input, fresh.mark.as_deref())
+        check()?;
+        Ok(fresh.seat.pane.write(input, fresh.mark.as_deref())?)
     }
 }
 

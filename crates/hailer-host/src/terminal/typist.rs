@@ -62,24 +62,24 @@ impl Typist<'_> {
     pub fn submit(&self, line: &str, wanted: &mut dyn FnMut() -> bool) -> Result<(), Unsent> {
         if let Some(leftover) = self.glance()?.1.leftover() {
             self.erase(leftover)?;
-            self.glance()?.1.holds("").then_some(()).ok_or(Objection::from(NotNow::Draft))?;
         }
-        self.write(Input::Text(line))?;
+        self.pane.write_if(Input::Text(line), || {
+            self.glance()?.1.holds("").then_some(()).ok_or(Objection::from(NotNow::Draft))
+        })?;
         sleep(self.config.typing_enter_pause);
         if !self.comes_to(|look| !look.holds(""))? {
             return Err(Unsent::Failed("its input box did not show the line".to_owned()));
         }
         // A client may draw a paste in pieces.
-        self.comes_to(|look| look.holds(line) || look.input.is_none())?;
+        self.comes_to(|look| shows(look, line) || look.input.is_none())?;
         // An Enter may be swallowed as part of the paste, so there is a second.
         for _ in 0..2 {
             if !wanted() {
                 return Err(Unsent::NotNow("it took its mail meanwhile".to_owned()));
             }
-            self.holds_only(line)?;
-            self.write(Input::Key(Key::Enter, 1))?;
+            self.pane.write_if(Input::Key(Key::Enter, 1), || self.holds_only(line))?;
             // With the pane gone there is no more to learn, and the Enter did go out.
-            if self.comes_to(|look| !look.holds(line)).unwrap_or(true) {
+            if self.comes_to(|look| !shows(look, line)).unwrap_or(true) {
                 return Ok(());
             }
         }
@@ -88,7 +88,7 @@ impl Typist<'_> {
 
     /// Erases a line that was not submitted. False if it may still be there, and that is not safe now.
     pub fn take_back(&self, line: &str) -> bool {
-        match self.holds_only(line).and_then(|()| self.erase(line)) {
+        match self.erase(line) {
             // Mixed with a person's words it is theirs to edit, and a lost pane does not come back.
             Ok(()) | Err(Objection::Guard(NotNow::Draft)) => true,
             Err(Objection::Proof(refusal)) => refusal.code != "pane_blocked",
@@ -100,7 +100,7 @@ impl Typist<'_> {
         let (view, look) = self.look()?;
         match look.input {
             None => Err(NotNow::Dialog.into()),
-            Some(_) if !look.holds(line) => Err(NotNow::Draft.into()),
+            Some(_) if !shows(&look, line) => Err(NotNow::Draft.into()),
             Some(_) if !self.force && typing::at_keyboard(view.last_key, self.config) => {
                 Err(NotNow::AtKeyboard.into())
             }
@@ -109,12 +109,9 @@ impl Typist<'_> {
     }
 
     fn erase(&self, text: &str) -> Result<(), Objection> {
-        self.write(Input::Key(Key::Backspace, text.chars().count()))?;
+        let keys = Input::Key(Key::Backspace, text.chars().count());
+        self.pane.write_if(keys, || self.holds_only(text))?;
         self.comes_to(|look| look.holds("")).map(drop)
-    }
-
-    fn write(&self, input: Input) -> Result<(), Objection> {
-        Ok(self.pane.write(input)?)
     }
 
     /// Whether the screen meets the condition within the time that a client is given.
@@ -129,4 +126,9 @@ impl Typist<'_> {
             sleep(POLL);
         }
     }
+}
+
+/// True if the box holds the line and no more. It was empty before, so a folded paste is this one.
+fn shows(look: &Look, line: &str) -> bool {
+    look.holds(line) || line.len() > typing::LONGEST_UNFOLDED && look.holds_a_paste()
 }

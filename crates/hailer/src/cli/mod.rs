@@ -18,6 +18,8 @@ mod search;
 mod send;
 mod setup;
 mod show;
+mod status;
+mod terminal;
 mod whereami;
 mod who;
 mod withdraw;
@@ -94,6 +96,18 @@ commands! {
     Leave(rooms::Args) => rooms::leave,
     /// List the agents, with status and wake route
     Who(NoArguments) => who::who,
+    /// Show whether agents are busy, idle, waiting or gone, and how that is known
+    Status(status::Args) => status::run,
+    /// Go to an agent's tmux pane or iTerm2 session
+    Attach(terminal::Attach) => terminal::attach,
+    /// Print what an agent's terminal shows
+    Screen(terminal::Screen) => terminal::screen,
+    /// Put text in an agent's input box, without submitting it
+    Type(terminal::Type) => terminal::type_text,
+    /// Press keys in an agent's terminal
+    Key(terminal::Keys) => terminal::key,
+    /// Start an agent's turn now, by its inbox or API, or else by a guarded typed line
+    Nudge(terminal::Nudge) => terminal::nudge,
     /// Show who hailer takes you for, and why
     Whereami(NoArguments) => whereami::run,
     /// Prove that mail reaches an agent's model (costs it one turn)

@@ -25,9 +25,14 @@ pub fn run(context: &Context, _: NoArguments) -> Result<()> {
             .session
             .as_ref()
             .map_or("none".to_owned(), |key| format!("{} {}{pid}", key.client, key.id));
+        let terminal = match (&here.terminal, &here.no_terminal) {
+            (Some(pane), _) => format!("\nterminal {pane}"),
+            (None, Some(why)) => format!("\nterminal none: {why}"),
+            (None, None) => String::new(),
+        };
         let (name, project, home) = (&here.name, &here.project, here.home.display());
         visible(&format!(
-            "name     {name} ({why})\nsession  {session}\nproject  #{project}\nhome     {home}"
+            "name     {name} ({why})\nsession  {session}{terminal}\nproject  #{project}\nhome     {home}"
         ))
         .into_owned()
     })

@@ -6,12 +6,17 @@ mod claude_idle;
 mod claude_turns;
 mod demo;
 mod field_mail;
+mod iterm;
 mod ladder;
 mod names;
 mod reference;
 mod scene;
 mod set_up;
+mod status;
 mod stress;
+mod terminal;
+mod typed;
+mod typed_clients;
 
 use hailer_testkit::Sealed;
 

@@ -32,6 +32,7 @@ fn a_session_learns_its_name_and_how_to_answer_and_one_with_no_name_is_left_alon
     assert_snapshot!(said(plain.hailer(["whereami"])).replace(&plain.session_id(), "[session]"), @r"
     name  web (this session's name)
     session  claude [session], pid [n]
+    terminal none: it runs with no terminal
     project  #project
     home  [root]/hailer
     ");

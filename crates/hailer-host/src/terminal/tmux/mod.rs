@@ -68,15 +68,22 @@ fn is_plain(word: &str) -> bool {
     !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c))
 }
 
-pub(super) fn view(socket: &Path, pane: &Pane, history: usize) -> Result<View, Refusal> {
+pub(super) fn view(
+    socket: &Path,
+    server: u32,
+    pane: &Pane,
+    history: usize,
+) -> Result<View, Refusal> {
     let (id, start) = (pane.id.as_str(), format!("-{}", history.min(100_000)));
     let commands = [
         &["list-clients", "-F", "#{pane_id} #{client_activity}"][..],
-        &["display-message", "-p", "-t", id, "cursor #{cursor_x} #{cursor_y}"],
+        &["display-message", "-p", "-t", id, "#{pid}#{pane_tty}: #{cursor_x} #{cursor_y}"],
         &["capture-pane", "-p", "-e", "-t", id, "-S", &start],
     ];
     let printed = ask(socket, &commands.join(&";"), "")?;
-    let (clients, rest) = printed.split_once("cursor ").ok_or_else(changed)?;
+    // Another server's pane of the same id is not this one.
+    let own = format!("{server}{}: ", pane.tty.display());
+    let (clients, rest) = printed.split_once(&own).ok_or_else(changed)?;
     let (cursor, captured) = rest.split_once('\n').ok_or_else(changed)?;
     let cursor = cursor.split_once(' ').and_then(|(x, y)| x.parse().ok().zip(y.parse().ok()));
     // Each client is listed with the pane that its keys go to.

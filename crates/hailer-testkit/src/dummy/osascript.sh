@@ -1,0 +1,22 @@
+#!/bin/sh
+# Stands in for osascript and iTerm2. It records each call, and shows the panes of a private tmux
+# server as iTerm2's sessions. The AppleScript on stdin is kept, but never run.
+dir=@DIR@
+tmux() { command tmux -u -S @SOCKET@ "$@"; }
+cat >"$dir/script"
+shift
+printf '%s\n' "$*" >>"$dir/calls"
+if [ -e "$dir/denied" ]; then
+    echo 'Not authorized to send Apple events to iTerm2. (-1743)' >&2
+    exit 1
+fi
+if [ "$1" = list ]; then
+    tmux list-panes -a -F '#{pane_id}|#{pane_tty}|#{pane_title}'
+    exit
+fi
+[ "$(tmux display -p -t "$2" '#{pane_tty}')" = "$3" ] || exit 0
+case $1 in
+view) echo "$(cat "$dir/key-age" 2>/dev/null || echo away) 50" && tmux capture-pane -p -t "$2" ;;
+write) printf %s "${5#:}" | tmux load-buffer - \; paste-buffer -d -r -t "$2" && echo done ;;
+attach) echo done ;;
+esac

@@ -1,0 +1,55 @@
+//! `hailer status`.
+
+use hailer_core::text::visible;
+use hailer_ops::Result;
+use hailer_ops::terminal::Located;
+
+use super::context::{Context, parse};
+use super::render::{self, BOLD, table};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The agent [default: all of them]
+    name: Option<String>,
+}
+
+pub fn run(context: &Context, args: Args) -> Result<()> {
+    let mut hailer = context.open_with_daemon()?;
+    let name = parse(&args.name)?;
+    let agents = hailer.status(name.as_ref())?;
+    let now = hailer.now();
+    match (name, agents.first()) {
+        (Some(_), Some(one)) => context.print(one, |one| in_full(one, now)),
+        _ => context.print(&serde_json::json!({ "agents": agents }), |_| {
+            if agents.is_empty() {
+                return "No agent is registered. Start one: HAILER_NAME=api claude".to_owned();
+            }
+            let rows = agents.iter().map(|Located { agent, pane, .. }| {
+                [
+                    format!("{BOLD}{}{BOLD:#}", agent.name),
+                    render::status(&agent.status, now),
+                    pane.as_ref().map_or("-".to_owned(), |pane| visible(&pane.label()).into()),
+                    visible(agent.status.detail.as_deref().unwrap_or_default()).into_owned(),
+                ]
+            });
+            table(["AGENT", "STATUS", "TERMINAL", "DETAIL"], rows)
+        }),
+    }
+}
+
+fn in_full(Located { agent, pane, no_pane }: &Located, now: hailer_core::Timestamp) -> String {
+    let detail = agent.status.detail.as_ref().map(|detail| format!(": {}", visible(detail)));
+    let status = render::status(&agent.status, now) + &detail.unwrap_or_default();
+    let mut rows = Vec::new();
+    rows.extend(
+        agent.session.as_ref().map(|key| ("session", format!("{} {}", key.client, key.id))),
+    );
+    rows.extend(pane.as_ref().map(|pane| ("terminal", pane.to_string())));
+    rows.extend(no_pane.as_ref().map(|why| ("terminal", format!("none: {why}"))));
+    rows.extend(agent.routes.iter().map(|offer| match &offer.closed {
+        Some(why) => ("route", format!("{}, closed: {why}", offer.route)),
+        None => ("route", offer.route.to_string()),
+    }));
+    let rows = rows.iter().map(|(label, value)| format!("  {label:<10}{}\n", visible(value)));
+    format!("{BOLD}{}{BOLD:#} is {status}\n{}", agent.name, rows.collect::<String>())
+}
