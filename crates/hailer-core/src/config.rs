@@ -110,6 +110,14 @@ settings! {
     "budget.holds" => budget_holds: u32 = 3,
     /// How long a hook's word that an agent is busy or waiting is believed.
     "status.stamp_life" => status_stamp_life: Duration = secs(180),
+    /// How long `ask` waits for its answer. Claude Code ends a command after two minutes.
+    "ask.timeout" => ask_timeout: Duration = secs(100),
+    /// How long an agent may be idle with an open task before it is reminded, and again before the sender is told.
+    "task.idle" => task_idle: Duration = secs(5),
+    /// How long a heartbeat counts, and how long an agent on a roster may be out of reach before that is reported.
+    "roster.absent" => roster_absent: Duration = secs(300),
+    /// How long after the coordinator the human is told of an absence that goes on.
+    "roster.escalate" => roster_escalate: Duration = mins(2),
     /// Flush each commit to disk, so that a power cut loses nothing. Each write takes longer.
     "store.sync" => store_sync: bool = false,
     /// How long a command waits for a store that another process has locked.

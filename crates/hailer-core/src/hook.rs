@@ -72,6 +72,8 @@ pub enum Reply<'a> {
     Context(&'a str),
     /// Keeps the turn going, with this text.
     Continue(&'a str),
+    /// A line for the person, which changes nothing.
+    Notice(&'a str),
     /// Drops the prompt before it costs a model call; the text is for the person.
     DropPrompt(&'a str),
 }

@@ -13,10 +13,14 @@ pub mod message;
 pub mod name;
 pub mod refusal;
 pub mod room;
+pub mod roster;
+pub mod schedule;
 pub mod session;
 pub mod status;
+pub mod task;
 pub mod text;
 pub mod time;
+pub mod token;
 pub mod typing;
 pub mod wake;
 

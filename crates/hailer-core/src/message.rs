@@ -86,7 +86,16 @@ impl Body {
 words! {
     pub enum Kind {
         Chat = "chat",
+        /// Its sender is blocked until the answer comes.
+        Question = "question",
+        /// It stays open until its recipient closes it.
         Task = "task",
+        /// Closes a task.
+        Done = "done",
+        /// Closes a task that could not be done.
+        Failed = "failed",
+        /// The rules of a room.
+        Charter = "charter",
         /// hailer's report about other mail. It never causes another.
         Notice = "notice",
         Event = "event",

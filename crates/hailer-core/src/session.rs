@@ -54,6 +54,15 @@ pub struct Session {
     pub clues: BTreeMap<String, String>,
 }
 
+impl Session {
+    /// Claude Code runs one conversation at a time, so a later one in the same process replaces the earlier.
+    pub fn continues(&self, earlier: &Self) -> bool {
+        self.key.client == Client::Claude
+            && self.process.is_some()
+            && self.process == earlier.process
+    }
+}
+
 /// A session that holds a name.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Binding {

@@ -90,6 +90,9 @@ pub struct Ring {
 pub enum WakePlan {
     /// It is working: a hook hands the mail over after its next tool call.
     LeaveToHook,
+    /// It is blocked in a wait, which returns the mail.
+    LeaveToWait,
+    Paused,
     /// Its last hook has looked, and it is rung once it is idle.
     AwaitTurnEnd,
     Ring {
@@ -203,7 +206,7 @@ impl WakePlan {
             Self::Held(hold) => hold.until,
             Self::NoRoute { .. } => mail.iter().any(|mail| !mail.reported).then_some(soon),
             Self::Unanswered { retry_at, .. } => *retry_at,
-            Self::Gone { .. } => None,
+            Self::LeaveToWait | Self::Paused | Self::Gone { .. } => None,
         }
     }
 
@@ -232,6 +235,8 @@ impl WakePlan {
                 "its wakes are held, as it has used up its wake budget".to_owned()
             }
             Self::Held(_) => "its wakes are held until the human lifts the hold".to_owned(),
+            Self::LeaveToWait => "its wait has not returned".to_owned(),
+            Self::Paused => "hailer is paused".to_owned(),
             Self::Gone { status } => format!("it is {status}"),
             Self::NoRoute { why } => format!("it cannot be woken: {why}"),
             Self::Unanswered { route, error: Some(error), .. } => {
@@ -247,7 +252,7 @@ impl WakePlan {
     pub fn is_hopeful(&self) -> bool {
         use WakePlan::{AwaitRing, AwaitTurnEnd, LeaveToHook, Ring};
         matches!(self, LeaveToHook | AwaitTurnEnd | Ring { .. } | AwaitRing { .. })
-            || matches!(self, Self::AwaitTyping { why: None, .. })
+            || matches!(self, Self::LeaveToWait | Self::AwaitTyping { why: None, .. })
     }
 }
 
@@ -255,6 +260,8 @@ impl fmt::Display for WakePlan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::LeaveToHook => f.write_str("busy; gets it after its current tool call"),
+            Self::LeaveToWait => f.write_str("waiting for mail; its wait returns this"),
+            Self::Paused => f.write_str("not rung, as hailer is paused; mail kept"),
             Self::AwaitTurnEnd => f.write_str("ending its turn; will be rung once it is idle"),
             Self::Ring { route, .. } => write!(f, "idle; rung now by {route}"),
             Self::AwaitRing { route, .. } => write!(f, "already rung by {route}; gets this too"),

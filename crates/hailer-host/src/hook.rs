@@ -87,8 +87,11 @@ pub fn output(client: Client, event: &str, reply: Reply) -> String {
         Reply::Context(text) => {
             json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": text } })
         }
-        // 2.1.358 also goes on for context from a Stop hook, but only a block is known to work in every version.
+        Reply::Continue(text) if client == Client::Claude && goes_on_for_context() => {
+            return output(client, event, Reply::Context(text));
+        }
         Reply::Continue(text) => json!({ "decision": "block", "reason": text }),
+        Reply::Notice(text) => json!({ "systemMessage": text }),
         // Codex ignores a reply that has a field it does not know.
         Reply::DropPrompt(text) if client == Client::Codex => {
             json!({ "decision": "block", "reason": text })
@@ -100,6 +103,17 @@ pub fn output(client: Client, event: &str, reply: Reply) -> String {
         }),
     };
     format!("{output}\n")
+}
+
+/// Claude Code gives the model a block's reason twice, and shows the person a "problem". Context from a
+/// Stop hook keeps the turn going with neither. Nothing but its version says whether it does, and a
+/// client that ignored it would lose the mail, so versions before the one that was tried get a block.
+fn goes_on_for_context() -> bool {
+    let agent = crate::variable("AI_AGENT").unwrap_or_default();
+    let version = agent.strip_prefix("claude-code_").and_then(|rest| rest.split('_').next());
+    let numbers: Vec<u32> =
+        version.unwrap_or_default().split('-').map_while(|n| n.parse().ok()).collect();
+    numbers.as_slice() >= [2, 1, 358].as_slice()
 }
 
 #[cfg(test)]

@@ -73,6 +73,11 @@ impl Caller {
         Ok(Self { acting_as, session, is_person, cwd })
     }
 
+    /// True inside any client, even with its variables cleared.
+    pub fn is_in_client(&self) -> bool {
+        self.session.is_some() || (!self.is_person && client_ancestors().next().is_some())
+    }
+
     /// The whereabouts of the session that it runs inside.
     pub fn locate(&self) -> Result<Option<Session>, Refusal> {
         let Some(key) = &self.session else {

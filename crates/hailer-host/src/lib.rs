@@ -13,6 +13,7 @@ pub mod project;
 pub mod setup;
 pub mod terminal;
 pub mod world;
+pub mod zone;
 
 /// An environment variable that is set, is text and is not empty.
 pub(crate) fn variable(name: &str) -> Option<String> {

@@ -40,6 +40,11 @@ pub trait World {
 
     fn start_daemon(&self, home: &Home) -> Result<(), String>;
 
+    /// False if the session's settings are known to lack hailer's Stop hook.
+    fn has_stop_hook(&self, _session: &Session) -> bool {
+        true
+    }
+
     /// What its terminal tells of a session on which its client is silent.
     fn sight(&self, _session: &Session, _liveness: Liveness, _config: &Config) -> Sight {
         Sight::Nothing
@@ -149,6 +154,13 @@ impl World for Machine {
 
     fn start_daemon(&self, home: &Home) -> Result<(), String> {
         daemon::start(home)
+    }
+
+    fn has_stop_hook(&self, session: &Session) -> bool {
+        let project = crate::project::checkout(&session.cwd);
+        let checked = adapter(session.key.client)
+            .map(|it| it.check_setup(&session.client_dir, Some(&project)));
+        !checked.unwrap_or_default().iter().any(|finding| finding.names_missing_hook("Stop"))
     }
 
     fn sight(&self, session: &Session, liveness: Liveness, config: &Config) -> Sight {

@@ -8,7 +8,7 @@ use hailer_core::{Config, Timestamp};
 use hailer_host::daemon;
 use hailer_host::home::Home;
 use hailer_host::world::World;
-use hailer_store::{AgentId, Job};
+use hailer_store::{AgentId, Job, RoomId};
 use serde::Serialize;
 
 use crate::{Hailer, Result};
@@ -62,6 +62,9 @@ impl Hailer {
 
     /// Runs each job that is due, and returns when the next one is. One job's failure stops no other.
     pub fn run_due(&mut self) -> Result<Option<Timestamp>> {
+        if self.store.read()?.paused()?.is_some() {
+            return Ok(None);
+        }
         self.find_mail_to_carry()?;
         let now = self.world.now();
         let timers = self.store.read()?.timers(now)?;
@@ -69,6 +72,8 @@ impl Hailer {
         for timer in timers.iter().filter(|timer| timer.due_at <= now) {
             let done = match timer.job {
                 Job::Tend => self.tend(AgentId(timer.subject)),
+                Job::Roster => self.review_roster(RoomId(timer.subject)),
+                Job::Schedule => self.run_schedule(timer.subject),
             };
             if let Err(error) = done {
                 self.home.log("daemon", &format_args!("{} {}: {error}", timer.job, timer.subject));

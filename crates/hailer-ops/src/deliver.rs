@@ -7,11 +7,12 @@ use std::time::Duration;
 use hailer_core::budget::Allowance;
 use hailer_core::frame::{self, COUNT_CAP, Delivery, Unread};
 use hailer_core::session::Session;
+use hailer_core::wake::Route;
 use hailer_core::{AgentName, Message, Refusal};
-use hailer_host::home::marker::{Marker, Source};
+use hailer_host::home::marker::{Marker, Source, TurnEnd};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
-use hailer_store::{Agent, AgentId};
+use hailer_store::{Agent, AgentId, Selection};
 
 use crate::identity::Me;
 use crate::work::Work;
@@ -28,6 +29,8 @@ pub(crate) enum Occasion {
     Doorbell,
     /// The turn is ending, and keeping it going costs a wake.
     Stop { again: bool },
+    /// A wait returns this directed mail, and no posts.
+    Wait(Selection),
     /// The agent asked.
     Read { skip_posts: bool },
 }
@@ -68,13 +71,12 @@ impl Hailer {
             .binding(agent.id)?
             .filter(|binding| Some(&binding.session.key) == caller.session.as_ref());
         drop(tx);
-        let bounded = caller.session.is_some() && !options.all;
         let fetch = Fetch {
             agent: agent.id,
             session: own.as_ref().map(|binding| &binding.session),
             occasion: Occasion::Read { skip_posts: options.skip_posts },
             via: "read",
-            limit: if bounded { self.config.delivery_read_bytes as usize } else { usize::MAX },
+            limit: if options.all { usize::MAX } else { self.page(caller) },
             lock_wait: self.config.store_lock_wait,
         };
         self.deliver(&fetch, hand_over)?.ok_or_else(|| {
@@ -84,6 +86,11 @@ impl Hailer {
             )
             .hint("try again")
         })
+    }
+
+    /// The most bytes that a command prints at once. A client cuts long output.
+    pub(crate) fn page(&self, caller: &Caller) -> usize {
+        if caller.session.is_some() { self.config.delivery_read_bytes as usize } else { usize::MAX }
     }
 
     /// `None` if another process holds the agent's lock.
@@ -101,19 +108,19 @@ impl Hailer {
             return Ok(Some(delivery));
         }
         let record_from = fetch.session.map(|session| self.world.record_end(session));
-        hand_over(&delivery).map_err(|error| {
-            Refusal::new(
-                "not_handed_over",
-                format!("the mail could not be written out ({error}), so it stays unread"),
-            )
-            .hint("run `hailer read` with somewhere for its output to go")
-        })?;
+        hand_over(&delivery).map_err(|error| not_handed_over(&error))?;
         // Giving up now would repeat the mail, so even a hook waits its turn.
         self.store.set_lock_wait(self.config.store_lock_wait.max(Duration::from_secs(6)));
         let confirmed = self.write(|work| work.confirm(fetch, &delivery, record_from));
         self.store.set_lock_wait(self.config.store_lock_wait);
         confirmed.map(|()| Some(delivery))
     }
+}
+
+pub(crate) fn not_handed_over(error: &io::Error) -> Refusal {
+    let text = format!("the mail could not be written out ({error}), so it stays unread");
+    Refusal::new("not_handed_over", text)
+        .hint("run `hailer read` with somewhere for its output to go")
 }
 
 impl Work<'_> {
@@ -125,10 +132,15 @@ impl Work<'_> {
         if fetch.occasion == (Occasion::Read { skip_posts: true }) {
             self.pass_all_posts(agent.id)?;
         }
+        if let Some(since) = agent.deaf_since.filter(|_| fetch.occasion == Occasion::Doorbell)
+            && self.rings(agent.id, since)?.last().is_none_or(|ring| ring.route != Route::Typed)
+        {
+            self.set_deaf(agent.id, None)?;
+        }
         let delivery = frame::compose(self.unread(&agent, fetch)?, fetch.limit, self.now);
         let wanted = match fetch.occasion {
             _ if delivery.text.is_empty() => false,
-            Occasion::Ride | Occasion::Prompt | Occasion::Read { .. } => true,
+            Occasion::Ride | Occasion::Prompt | Occasion::Wait(_) | Occasion::Read { .. } => true,
             Occasion::Doorbell => !delivery.directed.is_empty(),
             Occasion::Stop { again } => self.spend_on_stop(&agent, &delivery, again)?,
         };
@@ -150,9 +162,14 @@ impl Work<'_> {
     }
 
     pub(crate) fn unread(&self, agent: &Agent, fetch: &Fetch) -> Result<Unread> {
-        let mut directed = self.unread_mail(agent.id)?;
         let most = if fetch.limit == usize::MAX { usize::MAX } else { COUNT_CAP };
-        let mut posts = self.unread_posts(agent, most)?;
+        let (mut directed, mut posts) = match fetch.occasion {
+            Occasion::Wait(selection) => (
+                self.selected_mail(agent.id, selection)?.iter().map(|mail| mail.seq).collect(),
+                Vec::new(),
+            ),
+            _ => (self.unread_mail(agent.id)?, self.unread_posts(agent, most)?),
+        };
         for seq in self.in_conversation(agent.id)? {
             directed.retain(|&unread| unread != seq);
             posts.retain(|&unread| unread != seq);
@@ -190,7 +207,7 @@ impl Work<'_> {
     }
 
     /// A message that claims to be the human's without their seal is a script's.
-    fn vouched(&self, message: Message) -> Message {
+    pub(crate) fn vouched(&self, message: Message) -> Message {
         let forged = message.from.is_human() && !self.home.is_sealed(&message);
         if forged { Message { from: AgentName::script(), ..message } } else { message }
     }
@@ -215,6 +232,7 @@ impl Work<'_> {
             && self.config.delivery_passive_at_stop
             && delivery.messages().any(|m| !m.from.is_hailer());
         Ok(match self.allowance(agent, None)? {
+            _ if self.paused()?.is_some() => false,
             Allowance::Ample => urgent || passive,
             Allowance::Scarce => urgent,
             Allowance::Spent(_) | Allowance::Held(_) => false,
@@ -236,7 +254,9 @@ impl Work<'_> {
             self.pass_post(id, post)?;
             posts_from.map(|from| self.follow_post(id, post, from, self.now)).transpose()?;
         }
-        self.note_backlog(id, delivery.posts_left)?;
+        if !matches!(fetch.occasion, Occasion::Wait(_)) {
+            self.note_backlog(id, delivery.posts_left)?;
+        }
         if (!delivery.directed.is_empty() || posts_from.is_some()) && id != AgentId::HUMAN {
             self.tend_soon(id)?;
             self.signal(Topic::Agent(id.0));
@@ -271,6 +291,11 @@ impl Work<'_> {
     pub(crate) fn set_clear(&self, agent: AgentId, marker: &Marker) -> Result<()> {
         let rooms = self.rooms_of(agent)?.into_iter().map(|room| Source::Room(room.id.0));
         let sources: Vec<Source> = rooms.chain([Source::Agent(agent.0)]).collect();
-        marker.set_clear(self.home, &sources, !self.followed(agent)?.is_empty())
+        let turn_end = match (self.duties(agent)?.is_empty(), self.followed(agent)?.is_empty()) {
+            (false, _) => TurnEnd::Gate,
+            (true, false) => TurnEnd::Confirm,
+            (true, true) => TurnEnd::Nothing,
+        };
+        marker.set_clear(self.home, &sources, turn_end)
     }
 }

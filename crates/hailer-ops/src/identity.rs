@@ -101,6 +101,15 @@ pub(crate) fn require_human(caller: &Caller, deed: &str) -> Result<()> {
         .hint("ask them to run this in a terminal of their own, outside any agent"))
 }
 
+/// Refuses whatever runs inside a client, or acts as an agent. The human and their scripts pass.
+pub(crate) fn refuse_agents(caller: &Caller, deed: &str) -> Result<()> {
+    if caller.is_in_client() || caller.acting_as.is_some() {
+        require_human(caller, deed)
+    } else {
+        Ok(())
+    }
+}
+
 #[derive(Debug, Serialize)]
 pub struct Whereabouts {
     pub name: AgentName,

@@ -6,12 +6,38 @@ use hailer_core::budget::Hold;
 use hailer_core::text::{count, excerpt, list};
 use hailer_core::time::{between, rough};
 use hailer_core::wake::WakePlan;
-use hailer_core::{AgentName, Kind, Message, Priority};
+use hailer_core::{AgentName, Kind, Message, MessageId, Priority};
 use hailer_host::home::signal::Topic;
-use hailer_store::{Agent, AgentId, NewMessage};
+use hailer_store::{Agent, AgentId, NewMessage, Room};
 
 use crate::work::Work;
 use crate::{Result, rooms};
+
+/// A message from hailer itself.
+pub(crate) struct Notice<'a> {
+    pub room: &'a Room,
+    pub text: &'a str,
+    pub kind: Kind,
+    pub priority: Priority,
+    pub caused_by: Option<&'a MessageId>,
+    /// The room's members get it too.
+    pub post: bool,
+    pub quiet: bool,
+}
+
+impl<'a> Notice<'a> {
+    pub fn new(room: &'a Room, text: &'a str) -> Self {
+        Self {
+            room,
+            text,
+            kind: Kind::Notice,
+            priority: Priority::Normal,
+            caused_by: None,
+            post: false,
+            quiet: false,
+        }
+    }
+}
 
 /// The way in which mail went unheard.
 pub(crate) enum Silence<'a> {
@@ -99,27 +125,48 @@ impl Work<'_> {
             silence.cause(),
             silence.sequel(),
         );
-        let notice = self.store(&NewMessage {
-            room: &rooms::existing(self, &first.room)?,
-            from: &AgentName::hailer(),
-            post: false,
-            kind: Kind::Notice,
-            priority,
-            text: &text,
-            reply_to: None,
-            caused_by: Some(&first.id),
-        })?;
+        self.notify_sender(agent.id, first, priority, &text)
+    }
+
+    /// Tells a message's sender what became of it at `recipient`, and the human too if its priority says so.
+    pub(crate) fn notify_sender(
+        &self,
+        recipient: AgentId,
+        message: &Message,
+        priority: Priority,
+        text: &str,
+    ) -> Result<()> {
         // A script has no inbox, and an agent that mailed itself would not hear this either.
-        let sender = self.agent_named(&first.from)?.filter(|sender| sender.id != agent.id);
-        self.address(
-            notice.seq,
-            sender.map_or(AgentId::HUMAN, |sender| sender.id),
-            Some(self.config.mail_deadline),
-        )?;
-        if priority != Priority::Normal {
-            self.address(notice.seq, AgentId::HUMAN, None)?;
+        let sender =
+            self.agent_named(&message.from)?.map(|sender| sender.id).filter(|&id| id != recipient);
+        let human = (sender.is_none() || priority != Priority::Normal).then_some(AgentId::HUMAN);
+        let room = rooms::existing(self, &message.room)?;
+        let notice = Notice { priority, caused_by: Some(&message.id), ..Notice::new(&room, text) };
+        self.notice(&notice, sender.into_iter().chain(human)).map(drop)
+    }
+
+    /// Stores hailer's own message, as directed mail for each of `to`.
+    pub(crate) fn notice(
+        &self,
+        notice: &Notice,
+        to: impl IntoIterator<Item = AgentId>,
+    ) -> Result<Message> {
+        let &Notice { room, text, kind, priority, caused_by, post, quiet } = notice;
+        let from = &AgentName::hailer();
+        let message = self.store(&NewMessage {
+            room,
+            from,
+            post,
+            kind,
+            priority,
+            text,
+            reply_to: None,
+            caused_by,
+        })?;
+        for agent in to {
+            self.address(message.seq, agent, (!quiet).then_some(self.config.mail_deadline))?;
         }
-        Ok(())
+        Ok(message)
     }
 
     pub(crate) fn tell_human_of_hold(
@@ -138,16 +185,6 @@ impl Work<'_> {
              Mail from {} waits, and rides along with its next turn. To end the hold: hailer lift {name}",
             list(senders.iter().take(5)),
         );
-        let notice = self.store(&NewMessage {
-            room: &agent.project,
-            from: &AgentName::hailer(),
-            post: false,
-            kind: Kind::Notice,
-            priority: Priority::Normal,
-            text: &text,
-            reply_to: None,
-            caused_by: None,
-        })?;
-        self.address(notice.seq, AgentId::HUMAN, None).map(drop)
+        self.notice(&Notice::new(&agent.project, &text), [AgentId::HUMAN]).map(drop)
     }
 }

@@ -17,6 +17,9 @@ words! {
         Dialog = "dialog",
         Hold = "hold",
         Unheard = "unheard",
+        Paused = "paused",
+        Absent = "absent",
+        Stalled = "stalled",
     }
 }
 
@@ -38,11 +41,18 @@ pub struct Overview {
 impl Hailer {
     pub fn overview(&mut self) -> Result<Overview> {
         let agents = self.who()?;
+        let rooms = self.store.read()?.rostered_rooms()?;
+        let rosters: Vec<_> =
+            rooms.into_iter().map(|room| self.roster_of(room)).collect::<Result<_>>()?;
         let (now, tx) = (self.world.now(), self.store.read()?);
         let mut needs = Vec::new();
         let mut need = |matter, agent: &AgentName, what: String, next: String| {
             needs.push(Need { matter, agent: agent.clone(), what, next });
         };
+        if let Some((since, by)) = tx.paused()? {
+            let what = format!("{by} paused hailer {}: nobody is woken", ago(since, now));
+            need(Matter::Paused, &by, what, "hailer resume".to_owned());
+        }
         let inbox = tx.unread_mail(AgentId::HUMAN)?;
         if let Some(&newest) = inbox.last() {
             let newest = tx.message(newest)?;
@@ -85,6 +95,28 @@ impl Hailer {
                 ago(oldest.sent_at, now)
             );
             need(Matter::Unheard, &name, what, format!("hailer show {}", oldest.id));
+        }
+        for roster in &rosters {
+            for row in roster.agents.iter().filter(|row| row.status.is_deaf()) {
+                need(
+                    Matter::Absent,
+                    &row.name,
+                    format!("#{}: {}", roster.room, row.absence(now)),
+                    row.remedy(),
+                );
+            }
+        }
+        for task in
+            tx.tasks()?.iter().filter(|task| task.told_at.is_some() && task.delivered_at.is_some())
+        {
+            let message = tx.message(task.seq)?;
+            let what = format!(
+                "{} has stalled on {}'s task: {}",
+                task.to,
+                task.from,
+                excerpt(&message.text, 60)
+            );
+            need(Matter::Stalled, &task.to, what, format!("hailer show {}", message.id));
         }
         Ok(Overview { needs_human: needs, agents })
     }

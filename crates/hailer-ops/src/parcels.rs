@@ -157,6 +157,9 @@ impl Work<'_> {
         if prolonged && !parcel.wakes {
             self.add_wake(agent, None, self.now)?;
         }
+        if parcel.wakes {
+            self.set_deaf(agent, None)?;
+        }
         self.set_collected(agent, self.now)?;
         self.signal(Topic::Agent(agent.0));
         Ok(self.forget_parcel(agent, &parcel.id)?)

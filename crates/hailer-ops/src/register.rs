@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use hailer_core::session::{Client, Session, SessionKey};
-use hailer_core::{AgentName, Kind, Priority, Refusal, RoomName, frame};
+use hailer_core::session::{Binding, Session, SessionKey};
+use hailer_core::{AgentName, Kind, Refusal, RoomName, frame};
 use hailer_host::identity::Caller;
-use hailer_store::{Agent, NewMessage, Room};
+use hailer_store::{Agent, Job, Room};
 use serde::Serialize;
 
 use crate::identity::{Me, named};
+use crate::notice::Notice;
 use crate::rooms::Project;
 use crate::work::Work;
 use crate::{Hailer, Result};
@@ -59,7 +60,7 @@ impl Hailer {
                 .filter(|holder| session.is_none_or(|session| session.key != holder.session.key));
             let is_live = seen.as_ref().is_some_and(|seen| !seen.observed.status.state.is_gone());
             let ousted = rival
-                .filter(|rival| is_live && !session.is_some_and(|s| continues(s, &rival.session)));
+                .filter(|rival| is_live && !session.is_some_and(|s| s.continues(&rival.session)));
             if let (Some(_), Some(seen), false) = (ousted, &seen, takeover) {
                 let state = seen.observed.status.state;
                 return Err(Refusal::new(
@@ -109,6 +110,7 @@ impl Hailer {
                 return Err(Refusal::new("reserved_name", "the human cannot be unregistered")
                     .hint("name an agent"));
             }
+            work.refuse_escape(&agent, None)?;
             if let Some(other) =
                 work.binding(agent.id)?.filter(|b| Some(&b.session.key) != caller.session.as_ref())
             {
@@ -133,13 +135,6 @@ impl Hailer {
     }
 }
 
-/// Claude Code runs one conversation at a time, so a later one in the same process replaces the earlier.
-fn continues(session: &Session, earlier: &Session) -> bool {
-    session.key.client == Client::Claude
-        && session.process.is_some()
-        && session.process == earlier.process
-}
-
 impl Work<'_> {
     fn register(
         &self,
@@ -152,7 +147,7 @@ impl Work<'_> {
         let project = Project::of(self, folder)?.create(self)?;
         let agent = self.enrol(name, project.id, self.now)?;
         for room in [&Room::general(), &project] {
-            self.join(agent.id, room.id)?;
+            self.admit(agent.id, room)?;
         }
         let former = former.filter(|former| former.id != agent.id);
         if let Some(former) = &former {
@@ -167,7 +162,7 @@ impl Work<'_> {
         }
         let unread = self.unread_count(&agent)?;
         Ok(Registered {
-            briefing: frame::briefing(name, &project.name, unread),
+            briefing: self.briefing(&agent)?,
             name: agent.name,
             project: project.name,
             session: session.map(|session| session.key.clone()),
@@ -182,7 +177,20 @@ impl Work<'_> {
     /// Binds the agent to the session, keeping whatever was known of that session and cannot be seen from here.
     pub(crate) fn attach(&self, agent: &Agent, session: &Session) -> Result<()> {
         let mut session = session.clone();
-        match self.binding(agent.id)? {
+        let earlier = self.binding(agent.id)?;
+        let is_same = |earlier: &Binding| {
+            earlier.session.key == session.key
+                && earlier.ended_at.is_none()
+                && (session.process.is_none() || session.process == earlier.session.process)
+        };
+        if !earlier.as_ref().is_some_and(is_same) {
+            self.restart_tasks(agent.id)?;
+            self.set_deaf(agent.id, None)?;
+        }
+        for (room, _) in self.duties(agent.id)? {
+            self.soon(Job::Roster, room.id.0)?;
+        }
+        match earlier {
             Some(earlier) if earlier.session.key == session.key => {
                 session.process = session
                     .process
@@ -209,21 +217,27 @@ impl Work<'_> {
         self.tend_soon(agent.id)
     }
 
-    pub(crate) fn unread_count(&self, agent: &Agent) -> Result<usize> {
+    /// What a session must know that starts under the name, or has lost its context.
+    pub(crate) fn briefing(&self, agent: &Agent) -> Result<String> {
+        let mut text = frame::briefing(&agent.name, &agent.project.name, self.unread_count(agent)?);
+        let tasks: Vec<_> =
+            self.given_tasks(agent.id)?.into_iter().map(|task| self.vouched(task)).collect();
+        if !tasks.is_empty() {
+            text = format!("{text}\n{}", frame::open_tasks(&tasks));
+        }
+        Ok(text)
+    }
+
+    fn unread_count(&self, agent: &Agent) -> Result<usize> {
         Ok(self.unread_mail(agent.id)?.len() + self.unread_posts(agent, frame::COUNT_CAP)?.len())
     }
 
     fn announce(&self, agent: &Agent) -> Result<()> {
-        let joined = self.store(&NewMessage {
-            room: &agent.project,
-            from: &AgentName::hailer(),
-            post: true,
-            kind: Kind::Event,
-            priority: Priority::Normal,
-            text: &format!("{} joined", agent.name),
-            reply_to: None,
-            caused_by: None,
-        })?;
+        let text = format!("{} joined", agent.name);
+        let joined = self.notice(
+            &Notice { kind: Kind::Event, post: true, ..Notice::new(&agent.project, &text) },
+            [],
+        )?;
         Ok(self.pass_post(agent.id, &joined)?)
     }
 }

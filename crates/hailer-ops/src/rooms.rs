@@ -113,9 +113,8 @@ impl Hailer {
         self.write(|work| {
             let agent = Me::member(work, caller)?;
             let (room, created) = existing_or_new(work, name)?;
-            work.changed(agent.id)?;
             Ok(Membership {
-                changed: work.join(agent.id, room.id)?,
+                changed: work.admit(agent.id, &room)?,
                 room: room.name,
                 joined: true,
                 created,
@@ -127,6 +126,7 @@ impl Hailer {
         self.write(|work| {
             let agent = Me::member(work, caller)?;
             let room = existing(work, name)?;
+            work.refuse_escape(&agent, Some(room.id))?;
             if room == Room::general() || room == agent.project {
                 return Err(Refusal::new(
                     "fixed_room",

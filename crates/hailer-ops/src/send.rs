@@ -21,6 +21,7 @@ use crate::{Hailer, Result, history};
 #[derive(Debug, Clone)]
 pub struct Draft {
     pub body: Body,
+    pub kind: Kind,
     pub to: Vec<AgentName>,
     pub room: Option<RoomName>,
     /// Ring nobody, and set no deadline.
@@ -38,6 +39,7 @@ impl Draft {
     pub fn new(body: Body) -> Self {
         Self {
             body,
+            kind: Kind::Chat,
             to: Vec::new(),
             room: None,
             quiet: false,
@@ -121,23 +123,33 @@ type Addressed = Vec<(Agent, Option<Timestamp>)>;
 impl Work<'_> {
     fn send(&self, caller: &Caller, draft: &Draft) -> Result<(Sent, Addressed)> {
         let me = Me::of(self, caller)?;
+        self.refuse_token(draft.body.as_str())?;
         let mut warnings = Vec::new();
         let parent = draft.reply_to.as_ref().map(|id| history::find(self, id)).transpose()?;
         let mut recipients: Vec<Agent> =
             draft.to.iter().map(|name| named(self, name)).collect::<Result<_>>()?;
-        if let Some(parent) = parent.as_ref().filter(|_| draft.to.is_empty()) {
-            recipients = self.answerees(parent, &me, &mut warnings)?;
+        let closes = matches!(draft.kind, Kind::Done | Kind::Failed);
+        match parent.as_ref().filter(|_| draft.to.is_empty()) {
+            Some(task) if closes => recipients = self.close(task, &me)?,
+            Some(parent) => recipients = self.answerees(parent, &me, &mut warnings)?,
+            None => {}
         }
         // An answer goes as widely as what it answers.
         let answers_post = draft.to.is_empty() && parent.as_ref().is_some_and(|parent| parent.post);
-        let post = recipients.is_empty() || answers_post || draft.nudge;
+        let post = !closes && (recipients.is_empty() || answers_post || draft.nudge);
         let room = match (&draft.room, &parent) {
             (Some(name), _) => self.chosen_room(name, &me, &mut warnings)?,
             (None, Some(parent)) => rooms::existing(self, &parent.room)?,
             (None, None) if post => own_project(self, me.clone(), caller)?.create(self)?,
             (None, None) => self.shared_room(&me, caller, &recipients)?,
         };
-        let tagged = self.tagged(draft.body.as_str(), &me, &mut warnings)?;
+        // Each recipient of a task or question must answer it, so a name in its text adds none to those given.
+        let mentions_count = draft.kind == Kind::Chat || (post && recipients.is_empty());
+        let tagged = if mentions_count {
+            self.tagged(draft.body.as_str(), &me, &mut warnings)?
+        } else {
+            Vec::new()
+        };
         recipients.extend(tagged.iter().cloned());
         if draft.nudge {
             recipients
@@ -145,12 +157,17 @@ impl Work<'_> {
         }
         let mut seen = std::collections::HashSet::new();
         recipients.retain(|agent| seen.insert(agent.id));
+        if draft.kind == Kind::Task && recipients.is_empty() {
+            return Err(
+                Refusal::new("no_recipient", "a task needs someone to do it").hint("add --to NAME")
+            );
+        }
 
         let message = self.store(&NewMessage {
             room: &room,
             from: &me.name,
             post,
-            kind: Kind::Chat,
+            kind: draft.kind,
             priority: draft.priority,
             text: draft.body.as_str(),
             reply_to: parent.as_ref().map(|parent| &parent.id),
@@ -160,7 +177,7 @@ impl Work<'_> {
             self.mark_answered(parent.seq, agent.id, self.now)?;
             self.signal(hailer_host::home::signal::Topic::Agent(agent.id.0));
         }
-        if recipients.is_empty() && warnings.is_empty() {
+        if post && recipients.is_empty() && warnings.is_empty() {
             warnings.extend(self.untagged(draft, &me, &room)?);
         }
         if me.agent.is_none() && caller.session.is_some() {
@@ -174,6 +191,9 @@ impl Work<'_> {
             let deadline = self.address(message.seq, agent.id, within)?;
             if deadline.is_some() && self.world.in_sandbox() {
                 self.ask_outlook(agent.id)?;
+            }
+            if draft.kind == Kind::Task {
+                self.open_task(message.seq, agent.id)?;
             }
             addressed.push((agent, deadline));
         }
@@ -224,11 +244,7 @@ impl Work<'_> {
                 self.create_room(name, None)?
             }
         };
-        if let Some(agent) = me.clone().into_member()
-            && self.join(agent.id, room.id)?
-        {
-            self.changed(agent.id)?;
-        }
+        me.clone().into_member().map(|agent| self.admit(agent.id, &room)).transpose()?;
         Ok(room)
     }
 

@@ -104,10 +104,18 @@ impl Work<'_> {
         let mail =
             self.waiting(agent.id, if duty == Duty::RingOnly { SENDER_VIEW } else { u32::MAX })?;
         let mail = self.still_to_ring(agent.id, mail)?;
+        let newest = mail.last().map(|mail| mail.seq);
+        let (mail, left_until) = self.leave_to_waits(agent, seen, mail)?;
         let allowance = self.allowance(agent, seen.observed.prompted_at)?;
         let plan = self.plan(agent, &seen.observed, &mail, allowance)?;
-        if duty == Duty::Everything {
-            let mut next = self.next_look_at_deliveries(agent.id)?;
+        // While hailer is paused nothing is due, and the timer stays as it is.
+        if duty == Duty::Everything && self.paused()?.is_none() {
+            let looks = [
+                self.next_look_at_deliveries(agent.id)?,
+                left_until,
+                self.chase_tasks(agent, seen)?,
+            ];
+            let mut next = looks.into_iter().flatten().min();
             if let Some(plan) = &plan {
                 if let (WakePlan::Held(hold), Allowance::Spent(_)) = (plan, allowance) {
                     self.begin_hold(agent, *hold, &mail)?;
@@ -122,7 +130,12 @@ impl Work<'_> {
             self.set_timer(Job::Tend, agent.id.0, next.map(|at| at.max(earliest)), self.now)?;
         }
         let Some(plan @ WakePlan::Ring { route, .. }) = plan else {
-            return Ok(Step::Settled(plan));
+            let newest_was_left = newest != mail.last().map(|mail| mail.seq);
+            return Ok(Step::Settled(if newest_was_left {
+                Some(WakePlan::LeaveToWait)
+            } else {
+                plan
+            }));
         };
         let serial = self.add_wake(agent.id, Some(route), self.now)?;
         let compose = if route == Route::Typed { typing::doorbell } else { frame::doorbell };
@@ -141,11 +154,18 @@ impl Work<'_> {
         let Some(oldest) = mail.first() else {
             return Ok(None);
         };
+        if self.paused()?.is_some() {
+            return Ok(Some(WakePlan::Paused));
+        }
         // A ring for mail that has since been withdrawn may still be on its way.
         let since = agent.collected_at.max(oldest.pending.queued_at - self.config.wake_turn_end);
         let rings = self.rings(agent.id, since)?;
         let mail = pending(mail);
         let plan = plan_wake(observed, &mail, &rings, allowance, self.config, self.now);
+        let has_run_out = matches!(plan, WakePlan::Ring { .. } | WakePlan::Unanswered { .. });
+        if has_run_out && rings.iter().any(|ring| ring.route != Route::Typed) {
+            self.set_deaf(agent.id, Some(self.now))?;
+        }
         Ok(Some(typing::pace(plan, observed, &mail, &rings, self.config, self.now)))
     }
 

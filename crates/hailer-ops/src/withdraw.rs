@@ -93,6 +93,8 @@ impl Hailer {
                     outcome.id
                 )));
             }
+            // Its sender may be waiting for its tasks.
+            work.agent_named(&message.from)?.map(|sender| work.changed(sender.id)).transpose()?;
             work.withdraw_message(message.seq, work.now)?;
             Ok(outcome)
         })

@@ -69,8 +69,13 @@ impl Work<'_> {
 
     /// Has the daemon look after the agent shortly, even if this process dies.
     pub fn tend_soon(&self, agent: AgentId) -> Result<()> {
+        self.soon(Job::Tend, agent.0)
+    }
+
+    /// Has the daemon run the job shortly.
+    pub fn soon(&self, job: Job, subject: i64) -> Result<()> {
         self.signal(Topic::Daemon);
-        Ok(self.hasten_timer(Job::Tend, agent.0, self.now + HEAD_START, self.now)?)
+        Ok(self.hasten_timer(job, subject, self.now + HEAD_START, self.now)?)
     }
 
     /// Stores a message. It is nobody's directed mail until it is [`address`](Self::address)ed.

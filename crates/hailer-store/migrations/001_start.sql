@@ -2,16 +2,19 @@
 -- and parses each statement's text whenever the store is opened.
 
 -- project_root is set for a project's room: the repository or folder that it stands for.
-CREATE TABLE rooms (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, project_root BLOB UNIQUE);
+-- charter: the seq of the message that holds it.
+CREATE TABLE rooms (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, project_root BLOB UNIQUE, charter INTEGER);
 
 -- collected_at: when it last took mail or got a new session; earlier rings no longer count against it.
 -- backlog_told: how many unread posts it was last told of without being given them.
 -- lifted_wake: the newest wake when the human last lifted a hold; only later ones count against its budget.
+-- deaf_since: when a ring that types nothing went unanswered, unless one has been answered since.
 CREATE TABLE agents (
   id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, project_room INTEGER NOT NULL,
   registered_at INTEGER NOT NULL, retired_at INTEGER, collected_at INTEGER NOT NULL,
   backlog_told INTEGER NOT NULL DEFAULT 0,
-  hold_since INTEGER, hold_until INTEGER, hold_count INTEGER, lifted_wake INTEGER NOT NULL DEFAULT 0
+  hold_since INTEGER, hold_until INTEGER, hold_count INTEGER, lifted_wake INTEGER NOT NULL DEFAULT 0,
+  deaf_since INTEGER
 );
 
 CREATE TABLE sessions (
@@ -73,6 +76,33 @@ CREATE TABLE deferrals (agent INTEGER PRIMARY KEY, at INTEGER NOT NULL, why TEXT
 
 -- What the daemon last did for an agent's mail, for a sender in a sandbox. NULL while that is awaited.
 CREATE TABLE outlooks (agent INTEGER PRIMARY KEY, text TEXT);
+
+-- Open tasks only. How one ended is the message that closed it.
+CREATE TABLE tasks (
+  agent INTEGER, message INTEGER, reminded_at INTEGER, told_at INTEGER, PRIMARY KEY (agent, message)
+) WITHOUT ROWID;
+
+-- The columns are those of hailer_core::roster::Post.
+CREATE TABLE roster (
+  agent INTEGER, room INTEGER, required_at INTEGER NOT NULL, released_at INTEGER, heartbeat_at INTEGER,
+  started INTEGER NOT NULL, lost_at INTEGER, told_at INTEGER, notice INTEGER, human_told INTEGER NOT NULL,
+  PRIMARY KEY (agent, room)
+) WITHOUT ROWID;
+
+-- handed: the title was transferred, and its new holder has yet to claim a token of their own.
+CREATE TABLE coordinators (
+  room INTEGER PRIMARY KEY, agent INTEGER NOT NULL, title TEXT NOT NULL, token_hash BLOB NOT NULL,
+  handed INTEGER NOT NULL
+);
+
+-- With no text, a schedule checks the room's roster. With no cron line, it runs once.
+CREATE TABLE schedules (
+  id INTEGER PRIMARY KEY, code TEXT NOT NULL, owner TEXT NOT NULL, room INTEGER NOT NULL, recipients TEXT,
+  text TEXT, cron TEXT, zone TEXT NOT NULL, next_at INTEGER, last_at INTEGER, runs INTEGER NOT NULL
+);
+
+-- One row while hailer is paused.
+CREATE TABLE pause (since INTEGER NOT NULL, by TEXT NOT NULL);
 
 CREATE TABLE timers (
   job TEXT, subject INTEGER, due_at INTEGER NOT NULL, set_at INTEGER NOT NULL, PRIMARY KEY (job, subject)

@@ -27,10 +27,12 @@ pub struct Agent {
     pub backlog_told: usize,
     /// Its latest hold, in force or not.
     pub hold: Option<Hold>,
+    /// When a ring that types nothing went unanswered, unless one has been answered since.
+    pub deaf_since: Option<Timestamp>,
 }
 
 pub(crate) const SELECT: &str = "SELECT a.id, a.name, r.id, r.name, registered_at, retired_at,
-    collected_at, backlog_told, hold_since, hold_until, hold_count
+    collected_at, backlog_told, hold_since, hold_until, hold_count, deaf_since
     FROM agents a JOIN rooms r ON r.id = a.project_room";
 
 pub(crate) fn read(row: &mut Columns) -> rusqlite::Result<Agent> {
@@ -46,6 +48,7 @@ pub(crate) fn read(row: &mut Columns) -> rusqlite::Result<Agent> {
             (Some(since), until, Some(count)) => Some(Hold { since, until, count }),
             _ => None,
         },
+        deaf_since: row.maybe_time()?,
     })
 }
 
@@ -99,6 +102,11 @@ impl Tx<'_> {
     pub fn set_backlog_told(&self, agent: AgentId, posts: usize) -> Result<()> {
         self.run("UPDATE agents SET backlog_told = ? WHERE id = ?", (posts as i64, agent.0))
             .map(drop)
+    }
+
+    pub fn set_deaf(&self, agent: AgentId, since: Option<Timestamp>) -> Result<()> {
+        let sql = "UPDATE agents SET deaf_since = ?1 WHERE id = ?2 AND (deaf_since IS NULL) != (?1 IS NULL)";
+        self.run(sql, (since.map(micros), agent.0)).map(drop)
     }
 
     pub fn set_hold(&self, agent: AgentId, hold: Hold) -> Result<()> {

@@ -4,24 +4,32 @@
 
 mod agents;
 mod column;
+mod coordinators;
 mod error;
 mod messages;
 mod open;
 mod outlooks;
 mod parcels;
+mod pause;
 mod posts;
 mod receipts;
 mod rooms;
+mod roster;
+mod schedules;
 mod search;
 mod sessions;
+mod tasks;
 mod timers;
 mod wakes;
 
 pub use agents::{Agent, AgentId};
+pub use coordinators::Coordinator;
 pub use error::{Result, StoreError};
 pub use messages::{NewMessage, Page};
 pub use open::{Options, Store, Tx};
 pub use parcels::{Packed, Stage};
-pub use receipts::{Followed, Waiting};
+pub use receipts::{Followed, Selected, Selection, Waiting};
 pub use rooms::{Room, RoomId, RoomSummary};
+pub use schedules::Schedule;
+pub use tasks::Task;
 pub use timers::{Job, Timer};

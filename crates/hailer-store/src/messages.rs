@@ -119,6 +119,13 @@ impl Tx<'_> {
         Ok(messages)
     }
 
+    /// When `sender` last wrote, if that was among the latest messages.
+    pub fn last_wrote_at(&self, sender: &AgentName) -> Result<Option<Timestamp>> {
+        let sql = "SELECT sent_at FROM messages WHERE seq > (SELECT max(seq) FROM messages) - 10000 AND sender = ?
+            ORDER BY seq DESC LIMIT 1";
+        self.first(sql, [sender.as_str()], |row| row.time())
+    }
+
     /// The seq of the newest message.
     pub fn last_seq(&self) -> Result<i64> {
         Ok(self

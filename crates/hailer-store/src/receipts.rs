@@ -2,10 +2,10 @@
 
 use hailer_core::deadline::Pending;
 use hailer_core::message::{Receipt, ReceiptState};
-use hailer_core::{AgentName, MessageId, Timestamp};
+use hailer_core::{AgentName, Kind, MessageId, Timestamp};
 
 use crate::column::{Columns, micros};
-use crate::{AgentId, Result, Tx};
+use crate::{AgentId, Result, RoomId, Tx};
 
 const UNREAD: &str = "delivered_at IS NULL AND withdrawn_at IS NULL";
 
@@ -14,6 +14,8 @@ const UNREAD: &str = "delivered_at IS NULL AND withdrawn_at IS NULL";
 pub struct Waiting {
     pub seq: i64,
     pub from: AgentName,
+    pub room: RoomId,
+    pub kind: Kind,
     pub pending: Pending,
 }
 
@@ -28,6 +30,24 @@ pub struct Followed {
     pub deliveries: u32,
     /// Nobody is owed a notice of it: it is quiet mail or a post, or it has been reported.
     pub reported: bool,
+}
+
+/// Which of an agent's directed mail a wait is for.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Selection {
+    pub room: Option<RoomId>,
+    pub from: Option<AgentId>,
+    /// Mail after this seq counts even if it has been delivered.
+    pub replay_after: Option<i64>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Selected {
+    pub seq: i64,
+    pub kind: Kind,
+    pub reply_to: Option<MessageId>,
+    /// It was sent to wake nobody.
+    pub quiet: bool,
 }
 
 fn read(row: &mut Columns) -> rusqlite::Result<Receipt> {
@@ -89,6 +109,32 @@ impl Tx<'_> {
         self.all(&sql, [agent.0], |row| row.get())
     }
 
+    /// The agent's unread directed mail within the selection, and what that replays, in order.
+    pub fn selected_mail(&self, agent: AgentId, selection: Selection) -> Result<Vec<Selected>> {
+        let sql = format!(
+            "SELECT seq, kind, reply_to, quiet FROM (
+                SELECT message, deadline IS NULL AS quiet FROM receipts WHERE agent = ?1 AND {UNREAD}
+                UNION SELECT message, deadline IS NULL FROM receipts WHERE message > ?2 AND agent = ?1 AND withdrawn_at IS NULL
+             ) CROSS JOIN messages ON seq = message WHERE (?3 IS NULL OR room = ?3)
+             AND (?4 IS NULL OR sender = (SELECT name FROM agents WHERE id = ?4)) ORDER BY seq"
+        );
+        let Selection { room, from, replay_after } = selection;
+        let params = (
+            agent.0,
+            replay_after.unwrap_or(i64::MAX),
+            room.map(|room| room.0),
+            from.map(|from| from.0),
+        );
+        self.all(&sql, params, |row| {
+            Ok(Selected {
+                seq: row.get()?,
+                kind: row.word()?,
+                reply_to: row.maybe_word()?,
+                quiet: row.get()?,
+            })
+        })
+    }
+
     /// The newest directed message from `author` that the agent has not read.
     pub fn unread_mail_from(&self, agent: AgentId, author: &AgentName) -> Result<Option<i64>> {
         let sql = format!(
@@ -101,15 +147,17 @@ impl Tx<'_> {
     /// The newest `most` of the agent's undelivered mail that has a deadline, oldest first.
     pub fn waiting(&self, agent: AgentId, most: u32) -> Result<Vec<Waiting>> {
         let sql = format!(
-            "SELECT message, sender, queued_at, deadline, reported_at IS NOT NULL
+            "SELECT message, sender, room, kind, queued_at, deadline, reported_at IS NOT NULL
              FROM receipts CROSS JOIN messages ON seq = message
-             WHERE agent = ? AND {UNREAD} AND deadline IS NOT NULL ORDER BY message DESC LIMIT ?"
+             WHERE agent = ? AND {UNREAD} AND deadline IS NOT NULL AND answered_at IS NULL
+             ORDER BY message DESC LIMIT ?"
         );
         let mut waiting = self.all(&sql, (agent.0, most), |row| {
-            let (seq, from) = (row.get()?, row.word()?);
+            let (seq, from, room, kind) =
+                (row.get()?, row.word()?, RoomId(row.get()?), row.word()?);
             let pending =
                 Pending { queued_at: row.time()?, deadline: row.time()?, reported: row.get()? };
-            Ok(Waiting { seq, from, pending })
+            Ok(Waiting { seq, from, room, kind, pending })
         })?;
         waiting.reverse();
         Ok(waiting)
@@ -120,7 +168,8 @@ impl Tx<'_> {
     pub fn unheard(&self) -> Result<Vec<(AgentName, usize, i64)>> {
         let sql = format!(
             "SELECT name, count(*), min(message) FROM receipts INDEXED BY unread JOIN agents ON id = agent
-             WHERE {UNREAD} AND reported_at IS NOT NULL AND retired_at IS NULL GROUP BY agent ORDER BY name"
+             WHERE {UNREAD} AND reported_at IS NOT NULL AND answered_at IS NULL AND retired_at IS NULL
+             GROUP BY agent ORDER BY name"
         );
         self.all(&sql, [], |row| Ok((row.word()?, row.count()?, row.get()?)))
     }
@@ -164,7 +213,8 @@ impl Tx<'_> {
     ) -> Result<()> {
         self.run(
             "UPDATE receipts SET delivered_at = ?, via = ?, deliveries = deliveries + 1,
-                followed_from = ? WHERE message = ? AND agent = ?",
+                followed_from = iif(answered_at, NULL, ?)
+             WHERE message = ? AND agent = ? AND delivered_at IS NULL",
             (micros(now), via, record_from.map(u64::cast_signed), seq, agent.0),
         )
         .map(drop)
@@ -197,11 +247,13 @@ impl Tx<'_> {
         .map(drop)
     }
 
-    /// An answer also proves that the model had the mail. Mail not yet delivered stays as it is.
+    /// An answer to delivered mail also proves that the model had it. Mail that was answered without being
+    /// delivered, as after a `peek`, is rung no more but stays unread.
     pub fn mark_answered(&self, seq: i64, agent: AgentId, now: Timestamp) -> Result<()> {
         self.run(
-            "UPDATE receipts SET answered_at = coalesce(answered_at, ?1), confirmed_at = coalesce(confirmed_at, ?1),
-                followed_from = NULL WHERE message = ?2 AND agent = ?3 AND delivered_at IS NOT NULL",
+            "UPDATE receipts SET answered_at = coalesce(answered_at, ?1), followed_from = NULL,
+                confirmed_at = iif(delivered_at IS NULL, NULL, coalesce(confirmed_at, ?1))
+             WHERE message = ?2 AND agent = ?3 AND withdrawn_at IS NULL",
             (micros(now), seq, agent.0),
         )
         .map(drop)
@@ -232,6 +284,10 @@ impl Tx<'_> {
         let sql = format!(
             "UPDATE receipts SET withdrawn_at = ? WHERE message = ? AND agent = ? AND {UNREAD}"
         );
-        Ok(self.run(&sql, (micros(now), seq, agent.0))? > 0)
+        let unread = self.run(&sql, (micros(now), seq, agent.0))? > 0;
+        if unread {
+            self.close_task(seq, agent)?;
+        }
+        Ok(unread)
     }
 }

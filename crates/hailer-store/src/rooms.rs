@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use hailer_core::{RoomName, Timestamp};
+use hailer_core::{AgentName, RoomName, Timestamp};
 
 use crate::column::{Columns, bytes};
 use crate::{Agent, AgentId, Result, Tx, agents};
@@ -37,6 +37,28 @@ pub(crate) fn read(row: &mut Columns) -> rusqlite::Result<Room> {
 impl Tx<'_> {
     pub fn room_named(&self, name: &RoomName) -> Result<Option<Room>> {
         self.first("SELECT id, name FROM rooms WHERE name = ?", [name.as_str()], read)
+    }
+
+    pub fn room(&self, id: RoomId) -> Result<Room> {
+        let room = self.first("SELECT id, name FROM rooms WHERE id = ?", [id.0], read)?;
+        Ok(room.ok_or(rusqlite::Error::QueryReturnedNoRows)?)
+    }
+
+    /// The seq of the message that holds the room's charter.
+    pub fn charter(&self, room: RoomId) -> Result<Option<i64>> {
+        Ok(self
+            .first("SELECT charter FROM rooms WHERE id = ?", [room.0], |row| row.get())?
+            .flatten())
+    }
+
+    pub fn set_charter(&self, room: RoomId, seq: i64) -> Result<()> {
+        self.run("UPDATE rooms SET charter = ? WHERE id = ?", (seq, room.0)).map(drop)
+    }
+
+    /// Everyone who has written in the room, and when they last did.
+    pub fn writers(&self, room: RoomId) -> Result<Vec<(AgentName, Timestamp)>> {
+        let sql = "SELECT sender, max(sent_at) FROM messages WHERE room = ? GROUP BY sender";
+        self.all(sql, [room.0], |row| Ok((row.word()?, row.time()?)))
     }
 
     pub fn room_of_project(&self, root: &Path) -> Result<Option<Room>> {

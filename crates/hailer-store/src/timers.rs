@@ -10,6 +10,9 @@ words! {
     pub enum Job {
         /// Rings an agent, follows its deliveries and reports its unheard mail. The subject is the agent.
         Tend = "tend",
+        /// Looks at who is listening, and reports absences and returns. The subject is the room.
+        Roster = "roster",
+        Schedule = "schedule",
     }
 }
 

@@ -6,13 +6,13 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use hailer_core::Refusal;
-use hailer_core::hook::{HookEvent, Moment};
+use hailer_core::hook::{HookEvent, Moment, Reply};
 use hailer_core::session::Client;
 use hailer_host::adapter::{Adapter, adapter};
 use hailer_host::home::Home;
 use hailer_host::identity::given_name;
 use hailer_host::world::{Machine, World};
-use hailer_ops::hook::{Glance, HookCall, PATIENCE, glance};
+use hailer_ops::hook::{Glance, HookCall, PATIENCE, glance, unchecked};
 use hailer_ops::{Hailer, Result};
 
 use crate::stdio;
@@ -77,7 +77,16 @@ fn serve(home: &Home, arguments: &Arguments) -> Result<()> {
             hailer_ops::daemon::keep(home, || home.load_config().config, &Machine).ok();
             Ok(())
         }
-        Glance::Look => look(home, adapter, &event),
+        Glance::Look => look(home, adapter, &event).inspect_err(|fault| {
+            // A second reply after one that was begun would spoil both.
+            if let Some(text) = unchecked(home, &event, fault).filter(|_| !stdio::has_written()) {
+                stdio::write(
+                    &adapter.hook_output(&event.name, Reply::Notice(&text)),
+                    Some(PATIENCE),
+                )
+                .ok();
+            }
+        }),
     }
 }
 

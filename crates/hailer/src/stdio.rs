@@ -1,6 +1,7 @@
 //! Standard input and output with no buffer in between, so that a write which succeeds has been handed over.
 
 use std::io::{self, ErrorKind};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use hailer_host::home::signal::ready;
@@ -8,10 +9,18 @@ use rustix::event::PollFlags;
 use rustix::io::Errno;
 use rustix::stdio::{stdin, stdout};
 
+static WRITTEN: AtomicBool = AtomicBool::new(false);
+
+/// True once [`write`] has been called.
+pub fn has_written() -> bool {
+    WRITTEN.load(Ordering::Relaxed)
+}
+
 /// Writes all of the text to stdout, giving up after `patience` if there is one.
 ///
 /// Unlike `std::io::stdout`, it reports a closed descriptor.
 pub fn write(text: &str, patience: Option<Duration>) -> io::Result<()> {
+    WRITTEN.store(true, Ordering::Relaxed);
     let (start, mut bytes) = (Instant::now(), text.as_bytes());
     while !bytes.is_empty() {
         let left =

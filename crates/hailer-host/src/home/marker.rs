@@ -38,6 +38,16 @@ impl Source {
     }
 }
 
+/// What a session's hook must do at the end of a turn, even with no mail.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TurnEnd {
+    Nothing,
+    /// Confirm a delivery.
+    Confirm,
+    /// That, and check that an agent on a roster is listening.
+    Gate,
+}
+
 fn counter(changes: &File, slot: u64) -> io::Result<u64> {
     let mut bytes = [0; WORD];
     changes.read_at(&mut bytes, slot.saturating_mul(WORD as u64))?;
@@ -158,10 +168,10 @@ impl Marker {
         &self,
         home: &Home,
         sources: &[Source],
-        turn_end_matters: bool,
+        turn_end: TurnEnd,
     ) -> Result<(), Refusal> {
         let path = home.changes_file();
-        let mut words = vec![sources.len() as u64, u64::from(turn_end_matters)];
+        let mut words = vec![sources.len() as u64, turn_end as u64];
         let read = open_or_create(&path).and_then(|changes| {
             sources.iter().try_for_each(|source| {
                 words.extend([source.slot(), counter(&changes, source.slot())?]);
@@ -170,6 +180,11 @@ impl Marker {
         });
         read.map_err(|error| fault("read", &path, &error))?;
         self.write(STAMP_WORDS, &words)
+    }
+
+    /// True if the session was on a roster when it was last all clear.
+    pub fn is_gated(&self) -> bool {
+        self.words.get(STAMP_WORDS + 1) == Some(&(TurnEnd::Gate as u64))
     }
 
     /// Makes the session's next hook look.
@@ -195,14 +210,14 @@ mod tests {
 
         let marker = home.ensure_marker(&key).unwrap();
         assert!(!clear(false));
-        marker.set_clear(&home, &[Source::Agent(2), Source::Room(1)], true).unwrap();
+        marker.set_clear(&home, &[Source::Agent(2), Source::Room(1)], TurnEnd::Confirm).unwrap();
         home.mark_changed(Source::Room(2)).unwrap();
         assert!(clear(false) && !clear(true));
         home.mark_changed(Source::Room(1)).unwrap();
         assert!(!clear(false));
 
         let many: Vec<_> = (0..FILE_WORDS as i64).map(Source::Room).collect();
-        marker.set_clear(&home, &many, false).unwrap();
+        marker.set_clear(&home, &many, TurnEnd::Nothing).unwrap();
         assert!(!clear(false));
     }
 }

@@ -29,6 +29,8 @@ pub enum Topic {
 pub struct Listener {
     fifo: File,
     path: PathBuf,
+    /// The same FIFO under other topics.
+    links: Vec<PathBuf>,
 }
 
 impl Home {
@@ -42,11 +44,17 @@ impl Home {
     }
 
     pub fn listen(&self, topic: Topic) -> Result<Listener, Refusal> {
+        self.listen_as(topic, "")
+    }
+
+    /// Listens under a tag that others can read with [`tags`](Self::tags) for exactly as long as this listens.
+    pub fn listen_as(&self, topic: Topic, tag: &str) -> Result<Listener, Refusal> {
         static SERIAL: AtomicU32 = AtomicU32::new(0);
         let folder = self.topic_folder(topic);
         // Pids repeat across sandboxes, hence the time.
         let (pid, serial) = (std::process::id(), SERIAL.fetch_add(1, Ordering::Relaxed));
-        let name = format!("{pid}-{serial}-{}", hailer_core::Timestamp::now().as_nanosecond());
+        let name =
+            format!("{pid}-{serial}-{}+{tag}", hailer_core::Timestamp::now().as_nanosecond());
         let (draft, path) = (folder.with_file_name(&name), folder.join(&name));
         let make = || {
             folder.parent().into_iter().chain([folder.as_path()]).try_for_each(make_one_folder)?;
@@ -59,12 +67,30 @@ impl Home {
             std::fs::rename(&draft, &path).map(|()| fifo)
         };
         let fifo = make().map_err(|error| fault("listen in", &folder, &error))?;
-        Ok(Listener { fifo, path })
+        Ok(Listener { fifo, path, links: Vec::new() })
+    }
+
+    /// Has another topic's signals wake the listener too.
+    pub fn listen_also(&self, listener: &mut Listener, topic: Topic) -> Result<(), Refusal> {
+        let folder = self.topic_folder(topic);
+        let name = listener.path.file_name().unwrap_or_default().to_string_lossy();
+        let link = folder.join(name.split('+').next().unwrap_or_default());
+        let linked =
+            make_one_folder(&folder).and_then(|()| std::fs::hard_link(&listener.path, &link));
+        linked
+            .map(|()| listener.links.push(link))
+            .map_err(|error| fault("listen in", &folder, &error))
+    }
+
+    /// The tags of the topic's live listeners.
+    pub fn tags(&self, topic: Topic) -> Vec<String> {
+        let tag = |path: PathBuf| Some(path.file_name()?.to_str()?.split_once('+')?.1.to_owned());
+        self.listeners(topic).filter_map(|(path, _)| tag(path)).collect()
     }
 
     /// Wakes the topic's listeners.
     pub fn signal(&self, topic: Topic) {
-        for mut fifo in self.listeners(topic) {
+        for (_, mut fifo) in self.listeners(topic) {
             // A full FIFO has signals enough, and a listener that has just left needs none.
             fifo.write_all(b"!").ok();
         }
@@ -74,10 +100,10 @@ impl Home {
         self.listeners(topic).next().is_some()
     }
 
-    fn listeners(&self, topic: Topic) -> impl Iterator<Item = File> {
+    fn listeners(&self, topic: Topic) -> impl Iterator<Item = (PathBuf, File)> {
         let entries = std::fs::read_dir(self.topic_folder(topic)).into_iter().flatten().flatten();
         let fifos = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_fifo()));
-        fifos.filter_map(|entry| open_to_write(&entry.path()))
+        fifos.filter_map(|entry| open_to_write(&entry.path()).map(|fifo| (entry.path(), fifo)))
     }
 }
 
@@ -97,9 +123,15 @@ impl Listener {
 
     /// Blocks until a signal comes or `timeout` has passed.
     pub fn wait(&self, timeout: Duration) -> Result<(), Refusal> {
-        let failed = |error: io::Error| fault("wait on", &self.path, &error);
-        if ready(self.fifo.as_fd(), PollFlags::IN, timeout).map_err(failed)? {
-            while (&self.fifo).read(&mut [0; 512]).is_ok_and(|read| read > 0) {}
+        self.wait_or(&[], timeout)
+    }
+
+    /// Like [`wait`](Self::wait), but one of the `others` becoming readable ends it too.
+    pub fn wait_or(&self, others: &[BorrowedFd], timeout: Duration) -> Result<(), Refusal> {
+        let all = others.iter().copied().chain([self.fifo.as_fd()]);
+        let mut all: Vec<_> = all.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
+        if any_ready(&mut all, timeout).map_err(|error| fault("wait on", &self.path, &error))? {
+            while (&self.fifo).read(&mut [0; 512]).is_ok_and(|read| read == 512) {}
         }
         Ok(())
     }
@@ -107,14 +139,25 @@ impl Listener {
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        std::fs::remove_file(&self.path).ok();
+        for path in self.links.iter().chain([&self.path]) {
+            std::fs::remove_file(path).ok();
+        }
     }
 }
 
 /// Waits for a descriptor to be ready; false if it is not in time.
 pub fn ready(fd: BorrowedFd, wanted: PollFlags, timeout: Duration) -> io::Result<bool> {
+    any_ready(&mut [PollFd::from_borrowed_fd(fd, wanted)], timeout)
+}
+
+/// True if the descriptor can be read, or its other end has hung up.
+pub fn is_readable(fd: BorrowedFd) -> bool {
+    ready(fd, PollFlags::IN, Duration::ZERO).unwrap_or(false)
+}
+
+fn any_ready(fds: &mut [PollFd], timeout: Duration) -> io::Result<bool> {
     let timeout = Timespec::try_from(timeout.min(Duration::from_secs(86_400))).unwrap_or_default();
-    match poll(&mut [PollFd::from_borrowed_fd(fd, wanted)], Some(&timeout)) {
+    match poll(fds, Some(&timeout)) {
         Ok(count) => Ok(count > 0),
         Err(Errno::INTR) => Ok(false),
         Err(error) => Err(error.into()),

@@ -119,6 +119,16 @@ pub fn liveness(id: &ProcessId) -> Liveness {
     }
 }
 
+/// A descriptor that becomes readable when the process ends. Only Linux has one.
+pub fn death(id: &ProcessId) -> Option<std::os::fd::OwnedFd> {
+    #[cfg(target_os = "linux")]
+    let descriptor =
+        rustix::process::pidfd_open(as_pid(id.pid)?, rustix::process::PidfdFlags::empty()).ok();
+    #[cfg(not(target_os = "linux"))]
+    let descriptor = None;
+    descriptor.filter(|_| liveness(id) == Liveness::Alive)
+}
+
 /// Signals the process, if it is still the same one.
 pub fn signal(id: &ProcessId, signal: Signal) -> std::io::Result<()> {
     match as_pid(id.pid).filter(|_| liveness(id) == Liveness::Alive) {

@@ -37,6 +37,15 @@ pub const CHAT_COMMANDS: &[&str] = &[
     "show",
     "withdraw",
     "ping",
+    "wait",
+    "ask",
+    "ack",
+    "done",
+    "tasks",
+    "roster",
+    "members",
+    "rearm",
+    "coordinator",
 ];
 
 /// Whose settings are changed.
@@ -108,6 +117,15 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// True for a fault that names this hook event, or that is about hooks and names none.
+    pub fn names_missing_hook(&self, event: &str) -> bool {
+        let mut words = self.what.split(|c: char| !c.is_ascii_alphabetic());
+        let names_any = words.clone().any(|word| crate::claude::setup::EVENTS.contains(&word));
+        self.level == Level::Fault
+            && self.what.contains("hook")
+            && (!names_any || words.any(|word| word == event))
+    }
+
     pub fn ok(what: impl Into<String>) -> Self {
         Self { level: Level::Ok, what: what.into(), fix: None }
     }

@@ -51,6 +51,7 @@ impl Sim {
         self.fetch(client, |handed| {
             self.call(&["not_handed_over"], |hailer| {
                 let mut reply = |reply: Reply| match reply {
+                    Reply::Notice(_) => Ok(()),
                     Reply::Context(text) => self.hand_over(client, text, handed, || {}),
                     Reply::Continue(text) => self.hand_over(client, text, handed, || {
                         verdict = Verdict::KeepTurnGoing;

@@ -48,6 +48,10 @@ impl Given {
                 "the answer does not name the event {event}: {outcome}"
             );
             given.context = specific["additionalContext"].as_str().map(Into::into);
+            if event == "Stop" {
+                // Context keeps the turn going just as a block does.
+                given.block = given.context.take();
+            }
             if given.answer["decision"] == "block" {
                 given.block = Some(given.answer["reason"].as_str().unwrap_or_default().into());
             }

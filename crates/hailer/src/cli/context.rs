@@ -17,8 +17,6 @@ use super::Cli;
 use super::render::{BAD, DIM, WARN};
 use crate::stdio;
 
-/// The code of a failure whose result has been printed already.
-pub const SHOWN: &str = "shown";
 /// The code for a reader that has left, as `head` does.
 const READER_LEFT: &str = "reader_left";
 
@@ -120,7 +118,8 @@ pub fn fail(refusal: &Refusal, json: bool) -> u8 {
         return 0;
     }
     tell("error", BAD, refusal);
-    if json && refusal.code != SHOWN {
+    // A command that has printed its result has had its one document.
+    if json && !stdio::has_written() {
         print_json_error(refusal);
     }
     if refusal.code == "timed_out" { 3 } else { 1 }

@@ -10,7 +10,7 @@ use hailer_ops::Result;
 use hailer_ops::doctor::{Check, diagnose};
 
 use super::NoArguments;
-use super::context::{Context, SHOWN};
+use super::context::Context;
 use super::render::{BAD, DIM, GOOD, WARN};
 
 pub fn run(context: &Context, _: NoArguments) -> Result<()> {
@@ -19,7 +19,7 @@ pub fn run(context: &Context, _: NoArguments) -> Result<()> {
     context.print(&diagnosis, |diagnosis| diagnosis.checks.iter().map(line).collect())?;
     match diagnosis.checks.iter().filter(|check| check.finding.level == Level::Fault).count() {
         0 => Ok(()),
-        faults => Err(Refusal::new(SHOWN, format!("{} found", count(faults, "fault")))),
+        faults => Err(Refusal::new("unhealthy", format!("{} found", count(faults, "fault")))),
     }
 }
 

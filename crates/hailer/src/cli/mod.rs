@@ -3,23 +3,29 @@
 mod completions;
 mod config;
 mod context;
+mod coordinator;
 mod daemon;
 mod demo;
 mod doctor;
 mod hook;
 mod lift;
 mod log;
+mod pause;
 mod ping;
 mod read;
 mod register;
 mod render;
 mod rooms;
+mod roster;
+mod schedule;
 mod search;
 mod send;
 mod setup;
 mod show;
 mod status;
+mod tasks;
 mod terminal;
+mod wait;
 mod whereami;
 mod who;
 mod withdraw;
@@ -78,6 +84,16 @@ commands! {
     Send(send::Args) => send::run,
     /// Print your unread mail, and mark it read
     Read(read::Args) => read::run,
+    /// Block until mail is directed to you
+    Wait(wait::Wait) => wait::wait,
+    /// Send a question, and block until it is answered or cannot be
+    Ask(wait::Ask) => wait::ask,
+    /// Mark a message answered without waking anybody
+    Ack(tasks::Ack) => tasks::ack,
+    /// Close a task, and wake its sender
+    Done(tasks::Done) => tasks::done,
+    /// List the open tasks
+    Tasks(tasks::Tasks) => tasks::tasks,
     /// Take back a message that is still unread
     Withdraw(withdraw::Args) => withdraw::run,
     /// Show one whole message, its receipts and its thread
@@ -94,6 +110,22 @@ commands! {
     Join(rooms::Args) => rooms::join,
     /// Stop getting a room's posts
     Leave(rooms::Args) => rooms::leave,
+    /// List everyone who has joined a room, written in it or is on its roster
+    Members(coordinator::InRoom) => roster::members,
+    /// Show who must listen to a room and whether they do, or change that
+    Roster(roster::Args) => roster::roster,
+    /// Claim, transfer or reset a room's coordinator title
+    Coordinator(coordinator::Coordinator) => coordinator::coordinator,
+    /// Show or set the rules that each member of a room is given
+    Charter(coordinator::Charter) => coordinator::charter,
+    /// Work out your name and rosters, and say what makes you reachable
+    Rearm(NoArguments) => roster::rearm,
+    /// Send mail or check a roster at set times
+    Schedule(schedule::Args) => schedule::run,
+    /// Stop all wakes, schedules and waits; mail is kept
+    Pause(NoArguments) => pause::pause,
+    /// End a pause. Refused inside an agent's session
+    Resume(NoArguments) => pause::resume,
     /// List the agents, with status and wake route
     Who(NoArguments) => who::who,
     /// Show whether agents are busy, idle, waiting or gone, and how that is known

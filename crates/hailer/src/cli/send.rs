@@ -1,11 +1,11 @@
 //! `hailer send`.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::Read;
 
 use hailer_core::text::list;
 use hailer_core::time::parse_duration;
-use hailer_core::{Body, Refusal};
+use hailer_core::{Body, Kind, Refusal};
 use hailer_ops::Result;
 use hailer_ops::send::{Draft, Sent};
 
@@ -28,6 +28,9 @@ pub struct Args {
     /// Wake every member of the room
     #[arg(long)]
     nudge: bool,
+    /// Track it until its recipient runs `hailer done`; you are told if it stalls
+    #[arg(long, conflicts_with = "quiet")]
+    task: bool,
     /// The message that this answers. With no --to, its sender is the recipient
     #[arg(long, value_name = "ID")]
     reply_to: Option<String>,
@@ -40,17 +43,20 @@ pub struct Args {
 }
 
 /// The text of an argument, or of stdin for `-`.
-pub fn body(text: &OsString) -> Result<Body> {
+pub fn body(text: &OsStr) -> Result<Body> {
     if text != "-" {
         return Body::new(text.as_encoded_bytes());
     }
-    let mut bytes = Vec::new();
-    let read = std::io::stdin().take(Body::LIMIT as u64 + 8).read_to_end(&mut bytes);
-    read.map_err(|error| {
+    body_from(std::io::stdin()).map_err(|error| {
         Refusal::new("stdin", format!("cannot read stdin: {error}"))
             .hint("give the text as an argument")
-    })?;
-    Body::new(&bytes)
+    })?
+}
+
+/// Reads no more than it takes to know that the text is too long.
+pub fn body_from(source: impl Read) -> std::io::Result<Result<Body>> {
+    let mut bytes = Vec::new();
+    source.take(Body::LIMIT as u64 + 8).read_to_end(&mut bytes).map(|_| Body::new(&bytes))
 }
 
 impl Args {
@@ -58,6 +64,7 @@ impl Args {
         Ok(Draft {
             to: self.to.iter().map(|name| name.parse()).collect::<Result<_>>()?,
             room: parse(&self.room)?,
+            kind: if self.task { Kind::Task } else { Kind::Chat },
             quiet: self.quiet,
             nudge: self.nudge,
             reply_to: parse(&self.reply_to)?,

@@ -70,8 +70,6 @@ fn ten_quick_messages_cost_at_most_two_turns() {
     api.wait_until(Status::Idle);
 
     let all = &model.requests().pop().unwrap().conversation;
-    // The client gives the model the reason of a blocked Stop a second time, after these words.
-    let all = all.split("Stop hook blocking error").next().unwrap();
     let letters: Vec<_> = all.lines().filter(|line| line.starts_with("> letter")).collect();
     assert_eq!(letters, (0..10).map(|n| format!("> letter {n}.")).collect::<Vec<_>>());
     assert!(model.turns() <= 2, "{} turns", model.turns());

@@ -1,0 +1,155 @@
+//! The hooks that keep a name with its conversation: start, resume, `/clear`, compaction and end.
+
+use hailer_core::AgentName;
+use hailer_core::hook::{Moment, Reply, Start};
+use hailer_core::session::{Binding, Session};
+use hailer_core::status::Liveness;
+use hailer_store::Agent;
+
+use super::HookCall;
+use crate::{Hailer, Result};
+
+impl Hailer {
+    /// Completes what `register` could not see, and revives a session that is plainly at work.
+    pub(super) fn refreshed(
+        &mut self,
+        call: &HookCall,
+        agent: &Agent,
+        binding: Binding,
+    ) -> Result<Session> {
+        let moved =
+            call.event.transcript.is_some() && call.event.transcript != binding.session.transcript;
+        let rehoused = call.event.outlives_its_window()
+            && self.world.liveness(&binding.session) == Liveness::Gone;
+        if !moved && !rehoused && binding.ended_at.is_none() {
+            return Ok(binding.session);
+        }
+        let found = call.session();
+        if rehoused && found.process.is_none() {
+            return Ok(binding.session);
+        }
+        let session = Session { cwd: binding.session.cwd, ..found };
+        self.write(|work| match work.agent_of(&session.key)? {
+            Some(holder) if holder.id == agent.id => work.attach(agent, &session),
+            _ => Ok(()),
+        })?;
+        Ok(session)
+    }
+
+    /// A session that holds a name starts again: resumed, or compacted.
+    pub(super) fn restart(
+        &mut self,
+        call: &mut HookCall,
+        agent: &Agent,
+        binding: &Binding,
+        start: Start,
+    ) -> Result<()> {
+        // A second process may open a conversation that the first still runs; the name stays with the first.
+        let running = !call.event.outlives_its_window()
+            && binding.ended_at.is_none()
+            && self.world.liveness(&binding.session) == Liveness::Alive;
+        if start != Start::Compacted && !running {
+            // What the earlier process was handed is settled while it is still the one on record.
+            self.tend(agent.id)?;
+            let session = call.session();
+            self.write(|work| work.attach(agent, &session))?;
+        }
+        self.brief(call, agent)
+    }
+
+    /// No mail is handed over here, because a session that has only started calls no model. It is rung instead.
+    fn brief(&mut self, call: &mut HookCall, agent: &Agent) -> Result<()> {
+        let (event, now) = (call.event, self.world.now());
+        let (briefing, binding) = self.write(|work| {
+            let marker = work.home.ensure_marker(&event.key)?;
+            marker.set_stamp(event.stamp(marker.stamp(), now))?;
+            Ok((work.briefing(agent)?, work.binding(agent.id)?))
+        })?;
+        let preflight =
+            binding.map(|binding| self.preflight(agent, &binding.session)).transpose()?.flatten();
+        call.say(Reply::Context(
+            &[briefing].into_iter().chain(preflight).collect::<Vec<_>>().join("\n"),
+        ))
+    }
+
+    pub(super) fn hook_without_name(&mut self, call: &mut HookCall) -> Result<()> {
+        let key = &call.event.key;
+        if let Moment::Start(start) = call.event.moment
+            && self.name_new_session(call, start)?
+        {
+            return Ok(());
+        }
+        let parting = self.store.read()?.parting(key)?;
+        if let Some(parting) = parting {
+            if !matches!(call.event.moment, Moment::Start(_) | Moment::Prompt(_) | Moment::ToolDone)
+            {
+                return Ok(());
+            }
+            call.say(Reply::Context(&parting))?;
+        }
+        if self.home.marker(key)?.is_none() {
+            return Ok(());
+        }
+        self.write(|work| {
+            work.forget_parting(key)?;
+            if work.agent_of(key)?.is_none() { work.home.remove_marker(key) } else { Ok(()) }
+        })
+    }
+
+    /// Carries a name over `/clear`, or binds the one that the session was given. False if there is neither.
+    fn name_new_session(&mut self, call: &mut HookCall, start: Start) -> Result<bool> {
+        let session = call.session();
+        let process = session.process.as_ref().filter(|_| start == Start::Cleared);
+        let carried = process
+            .map(|process| self.store.read()?.agent_in_process(process))
+            .transpose()?
+            .flatten();
+        if let Some(agent) = carried {
+            let earlier = self.write(|work| {
+                let earlier = work.binding(agent.id)?;
+                work.attach(&agent, &session).map(|()| earlier)
+            })?;
+            earlier.iter().try_for_each(|earlier| self.home.remove_marker(&earlier.session.key))?;
+            return self.brief(call, &agent).map(|()| true);
+        }
+        let Some(given) = call.given_name.filter(|_| start != Start::Compacted) else {
+            return Ok(false);
+        };
+        let registered = given
+            .parse::<AgentName>()
+            .and_then(|name| self.register(&name, Some(&session), &session.cwd, false));
+        let agent = self.store.read()?.agent_of(&session.key)?;
+        match (registered, agent) {
+            (Ok(_), Some(agent)) => self.brief(call, &agent)?,
+            (Ok(_), None) => {}
+            (Err(refusal), _) => {
+                self.home.log("HAILER_NAME", &refusal);
+                let text = format!(
+                    "[hailer] HAILER_NAME was not used, so this session has no name: {refusal}. Tell your user."
+                );
+                call.say(Reply::Context(&text))?;
+            }
+        }
+        Ok(true)
+    }
+
+    pub(super) fn end(&mut self, call: &HookCall, agent: &Agent, binding: &Binding) -> Result<()> {
+        // Codex also ends a session as it resumes it, and starts it only at the next prompt. Whether
+        // it is open is left to observation.
+        if call.event.outlives_its_window() {
+            return self
+                .write(|work| work.changed(agent.id).and_then(|()| work.tend_soon(agent.id)));
+        }
+        let (ending, bound) = (call.session().process, &binding.session.process);
+        if ending.is_some() && bound.is_some() && ending != *bound {
+            return Ok(());
+        }
+        self.write(|work| {
+            if work.binding(agent.id)?.as_ref() == Some(binding) {
+                work.end_session(agent.id, work.now)?;
+            }
+            work.changed(agent.id)?;
+            work.tend_soon(agent.id)
+        })
+    }
+}

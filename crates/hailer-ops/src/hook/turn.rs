@@ -1,0 +1,47 @@
+//! What the end of a turn proves about the mail that it was handed.
+
+use std::time::Duration;
+
+use hailer_core::deadline::Outcome;
+use hailer_core::session::{Session, TurnRecord};
+use hailer_store::Agent;
+
+use crate::{Hailer, Result};
+
+impl Hailer {
+    /// A turn that ends well has had all that the conversation holds.
+    pub(super) fn turn_finished(&mut self, agent: &Agent) -> Result<()> {
+        let records = self.turn_records(agent.id)?;
+        if records.is_empty() {
+            return Ok(());
+        }
+        self.write(|work| {
+            work.settle(agent, &records, |_, record| {
+                if record == TurnRecord::Dropped { Outcome::Dropped } else { Outcome::Heard }
+            })
+        })
+    }
+
+    pub(super) fn turn_failed(
+        &mut self,
+        agent: &Agent,
+        session: &Session,
+        why: &str,
+    ) -> Result<()> {
+        // The client's record lags by up to 100 ms, and may yet show a step before the failure.
+        let mut records = self.turn_records(agent.id)?;
+        if self.world.record_end(session) > 0
+            && records.iter().any(|(_, record)| *record == TurnRecord::Silent)
+        {
+            std::thread::sleep(Duration::from_millis(200));
+            records = self.turn_records(agent.id)?;
+        }
+        self.write(|work| {
+            work.settle(agent, &records, |_, record| match record {
+                TurnRecord::Stepped => Outcome::Heard,
+                TurnRecord::Dropped => Outcome::Dropped,
+                TurnRecord::Failed(_) | TurnRecord::Silent => Outcome::TurnFailed(why.to_owned()),
+            })
+        })
+    }
+}

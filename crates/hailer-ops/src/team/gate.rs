@@ -1,0 +1,204 @@
+//! Keeping an agent on a roster from going deaf: the gate at the end of a turn, the prompts before it, and `rearm`.
+
+use hailer_core::budget::Allowance;
+use hailer_core::roster::Standing;
+use hailer_core::session::Session;
+use hailer_core::status::State;
+use hailer_core::text::list;
+use hailer_core::{AgentName, Refusal, RoomName};
+use hailer_host::identity::Caller;
+use hailer_store::Agent;
+use serde::Serialize;
+
+use crate::identity::{Me, nameless};
+use crate::rooms::Project;
+use crate::{Hailer, Result};
+
+const REPAIR: &str = "as a background command (or loop on the MCP tool await_my_turn), and again each time that it returns";
+
+/// The one command that makes an agent reachable when hailer cannot wake it.
+pub(super) fn repair(name: &AgentName, caller: &Caller) -> String {
+    match caller.acting_as {
+        Some(_) => format!(
+            "Nothing can wake you. Before anything else, run `hailer wait --as {name}`, and again each time that it returns."
+        ),
+        None => {
+            format!("Nothing can wake you. Before anything else, start `hailer wait` {REPAIR}.")
+        }
+    }
+}
+
+/// What the gate says at the end of a turn.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Verdict {
+    /// For the model, and worth keeping the turn going for.
+    Deaf(String),
+    /// For the person: hailer cannot tell.
+    Unsure(String),
+}
+
+impl Verdict {
+    /// For a turn that ends all the same.
+    pub fn for_person(self, name: &AgentName) -> String {
+        match self {
+            Self::Deaf(_) => format!(
+                "hailer: {name} is on a roster, and nothing can wake it. Type /rearm-watch to repair that."
+            ),
+            Self::Unsure(text) => text,
+        }
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Rearmed {
+    pub name: AgentName,
+    /// The session had no name, and took that of the one gone agent on this project's rosters.
+    pub adopted: bool,
+    pub rooms: Vec<Duty>,
+    /// What the caller must do to be reachable, if anything.
+    pub rearm: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Duty {
+    pub room: RoomName,
+    pub status: Standing,
+}
+
+impl Hailer {
+    fn duties(&mut self, agent: &Agent) -> Result<Vec<Duty>> {
+        let duties = self.store.read()?.duties(agent.id)?;
+        duties
+            .into_iter()
+            .map(|(room, post)| {
+                Ok(Duty { status: self.row(agent.id, room.id, &post)?.status, room: room.name })
+            })
+            .collect()
+    }
+
+    /// `None` if all is well.
+    pub(crate) fn gate(&mut self, agent: &Agent) -> Result<Option<Verdict>> {
+        let duties = self.duties(agent)?;
+        let deaf: Vec<_> = duties
+            .iter()
+            .filter(|duty| duty.status.is_deaf())
+            .map(|duty| format!("{} in #{}", duty.status, duty.room))
+            .collect();
+        if deaf.is_empty() || self.store.read()?.paused()?.is_some() {
+            return Ok(None);
+        }
+        let (name, deaf) = (&agent.name, list(deaf));
+        // Its own hook is running, so a session that looks gone or unknown is one that hailer cannot see truly.
+        let state = self.observe(agent)?.observed.status.state;
+        Ok(Some(if matches!(state, State::Unknown | State::Unlocated) || state.is_gone() {
+            Verdict::Unsure(format!(
+                "hailer cannot tell whether {name} is listening: it reads {deaf}. Run `hailer doctor`."
+            ))
+        } else {
+            Verdict::Deaf(format!(
+                "[hailer] {name} is on a roster but is not listening: {deaf}. No mail is lost, but nothing can wake you. Start `hailer wait` {REPAIR}."
+            ))
+        }))
+    }
+
+    /// Charges the budget for a turn that the gate keeps going. False if there is none left.
+    pub(crate) fn spend_on_gate(&mut self, agent: &Agent) -> Result<bool> {
+        self.write(|work| match work.allowance(&work.agent(agent.id)?, None)? {
+            Allowance::Ample | Allowance::Scarce => {
+                Ok(work.add_wake(agent.id, None, work.now).map(|_| true)?)
+            }
+            Allowance::Spent(_) | Allowance::Held(_) => Ok(false),
+        })
+    }
+
+    /// For the output of a wait that brought mail: the moment at which agents forget to start the next.
+    pub(crate) fn rearm_prompt(&mut self, agent: &Agent) -> Result<Option<String>> {
+        let tx = self.store.read()?;
+        if tx.duties(agent.id)?.is_empty() {
+            return Ok(None);
+        }
+        let agent = tx.agent(agent.id)?;
+        drop(tx);
+        let wakeable = self.observe(&agent)?.is_wakeable(&agent, self.now());
+        Ok((!wakeable).then(|| "This wait is over, and nothing else can wake you. Start the next one first, then handle the mail.".to_owned()))
+    }
+
+    /// For a starting session: its rosters, and whether the gate is in place.
+    pub(crate) fn preflight(&mut self, agent: &Agent, session: &Session) -> Result<Option<String>> {
+        let rooms: Vec<_> = self
+            .store
+            .read()?
+            .duties(agent.id)?
+            .into_iter()
+            .map(|(room, _)| format!("#{}", room.name))
+            .collect();
+        if rooms.is_empty() {
+            return Ok(None);
+        }
+        let inert = if self.world.has_stop_hook(session) {
+            ""
+        } else {
+            " hailer's Stop hook is missing, so nothing will stop you from going deaf; tell your user to run `hailer setup`."
+        };
+        Ok(Some(format!(
+            "You are on the roster of {}; `hailer rearm` says whether you can be reached.{inert}",
+            list(rooms)
+        )))
+    }
+
+    /// Works out who the caller is and on which rosters, renews its binding, and says what is left to do.
+    /// It writes no heartbeat.
+    pub fn rearm(&mut self, caller: &Caller) -> Result<Rearmed> {
+        let known = Me::of(&self.store.read()?, caller)?.into_member();
+        let adopted = known.is_none();
+        let agent = known.map_or_else(|| self.orphaned_post(caller), Ok)?;
+        if let Some(session) = caller.locate()?.filter(|_| caller.acting_as.is_none()) {
+            if adopted {
+                self.register(&agent.name, Some(&session), &caller.cwd, false)?;
+            } else {
+                self.write(|work| work.attach(&agent, &session))?;
+            }
+        }
+        self.keep_daemon_if_needed();
+        let rooms = self.duties(&agent)?;
+        let deaf = rooms.iter().any(|duty| duty.status.is_deaf());
+        Ok(Rearmed {
+            rearm: deaf.then(|| repair(&agent.name, caller)),
+            name: agent.name,
+            adopted,
+            rooms,
+        })
+    }
+
+    /// The one agent of the caller's project that is on a roster and has no live session.
+    fn orphaned_post(&mut self, caller: &Caller) -> Result<Agent> {
+        let tx = self.store.read()?;
+        let project = Project::of(&tx, &caller.cwd)?;
+        let mut candidates = Vec::new();
+        for agent in tx.agents()?.into_iter().filter(|agent| agent.project.name == *project.name())
+        {
+            if caller.session.is_some()
+                && tx.binding(agent.id)?.is_some()
+                && !tx.duties(agent.id)?.is_empty()
+            {
+                candidates.push(agent);
+            }
+        }
+        drop(tx);
+        let mut gone = Vec::new();
+        for agent in candidates {
+            if self.observe(&agent)?.observed.status.state.is_gone() {
+                gone.push(agent);
+            }
+        }
+        if gone.len() > 1 {
+            let names = list(gone.iter().map(|agent| &agent.name));
+            return Err(Refusal::new(
+                "not_registered",
+                format!("this session has no name, and could be any of: {names}"),
+            )
+            .hint("run `hailer register NAME`, then `hailer rearm`"));
+        }
+        gone.pop().ok_or_else(|| nameless(caller))
+    }
+}

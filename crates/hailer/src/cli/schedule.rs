@@ -1,0 +1,121 @@
+//! `hailer schedule`.
+
+use std::ffi::OsString;
+
+use hailer_core::Timestamp;
+use hailer_core::text::{excerpt, list};
+use hailer_core::time::parse_duration;
+use hailer_ops::Result;
+use hailer_ops::schedule::{Plan, ScheduleView, When};
+
+use super::context::{Context, parse};
+use super::render::{clock, table};
+use super::send;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Send mail or check a roster, once or by a cron line
+    Add(Add),
+    /// Show each schedule, with its next run, last run and run count
+    List,
+    /// Remove a schedule
+    Remove {
+        /// Its id, from `schedule list`
+        id: String,
+    },
+}
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("when").required(true), group = clap::ArgGroup::new("what").required(true))]
+struct Add {
+    /// The mail, or - to read it from stdin. With neither --to nor --room it is for you
+    #[arg(group = "what")]
+    text: Option<OsString>,
+    /// Post who is absent from this room's roster, if anyone is. It ends when all are released
+    #[arg(long, value_name = "ROOM", group = "what", conflicts_with_all = ["to", "room"])]
+    check_roster: Option<String>,
+    /// Minute, hour, day, month and weekday, as in "0 9 * * mon-fri"
+    #[arg(long, value_name = "LINE", group = "when")]
+    cron: Option<String>,
+    /// Once, at a time such as 18:30 or "2030-01-05 09:00"
+    #[arg(long, value_name = "TIME", group = "when")]
+    at: Option<String>,
+    /// Once, after this long
+    #[arg(long = "in", value_name = "DURATION", group = "when")]
+    after: Option<String>,
+    /// The time zone, such as Europe/Berlin [default: this machine's]
+    #[arg(long, value_name = "ZONE")]
+    tz: Option<String>,
+    /// Wake this agent with it. May be repeated
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    to: Vec<String>,
+    /// The room; with no --to it is a post there
+    #[arg(long)]
+    room: Option<String>,
+}
+
+impl Add {
+    fn plan(self) -> Result<Plan> {
+        Ok(Plan {
+            when: match (self.cron, self.at) {
+                (Some(line), _) => When::Cron(line),
+                (None, Some(time)) => When::At(time),
+                (None, None) => When::In(parse_duration(&self.after.unwrap_or_default())?),
+            },
+            zone: self.tz,
+            text: self.text.as_deref().map(send::body).transpose()?,
+            to: self.to.iter().map(|name| name.parse()).collect::<Result<_>>()?,
+            room: parse(&self.check_roster.or(self.room))?,
+        })
+    }
+}
+
+pub fn run(context: &Context, args: Args) -> Result<()> {
+    let mut hailer = context.open_with_daemon()?;
+    let now = hailer.now();
+    match args.action.unwrap_or(Action::List) {
+        Action::Add(add) => context
+            .print(&hailer.add_schedule(&context.caller()?, &add.plan()?)?, |added| {
+                listing(std::slice::from_ref(added), now)
+            }),
+        Action::Remove { id } => context.print(&hailer.remove_schedule(&id)?, |removed| {
+            format!("Removed schedule {}.", removed.id)
+        }),
+        Action::List => {
+            let schedules = hailer.schedules()?;
+            context
+                .print(&serde_json::json!({ "schedules": schedules }), |_| listing(&schedules, now))
+        }
+    }
+}
+
+fn listing(schedules: &[ScheduleView], now: Timestamp) -> String {
+    let rows = schedules.iter().map(|schedule| {
+        let what = match (&schedule.text, schedule.to.as_slice()) {
+            (None, _) => format!("check the roster of #{}", schedule.room),
+            (Some(text), []) => format!("to #{}: {}", schedule.room, excerpt(text, 40)),
+            (Some(text), to) => format!("to {}: {}", list(to), excerpt(text, 40)),
+        };
+        [
+            schedule.id.clone(),
+            schedule.cron.as_ref().map_or("once".to_owned(), |line| {
+                format!("{} ({})", excerpt(line, 40), schedule.zone)
+            }),
+            schedule.next_run.map_or("finished".to_owned(), |at| clock(at, now)),
+            schedule.last_run.map_or("never".to_owned(), |at| clock(at, now)),
+            schedule.runs.to_string(),
+            what,
+        ]
+    });
+    if schedules.is_empty() {
+        "No schedules.".to_owned()
+    } else {
+        table(["ID", "WHEN", "NEXT (LOCAL)", "LAST", "RUNS", "WHAT"], rows)
+    }
+}

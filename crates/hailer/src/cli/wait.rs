@@ -1,0 +1,148 @@
+//! `hailer wait` and `hailer ask`.
+
+use std::ffi::OsString;
+
+use hailer_core::frame::Delivery;
+use hailer_core::time::parse_duration;
+use hailer_core::{AgentName, Message, Refusal, Timestamp};
+use hailer_host::identity::Caller;
+use hailer_ops::Result;
+use hailer_ops::send::Draft;
+use hailer_ops::wait::{Ending, Limits, Waited};
+use serde::Serialize;
+
+use super::context::{Context, note, parse, warn};
+use super::{render, send};
+use crate::stdio;
+
+#[derive(clap::Args)]
+pub struct Wait {
+    /// Wait for this room's directed mail only
+    #[arg(long)]
+    room: Option<String>,
+    /// Give up after this long, with exit code 3 [default: never]
+    #[arg(long, value_name = "DURATION")]
+    timeout: Option<String>,
+    /// An earlier wait's cursor: mail since then is returned even if it has been read
+    #[arg(long, allow_hyphen_values = true)]
+    cursor: Option<String>,
+    /// Wait until the tasks that you gave out are all closed, or one stalls
+    #[arg(long, conflicts_with_all = ["room", "cursor"])]
+    tasks: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Ask {
+    /// The agent, or human
+    name: String,
+    /// The question, or - to read it from stdin
+    text: OsString,
+    /// Give up after this long, with exit code 3; a later answer comes as mail [default: 100s]
+    #[arg(long, value_name = "DURATION")]
+    timeout: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Outcome<'a> {
+    #[serde(flatten)]
+    waited: &'a Waited,
+    messages: &'a [Message],
+    still_unread: usize,
+}
+
+/// Prints how a wait ended, with its mail.
+fn conclude(
+    context: &Context,
+    caller: &Caller,
+    waited: &Waited,
+    delivery: &Delivery,
+) -> std::io::Result<()> {
+    let outcome =
+        Outcome { waited, messages: &delivery.directed, still_unread: delivery.directed_left };
+    let text = |_: &Outcome| {
+        let mail = if caller.is_person {
+            render::messages(&delivery.directed, Timestamp::now())
+        } else {
+            delivery.text.clone()
+        };
+        waited.rearm.iter().map(|prompt| format!("[hailer] {prompt}\n")).chain([mail]).collect()
+    };
+    stdio::write(&context.format(&outcome, text).map_err(std::io::Error::other)?, None)
+}
+
+pub fn wait(context: &Context, args: Wait) -> Result<()> {
+    let limits =
+        Limits { timeout: args.timeout.as_deref().map(parse_duration).transpose()?, cancel: None };
+    let (caller, mut hailer) = (context.caller()?, context.open()?);
+    let conclude =
+        &mut |waited: &Waited, delivery: &Delivery| conclude(context, &caller, waited, delivery);
+    let waited = match args.tasks {
+        true => hailer.wait_for_tasks(&caller, limits, conclude)?,
+        false => hailer.wait(
+            &caller,
+            parse(&args.room)?.as_ref(),
+            args.cursor.as_deref(),
+            limits,
+            conclude,
+        )?,
+    };
+    hailer.keep_daemon_if_needed();
+    let cursor = format!("cursor {}", waited.cursor);
+    let refusal = match waited.ending {
+        Ending::Arrived | Ending::Cancelled => {
+            if !context.json {
+                note(if args.tasks { "No task of yours is open." } else { &cursor });
+            }
+            return Ok(());
+        }
+        Ending::TimedOut if args.tasks => {
+            Refusal::new("timed_out", "tasks are still open").hint("`hailer tasks` lists them")
+        }
+        Ending::TimedOut => Refusal::new("timed_out", format!("no mail came in time ({cursor})")),
+        Ending::Paused { by } => paused(&by),
+        Ending::GaveUp { cause } => {
+            Refusal::new("tasks_open", cause).hint("`hailer tasks` lists them")
+        }
+    };
+    Err(refusal)
+}
+
+pub fn ask(context: &Context, args: Ask) -> Result<()> {
+    let read = || {
+        Ok((
+            args.name.parse()?,
+            send::body(&args.text)?,
+            args.timeout.as_deref().map(parse_duration).transpose()?,
+        ))
+    };
+    let (name, body, timeout): (AgentName, _, _) =
+        read().map_err(|refusal: Refusal| refusal.so("nothing was sent"))?;
+    let (caller, mut hailer) = (context.caller()?, context.open()?);
+    let limits = Limits { timeout: timeout.or(Some(hailer.config().ask_timeout)), cancel: None };
+    let sent = &mut |sent: &hailer_ops::send::Sent| {
+        if !context.json {
+            note(send::text(sent).trim_end());
+        }
+        sent.warnings.iter().for_each(warn);
+    };
+    let waited =
+        hailer.ask(&caller, &name, Draft::new(body), limits, sent, &mut |waited, delivery| {
+            conclude(context, &caller, waited, delivery)
+        })?;
+    let late = "the question stands, and a later answer comes as mail; do not ask again";
+    Err(match waited.ending {
+        Ending::Arrived | Ending::Cancelled => return Ok(()),
+        Ending::TimedOut => {
+            Refusal::new("timed_out", format!("{name} did not answer in time")).hint(late)
+        }
+        Ending::GaveUp { cause } => {
+            Refusal::new("no_answer", format!("no answer from {name}: {cause}")).hint(late)
+        }
+        Ending::Paused { by } => paused(&by),
+    })
+}
+
+fn paused(by: &AgentName) -> Refusal {
+    Refusal::new("paused", format!("hailer was paused by {by}, so nothing waits; mail is kept"))
+        .hint("do not wait again until the human has run `hailer resume`")
+}
