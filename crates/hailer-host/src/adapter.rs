@@ -11,11 +11,12 @@ use hailer_core::{MessageId, Timestamp};
 use crate::carrier::Carrier;
 use crate::claude::Claude;
 use crate::codex::Codex;
+use crate::opencode::OpenCode;
 use crate::process::Process;
 use crate::setup::{Finding, Plan, Request, SetupError};
 use crate::terminal::Tui;
 
-pub const ADAPTERS: &[&dyn Adapter] = &[&Claude, &Codex];
+pub const ADAPTERS: &[&dyn Adapter] = &[&Claude, &Codex, &OpenCode];
 
 pub fn adapter(client: Client) -> Option<&'static dyn Adapter> {
     ADAPTERS.iter().copied().find(|adapter| adapter.client() == client)

@@ -47,6 +47,8 @@ pub struct Caller {
     pub acting_as: Option<AgentName>,
     /// The session that it runs inside.
     pub session: Option<SessionKey>,
+    /// It is known to run for a sub-agent of that session, whose model would never see its output.
+    pub in_subagent: bool,
     /// It has a terminal, and no client among its ancestors.
     pub is_person: bool,
     pub cwd: PathBuf,
@@ -70,7 +72,9 @@ impl Caller {
             found => found?,
         };
         let cwd = std::env::current_dir().unwrap_or_else(|_| "/".into());
-        Ok(Self { acting_as, session, is_person, cwd })
+        let parent = session.as_ref().and_then(crate::opencode::parent_of);
+        let (in_subagent, session) = (parent.is_some(), parent.or(session));
+        Ok(Self { acting_as, session, in_subagent, is_person, cwd })
     }
 
     /// True inside any client, even with its variables cleared.
@@ -116,7 +120,8 @@ fn session() -> Result<Option<SessionKey>, Refusal> {
 /// A variable of hailer's, unless the nearest client may have inherited it from another session.
 pub fn own_variable(name: &str) -> Option<String> {
     let value = variable(name)?;
-    let mut clients = client_ancestors();
+    // The private server of OpenCode's `--standalone` is one client with the window that started it.
+    let mut clients = client_ancestors().filter(|(_, it)| !crate::opencode::is_private_server(it));
     let Some((client, nearest)) = clients.next() else {
         return Some(value);
     };

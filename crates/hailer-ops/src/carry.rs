@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use hailer_core::frame::{self, Delivery};
 use hailer_core::session::{Client, Session};
-use hailer_core::status::State;
+use hailer_core::status::{Source, State};
 use hailer_core::text::list;
 use hailer_core::time::between;
 use hailer_core::{AgentName, Message, Timestamp};
@@ -20,6 +20,9 @@ use crate::deliver::{Fetch, Occasion};
 use crate::ring::Reserved;
 use crate::work::Work;
 use crate::{Hailer, Result};
+
+/// No hook tells of the step that follows a ring, so it is looked for, ever more slowly.
+const FIRST_LOOK: Duration = Duration::from_millis(100);
 
 /// How the client took a parcel.
 type Taking = std::result::Result<(), String>;
@@ -76,6 +79,7 @@ impl Hailer {
         else {
             return Ok(None);
         };
+        self.look_again(agent, Some(FIRST_LOOK))?;
         Ok(match self.carry(agent, session, carrier, Errand::Ring)? {
             Carried::Handed(taking) => Some(taking),
             _ if self.store.read()?.waiting(agent, 1)?.is_empty() => {
@@ -92,16 +96,18 @@ impl Hailer {
         };
         let state = seen.observed.status.state;
         let (soon, seldom) = (self.config.wake_recheck, self.config.daemon_safety_net);
+        let newest = self.store.read()?.waiting(agent, 1)?.pop();
+        let waited = newest.map(|mail| between(mail.pending.queued_at, self.world.now()));
         if state.is_gone() {
             // A turn may go on behind a closed window, which may be opened again. Nothing tells of either.
             self.with_mail_lock(agent, |hailer| hailer.recall_parcels(agent))?;
-            let newest = self.store.read()?.waiting(agent, 1)?.pop();
-            let waited = newest.map(|mail| between(mail.pending.queued_at, self.world.now()));
             let awaited = waited.is_some_and(|waited| waited < self.config.mail_follow);
             return self.look_again(agent, awaited.then_some(seldom));
         }
         if !seen.observed.routes.iter().any(|o| o.closed.is_none() && carrier.rings_by(o.route)) {
-            return Ok(());
+            // A server that is silent may be restarting.
+            let silent = seen.observed.status.source == Source::Api;
+            return self.look_again(agent, silent.then_some(seldom));
         }
         let free = state != State::Busy || carrier.rides_free(session);
         let errand = if free { Errand::Ride } else { Errand::CostlyRide };
@@ -111,6 +117,9 @@ impl Hailer {
             Carried::Later => Some(soon / 4),
             Carried::Handed(Err(_)) => Some(seldom),
             _ if parcels.is_empty() => None,
+            _ if parcels.iter().any(|parcel| parcel.wakes && parcel.stage != Stage::Failed) => {
+                Some(waited.map_or(soon, |waited| (waited / 4).max(FIRST_LOOK).min(soon)))
+            }
             _ => Some(if state == State::Busy { soon } else { seldom }),
         };
         self.look_again(agent, pause)

@@ -65,6 +65,10 @@ impl Hailer {
         options: ReadOptions,
         hand_over: HandOver,
     ) -> Result<Delivery> {
+        if caller.in_subagent && caller.acting_as.is_none() {
+            return Err(Refusal::new("in_subagent", "a sub-agent cannot take its parent's mail")
+                .hint("it reaches the parent by itself; `hailer log` shows messages without taking them"));
+        }
         let tx = self.store.read()?;
         let agent = Me::inbox(&tx, caller)?;
         let own = tx
@@ -170,7 +174,7 @@ impl Work<'_> {
             ),
             _ => (self.unread_mail(agent.id)?, self.unread_posts(agent, most)?),
         };
-        for seq in self.in_conversation(agent.id)? {
+        for seq in self.in_conversation(agent.id)?.into_iter().filter(|_| fetch.session.is_some()) {
             directed.retain(|&unread| unread != seq);
             posts.retain(|&unread| unread != seq);
         }

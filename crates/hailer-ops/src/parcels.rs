@@ -52,14 +52,17 @@ impl Hailer {
         drop(tx);
         let mut open = None;
         for parcel in parcels {
-            if binding.as_ref().is_none_or(|binding| binding.session.key != parcel.session.key) {
+            let Some(binding) = binding.as_ref().filter(|it| it.session.key == parcel.session.key)
+            else {
                 // What the earlier session's model has not had is owed to the name's next one.
                 if let Err(why) = self.recall(agent, &parcel)? {
                     self.home.log("carry", &format_args!("a parcel was not recalled: {why}"));
                 }
                 self.write(|work| Ok(work.forget_parcel(agent, &parcel.id)?))?;
                 continue;
-            }
+            };
+            // A resumed session is in another process.
+            let parcel = Packed { session: binding.session.clone(), ..parcel };
             match self.fate(&parcel) {
                 Ok(fate @ (Fate::Waiting | Fate::Absent)) if parcel.stage == Stage::Open => {
                     open = Some((parcel, fate));

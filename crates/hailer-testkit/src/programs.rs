@@ -21,9 +21,14 @@ pub fn skip(why: &str) {
 
 /// A client as `scripts/install-clients` lays it out. One on the user's `PATH` is never used.
 pub(crate) fn client(name: &str) -> Option<PathBuf> {
+    client_in(name, name)
+}
+
+/// For a client whose folder is not named after its command.
+pub(crate) fn client_in(folder: &str, name: &str) -> Option<PathBuf> {
     let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let clients = env::var_os("HAILER_TEST_CLIENTS").unwrap_or_else(|| "target/clients".into());
-    let program = workspace.join(clients).join(name).join("node_modules/.bin").join(name);
+    let program = workspace.join(clients).join(folder).join("node_modules/.bin").join(name);
     if !program.is_file() {
         skip(&format!("{} is missing: run scripts/install-clients", program.display()));
         return None;

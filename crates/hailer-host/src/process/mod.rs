@@ -78,7 +78,8 @@ impl Process {
         self.environment()?.iter().find_map(value)
     }
 
-    fn environment(&self) -> Option<Vec<String>> {
+    /// The `NAME=value` entries that it was started with.
+    pub fn environment(&self) -> Option<Vec<String>> {
         if has_procfs() { procfs::list(self.pid, "environ") } else { ps::words(self.pid, true) }
     }
 
@@ -100,10 +101,14 @@ pub fn ancestors() -> impl Iterator<Item = Process> {
     parent.into_iter().flat_map(|parent| parent.lineage())
 }
 
+/// This user's processes.
+pub fn own() -> Vec<Process> {
+    if has_procfs() { procfs::own() } else { ps::own() }
+}
+
 /// This user's processes that are in the foreground of a terminal.
 pub fn in_foreground() -> Vec<Process> {
-    let all = if has_procfs() { procfs::own() } else { ps::own() };
-    all.into_iter().filter(|process| process.foreground).collect()
+    own().into_iter().filter(|process| process.foreground).collect()
 }
 
 /// A process is gone only if the system says that its pid is free or is another's.

@@ -1,5 +1,6 @@
 //! The scripted model server: it records what clients send and answers as the test says.
 
+mod chat_api;
 mod http;
 mod messages_api;
 mod reply;
@@ -29,7 +30,7 @@ struct Api {
     write: fn(&Step, &Value, u64) -> Response,
 }
 
-const APIS: &[Api] = &[messages_api::API];
+const APIS: &[Api] = &[chat_api::API, messages_api::API];
 
 type Script = Box<dyn FnMut(&Request) -> Reply + Send>;
 

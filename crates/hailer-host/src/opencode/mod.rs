@@ -1,0 +1,185 @@
+//! OpenCode has no hooks, so it is handed the mail itself: through the shared service of version 2, or else
+//! through hailer's plugin. Which of the two is decided by the process that runs the session's commands.
+
+mod plugin;
+mod record;
+mod server;
+mod service;
+mod setup;
+mod window;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use hailer_core::hook::{HookEvent, Moment, Reply, Start};
+use hailer_core::session::{Client, Session, SessionKey, TurnRecord};
+use hailer_core::status::{Source, State, Status};
+use hailer_core::wake::Route;
+use hailer_core::{MessageId, Timestamp};
+use serde::Deserialize;
+
+use crate::adapter::{Adapter, Report, WakeRoute};
+use crate::carrier::Carrier;
+use crate::path_variable;
+use crate::process::Process;
+use crate::setup::{Finding, Plan, Request, SetupError};
+use crate::terminal::window_clue;
+use server::{Activity, ByServer, Host, Way};
+pub(crate) use window::is_private_server;
+
+pub struct OpenCode;
+
+/// By this process's own environment, never by the store, which a sandboxed command can write.
+fn state_dir() -> Result<PathBuf, String> {
+    let usual = || crate::home::user_home().map(|home| home.join(".local/state"));
+    let base = path_variable("XDG_STATE_HOME").map_or_else(usual, Ok);
+    base.map(|base| base.join("opencode")).map_err(|refusal| refusal.message)
+}
+
+/// The session whose sub-agent runs this command, if one does and its server says so.
+pub(crate) fn parent_of(key: &SessionKey) -> Option<SessionKey> {
+    let (host, _) = (key.client == Client::OpenCode).then(Host::of_caller)??;
+    let root = host.server().ok()?.root(&key.id).ok()?;
+    SessionKey::new(key.client, &root).filter(|root| root != key)
+}
+
+/// What the plugin tells `hailer hook SessionStart`, at a session's first prompt in its process.
+#[derive(Deserialize)]
+struct Started {
+    session: String,
+    cwd: PathBuf,
+    /// It takes over the name of the window's earlier conversation.
+    follows: bool,
+}
+
+impl Adapter for OpenCode {
+    fn client(&self) -> Client {
+        Client::OpenCode
+    }
+
+    fn title(&self) -> &'static str {
+        "OpenCode"
+    }
+
+    fn config_dir(&self, user_home: &Path) -> PathBuf {
+        path_variable("XDG_CONFIG_HOME")
+            .unwrap_or_else(|| user_home.join(".config"))
+            .join("opencode")
+    }
+
+    /// The session's process is its window.
+    fn locate(&self, key: SessionKey, cwd: &Path) -> Session {
+        let mut clues = BTreeMap::new();
+        let window = Host::of_caller().and_then(|(host, server)| {
+            host.note(&mut clues);
+            match host {
+                Host::Service => window::of_caller(&mut clues),
+                Host::Process(_) if is_private_server(&server) => Process::find(server.parent),
+                Host::Process(_) => Some(server),
+            }
+        });
+        clues.extend(window.iter().filter_map(window_clue));
+        Session {
+            key,
+            process: window.map(|window| window.id()),
+            cwd: cwd.to_owned(),
+            client_dir: self.config_dir(&crate::home::user_home().unwrap_or_default()),
+            transcript: None,
+            clues,
+        }
+    }
+
+    fn in_sandbox(&self) -> bool {
+        false
+    }
+
+    fn observe(&self, session: &Session) -> Report {
+        let Ok(host) = Host::of(session) else {
+            return Report::default();
+        };
+        let only = |state, source, why: &str| Report {
+            status: Some(Status::new(state, source, None).because(why)),
+            ..Report::default()
+        };
+        match (host, host.server(), window::is_closed(session)) {
+            // Only a crash leaves the plugin's socket behind.
+            (Host::Process(_), Ok(_), true) | (Host::Process(_), Err(_), false) => {
+                Report::default()
+            }
+            (_, _, true) => only(State::Offline, Source::Process, "its window was closed"),
+            (_, Err(why), _) if session.process.is_none() => {
+                only(State::Offline, Source::Process, &why)
+            }
+            (_, server, _) => match server.and_then(|server| server.activity(&session.key.id)) {
+                Ok(activity) => report(activity),
+                Err(why) => only(State::Unknown, Source::Api, &why),
+            },
+        }
+    }
+
+    fn routes(&self) -> &'static [&'static dyn WakeRoute] {
+        &[&Way(Route::Api), &Way(Route::Plugin)]
+    }
+
+    fn carrier(&self) -> Option<&'static dyn Carrier> {
+        Some(&ByServer)
+    }
+
+    fn parse_hook(&self, event: &str, input: &[u8]) -> Result<Option<HookEvent>, String> {
+        if event != "SessionStart" {
+            return Ok(None);
+        }
+        let started: Started = serde_json::from_slice(input)
+            .map_err(|error| format!("bad input from the plugin: {error}"))?;
+        Ok(Some(HookEvent {
+            name: event.to_owned(),
+            key: SessionKey::new(Client::OpenCode, &started.session).ok_or("bad session id")?,
+            moment: Moment::Start(if started.follows { Start::Cleared } else { Start::Opened }),
+            in_subagent: false,
+            cwd: Some(started.cwd),
+            transcript: None,
+            bypasses_permissions: None,
+        }))
+    }
+
+    fn hook_output(&self, _event: &str, reply: Reply) -> String {
+        match reply {
+            Reply::Context(text) | Reply::Continue(text) => text.to_owned(),
+            Reply::DropPrompt(_) | Reply::Notice(_) => String::new(),
+        }
+    }
+
+    fn record_end(&self, _session: &Session) -> u64 {
+        0
+    }
+
+    /// Only mail that the agent fetched itself is followed this way, and a command's output stays in the
+    /// conversation.
+    fn turn_record(&self, _session: &Session, _from: u64, _id: &MessageId) -> TurnRecord {
+        TurnRecord::Stepped
+    }
+
+    /// Its processes do not say which sessions they hold.
+    fn running(&self, _config_dir: &Path) -> Vec<(SessionKey, PathBuf, Process)> {
+        Vec::new()
+    }
+
+    fn plan_setup(&self, request: &Request) -> Result<Plan, SetupError> {
+        setup::plan(request)
+    }
+
+    fn check_setup(&self, config_dir: &Path, project: Option<&Path>) -> Vec<Finding> {
+        setup::check(config_dir, project)
+    }
+}
+
+fn report(activity: Activity) -> Report {
+    let time = |millis: Option<i64>| Timestamp::from_millisecond(millis?).ok();
+    let status = |state| Status::new(state, Source::Api, time(activity.since));
+    let status = match (activity.busy, &activity.dialog) {
+        (_, Some(dialog)) => status(State::Waiting).because(dialog),
+        (true, None) => status(State::Busy),
+        (false, None) => status(State::Idle),
+    };
+    Report { status: Some(status), prompted_at: time(activity.prompted_at) }
+}

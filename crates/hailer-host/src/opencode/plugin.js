@@ -1,0 +1,312 @@
+// @ts-check
+// Written by hailer setup, which replaces this file. `hailer setup --remove` takes it out.
+//
+// Gives hailer a way in where OpenCode has no shared service: version 1, and `--standalone`. It answers
+// one JSON line a connection on a private socket, and holds mail until the model is called anyway.
+
+import { execFile } from "node:child_process";
+import fs from "node:fs";
+import net from "node:net";
+import os from "node:os";
+import path from "node:path";
+
+const HOOK = ["hailer", "hook", "SessionStart", "--client", "opencode"];
+const PREFIX = "msg_hailer";
+/** How long version 1 may take to record a message that it has accepted. */
+const RECORD_MS = 10_000;
+const WEEK_MS = 7 * 86_400_000;
+
+/**
+ * @typedef {{id: string, text: string, label: string}} Parcel
+ * @typedef {{id?: string, type: string, content?: {type: string}[], finish?: string, error?: unknown}} Entry
+ *   A message, in version 2's form.
+ * @typedef {object} Host One version's way to do things to a session.
+ * @property {string} directory
+ * @property {(id: string) => Promise<string | undefined>} parent
+ * @property {(id: string) => Promise<{busy: boolean, since?: number}>} activity
+ * @property {(id: string, parcels: Parcel[], wakes: boolean) => Promise<void>} give
+ * @property {(id: string, parcel: string, givenAt?: number) => Promise<Entry[]>} record
+ *   The conversation from the parcel on, or nothing if it is not there.
+ * @typedef {object} Session
+ * @property {Host} host
+ * @property {string} root The session whose sub-agent it is, or else its own id.
+ * @property {Map<string, Parcel>} waiting
+ * @property {Map<string, number>} given When each parcel went to OpenCode.
+ * @property {Map<string, string>} dialogs
+ * @property {number} [promptedAt]
+ * @typedef {{sessions: Map<string, Session>, server?: net.Server, hosts: number}} Shared
+ */
+
+// OpenCode loads a plugin once for each folder that it works in, and again when it reloads.
+const scope = /** @type {{hailer?: Shared}} */ (globalThis);
+scope.hailer ??= { sessions: new Map(), hosts: 0 };
+const shared = scope.hailer;
+const { sessions } = shared;
+
+/** Only the kinds of an entry's parts matter. @param {Entry} entry */
+function brief({ id, type, content, finish, error }) {
+  return { id, type, finish, error, content: content?.map((part) => ({ type: part.type })) };
+}
+
+/** What hailer can ask. @type {Record<string, (session: Session, id: string, request: any) => unknown>} */
+const operations = {
+  root: (session) => session.root,
+  async status(session, id) {
+    const { busy, since } = await session.host.activity(id);
+    const family = [...sessions.values()].filter((other) => other.root === id);
+    if (!busy) session.dialogs.clear();
+    const dialog = family.flatMap((member) => [...member.dialogs.values()])[0];
+    return { busy, since, dialog, promptedAt: session.promptedAt };
+  },
+  async hand(session, id, { parcel, wakes }) {
+    if (!session.given.has(parcel.id)) session.waiting.set(parcel.id, parcel);
+    if (wakes) await flush(id, true);
+  },
+  recall: (session, _id, { parcel }) => session.waiting.delete(parcel),
+  async record(session, id, { parcel }) {
+    if (session.waiting.has(parcel)) return { waiting: true, entries: [] };
+    const entries = await session.host.record(id, parcel, session.given.get(parcel));
+    if (entries.length === 0) session.given.delete(parcel);
+    return { waiting: false, entries: entries.map(brief) };
+  },
+};
+
+/** @param {string} line */
+async function answer(line) {
+  try {
+    const request = JSON.parse(line);
+    const session = sessions.get(request.session);
+    if (!session) return { error: "it has had no prompt since OpenCode started" };
+    return { data: await operations[request.op](session, request.session, request) };
+  } catch (error) {
+    return { error: String(error) };
+  }
+}
+
+/** Opens the socket, and returns what closes it. A socket that is left behind tells of a crash. */
+function listen() {
+  const state = process.env.XDG_STATE_HOME || path.join(os.homedir(), ".local/state");
+  const folder = path.join(state, "opencode/hailer");
+  const socket = path.join(folder, `${process.pid}.sock`);
+  if (!shared.server) {
+    fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+    fs.rmSync(socket, { force: true });
+    for (const old of fs.readdirSync(folder).map((name) => path.join(folder, name))) {
+      const age = Date.now() - (fs.statSync(old, { throwIfNoEntry: false })?.mtimeMs ?? 0);
+      if (age < WEEK_MS) continue;
+      const probe = net.connect(old, () => probe.end());
+      probe.on("error", () => fs.rmSync(old, { force: true }));
+    }
+    shared.server = net.createServer((connection) => {
+      let line = "";
+      connection.setEncoding("utf8").on("error", () => connection.destroy());
+      connection.on("data", async (text) => {
+        line += text;
+        if (line.endsWith("\n")) connection.end(`${JSON.stringify(await answer(line))}\n`);
+      });
+    });
+    // `hailer doctor` tells of a plugin that does not answer.
+    shared.server.on("error", () => {});
+    shared.server.listen(socket).unref();
+  }
+  shared.hosts += 1;
+  return async () => {
+    shared.hosts -= 1;
+    if (shared.hosts > 0) return;
+    shared.server?.close();
+    shared.server = undefined;
+    fs.rmSync(socket, { force: true });
+  };
+}
+
+/** Takes up a session that runs here, and lets hailer name it or take it back. @param {Host} host @param {string} id */
+async function adopt(host, id) {
+  const known = sessions.get(id);
+  if (known) return Object.assign(known, { host });
+  const parent = await host.parent(id);
+  const root = parent ? (sessions.get(parent)?.root ?? parent) : id;
+  /** @type {Session} */
+  const session = { host, root, waiting: new Map(), given: new Map(), dialogs: new Map() };
+  const others = [...sessions].filter(([other, { root }]) => other === root);
+  sessions.set(id, session);
+  if (parent) return session;
+  // A name that the window was started with follows it into a new conversation, once the old is at rest.
+  const activities = await Promise.all(others.map(([other, { host }]) => host.activity(other)));
+  const follows = Boolean(process.env.HAILER_NAME) && !activities.some(({ busy }) => busy);
+  const text = await new Promise((resolve) => {
+    const hook = execFile(HOOK[0], HOOK.slice(1), { timeout: 10_000 }, (_, said) => resolve(said));
+    hook.stdin?.on("error", () => {});
+    hook.stdin?.end(JSON.stringify({ session: id, cwd: host.directory, follows }));
+  });
+  const briefing = { id: `start${Date.now()}${id.slice(-8)}`, text, label: "" };
+  if (text) session.waiting = new Map([[briefing.id, briefing], ...session.waiting]);
+  return session;
+}
+
+/** @param {Session} session */
+function take(session) {
+  const parcels = [...session.waiting.values()];
+  session.waiting.clear();
+  for (const parcel of parcels) session.given.set(parcel.id, Date.now());
+  return parcels;
+}
+
+/** Puts the waiting mail into the conversation. @param {string} id @param {boolean} wakes */
+async function flush(id, wakes) {
+  const session = sessions.get(id);
+  if (!session?.waiting.size) return;
+  const parcels = take(session);
+  await session.host.give(id, parcels, wakes).catch((error) => {
+    for (const parcel of parcels) session.given.delete(parcel.id);
+    throw error;
+  });
+}
+
+/** Follows dialogs, which both versions announce alike. @param {string} type @param {any} data */
+function watch(type, data) {
+  const [, kind, change] = /^(permission|question|form)\.(\w+)$/.exec(type) ?? [];
+  if (!kind) return;
+  const { id, requestID, sessionID } = data.form ?? data;
+  if (change === "asked" || change === "created") {
+    sessions.get(sessionID)?.dialogs.set(id, kind === "permission" ? kind : "question");
+  } else {
+    for (const session of sessions.values()) session.dialogs.delete(requestID ?? id);
+  }
+}
+
+/**
+ * A hook never harms its host: after a fault the mail stays unread, and hailer tries again.
+ * @template {unknown[]} A
+ * @param {(...input: A) => Promise<unknown>} hook
+ */
+const harmless = (hook) => async (/** @type {A} */ ...input) => {
+  await hook(...input).catch(() => {});
+};
+
+/** The model gets the synthetic part, and the person sees the ignored one. @param {Parcel} parcel */
+const parts = ({ id, text, label }) => [
+  { type: "text", text, synthetic: true, metadata: { hailer: id } },
+  ...(label ? [{ type: "text", text: label, ignored: true }] : []),
+];
+
+const isUser = (/** @type {any} */ message) => message.info.role === "user";
+
+/** Version 1. @param {{client: any, directory: string}} context */
+async function server({ client, directory }) {
+  /** @param {string} method @param {string} id @param {object} [options] */
+  const call = async (method, id, options) =>
+    (await client.session[method]({ path: { id }, throwOnError: true, ...options })).data;
+  /** The latest messages, or all if none of those is wanted. @param {string} id @param {(message: any) => boolean} wanted @returns {Promise<any[]>} */
+  const messages = async (id, wanted) => {
+    const latest = await call("messages", id, { query: { limit: 20 } });
+    return latest.length < 20 || latest.some(wanted) ? latest : call("messages", id);
+  };
+  /** @type {Map<string, {busy: boolean, since: number}>} */
+  const activities = new Map();
+  /** @type {Host} */
+  const host = {
+    directory,
+    parent: async (id) => (await call("get", id)).parentID,
+    activity: async (id) => activities.get(id) ?? { busy: false },
+    async give(id, parcels, wakes) {
+      // Without its agent, a Plan session would move to Build.
+      const { agent, model, system } = (await messages(id, isUser)).findLast(isUser).info;
+      const body = { agent, model, variant: model?.variant, system, noReply: !wakes };
+      await call(wakes ? "promptAsync" : "prompt", id, {
+        body: { ...body, parts: parcels.flatMap(parts) },
+      });
+    },
+    async record(id, parcel, givenAt) {
+      const holds = (/** @type {any} */ message) =>
+        message.parts.some((/** @type {any} */ part) => part.metadata?.hailer === parcel);
+      const all = await messages(id, holds);
+      const first = { id: PREFIX + parcel, type: "synthetic" };
+      if (!all.some(holds)) return givenAt && Date.now() - givenAt < RECORD_MS ? [first] : [];
+      const later = all.slice(all.findIndex(holds));
+      const ids = new Set(later.map(({ info }) => info.id));
+      const steps = later.filter(({ info }) => ids.has(info.parentID) && !info.summary);
+      const entries = steps.flatMap(({ info: { finish, error }, parts }) => {
+        const step = { type: "assistant", content: parts, finish, error };
+        const message = error?.name === "MessageAbortedError" ? "interrupted" : error?.data?.message;
+        return error ? [step, { type: "idle", error: { message: message ?? error.name } }] : [step];
+      });
+      return [first, ...entries];
+    },
+  };
+  return {
+    dispose: listen(),
+    event: harmless(async (/** @type {any} */ { event: { type, properties } }) => {
+      watch(type, properties);
+      if (type !== "session.status") return;
+      const [id, busy] = [properties.sessionID, properties.status.type !== "idle"];
+      if (activities.get(id)?.busy !== busy) activities.set(id, { busy, since: Date.now() });
+      if (!busy) sessions.get(id)?.dialogs.clear();
+    }),
+    "shell.env": harmless(async (/** @type {any} */ { sessionID }, /** @type {any} */ { env }) => {
+      if (!sessionID) return;
+      env.OPENCODE_SESSION_ID = sessionID;
+      await adopt(host, sessionID);
+    }),
+    "chat.message": harmless(async (/** @type {any} */ { sessionID }, /** @type {any} */ prompt) => {
+      const last = prompt.parts.at(-1);
+      if (prompt.parts.some((/** @type {any} */ part) => part.metadata?.hailer)) return;
+      const session = await adopt(host, sessionID);
+      if (!last.synthetic) session.promptedAt = Date.now();
+      const added = take(session).flatMap((parcel) => parts({ ...parcel, label: "" }));
+      const place = { sessionID, messageID: last.messageID };
+      prompt.parts.push(...added.map((part, n) => ({ ...part, ...place, id: `${last.id}${n}` })));
+    }),
+    "tool.execute.after": harmless((/** @type {any} */ { sessionID }) => flush(sessionID, false)),
+  };
+}
+
+/** Version 2. Version 1 calls this too, with no sessions to offer. @param {any} context */
+async function setup(context) {
+  // hailer reaches the shared service through its own API.
+  if (!context.session?.synthetic || process.argv.includes("--service")) return;
+  const get = (/** @type {string} */ sessionID) => context.session.get({ sessionID });
+  /** @type {Host} */
+  const host = {
+    directory: context.location.directory,
+    parent: async (id) => (await get(id)).parentID,
+    async activity(id) {
+      const { busy = 0, idle = 0 } = (await get(id)).time;
+      return { busy: busy > idle, since: Math.max(busy, idle) || undefined };
+    },
+    async give(sessionID, parcels, wakes) {
+      for (const parcel of parcels) {
+        const { id, text, label } = parcel;
+        const shown = label ? { description: label } : {};
+        const resume = wakes && parcel === parcels.at(-1);
+        await context.session.synthetic({ sessionID, id: PREFIX + id, text, resume, ...shown });
+      }
+    },
+    async record(sessionID, parcel, givenAt) {
+      /** @type {(Entry & {time: {created: number}})[]} */
+      const all = await context.session.context({ sessionID });
+      const first = { id: PREFIX + parcel, type: "synthetic" };
+      const place = all.findIndex(({ id }) => id === first.id);
+      if (place >= 0) return all.slice(place);
+      // It is in OpenCode's inbox, or in a part of the conversation that has been summarised.
+      if (!givenAt) return [];
+      const summary = all.findIndex(({ type, time }) => type === "compaction" && time.created > givenAt);
+      return [first, ...(summary < 0 ? [] : all.slice(summary))];
+    },
+  };
+  const onPrompt = async (/** @type {any} */ { sessionID }) => {
+    (await adopt(host, sessionID)).promptedAt = Date.now();
+    await flush(sessionID, false);
+  };
+  await context.session.hook("prompt", harmless(onPrompt));
+  await context.tool.hook("execute.before", harmless((/** @type {any} */ { sessionID }) => adopt(host, sessionID)));
+  await context.tool.hook("execute.after", harmless((/** @type {any} */ { sessionID }) => flush(sessionID, false)));
+  harmless(async () => {
+    for await (const { type, data } of context.event.subscribe()) {
+      watch(type, data);
+      if (type.startsWith("session.execution.")) sessions.get(data.sessionID)?.dialogs.clear();
+    }
+  })();
+  return listen();
+}
+
+export default { id: "hailer", server, setup };

@@ -1,0 +1,103 @@
+//! hailer's plugin, through the socket that it opens in OpenCode's own state folder.
+
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+
+use hailer_core::text::excerpt;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use socket2::{Domain, SockAddr, Socket, Type};
+
+use super::record::{self, Entry};
+use super::server::{Activity, Server, TIME_LIMIT};
+use super::state_dir;
+use crate::carrier::{Fate, Parcel};
+
+pub struct Plugin {
+    socket: PathBuf,
+}
+
+#[derive(Deserialize)]
+struct Record {
+    waiting: bool,
+    entries: Vec<Entry>,
+}
+
+impl Plugin {
+    /// The plugin in the process with that pid. Its socket outlives a crash.
+    pub fn find(pid: u32) -> Result<Self, String> {
+        let socket = state_dir()?.join(format!("hailer/{pid}.sock"));
+        match socket.symlink_metadata() {
+            Ok(file) if file.uid() == rustix::process::geteuid().as_raw() => Ok(Self { socket }),
+            _ => {
+                Err("its OpenCode runs without hailer's plugin: run `hailer setup` and restart it"
+                    .to_owned())
+            }
+        }
+    }
+
+    fn ask<T: DeserializeOwned>(
+        &self,
+        op: &str,
+        session: &str,
+        mut request: Value,
+    ) -> Result<T, String> {
+        (request["op"], request["session"]) = (op.into(), session.into());
+        let exchange = || -> std::io::Result<Value> {
+            let mut socket = Socket::new(Domain::UNIX, Type::STREAM, None)?;
+            socket.set_write_timeout(Some(TIME_LIMIT))?;
+            socket.set_read_timeout(Some(TIME_LIMIT))?;
+            socket.connect(&SockAddr::unix(&self.socket)?)?;
+            socket.write_all(format!("{request}\n").as_bytes())?;
+            let mut line = String::new();
+            BufReader::new(socket).read_line(&mut line)?;
+            Ok(serde_json::from_str(&line)?)
+        };
+        let answer = exchange()
+            .map_err(|error| format!("hailer's plugin in OpenCode does not answer ({error})"))?;
+        match answer["error"].as_str() {
+            Some(error) => {
+                Err(format!("hailer's plugin in OpenCode says: {}", excerpt(error, 200)))
+            }
+            None => T::deserialize(&answer["data"]).map_err(|_| {
+                "hailer's plugin is of another version: run `hailer setup` and restart OpenCode"
+                    .to_owned()
+            }),
+        }
+    }
+}
+
+impl Server for Plugin {
+    fn root(&self, session: &str) -> Result<String, String> {
+        self.ask("root", session, json!({}))
+    }
+
+    fn activity(&self, session: &str) -> Result<Activity, String> {
+        self.ask("status", session, json!({}))
+    }
+
+    fn hand(&self, session: &str, parcel: Parcel) -> Result<(), String> {
+        let Parcel { id, text, label, wakes } = parcel;
+        let request = json!({"parcel": {"id": id, "text": text, "label": label}, "wakes": wakes});
+        self.ask::<Value>("hand", session, request).map(drop)
+    }
+
+    fn fate(&self, session: &str, parcel: &str) -> Result<Fate, String> {
+        Ok(match self.ask("record", session, json!({"parcel": parcel}))? {
+            Record { waiting: true, .. } => Fate::Waiting,
+            Record { entries, .. } if entries.is_empty() => Fate::Absent,
+            Record { entries, .. } => record::fate(&entries, parcel),
+        })
+    }
+
+    fn recall(&self, session: &str, parcel: &str) -> Result<(), String> {
+        self.ask::<Value>("recall", session, json!({"parcel": parcel})).map(drop)
+    }
+
+    /// It holds a parcel until a tool call ends or a prompt comes.
+    fn rides_free(&self, _session: &str) -> bool {
+        true
+    }
+}

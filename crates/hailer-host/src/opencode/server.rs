@@ -1,0 +1,155 @@
+//! The process that runs a session's turns, whichever way it is reached, and the routes that follow from it.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use hailer_core::session::{Session, SessionKey};
+use hailer_core::wake::Route;
+use serde::Deserialize;
+
+use super::plugin::Plugin;
+use super::service::Service;
+use super::window;
+use crate::adapter::{Target, WakeRoute};
+use crate::carrier::{Carrier, Fate, Parcel};
+use crate::process::{Process, ancestors};
+
+/// For one request. A server that takes longer is stuck, and the daemon has others to look after.
+pub const TIME_LIMIT: Duration = Duration::from_secs(5);
+
+/// Names the server: [`SERVICE`], or the pid of a process that may hold the plugin.
+const CLUE: &str = "opencode_server";
+const SERVICE: &str = "service";
+
+/// Times are milliseconds since 1970.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Activity {
+    pub busy: bool,
+    pub since: Option<i64>,
+    pub dialog: Option<String>,
+    pub prompted_at: Option<i64>,
+}
+
+/// Each method takes a session's id. The parcel methods are those of a [`Carrier`].
+pub trait Server {
+    /// The session whose sub-agent it is, or else itself.
+    fn root(&self, session: &str) -> Result<String, String>;
+
+    fn activity(&self, session: &str) -> Result<Activity, String>;
+
+    fn hand(&self, session: &str, parcel: Parcel) -> Result<(), String>;
+
+    fn fate(&self, session: &str, parcel: &str) -> Result<Fate, String>;
+
+    fn recall(&self, session: &str, parcel: &str) -> Result<(), String>;
+
+    fn rides_free(&self, session: &str) -> bool;
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Host {
+    Service,
+    /// Version 1, or the private server of `--standalone`.
+    Process(u32),
+}
+
+impl Host {
+    /// The server that runs this command. Only ancestry tells: the service also accepts the id of a
+    /// standalone session, and would run its turns unseen (2.2.5).
+    pub fn of_caller() -> Option<(Self, Process)> {
+        let server = ancestors().find(window::is_opencode)?;
+        let is_service = Service::find().is_ok_and(|service| service.pid == server.pid);
+        Some((if is_service { Self::Service } else { Self::Process(server.pid) }, server))
+    }
+
+    pub fn of(session: &Session) -> Result<Self, String> {
+        // The id comes from the store, and becomes part of a request's path.
+        let key = SessionKey::new(session.key.client, &session.key.id);
+        let host = key.and(session.clues.get(CLUE)).and_then(|clue| match clue.as_str() {
+            SERVICE => Some(Self::Service),
+            pid => pid.parse().ok().map(Self::Process),
+        });
+        host.ok_or_else(|| {
+            "its OpenCode could not be seen when it registered: have it register again".to_owned()
+        })
+    }
+
+    pub fn note(self, clues: &mut BTreeMap<String, String>) {
+        let clue = match self {
+            Self::Service => SERVICE.to_owned(),
+            Self::Process(pid) => pid.to_string(),
+        };
+        clues.insert(CLUE.to_owned(), clue);
+    }
+
+    pub fn server(self) -> Result<Box<dyn Server>, String> {
+        Ok(match self {
+            Self::Service => Box::new(Service::find()?),
+            Self::Process(pid) => Box::new(Plugin::find(pid)?),
+        })
+    }
+}
+
+/// Reaches any session through its server.
+pub struct ByServer;
+
+impl ByServer {
+    fn server(session: &Session, parcel: &str) -> Result<Box<dyn Server>, String> {
+        if !parcel.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+            return Err("the store holds a parcel id that hailer did not make".to_owned());
+        }
+        Host::of(session)?.server()
+    }
+}
+
+impl Carrier for ByServer {
+    fn rings_by(&self, route: Route) -> bool {
+        matches!(route, Route::Api | Route::Plugin)
+    }
+
+    fn hand(&self, session: &Session, parcel: Parcel) -> Result<(), String> {
+        if parcel.wakes && window::is_closed(session) {
+            return Err("its window was closed".to_owned());
+        }
+        Self::server(session, parcel.id)?.hand(&session.key.id, parcel)
+    }
+
+    fn fate(&self, session: &Session, id: &str) -> Result<Fate, String> {
+        Self::server(session, id)?.fate(&session.key.id, id)
+    }
+
+    fn recall(&self, session: &Session, id: &str) -> Result<(), String> {
+        Self::server(session, id)?.recall(&session.key.id, id)
+    }
+
+    fn rides_free(&self, session: &Session) -> bool {
+        Self::server(session, "").is_ok_and(|server| server.rides_free(&session.key.id))
+    }
+}
+
+/// [`Route::Api`] or [`Route::Plugin`]. A session has one of the two.
+pub struct Way(pub Route);
+
+impl WakeRoute for Way {
+    fn route(&self) -> Route {
+        self.0
+    }
+
+    fn check(&self, target: Target) -> Result<(), String> {
+        match (Host::of(target.session)?, self.0) {
+            (host @ Host::Service, Route::Api) | (host @ Host::Process(_), Route::Plugin) => {
+                host.server().map(drop)
+            }
+            (Host::Service, _) => Err("the shared service needs no plugin".to_owned()),
+            (Host::Process(_), _) => Err("it does not run in OpenCode's shared service".to_owned()),
+        }
+    }
+
+    /// For mail that is in the conversation already, though no turn has run.
+    fn ring(&self, target: Target, doorbell: &str) -> Result<(), String> {
+        let id = format!("ring{}", hailer_core::Timestamp::now().as_microsecond());
+        let parcel = Parcel { id: &id, text: doorbell, label: "hailer: unread mail", wakes: true };
+        self.check(target).and_then(|()| ByServer.hand(target.session, parcel))
+    }
+}

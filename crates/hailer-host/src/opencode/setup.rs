@@ -1,0 +1,89 @@
+//! Installs the plugin, and checks it for `doctor`. The shared service of version 2 needs nothing.
+
+use std::path::Path;
+
+use rustix::fs::{Access, access};
+
+use super::service::Service;
+use crate::setup::owned::{MARK, OwnedFile};
+use crate::setup::{Finding, Plan, Request, Scope, SetupError, path_text, read_text};
+
+const PLUGIN: &str = include_str!("plugin.js");
+const USER_FILE: &str = "plugins/hailer.js";
+const PROJECT_FILE: &str = ".opencode/plugins/hailer.js";
+/// Begins the line that holds the hook's command, as a JSON list.
+const HOOK_LINE: &str = "const HOOK = ";
+
+fn text(command: &[impl serde::Serialize]) -> String {
+    let hook = format!("{HOOK_LINE}{};", serde_json::json!(command));
+    let lines = PLUGIN.lines().map(|line| if line.starts_with(HOOK_LINE) { &hook } else { line });
+    lines.flat_map(|line| [line, "\n"]).collect()
+}
+
+fn command(text: &str) -> Option<Vec<String>> {
+    let list = text.lines().find_map(|line| line.strip_prefix(HOOK_LINE))?;
+    serde_json::from_str(list.strip_suffix(';')?).ok()
+}
+
+pub fn plan(request: &Request) -> Result<Plan, SetupError> {
+    let mut command =
+        vec![path_text(&request.program)?, "hook", "SessionStart", "--client", "opencode"];
+    if let Some(home) = &request.hailer_home {
+        command.extend(["--home", path_text(home)?]);
+    }
+    let (root, name) = match &request.scope {
+        Scope::User => (&request.config_dir, USER_FILE),
+        Scope::Project(folder) => (folder, PROJECT_FILE),
+    };
+    let mut plan = Plan::default();
+    OwnedFile { what: "the plugin", root, name, text: &text(&command) }.plan(request, &mut plan)?;
+    if !request.remove && !plan.changes.is_empty() {
+        plan.notes.push(
+            "The plugin serves OpenCode 1 and --standalone once they are restarted. In OpenCode 2's \
+             shared service, HAILER_NAME is not used: have the agent run `hailer register NAME`."
+                .to_owned(),
+        );
+    }
+    Ok(plan)
+}
+
+pub fn check(config_dir: &Path, project: Option<&Path>) -> Vec<Finding> {
+    let service = Service::find().and_then(|service| service.check().map(|()| service.pid));
+    let files = project.map(|folder| folder.join(PROJECT_FILE)).into_iter();
+    let mut findings: Vec<Finding> =
+        files.chain([config_dir.join(USER_FILE)]).filter_map(|file| check_plugin(&file)).collect();
+    if findings.is_empty() {
+        let what =
+            "OpenCode has no plugin of hailer's, so only version 2's shared service can be reached";
+        findings.push(Finding::warn(what, "for version 1 or --standalone, run `hailer setup`"));
+    }
+    match service {
+        Ok(pid) => findings.push(Finding::ok(format!("OpenCode's service answers, as pid {pid}"))),
+        Err(why) if why == Service::DOWN => {}
+        Err(why) => findings.push(Finding::fault(why, "run `opencode service restart`")),
+    }
+    findings
+}
+
+/// `None` if there is no such file.
+fn check_plugin(file: &Path) -> Option<Finding> {
+    let found = match read_text(file) {
+        Ok(found) => found?,
+        Err(error) => return Some(Finding::from(&error)),
+    };
+    let (shown, again) = (file.display(), "run `hailer setup` and restart OpenCode");
+    let runs = |program: &String| access(program, Access::EXEC_OK).is_ok();
+    Some(match command(&found) {
+        _ if !found.contains(MARK) => Finding::warn(
+            format!("{shown} was not written by hailer"),
+            format!("rename it, then {again}"),
+        ),
+        Some(command) if !command.first().is_some_and(runs) => {
+            Finding::fault(format!("{shown} calls a hailer that is no longer there"), again)
+        }
+        Some(command) if text(&command) == found => {
+            Finding::ok(format!("OpenCode's plugin is {shown}"))
+        }
+        _ => Finding::warn(format!("{shown} is not this version's plugin"), again),
+    })
+}
