@@ -9,6 +9,8 @@ mod field_mail;
 mod iterm;
 mod ladder;
 mod names;
+mod opencode;
+mod opencode_faults;
 mod reference;
 mod scene;
 mod set_up;
