@@ -184,7 +184,9 @@ impl Hailer {
                         && parcel.posts_left == delivery.posts_left
                 });
                 // A ring that is on its way is not lost with the parcel that it came in.
-                wakes |= open.as_ref().is_some_and(|(parcel, _)| parcel.wakes);
+                wakes |= open
+                    .as_ref()
+                    .is_some_and(|(parcel, fate)| parcel.wakes && *fate == Fate::Waiting);
                 let id = match (same, &open) {
                     (Some((_, Fate::Waiting)), _) if errand != Errand::Ring => {
                         return Ok(Carried::Nothing);
