@@ -23,7 +23,6 @@ const WEEK_MS = 7 * 86_400_000;
  * @typedef {object} Host One version's way to do things to a session.
  * @property {string} directory
  * @property {(id: string) => Promise<string | undefined>} parent
- * @property {(id: string) => Promise<{busy: boolean, since?: number}>} activity
  * @property {(id: string, parcels: Parcel[], wakes: boolean) => Promise<void>} give
  * @property {(id: string, parcel: string, givenAt?: number) => Promise<Entry[]>} record
  *   The conversation from the parcel on, or nothing if it is not there.
@@ -33,6 +32,8 @@ const WEEK_MS = 7 * 86_400_000;
  * @property {Map<string, Parcel>} waiting
  * @property {Map<string, number>} given When each parcel went to OpenCode.
  * @property {Map<string, string>} dialogs
+ * @property {boolean} busy
+ * @property {number} since When it began to be busy or idle.
  * @property {number} [promptedAt]
  * @typedef {{sessions: Map<string, Session>, server?: net.Server, hosts: number}} Shared
  */
@@ -51,12 +52,10 @@ function brief({ id, type, content, finish, error }) {
 /** What hailer can ask. @type {Record<string, (session: Session, id: string, request: any) => unknown>} */
 const operations = {
   root: (session) => session.root,
-  async status(session, id) {
-    const { busy, since } = await session.host.activity(id);
+  status({ busy, since, promptedAt }, id) {
     const family = [...sessions.values()].filter((other) => other.root === id);
-    if (!busy) session.dialogs.clear();
     const dialog = family.flatMap((member) => [...member.dialogs.values()])[0];
-    return { busy, since, dialog, promptedAt: session.promptedAt };
+    return { busy, since, dialog, promptedAt };
   },
   async hand(session, id, { parcel, wakes }) {
     if (!session.given.has(parcel.id)) session.waiting.set(parcel.id, parcel);
@@ -126,13 +125,19 @@ async function adopt(host, id) {
   const parent = await host.parent(id);
   const root = parent ? (sessions.get(parent)?.root ?? parent) : id;
   /** @type {Session} */
-  const session = { host, root, waiting: new Map(), given: new Map(), dialogs: new Map() };
-  const others = [...sessions].filter(([other, { root }]) => other === root);
+  const session = {
+    host,
+    root,
+    waiting: new Map(),
+    given: new Map(),
+    dialogs: new Map(),
+    busy: false,
+    since: Date.now(),
+  };
   sessions.set(id, session);
   if (parent) return session;
   // A name that the window was started with follows it into a new conversation, once the old is at rest.
-  const activities = await Promise.all(others.map(([other, { host }]) => host.activity(other)));
-  const follows = Boolean(process.env.HAILER_NAME) && !activities.some(({ busy }) => busy);
+  const follows = !!process.env.HAILER_NAME && ![...sessions.values()].some(({ busy }) => busy);
   const text = await new Promise((resolve) => {
     const hook = execFile(HOOK[0], HOOK.slice(1), { timeout: 10_000 }, (_, said) => resolve(said));
     hook.stdin?.on("error", () => {});
@@ -160,6 +165,14 @@ async function flush(id, wakes) {
     for (const parcel of parcels) session.given.delete(parcel.id);
     throw error;
   });
+}
+
+/** Events tell of turns: a session's own times miss the end of some (2.2.5). @param {string} id @param {boolean} busy */
+function turn(id, busy) {
+  const session = sessions.get(id);
+  if (!session || session.busy === busy) return;
+  Object.assign(session, { busy, since: Date.now() });
+  if (!busy) session.dialogs.clear();
 }
 
 /** Follows dialogs, which both versions announce alike. @param {string} type @param {any} data */
@@ -201,13 +214,10 @@ async function server({ client, directory }) {
     const latest = await call("messages", id, { query: { limit: 20 } });
     return latest.length < 20 || latest.some(wanted) ? latest : call("messages", id);
   };
-  /** @type {Map<string, {busy: boolean, since: number}>} */
-  const activities = new Map();
   /** @type {Host} */
   const host = {
     directory,
     parent: async (id) => (await call("get", id)).parentID,
-    activity: async (id) => activities.get(id) ?? { busy: false },
     async give(id, parcels, wakes) {
       // Without its agent, a Plan session would move to Build.
       const { agent, model, system } = (await messages(id, isUser)).findLast(isUser).info;
@@ -237,10 +247,7 @@ async function server({ client, directory }) {
     dispose: listen(),
     event: harmless(async (/** @type {any} */ { event: { type, properties } }) => {
       watch(type, properties);
-      if (type !== "session.status") return;
-      const [id, busy] = [properties.sessionID, properties.status.type !== "idle"];
-      if (activities.get(id)?.busy !== busy) activities.set(id, { busy, since: Date.now() });
-      if (!busy) sessions.get(id)?.dialogs.clear();
+      if (type === "session.status") turn(properties.sessionID, properties.status.type !== "idle");
     }),
     "shell.env": harmless(async (/** @type {any} */ { sessionID }, /** @type {any} */ { env }) => {
       if (!sessionID) return;
@@ -264,15 +271,10 @@ async function server({ client, directory }) {
 async function setup(context) {
   // hailer reaches the shared service through its own API.
   if (!context.session?.synthetic || process.argv.includes("--service")) return;
-  const get = (/** @type {string} */ sessionID) => context.session.get({ sessionID });
   /** @type {Host} */
   const host = {
     directory: context.location.directory,
-    parent: async (id) => (await get(id)).parentID,
-    async activity(id) {
-      const { busy = 0, idle = 0 } = (await get(id)).time;
-      return { busy: busy > idle, since: Math.max(busy, idle) || undefined };
-    },
+    parent: async (sessionID) => (await context.session.get({ sessionID })).parentID,
     async give(sessionID, parcels, wakes) {
       for (const parcel of parcels) {
         const { id, text, label } = parcel;
@@ -303,7 +305,8 @@ async function setup(context) {
   harmless(async () => {
     for await (const { type, data } of context.event.subscribe()) {
       watch(type, data);
-      if (type.startsWith("session.execution.")) sessions.get(data.sessionID)?.dialogs.clear();
+      const [, change] = /^session\.execution\.(started|succeeded|failed|interrupted)$/.exec(type) ?? [];
+      if (change) turn(data.sessionID, change === "started");
     }
   })();
   return listen();
