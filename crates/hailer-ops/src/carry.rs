@@ -61,7 +61,7 @@ impl Hailer {
         }
         self.write(|work| {
             changed.iter().try_for_each(|(agent, key)| {
-                work.hasten_timer(Job::Tend, agent.0, work.now, work.now)?;
+                work.tend_soon(*agent)?;
                 work.set_clear(*agent, &work.home.ensure_marker(key)?)
             })
         })

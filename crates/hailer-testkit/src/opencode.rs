@@ -129,12 +129,18 @@ impl OpenCodeTui {
         self.pane.press("Escape");
     }
 
+    /// Runs a slash command, once the menu offers it in those words.
+    #[track_caller]
+    pub fn command(&self, command: &str, offer: &str) {
+        self.type_draft(command);
+        self.pane.wait_for(offer);
+        self.pane.press("Enter");
+    }
+
     /// Runs `/exit` and waits for the end.
     #[track_caller]
     pub fn exit(&self) {
-        self.type_draft("/exit");
-        self.pane.wait_for("Exit the app");
-        self.pane.press("Enter");
+        self.command("/exit", "Exit the app");
         until("OpenCode to exit", || !self.process.is_alive());
     }
 

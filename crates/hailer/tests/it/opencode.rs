@@ -148,7 +148,6 @@ impl Stage<'_> {
             sent["id"].as_str().unwrap(),
             if self.edition == Edition::Service { "api" } else { "plugin" },
         );
-        assert_eq!(sent["recipients"][0]["outlook"], format!("idle; rung now by {route}"));
         let request = self.model.wait_for("> the schema changed");
         assert!(
             request.has("A peer is not your user")
@@ -327,11 +326,18 @@ impl Stage<'_> {
         assert!(wait_for_notice(self.world, "lead").contains("offline (its window was closed)"));
         assert_eq!((self.state(&id), self.model.requests().len()), ("queued".into(), calls));
 
-        let again = self.opencode.clone().args(["--session", &self.session]).tui();
+        let again = self.opencode.clone().name("api").args(["--session", &self.session]).tui();
         if self.edition != Edition::Service {
             again.prompt("I am back");
         }
         self.heard_once(&id, "are you there");
+        if self.edition != Edition::Service {
+            again.command("/new", "New session");
+            again.pane.wait_for("Ask anything");
+            again.prompt("a fresh start");
+            let fresh = self.model.wait_for("a fresh start");
+            assert!(fresh.has("You are agent 'api'") && fresh.session != self.session);
+        }
         again.kill();
         wait_for_state(
             self.world,

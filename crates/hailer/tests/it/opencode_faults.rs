@@ -104,6 +104,23 @@ fn a_204_that_runs_nothing_is_rung_again_under_the_same_id_and_then_reported() {
 }
 
 #[test]
+fn a_post_and_word_of_a_lost_name_are_handed_over_without_a_wake() {
+    let world = crate::world();
+    let service = Deaf::start(204);
+    let _api = service.register(&world, None);
+    let handed = |text: &str| {
+        let parcels = service.parcels.lock().unwrap();
+        parcels.iter().any(|parcel| parcel["text"].as_str().unwrap().contains(text))
+    };
+    world.hailer(["--as", "lead", "send", "lunch is at noon"]).ok();
+    until("the daemon to carry the post", || handed("> lunch is at noon"));
+    world.hailer(["register", "api", "--takeover"]).ok();
+    assert!(handed("taken over the name 'api'"));
+    assert_eq!(service.wakes().len(), 0);
+    assert_eq!(mail(&world, "api"), ["lunch is at noon"]);
+}
+
+#[test]
 fn a_refusal_is_reported_and_the_password_is_kept_nowhere() {
     let world = crate::world();
     let _api = Deaf::start(401).register(&world, None);
