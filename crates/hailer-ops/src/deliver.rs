@@ -65,12 +65,8 @@ impl Hailer {
         options: ReadOptions,
         hand_over: HandOver,
     ) -> Result<Delivery> {
-        if caller.in_subagent && caller.acting_as.is_none() {
-            return Err(Refusal::new("in_subagent", "a sub-agent cannot take its parent's mail")
-                .hint("it reaches the parent by itself; `hailer log` shows messages without taking them"));
-        }
         let tx = self.store.read()?;
-        let agent = Me::inbox(&tx, caller)?;
+        let agent = Me::inbox_to_take(&tx, caller)?;
         let own = tx
             .binding(agent.id)?
             .filter(|binding| Some(&binding.session.key) == caller.session.as_ref());

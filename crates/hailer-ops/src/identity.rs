@@ -54,6 +54,15 @@ impl Me {
         Self::of(tx, caller)?.agent.ok_or_else(|| nameless(caller))
     }
 
+    /// The same, for a caller that will take mail out of it.
+    pub fn inbox_to_take(tx: &Tx, caller: &Caller) -> Result<Agent> {
+        if caller.in_subagent && caller.acting_as.is_none() {
+            return Err(Refusal::new("in_subagent", "a sub-agent cannot take its parent's mail")
+                .hint("it reaches the parent by itself; `hailer log` shows messages without taking them"));
+        }
+        Self::inbox(tx, caller)
+    }
+
     /// The caller, who must be a registered agent.
     pub fn member(tx: &Tx, caller: &Caller) -> Result<Agent> {
         Self::of(tx, caller)?.into_member().ok_or_else(|| nameless(caller))

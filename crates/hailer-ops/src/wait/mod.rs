@@ -75,7 +75,7 @@ impl Hailer {
         conclude: Conclude,
     ) -> Result<Waited> {
         let tx = self.store.read()?;
-        let agent = Me::inbox(&tx, caller)?;
+        let agent = Me::inbox_to_take(&tx, caller)?;
         let room = room.map(|name| rooms::existing(&tx, name)).transpose()?.map(|room| room.id);
         let last = tx.last_seq()?;
         let replay_after = cursor.map(|text| parse_cursor(text, last)).transpose()?;
@@ -100,7 +100,7 @@ impl Hailer {
         limits: Limits,
         conclude: Conclude,
     ) -> Result<Waited> {
-        let agent = Me::inbox(&self.store.read()?, caller)?;
+        let agent = Me::inbox_to_take(&self.store.read()?, caller)?;
         let (watch, began) = (self.watch(caller, agent, Scope::Tasks, limits)?, self.now());
         self.block(watch, conclude, &mut |hailer, watch| {
             let open = hailer.store.read()?.tasks_from(&watch.agent.name)?;
