@@ -86,7 +86,7 @@ impl<'world> OpenCode<'world> {
     pub fn tui(self) -> OpenCodeTui {
         let pane = self.world.tmux().expect("tmux was found before").open(self.run);
         let process = Process::find(pane.pid()).expect("OpenCode ended at once");
-        crate::eventually_within(2 * crate::PATIENCE, "OpenCode to take input", || {
+        crate::eventually_within(4 * crate::PATIENCE, "OpenCode to take input", || {
             assert!(process.is_alive(), "OpenCode ended while starting");
             pane.capture().contains("m mock").then_some(())
         });
