@@ -123,7 +123,6 @@ type Addressed = Vec<(Agent, Option<Timestamp>)>;
 impl Work<'_> {
     fn send(&self, caller: &Caller, draft: &Draft) -> Result<(Sent, Addressed)> {
         let me = Me::of(self, caller)?;
-        self.refuse_token(draft.body.as_str())?;
         let mut warnings = Vec::new();
         let parent = draft.reply_to.as_ref().map(|id| history::find(self, id)).transpose()?;
         let mut recipients: Vec<Agent> =

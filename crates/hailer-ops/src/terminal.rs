@@ -140,6 +140,10 @@ impl Hailer {
             return Err(untyped(objected(name, NotNow::Dialog.into())));
         }
         let me = Me::of(&self.store.read()?, caller)?;
+        if self.store.read()?.paused()?.is_some() && !me.name.is_human() {
+            return Err(Refusal::new("paused", "hailer is paused, so nobody is woken")
+                .hint("the human can run `hailer resume`"));
+        }
         let is_peer = me.agent.is_some() && !me.name.is_human() || caller.session.is_some();
         let quiet = seen.observed.open_routes().filter(|&it| it != Route::Typed && !nudge.typed);
         let routes: Vec<Route> = quiet.chain([Route::Typed]).collect();

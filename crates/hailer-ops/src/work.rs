@@ -80,6 +80,9 @@ impl Work<'_> {
 
     /// Stores a message. It is nobody's directed mail until it is [`address`](Self::address)ed.
     pub fn store(&self, new: &NewMessage) -> Result<Message> {
+        if !new.from.is_hailer() {
+            self.refuse_token(new.text)?;
+        }
         let (id, seq) = loop {
             let id = MessageId::from_random(self.world.random());
             if let Some(seq) = self.append(&id, new, self.now)? {

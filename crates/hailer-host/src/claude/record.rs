@@ -86,7 +86,9 @@ impl Record {
             |state| Status::new(state, Source::SessionRecord, time(self.status_updated_at));
         let status = match self.status.as_deref() {
             Some("idle") => Some(status(State::Idle)),
-            Some("busy" | "shell") => Some(status(State::Busy)),
+            Some("busy") => Some(status(State::Busy)),
+            // In 2.1.358 a turn is `busy` even in a tool call. This is a session at its prompt, where no hook runs.
+            Some("shell") => Some(status(State::Idle).because("a background command is running")),
             Some("waiting") => {
                 let detail = self.waiting_for.as_deref().map(|what| excerpt(what, 80));
                 Some(Status { detail, ..status(State::Waiting) })

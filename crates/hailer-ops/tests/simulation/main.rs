@@ -63,7 +63,6 @@ fn number(variable: &str) -> Option<u64> {
 }
 
 #[test]
-#[ignore = "fails: a clock set back renews the budget, and unbinding repeats heard mail"]
 fn promises_hold_through_faults() {
     if let Some(seed) = number("HAILER_SIM_REPLAY") {
         return assert!(simulate(seed, true).1, "seed {seed} fails");

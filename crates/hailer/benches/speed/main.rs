@@ -5,10 +5,12 @@
 mod measure;
 mod processes;
 mod ring;
+mod wait;
 
 use hailer_testkit::Sealed;
 
-const PARTS: &[(&str, fn())] = &[("processes", processes::run), ("ring", ring::run)];
+const PARTS: &[(&str, fn())] =
+    &[("processes", processes::run), ("ring", ring::run), ("wait", wait::run)];
 
 fn world() -> Sealed {
     Sealed::new(env!("CARGO_BIN_EXE_hailer"))

@@ -212,3 +212,27 @@ fn escape_before_the_models_first_output_loses_no_mail() {
     assert!(!last.conversation.contains("second thoughts"));
     assert!(last.conversation.contains("> fragile news"));
 }
+
+#[test]
+fn an_idle_agent_with_a_command_in_the_background_is_rung() {
+    let world = crate::world();
+    let model = Model::start(&world);
+    let Some(claude) = set_up_claude(&world, &model) else { return };
+    let Some(api) = start(&world, claude.allow("Bash(sleep *)"), "api") else { return };
+    let input = serde_json::json!({ "command": "sleep 600", "run_in_background": true });
+    model.on(
+        "start the server",
+        Reply::calls([hailer_testkit::Call::Tool { name: "Bash".into(), input }]),
+    );
+    api.prompt("start the server");
+    model.wait_for("running in background");
+    hailer_testkit::until("the end of its turn", || api.status() != Some(Status::Busy));
+    assert_eq!(
+        world.hailer(["who"]).json()["agents"][0]["status"]["state"],
+        "idle",
+        "{}",
+        api.record()
+    );
+    world.hailer(["send", "the port changed", "--to", "api"]).ok();
+    model.wait_for("> the port changed");
+}

@@ -6,19 +6,24 @@ mod claude_idle;
 mod claude_turns;
 mod demo;
 mod field_mail;
+mod gate;
 mod iterm;
 mod ladder;
 mod names;
 mod opencode;
 mod opencode_faults;
 mod reference;
+mod roster;
 mod scene;
+mod schedules;
 mod set_up;
 mod status;
 mod stress;
+mod tasks;
 mod terminal;
 mod typed;
 mod typed_clients;
+mod waiting;
 
 use hailer_testkit::Sealed;
 
