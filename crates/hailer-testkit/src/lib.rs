@@ -22,6 +22,7 @@
 //! ```
 
 mod claude;
+mod codex;
 mod dummy;
 mod job;
 mod model;
@@ -37,6 +38,7 @@ mod tmux;
 mod wait;
 
 pub use claude::{Claude, Headless, Status, Tui};
+pub use codex::{Codex, CodexTui};
 pub use dummy::{Dummy, Iterm};
 pub use job::Running;
 pub use model::{Call, Gate, Model, Reply, Request, Requests};

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use crate::process::{Process, kill_trees};
 use crate::wait::{PATIENCE, poll};
-use crate::{Run, Tmux, network};
+use crate::{Run, Tmux, codex, network};
 
 /// A home, a hailer home, a project and an environment that share nothing with the machine's own.
 ///
@@ -187,6 +187,8 @@ impl Drop for Sealed {
         }
         // Sessions go first, since a hook would start the daemon again.
         kill_trees(&lock(&self.ground.started));
+        kill_trees(&codex::servers(&self.home()));
+        codex::remove_socket(&self.home());
         self.stop_daemon();
         // A keeper may still be writing the exit code of a command that was just killed.
         let removed = || fs::remove_dir_all(self.root()).is_ok() || !self.root().exists();

@@ -5,6 +5,7 @@ mod http;
 mod messages_api;
 mod reply;
 mod request;
+mod responses_api;
 
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -30,7 +31,7 @@ struct Api {
     write: fn(&Step, &Value, u64) -> Response,
 }
 
-const APIS: &[Api] = &[chat_api::API, messages_api::API];
+const APIS: &[Api] = &[chat_api::API, messages_api::API, responses_api::API];
 
 type Script = Box<dyn FnMut(&Request) -> Reply + Send>;
 
