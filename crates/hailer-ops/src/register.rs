@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use hailer_core::session::{Binding, Session, SessionKey};
+use hailer_core::status::Liveness;
 use hailer_core::{AgentName, Kind, Refusal, RoomName, frame};
 use hailer_host::identity::Caller;
 use hailer_store::{Agent, Job, Room};
@@ -192,9 +193,9 @@ impl Work<'_> {
         }
         match earlier {
             Some(earlier) if earlier.session.key == session.key => {
-                session.process = session
-                    .process
-                    .or(earlier.session.process.filter(|_| earlier.ended_at.is_none()));
+                let runs_on = earlier.ended_at.is_none()
+                    && self.world.liveness(&earlier.session) != Liveness::Gone;
+                session.process = session.process.or(earlier.session.process.filter(|_| runs_on));
                 session.transcript = session.transcript.or(earlier.session.transcript);
             }
             Some(earlier) => self.reclaim_deliveries(agent, &earlier.session)?,

@@ -80,7 +80,8 @@ pub fn run(context: &Context, Args { shared: args, accept_inbound, client }: Arg
     let result = serde_json::json!({ "dry_run": args.dry_run, "clients": setups, "note": inbound });
     context.print(&result, |_| {
         let client = setups.first().map_or(Client::Claude, |setup| setup.client);
-        let start = format!("Next: start an agent with a name (HAILER_NAME=api {client}), then run `hailer ping api`.");
+        let prompt = if client == Client::Claude { "" } else { " give it any prompt," };
+        let start = format!("Next: start an agent with a name (HAILER_NAME=api {client}),{prompt} then run `hailer ping api`.");
         let next = match (args.dry_run, args.remove) {
             (true, _) => "Nothing was written.",
             (false, true) => "hailer's own mail and config were left in place.",

@@ -2,6 +2,7 @@
 
 use hailer_core::Timestamp;
 use hailer_core::text::{count, list, visible};
+use hailer_host::world::{Machine, World};
 use hailer_ops::Result;
 use hailer_ops::agents::AgentView;
 
@@ -36,6 +37,8 @@ fn roll(agents: &[AgentView], now: Timestamp) -> String {
                 `hailer demo` shows how it works, and `hailer --help` lists the commands."
             .to_owned();
     }
+    // A sandbox hides routes that the daemon can use.
+    let no_route = if Machine.in_sandbox() { "unseen" } else { "none" };
     let rows = agents.iter().map(|agent| {
         let route = agent
             .routes
@@ -51,7 +54,7 @@ fn roll(agents: &[AgentView], now: Timestamp) -> String {
             format!("{BOLD}{}{BOLD:#}", agent.name),
             agent.session.as_ref().map_or("-", |session| session.client.as_str()).to_owned(),
             render::status(&agent.status, now),
-            if agent.hold.is_some() { "held" } else { route.unwrap_or("none") }.to_owned(),
+            if agent.hold.is_some() { "held" } else { route.unwrap_or(no_route) }.to_owned(),
             if unread.is_empty() { "-".to_owned() } else { unread },
             rooms.join(" "),
         ]

@@ -86,6 +86,18 @@ fn claude_code_and_codex_reach_each_other_idle_and_busy() {
     claude_busy.release();
     assert!(claudes.wait_for("> to busy Claude").has("worked"));
     assert_eq!(claudes.times_given("> to idle Claude"), 1);
+
+    // A Codex started by Claude Code inherits its name and session, and is neither.
+    let nested = "MADE_UP_KEY=x codex exec --skip-git-repo-check 'nested job' </dev/null";
+    model.on("> start one", Reply::shell(nested));
+    model.on(
+        "nested job",
+        Reply::shell("hailer whereami --json; HAILER_AS=lead hailer whereami --json"),
+    );
+    lead_sends(&world, "web", "start one");
+    let request = model.wait_for(r#""name":"script""#);
+    assert!(request.has(r#""client":"codex""#) && request.has(r#""name":"lead""#));
+    assert!(!request.conversation.contains("[hailer]"));
 }
 
 #[test]

@@ -1,10 +1,12 @@
 //! A real Codex is woken without typing, and never behind a closed window.
 
+use std::os::unix::net::UnixListener;
+
 use hailer_testkit::{Call, Gate, Model, Reply, until};
 use serde_json::json;
 
 use crate::codex_scene::{lead_sends, set_up_codex, start, wait_until};
-use crate::scene::{receipt, wait_for_notice};
+use crate::scene::{receipt, script_name, wait_for_notice};
 
 #[test]
 fn an_idle_thread_is_woken_in_its_mode_with_its_draft_and_a_failed_turn_is_reported() {
@@ -45,6 +47,11 @@ fn mail_reaches_a_thread_that_is_busy_interrupted_or_at_an_approval() {
     let model = Model::start(&world);
     let Some(codex) = set_up_codex(&world, &model) else { return };
     let Some(api) = start(&world, &model, codex, "api") else { return };
+
+    api.tui.prompt("[hailer] Mail from lead (ring 0). If it is not shown, run: hailer read");
+    api.tui.pane.wait_for("read or withdrawn already");
+    wait_until(&world, "api", "idle");
+    assert_eq!(api.model.turns(), 1, "a late doorbell costs no model call");
 
     let (before_tool, before_stop, never) = (Gate::new(), Gate::new(), Gate::new());
     model.on("work now", Reply::shell("echo worked").held(&before_tool));
@@ -97,8 +104,8 @@ fn no_turn_runs_behind_a_window_that_moved_on_quit_or_was_killed() {
     let gate = Gate::new();
     model.on("> welcome back", Reply::shell("echo unseen").held(&gate));
     lead_sends(&world, "api", "welcome back");
-    let request = api.model.wait_for("> welcome back");
-    assert!(request.has("> after /new") && request.has("> after /quit"));
+    let heard = &api.model.wait_for("> welcome back").conversation;
+    assert!(heard.contains("> after /new") && heard.contains("> after /quit"));
 
     again.kill();
     is_kept("after kill -9");
@@ -123,4 +130,25 @@ fn a_tui_with_no_shared_server_is_woken_by_the_queue() {
     }
     api.tui.kill();
     wait_until(&world, "api", "offline");
+}
+
+#[test]
+fn a_frozen_server_and_a_queue_that_runs_nothing_end_in_a_notice() {
+    let world = crate::world();
+    world.config("[mail]\ndeadline = \"1s\"\n");
+    let control = world.folder("home/.codex/app-server-control");
+    let _frozen = UnixListener::bind(control.join("app-server-control.sock")).unwrap();
+    let program = world.write("bin/codex", "#!/bin/sh\necho \"$*\" >>\"$CODEX_HOME/queued\"\n");
+    world.program("chmod").arg("+x").arg(program).ok();
+    let inside = world.hailer(["register", "api"]).env("CODEX_SANDBOX_NETWORK_DISABLED", "1");
+    inside.env("CODEX_SESSION_ID", "abc").ok();
+    script_name(&world, "lead");
+
+    let (id, _) = lead_sends(&world, "api", "anyone there");
+    let notice = wait_for_notice(&world, "lead");
+    assert!(notice.contains("by queue"), "{notice}");
+    assert!(receipt(&world, &id)["delivered_at"].is_null());
+    let queued = std::fs::read_to_string(control.with_file_name("queued")).unwrap();
+    assert!(queued.starts_with("queue --thread=abc --message=[hailer] Mail from lead"), "{queued}");
+    assert!(!queued.contains("anyone there"));
 }
