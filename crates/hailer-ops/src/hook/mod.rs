@@ -109,7 +109,12 @@ impl Hailer {
         let session = self.refreshed(call, &agent, binding)?;
         // A turn runs on after its window has closed. It gets no mail, and is not kept going.
         if event.outlives_its_window() && self.world.liveness(&session) == Liveness::Gone {
-            return Ok(());
+            return match event.moment {
+                Moment::Prompt(Prompt::Doorbell) => {
+                    call.say(Reply::DropPrompt("hailer: the window has closed."))
+                }
+                _ => Ok(()),
+            };
         }
         self.hand_over(call, &agent, &session, occasion)
     }
