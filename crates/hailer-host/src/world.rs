@@ -122,14 +122,22 @@ impl World for Machine {
             return Vec::new();
         };
         let routes = adapter.routes().iter();
-        let typed = adapter.tui().map(|_| Offer {
-            route: Route::Typed,
-            closed: terminal::could_type(target.session).err().map(|refusal| refusal.message),
-        });
-        routes
+        let mut offers: Vec<Offer> = routes
             .map(|route| Offer { route: route.route(), closed: route.check(target).err() })
-            .chain(typed)
-            .collect()
+            .collect();
+        if adapter.tui().is_some() {
+            let is_last_hope = offers.iter().all(|offer| offer.closed.is_some());
+            let closed = match terminal::could_type(target.session) {
+                // A terminal is asked only when no other route is open.
+                Ok(false) if is_last_hope && !self.in_sandbox() => {
+                    let session = target.session.clone();
+                    briefly(&Config::default(), move || OwnedPane::prove(&session).err()).flatten()
+                }
+                could => could.err(),
+            };
+            offers.push(Offer { route: Route::Typed, closed: closed.map(|why| why.message) });
+        }
+        offers
     }
 
     fn ring(&self, target: Target, route: Route, doorbell: &str) -> Result<(), String> {

@@ -6,6 +6,7 @@
 
 mod observe;
 mod routes;
+mod screen;
 mod server;
 pub mod setup;
 mod thread;
@@ -21,6 +22,7 @@ use hailer_core::session::{Client, Session, SessionKey, TurnRecord};
 use crate::adapter::{Adapter, Report, WakeRoute};
 use crate::process::Process;
 use crate::setup::{Finding, Plan, Request, SetupError};
+use crate::terminal::Tui;
 use crate::{hook, path_variable, variable};
 use thread::Thread;
 
@@ -76,6 +78,10 @@ impl Adapter for Codex {
 
     fn routes(&self) -> &'static [&'static dyn WakeRoute] {
         &[&routes::AppServer, &routes::Queue]
+    }
+
+    fn tui(&self) -> Option<&'static dyn Tui> {
+        Some(&screen::CodexTui)
     }
 
     fn parse_hook(&self, event: &str, input: &[u8]) -> Result<Option<HookEvent>, String> {

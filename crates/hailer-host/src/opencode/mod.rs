@@ -3,6 +3,7 @@
 
 mod plugin;
 mod record;
+mod screen;
 mod server;
 mod service;
 mod setup;
@@ -23,6 +24,7 @@ use crate::carrier::Carrier;
 use crate::path_variable;
 use crate::process::Process;
 use crate::setup::{Finding, Plan, Request, SetupError};
+use crate::terminal::Tui;
 use crate::terminal::window_clue;
 use server::{Activity, ByServer, Host, Way};
 pub(crate) use window::is_private_server;
@@ -123,6 +125,10 @@ impl Adapter for OpenCode {
 
     fn carrier(&self) -> Option<&'static dyn Carrier> {
         Some(&ByServer)
+    }
+
+    fn tui(&self) -> Option<&'static dyn Tui> {
+        Some(&screen::OpenCodeTui)
     }
 
     fn parse_hook(&self, event: &str, input: &[u8]) -> Result<Option<HookEvent>, String> {

@@ -23,6 +23,7 @@ const WEEK_MS = 7 * 86_400_000;
  * @typedef {object} Host One version's way to do things to a session.
  * @property {string} directory
  * @property {(id: string) => Promise<string | undefined>} parent
+ * @property {(id: string) => Promise<string>} title
  * @property {(id: string, parcels: Parcel[], wakes: boolean) => Promise<void>} give
  * @property {(id: string, parcel: string, givenAt?: number) => Promise<Entry[]>} record
  *   The conversation from the parcel on, or nothing if it is not there.
@@ -52,6 +53,7 @@ function brief({ id, type, content, finish, error }) {
 /** What hailer can ask. @type {Record<string, (session: Session, id: string, request: any) => unknown>} */
 const operations = {
   root: (session) => session.root,
+  title: (session, id) => session.host.title(id),
   status({ busy, since, promptedAt }, id) {
     const family = [...sessions.values()].filter((other) => other.root === id);
     const dialog = family.flatMap((member) => [...member.dialogs.values()])[0];
@@ -218,6 +220,7 @@ async function server({ client, directory }) {
   const host = {
     directory,
     parent: async (id) => (await call("get", id)).parentID,
+    title: async (id) => (await call("get", id)).title ?? "",
     async give(id, parcels, wakes) {
       // Without its agent, a Plan session would move to Build.
       const { agent, model, system } = (await messages(id, isUser)).findLast(isUser).info;
@@ -275,6 +278,7 @@ async function setup(context) {
   const host = {
     directory: context.location.directory,
     parent: async (sessionID) => (await context.session.get({ sessionID })).parentID,
+    title: async (sessionID) => (await context.session.get({ sessionID })).title ?? "",
     async give(sessionID, parcels, wakes) {
       for (const parcel of parcels) {
         const { id, text, label } = parcel;

@@ -78,6 +78,10 @@ impl Server for Plugin {
         self.ask("status", session, json!({}))
     }
 
+    fn title(&self, session: &str) -> Result<String, String> {
+        self.ask("title", session, json!({}))
+    }
+
     fn hand(&self, session: &str, parcel: Parcel) -> Result<(), String> {
         let Parcel { id, text, label, wakes } = parcel;
         let request = json!({"parcel": {"id": id, "text": text, "label": label}, "wakes": wakes});

@@ -38,6 +38,9 @@ pub trait Server {
 
     fn activity(&self, session: &str) -> Result<Activity, String>;
 
+    /// What its window calls the conversation.
+    fn title(&self, session: &str) -> Result<String, String>;
+
     fn hand(&self, session: &str, parcel: Parcel) -> Result<(), String>;
 
     fn fate(&self, session: &str, parcel: &str) -> Result<Fate, String>;

@@ -169,6 +169,10 @@ impl Server for Service {
         })
     }
 
+    fn title(&self, session: &str) -> Result<String, String> {
+        Ok(self.get::<Value>(session)?["title"].as_str().unwrap_or_default().to_owned())
+    }
+
     fn hand(&self, session: &str, parcel: Parcel) -> Result<(), String> {
         let Parcel { id, text, label, wakes } = parcel;
         let body =

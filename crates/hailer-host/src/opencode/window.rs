@@ -11,7 +11,7 @@ use super::server::Host;
 use crate::process::{self, Process};
 
 /// Windows that could not be told from the session's own, in JSON.
-const LOOKALIKES: &str = "opencode_lookalikes";
+pub const LOOKALIKES: &str = "opencode_lookalikes";
 
 /// The variables that tell one terminal from another.
 const TERMINAL: [&str; 14] = [

@@ -141,6 +141,8 @@ fn a_nudge_uses_the_inbox_where_there_is_one_and_counts_against_the_budget() {
     let rings = api.wait_for_rings(2);
     assert!(rings[0].starts_with("carry on") && rings[0] != rings[1], "{rings:?}");
     refused(nudge(), "wake budget");
+    world.hailer(["pause"]).ok();
+    refused(nudge(), "paused");
 }
 
 #[test]

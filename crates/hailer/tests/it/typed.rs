@@ -1,12 +1,12 @@
 //! The typed route: its guards, and panes that change in mid-nudge.
 
-use hailer_testkit::{Dummy, Sealed, Signal, Tmux, eventually, until};
+use hailer_testkit::{Dummy, Sealed, Signal, Tmux, until};
 
 use crate::scene::{mail, receipt, script_name, send, wait_for_cause};
 use crate::terminal::{attach, quick};
 
 /// Long enough for a test to act between the text and its Enter.
-const SLOW_ENTER: &str = "enter_pause = '4s'";
+const SLOW_ENTER: &str = "enter_pause = '8s'";
 
 fn scene(typing: &str) -> Option<(Sealed, Tmux, Dummy)> {
     let world = crate::world();
@@ -94,7 +94,7 @@ fn a_dialog_between_text_and_enter_gets_no_enter_and_the_doorbell_is_erased_afte
 
 #[test]
 fn words_that_a_person_adds_to_the_doorbell_are_neither_submitted_nor_erased() {
-    let Some((world, _tmux, api)) = scene("enter_pause = '4s'\nverify = '1s'") else { return };
+    let Some((world, _tmux, api)) = scene(&format!("{SLOW_ENTER}\nverify = '1s'")) else { return };
     let id = post(&world, "2m");
     api.pane.wait_for("[hailer]");
     api.pane.type_text(" and mine");
@@ -105,7 +105,7 @@ fn words_that_a_person_adds_to_the_doorbell_are_neither_submitted_nor_erased() {
 
 #[test]
 fn enter_follows_a_pane_that_is_swapped_in_mid_nudge_and_timers_run_meanwhile() {
-    let Some((world, tmux, api)) = scene("enter_pause = '8s'") else { return };
+    let Some((world, tmux, api)) = scene(SLOW_ENTER) else { return };
     let web = Dummy::start(&world, &tmux, "web");
     post(&world, "2m");
     api.pane.wait_for("[hailer]");
@@ -140,9 +140,12 @@ fn a_restarted_tmux_that_reuses_the_pane_id_in_mid_nudge_gets_nothing() {
     let Some((world, tmux, api)) = scene(SLOW_ENTER) else { return };
     let id = post(&world, "2m");
     api.pane.wait_for("[hailer]");
+    let server = tmux.command(["display", "-p", "#{pid}"]);
     tmux.command(["kill-server"]);
     api.wait_until_gone();
-    let restarted = eventually("a new server", || Tmux::start_on(&world, "tmux"));
+    let probe = world.shell(&format!("kill -0 {}", server.trim()));
+    until("the server to end", || probe.clone().run().code != 0);
+    let restarted = Tmux::start_on(&world, "tmux").unwrap();
     let web = Dummy::start(&world, &restarted, "web");
     assert_eq!(web.pane.id(), api.pane.id());
     until("the ring to be taken back", || rings(&world, &id) == 0);
@@ -171,4 +174,14 @@ fn typing_is_given_up_in_the_end_and_the_mail_is_kept() {
     tmux.command(["copy-mode", "-t", api.pane.id()]);
     wait_for_objection(&world, "typing was given up after 1ms, as its pane is in copy mode");
     assert_eq!((api.keys().as_str(), mail(&world, "api")[0].as_str()), ("", "the body"));
+}
+
+#[test]
+fn a_doorbell_whose_mail_is_read_before_its_enter_is_erased() {
+    let Some((world, _tmux, api)) = scene(SLOW_ENTER) else { return };
+    post(&world, "2m");
+    api.pane.wait_for("[hailer]");
+    mail(&world, "api");
+    api.pane.wait_for("Try");
+    assert!(!api.keys().contains('\r'), "{:?}", api.keys());
 }
