@@ -15,6 +15,7 @@ mod ladder;
 mod names;
 mod opencode;
 mod opencode_faults;
+mod pairs;
 mod reference;
 mod roster;
 mod scene;
