@@ -112,6 +112,12 @@ settings! {
     "status.stamp_life" => status_stamp_life: Duration = secs(180),
     /// How long `ask` waits for its answer. Claude Code ends a command after two minutes.
     "ask.timeout" => ask_timeout: Duration = secs(100),
+    /// The longest that the MCP tools `wait` and `ask` block. Clients drop an answer that takes over a minute.
+    "mcp.wait" => mcp_wait: Duration = secs(50),
+    /// How long the MCP tool `await_my_turn` blocks by default.
+    "mcp.turn" => mcp_turn: Duration = secs(20),
+    /// The longest that `await_my_turn` blocks.
+    "mcp.turn_limit" => mcp_turn_limit: Duration = secs(25),
     /// How long an agent may be idle with an open task before it is reminded, and again before the sender is told.
     "task.idle" => task_idle: Duration = secs(5),
     /// How long a heartbeat counts, and how long an agent on a roster may be out of reach before that is reported.

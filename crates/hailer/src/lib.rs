@@ -4,6 +4,7 @@ pub mod cli;
 mod daemon;
 mod demo;
 mod hook;
+mod mcp;
 mod stdio;
 
 use std::ffi::OsString;

@@ -27,7 +27,7 @@ use crate::setup::{Finding, Plan, Request, SetupError};
 use crate::terminal::Tui;
 use crate::terminal::window_clue;
 use server::{Activity, ByServer, Host, Way};
-pub(crate) use window::is_private_server;
+pub(crate) use window::{is_private_server, is_window_certain};
 
 pub struct OpenCode;
 

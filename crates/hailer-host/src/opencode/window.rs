@@ -69,6 +69,13 @@ pub fn of_caller(clues: &mut BTreeMap<String, String>) -> Option<Process> {
     Some(window)
 }
 
+/// Whether the window that was found for an MCP server's call is the session's. The service starts one
+/// server for many windows, so its environment tells them apart no better than chance.
+pub fn is_window_certain(session: &Session) -> bool {
+    Host::of(session) != Ok(Host::Service)
+        || (session.process.is_some() && service_windows().count() == 1)
+}
+
 /// How many of a window's variables a command lacks; `None` if they are in different terminals.
 fn distance(command: &[String], window: &[String]) -> Option<usize> {
     let name = |entry: &str| entry.split('=').next().unwrap_or_default().to_owned();

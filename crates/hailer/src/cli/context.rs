@@ -20,10 +20,11 @@ use crate::stdio;
 /// The code for a reader that has left, as `head` does.
 const READER_LEFT: &str = "reader_left";
 
+#[derive(Clone)]
 pub struct Context {
     pub home: Home,
     pub json: bool,
-    acting_as: Option<AgentName>,
+    pub acting_as: Option<AgentName>,
 }
 
 impl Context {

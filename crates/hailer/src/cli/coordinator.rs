@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use hailer_core::text::visible;
 use hailer_core::{Refusal, RoomName};
 use hailer_ops::Result;
+use hailer_ops::team::charter;
 use hailer_ops::team::coordinator::Granted;
 
 use super::context::{Context, note, parse};
@@ -69,12 +70,6 @@ enum Action {
 
 pub fn coordinator(context: &Context, args: Coordinator) -> Result<()> {
     let (caller, mut hailer) = (context.caller()?, context.open()?);
-    let text = |granted: &Granted, advice: &str| {
-        format!(
-            "{} is the coordinator of #{}.\nToken: {}\n{advice}",
-            granted.coordinator, granted.room, granted.token
-        )
-    };
     match args.action {
         Action::Claim { room, title } => context.print(&hailer.claim(&caller, room.name()?.as_ref(), title.as_deref())?, |granted| {
             text(granted, "It is shown only now. Pass it as --token to require, release, charter and transfer; never post it.")
@@ -90,6 +85,11 @@ pub fn coordinator(context: &Context, args: Coordinator) -> Result<()> {
             None => format!("#{} had no coordinator.", reset.room),
         }),
     }
+}
+
+pub fn text(granted: &Granted, advice: &str) -> String {
+    let Granted { coordinator, room, token, .. } = granted;
+    format!("{coordinator} is the coordinator of #{room}.\nToken: {token}\n{advice}")
 }
 
 #[derive(clap::Args)]
@@ -124,10 +124,12 @@ pub fn charter(context: &Context, args: Charter) -> Result<()> {
     let set = text.and_then(|text| {
         hailer.set_charter(&caller, room.as_ref(), &text, args.token.value().as_deref())
     });
-    context.print(&set.map_err(|refusal| refusal.so("the charter is unchanged"))?, |charter| {
-        format!(
-            "Set the charter of #{}. Members get it with their next turn, and others on joining.",
-            charter.room
-        )
-    })
+    context.print(&set.map_err(|refusal| refusal.so("the charter is unchanged"))?, charter_set)
+}
+
+pub fn charter_set(charter: &charter::Charter) -> String {
+    format!(
+        "Set the charter of #{}. Members get it with their next turn, and others on joining.",
+        charter.room
+    )
 }

@@ -2,32 +2,33 @@
 
 mod completions;
 mod config;
-mod context;
-mod coordinator;
+pub(crate) mod context;
+pub(crate) mod coordinator;
 mod daemon;
 mod demo;
 mod doctor;
 mod hook;
 mod lift;
 mod log;
+mod mcp;
 mod pause;
 mod ping;
-mod read;
-mod register;
-mod render;
-mod rooms;
-mod roster;
-mod schedule;
+pub(crate) mod read;
+pub(crate) mod register;
+pub(crate) mod render;
+pub(crate) mod rooms;
+pub(crate) mod roster;
+pub(crate) mod schedule;
 mod search;
-mod send;
+pub(crate) mod send;
 mod setup;
 mod show;
 mod status;
-mod tasks;
+pub(crate) mod tasks;
 mod terminal;
-mod wait;
+pub(crate) mod wait;
 mod whereami;
-mod who;
+pub(crate) mod who;
 mod withdraw;
 
 use std::ffi::OsString;
@@ -160,12 +161,14 @@ commands! {
     Daemon(daemon::Args) => daemon::run,
     /// Print a shell's completion script
     Completions(completions::Args) => completions::run,
+    /// Serve hailer's tools to an MCP client, over stdin and stdout
+    Mcp(mcp::Args) => mcp::run,
     /// Run by a client at each of its events; always exits 0
     Hook(hook::Args) => hook::run,
 }
 
 #[derive(clap::Args)]
-struct NoArguments;
+pub(crate) struct NoArguments;
 
 pub(crate) fn run(arguments: &[OsString]) -> u8 {
     let cli = match Cli::try_parse_from(arguments) {

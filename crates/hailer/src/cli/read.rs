@@ -10,6 +10,8 @@ use super::context::{Context, note};
 use super::render;
 use crate::stdio;
 
+pub const NO_MAIL: &str = "No unread mail.";
+
 #[derive(clap::Args)]
 pub struct Args {
     /// Print everything at once. Inside a client, which may cut long output, the default is a page at a time
@@ -54,7 +56,7 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
         return Ok(());
     }
     if !context.json {
-        note("No unread mail.");
+        note(NO_MAIL);
     }
     context.print(&Read::of(&delivery), |_| String::new())
 }

@@ -23,19 +23,24 @@ pub fn register(context: &Context, args: Register) -> Result<()> {
         context.open()?.register(&name, caller.locate()?.as_ref(), &caller.cwd, args.takeover)?;
     registered.warnings.iter().for_each(|why| warn(&Refusal::new("no_daemon", why)));
     context.print(&registered, |registered| {
-        let Registered { name, project, .. } = registered;
-        let mut text = match registered.session {
-            Some(_) => registered.briefing.clone(),
-            None => format!("Registered '{name}' in #{project}, with no session to wake. Use it with --as {name}."),
-        };
-        if registered.took_over {
-            text += "\nThe session that held the name is told.";
-        }
-        if let Some(former) = &registered.former_name {
-            text += &format!("\nThis session is no longer '{former}'; that name keeps its mail.");
-        }
-        text
+        text(registered, &format!("Use it with --as {}.", registered.name))
     })
+}
+
+/// `advice` says how to use a name that has no session.
+pub fn text(registered: &Registered, advice: &str) -> String {
+    let Registered { name, project, .. } = registered;
+    let mut text = match registered.session {
+        Some(_) => registered.briefing.clone(),
+        None => format!("Registered '{name}' in #{project}, with no session to wake. {advice}"),
+    };
+    if registered.took_over {
+        text += "\nThe session that held the name is told.";
+    }
+    if let Some(former) = &registered.former_name {
+        text += &format!("\nThis session is no longer '{former}'; that name keeps its mail.");
+    }
+    text
 }
 
 #[derive(clap::Args)]

@@ -4,7 +4,8 @@ use hailer_core::text::list;
 use hailer_core::time::ago;
 use hailer_core::{AgentName, Timestamp};
 use hailer_ops::Result;
-use hailer_ops::team::roster::Roster;
+use hailer_ops::team::members::{Member, Members};
+use hailer_ops::team::roster::{Enrolled, Roster};
 
 use super::NoArguments;
 use super::context::{Context, parse};
@@ -62,16 +63,18 @@ pub fn roster(context: &Context, args: Args) -> Result<()> {
             change.token.value().as_deref(),
         )?,
         Some(Action::Enrol(room)) => {
-            return context.print(&hailer.enrol(&caller, room.name()?.as_ref())?, |enrolled| {
-                let next = enrolled.rearm.as_deref().unwrap_or("There is nothing more to do.");
-                format!("On the roster of #{}: {}. {next}", enrolled.room, enrolled.status)
-            });
+            return context.print(&hailer.enrol(&caller, room.name()?.as_ref())?, enrolled_text);
         }
     };
     context.print(&roster, |roster| text(roster, hailer.now()))
 }
 
-fn text(roster: &Roster, now: Timestamp) -> String {
+pub fn enrolled_text(enrolled: &Enrolled) -> String {
+    let next = enrolled.rearm.as_deref().unwrap_or("There is nothing more to do.");
+    format!("On the roster of #{}: {}. {next}", enrolled.room, enrolled.status)
+}
+
+pub fn text(roster: &Roster, now: Timestamp) -> String {
     let coordinator = roster
         .coordinator
         .as_ref()
@@ -96,19 +99,27 @@ fn text(roster: &Roster, now: Timestamp) -> String {
 pub fn members(context: &Context, room: InRoom) -> Result<()> {
     let mut hailer = context.open()?;
     context.print(&hailer.members(&context.caller()?, room.name()?.as_ref())?, |members| {
-        let rows = members.members.iter().map(|member| {
-            let ways = [
-                member.coordinator.then(|| "coordinator".to_owned()),
-                member.joined.then(|| "joined".to_owned()),
-                member.last_wrote_at.map(|at| format!("wrote {}", ago(at, hailer.now()))),
-            ];
-            let roster = member.roster.map_or("-".to_owned(), |standing| standing.to_string());
-            let tag =
-                member.mention.as_ref().map_or("-".to_owned(), |_| format!("@{}", member.name));
-            [member.name.to_string(), tag, roster, list(ways.into_iter().flatten())]
-        });
-        table(["NAME", "TAG", "ROSTER", "PRESENT AS"], rows)
+        let tag = |member: &Member| member.mention.as_ref().map(|_| format!("@{}", member.name));
+        members_text(members, hailer.now(), tag)
     })
+}
+
+pub fn members_text(
+    members: &Members,
+    now: Timestamp,
+    tag: fn(&Member) -> Option<String>,
+) -> String {
+    let rows = members.members.iter().map(|member| {
+        let ways = [
+            member.coordinator.then(|| "coordinator".to_owned()),
+            member.joined.then(|| "joined".to_owned()),
+            member.last_wrote_at.map(|at| format!("wrote {}", ago(at, now))),
+        ];
+        let roster = member.roster.map_or("-".to_owned(), |standing| standing.to_string());
+        let tag = tag(member).unwrap_or_else(|| "-".to_owned());
+        [member.name.to_string(), tag, roster, list(ways.into_iter().flatten())]
+    });
+    table(["NAME", "TAG", "ROSTER", "PRESENT AS"], rows)
 }
 
 pub fn rearm(context: &Context, _: NoArguments) -> Result<()> {

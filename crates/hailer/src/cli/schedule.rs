@@ -84,9 +84,7 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
             .print(&hailer.add_schedule(&context.caller()?, &add.plan()?)?, |added| {
                 listing(std::slice::from_ref(added), now)
             }),
-        Action::Remove { id } => context.print(&hailer.remove_schedule(&id)?, |removed| {
-            format!("Removed schedule {}.", removed.id)
-        }),
+        Action::Remove { id } => context.print(&hailer.remove_schedule(&id)?, removed),
         Action::List => {
             let schedules = hailer.schedules()?;
             context
@@ -95,7 +93,11 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
     }
 }
 
-fn listing(schedules: &[ScheduleView], now: Timestamp) -> String {
+pub fn removed(schedule: &ScheduleView) -> String {
+    format!("Removed schedule {}.", schedule.id)
+}
+
+pub fn listing(schedules: &[ScheduleView], now: Timestamp) -> String {
     let rows = schedules.iter().map(|schedule| {
         let what = match (&schedule.text, schedule.to.as_slice()) {
             (None, _) => format!("check the roster of #{}", schedule.room),

@@ -2,9 +2,11 @@
 
 use std::ffi::OsString;
 
+use hailer_core::MessageId;
 use hailer_core::text::excerpt;
 use hailer_core::time::ago;
 use hailer_ops::Result;
+use hailer_ops::send::Sent;
 
 use super::context::{Context, warn};
 use super::render::table;
@@ -53,12 +55,15 @@ pub struct Done {
 pub fn done(context: &Context, args: Done) -> Result<()> {
     let (id, summary) = (args.id.parse()?, send::body(&args.summary)?);
     let sent = context.open()?.done(&context.caller()?, &id, args.failed, summary)?;
-    let how = if args.failed { "failed" } else { "done" };
     context
-        .print(&sent, |sent| format!("Closed {id} as {how}. {}", send::text(sent)))
+        .print(&sent, |sent| closed(&id, args.failed, sent))
         .unwrap_or_else(|fault| warn(&fault));
     sent.warnings.iter().for_each(warn);
     Ok(())
+}
+
+pub fn closed(id: &MessageId, failed: bool, sent: &Sent) -> String {
+    format!("Closed {id} as {}. {}", if failed { "failed" } else { "done" }, send::text(sent))
 }
 
 #[derive(clap::Args)]

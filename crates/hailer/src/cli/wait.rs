@@ -59,15 +59,20 @@ fn conclude(
 ) -> std::io::Result<()> {
     let outcome =
         Outcome { waited, messages: &delivery.directed, still_unread: delivery.directed_left };
-    let text = |_: &Outcome| {
+    let render = |_: &Outcome| {
         let mail = if caller.is_person {
             render::messages(&delivery.directed, Timestamp::now())
         } else {
             delivery.text.clone()
         };
-        waited.rearm.iter().map(|prompt| format!("[hailer] {prompt}\n")).chain([mail]).collect()
+        text(waited, &mail)
     };
-    stdio::write(&context.format(&outcome, text).map_err(std::io::Error::other)?, None)
+    stdio::write(&context.format(&outcome, render).map_err(std::io::Error::other)?, None)
+}
+
+/// The mail, after the prompt to wait again if there is one.
+pub fn text(waited: &Waited, mail: &str) -> String {
+    waited.rearm.iter().map(|prompt| format!("[hailer] {prompt}\n")).chain([mail.into()]).collect()
 }
 
 pub fn wait(context: &Context, args: Wait) -> Result<()> {
@@ -87,24 +92,35 @@ pub fn wait(context: &Context, args: Wait) -> Result<()> {
         )?,
     };
     hailer.keep_daemon_if_needed();
-    let cursor = format!("cursor {}", waited.cursor);
-    let refusal = match waited.ending {
-        Ending::Arrived | Ending::Cancelled => {
-            if !context.json {
-                note(if args.tasks { "No task of yours is open." } else { &cursor });
-            }
-            return Ok(());
-        }
-        Ending::TimedOut if args.tasks => {
+    if let Some(refusal) = shortfall(&waited, args.tasks) {
+        return Err(refusal);
+    }
+    if !context.json {
+        note(&arrival(&waited, args.tasks));
+    }
+    Ok(())
+}
+
+/// The last word of a wait that got what it waited for.
+pub fn arrival(waited: &Waited, tasks: bool) -> String {
+    if tasks { "No task of yours is open.".to_owned() } else { format!("cursor {}", waited.cursor) }
+}
+
+/// Why a wait ended without what it waited for, if it did.
+pub fn shortfall(waited: &Waited, tasks: bool) -> Option<Refusal> {
+    Some(match &waited.ending {
+        Ending::Arrived | Ending::Cancelled => return None,
+        Ending::TimedOut if tasks => {
             Refusal::new("timed_out", "tasks are still open").hint("`hailer tasks` lists them")
         }
-        Ending::TimedOut => Refusal::new("timed_out", format!("no mail came in time ({cursor})")),
-        Ending::Paused { by } => paused(&by),
+        Ending::TimedOut => {
+            Refusal::new("timed_out", format!("no mail came in time (cursor {})", waited.cursor))
+        }
+        Ending::Paused { by } => paused(by),
         Ending::GaveUp { cause } => {
             Refusal::new("tasks_open", cause).hint("`hailer tasks` lists them")
         }
-    };
-    Err(refusal)
+    })
 }
 
 pub fn ask(context: &Context, args: Ask) -> Result<()> {
@@ -129,16 +145,21 @@ pub fn ask(context: &Context, args: Ask) -> Result<()> {
         hailer.ask(&caller, &name, Draft::new(body), limits, sent, &mut |waited, delivery| {
             conclude(context, &caller, waited, delivery)
         })?;
+    no_answer(&name, &waited).map_or(Ok(()), Err)
+}
+
+/// Why an `ask` ended without its answer, if it did.
+pub fn no_answer(name: &AgentName, waited: &Waited) -> Option<Refusal> {
     let late = "the question stands, and a later answer comes as mail; do not ask again";
-    Err(match waited.ending {
-        Ending::Arrived | Ending::Cancelled => return Ok(()),
+    Some(match &waited.ending {
+        Ending::Arrived | Ending::Cancelled => return None,
         Ending::TimedOut => {
             Refusal::new("timed_out", format!("{name} did not answer in time")).hint(late)
         }
         Ending::GaveUp { cause } => {
             Refusal::new("no_answer", format!("no answer from {name}: {cause}")).hint(late)
         }
-        Ending::Paused { by } => paused(&by),
+        Ending::Paused { by } => paused(by),
     })
 }
 

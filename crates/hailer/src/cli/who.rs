@@ -31,7 +31,7 @@ pub fn overview(context: &Context) -> Result<()> {
     })
 }
 
-fn roll(agents: &[AgentView], now: Timestamp) -> String {
+pub fn roll(agents: &[AgentView], now: Timestamp) -> String {
     if agents.is_empty() {
         return "No agent is registered. Run `hailer setup` once, then start one: HAILER_NAME=api claude\n\
                 `hailer demo` shows how it works, and `hailer --help` lists the commands."

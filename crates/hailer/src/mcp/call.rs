@@ -1,0 +1,153 @@
+//! One tool call: who makes it, and its one reply. It is to a tool what `Context` is to a command.
+
+use std::cell::Cell;
+use std::io;
+use std::os::fd::AsFd;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use hailer_core::text::visible;
+use hailer_core::{AgentName, Refusal};
+use hailer_host::home::signal::is_readable;
+use hailer_host::identity::Caller;
+use hailer_host::mcp::{self, SESSION_ARGUMENT};
+use hailer_ops::register::Registered;
+use hailer_ops::wait::Limits;
+use hailer_ops::{Hailer, Result};
+use rmcp::model::{CallToolResult, ContentBlock};
+use serde_json::{Map, Value};
+use tokio::sync::oneshot;
+
+use super::arguments::Arguments;
+use super::tool::Tool;
+use super::wire::Line;
+use crate::cli::context::Context;
+
+/// What the calls of one server have in common.
+pub struct Shared {
+    context: Context,
+    /// Given by `--as`, or registered by a client whose sessions hailer does not know.
+    name: Mutex<Option<AgentName>>,
+}
+
+impl Shared {
+    /// A name given by `--as` is registered if it is new.
+    pub fn new(context: Context) -> Result<Self> {
+        if let Some(name) = &context.acting_as {
+            let mut hailer = context.open()?;
+            if !hailer.who()?.iter().any(|agent| agent.name == *name) {
+                let folder = std::env::current_dir().unwrap_or_else(|_| "/".into());
+                hailer.register(name, None, &folder, false)?;
+            }
+        }
+        Ok(Self { name: Mutex::new(context.acting_as.clone()), context })
+    }
+
+    fn name(&self) -> MutexGuard<'_, Option<AgentName>> {
+        self.name.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub struct Call {
+    pub arguments: Arguments,
+    shared: Arc<Shared>,
+    meta: Map<String, Value>,
+    line: Line,
+    reply: Cell<Option<oneshot::Sender<CallToolResult>>>,
+}
+
+impl Call {
+    pub fn new(
+        shared: Arc<Shared>,
+        arguments: Arguments,
+        meta: Map<String, Value>,
+        line: Line,
+        reply: oneshot::Sender<CallToolResult>,
+    ) -> Self {
+        Self { arguments, shared, meta, line, reply: Cell::new(Some(reply)) }
+    }
+
+    pub fn run(self, tool: &Tool) {
+        let checked = self.arguments.check(tool).map_err(|refusal| refusal.so("nothing was done"));
+        let Err(mut refusal) = checked.and_then(|()| (tool.run)(&self)) else {
+            return;
+        };
+        if refusal.code == "not_registered" {
+            refusal = refusal.hint("call the tool register or register_me_as_agent first");
+        }
+        let told = self.send(CallToolResult::error(content(&describe("error", &refusal))));
+        if !told && refusal.code != "not_handed_over" {
+            // Only the code, as a message may quote an argument.
+            self.shared.context.home.log(&format!("mcp {}", tool.name), &refusal.code);
+        }
+    }
+
+    /// Opens the home afresh, and starts the daemon if it has work and is missing.
+    pub fn open(&self) -> Result<Hailer> {
+        self.shared.context.open_with_daemon()
+    }
+
+    /// The caller, who may have no name. An `as_agent` argument counts as `--as`.
+    pub fn anyone(&self) -> Result<Caller> {
+        let name = self.arguments.maybe("as_agent")?.or_else(|| self.shared.name().clone());
+        mcp::caller(&self.meta, self.arguments.text(SESSION_ARGUMENT), name)
+    }
+
+    /// The caller, who must be a session or have a name: an MCP client never passes for the human's script.
+    pub fn caller(&self) -> Result<Caller> {
+        Some(self.anyone()?)
+            .filter(|caller| caller.session.is_some() || caller.acting_as.is_some())
+            .ok_or_else(|| Refusal::new("not_registered", "this client has no name"))
+    }
+
+    /// Names the caller's session, or else makes this server act under the name from now on.
+    pub fn register(&self, name: &AgentName, takeover: bool) -> Result<Registered> {
+        let caller = self.anyone()?;
+        let session = mcp::locate(&caller)?;
+        let registered = self.open()?.register(name, session.as_ref(), &caller.cwd, takeover)?;
+        *self.shared.name() = session.is_none().then(|| registered.name.clone());
+        Ok(registered)
+    }
+
+    /// For a wait that ends when the call is cancelled.
+    pub fn limits(&self, timeout: Duration) -> Limits<'_> {
+        Limits { timeout: Some(timeout), cancel: Some(self.line.cancelled.as_fd()) }
+    }
+
+    /// Replies with a command's text, less its colours. Mail goes by [`Self::hand_over`].
+    pub fn say(&self, text: &str) -> Result<()> {
+        self.send(CallToolResult::success(content(text)));
+        Ok(())
+    }
+
+    /// Replies with mail. It succeeds only once the reply has been written and flushed.
+    pub fn hand_over(&self, text: &str) -> io::Result<()> {
+        let written = !is_readable(self.line.cancelled.as_fd())
+            && self.send(CallToolResult::success(content(text)))
+            && self.line.written.recv().is_ok();
+        written.then_some(()).ok_or_else(|| io::Error::other("the call was cancelled"))
+    }
+
+    /// False if the call has had its reply, or the server has stopped.
+    fn send(&self, result: CallToolResult) -> bool {
+        self.reply.take().is_some_and(|reply| reply.send(result).is_ok())
+    }
+}
+
+fn content(text: &str) -> Vec<ContentBlock> {
+    vec![ContentBlock::text(anstream::adapter::strip_str(text).to_string().trim_end())]
+}
+
+/// A refusal or a warning, as lines of a reply.
+pub fn describe(label: &str, refusal: &Refusal) -> String {
+    let hint = refusal.hint.as_ref().map(|hint| format!("hint: {}\n", visible(hint)));
+    format!("{label}={}: {}\n{}", refusal.code, visible(&refusal.message), hint.unwrap_or_default())
+}
+
+/// The wait that a call gets, and what to tell it if that is less than it asked for.
+pub fn clamp(asked: Duration, most: Duration) -> (Duration, Option<String>) {
+    let note = || {
+        format!("timeout_s was clamped to {}, as clients drop a slow answer.", most.as_secs_f64())
+    };
+    (asked.min(most), (asked > most).then(note))
+}

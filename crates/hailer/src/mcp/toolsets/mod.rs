@@ -1,0 +1,43 @@
+//! The toolsets that `--tools` picks from. Each is a module with a `TOOLSET`, and one line below.
+
+use hailer_core::Refusal;
+use hailer_core::text::{list, quoted};
+use hailer_ops::Result;
+
+use super::tool::{Tool, Toolset};
+
+macro_rules! toolsets {
+    ($($module:ident,)+) => {
+        $(mod $module;)+
+        const TOOLSETS: &[&Toolset] = &[$(&$module::TOOLSET),+];
+    };
+}
+
+toolsets! {
+    chat,
+    team_chat,
+}
+
+pub const DEFAULT: &str = "default";
+const ALL: &str = "all";
+
+/// What `--tools` takes.
+pub fn choices() -> Vec<&'static str> {
+    TOOLSETS.iter().map(|toolset| toolset.name).chain([ALL]).collect()
+}
+
+/// The tools of the toolsets with those names.
+pub fn pick(names: &[String]) -> Result<Vec<&'static Tool>> {
+    let names: Vec<_> = names.iter().map(|name| name.trim()).collect();
+    if let Some(name) = names.iter().find(|name| !choices().contains(name)) {
+        let refusal =
+            Refusal::new("unknown_toolset", format!("no toolset is named {}", quoted(name)));
+        return Err(refusal.suggest(
+            name,
+            choices(),
+            &format!("--tools takes: {}", list(choices())),
+        ));
+    }
+    let picked = TOOLSETS.iter().filter(|set| names.contains(&set.name) || names.contains(&ALL));
+    Ok(picked.flat_map(|toolset| toolset.tools).collect())
+}
