@@ -43,7 +43,7 @@ pub use dummy::{Dummy, Iterm};
 pub use job::Running;
 pub use model::{Call, Gate, Model, Reply, Request, Requests};
 pub use opencode::{Edition, OpenCode, OpenCodeTui};
-pub use programs::{in_ci, skip};
+pub use programs::{in_ci, mcp_sdk, skip};
 pub use run::{Outcome, Run, Sink};
 pub use rustix::process::Signal;
 pub use sealed::Sealed;

@@ -26,9 +26,19 @@ pub(crate) fn client(name: &str) -> Option<PathBuf> {
 
 /// For a client whose folder is not named after its command.
 pub(crate) fn client_in(folder: &str, name: &str) -> Option<PathBuf> {
+    installed(folder, &format!(".bin/{name}"))
+}
+
+/// Node, and the `node_modules` that holds the official MCP SDK. Without either, a loud skip.
+pub fn mcp_sdk() -> Option<(PathBuf, PathBuf)> {
+    let manifest = installed("mcp-sdk", "@modelcontextprotocol/sdk/package.json")?;
+    Some((on_path("node")?, manifest.ancestors().nth(3)?.to_owned()))
+}
+
+fn installed(folder: &str, file: &str) -> Option<PathBuf> {
     let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let clients = env::var_os("HAILER_TEST_CLIENTS").unwrap_or_else(|| "target/clients".into());
-    let program = workspace.join(clients).join(folder).join("node_modules/.bin").join(name);
+    let program = workspace.join(clients).join(folder).join("node_modules").join(file);
     if !program.is_file() {
         skip(&format!("{} is missing: run scripts/install-clients", program.display()));
         return None;

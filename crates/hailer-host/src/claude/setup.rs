@@ -1,6 +1,7 @@
-//! Plans what `hailer setup` changes for Claude Code: hooks, permissions, a sandbox grant, a skill.
+//! Plans what `hailer setup` changes for Claude Code: hooks, permissions, a sandbox grant, skills, the MCP server.
 
 mod check;
+mod mcp;
 #[cfg(test)]
 mod tests;
 
@@ -8,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::settings::{self, INBOUND, Inbound, Settings, Source};
 use crate::setup::json::{JsonFile, child};
+use crate::setup::mcp::{REARM_WATCH, TOOLS};
 use crate::setup::owned::OwnedFile;
 use crate::setup::{CHAT_COMMANDS, Plan, Request, Scope, SetupError, hooks, path_text};
 
@@ -46,12 +48,13 @@ pub fn plan(request: &Request) -> Result<Plan, SetupError> {
     let root = project.unwrap_or(&request.config_dir);
     let all = Settings::load(&request.config_dir, project, settings::managed_dir());
     let accept = request.accept_inbound && !request.remove;
-    let mut plan = Plan::default();
+    let (mut plan, mut server) = (Plan::default(), Plan::default());
+    let tools = if mcp::plan(request, project, &mut server)? { TOOLS } else { &[] };
 
     let mut file = JsonFile::read(&project.map_or(user_file.clone(), settings::local_file))?;
     let (verb, mut parts) = match request.remove {
         true => ("remove", take_out(&mut file, request)?),
-        false => ("set", put_in(&mut file, request, &all)?),
+        false => ("set", put_in(&mut file, request, &all, tools)?),
     };
     if accept && project.is_none() && accept_inbound(&mut file)? {
         parts.push("crossSessionInbound");
@@ -76,7 +79,13 @@ pub fn plan(request: &Request) -> Result<Plan, SetupError> {
         None => "skills/hailer/SKILL.md",
     };
     OwnedFile { what: "the skill", root, name, text: SKILL }.plan(request, &mut plan)?;
-    plan.notes.extend(notes(request, &all));
+    let name = match project {
+        Some(_) => ".claude/commands/rearm-watch.md",
+        None => "commands/rearm-watch.md",
+    };
+    OwnedFile { what: "/rearm-watch", root, name, text: REARM_WATCH }.plan(request, &mut plan)?;
+    plan.changes.extend(server.changes);
+    plan.notes.extend(notes(request, &all).into_iter().chain(server.notes));
     Ok(plan)
 }
 
@@ -85,11 +94,16 @@ fn rule(command: &str) -> Value {
     json!(format!("Bash(hailer {command} *)"))
 }
 
+fn tool_rule(tool: &str) -> Value {
+    json!(format!("mcp__hailer__{tool}"))
+}
+
 /// Adds our entries, and names the kinds that it had to.
 fn put_in(
     file: &mut JsonFile,
     request: &Request,
     all: &Settings,
+    tools: &[&str],
 ) -> Result<Vec<&'static str>, SetupError> {
     // Types are checked before the first edit, so that an error's line is the one on disk.
     let sandboxed = all.switched_on("/sandbox/enabled").is_some();
@@ -100,6 +114,7 @@ fn put_in(
         .iter()
         .filter(|command| !allowed.contains(&json!(format!("Bash(hailer {command}:*)"))))
         .map(|command| rule(command))
+        .chain(tools.iter().map(|tool| tool_rule(tool)))
         .filter(|rule| !allowed.contains(rule))
         .collect();
 
@@ -115,7 +130,11 @@ fn put_in(
 fn take_out(file: &mut JsonFile, request: &Request) -> Result<Vec<&'static str>, SetupError> {
     let original = hooks::original(file.path(), request);
     let original = original.as_ref();
-    let rules: Vec<Value> = CHAT_COMMANDS.iter().map(|command| rule(command)).collect();
+    let rules: Vec<Value> = CHAT_COMMANDS
+        .iter()
+        .map(|command| rule(command))
+        .chain(TOOLS.iter().map(|tool| tool_rule(tool)))
+        .collect();
     let grant = [json!(request.mail_dir.to_string_lossy())];
     Ok(part_names([
         hooks::remove(file, request, original)?,

@@ -1,7 +1,8 @@
-//! Plans what `hailer setup` changes for Codex: hooks, a sandbox grant, a skill, and on request the title.
+//! Plans what `hailer setup` changes for Codex: hooks, a sandbox grant, skills, the MCP server, and on request the title.
 
 mod check;
 mod config;
+mod mcp;
 #[cfg(test)]
 mod tests;
 mod trust;
@@ -9,6 +10,7 @@ mod trust;
 use std::path::{Path, PathBuf};
 
 use crate::setup::json::JsonFile;
+use crate::setup::mcp::REARM_WATCH;
 use crate::setup::owned::OwnedFile;
 use crate::setup::{Plan, Request, Scope, SetupError, hooks, path_text};
 use config::{ConfigFile, GRANTS, TITLE};
@@ -62,8 +64,18 @@ pub fn plan(request: &Request) -> Result<Plan, SetupError> {
     let (verb, backups) = (if request.remove { "remove" } else { "set" }, request.backups());
     let hooked = file.into_change(&format!("{verb} hooks"), &backups);
     plan.changes.extend(hooked.map(|change| change.tidying_below(root)));
+    if request.scope != Scope::User {
+        let mut own = ConfigFile::read(&folder)?;
+        mcp::edit(&mut own, request, &mut plan)?;
+        let change = own.into_change(&format!("{verb} the MCP server"), &backups);
+        plan.changes.extend(change.map(|change| change.tidying_below(root)));
+    } else if mcp::edit(&mut config, request, &mut plan)? {
+        parts.push("the MCP server");
+    }
     plan.changes.extend(config.into_change(&format!("{verb} {}", parts.join(", ")), &backups));
     OwnedFile { what: "the skill", root, name: skill, text: SKILL }.plan(request, &mut plan)?;
+    let name = &skill.replace("hailer", "rearm-watch");
+    OwnedFile { what: "$rearm-watch", root, name, text: REARM_WATCH }.plan(request, &mut plan)?;
     Ok(plan)
 }
 

@@ -1,6 +1,7 @@
 //! OpenCode has no hooks, so it is handed the mail itself: through the shared service of version 2, or else
 //! through hailer's plugin. Which of the two is decided by the process that runs the session's commands.
 
+mod mcp;
 mod plugin;
 mod record;
 mod screen;

@@ -257,6 +257,10 @@ async function server({ client, directory }) {
       env.OPENCODE_SESSION_ID = sessionID;
       await adopt(host, sessionID);
     }),
+    // Version 1 tells an MCP server nothing of the session that calls it.
+    "tool.execute.before": harmless(async (/** @type {any} */ call, /** @type {any} */ { args }) => {
+      if (call.tool.startsWith("hailer_")) args["_opencode_session"] = call.sessionID;
+    }),
     "chat.message": harmless(async (/** @type {any} */ { sessionID }, /** @type {any} */ prompt) => {
       const last = prompt.parts.at(-1);
       if (prompt.parts.some((/** @type {any} */ part) => part.metadata?.hailer)) return;

@@ -1,10 +1,12 @@
-//! Installs the plugin, and checks it for `doctor`. The shared service of version 2 needs nothing.
+//! Installs the plugin, the MCP server and `/rearm-watch`, and checks them for `doctor`.
+//! The shared service of version 2 can be reached without them.
 
 use std::path::Path;
 
 use rustix::fs::{Access, access};
 
 use super::service::Service;
+use crate::setup::mcp::REARM_WATCH;
 use crate::setup::owned::{MARK, OwnedFile};
 use crate::setup::{Finding, Plan, Request, Scope, SetupError, path_text, read_text};
 
@@ -44,6 +46,9 @@ pub fn plan(request: &Request) -> Result<Plan, SetupError> {
                 .to_owned(),
         );
     }
+    let name = &name.replace("plugins/hailer.js", "commands/rearm-watch.md");
+    OwnedFile { what: "/rearm-watch", root, name, text: REARM_WATCH }.plan(request, &mut plan)?;
+    super::mcp::plan(request, &mut plan)?;
     Ok(plan)
 }
 
@@ -56,6 +61,8 @@ pub fn check(config_dir: &Path, project: Option<&Path>) -> Vec<Finding> {
         let what =
             "OpenCode has no plugin of hailer's, so only version 2's shared service can be reached";
         findings.push(Finding::warn(what, "for version 1 or --standalone, run `hailer setup`"));
+    } else {
+        findings.extend(super::mcp::check(config_dir, project));
     }
     match service {
         Ok(pid) => findings.push(Finding::ok(format!("OpenCode's service answers, as pid {pid}"))),

@@ -3,10 +3,12 @@
 //! A client's own folder turns a [`Request`] into a [`Plan`]. Only [`Plan::apply`] writes.
 
 mod backup;
+mod contested;
 mod disk;
 mod error;
 pub mod hooks;
 pub mod json;
+pub mod mcp;
 pub mod owned;
 mod plan;
 
@@ -16,6 +18,7 @@ use hailer_core::session::Client;
 use serde::Serialize;
 
 pub use backup::Backups;
+pub use contested::Contested;
 pub use disk::read_text;
 pub use error::SetupError;
 pub use plan::{Change, Plan};

@@ -4,9 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use serde_json::Value;
 use similar::TextDiff;
 
-use super::{Backups, SetupError, backup, disk};
+use super::{Backups, Contested, SetupError, backup, disk};
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Plan {
@@ -34,6 +35,8 @@ pub struct Change {
     pub backup: Option<PathBuf>,
     #[serde(skip)]
     tidy_below: Option<PathBuf>,
+    #[serde(skip)]
+    contested: Option<Contested>,
 }
 
 impl Change {
@@ -56,7 +59,16 @@ impl Change {
             .header(label(&before), label(&after))
             .to_string();
         let (path, summary) = (path.to_owned(), summary.into());
-        Some(Self { path, before, after, summary, diff, backup: None, tidy_below: None })
+        Some(Self {
+            path,
+            before,
+            after,
+            summary,
+            diff,
+            backup: None,
+            tidy_below: None,
+            contested: None,
+        })
     }
 
     /// Keeps the present text, if there is one, among `backups`.
@@ -71,9 +83,19 @@ impl Change {
         self
     }
 
+    /// Makes it that edit of a file which others rewrite. Its diff shows the entry alone, as keys lie beside it.
+    pub fn contested(mut self, edit: Contested, before: Option<&Value>) -> Self {
+        let text = |entry: Option<&Value>| entry.map(|entry| format!("{entry:#}\n"));
+        let name = format!("{} at {}", self.path.display(), edit.pointer);
+        let entry = Self::new(Path::new(&name), text(before), text(edit.entry.as_ref()), "");
+        self.diff = entry.map(|entry| entry.diff).unwrap_or_default();
+        self.contested = Some(edit);
+        self
+    }
+
     /// The file to write, once it is known to be as planned and writable.
     fn checked_target(&self) -> Result<PathBuf, SetupError> {
-        if disk::read_text(&self.path)? != self.before {
+        if self.contested.is_none() && disk::read_text(&self.path)? != self.before {
             return Err(SetupError::ChangedMeanwhile { path: self.path.clone() });
         }
         let target = disk::target(&self.path)?;
@@ -82,6 +104,9 @@ impl Change {
     }
 
     fn write(&self, target: &Path) -> Result<(), SetupError> {
+        if let Some(edit) = &self.contested {
+            return edit.write(&self.path, target);
+        }
         if let Some(text) = &self.after {
             return disk::replace(target, text).map_err(SetupError::io("write", target));
         }

@@ -77,7 +77,11 @@ fn function_call(call: &Call, id: &str) -> Value {
         Call::Subagent(prompt) => {
             (Some("multi_agent_v1"), "spawn_agent", json!({"message": prompt}))
         }
-        Call::Tool { name, input } => (None, name.as_str(), input.clone()),
+        // An MCP server's tools are in a namespace: `mcp__SERVER.TOOL`.
+        Call::Tool { name, input } => match name.split_once('.') {
+            Some((namespace, name)) => (Some(namespace), name, input.clone()),
+            None => (None, name.as_str(), input.clone()),
+        },
     };
     json!({
         "type": "function_call", "call_id": id, "namespace": namespace, "name": name,

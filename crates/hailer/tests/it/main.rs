@@ -14,6 +14,8 @@ mod iterm;
 mod ladder;
 mod mcp;
 mod mcp_client;
+mod mcp_clients;
+mod mcp_set_up;
 mod mcp_team_chat;
 mod names;
 mod opencode;

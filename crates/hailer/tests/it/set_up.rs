@@ -62,8 +62,7 @@ fn setup_allows_chat_and_nothing_that_runs_things() {
     world.hailer(["setup"]).ok();
     let allowed = parsed(&file)["permissions"]["allow"].take();
     let rules: Vec<_> = allowed.as_array().unwrap().iter().map(|r| r.as_str().unwrap()).collect();
-    let commands: Vec<_> =
-        rules.iter().map(|rule| rule.split([' ', ')']).nth(1).unwrap()).collect();
+    let commands: Vec<_> = rules.iter().filter_map(|rule| rule.split([' ', ')']).nth(1)).collect();
     for chat in ["register", "send", "read", "who", "show"] {
         assert!(commands.contains(&chat), "{rules:?}");
     }
@@ -115,6 +114,8 @@ fn setup_says_what_it_changed_and_which_sessions_need_a_restart() {
     Claude Code
       [root]/home/.claude/settings.json: set hooks, permission for chat commands
       [root]/home/.claude/skills/hailer/SKILL.md: add the skill
+      [root]/home/.claude/commands/rearm-watch.md: add /rearm-watch
+      [root]/home/.claude.json: set the MCP server
       These sessions started before the change; restart them to be sure that they have it:
         pid [n] in [root]/project
 

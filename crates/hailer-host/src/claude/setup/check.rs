@@ -37,6 +37,9 @@ pub fn check(config_dir: &Path, project_dir: Option<&Path>) -> Vec<Finding> {
     if findings.iter().all(|finding| finding.level != Level::Fault) {
         findings.insert(0, Finding::ok(format!("Claude Code's hooks are in {}", files(&found))));
     }
+    if !found.is_empty() {
+        findings.extend(super::mcp::check(config_dir, project_dir));
+    }
     if let Some(layer) = all.inbound_layer().filter(|_| all.inbound() > Inbound::Accept) {
         findings.push(Finding::warn(
             format!("crossSessionInbound in {} keeps idle sessions from being woken", name(layer)),

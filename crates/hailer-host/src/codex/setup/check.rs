@@ -18,6 +18,7 @@ pub fn check(config_dir: &Path, project: Option<&Path>) -> Vec<Finding> {
 
 fn check_hooks(config_dir: &Path, project: Option<&Path>) -> Result<Vec<Finding>, SetupError> {
     let config = ConfigFile::read(config_dir)?;
+    let server = super::mcp::check(&config, project);
     let project = project.map(project_folder).filter(|folder| folder != config_dir);
     let mut files = Vec::new();
     for folder in [config_dir].into_iter().chain(project.as_deref()) {
@@ -42,7 +43,7 @@ fn check_hooks(config_dir: &Path, project: Option<&Path>) -> Result<Vec<Finding>
         let fix = "run `hailer setup --project --remove` in that project";
         findings.push(Finding::warn(format!("hooks are set twice, in {names}"), fix));
     }
-    findings.extend(obstacles(&config));
+    findings.extend(obstacles(&config).into_iter().chain(server));
     if findings.iter().all(|finding| finding.level != Level::Fault) {
         findings.insert(0, Finding::ok(format!("Codex's hooks are in {names}, and trusted")));
     }

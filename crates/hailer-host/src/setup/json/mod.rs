@@ -62,6 +62,11 @@ impl JsonFile {
         &self.path
     }
 
+    /// As it will be written; `None` if there is to be no file.
+    pub fn text(&self) -> Option<&str> {
+        self.after.as_deref()
+    }
+
     pub fn get(&self, pointer: &str) -> Option<&Value> {
         self.value.pointer(pointer)
     }

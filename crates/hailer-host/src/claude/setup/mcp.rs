@@ -1,0 +1,69 @@
+//! Registers the MCP server in `.claude.json`: for the user, or privately for one project.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use crate::path_variable;
+use crate::setup::json::{JsonFile, child};
+use crate::setup::{Contested, Finding, Plan, Request, SetupError, mcp};
+
+/// It lies beside `~/.claude`, but inside a folder that `CLAUDE_CONFIG_DIR` names.
+fn state_file(config_dir: &Path) -> PathBuf {
+    let is_chosen = path_variable("CLAUDE_CONFIG_DIR").as_deref() == Some(config_dir);
+    match config_dir.ends_with(".claude") && !is_chosen {
+        true => config_dir.with_file_name(".claude.json"),
+        false => config_dir.join(".claude.json"),
+    }
+}
+
+/// A repository's worktrees share the entry of its main checkout.
+fn pointer(project: Option<&Path>) -> String {
+    let scope = project.map(|dir| child("/projects", crate::project::root(dir).display()));
+    format!("{}/mcpServers/hailer", scope.unwrap_or_default())
+}
+
+fn command_of(entry: &Value) -> Vec<String> {
+    entry["command"]
+        .as_str()
+        .map(str::to_owned)
+        .into_iter()
+        .chain(mcp::words(&entry["args"]))
+        .collect()
+}
+
+/// Returns false if the name belongs to another server, whose tools must not be allowed.
+pub fn plan(
+    request: &Request,
+    project: Option<&Path>,
+    plan: &mut Plan,
+) -> Result<bool, SetupError> {
+    let (path, pointer) = (state_file(&request.config_dir), pointer(project));
+    let mut file = JsonFile::read(&path)?;
+    let before = file.object(&pointer)?.cloned().map(Value::Object);
+    let earlier = before.as_ref().map(command_of);
+    if earlier.as_ref().is_some_and(|words| mcp::is_foreign(words, &path, request, plan)) {
+        return Ok(false);
+    }
+    let words = mcp::command(request, &earlier.unwrap_or_default())?;
+    let mut entry = before.clone().unwrap_or_else(|| json!({ "type": "stdio" }));
+    (entry["command"], entry["args"]) = (json!(words[0]), json!(words[1..]));
+    let (verb, entry) = if request.remove { ("remove", None) } else { ("set", Some(entry)) };
+    if entry != before {
+        let original = request.remove.then(|| mcp::original(&path, &pointer, request)).flatten();
+        let edit = Contested { pointer, entry, original };
+        edit.edit(&mut file)?;
+        let change = file.into_change(&format!("{verb} the MCP server"), &request.backups());
+        plan.changes.extend(change.map(|change| change.contested(edit, before.as_ref())));
+    }
+    Ok(true)
+}
+
+pub fn check(config_dir: &Path, project: Option<&Path>) -> Option<Finding> {
+    let file = match JsonFile::read(&state_file(config_dir)) {
+        Ok(file) => file,
+        Err(error) => return Some(Finding::warn(error.to_string(), error.hint())),
+    };
+    let entry = file.get(&pointer(project)).or_else(|| file.get(&pointer(None)));
+    mcp::check("Claude Code", entry.map(|entry| entry["command"].as_str().unwrap_or_default()))
+}

@@ -1,0 +1,77 @@
+//! What registering `hailer mcp` with any client involves: its command line, and doctor's look at that.
+
+use std::path::Path;
+
+use rustix::fs::{Access, access};
+use serde_json::Value;
+
+use super::json::JsonFile;
+use super::{Finding, Plan, Request, SetupError, path_text};
+
+/// The default tools, which an agent may call without asking.
+pub const TOOLS: &[&str] =
+    &["register", "send_message", "ask", "done", "read_messages", "wait", "who"];
+
+/// The command that has the agent repair its watch, for clients that take one as Markdown.
+pub const REARM_WATCH: &str = include_str!("rearm-watch.md");
+
+/// The server's command line. It keeps the options, such as `--tools`, that the user added to the `earlier` one.
+pub fn command(request: &Request, earlier: &[String]) -> Result<Vec<String>, SetupError> {
+    let mut words = vec![path_text(&request.program)?.to_owned()];
+    words.extend(earlier.iter().skip(1).cloned());
+    if earlier.is_empty() {
+        words.push("mcp".to_owned());
+    }
+    let home = request.hailer_home.as_deref().map(path_text).transpose()?;
+    match (words.iter().position(|word| word == "--home"), home) {
+        (Some(at), Some(home)) if at + 1 < words.len() => words[at + 1] = home.to_owned(),
+        (Some(at), _) => drop(words.drain(at..words.len().min(at + 2))),
+        (None, Some(home)) => words.extend(["--home", home].map(str::to_owned)),
+        (None, None) => {}
+    }
+    Ok(words)
+}
+
+/// True, with a note, if the server named `hailer` in `file` runs something else. That one is left alone.
+pub fn is_foreign(words: &[String], file: &Path, request: &Request, plan: &mut Plan) -> bool {
+    let is_hailer = |program: &Path| {
+        let name = program.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+        name.split(['-', '_', '.']).next() == Some("hailer") || program == request.program
+    };
+    let ours = words.first().is_some_and(|it| is_hailer(Path::new(it)))
+        && words.iter().any(|it| it == "mcp");
+    if !ours {
+        let file = request.show(file);
+        plan.notes.push(format!(
+            "The MCP server 'hailer' in {file} is not `hailer mcp`, so it is left alone."
+        ));
+    }
+    !ours
+}
+
+/// The texts in a JSON list.
+pub fn words(list: &Value) -> Vec<String> {
+    list.as_array().into_iter().flatten().filter_map(Value::as_str).map(str::to_owned).collect()
+}
+
+/// The newest backup that has nothing at `pointer`: the file as it was before setup put the server there.
+pub fn original(path: &Path, pointer: &str, request: &Request) -> Option<JsonFile> {
+    let backups = request.backups();
+    let mut files = backups.history(path).filter_map(|text| JsonFile::parse(path, Some(text)).ok());
+    files.find(|file| file.get(pointer).is_none())
+}
+
+/// What is wrong with a client's server, given its program if it has one. Chat works without it, so this only warns.
+pub fn check(client: &str, program: Option<&str>) -> Option<Finding> {
+    let is_lost = |program: &str| {
+        Path::new(program).is_absolute() && access(program, Access::EXEC_OK).is_err()
+    };
+    let what = match program {
+        None => format!("{client} does not have hailer's MCP server"),
+        Some(program) if is_lost(program) => {
+            format!("{client}'s MCP server is {program}, which cannot be run")
+        }
+        Some(_) => return None,
+    };
+    Some(Finding::warn(what, "run `hailer setup`"))
+}

@@ -1,0 +1,92 @@
+//! Real clients drive the MCP server: the official SDK, and each coding agent after a real `hailer setup`.
+
+use hailer_testkit::{Call, Edition, Model, OpenCode, Reply, Status, mcp_sdk, until};
+use serde_json::{Value, json};
+
+use crate::codex_scene::set_up_codex;
+use crate::scene::{mail, receipt, script_name, send, set_up_claude};
+
+fn tool(name: &str, input: Value) -> Reply {
+    Reply::calls([Call::Tool { name: name.into(), input }])
+}
+
+#[test]
+fn the_official_sdk_registers_cancels_asks_and_answers() {
+    let Some((node, modules)) = mcp_sdk() else { return };
+    let world = crate::world();
+    world.config("wake.turn_end = '1m'");
+    let script = world.write("sdk/client.mjs", include_str!("mcp_sdk.mjs"));
+    std::os::unix::fs::symlink(modules, script.with_file_name("node_modules")).unwrap();
+    let said = world.program(node).arg(script).ok().json();
+    assert_eq!(said["tools"], json!(hailer_host::setup::mcp::TOOLS), "setup allows just these");
+    assert_eq!(said["cancelled"], "cancelled");
+    for (field, text) in [
+        (&said["nameless"], "refused: error=not_registered"),
+        (&said["turn"]["mail"], "> which port?"),
+        (&said["answer"], "> 8080"),
+    ] {
+        assert!(field.as_str().unwrap().contains(text), "{said:#}");
+    }
+}
+
+#[test]
+fn claude_code_is_the_same_agent_after_clear_and_its_model_gets_the_mail() {
+    let world = crate::world();
+    let model = Model::start(&world);
+    let Some(claude) = set_up_claude(&world, &model) else { return };
+    script_name(&world, "lead");
+    // As if it had been started from inside another session.
+    let Some(api) = claude.env("CLAUDE_PID", "1").tui() else { return };
+    until("the server to be started", || {
+        let mut processes = hailer_host::process::own().into_iter();
+        processes.any(|it| it.parent == api.pid() && it.arguments().contains(&"mcp".to_owned()))
+    });
+    model.on("take a name", tool("mcp__hailer__register", json!({"name": "api"})));
+    api.prompt("take a name");
+    model.wait_for("You are agent 'api'");
+    api.wait_until(Status::Idle);
+
+    let session = api.clear();
+    model
+        .on("ask the lead", tool("mcp__hailer__ask", json!({"to": "lead", "text": "which port?"})));
+    let waiting = world.hailer(["--as", "lead", "wait", "--json"]).spawn();
+    api.prompt("ask the lead");
+    let question = waiting.wait().ok().json()["messages"][0].take();
+    assert_eq!(question["from"], "api");
+    let answer = ["--as", "lead", "send", "8080", "--reply-to", question["id"].as_str().unwrap()];
+    let id = send(world.hailer(answer));
+    let request = model.session(&session).wait_for("> 8080");
+    assert!(request.tool_results.concat().contains("> 8080"), "{}", request.newest);
+    until("the model's step to be seen", || receipt(&world, &id)["confirmed_at"].is_string());
+    api.wait_until(Status::Idle);
+
+    model.on("Run `hailer rearm` now", Reply::shell("hailer rearm"));
+    api.prompt("/rearm-watch");
+    model.wait_for("You are 'api', and on no roster");
+    assert_eq!(model.times_given("> 8080"), 1);
+}
+
+#[test]
+fn codex_calls_a_tool_unasked_as_its_own_session() {
+    let world = crate::world();
+    let model = Model::start(&world);
+    let Some(codex) = set_up_codex(&world, &model) else { return };
+    let input = json!({"to": ["lead"], "text": "by MCP"});
+    model.on("write to lead", tool("mcp__hailer.send_message", input));
+    codex.name("api").headless("write to lead").wait().ok();
+    assert!(model.wait_for("as api").tool_results.concat().contains("Sent "));
+    assert_eq!(mail(&world, "lead"), ["by MCP"]);
+}
+
+#[test]
+fn both_versions_of_opencode_call_a_tool_as_their_own_session() {
+    for edition in [Edition::Standalone, Edition::Version1] {
+        let world = crate::world();
+        let model = Model::start(&world);
+        let Some(opencode) = OpenCode::find(&world, &model, edition) else { return };
+        let (api, _) = crate::opencode::start(&world, &model, opencode, edition, "api");
+        model.on("post a note", tool("hailer_send_message", json!({"text": "by MCP"})));
+        api.prompt("post a note");
+        model.wait_for("as api; it wakes nobody");
+    }
+}
