@@ -68,13 +68,15 @@ pub fn locate(caller: &Caller) -> Result<Option<Session>, Refusal> {
     let Some(mut session) = caller.locate()? else {
         return Ok(None);
     };
+    let is_settled =
+        session.key.client != Client::OpenCode || opencode::settle_window(&mut session);
     match (session.key.client, client_process()) {
         // Claude Code sets no CLAUDE_PID for an MCP server, so one that is set is an outer session's.
         (Client::Claude, Some(own)) if session.process != Some(own.id()) => {
             session.clues = window_clue(&own).into_iter().collect();
             session.process = Some(own.id());
         }
-        (Client::OpenCode, _) if !opencode::is_window_certain(&session) => {
+        _ if !is_settled => {
             return Err(Refusal::new(
                 "unknown_window",
                 "this call does not show the session's window",

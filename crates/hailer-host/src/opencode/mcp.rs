@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::setup::json::{JsonFile, child};
 use crate::setup::{Finding, Plan, Request, Scope, SetupError, mcp, read_text};
@@ -16,6 +16,11 @@ fn project_file(project: &Path) -> PathBuf {
     project.join(".opencode/opencode.json")
 }
 
+/// In version 2's code mode a script gets the result, so mail could count as delivered that no model saw.
+fn new_server(command: Value) -> Value {
+    json!({ "type": "local", "command": command, "codemode": false })
+}
+
 pub fn plan(request: &Request, plan: &mut Plan) -> Result<(), SetupError> {
     let (root, path) = match &request.scope {
         Scope::User => (&request.config_dir, request.config_dir.join("opencode.json")),
@@ -24,7 +29,7 @@ pub fn plan(request: &Request, plan: &mut Plan) -> Result<(), SetupError> {
     let mut file = match JsonFile::read(&path) {
         // OpenCode allows comments there, and the plugin must not fail for that.
         Err(SetupError::BrokenJson { .. }) => {
-            let entry = json!({ "type": "local", "command": mcp::command(request, &[])? });
+            let entry = new_server(json!(mcp::command(request, &[])?));
             let deed = if request.remove { "remove".into() } else { format!("set to {entry}") };
             let shown = request.show(&path);
             plan.notes.push(format!(
@@ -44,7 +49,7 @@ pub fn plan(request: &Request, plan: &mut Plan) -> Result<(), SetupError> {
         let command = json!(mcp::command(request, earlier.as_deref().unwrap_or_default())?);
         match earlier {
             Some(_) => file.set(COMMAND, &command)?,
-            None => file.set(SERVER, &json!({ "type": "local", "command": command }))?,
+            None => file.set(SERVER, &new_server(command))?,
         }
         // A tool needs no rule unless the user has everything asked.
         let asks = file.get("/permission/*") == Some(&json!("ask"));
@@ -73,7 +78,7 @@ pub fn check(config_dir: &Path, project: Option<&Path>) -> Option<Finding> {
     let own = ["opencode.json", "opencode.jsonc"].map(|name| config_dir.join(name));
     let program = project.map(project_file).into_iter().chain(own).find_map(|path| {
         let text = read_text(&path).ok()??;
-        let settings: serde_json::Value =
+        let settings: Value =
             jsonc_parser::parse_to_serde_value(&text, &Default::default()).ok()?;
         mcp::words(settings.pointer(COMMAND)?).into_iter().next()
     });

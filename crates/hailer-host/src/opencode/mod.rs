@@ -28,7 +28,7 @@ use crate::setup::{Finding, Plan, Request, SetupError};
 use crate::terminal::Tui;
 use crate::terminal::window_clue;
 use server::{Activity, ByServer, Host, Way};
-pub(crate) use window::{is_private_server, is_window_certain};
+pub(crate) use window::{is_private_server, settle_window};
 
 pub struct OpenCode;
 

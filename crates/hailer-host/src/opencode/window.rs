@@ -69,11 +69,21 @@ pub fn of_caller(clues: &mut BTreeMap<String, String>) -> Option<Process> {
     Some(window)
 }
 
-/// Whether the window that was found for an MCP server's call is the session's. The service starts one
-/// server for many windows, so its environment tells them apart no better than chance.
-pub fn is_window_certain(session: &Session) -> bool {
-    Host::of(session) != Ok(Host::Service)
-        || (session.process.is_some() && service_windows().count() == 1)
+/// Sets the window of a session that calls the MCP server, or returns false if that cannot be told.
+/// The service gives an MCP server its own environment, so only a sole window is certain.
+pub fn settle_window(session: &mut Session) -> bool {
+    if Host::of(session) != Ok(Host::Service) {
+        return true;
+    }
+    let home = crate::variable("HOME");
+    let windows: Vec<_> = service_windows().filter(|it| it.given("HOME") == home).collect();
+    let [window] = windows.as_slice() else {
+        return false;
+    };
+    session.process = Some(window.id());
+    session.clues = crate::terminal::window_clue(window).into_iter().collect();
+    Host::Service.note(&mut session.clues);
+    true
 }
 
 /// How many of a window's variables a command lacks; `None` if they are in different terminals.

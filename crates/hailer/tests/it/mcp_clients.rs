@@ -78,15 +78,32 @@ fn codex_calls_a_tool_unasked_as_its_own_session() {
     assert_eq!(mail(&world, "lead"), ["by MCP"]);
 }
 
+fn opencode_calls_a_tool_as_its_own_session(edition: Edition) {
+    let world = crate::world();
+    let model = Model::start(&world);
+    let Some(opencode) = OpenCode::find(&world, &model, edition) else { return };
+    world.hailer(["setup", "--client", "opencode"]).ok();
+    model.on("take a name", tool("hailer_register", json!({"name": "api"})));
+    model.on("You are agent 'api'", tool("hailer_send_message", json!({"text": "by MCP"})));
+    let api = opencode.tui();
+    // Its first prompt may come before the server has connected.
+    until("the model to be offered the tools", || {
+        let cue = format!("hello {}.", model.requests().len());
+        api.prompt(&cue);
+        model.wait_for(&cue).body["tools"].to_string().contains("hailer_register")
+    });
+    api.prompt("take a name");
+    let session = model.wait_for("as api; it wakes nobody").session.clone();
+    world.hailer(["send", "wake up", "--to", "api"]).ok();
+    model.session(&session).wait_for("> wake up");
+}
+
 #[test]
-fn both_versions_of_opencode_call_a_tool_as_their_own_session() {
-    for edition in [Edition::Standalone, Edition::Version1] {
-        let world = crate::world();
-        let model = Model::start(&world);
-        let Some(opencode) = OpenCode::find(&world, &model, edition) else { return };
-        let (api, _) = crate::opencode::start(&world, &model, opencode, edition, "api");
-        model.on("post a note", tool("hailer_send_message", json!({"text": "by MCP"})));
-        api.prompt("post a note");
-        model.wait_for("as api; it wakes nobody");
-    }
+fn opencode_2_is_known_by_the_calls_meta() {
+    opencode_calls_a_tool_as_its_own_session(Edition::Service);
+}
+
+#[test]
+fn opencode_1_is_known_by_the_plugins_argument() {
+    opencode_calls_a_tool_as_its_own_session(Edition::Version1);
 }

@@ -175,7 +175,10 @@ fn only_chat_is_allowed_and_only_a_sandbox_gets_a_grant() {
     let home = Home::new();
     home.set_up();
     let rules = home.json()["permissions"]["allow"].as_array().unwrap().clone();
-    assert_eq!((rules.len(), &rules[2]), (15, &json!("Bash(hailer send *)")));
+    assert_eq!(
+        (rules.len(), &rules[2]),
+        (CHAT_COMMANDS.len() + TOOLS.len(), &json!("Bash(hailer send *)"))
+    );
     assert_eq!(
         home.json().as_object().unwrap().keys().collect::<Vec<_>>(),
         ["hooks", "permissions"]
