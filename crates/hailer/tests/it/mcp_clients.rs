@@ -37,9 +37,13 @@ fn claude_code_is_the_same_agent_after_clear_and_its_model_gets_the_mail() {
     script_name(&world, "lead");
     // As if it had been started from inside another session.
     let Some(api) = claude.env("CLAUDE_PID", "1").tui() else { return };
-    until("the server to be started", || {
-        let mut processes = hailer_host::process::own().into_iter();
-        processes.any(|it| it.parent == api.pid() && it.arguments().contains(&"mcp".to_owned()))
+    // Its first prompt may come before the server has connected.
+    until("the model to be offered the tools", || {
+        let cue = format!("hello {}.", model.requests().len());
+        api.prompt(&cue);
+        let request = model.wait_for(&cue);
+        api.wait_until(Status::Idle);
+        request.body.to_string().contains("mcp__hailer__register")
     });
     model.on("take a name", tool("mcp__hailer__register", json!({"name": "api"})));
     api.prompt("take a name");
