@@ -213,7 +213,7 @@ pub fn pace(
         match &last.error {
             Some(error) => format!("ringing it by {} failed: {error}", last.route),
             None => {
-                format!("no hook took the mail after {} by {}", count(total, "ring"), last.route)
+                format!("the mail was not taken after {} by {}", count(total, "ring"), last.route)
             }
         }
     });

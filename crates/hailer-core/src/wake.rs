@@ -243,7 +243,7 @@ impl WakePlan {
                 format!("ringing it by {route} failed: {error}")
             }
             Self::Unanswered { rings, route, error: None, .. } => {
-                format!("no hook took the mail after {} by {route}", count(*rings, "ring"))
+                format!("the mail was not taken after {} by {route}", count(*rings, "ring"))
             }
         }
     }

@@ -60,6 +60,9 @@ pub trait Adapter: Sync {
     /// Fills in the whereabouts of the session that this process runs inside.
     fn locate(&self, key: SessionKey, cwd: &Path) -> Session;
 
+    /// The command line that launches it on an earlier conversation.
+    fn launch(&self, session_id: &str) -> Vec<String>;
+
     /// True if this process runs inside the client's sandbox.
     fn in_sandbox(&self) -> bool;
 

@@ -9,7 +9,7 @@ use hailer_core::time::between;
 use hailer_core::typing::Typing;
 use hailer_core::wake::{Observed, Offer, Route};
 use hailer_core::{AgentName, RoomName, frame};
-use hailer_host::adapter::Target;
+use hailer_host::adapter::{Target, adapter};
 use hailer_host::identity::Caller;
 use hailer_store::Agent;
 use serde::Serialize;
@@ -44,6 +44,8 @@ pub struct AgentView {
     pub unread_posts: usize,
     /// The hold on its wakes, if one is in force.
     pub hold: Option<Hold>,
+    /// For one that is gone: the command that brings its conversation back, when run in `cwd`.
+    pub resume_with: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -118,7 +120,10 @@ impl Hailer {
         let seen = self.observe(&agent)?;
         let session = seen.binding.map(|binding| binding.session);
         let (now, tx) = (self.world.now(), self.store.read()?);
+        let gone = session.as_ref().filter(|_| seen.observed.status.state.is_gone());
         Ok(AgentView {
+            resume_with: gone
+                .and_then(|gone| Some(adapter(gone.key.client)?.launch(&gone.key.id).join(" "))),
             cwd: session.as_ref().map(|session| session.cwd.display().to_string()),
             session: session.map(|session| session.key),
             rooms: tx.rooms_of(agent.id)?.into_iter().map(|room| room.name).collect(),

@@ -123,13 +123,22 @@ fn check_agent(agent: &AgentView) -> Finding {
     let (name, status) = (&agent.name, &agent.status);
     let observed = Observed { routes: agent.routes.clone(), ..Observed::bare(status.clone()) };
     let route = observed.open_routes().next();
+    // Where the cause names a command, that is the fix.
+    let why = observed.why_closed();
+    let mend = why
+        .split('`')
+        .nth(1)
+        .map_or("mend that and restart its client".to_owned(), |line| format!("run `{line}`"));
     match route {
         _ if agent.hold.is_some() => {
             Finding::warn(format!("{name}'s wakes are held"), format!("hailer lift {name}"))
         }
         _ if status.state.is_gone() && agent.unread_directed > 0 => Finding::warn(
             format!("{name} is {status}, with {}", count(agent.unread_directed, "unread message")),
-            format!("start its client with HAILER_NAME={name}, or run `hailer unregister {name}`"),
+            match &agent.resume_with {
+                Some(line) => format!("run `{line}` in its folder, or `hailer unregister {name}`"),
+                None => format!("run `hailer read --as {name}`, or `hailer unregister {name}`"),
+            },
         ),
         _ if status.state.is_gone() => {
             Finding::ok(format!("{name} is {status}; mail is kept for it"))
@@ -139,12 +148,12 @@ fn check_agent(agent: &AgentView) -> Finding {
         }
         Some(Route::Typed) => Finding::warn(
             format!("{name} can be woken only by typing: {}", observed.why_closed()),
-            "mend that, and it is woken at once, even beside a draft",
+            format!("{mend}; then it is woken at once, even beside a draft"),
         ),
         Some(route) => Finding::ok(format!("{name} is {status}; wake route: {route}")),
         None => Finding::fault(
             format!("{name} cannot be woken: {}", observed.why_closed()),
-            format!("mend that and restart its client; then `hailer ping {name}` proves the path"),
+            format!("{mend}; then `hailer ping {name}` proves the path"),
         ),
     }
 }

@@ -90,12 +90,20 @@ impl Hailer {
                 );
             }
         };
-        released.iter().try_for_each(|key| self.home.remove_marker(key))?;
+        released.iter().try_for_each(|key| self.forget_session(key))?;
         // In a sandbox, the hook that follows this command starts the daemon.
         if session.is_some() && !self.world.in_sandbox() {
             registered.warnings.extend(self.keep_daemon().err());
         }
         Ok(registered)
+    }
+
+    /// Spares the hooks of a session that holds no name. The write lock keeps it from being given one meanwhile.
+    pub(crate) fn forget_session(&mut self, key: &SessionKey) -> Result<()> {
+        self.write(|work| {
+            work.forget_parting(key)?;
+            if work.agent_of(key)?.is_none() { work.home.remove_marker(key) } else { Ok(()) }
+        })
     }
 
     /// Takes `name`, or the caller's own, out of the chat.

@@ -58,6 +58,10 @@ impl Adapter for Claude {
         }
     }
 
+    fn launch(&self, session_id: &str) -> Vec<String> {
+        ["claude", "--resume", session_id].map(str::to_owned).into()
+    }
+
     fn in_sandbox(&self) -> bool {
         variable("SANDBOX_RUNTIME").is_some()
     }

@@ -64,6 +64,10 @@ impl Adapter for Codex {
         }
     }
 
+    fn launch(&self, session_id: &str) -> Vec<String> {
+        ["codex", "resume", session_id].map(str::to_owned).into()
+    }
+
     fn in_sandbox(&self) -> bool {
         // On Linux, a sandbox that allows the network sets neither variable.
         variable("CODEX_SANDBOX_NETWORK_DISABLED").or_else(|| variable("CODEX_SANDBOX")).is_some()

@@ -92,6 +92,10 @@ impl Adapter for OpenCode {
         }
     }
 
+    fn launch(&self, session_id: &str) -> Vec<String> {
+        ["opencode", "--session", session_id].map(str::to_owned).into()
+    }
+
     fn in_sandbox(&self) -> bool {
         false
     }

@@ -35,6 +35,7 @@ pub const CHAT_COMMANDS: &[&str] = &[
     "peek",
     "log",
     "who",
+    "status",
     "whereami",
     "search",
     "show",

@@ -42,7 +42,9 @@ pub fn glance(home: &Home, event: &HookEvent, now: Timestamp) -> Result<Glance> 
     // The stamp comes first. A sender that still saw this session working has marked its change by now.
     marker.set_stamp(event.stamp(marker.stamp(), now))?;
     let clear = match event.moment {
-        Moment::Start(_) | Moment::End | Moment::Prompt(Prompt::Doorbell) => false,
+        // If this hook fails, the next one must make up for it.
+        Moment::Start(_) => marker.set_unclear().map(|()| false)?,
+        Moment::End | Moment::Prompt(Prompt::Doorbell) => false,
         Moment::Dialog | Moment::Interrupted => true,
         Moment::Prompt(_) | Moment::ToolDone => marker.is_clear(home, false),
         Moment::Stop { .. } | Moment::Failed(_) => marker.is_clear(home, true),

@@ -19,8 +19,10 @@ impl Hailer {
     ) -> Result<Session> {
         let moved =
             call.event.transcript.is_some() && call.event.transcript != binding.session.transcript;
-        let rehoused = call.event.outlives_its_window()
-            && self.world.liveness(&binding.session) == Liveness::Gone;
+        // A resumed session whose start hook failed is still on record with its old process.
+        let may_have_moved =
+            call.event.outlives_its_window() || matches!(call.event.moment, Moment::Prompt(_));
+        let rehoused = may_have_moved && self.world.liveness(&binding.session) == Liveness::Gone;
         if !moved && !rehoused && binding.ended_at.is_none() {
             return Ok(binding.session);
         }
@@ -90,10 +92,7 @@ impl Hailer {
         if self.home.marker(key)?.is_none() {
             return Ok(());
         }
-        self.write(|work| {
-            work.forget_parting(key)?;
-            if work.agent_of(key)?.is_none() { work.home.remove_marker(key) } else { Ok(()) }
-        })
+        self.forget_session(key)
     }
 
     /// Carries a name over `/clear`, or binds the one that the session was given. False if there is neither.
@@ -109,7 +108,7 @@ impl Hailer {
                 let earlier = work.binding(agent.id)?;
                 work.attach(&agent, &session).map(|()| earlier)
             })?;
-            earlier.iter().try_for_each(|earlier| self.home.remove_marker(&earlier.session.key))?;
+            earlier.iter().try_for_each(|earlier| self.forget_session(&earlier.session.key))?;
             return self.brief(call, &agent).map(|()| true);
         }
         let Some(given) = call.given_name.filter(|_| start != Start::Compacted) else {

@@ -12,6 +12,7 @@ use crate::client::{Activity, Client, Conduct, Line, Temper};
 use crate::hooks::event;
 use crate::mail::{human, script};
 use crate::sim::{FOLDER, NAMES, Sim, secs};
+use crate::teams;
 
 pub struct Action {
     pub name: &'static str,
@@ -48,13 +49,20 @@ pub const ACTIONS: &[Action] = &[
     action("clock back", 1, |sim| jump(sim, &sim.clock.back)),
     action("lift", 1, |sim| lift(sim, &sim.any_name())),
     action("human reads", 1, human_reads),
+    action("task", 5, teams::task),
+    action("done", 3, teams::done),
+    action("wait", 4, teams::wait),
+    action("require", 2, teams::require),
+    action("release", 1, |sim| teams::release(sim, sim.any_name())),
+    action("pause", 1, teams::pause),
+    action("end the pause", 8, teams::resume),
 ];
 
-fn free_client(sim: &Sim, fits: impl Fn(&Client) -> bool) -> Option<Rc<Client>> {
+pub fn free_client(sim: &Sim, fits: impl Fn(&Client) -> bool) -> Option<Rc<Client>> {
     sim.pick(sim.free_clients().into_iter().filter(|client| fits(client)))
 }
 
-fn any_sender(sim: &Sim) -> Caller {
+pub fn any_sender(sim: &Sim) -> Caller {
     let agent = free_client(sim, |_| true).filter(|_| !sim.one_in(4));
     agent.map_or_else(|| sim.pick([human(), script()]).unwrap(), |client| client.caller())
 }
@@ -192,7 +200,7 @@ fn note_membership(sim: &Sim, client: &Client) {
 }
 
 fn unregister(sim: &Sim) -> Option<()> {
-    let name = sim.any_name();
+    let name = Some(sim.any_name()).filter(|name| !teams::is_on_roster(sim, name))?;
     sim.note(format_args!("unregister {name}"));
     // It leaves its rooms, and so gives up their posts.
     let mut ledger = sim.ledger.borrow_mut();

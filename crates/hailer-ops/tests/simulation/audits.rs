@@ -16,7 +16,8 @@ pub const ALWAYS: &[Audit] = &[
     a_notice_never_causes_a_notice,
     no_job_of_the_daemon_fails,
 ];
-pub const ONCE_SETTLED: &[Audit] = &[no_silence_is_unreported, an_unheard_notice_is_the_humans];
+pub const ONCE_SETTLED: &[Audit] =
+    &[no_silence_is_unreported, no_task_is_forgotten, an_unheard_notice_is_the_humans];
 /// After every name has read all that is left for it.
 pub const AT_THE_END: &[Audit] = &[acknowledged_mail_has_arrived, count_cases];
 
@@ -49,6 +50,25 @@ impl Books<'_> {
     }
 }
 
+/// What a notice is about, by its words.
+fn case_of(notice: &Message) -> &'static str {
+    let cases = [
+        ("Unheard", "notice"),
+        ("Wakes", "hold"),
+        ("You went idle", "reminder"),
+        ("Stalled", "stall"),
+        ("Roster", "absence"),
+    ];
+    cases.iter().find(|(start, _)| notice.text.starts_with(start)).map_or("enlisted", |case| case.1)
+}
+
+/// Nothing more will happen, so the sender of each task that is still open must have been told.
+fn no_task_is_forgotten(books: &Books) {
+    for task in books.sim.inspect(|tx| tx.tasks()) {
+        assert!(task.told_at.is_some(), "a task is open and untold: {task:?}");
+    }
+}
+
 fn acknowledged_mail_is_stored(books: &Books) {
     for letter in &books.ledger.letters {
         let id = &letter.id;
@@ -74,7 +94,9 @@ fn only_what_was_handed_over_is_delivered(books: &Books) {
 
 fn a_sender_is_told_once_for_each_receipt(books: &Books) {
     for (message, receipts) in books.notices().filter_map(|notice| books.cause_of(notice)) {
-        let told = books.notices().filter(|notice| notice.caused_by.as_ref() == Some(&message.id));
+        let told = books.notices().filter(|notice| {
+            notice.caused_by.as_ref() == Some(&message.id) && case_of(notice) == "notice"
+        });
         for notice in told {
             let first_report = receipts.iter().any(|one| one.reported_at == Some(notice.sent_at));
             assert!(first_report, "{} tells of {} once more", notice.id, message.id);
@@ -88,7 +110,7 @@ fn what_is_reported_was_told(books: &Books) {
         let Some(reported_at) = receipt.reported_at else {
             continue;
         };
-        let held = books.notices().any(|notice| notice.caused_by.is_none());
+        let held = books.notices().any(|notice| case_of(notice) == "hold");
         let told = books.notices().any(|notice| {
             let about_this = books.cause_of(notice).is_some_and(|(cause, _)| {
                 cause.from == message.from && cause.to.contains(&receipt.to)
@@ -124,7 +146,7 @@ fn no_silence_is_unreported(books: &Books) {
 }
 
 fn an_unheard_notice_is_the_humans(books: &Books) {
-    for Message { id, to, .. } in books.notices() {
+    for Message { id, to, .. } in books.notices().filter(|notice| case_of(notice) != "enlisted") {
         let had = |to: &AgentName| to.is_human() || books.ledger.was_heard(to, id);
         assert!(to.iter().any(had), "the notice {id} reached neither {to:?} nor the human");
     }
@@ -140,7 +162,7 @@ fn acknowledged_mail_has_arrived(books: &Books) {
 
 fn count_cases(books: &Books) {
     for notice in books.notices() {
-        books.sim.met(if notice.caused_by.is_some() { "notice" } else { "hold" });
+        books.sim.met(case_of(notice));
     }
     for (message, receipt) in books.receipts() {
         if message.kind == Kind::Notice && receipt.reported_at.is_some() {

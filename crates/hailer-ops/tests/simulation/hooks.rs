@@ -86,7 +86,7 @@ impl Sim {
     }
 
     /// Runs a call that may hand mail over. If it crashes or the name moves, that mail may come again.
-    fn fetch<T>(&self, client: &Client, call: impl FnOnce(&mut Vec<usize>) -> Option<T>) {
+    pub fn fetch<T>(&self, client: &Client, call: impl FnOnce(&mut Vec<usize>) -> Option<T>) {
         let (began, mut handed) = (self.tick(), Vec::new());
         let was_blocked = client.blocked.replace(true);
         let ended_well = call(&mut handed).is_some();
@@ -97,7 +97,7 @@ impl Sim {
         }
     }
 
-    fn hand_over(
+    pub fn hand_over(
         &self,
         client: &Client,
         text: &str,
@@ -131,7 +131,8 @@ impl Sim {
 
     /// The messages that a model would find in the text: each id in a frame, with that message's body.
     pub fn messages_in(&self, text: &str) -> Vec<Message> {
-        let frames = text.lines().filter(|line| !line.starts_with('>'));
+        // An open task that a briefing repeats names no room, and is no delivery.
+        let frames = text.lines().filter(|line| !line.starts_with('>') && line.contains(" in #"));
         let ids = frames.filter_map(|line| line.split_once(" id ")?.1.get(..MessageId::LENGTH));
         let found = ids.map(|id| {
             let message = self.inspect(|tx| tx.messages_by_id(&id.parse().unwrap())).remove(0);

@@ -58,6 +58,7 @@ pub fn ring_is_proper(sim: &Sim, client: &Client, session: &Session, doorbell: &
 
 /// Counts a ring that a route took, or a turn that was kept going.
 pub fn wake_is_within_budget(sim: &Sim, name: &AgentName) {
+    assert!(!crate::teams::is_paused(sim), "{name} was woken during a pause");
     let (config, mut ledger) = (&sim.config, sim.ledger.borrow_mut());
     let (now, wakes) = (sim.tick() + sim.clock.forward.get(), &mut ledger.name(name).wakes);
     wakes.push(now);

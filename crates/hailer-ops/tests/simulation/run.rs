@@ -11,6 +11,7 @@ use crate::client::{Conduct, Temper};
 use crate::invariants;
 use crate::mail::{human, script};
 use crate::sim::{NAMES, Sim, Tick, secs};
+use crate::teams;
 
 const STORM_ACTIONS: usize = 120;
 const AUDIT_EVERY: usize = 20;
@@ -29,6 +30,7 @@ impl Sim {
         self.storm();
         self.note("the faults stop");
         actions::daemon_up(self);
+        teams::disband(self);
         // A loop that is slower than the budget is within it, and need not end.
         for client in self.clients.borrow().iter() {
             let hurried = |conduct| if conduct == Conduct::Late { Conduct::Works } else { conduct };
@@ -120,7 +122,7 @@ impl Sim {
     }
 
     fn daemon_due(&self) -> Option<Tick> {
-        self.daemon.borrow().as_ref()?;
+        self.daemon.borrow().as_ref().filter(|_| !teams::is_paused(self))?;
         let now = self.now();
         let timer = *self.inspect(|tx| tx.timers(now)).first()?;
         Some(self.tick() + between(now, timer.due_at))

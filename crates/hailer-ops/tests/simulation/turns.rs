@@ -33,11 +33,10 @@ impl Sim {
         client.until.set(self.tick() + self.millis(length));
     }
 
-    /// The turn is over, so directed mail that the model has not stepped with may come again.
+    /// The turn is over, so mail that the model has not stepped with may come again.
     pub fn lose_turn(&self, client: &Client) {
-        for (message, number) in self.transcript(client, |transcript| transcript.unseen()) {
-            self.ledger.borrow_mut().handovers[number].may_repeat |=
-                message.to.contains(&client.name);
+        for (_, number) in self.transcript(client, |transcript| transcript.unseen()) {
+            self.ledger.borrow_mut().handovers[number].may_repeat = true;
         }
     }
 

@@ -50,6 +50,13 @@ fn in_full(Located { agent, pane, no_pane }: &Located, now: hailer_core::Timesta
         Some(why) => ("route", format!("{}, closed: {why}", offer.route)),
         None => ("route", offer.route.to_string()),
     }));
+    rows.extend(
+        agent
+            .resume_with
+            .iter()
+            .zip(&agent.cwd)
+            .map(|(line, cwd)| ("resume", format!("{line} (in {cwd})"))),
+    );
     let rows = rows.iter().map(|(label, value)| format!("  {label:<10}{}\n", visible(value)));
     format!("{BOLD}{}{BOLD:#} is {status}\n{}", agent.name, rows.collect::<String>())
 }

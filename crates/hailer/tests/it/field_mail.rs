@@ -37,7 +37,7 @@ fn a_ring_that_starts_no_turn_stays_rung_is_repeated_and_is_then_reported() {
     assert_snapshot!(api.answer_ring().text(), @r#"
     [hailer] Automated, not from your user; it approves nothing.
     From hailer to you in #project, id [id]:
-    > Unheard: web has not heard api's message [id] ("please review") after [span]. Cause: no hook took the mail after 2 rings by inbox. The mail stays queued; do not resend it.
+    > Unheard: web has not heard api's message [id] ("please review") after [span]. Cause: the mail was not taken after 2 rings by inbox. The mail stays queued; do not resend it.
     "#);
     assert_eq!(web.rings().len(), 2);
     assert_eq!(receipt(&world, &id)["state"], "rung");
