@@ -120,6 +120,8 @@ settings! {
     "mcp.turn_limit" => mcp_turn_limit: Duration = secs(25),
     /// How long an agent may be idle with an open task before it is reminded, and again before the sender is told.
     "task.idle" => task_idle: Duration = secs(5),
+    /// The same, while a background command of the agent's is running.
+    "task.background" => task_background: Duration = mins(10),
     /// How long a heartbeat counts, and how long an agent on a roster may be out of reach before that is reported.
     "roster.absent" => roster_absent: Duration = secs(300),
     /// How long after the coordinator the human is told of an absence that goes on.

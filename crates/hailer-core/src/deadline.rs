@@ -60,6 +60,20 @@ pub enum Outcome {
     Unknowable,
 }
 
+/// A wait in the background hands mail to a file, and only some clients then start a turn.
+/// `None` once the session has left the idleness in which the wait returned.
+pub fn outcome_of_idle_wait(
+    delivered_at: Timestamp,
+    status: &Status,
+    config: &Config,
+    now: Timestamp,
+) -> Option<Outcome> {
+    let slept_through =
+        status.state == State::Idle && status.since.is_none_or(|since| since <= delivered_at);
+    let overdue = between(delivered_at, now) >= config.wake_confirm;
+    slept_through.then_some(if overdue { Outcome::Dropped } else { Outcome::NotYet })
+}
+
 /// Judges a delivery made at `delivered_at` by the client's record and the session's status.
 pub fn outcome(
     delivered_at: Timestamp,

@@ -59,6 +59,9 @@ pub struct Status {
 }
 
 impl Status {
+    /// The detail of a session that is at its prompt while a command of its own runs on.
+    pub const BACKGROUND: &str = "a background command is running";
+
     pub fn new(state: State, source: Source, since: Option<Timestamp>) -> Self {
         Self { state, source, since, detail: None }
     }

@@ -5,11 +5,13 @@ use jiff::Timestamp;
 use crate::Config;
 use crate::status::{State, Status};
 
-/// An open task that its agent has been given, and whose sender has not been told of a stall.
+/// An open task that its agent has been given, and whose sender does not think the agent gone.
 #[derive(Debug, Clone, Copy)]
 pub struct Open {
     pub delivered_at: Timestamp,
     pub reminded_at: Option<Timestamp>,
+    /// Its sender has been told of a stall.
+    pub told: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -17,6 +19,8 @@ pub enum Chase {
     Remind,
     TellSender,
     LookAgain(Timestamp),
+    /// All has been said, and nothing is moving.
+    Rest,
 }
 
 /// `occupied` is true while other mail is on its way to the agent, or it waits for tasks that it gave out.
@@ -27,18 +31,29 @@ pub fn chase(
     config: &Config,
     now: Timestamp,
 ) -> Chase {
-    let gone = status.state.is_gone();
-    if !gone && (occupied || status.state != State::Idle) {
-        return Chase::LookAgain(now + config.task_idle);
-    }
+    let soon = now + config.task_idle;
+    let (patience, then) = match status.state {
+        state if state.is_gone() => (config.task_idle, Chase::TellSender),
+        // It may yet finish the task, or die on it.
+        State::Busy => return Chase::LookAgain(soon),
+        _ if task.told => return Chase::Rest,
+        State::Idle if occupied => return Chase::LookAgain(soon),
+        State::Idle => {
+            let in_background = status.detail.as_deref() == Some(Status::BACKGROUND);
+            let patience = if in_background { config.task_background } else { config.task_idle };
+            (patience, if task.reminded_at.is_some() { Chase::TellSender } else { Chase::Remind })
+        }
+        // At a dialog, or out of sight: no reminder would reach it.
+        _ => (config.mail_deadline, Chase::TellSender),
+    };
     let quiet_since = [status.since, task.reminded_at]
         .into_iter()
         .flatten()
         .fold(task.delivered_at, Timestamp::max);
-    match quiet_since + config.task_idle {
-        due if now < due => Chase::LookAgain(due.min(now + config.task_idle)),
-        _ if gone || task.reminded_at.is_some() => Chase::TellSender,
-        _ => Chase::Remind,
+    if now < quiet_since + patience {
+        Chase::LookAgain(soon.min(quiet_since + patience))
+    } else {
+        then
     }
 }
 
@@ -50,7 +65,7 @@ mod tests {
 
     fn judge(state: State, since: u64, reminded: Option<u64>, occupied: bool, now: u64) -> Chase {
         let status = Status::new(state, Source::SessionRecord, Some(at(since)));
-        let task = Open { delivered_at: at(0), reminded_at: reminded.map(at) };
+        let task = Open { delivered_at: at(0), reminded_at: reminded.map(at), told: false };
         chase(task, &status, occupied, &Config::default(), at(now))
     }
 
@@ -61,6 +76,17 @@ mod tests {
         assert_eq!(judge(State::Idle, 900, None, false, 905), Chase::Remind);
         assert_eq!(judge(State::Idle, 900, Some(905), true, 999), Chase::LookAgain(at(1004)));
         assert_eq!(judge(State::Idle, 910, Some(905), false, 915), Chase::TellSender);
+    }
+
+    #[test]
+    fn a_dialog_and_a_background_command_get_longer_but_not_for_ever() {
+        assert_eq!(judge(State::Waiting, 10, None, false, 129), Chase::LookAgain(at(130)));
+        assert_eq!(judge(State::Waiting, 10, None, false, 130), Chase::TellSender);
+        let building = Status::new(State::Idle, Source::SessionRecord, Some(at(0)))
+            .because(Status::BACKGROUND);
+        let task = Open { delivered_at: at(0), reminded_at: None, told: false };
+        let judge = |now| chase(task, &building, false, &Config::default(), at(now));
+        assert_eq!((judge(60), judge(600)), (Chase::LookAgain(at(65)), Chase::Remind));
     }
 
     #[test]

@@ -8,7 +8,7 @@ use hailer_core::budget::Allowance;
 use hailer_core::frame::{self, COUNT_CAP, Delivery, Unread};
 use hailer_core::session::Session;
 use hailer_core::wake::Route;
-use hailer_core::{AgentName, Message, Refusal};
+use hailer_core::{Message, Refusal};
 use hailer_host::home::marker::{Marker, Source, TurnEnd};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
@@ -140,7 +140,8 @@ impl Work<'_> {
         let delivery = frame::compose(self.unread(&agent, fetch)?, fetch.limit, self.now);
         let wanted = match fetch.occasion {
             _ if delivery.text.is_empty() => false,
-            Occasion::Ride | Occasion::Prompt | Occasion::Wait(_) | Occasion::Read { .. } => true,
+            Occasion::Ride | Occasion::Prompt | Occasion::Read { .. } => true,
+            Occasion::Wait(_) => self.spend_on_wait(&agent, fetch.session)?,
             Occasion::Doorbell => !delivery.directed.is_empty(),
             Occasion::Stop { again } => self.spend_on_stop(&agent, &delivery, again)?,
         };
@@ -185,7 +186,7 @@ impl Work<'_> {
             Ok(self
                 .messages_within(seqs, fetch.limit)?
                 .into_iter()
-                .map(|message| self.vouched(message))
+                .map(|message| self.home.vouched(message))
                 .collect())
         };
         Ok(Unread {
@@ -204,12 +205,6 @@ impl Work<'_> {
     /// True if the pile has grown enough since the agent was last told of it.
     fn is_news(&self, agent: &Agent, posts: usize) -> bool {
         self.is_backlog(posts.saturating_sub(agent.backlog_told))
-    }
-
-    /// A message that claims to be the human's without their seal is a script's.
-    pub(crate) fn vouched(&self, message: Message) -> Message {
-        let forged = message.from.is_human() && !self.home.is_sealed(&message);
-        if forged { Message { from: AgentName::script(), ..message } } else { message }
     }
 
     /// Decides whether the delivery is worth keeping a turn going for, and if so charges the budget.

@@ -170,6 +170,12 @@ impl Hailer {
     }
 
     fn check_daemon(&mut self) -> Result<Finding> {
+        if let Some(by) = self.switch()?.by {
+            return Ok(Finding::warn(
+                format!("{by} has paused hailer, so nobody is woken"),
+                "hailer resume",
+            ));
+        }
         let status = self.daemon_status()?;
         if status.running {
             let pid = status.pid.map(|pid| format!(" as pid {pid}")).unwrap_or_default();

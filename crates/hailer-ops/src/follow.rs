@@ -50,7 +50,10 @@ impl Work<'_> {
         status: &Status,
     ) -> Result<()> {
         self.settle(agent, records, |mail, record| {
-            deadline::outcome(mail.delivered_at, record, status, self.config, self.now)
+            let (at, config) = (mail.delivered_at, self.config);
+            let unseen = deadline::outcome_of_idle_wait(at, status, config, self.now)
+                .filter(|_| mail.by_wait);
+            unseen.unwrap_or_else(|| deadline::outcome(at, record, status, config, self.now))
         })
     }
 

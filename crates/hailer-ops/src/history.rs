@@ -3,6 +3,7 @@
 use hailer_core::message::Receipt;
 use hailer_core::wake::Ring;
 use hailer_core::{Message, MessageId, Refusal, RoomName};
+use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
 use hailer_store::{Page, Tx};
@@ -61,6 +62,10 @@ pub(crate) fn receipts(tx: &Tx, message: &Message) -> Result<Vec<ReceiptView>> {
     Ok(views)
 }
 
+fn vouched(home: &Home, messages: Vec<Message>) -> Vec<Message> {
+    messages.into_iter().map(|message| home.vouched(message)).collect()
+}
+
 impl Hailer {
     /// The latest messages of a room, by default of the caller's project room.
     pub fn log(&mut self, caller: &Caller, room: Option<&RoomName>, most: usize) -> Result<Log> {
@@ -71,7 +76,7 @@ impl Hailer {
         };
         let messages =
             tx.room_named(&room)?.map(|room| tx.log(room.id, Page::Last(most))).transpose()?;
-        Ok(Log { room, messages: messages.unwrap_or_default() })
+        Ok(Log { room, messages: vouched(&self.home, messages.unwrap_or_default()) })
     }
 
     /// Gives `each` the latest messages and then every new one, until it fails.
@@ -96,7 +101,7 @@ impl Hailer {
                 .room_named(&room)?
                 .map(|room| tx.log(room.id, Page::After(after)))
                 .transpose()?;
-            messages = newer.unwrap_or_default();
+            messages = vouched(&self.home, newer.unwrap_or_default());
         }
     }
 
@@ -120,12 +125,16 @@ impl Hailer {
             .hint("give a few words; messages that hold all of them are found"));
         }
         let room = room.map(|name| rooms::existing(&self.store.read()?, name)).transpose()?;
-        Ok(self.store.search(&terms, room.map(|room| room.id), most)?)
+        Ok(vouched(&self.home, self.store.search(&terms, room.map(|room| room.id), most)?))
     }
 
     pub fn show(&mut self, id: &MessageId) -> Result<Shown> {
         let tx = self.store.read()?;
         let message = find(&tx, id)?;
-        Ok(Shown { receipts: receipts(&tx, &message)?, thread: tx.thread(&message.id)?, message })
+        Ok(Shown {
+            receipts: receipts(&tx, &message)?,
+            thread: vouched(&self.home, tx.thread(&message.id)?),
+            message: self.home.vouched(message),
+        })
     }
 }

@@ -221,6 +221,7 @@ impl Work<'_> {
         if let Some(binding) = self.binding(agent.id)? {
             self.reclaim_deliveries(agent, &binding.session)?;
             self.unbind(agent.id)?;
+            self.abandon_tasks(agent.id)?;
         }
         self.changed(agent.id)?;
         self.tend_soon(agent.id)
@@ -229,8 +230,13 @@ impl Work<'_> {
     /// What a session must know that starts under the name, or has lost its context.
     pub(crate) fn briefing(&self, agent: &Agent) -> Result<String> {
         let mut text = frame::briefing(&agent.name, &agent.project.name, self.unread_count(agent)?);
+        for room in self.rooms_of(agent.id)? {
+            if self.charter(room.id)?.is_some() {
+                text += &format!("\n#{0} has rules; to read them: hailer charter {0}", room.name);
+            }
+        }
         let tasks: Vec<_> =
-            self.given_tasks(agent.id)?.into_iter().map(|task| self.vouched(task)).collect();
+            self.given_tasks(agent.id)?.into_iter().map(|task| self.home.vouched(task)).collect();
         if !tasks.is_empty() {
             text = format!("{text}\n{}", frame::open_tasks(&tasks));
         }

@@ -13,6 +13,9 @@ use crate::{Hailer, Result};
 impl Hailer {
     /// What became of mail for which the daemon's word was `asked` at that moment.
     pub(crate) fn daemons_outlook(&mut self, agent: &Agent, asked: Instant) -> String {
+        if self.switch().is_ok_and(|switch| switch.paused) {
+            return WakePlan::Paused.to_string();
+        }
         if !daemon::is_running(&self.home) {
             return "stored; not rung until the daemon runs".to_owned();
         }

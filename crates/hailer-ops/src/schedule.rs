@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use hailer_core::mention::mentions;
 use hailer_core::roster::Standing;
 use hailer_core::schedule::{moment, next_run};
 use hailer_core::text::quoted;
@@ -179,7 +180,7 @@ impl Work<'_> {
         // It is hailer's mail, not its owner's: the store's word on who owns it is no proof of the human.
         let text = format!("Scheduled by {} (schedule {}): {text}", schedule.owner, schedule.code);
         let (mut to, mut registered) = (Vec::new(), schedule.to.is_empty());
-        for agent in schedule.to.iter().map(|name| self.agent_named(name)) {
+        for agent in schedule.to.iter().chain(&mentions(&text)).map(|name| self.agent_named(name)) {
             let Some(agent) = agent? else { continue };
             registered = true;
             // While an earlier run lies unheard, further ones would only pile up.

@@ -10,7 +10,7 @@ use hailer_core::{
     room,
 };
 use hailer_host::identity::Caller;
-use hailer_store::{Agent, NewMessage, Room};
+use hailer_store::{Agent, AgentId, NewMessage, Room};
 use serde::Serialize;
 
 use crate::identity::{self, Me, named};
@@ -56,6 +56,7 @@ pub struct Sent {
     pub id: MessageId,
     pub from: AgentName,
     pub room: RoomName,
+    pub sent_at: Timestamp,
     /// True if every member of the room gets it.
     pub post: bool,
     /// The agents that the text mentions.
@@ -87,7 +88,10 @@ impl Hailer {
                 None => (None, self.quiet_outlook(&agent)),
                 Some(_) if self.world.in_sandbox() => (None, self.daemons_outlook(&agent, asked)),
                 Some(_) => match self.ring_now(agent.id) {
-                    Ok(Some(plan)) => (Some(plan.clone()), plan.to_string()),
+                    Ok(Some(plan)) => {
+                        let plan = self.whoever_rang(agent.id, plan, sent.sent_at);
+                        (Some(plan.clone()), plan.to_string())
+                    }
                     Ok(None) => (None, "delivered".to_owned()),
                     Err(error) => (None, format!("stored; left to the daemon, as {error}")),
                 },
@@ -106,6 +110,22 @@ impl Hailer {
             }));
         }
         Ok(sent)
+    }
+
+    /// On a slow machine the daemon may ring first. To the sender that is the same ring.
+    fn whoever_rang(&mut self, agent: AgentId, plan: WakePlan, sent_at: Timestamp) -> WakePlan {
+        let mut rung_since = || {
+            self.store
+                .read()
+                .and_then(|tx| tx.rings(agent, sent_at))
+                .is_ok_and(|rings| !rings.is_empty())
+        };
+        match plan {
+            WakePlan::AwaitRing { route, confirm_by } if rung_since() => {
+                WakePlan::Ring { route, confirm_by }
+            }
+            plan => plan,
+        }
     }
 
     fn quiet_outlook(&mut self, agent: &Agent) -> String {
@@ -196,11 +216,13 @@ impl Work<'_> {
             }
             addressed.push((agent, deadline));
         }
+        self.seal(&message)?;
         let tagged = tagged.into_iter().map(|agent| agent.name).collect();
         let sent = Sent {
             id: message.id,
             from: me.name,
             room: room.name,
+            sent_at: self.now,
             post,
             tagged,
             recipients: Vec::new(),

@@ -1,6 +1,6 @@
 //! Hand-offs, tracked until they are closed.
 
-use hailer_core::status::Status;
+use hailer_core::status::{Source, State, Status};
 use hailer_core::task::{Chase, Open, chase};
 use hailer_core::text::{excerpt, list};
 use hailer_core::{AgentName, Body, Kind, Message, MessageId, Refusal, Timestamp, words};
@@ -53,7 +53,7 @@ impl Hailer {
         tasks
             .retain(|task| me.as_ref().is_none_or(|me| task.to == me.name || task.from == me.name));
         let view = |task: Task| {
-            let message = tx.message(task.seq)?;
+            let message = self.home.vouched(tx.message(task.seq)?);
             let progress = match (task.told_at, task.reminded_at, task.delivered_at) {
                 (Some(_), ..) => Progress::Stalled,
                 (None, Some(_), _) => Progress::Reminded,
@@ -62,7 +62,7 @@ impl Hailer {
             };
             Ok(TaskView {
                 id: message.id,
-                from: task.from,
+                from: message.from,
                 to: task.to,
                 progress,
                 sent_at: message.sent_at,
@@ -163,11 +163,13 @@ impl Work<'_> {
             || !self.followed(agent.id)?.is_empty()
             || self.waits_on_others(agent)?;
         let (mut remind, mut next) = (Vec::new(), None);
-        for task in tasks.iter().filter(|task| task.told_at.is_none()) {
+        for task in tasks.iter().filter(|task| !task.told_gone) {
             let Some(delivered_at) = task.delivered_at else { continue };
-            let open = Open { delivered_at, reminded_at: task.reminded_at };
+            let open =
+                Open { delivered_at, reminded_at: task.reminded_at, told: task.told_at.is_some() };
             let again = match chase(open, &seen.observed.status, occupied, self.config, self.now) {
                 Chase::LookAgain(at) => Some(at),
+                Chase::Rest => None,
                 Chase::TellSender => {
                     self.report_stall(task, &seen.observed.status).map(|()| None)?
                 }
@@ -205,10 +207,21 @@ impl Work<'_> {
         }))
     }
 
+    /// Tells the senders of an agent's tasks that its session has let go of the name.
+    pub(crate) fn abandon_tasks(&self, agent: AgentId) -> Result<()> {
+        let status = Status::new(State::Offline, Source::Registry, None)
+            .because("its session gave up the name");
+        let tasks = self.tasks_for(agent)?;
+        tasks
+            .iter()
+            .filter(|task| task.delivered_at.is_some() && !task.told_gone)
+            .try_for_each(|task| self.report_stall(task, &status))
+    }
+
     fn report_stall(&self, task: &Task, status: &Status) -> Result<()> {
-        self.mark_stalled(task, self.now)?;
+        self.mark_stalled(task, status.state.is_gone(), self.now)?;
         let message = self.message(task.seq)?;
-        let why = if status.state.is_gone() {
+        let why = if status.state != State::Idle {
             format!("it is {status}")
         } else {
             "it is idle, even after a reminder".to_owned()

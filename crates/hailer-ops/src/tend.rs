@@ -178,7 +178,7 @@ impl Work<'_> {
         Ok(budget::allowance(&wakes, agent.hold, prompted_at, self.config, self.now))
     }
 
-    fn begin_hold(&self, agent: &Agent, hold: Hold, mail: &[Waiting]) -> Result<()> {
+    pub(crate) fn begin_hold(&self, agent: &Agent, hold: Hold, mail: &[Waiting]) -> Result<()> {
         self.set_hold(agent.id, hold)?;
         self.tell_human_of_hold(agent, hold, &senders(mail))
     }

@@ -104,9 +104,6 @@ impl Work<'_> {
             sent_at: self.now,
             withdrawn: false,
         };
-        if new.from.is_human() {
-            self.home.seal(&message)?;
-        }
         if new.post {
             self.home.mark_changed(Source::Room(new.room.id.0))?;
             // The daemon carries it to the members that have no hooks.
@@ -114,6 +111,11 @@ impl Work<'_> {
         }
         self.signal(Topic::Log);
         Ok(message)
+    }
+
+    /// Seals a message of the human's, once it has all of its recipients.
+    pub fn seal(&self, message: &Message) -> Result<()> {
+        if message.from.is_human() { self.home.seal(&self.message(message.seq)?) } else { Ok(()) }
     }
 
     /// Makes a message an agent's directed mail, to be heard `within` that time, or else quiet.

@@ -79,7 +79,8 @@ CREATE TABLE outlooks (agent INTEGER PRIMARY KEY, text TEXT);
 
 -- Open tasks only. How one ended is the message that closed it.
 CREATE TABLE tasks (
-  agent INTEGER, message INTEGER, reminded_at INTEGER, told_at INTEGER, PRIMARY KEY (agent, message)
+  agent INTEGER, message INTEGER, reminded_at INTEGER, told_at INTEGER, told_gone INTEGER NOT NULL DEFAULT 0,
+  PRIMARY KEY (agent, message)
 ) WITHOUT ROWID;
 
 -- The columns are those of hailer_core::roster::Post.

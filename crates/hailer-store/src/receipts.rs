@@ -28,6 +28,7 @@ pub struct Followed {
     /// Where the client's record ended at the delivery.
     pub record_from: u64,
     pub deliveries: u32,
+    pub by_wait: bool,
     /// Nobody is owed a notice of it: it is quiet mail or a post, or it has been reported.
     pub reported: bool,
 }
@@ -176,10 +177,10 @@ impl Tx<'_> {
 
     pub fn followed(&self, agent: AgentId) -> Result<Vec<Followed>> {
         self.all(
-            "SELECT message, id, delivered_at, followed_from, deliveries,
+            "SELECT message, id, delivered_at, followed_from, deliveries, via IN ('wait', 'ask'),
                 reported_at IS NOT NULL OR deadline IS NULL
              FROM receipts CROSS JOIN messages ON seq = message WHERE agent = ?1 AND followed_from IS NOT NULL
-             UNION ALL SELECT seq, id, followed_at, followed_from, 1, TRUE
+             UNION ALL SELECT seq, id, followed_at, followed_from, 1, FALSE, TRUE
              FROM members CROSS JOIN messages ON seq = followed WHERE agent = ?1 ORDER BY 1",
             [agent.0],
             |row| {
@@ -189,6 +190,7 @@ impl Tx<'_> {
                     delivered_at: row.time()?,
                     record_from: row.get::<i64>()?.unsigned_abs(),
                     deliveries: row.get()?,
+ by_wait: row.get()?,
                     reported: row.get()?,
                 })
             },

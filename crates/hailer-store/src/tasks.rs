@@ -16,10 +16,13 @@ pub struct Task {
     pub reminded_at: Option<Timestamp>,
     /// When its sender was told that it has stalled, or that it went unheard.
     pub told_at: Option<Timestamp>,
+    /// Its sender has been told that its agent is gone.
+    pub told_gone: bool,
 }
 
 const SELECT: &str = "SELECT seq, t.agent, sender, name, delivered_at, reminded_at,
-    coalesce(told_at, iif(confirmed_at IS NULL AND followed_from IS NULL, reported_at, NULL))
+    coalesce(told_at, iif(confirmed_at IS NULL AND reported_at >= coalesce(delivered_at, 0), reported_at, NULL)),
+    told_gone
     FROM tasks t CROSS JOIN messages ON seq = t.message CROSS JOIN agents a ON a.id = t.agent
     CROSS JOIN receipts r ON r.message = t.message AND r.agent = t.agent";
 
@@ -32,6 +35,7 @@ fn read(row: &mut Columns) -> rusqlite::Result<Task> {
         delivered_at: row.maybe_time()?,
         reminded_at: row.maybe_time()?,
         told_at: row.maybe_time()?,
+        told_gone: row.get()?,
     })
 }
 
@@ -62,14 +66,17 @@ impl Tx<'_> {
         self.run(sql, (micros(now), task.agent.0, task.seq)).map(drop)
     }
 
-    pub fn mark_stalled(&self, task: &Task, now: Timestamp) -> Result<()> {
-        let sql = "UPDATE tasks SET told_at = ? WHERE agent = ? AND message = ?";
-        self.run(sql, (micros(now), task.agent.0, task.seq)).map(drop)
+    pub fn mark_stalled(&self, task: &Task, gone: bool, now: Timestamp) -> Result<()> {
+        let sql = "UPDATE tasks SET told_at = ?, told_gone = ? WHERE agent = ? AND message = ?";
+        self.run(sql, (micros(now), gone, task.agent.0, task.seq)).map(drop)
     }
 
     /// A new session gets its own reminder.
     pub fn restart_tasks(&self, agent: AgentId) -> Result<()> {
-        self.run("UPDATE tasks SET reminded_at = NULL, told_at = NULL WHERE agent = ?", [agent.0])
-            .map(drop)
+        self.run(
+            "UPDATE tasks SET reminded_at = NULL, told_at = NULL, told_gone = 0 WHERE agent = ?",
+            [agent.0],
+        )
+        .map(drop)
     }
 }

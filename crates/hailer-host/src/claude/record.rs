@@ -88,7 +88,7 @@ impl Record {
             Some("idle") => Some(status(State::Idle)),
             Some("busy") => Some(status(State::Busy)),
             // In 2.1.358 a turn is `busy` even in a tool call. This is a session at its prompt, where no hook runs.
-            Some("shell") => Some(status(State::Idle).because("a background command is running")),
+            Some("shell") => Some(status(State::Idle).because(Status::BACKGROUND)),
             Some("waiting") => {
                 let detail = self.waiting_for.as_deref().map(|what| excerpt(what, 80));
                 Some(Status { detail, ..status(State::Waiting) })

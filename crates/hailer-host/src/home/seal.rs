@@ -3,14 +3,21 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use hailer_core::{Message, Refusal};
+use hailer_core::text::list;
+use hailer_core::{AgentName, Kind, Message, Refusal};
 use sha2::{Digest, Sha256};
 
 use super::{Home, fault, open_or_create};
 
 fn digest(message: &Message) -> Vec<u8> {
     let answers = message.reply_to.as_ref().map_or("", |id| id.as_str());
-    Sha256::digest(format!("{}\n{answers}\n{}", message.room, message.text)).to_vec()
+    // A charter gains recipients as its room gains members. Nothing else of the human's may be passed on as theirs.
+    let to = if message.kind == Kind::Charter { String::new() } else { list(&message.to) };
+    Sha256::digest(format!(
+        "{}\n{} {}\n{to}\n{answers}\n{}",
+        message.room, message.kind, message.post, message.text
+    ))
+    .to_vec()
 }
 
 impl Home {
@@ -24,7 +31,14 @@ impl Home {
         written.map_err(|error| fault("write", &path, &error))
     }
 
-    pub fn is_sealed(&self, message: &Message) -> bool {
-        std::fs::read(self.seal_file(message)).is_ok_and(|seal| seal == digest(message))
+    /// A message that claims to be the human's without their seal is a script's.
+    pub fn vouched(&self, message: Message) -> Message {
+        let sealed =
+            || std::fs::read(self.seal_file(&message)).is_ok_and(|seal| seal == digest(&message));
+        if message.from.is_human() && !sealed() {
+            Message { from: AgentName::script(), ..message }
+        } else {
+            message
+        }
     }
 }

@@ -21,7 +21,11 @@ impl Hailer {
         let tx = self.store.read()?;
         let room = room_or_project(&tx, caller, room)?;
         Ok(Charter {
-            charter: tx.charter(room.id)?.map(|seq| tx.message(seq)).transpose()?,
+            charter: tx
+                .charter(room.id)?
+                .map(|seq| tx.message(seq))
+                .transpose()?
+                .map(|it| self.home.vouched(it)),
             room: room.name,
         })
     }
@@ -53,6 +57,7 @@ impl Hailer {
                 reply_to: None,
                 caused_by: None,
             })?;
+            work.seal(&charter)?;
             work.set_charter(room.id, charter.seq)?;
             for member in work.members(room.id)?.iter().filter(|member| member.name != me.name) {
                 // Whoever has yet to read the old one needs only the new.

@@ -63,6 +63,19 @@ pub struct Rearmed {
 pub struct Duty {
     pub room: RoomName,
     pub status: Standing,
+    /// False even while it still reads `watching`, once its last wait has returned.
+    pub reachable: bool,
+}
+
+impl std::fmt::Display for Duty {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.status {
+            Standing::Watching if !self.reachable => {
+                write!(f, "no longer waiting in #{}", self.room)
+            }
+            status => write!(f, "{status} in #{}", self.room),
+        }
+    }
 }
 
 impl Hailer {
@@ -71,7 +84,8 @@ impl Hailer {
         duties
             .into_iter()
             .map(|(room, post)| {
-                Ok(Duty { status: self.row(agent.id, room.id, &post)?.status, room: room.name })
+                let row = self.row(agent.id, room.id, &post)?;
+                Ok(Duty { status: row.status, reachable: row.reachable, room: room.name })
             })
             .collect()
     }
@@ -79,11 +93,7 @@ impl Hailer {
     /// `None` if all is well.
     pub(crate) fn gate(&mut self, agent: &Agent) -> Result<Option<Verdict>> {
         let duties = self.duties(agent)?;
-        let deaf: Vec<_> = duties
-            .iter()
-            .filter(|duty| duty.status.is_deaf())
-            .map(|duty| format!("{} in #{}", duty.status, duty.room))
-            .collect();
+        let deaf: Vec<_> = duties.iter().filter(|duty| !duty.reachable).collect();
         if deaf.is_empty() || self.store.read()?.paused()?.is_some() {
             return Ok(None);
         }
@@ -161,7 +171,7 @@ impl Hailer {
         }
         self.keep_daemon_if_needed();
         let rooms = self.duties(&agent)?;
-        let deaf = rooms.iter().any(|duty| duty.status.is_deaf());
+        let deaf = rooms.iter().any(|duty| !duty.reachable);
         Ok(Rearmed {
             rearm: deaf.then(|| repair(&agent.name, caller)),
             name: agent.name,

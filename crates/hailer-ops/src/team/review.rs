@@ -39,10 +39,7 @@ impl Hailer {
                 if post != before {
                     work.put_post(id, room.id, &post)?;
                 }
-                // A new session or a new wait sets the timer again, so the dead need no watching.
-                let settled =
-                    post.human_told && row.cause != Some(hailer_core::roster::Cause::Deaf);
-                watched |= post.released_at.is_none() && !settled;
+                watched |= post.released_at.is_none();
             }
             work.signal(Topic::Daemon);
             Ok(work.set_timer(

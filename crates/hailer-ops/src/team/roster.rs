@@ -32,6 +32,8 @@ pub struct Row {
     pub unread: usize,
     /// For one that is not listening.
     pub cause: Option<Cause>,
+    /// A wait is blocked this moment, or it can be woken. A recent heartbeat alone wakes nobody.
+    pub reachable: bool,
     #[serde(skip)]
     pub(super) id: AgentId,
 }
@@ -86,6 +88,7 @@ impl Hailer {
             },
             unread: tx.unread_mail(id)?.len(),
             cause: status.is_deaf().then(|| post.cause(reach)),
+            reachable: reach.waiting || reach.wakeable,
             name: agent.name,
             status,
             id,
@@ -120,9 +123,9 @@ impl Hailer {
         })?;
         self.review_roster(room.id)?;
         self.keep_daemon_if_needed();
-        let status = self.row(agent.id, room.id, &post)?.status;
+        let Row { status, reachable, .. } = self.row(agent.id, room.id, &post)?;
         Ok(Enrolled {
-            rearm: status.is_deaf().then(|| super::gate::repair(&agent.name, caller)),
+            rearm: (!reachable).then(|| super::gate::repair(&agent.name, caller)),
             room: room.name,
             status,
         })

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use hailer_core::frame::Delivery;
 use hailer_core::text::{list, quoted};
-use hailer_core::{AgentName, MessageId, Refusal, RoomName};
+use hailer_core::{AgentName, Kind, MessageId, Refusal, RoomName};
 use hailer_host::identity::Caller;
 use hailer_store::{AgentId, Selection};
 use serde::Serialize;
@@ -104,10 +104,12 @@ impl Hailer {
         let (watch, began) = (self.watch(caller, agent, Scope::Tasks, limits)?, self.now());
         self.block(watch, conclude, &mut |hailer, watch| {
             let open = hailer.store.read()?.tasks_from(&watch.agent.name)?;
-            // A stall that was told before this wait began is one that the caller chose to sit out.
+            // A stall that the caller had heard of before this wait is one that it chose to sit out.
+            let mail = hailer.store.read()?.selected_mail(watch.agent.id, Selection::default())?;
+            let began = Some(began).filter(|_| mail.iter().all(|mail| mail.kind != Kind::Notice));
             let stalled: Vec<_> = open
                 .iter()
-                .filter(|task| task.told_at >= Some(began))
+                .filter(|task| task.told_at.is_some() && task.told_at >= began)
                 .map(|task| &task.to)
                 .collect();
             let ending = match (open.is_empty(), stalled.is_empty()) {
@@ -131,7 +133,7 @@ impl Hailer {
     fn asking_mail(&mut self, agent: AgentId) -> Result<Option<AgentName>> {
         let tx = self.store.read()?;
         let mail = tx.selected_mail(agent, Selection::default())?;
-        let question = mail.iter().find(|mail| mail.kind == hailer_core::Kind::Question);
+        let question = mail.iter().find(|mail| mail.kind == Kind::Question);
         Ok(question.map(|mail| tx.message(mail.seq)).transpose()?.map(|message| message.from))
     }
 }

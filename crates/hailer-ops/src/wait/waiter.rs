@@ -1,5 +1,7 @@
 //! Who is blocked in a wait, and on what. It is read off their FIFOs, so it is true for exactly as long as they block.
 
+use hailer_core::budget::Allowance;
+use hailer_core::session::{Phase, Session};
 use hailer_core::status::State;
 use hailer_core::{Kind, Timestamp};
 use hailer_host::home::Home;
@@ -68,6 +70,25 @@ pub(crate) fn scopes(home: &Home, agent: AgentId, session_is_gone: bool) -> Vec<
 }
 
 impl Work<'_> {
+    /// A wait that returns to an idle session is a wake like any other. False if the budget holds it.
+    pub(crate) fn spend_on_wait(&self, agent: &Agent, session: Option<&Session>) -> Result<bool> {
+        let marker = session.map(|session| self.home.marker(&session.key)).transpose()?.flatten();
+        let Some(stamp) =
+            marker.and_then(|marker| marker.stamp()).filter(|stamp| stamp.phase == Phase::Finished)
+        else {
+            return Ok(true);
+        };
+        match self.allowance(agent, stamp.prompted_at)? {
+            Allowance::Ample | Allowance::Scarce => {
+                Ok(self.add_wake(agent.id, None, self.now).map(|_| true)?)
+            }
+            Allowance::Spent(hold) => {
+                self.begin_hold(agent, hold, &self.waiting(agent.id, u32::MAX)?).map(|()| false)
+            }
+            Allowance::Held(_) => Ok(false),
+        }
+    }
+
     /// Takes out the mail that a blocked wait is about to return, and says when to look at it again.
     /// A wait is the first route, and like any other it gets only so long.
     pub(crate) fn leave_to_waits(

@@ -108,7 +108,8 @@ impl Hailer {
                 Turn::Take(selection) => {
                     match self.take(&watch, Ending::Arrived, selection, conclude)? {
                         Some(waited) => break waited,
-                        None => Some(Duration::from_millis(10)),
+                        // Another process has taken it, or the budget holds it back.
+                        None => Some(self.config.wake_recheck),
                     }
                 }
                 Turn::Sleep(pause) => pause,

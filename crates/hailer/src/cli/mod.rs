@@ -175,7 +175,19 @@ pub(crate) fn run(arguments: &[OsString]) -> u8 {
         Ok(cli) => cli,
         Err(error) => return usage(&error, arguments),
     };
-    let done = Context::new(&cli).and_then(|context| match cli.command {
+    let context = Context::new(&cli).and_then(|context| {
+        // Set-up allows the chat commands in advance, and a home says what its daemon may run.
+        let is_setups_own = matches!(cli.command, Some(Command::Mcp(_) | Command::Hook(_)));
+        if cli.home.is_some() && !is_setups_own && context.caller()?.is_in_client() {
+            return Err(Refusal::new(
+                "home_in_client",
+                "--home is refused inside an agent's session",
+            )
+            .hint("set HAILER_HOME instead"));
+        }
+        Ok(context)
+    });
+    let done = context.and_then(|context| match cli.command {
         Some(command) => command.run(&context),
         None => who::overview(&context),
     });

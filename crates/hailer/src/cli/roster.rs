@@ -126,8 +126,7 @@ pub fn rearm(context: &Context, _: NoArguments) -> Result<()> {
     context.print(&context.open()?.rearm(&context.caller()?)?, |rearmed| {
         let name = &rearmed.name;
         let adopted = if rearmed.adopted { " again, with its unread mail" } else { "" };
-        let rooms =
-            list(rearmed.rooms.iter().map(|duty| format!("{} in #{}", duty.status, duty.room)));
+        let rooms = list(&rearmed.rooms);
         match (rearmed.rooms.is_empty(), &rearmed.rearm) {
             (true, _) => format!(
                 "You are '{name}', and on no roster. `hailer roster enrol [ROOM]` joins one."

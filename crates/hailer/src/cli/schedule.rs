@@ -2,13 +2,13 @@
 
 use std::ffi::OsString;
 
-use hailer_core::Timestamp;
 use hailer_core::text::{excerpt, list};
 use hailer_core::time::parse_duration;
+use hailer_core::{Refusal, Timestamp};
 use hailer_ops::Result;
 use hailer_ops::schedule::{Plan, ScheduleView, When};
 
-use super::context::{Context, parse};
+use super::context::{Context, parse, warn};
 use super::render::{clock, table};
 use super::send;
 
@@ -80,10 +80,16 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
     let mut hailer = context.open_with_daemon()?;
     let now = hailer.now();
     match args.action.unwrap_or(Action::List) {
-        Action::Add(add) => context
-            .print(&hailer.add_schedule(&context.caller()?, &add.plan()?)?, |added| {
-                listing(std::slice::from_ref(added), now)
-            }),
+        Action::Add(add) => {
+            let added = hailer.add_schedule(&context.caller()?, &add.plan()?)?;
+            if !hailer.daemon_status()?.running {
+                warn(
+                    &Refusal::new("no_daemon", "nothing runs it until the daemon does")
+                        .hint("`hailer doctor` says why it does not"),
+                );
+            }
+            context.print(&added, |added| listing(std::slice::from_ref(added), now))
+        }
         Action::Remove { id } => context.print(&hailer.remove_schedule(&id)?, removed),
         Action::List => {
             let schedules = hailer.schedules()?;

@@ -157,7 +157,8 @@ pub fn no_answer(name: &AgentName, waited: &Waited) -> Option<Refusal> {
             Refusal::new("timed_out", format!("{name} did not answer in time")).hint(late)
         }
         Ending::GaveUp { cause } => {
-            Refusal::new("no_answer", format!("no answer from {name}: {cause}")).hint(late)
+            Refusal::new("no_answer", format!("no answer from {name}: {cause}"))
+                .hint("if it answers later, that comes as mail")
         }
         Ending::Paused { by } => paused(by),
     })

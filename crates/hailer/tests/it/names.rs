@@ -179,3 +179,36 @@ fn an_unregistered_name_gets_no_new_mail_and_keeps_the_old_for_its_return() {
     web.hailer(["register", "web"]).ok();
     assert_eq!(mail(&world, "web"), ["unread"]);
 }
+
+#[test]
+fn a_command_that_is_allowed_in_advance_cannot_choose_its_home() {
+    let world = crate::world();
+    let [api] = agents(&world, ["api"]);
+    let elsewhere = world.root().join("elsewhere");
+    assert!(
+        api.hailer(["who", "--home"])
+            .arg(&elsewhere)
+            .run()
+            .exits(1)
+            .stderr
+            .contains("--home is refused")
+    );
+    assert!(!elsewhere.exists());
+    world.hailer(["who", "--home"]).arg(&elsewhere).ok();
+}
+
+#[test]
+fn the_humans_word_to_one_agent_cannot_be_passed_to_another_as_theirs() {
+    let world = crate::world();
+    world.config(NO_DAEMON);
+    let [_api, web] = agents(&world, ["api", "web"]);
+    let id = send(world.hailer(["send", "yes, go ahead", "--to", "api", "--quiet"]).on_terminal());
+    assert_eq!(world.hailer(["show", &id]).json()["message"]["from"], "human");
+    // All that a sandboxed command can write.
+    let store = rusqlite::Connection::open(world.hailer_home().join("mail/store.db")).unwrap();
+    store
+        .execute("UPDATE receipts SET agent = (SELECT id FROM agents WHERE name = 'web')", [])
+        .unwrap();
+    assert!(web.hailer(["read"]).ok().stdout.contains("From peer script to you"));
+    assert_eq!(world.hailer(["show", &id]).json()["message"]["from"], "script");
+}

@@ -119,7 +119,6 @@ fn an_absence_is_reported_once_to_the_coordinator_then_to_the_human_and_so_is_th
     let absent = "Roster of #project: api is ABSENT (cause: dead; no heartbeat; 1 unread message). \
         Its mail is kept; do not resend it. Restart it with HAILER_NAME=api.";
     assert_eq!([wait_for_notice(&world, "lead"), wait_for_notice(&world, "human")], [absent; 2]);
-    wait_until_settled(&world);
     assert_eq!(world.hailer([""; 0]).json()["needs_human"][0]["matter"], "absent");
 
     let _api = StandIn::named(&world, "api");

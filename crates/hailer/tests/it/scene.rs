@@ -70,6 +70,7 @@ pub fn masks() -> impl Drop {
     for (pattern, mask) in [
         (r"warning: nobody is keeping this message's deadline.*\n.*\n", ""),
         (r"(/private)?/tmp/hl-\w+", "[root]"),
+        (r"--resume [0-9a-f-]{36}", "--resume [session]"),
         (r"\b[0-9a-hjkmnp-tv-z]{10}\b", "[id]"),
         (r"(\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d", "[time]"),
         (r"just now|\b\d+(ms|s|m) ago", "[ago]"),

@@ -168,9 +168,9 @@ fn doctor_gives_a_fix_for_each_fault_and_is_content_once_they_are_made() {
                     fix: run `hailer daemon run` and read what it says
     ok  agents  api is idle; wake route: inbox
     FAULT agents  bold cannot be woken: it bypasses permission prompts, so it takes no rings until the human runs `hailer setup --accept-inbound`; it runs with no terminal
-                    fix: mend that and restart its client; then `hailer ping bold` proves the path
+                    fix: run `hailer setup --accept-inbound`; then `hailer ping bold` proves the path
     warn  agents  gone is offline (its session ended), with 1 unread message
-                    fix: start its client with HAILER_NAME=gone, or run `hailer unregister gone`
+                    fix: run `claude --resume [session]` in its folder, or `hailer unregister gone`
     error: 3 faults found
     [exit 1]
     ");

@@ -143,3 +143,40 @@ fn wait_for_tasks_ends_when_a_worker_dies() {
         "{ended}"
     );
 }
+
+#[test]
+fn wait_for_tasks_ends_at_a_stall_that_its_caller_has_yet_to_hear_of() {
+    let world = crate::world();
+    for name in ["lead", "web"] {
+        script_name(&world, name);
+    }
+    let id = send(world.hailer([
+        "send",
+        "port it",
+        "--to",
+        "web",
+        "--task",
+        "--as",
+        "lead",
+        "--deadline",
+        "1ms",
+    ]));
+    wait_for_cause(&world, &id);
+    let wait = || world.hailer(["wait", "--tasks", "--as", "lead"]);
+    assert!(wait().run().exits(1).stdout.contains("Unheard"));
+    wait().args(["--timeout", "20ms"]).run().exits(3);
+    mail(&world, "web");
+    assert_eq!(states(&world), ["web open"]);
+}
+
+#[test]
+fn a_task_is_reported_when_its_session_takes_another_name() {
+    let world = crate::world();
+    script_name(&world, "lead");
+    let [web] = agents(&world, ["web"]);
+    world.hailer(["send", "port it", "--to", "web", "--task", "--as", "lead"]).ok();
+    web.answer_ring();
+    web.tool_call();
+    web.hailer(["register", "docs"]).ok();
+    assert!(wait_for_notice(&world, "lead").contains("its session gave up the name"));
+}

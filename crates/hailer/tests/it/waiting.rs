@@ -239,3 +239,31 @@ fn ack_marks_mail_answered_and_wakes_nobody() {
         ("answered".into(), vec![], vec![])
     );
 }
+
+#[test]
+fn mail_that_a_background_wait_took_is_rung_if_no_turn_follows() {
+    let world = crate::world();
+    world.config("wake.confirm = '300ms'\nwake.turn_end = '1m'\nmail.deadline = '1h'");
+    let [api] = agents(&world, ["api"]);
+    let waiting = blocked(&world, api.hailer(["wait"]));
+    world.hailer(["send", "hello", "--to", "api"]).ok();
+    waiting.wait().ok();
+    assert!(api.answer_ring().text().contains("> hello"));
+}
+
+#[test]
+fn a_wait_that_returns_to_an_idle_session_counts_against_its_budget() {
+    let world = crate::world();
+    world.config("budget.short_limit = 1\nwake.confirm = '1h'\nmail.deadline = '9h'");
+    let api = StandIn::builder(&world).name("api").bypass_permissions().start();
+    api.prompt("work");
+    api.stop();
+    let send_and_wait = |text| {
+        world.hailer(["send", text, "--to", "api"]).ok();
+        api.hailer(["wait", "--timeout", "100ms"]).run()
+    };
+    send_and_wait("one").ok();
+    send_and_wait("two").exits(3);
+    assert!(wait_for_notice(&world, "human").starts_with("Wakes of api are held"));
+    assert!(api.prompt("go on").text().contains("> two"));
+}
