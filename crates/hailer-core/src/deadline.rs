@@ -56,8 +56,6 @@ pub enum Outcome {
     /// The session lives but has lost the text, as when Escape takes a prompt back.
     Dropped,
     NotYet,
-    /// Nothing is known against it, and nothing more will be learnt.
-    Unknowable,
 }
 
 /// A wait in the background hands mail to a file, and only some clients then start a turn.
@@ -96,7 +94,7 @@ pub fn outcome(
             Outcome::Dropped
         }
         TurnRecord::Silent if between(delivered_at, now) >= config.mail_follow => {
-            Outcome::Unknowable
+            Outcome::TurnFailed("no step of the model has been seen since".to_owned())
         }
         TurnRecord::Silent => Outcome::NotYet,
     }

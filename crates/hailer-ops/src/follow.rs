@@ -99,9 +99,7 @@ impl Work<'_> {
                 match outcome {
                     Outcome::NotYet => continue,
                     Outcome::Heard => self.unfollow(mail.seq, agent.id, Some(self.now))?,
-                    Outcome::TurnFailed(_) | Outcome::Unknowable => {
-                        self.unfollow(mail.seq, agent.id, None)?
-                    }
+                    Outcome::TurnFailed(_) => self.unfollow(mail.seq, agent.id, None)?,
                     Outcome::SessionGone(_) | Outcome::Dropped => {
                         self.requeue(mail.seq, agent.id)?;
                         self.changed(agent.id)?;

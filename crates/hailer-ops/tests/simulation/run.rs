@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use hailer_core::AgentName;
+use hailer_core::hook::Prompt;
 use hailer_core::time::between;
 
 use crate::actions::{self, ACTIONS};
@@ -81,6 +82,12 @@ impl Sim {
             client.temper.set(Temper::Silent);
             client.routes.set([Conduct::Works; 2]);
             actions::lift(self, &client.name);
+            // One that resumed and lost its start hook has shown no sign of life; its next prompt is one.
+            let agent = self.inspect(|tx| tx.agent_named(&client.name)).unwrap();
+            let binding = self.inspect(|tx| tx.binding(agent.id)).unwrap();
+            if binding.ended_at.is_some() || binding.session.process != client.session().process {
+                self.start_turn(client, Prompt::Other);
+            }
         }
         for client in &clients {
             let id = self.send(&script(), |draft| draft.to = vec![client.name.clone()]).unwrap();

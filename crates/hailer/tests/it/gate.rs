@@ -42,7 +42,6 @@ fn the_gate_holds_a_deaf_agents_turn_once_and_names_the_repair() {
             .stdout
             .starts_with("[hailer] This wait is over, and nothing else can wake you.")
     );
-    api.stop();
     api.prompt("<task-notification>");
     assert!(api.stop().text().contains("no longer waiting in #project"), "it forgot the next wait");
 }

@@ -3,7 +3,7 @@
 use hailer_testkit::{Run, StandIn};
 use insta::assert_snapshot;
 
-use crate::scene::{agents, mail, masks, said, script_name, send, texts};
+use crate::scene::{NO_DAEMON, agents, mail, masks, said, script_name, send, texts};
 
 fn name(whereami: Run) -> String {
     whereami.json()["name"].as_str().unwrap().into()

@@ -1,4 +1,7 @@
-//! The toolsets that `--tools` picks from. Each is a module with a `TOOLSET`, and one line below.
+//! The toolsets that `--tools` picks from. Each is a module with a `TOOLSET`.
+
+mod chat;
+mod team_chat;
 
 use hailer_core::Refusal;
 use hailer_core::text::{list, quoted};
@@ -6,17 +9,7 @@ use hailer_ops::Result;
 
 use super::tool::{Tool, Toolset};
 
-macro_rules! toolsets {
-    ($($module:ident,)+) => {
-        $(mod $module;)+
-        const TOOLSETS: &[&Toolset] = &[$(&$module::TOOLSET),+];
-    };
-}
-
-toolsets! {
-    chat,
-    team_chat,
-}
+const TOOLSETS: &[&Toolset] = &[&chat::TOOLSET, &team_chat::TOOLSET];
 
 pub const DEFAULT: &str = "default";
 const ALL: &str = "all";
