@@ -83,6 +83,8 @@ fn config() -> Config {
         budget_long_limit: 10,
         budget_long_window: secs(240),
         status_stamp_life: secs(30),
+        roster_absent: secs(15),
+        roster_escalate: secs(15),
         store_lock_wait: Duration::ZERO,
         ..Config::default()
     }
