@@ -110,6 +110,10 @@ settings! {
     "budget.holds" => budget_holds: u32 = 3,
     /// How long a hook's word that an agent is busy or waiting is believed.
     "status.stamp_life" => status_stamp_life: Duration = secs(180),
+    /// How many of the newest events the log keeps.
+    "events.keep" => events_keep: u32 = 20_000,
+    /// How long a turn or background task may show no life before it counts as stalled.
+    "events.stalled_after" => events_stalled_after: Duration = mins(15),
     /// How long `ask` waits for its answer. Claude Code ends a command after two minutes.
     "ask.timeout" => ask_timeout: Duration = secs(100),
     /// How long an agent may be idle with an open task before it is reminded, and again before the sender is told.

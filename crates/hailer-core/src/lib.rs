@@ -6,6 +6,7 @@ mod words;
 pub mod budget;
 pub mod config;
 pub mod deadline;
+pub mod event;
 pub mod frame;
 pub mod hook;
 pub mod mention;

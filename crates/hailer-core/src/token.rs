@@ -22,6 +22,22 @@ pub fn hashes_in(text: &str) -> impl Iterator<Item = Vec<u8>> {
     bare.chain(prefixed).map(hash)
 }
 
+/// The text with no token in it: neither one with its prefix, nor a bare one that `is_live`.
+pub fn masked<E>(
+    text: &str,
+    mut is_live: impl FnMut(&[u8]) -> Result<bool, E>,
+) -> Result<String, E> {
+    let mut shown = String::with_capacity(text.len());
+    for piece in text.split_inclusive(|c: char| !c.is_ascii_hexdigit()) {
+        let run = piece.trim_end_matches(|c: char| !c.is_ascii_hexdigit());
+        let secret = (shown.ends_with(PREFIX) && !run.is_empty())
+            || (run.len() == DIGITS && is_live(&hash(run))?);
+        shown.push_str(if secret { "[token]" } else { run });
+        shown.push_str(&piece[run.len()..]);
+    }
+    Ok(shown)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -36,6 +52,8 @@ mod tests {
             token[4..].to_owned(),
         ] {
             assert!(hashes_in(&text).any(|found| found == hash(&token)), "{text}");
+            let shown = masked(&text, |found| Ok::<_, ()>(found == hash(&token))).unwrap();
+            assert!(shown.contains("[token]") && hashes_in(&shown).count() == 0, "{shown}");
         }
         assert_eq!(hashes_in("hcw_short").count(), 0);
     }

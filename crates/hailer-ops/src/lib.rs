@@ -5,6 +5,7 @@ mod carry;
 pub mod daemon;
 pub mod deliver;
 pub mod doctor;
+pub mod events;
 mod follow;
 pub mod history;
 pub mod hook;

@@ -101,6 +101,10 @@ CREATE TABLE schedules (
   text TEXT, cron TEXT, zone TEXT NOT NULL, next_at INTEGER, last_at INTEGER, runs INTEGER NOT NULL
 );
 
+CREATE TABLE events (
+  seq INTEGER PRIMARY KEY, agent INTEGER NOT NULL, kind TEXT NOT NULL, at INTEGER NOT NULL, detail TEXT NOT NULL
+);
+
 -- One row while hailer is paused.
 CREATE TABLE pause (since INTEGER NOT NULL, by TEXT NOT NULL);
 

@@ -6,6 +6,7 @@ mod agents;
 mod column;
 mod coordinators;
 mod error;
+mod events;
 mod messages;
 mod open;
 mod outlooks;

@@ -22,6 +22,8 @@ pub enum Topic {
     Daemon,
     /// A message was stored.
     Log,
+    /// An event was logged.
+    Events,
     /// This agent's directed mail, its receipts or its session changed.
     Agent(i64),
 }
@@ -38,6 +40,7 @@ impl Home {
         let name = match topic {
             Topic::Daemon => "daemon".to_owned(),
             Topic::Log => "log".to_owned(),
+            Topic::Events => "events".to_owned(),
             Topic::Agent(id) => format!("agent-{id}"),
         };
         self.mail_dir().join("listeners").join(name)
