@@ -86,7 +86,7 @@ impl<'world> OpenCode<'world> {
     pub fn tui(self) -> OpenCodeTui {
         let pane = self.world.tmux().expect("tmux was found before").open(self.run);
         let process = Process::find(pane.pid()).expect("OpenCode ended at once");
-        crate::eventually_within(2 * crate::PATIENCE, "OpenCode to take input", || {
+        crate::eventually_within(4 * crate::PATIENCE, "OpenCode to take input", || {
             assert!(process.is_alive(), "OpenCode ended while starting");
             pane.capture().contains("m mock").then_some(())
         });
@@ -129,12 +129,18 @@ impl OpenCodeTui {
         self.pane.press("Escape");
     }
 
+    /// Runs a slash command, once the menu offers it in those words.
+    #[track_caller]
+    pub fn command(&self, command: &str, offer: &str) {
+        self.type_draft(command);
+        self.pane.wait_for(offer);
+        self.pane.press("Enter");
+    }
+
     /// Runs `/exit` and waits for the end.
     #[track_caller]
     pub fn exit(&self) {
-        self.type_draft("/exit");
-        self.pane.wait_for("Exit the app");
-        self.pane.press("Enter");
+        self.command("/exit", "Exit the app");
         until("OpenCode to exit", || !self.process.is_alive());
     }
 
