@@ -114,6 +114,16 @@ settings! {
     "events.keep" => events_keep: u32 = 20_000,
     /// How long a turn or background task may show no life before it counts as stalled.
     "events.stalled_after" => events_stalled_after: Duration = mins(15),
+    /// How long an agent may be idle before `idle` is logged.
+    "events.idle_after" => events_idle_after: Duration = mins(30),
+    /// How often the daemon reads the status and record of an agent that nobody watches.
+    "events.round" => events_round: Duration = secs(60),
+    /// How often it does so for an agent that is watched.
+    "events.poll" => events_poll: Duration = secs(2),
+    /// How often it looks at the screen of an idle agent, while a watch or subscription wants that.
+    "events.screens" => events_screens: Duration = secs(60),
+    /// How long a name that `setup --auto-register` made up stays in use after its session has gone.
+    "names.keep" => names_keep: Duration = mins(60),
     /// How long `ask` waits for its answer. Claude Code ends a command after two minutes.
     "ask.timeout" => ask_timeout: Duration = secs(100),
     /// How long an agent may be idle with an open task before it is reminded, and again before the sender is told.

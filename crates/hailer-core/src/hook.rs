@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::lookout::Happening;
 use crate::session::{Client, Phase, SessionKey, Stamp};
 use crate::{Timestamp, frame};
 
@@ -16,6 +17,10 @@ pub struct HookEvent {
     pub cwd: Option<PathBuf>,
     pub transcript: Option<PathBuf>,
     pub bypasses_permissions: Option<bool>,
+    /// What it adds to the event log.
+    pub told: Vec<Happening>,
+    /// The client's id for the turn, where there is something to log.
+    pub turn: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

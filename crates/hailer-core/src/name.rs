@@ -99,6 +99,22 @@ impl AgentName {
     }
 }
 
+/// A name such as `shop-otter`. With one `start`, no two `tries` give the same.
+pub fn made_up(project: &RoomName, start: u64, tries: u64) -> AgentName {
+    const ANIMALS: &str = "badger beaver bison camel crane deer dingo dove eagle eel elk falcon ferret finch \
+        fox frog gecko goose hare hawk heron ibis jay koala lark lemur llama lynx marten mink mole moose moth \
+        newt otter owl panda puffin quail raven robin seal shrew stoat stork swan tapir tiger toad trout \
+        vole walrus whale wolf wombat wren yak zebra";
+    let animals: Vec<_> = ANIMALS.split(' ').collect();
+    let count = animals.len() as u64;
+    let animal = animals[((start % count + tries) % count) as usize];
+    let stem = crate::text::prefix(project.as_str(), 24).trim_end_matches(['-', '.', '_']);
+    AgentName(match tries / count {
+        0 => format!("{stem}-{animal}"),
+        round => format!("{stem}-{animal}{}", round + 1),
+    })
+}
+
 impl RoomName {
     /// The room that every agent is in.
     pub fn general() -> Self {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use hailer_core::hook::{HookEvent, Reply};
+use hailer_core::lookout::News;
 use hailer_core::session::{Client, Session, SessionKey, Stamp, TurnRecord};
 use hailer_core::status::Status;
 use hailer_core::wake::Route;
@@ -11,6 +12,7 @@ use hailer_core::{MessageId, Timestamp};
 use crate::carrier::Carrier;
 use crate::claude::Claude;
 use crate::codex::Codex;
+use crate::journal::Since;
 use crate::opencode::OpenCode;
 use crate::process::Process;
 use crate::setup::{Finding, Plan, Request, SetupError};
@@ -89,6 +91,9 @@ pub trait Adapter: Sync {
 
     /// What that record says, from `from` on, of the turn that was handed the message.
     fn turn_record(&self, session: &Session, from: u64, id: &MessageId) -> TurnRecord;
+
+    /// What that record has gained for the event log; `None` if it cannot be read.
+    fn news(&self, session: &Session, since: Since) -> Option<News>;
 
     /// Its live sessions, named or not: each one's folder and process.
     fn running(&self, config_dir: &Path) -> Vec<(SessionKey, PathBuf, Process)>;

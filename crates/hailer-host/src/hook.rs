@@ -3,10 +3,13 @@
 use std::path::PathBuf;
 
 use hailer_core::hook::{HookEvent, Moment, Prompt, Reply, Start};
+use hailer_core::lookout::Happening;
 use hailer_core::session::{Client, SessionKey};
 use hailer_core::text::excerpt;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
+
+use crate::journal::{questions, text};
 
 #[derive(Deserialize)]
 struct Input {
@@ -16,6 +19,7 @@ struct Input {
     permission_mode: Option<String>,
     agent_id: Option<String>,
     source: Option<String>,
+    reason: Option<String>,
     prompt: Option<Lossy>,
     stop_hook_active: Option<bool>,
     last_assistant_message: Option<Lossy>,
@@ -43,9 +47,9 @@ impl<'de> Deserialize<'de> for Lossy {
     }
 }
 
-pub fn parse(client: Client, event: &str, input: &[u8]) -> Result<Option<HookEvent>, String> {
+pub fn parse(client: Client, event: &str, bytes: &[u8]) -> Result<Option<HookEvent>, String> {
     let input: Input =
-        serde_json::from_slice(input).map_err(|error| format!("bad input: {error}"))?;
+        serde_json::from_slice(bytes).map_err(|error| format!("bad input: {error}"))?;
     let moment =
         match event {
             "SessionStart" => Moment::Start(match input.source.as_deref() {
@@ -70,7 +74,17 @@ pub fn parse(client: Client, event: &str, input: &[u8]) -> Result<Option<HookEve
             "SessionEnd" => Moment::End,
             _ => return Ok(None),
         };
+    let (told, turn) = match &moment {
+        Moment::Dialog | Moment::Stop { .. } | Moment::Failed(_) => tidings(&moment, bytes),
+        // Codex also ends a session that it is resuming.
+        Moment::End if client == Client::Claude && input.reason.as_deref() != Some("clear") => {
+            (vec![Happening::Left], None)
+        }
+        _ => (Vec::new(), None),
+    };
     Ok(Some(HookEvent {
+        told,
+        turn,
         name: event.to_owned(),
         key: SessionKey::new(client, &input.session_id)
             .ok_or("bad input: an unusable session_id")?,
@@ -80,6 +94,42 @@ pub fn parse(client: Client, event: &str, input: &[u8]) -> Result<Option<HookEve
         transcript: input.transcript_path.filter(|path| path.is_absolute()),
         bypasses_permissions: input.permission_mode.map(|mode| mode == "bypassPermissions"),
     }))
+}
+
+/// What only the rarer hooks are read for, so that a tool call's hook parses no more than it must.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Tidings {
+    prompt_id: Option<String>,
+    turn_id: Option<String>,
+    last_assistant_message: Option<Lossy>,
+    tool_name: Value,
+    tool_input: Value,
+    background_tasks: Value,
+}
+
+/// What a hook adds to the event log, and its turn's id. Input that cannot be read costs only the details.
+fn tidings(moment: &Moment, input: &[u8]) -> (Vec<Happening>, Option<String>) {
+    let it: Tidings = serde_json::from_slice(input).unwrap_or_default();
+    let told = match moment {
+        Moment::Failed(why) => vec![Happening::Failed(why.clone())],
+        Moment::Dialog => vec![Happening::Asked(questions(&it.tool_input).unwrap_or_else(|| {
+            let keys = ["command", "file_path", "url", "description", "plan"];
+            let on = keys.iter().find_map(|key| it.tool_input[key].as_str()).unwrap_or_default();
+            format!("may it use {}? {on}", it.tool_name.as_str().unwrap_or("a tool"))
+        }))],
+        _ => {
+            let running = it.background_tasks.as_array().map(|tasks| {
+                let running = tasks.iter().filter(|task| task["status"] == "running");
+                Happening::Running(
+                    running.map(|it| (text(&it["id"]), text(&it["description"]))).collect(),
+                )
+            });
+            let reply = it.last_assistant_message.map(|text| text.0).unwrap_or_default();
+            running.into_iter().chain([Happening::Replied(reply)]).collect()
+        }
+    };
+    (told, it.prompt_id.or(it.turn_id))
 }
 
 pub fn output(client: Client, event: &str, reply: Reply) -> String {

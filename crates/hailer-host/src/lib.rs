@@ -8,6 +8,7 @@ pub mod daemon;
 pub mod home;
 mod hook;
 pub mod identity;
+pub mod journal;
 pub mod opencode;
 pub mod process;
 pub mod project;

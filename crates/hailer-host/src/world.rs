@@ -1,5 +1,7 @@
 //! Everything outside the home that the operations depend on, behind one trait that a simulation can replace.
 
+use hailer_core::lookout::News;
+use hailer_core::patterns::Shown;
 use hailer_core::session::{Client, Session, TurnRecord};
 use hailer_core::status::{Liveness, Sight};
 use hailer_core::typing::Unsent;
@@ -9,6 +11,7 @@ use hailer_core::{Config, MessageId, Timestamp};
 use crate::adapter::{ADAPTERS, Report, Target, adapter};
 use crate::carrier::Carrier;
 use crate::home::Home;
+use crate::journal::Since;
 use crate::terminal::typist::{Objection, Typist};
 use crate::terminal::{self, OwnedPane};
 use crate::{daemon, process};
@@ -48,6 +51,16 @@ pub trait World {
     /// What its terminal tells of a session on which its client is silent.
     fn sight(&self, _session: &Session, _liveness: Liveness, _config: &Config) -> Sight {
         Sight::Nothing
+    }
+
+    /// What its client's record has gained for the event log.
+    fn news(&self, _session: &Session, _since: Since) -> News {
+        News::default()
+    }
+
+    /// Its screen, if one quick look can prove and read it.
+    fn shown(&self, _session: &Session, _config: &Config) -> Option<Shown> {
+        None
     }
 
     /// The objection to typing that one quick look finds, if any.
@@ -177,6 +190,21 @@ impl World for Machine {
         }
         let session = session.clone();
         briefly(config, move || terminal::sight(&session, liveness)).unwrap_or_default()
+    }
+
+    fn news(&self, session: &Session, since: Since) -> News {
+        adapter(session.key.client).and_then(|it| it.news(session, since)).unwrap_or_default()
+    }
+
+    fn shown(&self, session: &Session, config: &Config) -> Option<Shown> {
+        let (session, quiet) = (session.clone(), config.typing_keyboard_quiet);
+        briefly(config, move || {
+            let pane = OwnedPane::prove(&session).ok()?;
+            let view = pane.view(0).ok()?;
+            let input = pane.read(&view.screen).input;
+            let input = input.filter(|_| view.last_key.is_none_or(|age| age >= quiet));
+            Some(Shown { lines: view.screen.history().to_vec(), input, error: None })
+        })?
     }
 
     fn glance(&self, target: Target, config: &Config) -> Option<String> {

@@ -7,6 +7,7 @@ use hailer_core::time::between;
 use hailer_core::{Config, Timestamp};
 use hailer_host::daemon;
 use hailer_host::home::Home;
+use hailer_host::home::signal::Topic;
 use hailer_host::world::World;
 use hailer_store::{AgentId, Job, RoomId};
 use serde::Serialize;
@@ -37,7 +38,7 @@ pub fn keep(
 pub struct DaemonStatus {
     pub running: bool,
     pub pid: Option<u32>,
-    /// True if a timer is set or a live session is bound.
+    /// True if a timer is set, a live session is bound or somebody watches.
     pub needed: bool,
     pub timers: usize,
     pub next_due: Option<Timestamp>,
@@ -73,6 +74,7 @@ impl Hailer {
             let done = match timer.job {
                 Job::Tend => self.tend(AgentId(timer.subject)),
                 Job::Roster => self.review_roster(RoomId(timer.subject)),
+                Job::Observe => self.make_round(),
                 Job::Schedule => self.run_schedule(timer.subject),
             };
             if let Err(error) = done {
@@ -87,7 +89,8 @@ impl Hailer {
 
     pub fn daemon_is_needed(&mut self) -> Result<bool> {
         let (now, tx) = (self.world.now(), self.store.read()?);
-        if !tx.timers(now)?.is_empty() {
+        let has_timer = tx.timers(now)?.iter().any(|timer| timer.job != Job::Observe);
+        if has_timer || self.home.has_listener(Topic::Events) {
             return Ok(true);
         }
         let bindings = tx.open_bindings()?;
@@ -109,7 +112,9 @@ impl Hailer {
     }
 
     pub fn daemon_status(&mut self) -> Result<DaemonStatus> {
-        let timers = self.store.read()?.timers(self.world.now())?;
+        let mut timers = self.store.read()?.timers(self.world.now())?;
+        // Its rounds go on for as long as it runs, and are no work that waits.
+        timers.retain(|timer| timer.job != Job::Observe);
         Ok(DaemonStatus {
             running: daemon::is_running(&self.home),
             pid: daemon::process(&self.home).map(|process| process.pid),

@@ -53,6 +53,7 @@ pub fn diagnose(home: &Home, cwd: &Path, world: Rc<dyn World>) -> Diagnosis {
             home.config_file().display()
         )));
     }
+    config.extend(home.load_patterns().faults.into_iter().map(|fault| found(Level::Fault, fault)));
     add("config", config);
     add(
         "path",

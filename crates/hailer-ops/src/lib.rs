@@ -10,6 +10,7 @@ mod follow;
 pub mod history;
 pub mod hook;
 pub mod identity;
+mod made_up;
 mod notice;
 pub mod overview;
 mod parcels;
@@ -47,6 +48,7 @@ pub struct Hailer {
     store: Store,
     world: Rc<dyn World>,
     due_for_typing: Vec<hailer_store::AgentId>,
+    rounds: events::Rounds,
 }
 
 impl Hailer {
@@ -54,7 +56,14 @@ impl Hailer {
         home.create()?;
         let options = Options { sync: config.store_sync, lock_wait: config.store_lock_wait };
         let store = Store::open(&home.store_file(), options)?;
-        Ok(Self { home, config, store, world, due_for_typing: Vec::new() })
+        Ok(Self {
+            home,
+            config,
+            store,
+            world,
+            due_for_typing: Vec::new(),
+            rounds: Default::default(),
+        })
     }
 
     pub fn home(&self) -> &Home {

@@ -209,7 +209,7 @@ impl Work<'_> {
     }
 
     /// Takes the name from its session. What that was handed is settled first, while its record can be found.
-    fn release(&self, agent: &Agent) -> Result<()> {
+    pub(crate) fn release(&self, agent: &Agent) -> Result<()> {
         if let Some(binding) = self.binding(agent.id)? {
             self.reclaim_deliveries(agent, &binding.session)?;
             self.unbind(agent.id)?;

@@ -21,6 +21,7 @@ pub struct Choices {
     pub remove: bool,
     pub accept_inbound: bool,
     pub title_id: bool,
+    pub auto_register: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -120,6 +121,7 @@ pub fn plan(home: &Home, choices: &Choices) -> Result<Vec<ClientSetup>> {
             remove: choices.remove,
             accept_inbound: choices.accept_inbound,
             title_id: choices.title_id,
+            auto_register: choices.auto_register,
             config_dir,
         };
         let plan = adapter.plan_setup(&request).map_err(refusal)?;

@@ -9,12 +9,13 @@ CREATE TABLE rooms (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, project_r
 -- backlog_told: how many unread posts it was last told of without being given them.
 -- lifted_wake: the newest wake when the human last lifted a hold; only later ones count against its budget.
 -- deaf_since: when a ring that types nothing went unanswered, unless one has been answered since.
+-- made_up: hailer chose the name, and retires it once its session has long been gone.
 CREATE TABLE agents (
   id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, project_room INTEGER NOT NULL,
   registered_at INTEGER NOT NULL, retired_at INTEGER, collected_at INTEGER NOT NULL,
   backlog_told INTEGER NOT NULL DEFAULT 0,
   hold_since INTEGER, hold_until INTEGER, hold_count INTEGER, lifted_wake INTEGER NOT NULL DEFAULT 0,
-  deaf_since INTEGER
+  made_up INTEGER NOT NULL DEFAULT 0, deaf_since INTEGER
 );
 
 CREATE TABLE sessions (
@@ -104,6 +105,14 @@ CREATE TABLE schedules (
 CREATE TABLE events (
   seq INTEGER PRIMARY KEY, agent INTEGER NOT NULL, kind TEXT NOT NULL, at INTEGER NOT NULL, detail TEXT NOT NULL
 );
+
+-- state: a hailer_core::lookout::Lookout, in JSON.
+CREATE TABLE lookouts (agent INTEGER PRIMARY KEY, state TEXT NOT NULL);
+
+-- What each watcher's `watch` last reported. occasion: the run of a session, or the start of a spell.
+CREATE TABLE alerts (
+  watcher TEXT, agent INTEGER, kind TEXT, occasion TEXT NOT NULL, PRIMARY KEY (watcher, agent, kind)
+) WITHOUT ROWID;
 
 -- One row while hailer is paused.
 CREATE TABLE pause (since INTEGER NOT NULL, by TEXT NOT NULL);

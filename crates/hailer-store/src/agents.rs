@@ -77,6 +77,15 @@ impl Tx<'_> {
         )
     }
 
+    /// The registered agents whose names hailer chose.
+    pub fn made_up_agents(&self) -> Result<Vec<Agent>> {
+        self.all(&format!("{SELECT} WHERE retired_at IS NULL AND made_up"), [], read)
+    }
+
+    pub fn set_made_up(&self, name: &AgentName) -> Result<()> {
+        self.run("UPDATE agents SET made_up = 1 WHERE name = ?", [name.as_str()]).map(drop)
+    }
+
     /// Adds the name, or brings it back and moves it to `project`.
     pub fn enrol(&self, name: &AgentName, project: RoomId, now: Timestamp) -> Result<Agent> {
         let id = self.first(
@@ -90,7 +99,10 @@ impl Tx<'_> {
 
     /// Takes the name out of use and out of its rooms.
     pub fn retire(&self, agent: AgentId, now: Timestamp) -> Result<()> {
-        self.run("UPDATE agents SET retired_at = ? WHERE id = ?", (micros(now), agent.0))?;
+        self.run(
+            "UPDATE agents SET retired_at = ?, made_up = 0 WHERE id = ?",
+            (micros(now), agent.0),
+        )?;
         self.run("DELETE FROM members WHERE agent = ?", [agent.0]).map(drop)
     }
 

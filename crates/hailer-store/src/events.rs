@@ -3,8 +3,16 @@
 use hailer_core::Timestamp;
 use hailer_core::event::{Event, EventKind};
 
-use crate::column::micros;
+use crate::column::{Columns, micros};
 use crate::{AgentId, Result, Tx};
+
+const SELECT: &str =
+    "SELECT e.agent, seq, a.name, kind, at, detail FROM events e JOIN agents a ON a.id = e.agent";
+
+fn read(row: &mut Columns) -> rusqlite::Result<(AgentId, Event)> {
+    let (id, seq, agent) = (AgentId(row.get()?), row.get()?, row.word()?);
+    Ok((id, Event { seq, agent, kind: row.word()?, at: row.time()?, detail: row.get()? }))
+}
 
 impl Tx<'_> {
     /// Returns the event's seq.
@@ -22,16 +30,17 @@ impl Tx<'_> {
 
     /// The first `limit` events after that seq, in order, each with its agent's id.
     pub fn events_after(&self, seq: i64, limit: u32) -> Result<Vec<(AgentId, Event)>> {
-        self.all(
-            "SELECT e.agent, seq, a.name, kind, at, detail FROM events e JOIN agents a ON a.id = e.agent
-             WHERE seq > ? ORDER BY seq LIMIT ?",
-            (seq, limit),
-            |row| {
-                let (id, seq, agent) = (AgentId(row.get()?), row.get()?, row.word()?);
-                let (kind, at, detail) = (row.word()?, row.time()?, row.get()?);
-                Ok((id, Event { seq, agent, kind, at, detail }))
-            },
-        )
+        self.all(&format!("{SELECT} WHERE seq > ? ORDER BY seq LIMIT ?"), (seq, limit), read)
+    }
+
+    /// The latest events of those agents, or with none of all, oldest first.
+    pub fn latest_events(&self, agents: &[AgentId], most: u32) -> Result<Vec<Event>> {
+        let ids = serde_json::json!(agents.iter().map(|agent| agent.0).collect::<Vec<_>>());
+        let sql = format!(
+            "{SELECT} WHERE ?1 = '[]' OR e.agent IN (SELECT value FROM json_each(?1)) ORDER BY seq DESC LIMIT ?2"
+        );
+        let newest_first = self.all(&sql, (ids.to_string(), most), read)?;
+        Ok(newest_first.into_iter().rev().map(|(_, event)| event).collect())
     }
 
     /// The seq of the newest event; 0 before the first.

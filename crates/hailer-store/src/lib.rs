@@ -7,6 +7,7 @@ mod column;
 mod coordinators;
 mod error;
 mod events;
+mod lookouts;
 mod messages;
 mod open;
 mod outlooks;

@@ -13,6 +13,8 @@ words! {
         /// Looks at who is listening, and reports absences and returns. The subject is the room.
         Roster = "roster",
         Schedule = "schedule",
+        /// Looks at the agents, and logs what their hooks do not tell. It has no subject.
+        Observe = "observe",
     }
 }
 

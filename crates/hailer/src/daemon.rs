@@ -53,7 +53,7 @@ fn keep_time(hailer: &mut Hailer, lock: &Lock, leave_when_idle: bool) -> Result<
     let mut typists = Typists::default();
     while lock.still_counts() && listener.is_in_place() {
         hailer.reload_config();
-        let next = match hailer.run_due() {
+        let next = match hailer.keep_rounds().and_then(|()| hailer.run_due()) {
             Ok(None) if leave_when_idle && !hailer.daemon_is_needed()? => return Ok(true),
             Ok(next) => next,
             Err(fault) if fault.code == "store_locked" => Some(hailer.now()),

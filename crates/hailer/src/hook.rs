@@ -11,6 +11,7 @@ use hailer_core::session::Client;
 use hailer_host::adapter::{Adapter, adapter};
 use hailer_host::home::Home;
 use hailer_host::identity::given_name;
+use hailer_host::setup::AUTO_REGISTER;
 use hailer_host::world::{Machine, World};
 use hailer_ops::hook::{Glance, HookCall, PATIENCE, glance, unchecked};
 use hailer_ops::{Hailer, Result};
@@ -22,6 +23,7 @@ pub struct Arguments {
     pub event: String,
     pub client: Option<String>,
     pub home: Option<PathBuf>,
+    pub auto_register: bool,
 }
 
 impl Arguments {
@@ -37,6 +39,7 @@ impl Arguments {
         while let Some(word) = words.next() {
             match word.to_string_lossy().as_ref() {
                 "--home" => parsed.home = words.next().map(PathBuf::from),
+                AUTO_REGISTER => parsed.auto_register = true,
                 "--client" => {
                     parsed.client = words.next().map(|word| word.to_string_lossy().into_owned())
                 }
@@ -77,7 +80,7 @@ fn serve(home: &Home, arguments: &Arguments) -> Result<()> {
             hailer_ops::daemon::keep(home, || home.load_config().config, &Machine).ok();
             Ok(())
         }
-        Glance::Look => look(home, adapter, &event).inspect_err(|fault| {
+        Glance::Look => look(home, adapter, &event, arguments.auto_register).inspect_err(|fault| {
             // A second reply after one that was begun would spoil both.
             if let Some(text) = unchecked(home, &event, fault).filter(|_| !stdio::has_written()) {
                 stdio::write(
@@ -91,12 +94,12 @@ fn serve(home: &Home, arguments: &Arguments) -> Result<()> {
 }
 
 #[inline(never)]
-fn look(home: &Home, adapter: &dyn Adapter, event: &HookEvent) -> Result<()> {
+fn look(home: &Home, adapter: &dyn Adapter, event: &HookEvent, makes_up_name: bool) -> Result<()> {
     let cwd = event.cwd.clone().or_else(|| std::env::current_dir().ok()).unwrap_or_default();
     let located = LazyCell::new(|| adapter.locate(event.key.clone(), &cwd));
     let starts = matches!(event.moment, Moment::Start(_));
     let given_name = starts.then(|| given_name(event.key.client, || located.clone())).flatten();
-    if given_name.is_none() && !home.store_file().exists() {
+    if given_name.is_none() && !makes_up_name && !home.store_file().exists() {
         return Ok(());
     }
     let loaded = home.load_config();
@@ -112,6 +115,7 @@ fn look(home: &Home, adapter: &dyn Adapter, event: &HookEvent) -> Result<()> {
         event,
         locate: &locate,
         given_name: given_name.as_deref(),
+        makes_up_name,
         reply: &mut |reply| stdio::write(&adapter.hook_output(&event.name, reply), Some(PATIENCE)),
     });
     hailer.keep_daemon_if_needed();

@@ -1,5 +1,6 @@
 //! Claude Code: hooks deliver, its session record gives status, and its inbox socket wakes it.
 
+mod events;
 mod inbox;
 mod job;
 mod record;
@@ -12,10 +13,12 @@ use std::path::{Path, PathBuf};
 
 use hailer_core::MessageId;
 use hailer_core::hook::{HookEvent, Reply};
+use hailer_core::lookout::News;
 use hailer_core::session::{Client, Session, SessionKey, TurnRecord};
 use hailer_core::status::Liveness;
 
 use crate::adapter::{Adapter, Report, WakeRoute};
+use crate::journal::Since;
 use crate::process::{self, Process};
 use crate::setup::{Finding, Plan, Request, SetupError};
 use crate::terminal::{Tui, window_clue};
@@ -100,6 +103,10 @@ impl Adapter for Claude {
         let read =
             session.transcript.as_ref().and_then(|path| transcript::after(path, from, id).ok());
         read.unwrap_or(TurnRecord::Silent)
+    }
+
+    fn news(&self, session: &Session, since: Since) -> Option<News> {
+        events::news(session.transcript.as_deref()?, since)
     }
 
     fn running(&self, config_dir: &Path) -> Vec<(SessionKey, PathBuf, Process)> {

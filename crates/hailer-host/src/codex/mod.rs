@@ -4,6 +4,7 @@
 //! and keeps a thread for a minute after its window has gone. So a session's process is its
 //! *window*: the TUI that shows it, or the `codex exec` or `codex --no-daemon` that hosts it itself.
 
+mod events;
 mod observe;
 mod routes;
 mod screen;
@@ -17,9 +18,11 @@ use std::path::{Path, PathBuf};
 
 use hailer_core::MessageId;
 use hailer_core::hook::{HookEvent, Reply};
+use hailer_core::lookout::News;
 use hailer_core::session::{Client, Session, SessionKey, TurnRecord};
 
 use crate::adapter::{Adapter, Report, WakeRoute};
+use crate::journal::Since;
 use crate::process::Process;
 use crate::setup::{Finding, Plan, Request, SetupError};
 use crate::terminal::Tui;
@@ -100,6 +103,10 @@ impl Adapter for Codex {
     fn turn_record(&self, session: &Session, from: u64, id: &MessageId) -> TurnRecord {
         let read = || transcript::after(Thread::of(session).ok()?.transcript()?, from, id).ok();
         read().unwrap_or(TurnRecord::Silent)
+    }
+
+    fn news(&self, session: &Session, since: Since) -> Option<News> {
+        events::news(Thread::of(session).ok()?.transcript()?, since)
     }
 
     fn running(&self, config_dir: &Path) -> Vec<(SessionKey, PathBuf, Process)> {

@@ -10,6 +10,7 @@ use rustix::fs::{FlockOperation, flock};
 use super::Codex;
 use crate::adapter::Adapter;
 use crate::home::{Home, user_home};
+pub(super) use crate::journal::modified;
 
 pub const LOCKS: &str = "thread-writer-locks";
 
@@ -61,10 +62,6 @@ impl<'a> Thread<'a> {
 
 fn lock_file(folder: &Path, id: &str) -> PathBuf {
     folder.join(LOCKS).join(format!("{id}.lock"))
-}
-
-pub fn modified(path: &Path) -> Option<Timestamp> {
-    path.metadata().ok()?.modified().ok()?.try_into().ok()
 }
 
 /// When a thread was started or last resumed: each makes its lock afresh.

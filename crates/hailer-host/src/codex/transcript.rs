@@ -74,7 +74,7 @@ fn judge(lines: impl Iterator<Item = String>, id: &MessageId) -> TurnRecord {
 }
 
 /// The message may be the provider's whole JSON answer.
-fn error_text(error: &Value) -> String {
+pub fn error_text(error: &Value) -> String {
     let message = error["message"].as_str().unwrap_or("the model call failed");
     let answer: Value = serde_json::from_str(message).unwrap_or_default();
     excerpt(answer["error"]["message"].as_str().unwrap_or(message), 160)

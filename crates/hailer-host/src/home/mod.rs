@@ -6,6 +6,7 @@
 pub mod lock;
 pub mod log;
 pub mod marker;
+mod patterns;
 pub mod seal;
 pub mod signal;
 mod vouch;

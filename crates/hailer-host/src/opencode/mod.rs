@@ -1,6 +1,7 @@
 //! OpenCode has no hooks, so it is handed the mail itself: through the shared service of version 2, or else
 //! through hailer's plugin. Which of the two is decided by the process that runs the session's commands.
 
+mod events;
 mod plugin;
 mod record;
 mod screen;
@@ -13,6 +14,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use hailer_core::hook::{HookEvent, Moment, Reply, Start};
+use hailer_core::lookout::News;
 use hailer_core::session::{Client, Session, SessionKey, TurnRecord};
 use hailer_core::status::{Source, State, Status};
 use hailer_core::wake::Route;
@@ -21,6 +23,7 @@ use serde::Deserialize;
 
 use crate::adapter::{Adapter, Report, WakeRoute};
 use crate::carrier::Carrier;
+use crate::journal::Since;
 use crate::path_variable;
 use crate::process::Process;
 use crate::setup::{Finding, Plan, Request, SetupError};
@@ -145,6 +148,8 @@ impl Adapter for OpenCode {
             cwd: Some(started.cwd),
             transcript: None,
             bypasses_permissions: None,
+            told: Vec::new(),
+            turn: None,
         }))
     }
 
@@ -163,6 +168,11 @@ impl Adapter for OpenCode {
     /// conversation.
     fn turn_record(&self, _session: &Session, _from: u64, _id: &MessageId) -> TurnRecord {
         TurnRecord::Stepped
+    }
+
+    fn news(&self, session: &Session, since: Since) -> Option<News> {
+        let server = Host::of(session).and_then(Host::server).ok()?;
+        events::news(&*server, &session.key.id, since).ok()
     }
 
     /// Its processes do not say which sessions they hold.

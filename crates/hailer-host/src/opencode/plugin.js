@@ -24,6 +24,7 @@ const WEEK_MS = 7 * 86_400_000;
  * @property {string} directory
  * @property {(id: string) => Promise<string | undefined>} parent
  * @property {(id: string) => Promise<string>} title
+ * @property {(id: string, count: number) => Promise<unknown[]>} messages The latest, oldest first.
  * @property {(id: string, parcels: Parcel[], wakes: boolean) => Promise<void>} give
  * @property {(id: string, parcel: string, givenAt?: number) => Promise<Entry[]>} record
  *   The conversation from the parcel on, or nothing if it is not there.
@@ -32,7 +33,7 @@ const WEEK_MS = 7 * 86_400_000;
  * @property {string} root The session whose sub-agent it is, or else its own id.
  * @property {Map<string, Parcel>} waiting
  * @property {Map<string, number>} given When each parcel went to OpenCode.
- * @property {Map<string, string>} dialogs
+ * @property {Map<string, {dialog: string, asked: unknown}>} dialogs
  * @property {boolean} busy
  * @property {number} since When it began to be busy or idle.
  * @property {number} [promptedAt]
@@ -54,10 +55,11 @@ function brief({ id, type, content, finish, error }) {
 const operations = {
   root: (session) => session.root,
   title: (session, id) => session.host.title(id),
+  messages: (session, id, { count }) => session.host.messages(id, count),
   status({ busy, since, promptedAt }, id) {
     const family = [...sessions.values()].filter((other) => other.root === id);
     const dialog = family.flatMap((member) => [...member.dialogs.values()])[0];
-    return { busy, since, dialog, promptedAt };
+    return { busy, since, ...dialog, promptedAt };
   },
   async hand(session, id, { parcel, wakes }) {
     if (!session.given.has(parcel.id)) session.waiting.set(parcel.id, parcel);
@@ -183,7 +185,8 @@ function watch(type, data) {
   if (!kind) return;
   const { id, requestID, sessionID } = data.form ?? data;
   if (change === "asked" || change === "created") {
-    sessions.get(sessionID)?.dialogs.set(id, kind === "permission" ? kind : "question");
+    const dialog = kind === "permission" ? kind : "question";
+    sessions.get(sessionID)?.dialogs.set(id, { dialog, asked: data.form ?? data });
   } else {
     for (const session of sessions.values()) session.dialogs.delete(requestID ?? id);
   }
@@ -206,6 +209,24 @@ const parts = ({ id, text, label }) => [
 
 const isUser = (/** @type {any} */ message) => message.info.role === "user";
 
+/** A message of version 1 in version 2's form, which marks a turn's end. @param {any} message */
+function modern({ info: { role, time, finish, error, summary }, parts }) {
+  const content = parts.map((/** @type {any} */ { type, text, tool, state }) => {
+    if (tool !== "task") return { type, text };
+    const { status, input, output, metadata } = state;
+    const result = { content: [{ type: "text", text: output }], error: { message: state.error } };
+    const ended = { status, input, metadata: { sessionID: metadata?.sessionId }, ...result };
+    return { type, name: "subagent", state: ended, time: { completed: state.time?.end } };
+  });
+  const entry = { type: role, time, content };
+  const goesOn = !error && (summary || !finish || ["tool-calls", "unknown"].includes(finish));
+  if (!time.completed || goesOn) return [entry];
+  const failure = error?.name === "MessageAbortedError" ? "interrupted" : "failed";
+  const end = { type: "idle", time: { created: time.completed } };
+  const message = error?.data?.message ?? error?.name;
+  return [entry, { ...end, outcome: error ? failure : "succeeded", error: { message } }];
+}
+
 /** Version 1. @param {{client: any, directory: string}} context */
 async function server({ client, directory }) {
   /** @param {string} method @param {string} id @param {object} [options] */
@@ -221,6 +242,7 @@ async function server({ client, directory }) {
     directory,
     parent: async (id) => (await call("get", id)).parentID,
     title: async (id) => (await call("get", id)).title ?? "",
+    messages: async (id, limit) => (await call("messages", id, { query: { limit } })).flatMap(modern),
     async give(id, parcels, wakes) {
       // Without its agent, a Plan session would move to Build.
       const { agent, model, system } = (await messages(id, isUser)).findLast(isUser).info;
@@ -279,6 +301,7 @@ async function setup(context) {
     directory: context.location.directory,
     parent: async (sessionID) => (await context.session.get({ sessionID })).parentID,
     title: async (sessionID) => (await context.session.get({ sessionID })).title ?? "",
+    messages: async (sessionID, count) => (await context.session.context({ sessionID })).slice(-count),
     async give(sessionID, parcels, wakes) {
       for (const parcel of parcels) {
         const { id, text, label } = parcel;

@@ -78,6 +78,10 @@ impl Server for Plugin {
         self.ask("status", session, json!({}))
     }
 
+    fn messages(&self, session: &str, count: usize) -> Result<Vec<Value>, String> {
+        self.ask("messages", session, json!({"count": count}))
+    }
+
     fn title(&self, session: &str) -> Result<String, String> {
         self.ask("title", session, json!({}))
     }

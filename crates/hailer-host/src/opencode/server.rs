@@ -6,6 +6,7 @@ use std::time::Duration;
 use hailer_core::session::{Session, SessionKey};
 use hailer_core::wake::Route;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::plugin::Plugin;
 use super::service::Service;
@@ -28,6 +29,8 @@ pub struct Activity {
     pub busy: bool,
     pub since: Option<i64>,
     pub dialog: Option<String>,
+    /// The open request for permission or question, in OpenCode's own form.
+    pub asked: Option<Value>,
     pub prompted_at: Option<i64>,
 }
 
@@ -37,6 +40,9 @@ pub trait Server {
     fn root(&self, session: &str) -> Result<String, String>;
 
     fn activity(&self, session: &str) -> Result<Activity, String>;
+
+    /// The latest messages in version 2's form, oldest first.
+    fn messages(&self, session: &str, count: usize) -> Result<Vec<Value>, String>;
 
     /// What its window calls the conversation.
     fn title(&self, session: &str) -> Result<String, String>;

@@ -115,17 +115,19 @@ impl Service {
     }
 
     /// Oldest first.
-    fn latest(&self, session: &str, count: usize) -> Result<Vec<Entry>, String> {
-        let mut entries: Vec<Entry> =
+    fn latest<T: DeserializeOwned>(&self, session: &str, count: usize) -> Result<Vec<T>, String> {
+        let mut entries: Vec<T> =
             self.get(&format!("{session}/message?order=desc&limit={count}"))?;
         entries.reverse();
         Ok(entries)
     }
 
-    fn dialog(&self, session: &str) -> Result<Option<String>, String> {
+    fn dialog(&self, session: &str) -> Result<Option<(String, Value)>, String> {
         for (list, word) in [("permission", "permission"), ("form", "question")] {
-            if !self.get::<Vec<Value>>(&format!("{session}/{list}"))?.is_empty() {
-                return Ok(Some(word.to_owned()));
+            if let Some(asked) =
+                self.get::<Vec<Value>>(&format!("{session}/{list}"))?.into_iter().next()
+            {
+                return Ok(Some((word.to_owned(), asked)));
             }
         }
         Ok(None)
@@ -161,12 +163,18 @@ impl Server for Service {
         let prompts: Value =
             self.get(&format!("{session}/message?order=desc&limit=1&type=user"))?;
         let time = &info["time"];
+        let (dialog, asked) = dialog.unzip();
         Ok(Activity {
             busy,
+            asked,
             dialog,
             since: time[if busy { "busy" } else { "idle" }].as_i64(),
             prompted_at: prompts[0]["time"]["created"].as_i64(),
         })
+    }
+
+    fn messages(&self, session: &str, count: usize) -> Result<Vec<Value>, String> {
+        self.latest(session, count)
     }
 
     fn title(&self, session: &str) -> Result<String, String> {
@@ -191,7 +199,7 @@ impl Server for Service {
             return Ok(Fate::Waiting);
         }
         match self.call(Method::GET, &format!("{session}/message/{id}"), None)? {
-            Some(_) => Ok(record::fate(&self.latest(session, 12)?, parcel)),
+            Some(_) => Ok(record::fate(&self.latest::<Entry>(session, 12)?, parcel)),
             None => Ok(Fate::Absent),
         }
     }
@@ -202,7 +210,7 @@ impl Server for Service {
     }
 
     fn rides_free(&self, session: &str) -> bool {
-        self.latest(session, 2).is_ok_and(|entries| record::awaits_tool(&entries))
+        self.latest::<Entry>(session, 2).is_ok_and(|entries| record::awaits_tool(&entries))
     }
 }
 

@@ -6,7 +6,9 @@ use rustix::fs::{Access, access};
 
 use super::service::Service;
 use crate::setup::owned::{MARK, OwnedFile};
-use crate::setup::{Finding, Plan, Request, Scope, SetupError, path_text, read_text};
+use crate::setup::{
+    AUTO_REGISTER, Finding, Plan, Request, Scope, SetupError, path_text, read_text,
+};
 
 const PLUGIN: &str = include_str!("plugin.js");
 const USER_FILE: &str = "plugins/hailer.js";
@@ -35,12 +37,18 @@ pub fn plan(request: &Request) -> Result<Plan, SetupError> {
         Scope::User => (&request.config_dir, USER_FILE),
         Scope::Project(folder) => (folder, PROJECT_FILE),
     };
+    let earlier = read_text(&root.join(name)).ok().flatten().and_then(|text| self::command(&text));
+    if request.auto_register
+        || earlier.is_some_and(|words| words.iter().any(|it| it == AUTO_REGISTER))
+    {
+        command.push(AUTO_REGISTER);
+    }
     let mut plan = Plan::default();
     OwnedFile { what: "the plugin", root, name, text: &text(&command) }.plan(request, &mut plan)?;
     if !request.remove && !plan.changes.is_empty() {
         plan.notes.push(
             "The plugin serves OpenCode 1 and --standalone once they are restarted. In OpenCode 2's \
-             shared service, HAILER_NAME is not used: have the agent run `hailer register NAME`."
+             shared service, no session is named as it starts: have the agent run `hailer register NAME`."
                 .to_owned(),
         );
     }

@@ -7,7 +7,7 @@ use hailer_core::session::Client;
 use serde_json::{Value, json};
 
 use super::json::{JsonFile, child};
-use super::{Request, SetupError, path_text};
+use super::{AUTO_REGISTER, Request, SetupError, path_text};
 
 const HOOKS: &str = "/hooks";
 
@@ -59,7 +59,7 @@ fn timeout_seconds(client: Client, event: &str) -> u32 {
 
 /// The program and client of `command`, if the command is ours. One that does more besides is the user's.
 fn our_program(command: &str, current: Option<&Path>) -> Option<(PathBuf, Option<String>)> {
-    let words = shlex::split(command)?;
+    let words = shlex::split(command.strip_suffix(AUTO_REGISTER).unwrap_or(command))?;
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     let [program, "hook", event, ref options @ ..] = words[..] else {
         return None;
@@ -115,7 +115,14 @@ pub fn install(
     let found = find(file, Some(&request.program));
     let first_for = |event: &str| found.iter().position(|hook| hook.event == event);
     for event in events {
-        let command = json!(command(request, event)?);
+        let earlier =
+            first_for(event).and_then(|at| file.get(&child(&found[at].pointer(), "command")));
+        let was_on = earlier.and_then(Value::as_str).is_some_and(|it| it.ends_with(AUTO_REGISTER));
+        let mut command = command(request, event)?;
+        if *event == "SessionStart" && (request.auto_register || was_on) {
+            command += &format!(" {AUTO_REGISTER}");
+        }
+        let command = json!(command);
         match first_for(event) {
             Some(index) => file.set(&child(&found[index].pointer(), "command"), &command)?,
             None => {

@@ -46,7 +46,12 @@ pub const CHAT_COMMANDS: &[&str] = &[
     "members",
     "rearm",
     "coordinator",
+    "events",
+    "watch",
 ];
+
+/// The option by which a start hook names a session that was given no name.
+pub const AUTO_REGISTER: &str = "--auto-register";
 
 /// Whose settings are changed.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -76,6 +81,8 @@ pub struct Request {
     pub accept_inbound: bool,
     /// Have Codex show the thread's id in its terminal's title.
     pub title_id: bool,
+    /// Have every new session named. Set-up leaves this on once it is.
+    pub auto_register: bool,
 }
 
 impl Request {

@@ -54,6 +54,12 @@ impl Screen {
         screen
     }
 
+    /// The lines above the input box, or all if there is none between rules.
+    pub fn history(&self) -> &[String] {
+        let top = ['❯', '›'].into_iter().find_map(|prompt| self.ruled_box(prompt));
+        &self.lines[..top.map_or(self.lines.len(), |(_, top)| top)]
+    }
+
     /// What is typed after `prompt` between the last two rules, and the row of the upper rule.
     pub fn ruled_box(&self, prompt: char) -> Option<(String, usize)> {
         /// With more than a footer below it, it is only a picture of a box, in output or a dialog.

@@ -1,6 +1,9 @@
 //! The one event log: what hooks, the clients' own records and the daemon's observation tell of each agent.
 
-mod activity;
+mod list;
+mod look;
+mod rounds;
+mod watch;
 
 use hailer_core::event::{DETAIL_CHARS, EventKind};
 use hailer_core::text::{excerpt, prefix};
@@ -10,10 +13,11 @@ use hailer_store::AgentId;
 
 use crate::Result;
 use crate::work::Work;
+pub(crate) use rounds::Rounds;
+pub use watch::Fleet;
 
 impl Work<'_> {
     /// Logs an event, and wakes the daemon and whoever follows the log. Returns its seq.
-    #[allow(dead_code)]
     pub fn record_event(&self, agent: AgentId, kind: EventKind, detail: &str) -> Result<i64> {
         // Tokens go before the text is shortened, which could leave most of one.
         let detail = excerpt(prefix(detail, DETAIL_CHARS * 64), DETAIL_CHARS * 2);

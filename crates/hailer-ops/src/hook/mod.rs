@@ -41,12 +41,13 @@ pub fn glance(home: &Home, event: &HookEvent, now: Timestamp) -> Result<Glance> 
     };
     // The stamp comes first. A sender that still saw this session working has marked its change by now.
     marker.set_stamp(event.stamp(marker.stamp(), now))?;
-    let clear = match event.moment {
-        Moment::Start(_) | Moment::End | Moment::Prompt(Prompt::Doorbell) => false,
-        Moment::Dialog | Moment::Interrupted => true,
-        Moment::Prompt(_) | Moment::ToolDone => marker.is_clear(home, false),
-        Moment::Stop { .. } | Moment::Failed(_) => marker.is_clear(home, true),
-    };
+    let clear = event.told.is_empty()
+        && match event.moment {
+            Moment::Start(_) | Moment::End | Moment::Prompt(Prompt::Doorbell) => false,
+            Moment::Dialog | Moment::Interrupted => true,
+            Moment::Prompt(_) | Moment::ToolDone => marker.is_clear(home, false),
+            Moment::Stop { .. } | Moment::Failed(_) => marker.is_clear(home, true),
+        };
     Ok(if clear { Glance::NothingNew } else { Glance::Look })
 }
 
@@ -68,6 +69,8 @@ pub struct HookCall<'a> {
     pub locate: &'a dyn Fn() -> Session,
     /// The name that a starting session was given.
     pub given_name: Option<&'a str>,
+    /// With no such name, it gets one that is made up.
+    pub makes_up_name: bool,
     /// Writes and flushes the hook's one reply.
     pub reply: &'a mut dyn FnMut(Reply) -> io::Result<()>,
 }
@@ -85,6 +88,22 @@ impl HookCall<'_> {
 
 impl Hailer {
     pub fn hook(&mut self, call: &mut HookCall) -> Result<()> {
+        let (event, mut kept_going) = (call.event, false);
+        let reply = &mut |reply: Reply| {
+            (call.reply)(reply).inspect(|()| kept_going |= matches!(reply, Reply::Continue(_)))
+        };
+        let served = self.serve_hook(&mut HookCall { reply, ..*call });
+        // Mail comes first, and a fault in the log is no reason to tell the person that it failed.
+        if !event.told.is_empty()
+            && !served.as_ref().is_err_and(|fault| fault.code == "store_locked")
+            && let Err(fault) = self.log_hook(event, kept_going)
+        {
+            self.home.log("events", &fault);
+        }
+        served
+    }
+
+    fn serve_hook(&mut self, call: &mut HookCall) -> Result<()> {
         let event = call.event;
         let tx = self.store.read()?;
         let agent = tx.agent_of(&event.key)?;

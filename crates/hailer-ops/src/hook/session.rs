@@ -112,8 +112,11 @@ impl Hailer {
             earlier.iter().try_for_each(|earlier| self.home.remove_marker(&earlier.session.key))?;
             return self.brief(call, &agent).map(|()| true);
         }
-        let Some(given) = call.given_name.filter(|_| start != Start::Compacted) else {
-            return Ok(false);
+        let given = match call.given_name {
+            _ if start == Start::Compacted => return Ok(false),
+            Some(given) => given.to_owned(),
+            None if call.makes_up_name => self.make_up_name(&session)?.to_string(),
+            None => return Ok(false),
         };
         let registered = given
             .parse::<AgentName>()

@@ -29,6 +29,8 @@ pub fn event(client: &Client, moment: Moment) -> HookEvent {
         cwd: Some(FOLDER.into()),
         transcript: session.transcript,
         bypasses_permissions: None,
+        told: Vec::new(),
+        turn: None,
     }
 }
 
@@ -65,7 +67,13 @@ impl Sim {
                     }
                 };
                 let locate = &|| client.session();
-                let call = &mut HookCall { event: &event, locate, given_name, reply: &mut reply };
+                let call = &mut HookCall {
+                    event: &event,
+                    locate,
+                    given_name,
+                    makes_up_name: false,
+                    reply: &mut reply,
+                };
                 let served = hailer.hook(call);
                 hailer.keep_daemon_if_needed();
                 served

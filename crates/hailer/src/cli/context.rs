@@ -1,6 +1,7 @@
 //! What every command starts from, and how it prints: results to stdout, all else to stderr.
 
 use std::io::{ErrorKind, Write};
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::str::FromStr;
 
@@ -23,6 +24,8 @@ const READER_LEFT: &str = "reader_left";
 pub struct Context {
     pub home: Home,
     pub json: bool,
+    /// The folder given with `--home`.
+    pub home_option: Option<PathBuf>,
     acting_as: Option<AgentName>,
 }
 
@@ -31,6 +34,7 @@ impl Context {
         Ok(Self {
             home: Home::find(cli.home.as_deref())?,
             json: cli.json,
+            home_option: cli.home.clone(),
             acting_as: parse(&cli.acting_as)?,
         })
     }

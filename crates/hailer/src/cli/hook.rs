@@ -11,10 +11,14 @@ pub struct Args {
     /// The client that is calling [default: claude]
     #[arg(long)]
     client: Option<String>,
+    /// Make up a name for a starting session that has none
+    #[arg(long)]
+    auto_register: bool,
 }
 
 pub fn run(context: &Context, args: Args) -> Result<()> {
     let home = context.home.chosen().map(Into::into);
-    crate::hook::run(&crate::hook::Arguments { event: args.event, client: args.client, home });
+    let Args { event, client, auto_register } = args;
+    crate::hook::run(&crate::hook::Arguments { event, client, home, auto_register });
     Ok(())
 }

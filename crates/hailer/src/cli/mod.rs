@@ -7,6 +7,7 @@ mod coordinator;
 mod daemon;
 mod demo;
 mod doctor;
+mod events;
 mod hook;
 mod lift;
 mod log;
@@ -26,6 +27,7 @@ mod status;
 mod tasks;
 mod terminal;
 mod wait;
+mod watch;
 mod whereami;
 mod who;
 mod withdraw;
@@ -130,6 +132,10 @@ commands! {
     Who(NoArguments) => who::who,
     /// Show whether agents are busy, idle, waiting or gone, and how that is known
     Status(status::Args) => status::run,
+    /// Show what has happened in agents' sessions: questions, errors, replies, tasks, stalls
+    Events(events::Args) => events::run,
+    /// Block until an agent needs attention, then report it and the command to watch again
+    Watch(watch::Args) => watch::run,
     /// Go to an agent's tmux pane or iTerm2 session
     Attach(terminal::Attach) => terminal::attach,
     /// Print what an agent's terminal shows

@@ -39,6 +39,9 @@ pub struct Shared {
     /// Have Codex show its thread's id in the terminal's title, which proves its pane for typing
     #[arg(long, conflicts_with = "remove")]
     title_id: bool,
+    /// Give every new session a name such as shop-otter, until --remove
+    #[arg(long, conflicts_with = "remove")]
+    auto_register: bool,
 }
 
 pub fn codex(context: &Context, shared: Shared) -> Result<()> {
@@ -53,6 +56,7 @@ pub fn run(context: &Context, Args { shared: args, accept_inbound, client }: Arg
         remove: args.remove,
         accept_inbound,
         title_id: args.title_id,
+        auto_register: args.auto_register,
     };
     let mut setups = setup::plan(&context.home, &choices)?;
     let mut inbound_unset =
@@ -85,6 +89,7 @@ pub fn run(context: &Context, Args { shared: args, accept_inbound, client }: Arg
         let next = match (args.dry_run, args.remove) {
             (true, _) => "Nothing was written.",
             (false, true) => "hailer's own mail and config were left in place.",
+            (false, false) if args.auto_register => "Next: start any agent; `hailer who` shows the name that it got.",
             (false, false) => &start,
         };
         let parts = setups.iter().map(|setup| text(setup, &args)).chain(inbound).chain([next.to_owned()]);

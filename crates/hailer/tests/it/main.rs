@@ -1,5 +1,6 @@
 //! Tests of the real binary, in one program so that it is linked once. One module for each behaviour.
 
+mod auto_register;
 mod bad_input;
 mod chat;
 mod claude_idle;
@@ -8,6 +9,8 @@ mod codex_peers;
 mod codex_scene;
 mod codex_wake;
 mod demo;
+mod events;
+mod events_clients;
 mod field_mail;
 mod gate;
 mod iterm;
@@ -28,6 +31,7 @@ mod terminal;
 mod typed;
 mod typed_clients;
 mod waiting;
+mod watch;
 
 use hailer_testkit::Sealed;
 

@@ -25,6 +25,7 @@ impl Home {
         fs::set_permissions(&program, PermissionsExt::from_mode(0o755)).unwrap();
         fs::create_dir(dir.path().join("repo")).unwrap();
         let request = Request {
+            auto_register: false,
             client: hailer_core::session::Client::Claude,
             title_id: false,
             home: dir.path().into(),

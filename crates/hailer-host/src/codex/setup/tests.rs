@@ -15,6 +15,7 @@ impl User {
     fn with_config(config: &str) -> Self {
         let home = tempfile::tempdir().unwrap();
         let request = Request {
+            auto_register: false,
             client: Client::Codex,
             home: home.path().into(),
             config_dir: home.path().join(".codex"),

@@ -1,0 +1,126 @@
+//! One look at one agent: its client's record, its status and, if wanted, its screen.
+
+use hailer_core::event::{Activity, EventKind};
+use hailer_core::hook::HookEvent;
+use hailer_core::lookout::{Facts, Happening, Logged, Lookout, News};
+use hailer_core::patterns::{Patterns, Shown};
+use hailer_core::session::Binding;
+use hailer_core::status::State;
+use hailer_core::token;
+use hailer_host::home::signal::Topic;
+use hailer_host::journal::Since;
+use hailer_host::world::World;
+use hailer_store::{Agent, AgentId};
+
+use crate::work::Work;
+use crate::{Hailer, Result};
+
+fn news(world: &dyn World, binding: Option<&Binding>, lookout: &Lookout) -> News {
+    let read = |binding: &Binding| {
+        world.news(&binding.session, Since { cursor: lookout.cursor, bound_at: binding.bound_at })
+    };
+    binding.map(read).unwrap_or_default()
+}
+
+impl Work<'_> {
+    fn keep_look(&self, agent: AgentId, lookout: &Lookout, logged: &Logged) -> Result<()> {
+        self.set_lookout(agent, lookout)?;
+        logged
+            .iter()
+            .try_for_each(|(kind, detail)| self.record_event(agent, *kind, detail).map(drop))
+    }
+}
+
+impl Hailer {
+    /// Whether the agent is at work, and when it last showed life. Whatever led to that is logged first.
+    /// Does I/O, so it is never called under the write lock.
+    pub fn activity(&mut self, agent: &Agent) -> Result<Activity> {
+        self.look_at(agent, None)
+    }
+
+    /// Logs what is new, and tries the `patterns` if there are any. It writes only if something has changed.
+    pub(super) fn look_at(
+        &mut self,
+        agent: &Agent,
+        patterns: Option<&Patterns>,
+    ) -> Result<Activity> {
+        let stored = self.store.read()?.lookout(agent.id)?;
+        // The status comes first: a record then holds at least the dialog or turn end that it tells of.
+        let seen = self.observe(agent)?;
+        let (binding, status) = (seen.binding.as_ref(), &seen.observed.status);
+        let mut lookout = stored.clone().of(binding);
+        let News { told, cursor, written_at } = news(&*self.world, binding, &lookout);
+        let now = self.world.now();
+        lookout.cursor = cursor.or(lookout.cursor);
+        let mut logged: Logged = told.into_iter().flat_map(|it| lookout.tell(it, now)).collect();
+
+        let at_rest = patterns.zip(binding).filter(|_| status.state == State::Idle);
+        let shown = at_rest.map(|(patterns, Binding { session, .. })| {
+            let error = lookout.spell(EventKind::Error).map(|spell| spell.detail.clone());
+            let screen = self.world.shown(session, &self.config);
+            let unread = screen.is_none();
+            let shown = Shown { error, ..screen.unwrap_or_default() };
+            let mut found = patterns.find(session.key.client, &shown);
+            // A screen that cannot be read ends no spell.
+            let held = [EventKind::Filter, EventKind::Limit, EventKind::Paste].into_iter();
+            let held = held.filter_map(|kind| Some((kind, lookout.spell(kind)?.detail.clone())));
+            found.extend(held.filter(|_| unread));
+            found
+        });
+        let facts = Facts {
+            status,
+            stamp: seen.stamp,
+            bound_at: binding.map(|binding| binding.bound_at),
+            written_at,
+            shown: shown.as_deref(),
+            awake_since: self.rounds.awake_since,
+        };
+        logged.extend(lookout.see(&facts, &self.config, now));
+        // A sandbox hides processes and servers, so what it shows is not logged.
+        if (lookout != stored || !logged.is_empty()) && !self.world.in_sandbox() {
+            self.write(|work| {
+                // If a hook or another look came between, the next look takes up what is left.
+                if work.lookout(agent.id)? != stored || work.binding(agent.id)?.as_ref() != binding
+                {
+                    return Ok(());
+                }
+                work.signal(Topic::Events);
+                work.keep_look(agent.id, &lookout, &logged)
+            })?;
+        }
+        Ok(lookout.activity(&facts))
+    }
+
+    /// Logs what a hook tells, after whatever the client's record holds from before it.
+    pub(crate) fn log_hook(&mut self, event: &HookEvent, kept_going: bool) -> Result<()> {
+        let tx = self.store.read()?;
+        let Some(agent) = tx.agent_of(&event.key)? else {
+            return Ok(());
+        };
+        let binding = tx.binding(agent.id)?;
+        let before = tx.lookout(agent.id)?.of(binding.as_ref());
+        drop(tx);
+        let news = news(&*self.world, binding.as_ref(), &before);
+        self.write(|work| {
+            let mut lookout = work.lookout(agent.id)?.of(binding.as_ref());
+            let mut told = Vec::new();
+            if lookout.cursor == before.cursor {
+                lookout.cursor = news.cursor.or(lookout.cursor);
+                told = news.told;
+            }
+            let mark = |turn| {
+                format!("{:x?}", token::hash(&format!("{turn}{kept_going}{:?}", event.told)))
+            };
+            if !event.turn.as_ref().is_some_and(|turn| lookout.repeats_hook(mark(turn), work.now)) {
+                let is_so = |it: &&Happening| match it {
+                    Happening::Replied(_) => !kept_going,
+                    Happening::Left => binding.as_ref().is_some_and(|it| it.ended_at.is_some()),
+                    _ => true,
+                };
+                told.extend(event.told.iter().filter(is_so).cloned());
+            }
+            let logged = told.into_iter().flat_map(|it| lookout.tell(it, work.now)).collect();
+            work.keep_look(agent.id, &lookout, &logged)
+        })
+    }
+}

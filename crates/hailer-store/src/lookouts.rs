@@ -1,0 +1,43 @@
+//! What is remembered of each agent between looks, and what `watch` has reported of it.
+
+use hailer_core::event::EventKind;
+use hailer_core::lookout::Lookout;
+use hailer_core::{AgentName, token};
+
+use crate::{AgentId, Result, Tx};
+
+impl Tx<'_> {
+    pub fn lookout(&self, agent: AgentId) -> Result<Lookout> {
+        let sql = "SELECT state FROM lookouts WHERE agent = ?";
+        Ok(self.first(sql, [agent.0], |row| row.json())?.unwrap_or_default())
+    }
+
+    pub fn set_lookout(&self, agent: AgentId, lookout: &Lookout) -> Result<()> {
+        let state = serde_json::json!(lookout).to_string();
+        let state = token::masked(&state, |hash| self.is_live_token(hash))?;
+        self.run("REPLACE INTO lookouts VALUES (?, ?)", (agent.0, state)).map(drop)
+    }
+
+    /// True if the watcher's latest report of that kind about the agent was for this `occasion`.
+    pub fn was_alerted(
+        &self,
+        watcher: &AgentName,
+        agent: AgentId,
+        kind: EventKind,
+        occasion: &str,
+    ) -> Result<bool> {
+        let sql = "SELECT count(*) FROM alerts WHERE watcher = ? AND agent = ? AND kind = ? AND occasion = ?";
+        Ok(self.count(sql, (watcher.as_str(), agent.0, kind.as_str(), occasion))? > 0)
+    }
+
+    pub fn set_alerted(
+        &self,
+        watcher: &AgentName,
+        agent: AgentId,
+        kind: EventKind,
+        occasion: &str,
+    ) -> Result<()> {
+        let row = (watcher.as_str(), agent.0, kind.as_str(), occasion);
+        self.run("REPLACE INTO alerts VALUES (?, ?, ?, ?)", row).map(drop)
+    }
+}

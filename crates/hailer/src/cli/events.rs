@@ -1,0 +1,38 @@
+//! `hailer events`.
+
+use hailer_core::event::Event;
+use hailer_core::{AgentName, Timestamp};
+use hailer_ops::Result;
+
+use super::context::{Context, note};
+use super::render::{DIM, clock};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only these agents' events
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    /// How many of the latest events
+    #[arg(long, short = 'n', value_name = "N", default_value_t = 20)]
+    last: u32,
+    /// Keep printing events as they come
+    #[arg(long, short)]
+    follow: bool,
+}
+
+pub fn run(context: &Context, args: Args) -> Result<()> {
+    let names = args.names.iter().map(|name| name.parse()).collect::<Result<Vec<AgentName>>>()?;
+    let mut hailer = context.open_with_daemon()?;
+    if args.follow {
+        return hailer.follow_events(&names, args.last, &mut |event| context.print(event, line));
+    }
+    let events = hailer.events(&names, args.last)?;
+    if events.is_empty() && !context.json {
+        note("No events yet. `hailer events --follow` prints them as they come.");
+    }
+    context.print(&serde_json::json!({ "events": events }), |_| events.iter().map(line).collect())
+}
+
+pub fn line(event: &Event) -> String {
+    format!("{DIM}{}{DIM:#} {event}\n", clock(event.at, Timestamp::now()))
+}
