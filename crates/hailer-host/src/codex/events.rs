@@ -1,5 +1,6 @@
 //! What only the transcript tells: failed turns, questions, background commands and sub-agents.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use hailer_core::event::EventKind;
@@ -20,7 +21,15 @@ const MARKS: &[&str] = &[
 ];
 
 pub fn news(transcript: &Path, since: Since) -> Option<News> {
-    journal::read(transcript, since, MARKS, |line| happenings(&line["payload"]))
+    let mut news = journal::read(transcript, since, MARKS, |line| happenings(&line["payload"]))?;
+    // Outside Plan mode Codex answers a question itself, with a refusal, and nobody is asked.
+    let answer = |told: &Happening| match told {
+        Happening::Answered(id) => Some(id.clone()),
+        _ => None,
+    };
+    let answered: HashSet<_> = news.told.iter().filter_map(answer).collect();
+    news.told.retain(|told| !matches!(told, Happening::Asking { id, .. } if answered.contains(id)));
+    Some(news)
 }
 
 fn happenings(payload: &Value) -> Vec<Happening> {
