@@ -61,7 +61,7 @@ impl Hailer {
         }
         self.write(|work| {
             changed.iter().try_for_each(|(agent, key)| {
-                work.hasten_timer(Job::Tend, agent.0, work.now, work.now)?;
+                work.tend_soon(*agent)?;
                 work.set_clear(*agent, &work.home.ensure_marker(key)?)
             })
         })
@@ -184,7 +184,9 @@ impl Hailer {
                         && parcel.posts_left == delivery.posts_left
                 });
                 // A ring that is on its way is not lost with the parcel that it came in.
-                wakes |= open.as_ref().is_some_and(|(parcel, _)| parcel.wakes);
+                wakes |= open
+                    .as_ref()
+                    .is_some_and(|(parcel, fate)| parcel.wakes && *fate == Fate::Waiting);
                 let id = match (same, &open) {
                     (Some((_, Fate::Waiting)), _) if errand != Errand::Ring => {
                         return Ok(Carried::Nothing);
