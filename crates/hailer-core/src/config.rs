@@ -122,6 +122,28 @@ settings! {
     "roster.absent" => roster_absent: Duration = secs(300),
     /// How long after the coordinator the human is told of an absence that goes on.
     "roster.escalate" => roster_escalate: Duration = mins(2),
+    /// The most subscriptions of one watcher.
+    "subscribe.limit" => subscribe_limit: u32 = 20,
+    /// The most names in one subscription.
+    "subscribe.names" => subscribe_names: u32 = 50,
+    /// How long after an event others are gathered into the same mail.
+    "pacing.bundle" => pacing_bundle: Duration = secs(30),
+    /// After this many wakes by events within the window, a watcher gets only digests and urgent events.
+    "pacing.cap" => pacing_cap: u32 = 20,
+    /// The window of the cap.
+    "pacing.window" => pacing_window: Duration = mins(60),
+    /// The time between digests past the cap.
+    "pacing.digest" => pacing_digest: Duration = mins(10),
+    /// After this many wakes in a row, each by the turn that the last one started, events wake nobody.
+    "pacing.chain" => pacing_chain: u32 = 4,
+    /// How long after an answer that `ask` returned the end of its turn is not told again.
+    "pacing.echo" => pacing_echo: Duration = mins(10),
+    /// Let agents subscribe to named agents without asking.
+    "approve.subscribe" => approve_subscribe: bool = false,
+    /// Let agents subscribe to all agents, or to named ones, without asking.
+    "approve.subscribe_all" => approve_subscribe_all: bool = false,
+    /// Let agents take over another's subscriptions without asking.
+    "approve.take_over" => approve_take_over: bool = false,
     /// Flush each commit to disk, so that a power cut loses nothing. Each write takes longer.
     "store.sync" => store_sync: bool = false,
     /// How long a command waits for a store that another process has locked.

@@ -15,6 +15,7 @@ use hailer_store::Agent;
 use serde::Serialize;
 
 use crate::identity::{named, require_human};
+use crate::subscribe::Watching;
 use crate::{Hailer, Result};
 
 /// An agent as it is now, and the session that was looked at.
@@ -44,6 +45,8 @@ pub struct AgentView {
     pub unread_posts: usize,
     /// The hold on its wakes, if one is in force.
     pub hold: Option<Hold>,
+    #[serde(flatten)]
+    pub watching: Watching,
 }
 
 #[derive(Debug, Serialize)]
@@ -127,6 +130,7 @@ impl Hailer {
             unread_directed: tx.unread_mail(agent.id)?.len(),
             unread_posts: tx.unread_posts(&agent, frame::COUNT_CAP)?.len(),
             hold: agent.hold.filter(|hold| hold.in_force(now)),
+            watching: Watching::of(&tx, &agent)?,
             project: agent.project.name,
             name: agent.name,
         })

@@ -66,12 +66,14 @@ impl Hailer {
             return Ok(None);
         }
         self.find_mail_to_carry()?;
+        self.stir_watchers()?;
         let now = self.world.now();
         let timers = self.store.read()?.timers(now)?;
         let mut failed = false;
         for timer in timers.iter().filter(|timer| timer.due_at <= now) {
             let done = match timer.job {
                 Job::Tend => self.tend(AgentId(timer.subject)),
+                Job::Pace => self.pace(AgentId(timer.subject)),
                 Job::Roster => self.review_roster(RoomId(timer.subject)),
                 Job::Schedule => self.run_schedule(timer.subject),
             };

@@ -1,6 +1,7 @@
 //! hailer's operations. Each gathers facts, asks the rules, acts and records; the fronts only parse and render.
 
 pub mod agents;
+pub mod approvals;
 mod carry;
 pub mod daemon;
 pub mod deliver;
@@ -22,6 +23,7 @@ mod sandbox;
 pub mod schedule;
 pub mod send;
 pub mod setup;
+pub mod subscribe;
 pub mod tasks;
 pub mod team;
 mod tend;

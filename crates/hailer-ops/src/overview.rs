@@ -14,6 +14,7 @@ words! {
     pub enum Matter {
         /// The human's own inbox.
         Mail = "mail",
+        Approval = "approval",
         Dialog = "dialog",
         Hold = "hold",
         Unheard = "unheard",
@@ -53,7 +54,12 @@ impl Hailer {
             let what = format!("{by} paused hailer {}: nobody is woken", ago(since, now));
             need(Matter::Paused, &by, what, "hailer resume".to_owned());
         }
-        let inbox = tx.unread_mail(AgentId::HUMAN)?;
+        for it in crate::approvals::waiting(&tx)? {
+            let next = format!("hailer approve {0}, or: hailer deny {0}", it.id);
+            need(Matter::Approval, &it.agent, it.request, next);
+        }
+        let (mut inbox, requests) = (tx.unread_mail(AgentId::HUMAN)?, tx.approvals()?);
+        inbox.retain(|&seq| requests.iter().all(|request| request.card != seq));
         if let Some(&newest) = inbox.last() {
             let newest = tx.message(newest)?;
             let (total, start) = (count(inbox.len(), "unread message"), excerpt(&newest.text, 60));

@@ -123,6 +123,7 @@ impl Hailer {
                 ousted = Some(other.session);
             }
             work.release(&agent)?;
+            work.leave_subscriptions(&agent)?;
             work.retire(agent.id, work.now)?;
             Ok((
                 agent.id,

@@ -108,6 +108,35 @@ CREATE TABLE events (
 -- One row while hailer is paused.
 CREATE TABLE pause (since INTEGER NOT NULL, by TEXT NOT NULL);
 
+-- The columns are those of hailer_store::Subscription and its terms; durations are in milliseconds.
+CREATE TABLE subscriptions (
+  id TEXT PRIMARY KEY, watcher INTEGER NOT NULL, every INTEGER NOT NULL, agents TEXT, exclude TEXT, events TEXT,
+  pattern TEXT, once INTEGER NOT NULL, stalled_after INTEGER, heartbeat INTEGER, digest INTEGER,
+  quiet_hours TEXT, zone TEXT, pending INTEGER NOT NULL, ended INTEGER NOT NULL,
+  since INTEGER NOT NULL, cursor INTEGER NOT NULL, vigil TEXT NOT NULL
+);
+
+-- Events that a subscription has yet to mail. Each has its own line, so it outlives the event log.
+CREATE TABLE held (
+  id INTEGER PRIMARY KEY, subscription TEXT NOT NULL, urgent INTEGER NOT NULL, at INTEGER NOT NULL,
+  event INTEGER, depth INTEGER NOT NULL, kind TEXT NOT NULL, line TEXT NOT NULL
+);
+CREATE INDEX held_queues ON held (subscription, urgent, at);
+CREATE INDEX held_events ON held (event, subscription);
+
+-- state is a hailer_core::pacing::Mailing in JSON, which also says what an event's depth is.
+CREATE TABLE mailings (watcher INTEGER PRIMARY KEY, state TEXT NOT NULL);
+CREATE TABLE depths (event INTEGER PRIMARY KEY, depth INTEGER NOT NULL);
+
+-- An answer that `ask` has returned to a watcher, until the turn that wrote it has ended.
+CREATE TABLE answers (watcher INTEGER, agent INTEGER, at INTEGER NOT NULL, PRIMARY KEY (watcher, agent)) WITHOUT ROWID;
+
+-- Requests that wait for the human, and those approved. A grant counts only with its proof, outside the store.
+CREATE TABLE approvals (
+  id TEXT PRIMARY KEY, agent INTEGER NOT NULL, take_over INTEGER, card INTEGER NOT NULL, asked_at INTEGER NOT NULL
+) WITHOUT ROWID;
+CREATE TABLE grants (agent INTEGER, approval TEXT, PRIMARY KEY (agent, approval)) WITHOUT ROWID;
+
 CREATE TABLE timers (
   job TEXT, subject INTEGER, due_at INTEGER NOT NULL, set_at INTEGER NOT NULL, PRIMARY KEY (job, subject)
 ) WITHOUT ROWID;

@@ -3,6 +3,7 @@
 //! [`Store`] opens transactions; the queries are methods of [`Tx`], one file for each table.
 
 mod agents;
+mod approvals;
 mod column;
 mod coordinators;
 mod error;
@@ -19,11 +20,13 @@ mod roster;
 mod schedules;
 mod search;
 mod sessions;
+mod subscriptions;
 mod tasks;
 mod timers;
 mod wakes;
 
 pub use agents::{Agent, AgentId};
+pub use approvals::Approval;
 pub use coordinators::Coordinator;
 pub use error::{Result, StoreError};
 pub use messages::{NewMessage, Page};
@@ -32,5 +35,6 @@ pub use parcels::{Packed, Stage};
 pub use receipts::{Followed, Selected, Selection, Waiting};
 pub use rooms::{Room, RoomId, RoomSummary};
 pub use schedules::Schedule;
+pub use subscriptions::{Held, Subscription};
 pub use tasks::Task;
 pub use timers::{Job, Timer};

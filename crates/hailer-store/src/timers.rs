@@ -12,6 +12,8 @@ words! {
         Tend = "tend",
         /// Looks at who is listening, and reports absences and returns. The subject is the room.
         Roster = "roster",
+        /// Sifts events for a watcher, looks at its agents and mails what is due. The subject is the watcher.
+        Pace = "pace",
         Schedule = "schedule",
     }
 }

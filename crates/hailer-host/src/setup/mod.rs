@@ -45,6 +45,9 @@ pub const CHAT_COMMANDS: &[&str] = &[
     "roster",
     "members",
     "rearm",
+    "subscribe",
+    "subscriptions",
+    "unsubscribe",
     "coordinator",
 ];
 

@@ -20,6 +20,7 @@ impl Work<'_> {
         let detail = token::masked(&detail, |hash| self.is_live_token(hash))?;
         let seq = self.append_event(agent, kind, &excerpt(&detail, DETAIL_CHARS), self.now)?;
         self.trim_events(self.config.events_keep)?;
+        self.trace_event(agent, seq, kind)?;
         self.signal(Topic::Events);
         self.signal(Topic::Daemon);
         Ok(seq)

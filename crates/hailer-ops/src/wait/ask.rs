@@ -45,10 +45,13 @@ impl Hailer {
         let question = history::find(&self.store.read()?, &receipt.id)?;
         watch.question = Some(receipt.id);
         // Only the ask that closes a circle gives way; the others then get their answers.
-        let circle = self.circle(watch.agent.id, other.id)?;
+        let (asker, circle) = (watch.agent.id, self.circle(watch.agent.id, other.id)?);
         let waited = self.block(watch, conclude, &mut |hailer, watch| {
             hailer.look_for_answer(watch, &other, &question, circle.as_deref())
         })?;
+        if waited.ending == Ending::Arrived {
+            self.mute_echo(asker, other.id, question.seq)?;
+        }
         if let Ending::GaveUp { cause } = &waited.ending {
             // The asker has its cause, so no notice should repeat it.
             self.write(|work| {

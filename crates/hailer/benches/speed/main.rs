@@ -2,15 +2,22 @@
 //!
 //! Run it with `scripts/bench [PART]...`.
 
+mod events;
 mod measure;
 mod processes;
 mod ring;
+#[path = "../../tests/it/subscribe_rig.rs"]
+mod subscribe_rig;
 mod wait;
 
 use hailer_testkit::Sealed;
 
-const PARTS: &[(&str, fn())] =
-    &[("processes", processes::run), ("ring", ring::run), ("wait", wait::run)];
+const PARTS: &[(&str, fn())] = &[
+    ("processes", processes::run),
+    ("ring", ring::run),
+    ("events", events::run),
+    ("wait", wait::run),
+];
 
 fn world() -> Sealed {
     Sealed::new(env!("CARGO_BIN_EXE_hailer"))

@@ -1,5 +1,6 @@
 //! The command line. Each command is one file: its arguments, whose comments are its help, and one short function.
 
+mod approvals;
 mod completions;
 mod config;
 mod context;
@@ -23,6 +24,7 @@ mod send;
 mod setup;
 mod show;
 mod status;
+mod subscribe;
 mod tasks;
 mod terminal;
 mod wait;
@@ -122,6 +124,18 @@ commands! {
     Rearm(NoArguments) => roster::rearm,
     /// Send mail or check a roster at set times
     Schedule(schedule::Args) => schedule::run,
+    /// Be woken when other agents ask, fail, reply, stall or are all done
+    Subscribe(subscribe::Subscribe) => subscribe::subscribe,
+    /// List subscriptions, with the events that each holds and when those are due
+    Subscriptions(subscribe::Subscriptions) => subscribe::subscriptions,
+    /// End subscriptions
+    Unsubscribe(subscribe::Unsubscribe) => subscribe::unsubscribe,
+    /// List the requests that wait for you. Refused inside an agent's session
+    Approvals(NoArguments) => approvals::list,
+    /// Allow a request. Refused inside an agent's session
+    Approve(approvals::Args) => approvals::approve,
+    /// Turn a request down. Refused inside an agent's session
+    Deny(approvals::Args) => approvals::deny,
     /// Stop all wakes, schedules and waits; mail is kept
     Pause(NoArguments) => pause::pause,
     /// End a pause. Refused inside an agent's session

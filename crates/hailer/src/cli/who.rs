@@ -59,5 +59,17 @@ fn roll(agents: &[AgentView], now: Timestamp) -> String {
             rooms.join(" "),
         ]
     });
-    table(["AGENT", "CLIENT", "STATUS", "WAKE", "UNREAD", "ROOMS"], rows)
+    let watching: String = agents.iter().filter_map(watching).collect();
+    let gap = if watching.is_empty() { "" } else { "\n" };
+    table(["AGENT", "CLIENT", "STATUS", "WAKE", "UNREAD", "ROOMS"], rows) + gap + &watching
+}
+
+fn watching(agent: &AgentView) -> Option<String> {
+    let it = &agent.watching;
+    let all = it.watches_all.then(|| "all".to_owned());
+    let watches = list(all.into_iter().chain(it.watches.iter().map(ToString::to_string)));
+    let parts = [("watches", watches), ("is watched by", list(&it.watched_by))];
+    let parts = parts.iter().filter(|(_, names)| !names.is_empty());
+    let parts: Vec<_> = parts.map(|(verb, names)| format!("{verb} {names}")).collect();
+    (!parts.is_empty()).then(|| format!("{} {}\n", agent.name, parts.join("; ")))
 }

@@ -1,5 +1,7 @@
 //! Tests of the real binary, in one program so that it is linked once. One module for each behaviour.
 
+mod approvals;
+mod babysit;
 mod bad_input;
 mod chat;
 mod claude_idle;
@@ -22,6 +24,9 @@ mod schedules;
 mod set_up;
 mod status;
 mod stress;
+mod subscribe;
+mod subscribe_rig;
+mod subscribe_weeks;
 mod tasks;
 mod terminal;
 mod typed;

@@ -1,0 +1,25 @@
+//! Proof that the human approved a request. A sandboxed command can write to the store, but not here.
+
+use std::path::PathBuf;
+
+use hailer_core::Refusal;
+use sha2::{Digest, Sha256};
+
+use super::{Home, fault, open_or_create};
+
+impl Home {
+    fn grant_file(&self, grant: &str) -> PathBuf {
+        let name: String = Sha256::digest(grant).iter().map(|byte| format!("{byte:02x}")).collect();
+        self.root.join("grants").join(name)
+    }
+
+    /// `grant` says who may do what, by which approval.
+    pub fn prove_grant(&self, grant: &str) -> Result<(), Refusal> {
+        let path = self.grant_file(grant);
+        open_or_create(&path).map(drop).map_err(|error| fault("write", &path, &error))
+    }
+
+    pub fn is_granted(&self, grant: &str) -> bool {
+        self.grant_file(grant).is_file()
+    }
+}

@@ -1,0 +1,136 @@
+//! `hailer subscribe`, `subscriptions` and `unsubscribe`.
+
+use hailer_core::Timestamp;
+use hailer_core::text::{count, list};
+use hailer_ops::Result;
+use hailer_ops::subscribe::{Request, SubscriptionView};
+use serde_json::json;
+
+use super::context::Context;
+use super::render::{clock, table};
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("whom").required(true))]
+pub struct Subscribe {
+    /// The agents to watch
+    #[arg(value_name = "NAME", group = "whom", value_delimiter = ',')]
+    agents: Vec<String>,
+    /// Watch every other agent, later ones included
+    #[arg(long, group = "whom")]
+    all: bool,
+    /// Move every subscription of this watcher to you
+    #[arg(long, value_name = "WATCHER", group = "whom")]
+    take_over: Option<String>,
+    /// With --all, leave these agents out
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    exclude: Vec<String>,
+    /// What to be told of [default: question_asked, error, turn_end, subagent_finished, task_failed,
+    /// stalled, all_idle] [also: task_started, task_finished, dead, offline, unlocated, filter, limit,
+    /// paste, idle]
+    #[arg(long, value_name = "EVENT", value_delimiter = ',')]
+    events: Vec<String>,
+    /// Only replies and task results that match this; other events are not filtered
+    #[arg(long = "match", value_name = "REGEX")]
+    pattern: Option<String>,
+    /// End after the first event, or with --match after the first match
+    #[arg(long)]
+    once: bool,
+    /// How long a running agent may be quiet before it is stalled [default: 15m]
+    #[arg(long, value_name = "DURATION")]
+    stalled_after: Option<String>,
+    /// Get a line this often while a watched agent runs
+    #[arg(long, value_name = "DURATION")]
+    heartbeat: Option<String>,
+    /// Gather events for this long; questions and errors still come at once
+    #[arg(long, value_name = "DURATION")]
+    digest: Option<String>,
+    /// Hold all but questions and errors during these hours
+    #[arg(long, value_name = "HH:MM-HH:MM")]
+    quiet_hours: Option<String>,
+    /// The zone of the quiet hours, such as Europe/Berlin [default: this machine's]
+    #[arg(long, value_name = "ZONE")]
+    tz: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct Subscriptions {
+    /// Everyone's, as the human always sees them
+    #[arg(long)]
+    all: bool,
+}
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("which").required(true))]
+pub struct Unsubscribe {
+    /// Ids from `subscriptions`. The human can end anyone's
+    #[arg(value_name = "ID", group = "which")]
+    ids: Vec<String>,
+    /// All of your own
+    #[arg(long, group = "which")]
+    all: bool,
+}
+
+pub fn subscribe(context: &Context, args: Subscribe) -> Result<()> {
+    let request = Request {
+        agents: args.agents,
+        all: args.all,
+        exclude: args.exclude,
+        events: args.events,
+        pattern: args.pattern,
+        once: args.once,
+        stalled_after: args.stalled_after,
+        heartbeat: args.heartbeat,
+        digest: args.digest,
+        quiet_hours: args.quiet_hours,
+        tz: args.tz,
+        take_over: args.take_over,
+    };
+    let subscribed = context.open()?.subscribe(&context.caller()?, &request)?;
+    context.print(&subscribed, |subscribed| subscribed.summary.clone())
+}
+
+pub fn subscriptions(context: &Context, args: Subscriptions) -> Result<()> {
+    let mut hailer = context.open_with_daemon()?;
+    let found = hailer.subscriptions(&context.caller()?, args.all)?;
+    context.print(&json!({ "subscriptions": found }), |_| listing(&found, hailer.now()))
+}
+
+pub fn unsubscribe(context: &Context, args: Unsubscribe) -> Result<()> {
+    let ended = context.open_with_daemon()?.unsubscribe(&context.caller()?, &args.ids)?;
+    context.print(&json!({ "ended": ended }), |_| {
+        let line = |it: &SubscriptionView| match it.held {
+            0 => format!("Ended subscription {}.\n", it.id),
+            n => format!("Ended subscription {}, dropping {}.\n", it.id, count(n, "held event")),
+        };
+        if ended.is_empty() {
+            "You have no subscriptions.".into()
+        } else {
+            ended.iter().map(line).collect()
+        }
+    })
+}
+
+fn listing(found: &[SubscriptionView], now: Timestamp) -> String {
+    if found.is_empty() {
+        return "No subscriptions. `hailer subscribe NAME` starts one.".to_owned();
+    }
+    let or = |text: String, none: &str| if text.is_empty() { none.to_owned() } else { text };
+    let rows = found.iter().map(|it| {
+        let agents = match (it.terms.all, it.terms.exclude.as_slice()) {
+            (false, _) => or(list(&it.terms.agents), "-"),
+            (true, []) => "all".to_owned(),
+            (true, except) => format!("all but {}", list(except)),
+        };
+        [
+            it.id.clone(),
+            it.watcher.to_string(),
+            it.state.to_string(),
+            it.held.to_string(),
+            it.due.map_or("-".to_owned(), |at| clock(at, now)),
+            agents,
+            or(list(&it.terms.events), "default"),
+            or(list(it.terms.options()), "-"),
+        ]
+    });
+    table(["ID", "WATCHER", "STATE", "HELD", "DUE", "AGENTS", "EVENTS", "OPTIONS"], rows)
+}

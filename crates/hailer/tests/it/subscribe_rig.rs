@@ -1,0 +1,154 @@
+//! The real operations and store on a clock that the caller moves. The agents are names with no sessions.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::time::Duration;
+
+use hailer_core::event::EventKind;
+use hailer_core::session::{Session, TurnRecord};
+use hailer_core::status::Liveness;
+use hailer_core::wake::{Offer, Route};
+use hailer_core::{Config, MessageId, Timestamp};
+use hailer_host::adapter::{Report, Target};
+use hailer_host::home::Home;
+use hailer_host::identity::Caller;
+use hailer_host::world::World;
+use hailer_ops::Hailer;
+use hailer_ops::deliver::ReadOptions;
+use hailer_ops::subscribe::Request;
+use hailer_store::{AgentId, Options, Store};
+use tempfile::TempDir;
+
+struct Clock(Cell<Timestamp>, RefCell<fastrand::Rng>);
+
+impl World for Clock {
+    fn now(&self) -> Timestamp {
+        self.0.get()
+    }
+
+    fn random(&self) -> u64 {
+        self.1.borrow_mut().u64(..)
+    }
+
+    fn in_sandbox(&self) -> bool {
+        false
+    }
+
+    fn liveness(&self, _: &Session) -> Liveness {
+        Liveness::Unseen
+    }
+
+    fn report(&self, _: &Session) -> Report {
+        Report::default()
+    }
+
+    fn routes(&self, _: Target) -> Vec<Offer> {
+        Vec::new()
+    }
+
+    fn ring(&self, _: Target, _: Route, _: &str) -> Result<(), String> {
+        Err("there are no sessions".into())
+    }
+
+    fn record_end(&self, _: &Session) -> u64 {
+        0
+    }
+
+    fn turn_record(&self, _: &Session, _: u64, _: &MessageId) -> TurnRecord {
+        TurnRecord::Silent
+    }
+
+    fn start_daemon(&self, _: &Home) -> Result<(), String> {
+        Err("the rig is the daemon".into())
+    }
+}
+
+/// One mail that a watcher read, the moment that it came.
+pub struct Wake {
+    pub watcher: String,
+    pub at: Timestamp,
+    pub text: String,
+}
+
+pub struct Rig {
+    hailer: Hailer,
+    clock: Rc<Clock>,
+    store: Store,
+    watchers: Vec<(AgentId, String)>,
+    pub wakes: Vec<Wake>,
+    folder: TempDir,
+}
+
+fn acting_as(name: &str) -> Caller {
+    Caller { acting_as: Some(name.parse().unwrap()), ..Caller::default() }
+}
+
+fn open(folder: &TempDir, clock: &Rc<Clock>) -> Hailer {
+    let config =
+        Config { approve_subscribe_all: true, daemon_autostart: false, ..Config::default() };
+    Hailer::open(Home::at(folder.path()), config, clock.clone()).unwrap()
+}
+
+impl Rig {
+    pub fn new(start: Timestamp) -> Self {
+        let folder = TempDir::new_in("/dev/shm").or_else(|_| TempDir::new()).unwrap();
+        let clock = Rc::new(Clock(start.into(), fastrand::Rng::with_seed(1).into()));
+        let hailer = open(&folder, &clock);
+        let options = Options { sync: false, lock_wait: Duration::ZERO };
+        let store = Store::open(&hailer.home().store_file(), options).unwrap();
+        Self { hailer, clock, store, watchers: Vec::new(), wakes: Vec::new(), folder }
+    }
+
+    pub fn register(&mut self, name: &str) -> AgentId {
+        let name = name.parse().unwrap();
+        self.hailer.register(&name, None, "/nowhere/project".as_ref(), false).unwrap();
+        self.store.read().unwrap().agent_named(&name).unwrap().unwrap().id
+    }
+
+    pub fn subscribe(&mut self, watcher: &str, request: &Request) {
+        if self.watchers.iter().all(|(_, known)| known != watcher) {
+            let id = self.register(watcher);
+            self.watchers.push((id, watcher.to_owned()));
+        }
+        self.hailer.subscribe(&acting_as(watcher), request).unwrap();
+    }
+
+    /// Forgets all that is not in the store.
+    pub fn restart(&mut self) {
+        self.hailer = open(&self.folder, &self.clock);
+    }
+
+    pub fn log(&mut self, agent: AgentId, kind: EventKind, detail: &str) {
+        let tx = self.store.write().unwrap();
+        tx.append_event(agent, kind, detail, self.clock.now()).unwrap();
+        tx.commit().unwrap();
+    }
+
+    /// Runs the daemon's timers up to that time, while each watcher reads its mail as it comes.
+    pub fn run_until(&mut self, end: Timestamp) {
+        loop {
+            let next = self.hailer.run_due().unwrap();
+            self.read_mail();
+            let next = next.filter(|&next| next <= end);
+            self.clock.0.set(next.unwrap_or(end).max(self.clock.now()));
+            if next.is_none() {
+                return;
+            }
+        }
+    }
+
+    fn read_mail(&mut self) {
+        for (id, watcher) in &self.watchers {
+            if self.store.read().unwrap().unread_mail(*id).unwrap().is_empty() {
+                continue;
+            }
+            let options = ReadOptions { all: true, skip_posts: true };
+            let read = self.hailer.read(&acting_as(watcher), options, &mut |_| Ok(())).unwrap();
+            self.wakes.extend(read.directed.into_iter().map(|mail| Wake {
+                watcher: watcher.clone(),
+                at: mail.sent_at,
+                text: mail.text,
+            }));
+        }
+    }
+}
