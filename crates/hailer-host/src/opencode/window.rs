@@ -11,7 +11,7 @@ use super::server::Host;
 use crate::process::{self, Process};
 
 /// Windows that could not be told from the session's own, in JSON.
-const LOOKALIKES: &str = "opencode_lookalikes";
+pub const LOOKALIKES: &str = "opencode_lookalikes";
 
 /// The variables that tell one terminal from another.
 const TERMINAL: [&str; 14] = [
@@ -67,6 +67,13 @@ pub fn of_caller(clues: &mut BTreeMap<String, String>) -> Option<Process> {
         clues.insert(LOOKALIKES.to_owned(), serde_json::json!(others).to_string());
     }
     Some(window)
+}
+
+/// Whether the window that was found for an MCP server's call is the session's. The service starts one
+/// server for many windows, so its environment tells them apart no better than chance.
+pub fn is_window_certain(session: &Session) -> bool {
+    Host::of(session) != Ok(Host::Service)
+        || (session.process.is_some() && service_windows().count() == 1)
 }
 
 /// How many of a window's variables a command lacks; `None` if they are in different terminals.

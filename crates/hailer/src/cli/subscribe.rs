@@ -97,20 +97,22 @@ pub fn subscriptions(context: &Context, args: Subscriptions) -> Result<()> {
 
 pub fn unsubscribe(context: &Context, args: Unsubscribe) -> Result<()> {
     let ended = context.open_with_daemon()?.unsubscribe(&context.caller()?, &args.ids)?;
-    context.print(&json!({ "ended": ended }), |_| {
-        let line = |it: &SubscriptionView| match it.held {
-            0 => format!("Ended subscription {}.\n", it.id),
-            n => format!("Ended subscription {}, dropping {}.\n", it.id, count(n, "held event")),
-        };
-        if ended.is_empty() {
-            "You have no subscriptions.".into()
-        } else {
-            ended.iter().map(line).collect()
-        }
-    })
+    context.print(&json!({ "ended": ended }), |_| endings(&ended))
 }
 
-fn listing(found: &[SubscriptionView], now: Timestamp) -> String {
+pub fn endings(ended: &[SubscriptionView]) -> String {
+    let line = |it: &SubscriptionView| match it.held {
+        0 => format!("Ended subscription {}.\n", it.id),
+        n => format!("Ended subscription {}, dropping {}.\n", it.id, count(n, "held event")),
+    };
+    if ended.is_empty() {
+        "You have no subscriptions.".into()
+    } else {
+        ended.iter().map(line).collect()
+    }
+}
+
+pub fn listing(found: &[SubscriptionView], now: Timestamp) -> String {
     if found.is_empty() {
         return "No subscriptions. `hailer subscribe NAME` starts one.".to_owned();
     }

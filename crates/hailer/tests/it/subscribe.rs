@@ -3,6 +3,7 @@
 use hailer_testkit::{InboxState, Sealed, StandIn, eventually, until};
 use serde_json::{Value, json};
 
+use crate::mcp_client::Client;
 use crate::scene::{agents, said, script_name};
 
 const ALLOWED: &str = "approve.subscribe_all = true\napprove.take_over = true\n";
@@ -272,6 +273,25 @@ fn a_take_over_moves_settings_held_events_and_unread_mail() {
     let kept = ["watcher", "agents", "digest", "held"].map(|key| moved[key].clone());
     assert_eq!(kept, [json!("new"), json!(["api"]), json!("2h"), json!(1)]);
     assert!(new.answer_ring().text().contains("Unread by old: 1 event:\n> api: error"));
+}
+
+#[test]
+fn the_mcp_tools_subscribe_list_and_unsubscribe() {
+    let world = crate::world();
+    world.config(QUICK);
+    let (mut lead, [api]) = (Client::named(&world, "lead"), agents(&world, ["api"]));
+    let terms = json!({"agents": ["api"], "events": "turn_end", "match": "^done"});
+    assert!(lead.call("subscribe", terms).contains("is pending"));
+    let id = subscriptions(&world)[0]["id"].as_str().unwrap().to_owned();
+    world.hailer(["approve", &id]).ok();
+    assert!(lead.call("wait", json!({})).contains("was approved"));
+    turn(&api, "not done");
+    turn(&api, "done");
+    assert!(lead.call("wait", json!({})).contains("> 1 event:\n> api: turn_end \"done\""));
+    assert!(lead.call("list_subscriptions", json!({})).contains("match /^done/"));
+    assert!(lead.refused("subscribe", json!({})).contains("either names or --all"));
+    assert!(lead.refused("unsubscribe", json!({})).contains("either 'ids' or 'all'"));
+    assert_eq!(lead.call("unsubscribe", json!({"ids": [id]})), format!("Ended subscription {id}."));
 }
 
 #[test]
