@@ -15,6 +15,8 @@ words! {
         /// Sifts events for a watcher, looks at its agents and mails what is due. The subject is the watcher.
         Pace = "pace",
         Schedule = "schedule",
+        /// Looks at the agents, and logs what their hooks do not tell. It has no subject.
+        Observe = "observe",
     }
 }
 

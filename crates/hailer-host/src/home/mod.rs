@@ -7,6 +7,7 @@ mod grant;
 pub mod lock;
 pub mod log;
 pub mod marker;
+mod patterns;
 pub mod seal;
 pub mod signal;
 mod vouch;

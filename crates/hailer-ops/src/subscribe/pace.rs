@@ -10,6 +10,7 @@ use hailer_store::{Agent, AgentId, Held, Job, Subscription};
 
 use super::sift::remark;
 use super::{is_active, queue, quiet};
+use crate::events::Want;
 use crate::work::Work;
 use crate::{Hailer, Result};
 
@@ -18,7 +19,7 @@ const LOCKED: Duration = Duration::from_millis(50);
 
 /// What was seen outside the write lock.
 struct Look {
-    /// The newest event from before the look. Later ones may be newer than what it saw.
+    /// The newest event once the look was over, since looking logs whatever led to what it saw.
     upto: i64,
     /// The subscriptions for which it was made.
     due: Vec<String>,
@@ -38,7 +39,26 @@ impl Hailer {
         })
     }
 
-    pub(crate) fn pace(&mut self, watcher: AgentId) -> Result<()> {
+    /// Whom the daemon's rounds must look at often, for the events that no hook tells of.
+    pub(crate) fn subscribed_wants(&mut self) -> Result<Vec<Want>> {
+        let tx = self.store.read()?;
+        let mut active = tx.subscriptions()?;
+        active.retain(is_active);
+        let agents = if active.is_empty() { Vec::new() } else { tx.agents()? };
+        let want = |it: &Subscription| {
+            let watched =
+                agents.iter().filter(|agent| it.terms.covers(&it.watcher_name, &agent.name));
+            let on_screen = [EventKind::Filter, EventKind::Limit, EventKind::Paste];
+            let screens = on_screen.into_iter().any(|kind| it.terms.wants(kind));
+            Want {
+                agents: watched.map(|agent| agent.id).collect(),
+                screens: screens.then_some(self.config.events_screens),
+            }
+        };
+        Ok(active.iter().map(want).filter(|want| !want.agents.is_empty()).collect())
+    }
+
+    pub(crate) fn pace_watcher(&mut self, watcher: AgentId) -> Result<()> {
         let look = self.look_for(watcher)?;
         let home = self.home.clone();
         // The lock is kept until the commit, so that no hook picks a mail that is being replaced.
@@ -84,7 +104,7 @@ impl Hailer {
 
     fn look_for(&mut self, watcher: AgentId) -> Result<Look> {
         let (now, tx) = (self.world.now(), self.store.read()?);
-        let (upto, mut due) = (tx.last_event()?, tx.subscriptions_of(watcher)?);
+        let mut due = tx.subscriptions_of(watcher)?;
         due.retain(|it| {
             is_active(it) && it.vigil.look_at(&it.terms, now).is_some_and(|at| at <= now)
         });
@@ -99,6 +119,7 @@ impl Hailer {
                 Err(error) => self.home.log("pace", &format_args!("{}: {error}", agent.name)),
             }
         }
+        let upto = self.store.read()?.last_event()?;
         Ok(Look { upto, due: due.into_iter().map(|it| it.id).collect(), agents })
     }
 }

@@ -1,6 +1,7 @@
 //! Tests of the real binary, in one program so that it is linked once. One module for each behaviour.
 
 mod approvals;
+mod auto_register;
 mod babysit;
 mod bad_input;
 mod chat;
@@ -10,6 +11,8 @@ mod codex_peers;
 mod codex_scene;
 mod codex_wake;
 mod demo;
+mod events;
+mod events_clients;
 mod field_mail;
 mod gate;
 mod iterm;
@@ -36,6 +39,7 @@ mod terminal;
 mod typed;
 mod typed_clients;
 mod waiting;
+mod watch;
 
 use hailer_testkit::Sealed;
 

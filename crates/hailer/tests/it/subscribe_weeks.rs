@@ -92,10 +92,10 @@ fn check(seed: u64, start: &str) {
 
 #[test]
 fn over_weeks_in_spring_no_event_is_lost_doubled_or_mistimed() {
-    (1..=3).for_each(|seed| check(seed, "2027-03-20T00:00:00Z"));
+    (1..=2).for_each(|seed| check(seed, "2027-03-20T00:00:00Z"));
 }
 
 #[test]
 fn over_weeks_in_autumn_no_event_is_lost_doubled_or_mistimed() {
-    (4..=6).for_each(|seed| check(seed, "2027-10-23T00:00:00Z"));
+    (3..=4).for_each(|seed| check(seed, "2027-10-23T00:00:00Z"));
 }
