@@ -16,7 +16,9 @@ pub fn run() {
     );
     println!("|---|---|---|---|---|---|---|");
     let mut first = None;
-    for events in [2500, 5000, 10_000] {
+    // An unoptimised build only shows that it runs.
+    let scale = if cfg!(debug_assertions) { 25 } else { 1 };
+    for events in [2500, 5000, 10_000].map(|events| events / scale) {
         let (rig, time) = replay(events);
         let heads = rig.wakes.iter().filter_map(|wake| wake.text.lines().next());
         let told: usize =

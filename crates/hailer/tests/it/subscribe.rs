@@ -158,25 +158,34 @@ fn two_agents_that_watch_each_other_fall_silent_until_there_is_real_news() {
     let pair = agents(&world, ["ann", "bob"]);
     subscribe(&pair[0], "bob");
     subscribe(&pair[1], "ann");
-    turn(&pair[0], "turn 0");
-    for n in 1..=4 {
-        let woken = &pair[n % 2];
-        while !woken.answer_ring().text().contains(&format!("turn {}", n - 1)) {}
-        // An all_idle that came apart from the reply keeps the turn going.
-        let stop = || woken.hook("Stop", json!({ "last_assistant_message": format!("turn {n}") }));
-        woken.transcript().assistant_step();
-        while !stop().is_empty() {}
-        woken.set_status(hailer_testkit::Status::Idle);
-    }
-    let last = eventually("the last reply to be mailed", || {
-        world.hailer(["search", "turn 4"]).json()["messages"][0]["id"].as_str().map(String::from)
+    turn(&pair[0], "hello");
+    let (mut taken, mut turns) = ([0, 0], 0);
+    until("a mail that wakes nobody", || {
+        for (agent, taken) in pair.iter().zip(&mut taken) {
+            if agent.rings().len() > *taken {
+                *taken += 1;
+                if !agent.answer_ring().is_empty() {
+                    while !agent.stop().is_empty() {}
+                    turns += 1;
+                }
+            }
+        }
+        let log = world.hailer(["log", "--room", "project"]).json();
+        let newest = log["messages"].as_array().unwrap().last().unwrap().clone();
+        // A mail that has just been merged into another is no longer there to show.
+        let shown = world.hailer(["show", "--json", newest["id"].as_str().unwrap()]).run().json();
+        let receipt = &shown["receipts"][0];
+        receipt.is_object() && receipt["deadline"].is_null()
     });
-    assert!(crate::scene::receipt(&world, &last)["deadline"].is_null(), "it would wake bob");
+    // An all_idle that comes apart from its reply costs turns of its own.
+    assert!((4..=12).contains(&turns), "{turns} turns");
 
-    let rings = pair[1].rings().len();
-    turn(&pair[0], "real news");
-    pair[1].wait_for_rings(rings + 1);
-    until("the news", || event_mails(&world, "bob").concat().contains("real news"));
+    // The first of these turns may take mail that was on its way, and so still be part of the loop.
+    for _ in 0..2 {
+        pair[0].prompt("a person's prompt");
+        while !pair[0].stop().is_empty() {}
+    }
+    pair[1].wait_for_rings(taken[1] + 1);
 }
 
 #[test]
