@@ -227,6 +227,11 @@ impl Tx<'_> {
             .map(drop)
     }
 
+    pub fn forget_answers(&self, watcher: AgentId, before: Timestamp) -> Result<()> {
+        self.run("DELETE FROM answers WHERE watcher = ? AND at < ?", (watcher.0, micros(before)))
+            .map(drop)
+    }
+
     /// Forgets the answers whose turns are known to have ended by event `upto`, and returns the `turn_end`
     /// of each that ended well and `within` that time.
     pub fn take_echoes(&self, watcher: AgentId, upto: i64, within: Duration) -> Result<Vec<i64>> {

@@ -82,6 +82,9 @@ impl Work<'_> {
         let reached = events.last().map_or(upto, |event| event.seq);
         let echoes = self.take_echoes(watcher, reached, self.config.pacing_echo)?;
         echoes.iter().try_for_each(|&seq| self.drop_held_event(watcher, seq))?;
+        if reached == upto {
+            self.forget_answers(watcher, self.now - self.config.pacing_echo)?;
+        }
         let Some(oldest) = events.first() else {
             return Ok(true);
         };

@@ -36,7 +36,8 @@ fn a_first_subscription_waits_for_its_card_and_misses_nothing_meanwhile() {
 
     turn(&api, "early");
     for command in [&["approve", &id][..], &["deny", &id], &["approvals"]] {
-        for run in [lead.hailer(command), lead.hailer(command).env_remove("CLAUDE_CODE_SESSION_ID")] {
+        for run in [lead.hailer(command), lead.hailer(command).env_remove("CLAUDE_CODE_SESSION_ID")]
+        {
             assert!(said(run).contains("only the human can"));
         }
     }
