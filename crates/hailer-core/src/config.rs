@@ -126,12 +126,40 @@ settings! {
     "names.keep" => names_keep: Duration = mins(60),
     /// How long `ask` waits for its answer. Claude Code ends a command after two minutes.
     "ask.timeout" => ask_timeout: Duration = secs(100),
+    /// The longest that the MCP tools `wait` and `ask` block. Clients drop an answer that takes over a minute.
+    "mcp.wait" => mcp_wait: Duration = secs(50),
+    /// How long the MCP tool `await_my_turn` blocks by default.
+    "mcp.turn" => mcp_turn: Duration = secs(20),
+    /// The longest that `await_my_turn` blocks.
+    "mcp.turn_limit" => mcp_turn_limit: Duration = secs(25),
     /// How long an agent may be idle with an open task before it is reminded, and again before the sender is told.
     "task.idle" => task_idle: Duration = secs(5),
     /// How long a heartbeat counts, and how long an agent on a roster may be out of reach before that is reported.
     "roster.absent" => roster_absent: Duration = secs(300),
     /// How long after the coordinator the human is told of an absence that goes on.
     "roster.escalate" => roster_escalate: Duration = mins(2),
+    /// The most subscriptions of one watcher.
+    "subscribe.limit" => subscribe_limit: u32 = 20,
+    /// The most names in one subscription.
+    "subscribe.names" => subscribe_names: u32 = 50,
+    /// How long after an event others are gathered into the same mail.
+    "pacing.bundle" => pacing_bundle: Duration = secs(30),
+    /// After this many wakes by events within the window, a watcher gets only digests and urgent events.
+    "pacing.cap" => pacing_cap: u32 = 20,
+    /// The window of the cap.
+    "pacing.window" => pacing_window: Duration = mins(60),
+    /// The time between digests past the cap.
+    "pacing.digest" => pacing_digest: Duration = mins(10),
+    /// After this many wakes in a row, each by the turn that the last one started, events wake nobody.
+    "pacing.chain" => pacing_chain: u32 = 4,
+    /// How long after an answer that `ask` returned the end of its turn is not told again.
+    "pacing.echo" => pacing_echo: Duration = mins(10),
+    /// Let agents subscribe to named agents without asking.
+    "approve.subscribe" => approve_subscribe: bool = false,
+    /// Let agents subscribe to all agents, or to named ones, without asking.
+    "approve.subscribe_all" => approve_subscribe_all: bool = false,
+    /// Let agents take over another's subscriptions without asking.
+    "approve.take_over" => approve_take_over: bool = false,
     /// Flush each commit to disk, so that a power cut loses nothing. Each write takes longer.
     "store.sync" => store_sync: bool = false,
     /// How long a command waits for a store that another process has locked.

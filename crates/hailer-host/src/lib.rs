@@ -9,6 +9,7 @@ pub mod home;
 mod hook;
 pub mod identity;
 pub mod journal;
+pub mod mcp;
 pub mod opencode;
 pub mod process;
 pub mod project;

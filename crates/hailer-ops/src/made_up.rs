@@ -46,6 +46,7 @@ impl Hailer {
                         work.home.remove_marker(&binding.session.key)?;
                     }
                     work.release(&agent)?;
+                    work.leave_subscriptions(&agent)?;
                     work.retire(agent.id, work.now)?;
                 }
             }

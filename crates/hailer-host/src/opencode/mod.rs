@@ -2,6 +2,7 @@
 //! through hailer's plugin. Which of the two is decided by the process that runs the session's commands.
 
 mod events;
+mod mcp;
 mod plugin;
 mod record;
 mod screen;
@@ -30,7 +31,7 @@ use crate::setup::{Finding, Plan, Request, SetupError};
 use crate::terminal::Tui;
 use crate::terminal::window_clue;
 use server::{Activity, ByServer, Host, Way};
-pub(crate) use window::is_private_server;
+pub(crate) use window::{is_private_server, settle_window};
 
 pub struct OpenCode;
 

@@ -13,7 +13,7 @@ use hailer_store::AgentId;
 
 use crate::Result;
 use crate::work::Work;
-pub(crate) use rounds::Rounds;
+pub(crate) use rounds::{Rounds, Want};
 pub use watch::Fleet;
 
 impl Work<'_> {
@@ -24,6 +24,7 @@ impl Work<'_> {
         let detail = token::masked(&detail, |hash| self.is_live_token(hash))?;
         let seq = self.append_event(agent, kind, &excerpt(&detail, DETAIL_CHARS), self.now)?;
         self.trim_events(self.config.events_keep)?;
+        self.trace_event(agent, seq, kind)?;
         self.signal(Topic::Events);
         self.signal(Topic::Daemon);
         Ok(seq)

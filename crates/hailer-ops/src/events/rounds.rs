@@ -66,7 +66,9 @@ impl Hailer {
     }
 
     fn wants(&mut self) -> Result<Vec<Want>> {
-        Ok(self.home.tags(Topic::Events).iter().filter_map(|tag| Want::of_tag(tag)).collect())
+        let mut wants = self.subscribed_wants()?;
+        wants.extend(self.home.tags(Topic::Events).iter().filter_map(|tag| Want::of_tag(tag)));
+        Ok(wants)
     }
 
     fn pace(&self, wants: &[Want]) -> Duration {

@@ -21,12 +21,13 @@ use crate::stdio;
 /// The code for a reader that has left, as `head` does.
 const READER_LEFT: &str = "reader_left";
 
+#[derive(Clone)]
 pub struct Context {
     pub home: Home,
     pub json: bool,
+    pub acting_as: Option<AgentName>,
     /// The folder given with `--home`.
     pub home_option: Option<PathBuf>,
-    acting_as: Option<AgentName>,
 }
 
 impl Context {

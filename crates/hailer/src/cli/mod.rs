@@ -1,9 +1,10 @@
 //! The command line. Each command is one file: its arguments, whose comments are its help, and one short function.
 
+mod approvals;
 mod completions;
 mod config;
-mod context;
-mod coordinator;
+pub(crate) mod context;
+pub(crate) mod coordinator;
 mod daemon;
 mod demo;
 mod doctor;
@@ -11,25 +12,27 @@ mod events;
 mod hook;
 mod lift;
 mod log;
+mod mcp;
 mod pause;
 mod ping;
-mod read;
-mod register;
-mod render;
-mod rooms;
-mod roster;
-mod schedule;
+pub(crate) mod read;
+pub(crate) mod register;
+pub(crate) mod render;
+pub(crate) mod rooms;
+pub(crate) mod roster;
+pub(crate) mod schedule;
 mod search;
-mod send;
+pub(crate) mod send;
 mod setup;
 mod show;
 mod status;
-mod tasks;
+pub(crate) mod subscribe;
+pub(crate) mod tasks;
 mod terminal;
-mod wait;
+pub(crate) mod wait;
 mod watch;
 mod whereami;
-mod who;
+pub(crate) mod who;
 mod withdraw;
 
 use std::ffi::OsString;
@@ -124,6 +127,18 @@ commands! {
     Rearm(NoArguments) => roster::rearm,
     /// Send mail or check a roster at set times
     Schedule(schedule::Args) => schedule::run,
+    /// Be woken when other agents ask, fail, reply, stall or are all done
+    Subscribe(subscribe::Subscribe) => subscribe::subscribe,
+    /// List subscriptions, with the events that each holds and when those are due
+    Subscriptions(subscribe::Subscriptions) => subscribe::subscriptions,
+    /// End subscriptions
+    Unsubscribe(subscribe::Unsubscribe) => subscribe::unsubscribe,
+    /// List the requests that wait for you. Refused inside an agent's session
+    Approvals(NoArguments) => approvals::list,
+    /// Allow a request. Refused inside an agent's session
+    Approve(approvals::Args) => approvals::approve,
+    /// Turn a request down. Refused inside an agent's session
+    Deny(approvals::Args) => approvals::deny,
     /// Stop all wakes, schedules and waits; mail is kept
     Pause(NoArguments) => pause::pause,
     /// End a pause. Refused inside an agent's session
@@ -166,12 +181,14 @@ commands! {
     Daemon(daemon::Args) => daemon::run,
     /// Print a shell's completion script
     Completions(completions::Args) => completions::run,
+    /// Serve hailer's tools to an MCP client, over stdin and stdout
+    Mcp(mcp::Args) => mcp::run,
     /// Run by a client at each of its events; always exits 0
     Hook(hook::Args) => hook::run,
 }
 
 #[derive(clap::Args)]
-struct NoArguments;
+pub(crate) struct NoArguments;
 
 pub(crate) fn run(arguments: &[OsString]) -> u8 {
     let cli = match Cli::try_parse_from(arguments) {

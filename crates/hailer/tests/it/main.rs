@@ -1,6 +1,8 @@
 //! Tests of the real binary, in one program so that it is linked once. One module for each behaviour.
 
+mod approvals;
 mod auto_register;
+mod babysit;
 mod bad_input;
 mod chat;
 mod claude_idle;
@@ -15,6 +17,11 @@ mod field_mail;
 mod gate;
 mod iterm;
 mod ladder;
+mod mcp;
+mod mcp_client;
+mod mcp_clients;
+mod mcp_set_up;
+mod mcp_team_chat;
 mod names;
 mod opencode;
 mod opencode_faults;
@@ -26,6 +33,9 @@ mod schedules;
 mod set_up;
 mod status;
 mod stress;
+mod subscribe;
+mod subscribe_rig;
+mod subscribe_weeks;
 mod tasks;
 mod terminal;
 mod typed;
