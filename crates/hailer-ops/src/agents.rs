@@ -15,6 +15,7 @@ use hailer_store::Agent;
 use serde::Serialize;
 
 use crate::identity::{named, require_human};
+use crate::subscribe::Watching;
 use crate::{Hailer, Result};
 
 /// An agent as it is now, and the session that was looked at.
@@ -46,6 +47,8 @@ pub struct AgentView {
     pub hold: Option<Hold>,
     /// For one that is gone: the command that brings its conversation back, when run in `cwd`.
     pub resume_with: Option<String>,
+    #[serde(flatten)]
+    pub watching: Watching,
 }
 
 #[derive(Debug, Serialize)]
@@ -132,6 +135,7 @@ impl Hailer {
             unread_directed: tx.unread_mail(agent.id)?.len(),
             unread_posts: tx.unread_posts(&agent, frame::COUNT_CAP)?.len(),
             hold: agent.hold.filter(|hold| hold.in_force(now)),
+            watching: Watching::of(&tx, &agent)?,
             project: agent.project.name,
             name: agent.name,
         })

@@ -1,14 +1,17 @@
 //! hailer's operations. Each gathers facts, asks the rules, acts and records; the fronts only parse and render.
 
 pub mod agents;
+pub mod approvals;
 mod carry;
 pub mod daemon;
 pub mod deliver;
 pub mod doctor;
+pub mod events;
 mod follow;
 pub mod history;
 pub mod hook;
 pub mod identity;
+mod made_up;
 mod notice;
 pub mod overview;
 mod parcels;
@@ -21,6 +24,7 @@ mod sandbox;
 pub mod schedule;
 pub mod send;
 pub mod setup;
+pub mod subscribe;
 pub mod tasks;
 pub mod team;
 mod tend;
@@ -46,6 +50,7 @@ pub struct Hailer {
     store: Store,
     world: Rc<dyn World>,
     due_for_typing: Vec<hailer_store::AgentId>,
+    rounds: events::Rounds,
 }
 
 impl Hailer {
@@ -53,7 +58,14 @@ impl Hailer {
         home.create()?;
         let options = Options { sync: config.store_sync, lock_wait: config.store_lock_wait };
         let store = Store::open(&home.store_file(), options)?;
-        Ok(Self { home, config, store, world, due_for_typing: Vec::new() })
+        Ok(Self {
+            home,
+            config,
+            store,
+            world,
+            due_for_typing: Vec::new(),
+            rounds: Default::default(),
+        })
     }
 
     pub fn home(&self) -> &Home {

@@ -131,6 +131,7 @@ impl Hailer {
                 ousted = Some(other.session);
             }
             work.release(&agent)?;
+            work.leave_subscriptions(&agent)?;
             work.retire(agent.id, work.now)?;
             Ok((
                 agent.id,
@@ -217,7 +218,7 @@ impl Work<'_> {
     }
 
     /// Takes the name from its session. What that was handed is settled first, while its record can be found.
-    fn release(&self, agent: &Agent) -> Result<()> {
+    pub(crate) fn release(&self, agent: &Agent) -> Result<()> {
         if let Some(binding) = self.binding(agent.id)? {
             self.reclaim_deliveries(agent, &binding.session)?;
             self.unbind(agent.id)?;

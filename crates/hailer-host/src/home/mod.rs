@@ -3,9 +3,11 @@
 //! `mail/` is the one folder that a client's sandbox is granted, so it holds mail and state only.
 //! Whatever the daemon obeys or trusts lives beside it.
 
+mod grant;
 pub mod lock;
 pub mod log;
 pub mod marker;
+mod patterns;
 pub mod seal;
 pub mod signal;
 mod vouch;

@@ -1,5 +1,6 @@
 //! The command line. Each command is one file: its arguments, whose comments are its help, and one short function.
 
+mod approvals;
 mod completions;
 mod config;
 pub(crate) mod context;
@@ -7,6 +8,7 @@ pub(crate) mod coordinator;
 mod daemon;
 mod demo;
 mod doctor;
+mod events;
 mod hook;
 mod lift;
 mod log;
@@ -24,9 +26,11 @@ pub(crate) mod send;
 mod setup;
 mod show;
 mod status;
+pub(crate) mod subscribe;
 pub(crate) mod tasks;
 mod terminal;
 pub(crate) mod wait;
+mod watch;
 mod whereami;
 pub(crate) mod who;
 mod withdraw;
@@ -123,6 +127,18 @@ commands! {
     Rearm(NoArguments) => roster::rearm,
     /// Send mail or check a roster at set times
     Schedule(schedule::Args) => schedule::run,
+    /// Be woken when other agents ask, fail, reply, stall or are all done
+    Subscribe(subscribe::Subscribe) => subscribe::subscribe,
+    /// List subscriptions, with the events that each holds and when those are due
+    Subscriptions(subscribe::Subscriptions) => subscribe::subscriptions,
+    /// End subscriptions
+    Unsubscribe(subscribe::Unsubscribe) => subscribe::unsubscribe,
+    /// List the requests that wait for you. Refused inside an agent's session
+    Approvals(NoArguments) => approvals::list,
+    /// Allow a request. Refused inside an agent's session
+    Approve(approvals::Args) => approvals::approve,
+    /// Turn a request down. Refused inside an agent's session
+    Deny(approvals::Args) => approvals::deny,
     /// Stop all wakes, schedules and waits; mail is kept
     Pause(NoArguments) => pause::pause,
     /// End a pause. Refused inside an agent's session
@@ -131,6 +147,10 @@ commands! {
     Who(NoArguments) => who::who,
     /// Show whether agents are busy, idle, waiting or gone, and how that is known
     Status(status::Args) => status::run,
+    /// Show what has happened in agents' sessions: questions, errors, replies, tasks, stalls
+    Events(events::Args) => events::run,
+    /// Block until an agent needs attention, then report it and the command to watch again
+    Watch(watch::Args) => watch::run,
     /// Go to an agent's tmux pane or iTerm2 session
     Attach(terminal::Attach) => terminal::attach,
     /// Print what an agent's terminal shows

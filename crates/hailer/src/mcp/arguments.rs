@@ -76,8 +76,12 @@ impl Arguments {
     }
 
     pub fn list<T: FromStr<Err = Refusal>>(&self, name: &str) -> Result<Vec<T>> {
+        self.texts(name).iter().map(|text| text.parse()).collect()
+    }
+
+    pub fn texts(&self, name: &str) -> Vec<String> {
         let given = self.0.get(name).map(items).unwrap_or_default();
-        given.iter().filter_map(Value::as_str).map(str::parse).collect()
+        given.iter().filter_map(Value::as_str).map(str::to_owned).collect()
     }
 
     pub fn body(&self, name: &str) -> Result<Body> {

@@ -1,5 +1,8 @@
 //! Tests of the real binary, in one program so that it is linked once. One module for each behaviour.
 
+mod approvals;
+mod auto_register;
+mod babysit;
 mod bad_input;
 mod chat;
 mod claude_idle;
@@ -8,6 +11,8 @@ mod codex_peers;
 mod codex_scene;
 mod codex_wake;
 mod demo;
+mod events;
+mod events_clients;
 mod field_mail;
 mod gate;
 mod iterm;
@@ -28,11 +33,15 @@ mod schedules;
 mod set_up;
 mod status;
 mod stress;
+mod subscribe;
+mod subscribe_rig;
+mod subscribe_weeks;
 mod tasks;
 mod terminal;
 mod typed;
 mod typed_clients;
 mod waiting;
+mod watch;
 
 use hailer_testkit::Sealed;
 

@@ -2,6 +2,7 @@
 
 mod chat;
 mod team_chat;
+mod watch;
 
 use hailer_core::Refusal;
 use hailer_core::text::{list, quoted};
@@ -9,7 +10,7 @@ use hailer_ops::Result;
 
 use super::tool::{Tool, Toolset};
 
-const TOOLSETS: &[&Toolset] = &[&chat::TOOLSET, &team_chat::TOOLSET];
+const TOOLSETS: &[&Toolset] = &[&chat::TOOLSET, &team_chat::TOOLSET, &watch::TOOLSET];
 
 pub const DEFAULT: &str = "default";
 const ALL: &str = "all";
