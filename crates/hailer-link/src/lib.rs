@@ -1,0 +1,1 @@
+//! The way to other machines: keys, sealed frames and the broker.

@@ -1,0 +1,1 @@
+//! The ways to a person: desktop, push and phone.
