@@ -122,7 +122,7 @@ impl Hailer {
             Moment::Prompt(Prompt::Other) => Occasion::Prompt,
             Moment::Prompt(_) | Moment::ToolDone => Occasion::Ride,
             Moment::Stop { again } => {
-                self.turn_finished(&agent)?;
+                self.turn_finished(&agent, &binding.session)?;
                 Occasion::Stop { again: *again }
             }
         };

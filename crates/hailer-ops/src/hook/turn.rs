@@ -10,14 +10,20 @@ use crate::{Hailer, Result};
 
 impl Hailer {
     /// A turn that ends well has had all that the conversation holds.
-    pub(super) fn turn_finished(&mut self, agent: &Agent) -> Result<()> {
+    pub(super) fn turn_finished(&mut self, agent: &Agent, session: &Session) -> Result<()> {
         let records = self.turn_records(agent.id)?;
         if records.is_empty() {
             return Ok(());
         }
+        // The record lags, so it may yet show that Escape took an earlier prompt back, mail and all.
+        let stamp = self.home.marker(&session.key)?.and_then(|marker| marker.stamp());
+        let prompted_at = stamp.and_then(|stamp| stamp.prompted_at);
+        let prompted_at = prompted_at.filter(|_| self.world.record_end(session) > 0);
         self.write(|work| {
-            work.settle(agent, &records, |_, record| {
-                if record == TurnRecord::Dropped { Outcome::Dropped } else { Outcome::Heard }
+            work.settle(agent, &records, |mail, record| match record {
+                TurnRecord::Dropped => Outcome::Dropped,
+                TurnRecord::Silent if prompted_at > Some(mail.delivered_at) => Outcome::NotYet,
+                _ => Outcome::Heard,
             })
         })
     }
