@@ -207,6 +207,10 @@ fn detach(folder: &Path, terminal: Option<File>) {
                 libc::usleep(100);
             }
             setsid()?;
+            // A test run that a shell put in the background has these ignored.
+            for signal in [libc::SIGINT, libc::SIGQUIT, libc::SIGHUP] {
+                libc::signal(signal, libc::SIG_DFL);
+            }
             if has_terminal {
                 ioctl_tiocsctty(rustix::stdio::stdin())?;
             }

@@ -119,11 +119,11 @@ fn codex_yields_every_event_and_shows_a_stuck_paste() {
     tmux.command(["set-buffer", &"a line of text\n".repeat(90)]);
     tmux.command(["paste-buffer", "-p", "-t", tui.pane.id()]);
     tui.pane.wait_for("[Pasted Content");
-    let report = world.hailer(["watch", "api"]).ok().stdout;
-    assert!(
-        ["api: error", "api: limit", "api: paste"].iter().all(|it| report.contains(it)),
-        "{report}"
-    );
+    // The error may be reported before the screen is idle enough to be read.
+    let mut reports = String::new();
+    while !["api: error", "api: limit", "api: paste"].iter().all(|it| reports.contains(it)) {
+        reports += &world.hailer(["watch", "api", "--interval", "1"]).ok().stdout;
+    }
 
     tui.pane.press("C-c");
     until("an empty box", || !tui.pane.capture().contains("[Pasted Content"));
