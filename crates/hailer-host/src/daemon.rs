@@ -31,7 +31,7 @@ pub fn is_running(home: &Home) -> bool {
 /// Starts a daemon in a session of its own, with none of this process's pipes, and waits for it to listen.
 pub fn start(home: &Home) -> Result<(), String> {
     let program =
-        std::env::current_exe().map_err(|error| format!("hailer cannot find itself: {error}"))?;
+        crate::program::own().map_err(|error| format!("hailer cannot find itself: {error}"))?;
     let mut command = Command::new(program);
     command.args(["daemon", "run", "--detached"]).current_dir("/").env_clear();
     command.envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));

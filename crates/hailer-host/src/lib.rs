@@ -12,6 +12,7 @@ pub mod journal;
 pub mod mcp;
 pub mod opencode;
 pub mod process;
+pub mod program;
 pub mod project;
 pub mod setup;
 pub mod terminal;

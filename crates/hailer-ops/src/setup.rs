@@ -69,10 +69,11 @@ pub(crate) fn installed(user: &Path) -> impl Iterator<Item = (&'static dyn Adapt
 
 /// The path for hooks to call. The one on the PATH is preferred, as a package manager's link survives upgrades.
 fn program() -> Result<PathBuf> {
-    let own = std::env::current_exe().and_then(|path| path.canonicalize()).map_err(|error| {
-        Refusal::new("setup_failed", format!("hailer cannot find its own program: {error}"))
-            .hint("install it again")
-    })?;
+    let own =
+        hailer_host::program::own().and_then(|path| path.canonicalize()).map_err(|error| {
+            Refusal::new("setup_failed", format!("hailer cannot find its own program: {error}"))
+                .hint("install it again")
+        })?;
     let linked = on_path("hailer")
         .filter(|path| path.is_absolute() && path.canonicalize().is_ok_and(|path| path == own));
     Ok(linked.unwrap_or(own))

@@ -55,7 +55,7 @@ impl StandIn {
 
     /// Runs hailer as the client would, with nothing of the user's own environment.
     fn hailer(&self, arguments: &[&str], input: &str) -> Result<String> {
-        let mut command = Command::new(std::env::current_exe().map_err(failed)?);
+        let mut command = Command::new(hailer_host::program::own().map_err(failed)?);
         command.args(arguments).current_dir(self.root.join("shop")).env_clear();
         command
             .env("HOME", &self.root)
