@@ -2,7 +2,9 @@
 //!
 //! Run it with `scripts/bench [PART]...`.
 
+mod crowd;
 mod events;
+mod idle;
 mod measure;
 mod processes;
 mod ring;
@@ -14,6 +16,8 @@ use hailer_testkit::Sealed;
 
 const PARTS: &[(&str, fn())] = &[
     ("processes", processes::run),
+    ("crowd", crowd::run),
+    ("idle", idle::run),
     ("ring", ring::run),
     ("events", events::run),
     ("wait", wait::run),

@@ -46,3 +46,17 @@ pub fn run(command: &mut Command, input: &str) -> Finished {
     let unit = if cfg!(target_os = "macos") { 1024 } else { 1 };
     Finished { time, peak_kib: usage.ru_maxrss / unit, stdout }
 }
+
+/// How long a live process has run. Linux alone tells this to the nanosecond, and for each thread.
+pub fn time_on_core(pid: impl std::fmt::Display) -> Option<Duration> {
+    let nanos = |thread: std::fs::DirEntry| {
+        std::fs::read_to_string(thread.path().join("schedstat"))
+            .ok()?
+            .split(' ')
+            .next()?
+            .parse::<u64>()
+            .ok()
+    };
+    let threads = std::fs::read_dir(format!("/proc/{pid}/task")).ok()?;
+    Some(Duration::from_nanos(threads.flatten().filter_map(nanos).sum()))
+}

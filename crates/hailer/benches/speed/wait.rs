@@ -66,26 +66,18 @@ pub fn run() {
     idle_cost(&world, &names);
 }
 
-/// Linux alone tells a live process's time on a core to the nanosecond.
 fn idle_cost(world: &Sealed, names: &[String]) {
     let mut waiters: Vec<Child> = names.iter().map(|name| start_wait(world, name)).collect();
     let listeners = world.hailer_home().join("mail/listeners");
     until("every wait to block", || listeners.read_dir().expect("listeners").count() > WAITERS);
     std::thread::sleep(Duration::from_secs(1));
-    let on_core = |waiter: &Child| {
-        std::fs::read_to_string(format!("/proc/{}/schedstat", waiter.id()))
-            .ok()?
-            .split(' ')
-            .next()?
-            .parse::<u64>()
-            .ok()
-    };
-    let total = || waiters.iter().map(on_core).sum::<Option<u64>>();
+    let total =
+        || waiters.iter().map(|it| measure::time_on_core(it.id())).sum::<Option<Duration>>();
     let before = total();
     std::thread::sleep(IDLE);
     match before.zip(total()) {
         Some((before, after)) => {
-            let share = (after - before) as f64 / IDLE.as_nanos() as f64;
+            let share = (after - before).div_duration_f64(IDLE);
             println!(
                 "\n{WAITERS} idle waiters together used {:.2}% of a core over {} s.",
                 share * 100.0,

@@ -1,0 +1,53 @@
+//! Many senders and readers at once, each command a process, with the default settings.
+
+use std::thread;
+use std::time::Instant;
+
+use serde_json::Value;
+
+use crate::measure::{self, Samples};
+
+const PAIRS: usize = 64;
+
+pub fn run() {
+    let world = crate::world();
+    for n in 0..PAIRS {
+        world.hailer(["register", &format!("sender{n}")]).ok();
+        world.hailer(["register", &format!("reader{n}")]).ok();
+    }
+    // Each sender writes once to each reader. Any command that fails ends the run.
+    let send = |n: usize| -> Vec<_> {
+        let to = |turn| format!("reader{}", (n + turn) % PAIRS);
+        let send = world.hailer(["--as", &format!("sender{n}"), "send", &n.to_string(), "--to"]);
+        (0..PAIRS).map(|turn| measure::run(send.command().arg(to(turn)), "").time).collect()
+    };
+    let read = |n: usize| {
+        let wait =
+            world.hailer(["--as", &format!("reader{n}"), "wait", "--json", "--timeout", "5m"]);
+        let mut got: Vec<usize> = Vec::new();
+        while got.len() < PAIRS {
+            let mail: Value =
+                serde_json::from_str(&measure::run(&mut wait.command(), "").stdout).expect("JSON");
+            let texts = mail["messages"].as_array().expect("messages").iter();
+            got.extend(texts.filter_map(|message| message["text"].as_str()?.parse::<usize>().ok()));
+        }
+        got.sort_unstable();
+        assert_eq!(got, Vec::from_iter(0..PAIRS), "reader{n}");
+    };
+    let start = Instant::now();
+    let sends = thread::scope(|scope| {
+        for n in 0..PAIRS {
+            scope.spawn(move || read(n));
+        }
+        let senders: Vec<_> = (0..PAIRS).map(|n| scope.spawn(move || send(n))).collect();
+        Samples(senders.into_iter().flat_map(|sender| sender.join().expect("send")).collect())
+    });
+    println!(
+        "{PAIRS} senders and {PAIRS} waiting readers exchanged {} messages in {:.1} s, with no error and none lost or \
+         repeated. A `send` took {:.0} ms at the median and {:.0} ms at p99.",
+        sends.0.len(),
+        start.elapsed().as_secs_f64(),
+        sends.quantile(0.5),
+        sends.quantile(0.99),
+    );
+}
