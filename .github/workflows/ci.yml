@@ -22,6 +22,7 @@ jobs:
         with:
           node-version: 20
       - run: rustup toolchain install 1.95 --profile default && rustup default 1.95
+      - uses: mamba-org/setup-micromamba@v2
       - uses: Swatinem/rust-cache@v2
       - name: Allow the user namespaces that Codex's sandbox needs
         if: runner.os == 'Linux'
