@@ -1,5 +1,6 @@
 //! Starting, finding and stopping the daemon's process.
 
+use std::ffi::OsString;
 use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -28,14 +29,29 @@ pub fn is_running(home: &Home) -> bool {
     home.has_listener(Topic::Daemon)
 }
 
+/// The variables that a daemon started from here gets.
+pub fn environment(home: &Home) -> Vec<(&'static str, OsString)> {
+    let inherited = INHERITED.iter().filter_map(|&name| Some((name, std::env::var_os(name)?)));
+    inherited.chain(home.chosen().map(|root| ("HAILER_HOME", root.into()))).collect()
+}
+
+/// Has this daemon go on as the program that is installed now. It returns only if that fails.
+pub fn become_new(home: &Home, detached: bool) -> std::io::Error {
+    let mut command = match crate::program::own() {
+        Ok(program) => Command::new(program),
+        Err(error) => return error,
+    };
+    command.arg0("hailer").args(["daemon", "run"]).args(detached.then_some("--detached"));
+    command.envs(environment(home)).exec()
+}
+
 /// Starts a daemon in a session of its own, with none of this process's pipes, and waits for it to listen.
 pub fn start(home: &Home) -> Result<(), String> {
     let program =
         crate::program::own().map_err(|error| format!("hailer cannot find itself: {error}"))?;
     let mut command = Command::new(program);
     command.args(["daemon", "run", "--detached"]).current_dir("/").env_clear();
-    command.envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
-    command.envs(home.chosen().map(|root| ("HAILER_HOME", root)));
+    command.envs(environment(home));
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     command.arg0("hailer");
     let mut child = command.spawn().map_err(|error| format!("it did not start: {error}"))?;

@@ -2,6 +2,7 @@
 
 pub mod adapter;
 pub mod carrier;
+pub mod chat_log;
 pub mod claude;
 pub mod codex;
 pub mod daemon;

@@ -80,6 +80,9 @@ impl Hailer {
                 Job::Schedule => self.run_schedule(timer.subject),
             };
             if let Err(error) = done {
+                if error.code == "store_damaged" {
+                    return Err(error);
+                }
                 self.home.log("daemon", &format_args!("{} {}: {error}", timer.job, timer.subject));
                 failed = true;
             }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use hailer_core::Refusal;
 use hailer_core::session::Client;
 use hailer_core::status::State;
-use hailer_core::text::count;
+use hailer_core::text::{count, excerpt};
 use hailer_core::wake::{Observed, Route};
 use hailer_host::codex;
 use hailer_host::home::{Home, user_home};
@@ -109,15 +109,7 @@ pub fn diagnose(home: &Home, cwd: &Path, world: Rc<dyn World>) -> Diagnosis {
 
 fn store_fault(home: &Home, error: Refusal) -> Finding {
     let what = format!("{error}: {}", home.store_file().display());
-    if error.code != "store_damaged" {
-        return Finding { what, ..found(Level::Fault, error) };
-    }
-    let folder = home.mail_dir();
-    let fix = format!(
-        "run `hailer daemon stop`, move {} elsewhere to keep it, and register the agents again",
-        folder.display()
-    );
-    Finding::fault(what, fix)
+    Finding { what, ..found(Level::Fault, error) }
 }
 
 fn check_agent(agent: &AgentView) -> Finding {
@@ -160,12 +152,13 @@ fn check_agent(agent: &AgentView) -> Finding {
 }
 
 impl Hailer {
-    fn check_store(&mut self) -> Result<()> {
+    pub(crate) fn check_store(&mut self) -> Result<()> {
         if let Some(complaint) = self.store.damage()?.first() {
             return Err(Refusal::new(
                 "store_damaged",
-                format!("the store is damaged ({complaint})"),
-            ));
+                format!("the store is damaged ({})", excerpt(complaint, 100)),
+            )
+            .hint(hailer_store::REPAIR));
         }
         self.write(|work| Ok(work.set_collected(hailer_store::AgentId::HUMAN, work.now)?))
     }

@@ -30,6 +30,7 @@ pub mod team;
 mod tend;
 pub mod terminal;
 mod typed;
+pub mod upkeep;
 pub mod wait;
 pub mod withdraw;
 mod work;
@@ -53,11 +54,20 @@ pub struct Hailer {
     rounds: events::Rounds,
 }
 
+fn store_options(config: &Config) -> Options {
+    Options { sync: config.store_sync, lock_wait: config.store_lock_wait }
+}
+
 impl Hailer {
     pub fn open(home: Home, config: Config, world: Rc<dyn World>) -> Result<Self> {
         home.create()?;
-        let options = Options { sync: config.store_sync, lock_wait: config.store_lock_wait };
-        let store = Store::open(&home.store_file(), options)?;
+        let file = home.store_file();
+        // The second look is for a process that has made the store since the first.
+        if Store::is_absent(&file) && home.has_had_mail() && Store::is_absent(&file) {
+            let lost = Refusal::new("store_damaged", "the store has been deleted or emptied");
+            return Err(lost.hint(hailer_store::REPAIR));
+        }
+        let store = Store::open(&file, store_options(&config))?;
         Ok(Self {
             home,
             config,

@@ -7,7 +7,10 @@ use hailer_core::Refusal;
 use hailer_core::session::Client;
 use hailer_host::adapter::{ADAPTERS, Adapter};
 use hailer_host::home::{Home, user_home};
-use hailer_host::setup::{Plan, Request, Scope, SetupError};
+use hailer_host::setup::agent_chat::{self, Alias};
+use hailer_host::setup::owned::MARK;
+use hailer_host::setup::service::Service;
+use hailer_host::setup::{Change, Plan, Request, Scope, SetupError, read_text};
 use serde::Serialize;
 
 use crate::Result;
@@ -22,6 +25,9 @@ pub struct Choices {
     pub accept_inbound: bool,
     pub title_id: bool,
     pub auto_register: bool,
+    /// Answer to the name `agent-chat` too.
+    pub alias: bool,
+    pub replace_agent_chat: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -46,7 +52,7 @@ impl ClientSetup {
     }
 }
 
-fn refusal(error: SetupError) -> Refusal {
+pub fn refusal(error: SetupError) -> Refusal {
     Refusal::new("setup_failed", error.to_string()).hint(error.hint())
 }
 
@@ -123,6 +129,8 @@ pub fn plan(home: &Home, choices: &Choices) -> Result<Vec<ClientSetup>> {
             accept_inbound: choices.accept_inbound,
             title_id: choices.title_id,
             auto_register: choices.auto_register,
+            alias: choices.alias,
+            replace_agent_chat: choices.replace_agent_chat,
             config_dir,
         };
         let plan = adapter.plan_setup(&request).map_err(refusal)?;
@@ -136,6 +144,33 @@ pub fn plan(home: &Home, choices: &Choices) -> Result<Vec<ClientSetup>> {
         Ok(ClientSetup { client: adapter.client(), title: adapter.title(), plan, restart })
     };
     clients.into_iter().map(plan_one).collect()
+}
+
+/// The link named `agent-chat` that is to be made, or to go with the whole set-up.
+pub fn plan_alias(choices: &Choices) -> Result<Option<Alias>> {
+    let goes = choices.remove && choices.client.is_none() && choices.project.is_none();
+    if !choices.alias && !goes {
+        return Ok(None);
+    }
+    Ok(Alias::plan(&program()?, on_path(agent_chat::NAME), choices.remove))
+}
+
+/// Writes or removes the unit that starts the daemon at each login.
+pub fn install_service(home: &Home, remove: bool) -> Result<Service> {
+    let variables = hailer_host::daemon::environment(home).into_iter();
+    let variables: Vec<_> =
+        variables.map(|(name, value)| (name, value.to_string_lossy().into_owned())).collect();
+    let service = Service::new(std::env::consts::OS, &user_home()?, &program()?, &variables)
+        .map_err(refusal)?;
+    let before = read_text(&service.path).map_err(refusal)?;
+    if before.as_ref().is_some_and(|text| !text.contains(MARK)) {
+        let what =
+            format!("{} was not written by hailer, so it is left alone", service.path.display());
+        return Err(Refusal::new("setup_failed", what).hint("move it away first"));
+    }
+    let change = Change::new(&service.path, before, (!remove).then(|| service.text.clone()), "");
+    Plan { changes: Vec::from_iter(change), ..Plan::default() }.apply().map_err(refusal)?;
+    Ok(service)
 }
 
 /// True if it is worth asking about `crossSessionInbound`: Claude Code is there, and nothing sets it.

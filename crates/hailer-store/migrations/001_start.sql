@@ -37,6 +37,7 @@ CREATE TABLE members (
   followed INTEGER, followed_at INTEGER, followed_from INTEGER, PRIMARY KEY (agent, room)
 ) WITHOUT ROWID;
 
+-- post: 1 if the room's members get it, 2 if it was imported and is only history.
 -- thread: the seq of the first message of the exchange, for replies and notices.
 CREATE TABLE messages (
   seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, room INTEGER NOT NULL, sender TEXT NOT NULL,
@@ -44,7 +45,7 @@ CREATE TABLE messages (
   reply_to TEXT, caused_by TEXT, thread INTEGER, sent_at INTEGER NOT NULL, text TEXT NOT NULL
 );
 CREATE INDEX messages_by_room ON messages (room);
-CREATE INDEX posts ON messages (room, seq, sender) WHERE post;
+CREATE INDEX posts ON messages (room, seq, sender) WHERE post = 1;
 CREATE INDEX threads ON messages (thread) WHERE thread IS NOT NULL;
 
 CREATE TABLE withdrawals (message INTEGER PRIMARY KEY, at INTEGER NOT NULL);

@@ -3,21 +3,41 @@
 use hailer_core::Refusal;
 use rusqlite::ErrorCode;
 
+/// The next step with a damaged store.
+pub const REPAIR: &str = "run `hailer repair`, which keeps the damaged file and saves what it can";
+
 pub type Result<T> = std::result::Result<T, StoreError>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
     #[error("the store has format {found}, and this hailer knows only up to {known}")]
     Newer { found: usize, known: usize },
+    #[error("the store was moved or deleted while it was open")]
+    Moved,
+    #[error("the store is in the middle of a repair")]
+    MidRepair,
+    #[error("a file of the store cannot be changed ({0})")]
+    File(#[from] std::io::Error),
     #[error(transparent)]
     Sqlite(#[from] rusqlite::Error),
 }
 
 impl From<StoreError> for Refusal {
     fn from(error: StoreError) -> Self {
-        let StoreError::Sqlite(sqlite) = &error else {
-            return Refusal::new("store_newer", error.to_string())
-                .hint("a newer hailer wrote it; update this one");
+        let own = |code, hint| Refusal::new(code, error.to_string()).hint(hint);
+        let sqlite = match &error {
+            StoreError::Sqlite(sqlite) => sqlite,
+            StoreError::Newer { .. } => {
+                return own(
+                    "store_newer",
+                    "a newer hailer wrote it; update this one, or restart it if you just have",
+                );
+            }
+            StoreError::Moved => return own("store_moved", "try again"),
+            StoreError::MidRepair => return own("store_damaged", REPAIR),
+            StoreError::File(_) => {
+                return own("store_failed", "check the space and permissions there");
+            }
         };
         let (code, what, hint) = match sqlite.sqlite_error_code() {
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => (
@@ -34,7 +54,7 @@ impl From<StoreError> for Refusal {
                 ("store_full", "is on a full or failing disk", "free some space and try again")
             }
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
-                ("store_damaged", "is damaged", "`hailer doctor` says how to set it aside")
+                ("store_damaged", "is damaged", REPAIR)
             }
             _ => ("store_failed", "failed", "run `hailer doctor`"),
         };

@@ -1,6 +1,7 @@
 //! Opening the store, its migrations and its transactions.
 
 use std::cell::Cell;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -10,6 +11,7 @@ use rusqlite::{
 };
 
 use crate::column::Columns;
+use crate::salvage::REPAIRED;
 use crate::{Result, StoreError};
 
 /// Entry `n` takes a store from format `n` to `n + 1`.
@@ -43,7 +45,9 @@ pub struct Options {
 pub struct Store {
     pub(crate) connection: Connection,
     pub(crate) path: PathBuf,
-    lock_wait: Duration,
+    options: Options,
+    /// The file that was opened. A repair or a restore puts another at its path.
+    inode: Option<u64>,
 }
 
 /// One transaction.
@@ -54,7 +58,9 @@ pub struct Tx<'a> {
 impl Store {
     /// Opens the store, creating or upgrading it if need be.
     pub fn open(path: &Path, options: Options) -> Result<Self> {
+        let before = inode(path)?;
         let mut connection = Connection::open(path)?;
+        let inode = before.or(inode(path)?);
         WAIT.set((options.lock_wait, None));
         connection.busy_handler(Some(wait_for_lock))?;
         connection.set_prepared_statement_cache_capacity(64);
@@ -65,11 +71,19 @@ impl Store {
         } else {
             "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0"
         })?;
-        let mut store = Self { connection, path: path.to_owned(), lock_wait: options.lock_wait };
+        let mut store = Self { connection, path: path.to_owned(), options, inode };
         if format(&store.connection)? < MIGRATIONS.len() {
             store.migrate()?;
         }
         Ok(store)
+    }
+
+    /// True if there is no store at the path, or only an empty file.
+    pub fn is_absent(path: &Path) -> bool {
+        match path.metadata() {
+            Ok(file) => file.len() == 0,
+            Err(error) => error.kind() == std::io::ErrorKind::NotFound,
+        }
     }
 
     fn migrate(&mut self) -> Result<()> {
@@ -100,23 +114,29 @@ impl Store {
     }
 
     fn begin(&mut self, behavior: TransactionBehavior) -> Result<Tx<'_>> {
-        WAIT.set((self.lock_wait, None));
+        if inode(&self.path)?.is_some_and(|now| Some(now) != self.inode) {
+            *self = Self::open(&self.path, self.options)?;
+        }
+        WAIT.set((self.options.lock_wait, None));
+        let writes = matches!(behavior, TransactionBehavior::Immediate);
         let sql = self.connection.transaction_with_behavior(behavior)?;
+        // What is written to a file that has been set aside or deleted would be lost unseen.
+        if writes && inode(&self.path)? != self.inode {
+            return Err(StoreError::Moved);
+        }
         // A long-lived process must notice an upgrade made behind it.
         format(&sql)?;
         Ok(Tx { sql })
     }
 
     pub fn set_lock_wait(&mut self, lock_wait: Duration) {
-        self.lock_wait = lock_wait;
+        self.options.lock_wait = lock_wait;
     }
 
     /// Folds the write-ahead log into the store once it is long. `held_open` says whether some other
     /// process keeps the store open, which makes a long log cheap.
     pub fn trim_log(&self, held_open: impl FnOnce() -> bool) -> Result<()> {
-        let mut log = self.path.clone().into_os_string();
-        log.push("-wal");
-        let size = std::fs::metadata(log).map_or(0, |log| log.len());
+        let size = beside(&self.path, "-wal").metadata().map_or(0, |log| log.len());
         if size > LONGEST_LOG || (size > LONGEST_LOG_ALONE && !held_open()) {
             // If others are in the way, a later writer does it.
             WAIT.set((Duration::from_millis(20), None));
@@ -127,9 +147,24 @@ impl Store {
 
     /// SQLite's complaints about the file; none if it is sound.
     pub fn damage(&mut self) -> Result<Vec<String>> {
-        let lines: Vec<String> = self.read()?.all("PRAGMA quick_check(5)", [], |row| row.get())?;
+        let lines: Vec<String> =
+            self.read()?.all("PRAGMA integrity_check(5)", [], |row| row.get())?;
         Ok(lines.into_iter().filter(|line| line != "ok").collect())
     }
+}
+
+/// The store's path with a suffix.
+pub(crate) fn beside(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+fn inode(path: &Path) -> Result<Option<u64>> {
+    if beside(path, REPAIRED).exists() {
+        return Err(StoreError::MidRepair);
+    }
+    Ok(path.metadata().ok().map(|file| file.ino()))
 }
 
 fn format(connection: &Connection) -> Result<usize> {

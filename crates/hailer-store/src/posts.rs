@@ -7,7 +7,7 @@ use crate::{Agent, AgentId, Result, RoomId, Tx};
 
 /// The posts past agent ?1's cursors that are not its own (?2), not withdrawn, and not already its directed mail.
 const UNREAD: &str = "FROM members b CROSS JOIN messages m INDEXED BY posts
-    WHERE b.agent = ?1 AND m.room = b.room AND m.seq > b.cursor AND m.post AND m.sender != ?2
+    WHERE b.agent = ?1 AND m.room = b.room AND m.seq > b.cursor AND m.post = 1 AND m.sender != ?2
     AND NOT EXISTS (SELECT 1 FROM receipts WHERE message = m.seq AND agent = ?1)
     AND NOT EXISTS (SELECT 1 FROM withdrawals WHERE message = m.seq)";
 
@@ -61,7 +61,7 @@ impl Tx<'_> {
     pub fn pass_all_posts(&self, agent: AgentId) -> Result<()> {
         self.run(
             "UPDATE members SET cursor = (SELECT max(seq) FROM messages) WHERE agent = ?
-             AND EXISTS (SELECT 1 FROM messages WHERE room = members.room AND seq > cursor AND post)",
+             AND EXISTS (SELECT 1 FROM messages WHERE room = members.room AND seq > cursor AND post = 1)",
             [agent.0],
         )
         .map(drop)

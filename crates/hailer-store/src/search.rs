@@ -27,6 +27,12 @@ impl Store {
         found
     }
 
+    /// Deletes the index, with the words of whatever has left the store. The next search builds it again.
+    pub fn forget_search_index(&self) -> Result<()> {
+        let files = ["search.db-journal", "search.db"].map(|name| self.path.with_file_name(name));
+        files.iter().try_for_each(|file| crate::salvage::remove(file))
+    }
+
     fn catch_up(&mut self) -> Result<()> {
         self.connection.execute_batch(SCHEMA)?;
         // A deferred transaction that first writes the index locks it alone, and senders go on.

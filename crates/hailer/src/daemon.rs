@@ -10,6 +10,7 @@ use hailer_host::daemon;
 use hailer_host::home::Home;
 use hailer_host::home::lock::Lock;
 use hailer_host::home::signal::Topic;
+use hailer_host::program;
 use hailer_host::world::Machine;
 use hailer_ops::{Hailer, Result};
 
@@ -18,7 +19,11 @@ pub fn run(home: &Home, detached: bool) -> Result<()> {
     if detached {
         daemon::detach();
     }
-    let served = serve(home, detached);
+    let mut served = serve(home, detached);
+    if served.as_ref().is_err_and(|fault| fault.code == "store_damaged") {
+        let repair = hailer_ops::upkeep::repair(home, &home.load_config().config, Rc::new(Machine));
+        served = repair.and_then(|_| serve(home, detached));
+    }
     if let Err(fault) = &served {
         home.log("daemon", fault);
     }
@@ -51,7 +56,12 @@ fn serve(home: &Home, detached: bool) -> Result<()> {
 fn keep_time(hailer: &mut Hailer, lock: &Lock, leave_when_idle: bool) -> Result<bool> {
     let listener = hailer.home().listen(Topic::Daemon)?;
     let mut typists = Typists::default();
+    let edition = program::edition();
     while lock.still_counts() && listener.is_in_place() {
+        // This is as safe as being killed, which only a line that is half typed would mind.
+        if typists.are_idle() && program::edition().is_some_and(|now| Some(now) != edition) {
+            hailer.home().log("upgrade", &daemon::become_new(hailer.home(), leave_when_idle));
+        }
         hailer.reload_config();
         let next = match hailer.keep_rounds().and_then(|()| hailer.run_due()) {
             Ok(None) if leave_when_idle && !hailer.daemon_is_needed()? => return Ok(true),
@@ -72,6 +82,10 @@ fn keep_time(hailer: &mut Hailer, lock: &Lock, leave_when_idle: bool) -> Result<
 struct Typists(HashMap<i64, JoinHandle<()>>);
 
 impl Typists {
+    fn are_idle(&self) -> bool {
+        self.0.values().all(JoinHandle::is_finished)
+    }
+
     fn start_due(&mut self, hailer: &mut Hailer) {
         self.0.retain(|_, thread| !thread.is_finished());
         for agent in hailer.take_due_for_typing() {

@@ -11,7 +11,7 @@ use super::settings::{self, INBOUND, Inbound, Settings, Source};
 use crate::setup::json::{JsonFile, child};
 use crate::setup::mcp::{REARM_WATCH, TOOLS};
 use crate::setup::owned::OwnedFile;
-use crate::setup::{CHAT_COMMANDS, Plan, Request, Scope, SetupError, hooks, path_text};
+use crate::setup::{CHAT_COMMANDS, Plan, Request, Scope, SetupError, agent_chat, hooks, path_text};
 
 pub use check::check;
 
@@ -54,7 +54,7 @@ pub fn plan(request: &Request) -> Result<Plan, SetupError> {
     let mut file = JsonFile::read(&project.map_or(user_file.clone(), settings::local_file))?;
     let (verb, mut parts) = match request.remove {
         true => ("remove", take_out(&mut file, request)?),
-        false => ("set", put_in(&mut file, request, &all, tools)?),
+        false => ("set", put_in(&mut file, request, &all, tools, &mut plan)?),
     };
     if accept && project.is_none() && accept_inbound(&mut file)? {
         parts.push("crossSessionInbound");
@@ -94,6 +94,10 @@ fn rule(command: &str) -> Value {
     json!(format!("Bash(hailer {command} *)"))
 }
 
+fn alias_rules() -> impl Iterator<Item = Value> {
+    CHAT_COMMANDS.iter().map(|command| json!(format!("Bash({} {command} *)", agent_chat::NAME)))
+}
+
 fn tool_rule(tool: &str) -> Value {
     json!(format!("mcp__hailer__{tool}"))
 }
@@ -104,6 +108,7 @@ fn put_in(
     request: &Request,
     all: &Settings,
     tools: &[&str],
+    plan: &mut Plan,
 ) -> Result<Vec<&'static str>, SetupError> {
     // Types are checked before the first edit, so that an error's line is the one on disk.
     let sandboxed = all.switched_on("/sandbox/enabled").is_some();
@@ -114,11 +119,15 @@ fn put_in(
         .iter()
         .filter(|command| !allowed.contains(&json!(format!("Bash(hailer {command}:*)"))))
         .map(|command| rule(command))
+        .chain(alias_rules().filter(|_| request.alias))
         .chain(tools.iter().map(|tool| tool_rule(tool)))
         .filter(|rule| !allowed.contains(rule))
         .collect();
 
-    let hooked = hooks::install(file, request, EVENTS)?;
+    hooks::check_shape(file, EVENTS)?;
+    let before = file.get("/hooks").cloned();
+    agent_chat::adopt_hooks(file, request, plan)?;
+    let hooked = hooks::install(file, request, EVENTS)? || file.get("/hooks") != before.as_ref();
     rules.iter().try_for_each(|rule| file.push(ALLOW, rule))?;
     if needs_grant {
         file.push(SANDBOX_WRITES, &grant)?;
@@ -133,6 +142,7 @@ fn take_out(file: &mut JsonFile, request: &Request) -> Result<Vec<&'static str>,
     let rules: Vec<Value> = CHAT_COMMANDS
         .iter()
         .map(|command| rule(command))
+        .chain(alias_rules())
         .chain(TOOLS.iter().map(|tool| tool_rule(tool)))
         .collect();
     let grant = [json!(request.mail_dir.to_string_lossy())];

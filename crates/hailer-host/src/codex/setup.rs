@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use crate::setup::json::JsonFile;
 use crate::setup::mcp::REARM_WATCH;
 use crate::setup::owned::OwnedFile;
-use crate::setup::{Plan, Request, Scope, SetupError, hooks, path_text};
+use crate::setup::{Plan, Request, Scope, SetupError, agent_chat, hooks, path_text};
 use config::{ConfigFile, GRANTS, TITLE};
 
 pub use check::{check, check_grant};
@@ -43,7 +43,10 @@ pub fn plan(request: &Request) -> Result<Plan, SetupError> {
         Scope::User => (&request.config_dir, request.config_dir.clone(), "skills/hailer/SKILL.md"),
         Scope::Project(dir) => (dir, project_folder(dir), ".codex/skills/hailer/SKILL.md"),
     };
-    let before = JsonFile::read(&folder.join("hooks.json"))?;
+    let (mut before, mut plan) = (JsonFile::read(&folder.join("hooks.json"))?, Plan::default());
+    if !request.remove {
+        agent_chat::adopt_hooks(&mut before, request, &mut plan)?;
+    }
     let mut config = ConfigFile::read(&request.config_dir)?;
     let (mut file, mut parts) = (before.clone(), Vec::new());
     if request.remove {
@@ -60,7 +63,7 @@ pub fn plan(request: &Request) -> Result<Plan, SetupError> {
         parts.push("the trust of hailer's hooks (yours keep theirs)");
     }
 
-    let mut plan = Plan { notes: notes(request, &file, &config), ..Plan::default() };
+    plan.notes.extend(notes(request, &file, &config));
     let (verb, backups) = (if request.remove { "remove" } else { "set" }, request.backups());
     let hooked = file.into_change(&format!("{verb} hooks"), &backups);
     plan.changes.extend(hooked.map(|change| change.tidying_below(root)));

@@ -70,6 +70,11 @@ impl Home {
         self.mail_dir().join(format!("sessions/{}-{}", key.client, key.id))
     }
 
+    /// True if a store has been written here, whether or not it is still there.
+    pub fn has_had_mail(&self) -> bool {
+        self.changes_file().exists()
+    }
+
     /// Makes the hooks of everyone concerned look. The caller holds the store's write lock.
     pub fn mark_changed(&self, source: Source) -> Result<(), Refusal> {
         let path = self.changes_file();

@@ -3,6 +3,7 @@
 //! `mail/` is the one folder that a client's sandbox is granted, so it holds mail and state only.
 //! Whatever the daemon obeys or trusts lives beside it.
 
+pub mod backup;
 mod grant;
 pub mod lock;
 pub mod log;

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use hailer_core::text::list;
-use hailer_core::{AgentName, Kind, Message, Refusal};
+use hailer_core::{AgentName, Kind, Message, MessageId, Refusal};
 use sha2::{Digest, Sha256};
 
 use super::{Home, fault, open_or_create};
@@ -21,20 +21,26 @@ fn digest(message: &Message) -> Vec<u8> {
 }
 
 impl Home {
-    fn seal_file(&self, message: &Message) -> PathBuf {
-        self.root.join("seals").join(message.id.as_str())
+    fn seal_file(&self, id: &MessageId) -> PathBuf {
+        self.root.join("seals").join(id.as_str())
+    }
+
+    /// For a message that has been deleted. Most have no seal, and one that stays does no harm.
+    pub fn remove_seal(&self, id: &MessageId) {
+        std::fs::remove_file(self.seal_file(id)).ok();
     }
 
     pub fn seal(&self, message: &Message) -> Result<(), Refusal> {
-        let path = self.seal_file(message);
+        let path = self.seal_file(&message.id);
         let written = open_or_create(&path).and_then(|mut file| file.write_all(&digest(message)));
         written.map_err(|error| fault("write", &path, &error))
     }
 
     /// A message that claims to be the human's without their seal is a script's.
     pub fn vouched(&self, message: Message) -> Message {
-        let sealed =
-            || std::fs::read(self.seal_file(&message)).is_ok_and(|seal| seal == digest(&message));
+        let sealed = || {
+            std::fs::read(self.seal_file(&message.id)).is_ok_and(|seal| seal == digest(&message))
+        };
         if message.from.is_human() && !sealed() {
             Message { from: AgentName::script(), ..message }
         } else {

@@ -75,12 +75,32 @@ fn our_program(command: &str, current: Option<&Path>) -> Option<(PathBuf, Option
     ours.then(|| (program.to_owned(), client))
 }
 
+fn items(value: &Value) -> impl Iterator<Item = (usize, &Value)> {
+    value.as_array().into_iter().flatten().enumerate()
+}
+
+/// The event, group and place in that group of every hook in `file`, ours or not.
+pub fn positions(file: &JsonFile) -> Vec<(String, usize, usize)> {
+    let mut all = Vec::new();
+    for (event, groups) in file.get(HOOKS).and_then(Value::as_object).into_iter().flatten() {
+        for (group, entry) in items(groups) {
+            all.extend(items(&entry["hooks"]).map(|(handler, _)| (event.clone(), group, handler)));
+        }
+    }
+    all
+}
+
+/// The pointer to each of their commands.
+pub fn commands(file: &JsonFile) -> Vec<String> {
+    let pointer = |(event, group, handler): (String, usize, usize)| {
+        format!("{}/{group}/hooks/{handler}/command", child(HOOKS, &event))
+    };
+    positions(file).into_iter().map(pointer).collect()
+}
+
 /// Our hooks in `file`, in order, wherever their program was. `current` is the running program,
 /// which is recognised under any name.
 pub fn find(file: &JsonFile, current: Option<&Path>) -> Vec<Installed> {
-    fn items(value: &Value) -> impl Iterator<Item = (usize, &Value)> {
-        value.as_array().into_iter().flatten().enumerate()
-    }
     let mut found = Vec::new();
     for (event, groups) in file.get(HOOKS).and_then(Value::as_object).into_iter().flatten() {
         for (group, entry) in items(groups) {

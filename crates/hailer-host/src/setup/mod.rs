@@ -2,6 +2,7 @@
 //!
 //! A client's own folder turns a [`Request`] into a [`Plan`]. Only [`Plan::apply`] writes.
 
+pub mod agent_chat;
 mod backup;
 mod contested;
 mod disk;
@@ -11,6 +12,7 @@ pub mod json;
 pub mod mcp;
 pub mod owned;
 mod plan;
+pub mod service;
 
 use std::path::{Path, PathBuf};
 
@@ -90,6 +92,10 @@ pub struct Request {
     pub title_id: bool,
     /// Have every new session named. Set-up leaves this on once it is.
     pub auto_register: bool,
+    /// Allow the chat commands under the name `agent-chat` too.
+    pub alias: bool,
+    /// The user agreed that the hooks of agent-chat go.
+    pub replace_agent_chat: bool,
 }
 
 impl Request {

@@ -15,6 +15,8 @@ pub struct Plan {
     pub changes: Vec<Change>,
     /// What the user should know besides.
     pub notes: Vec<String>,
+    /// The settings hold hooks of agent-chat, which stay.
+    pub has_agent_chat: bool,
 }
 
 /// One file, created, edited or deleted. Its whole text is not serialized, as it may hold keys.
@@ -141,7 +143,7 @@ mod tests {
     fn writing(path: &Path, text: &str) -> Plan {
         let change = Change::new(path, disk::read_text(path).unwrap(), Some(text.into()), "test");
         let backups = Backups::new(path.with_file_name("backups"));
-        Plan { changes: Vec::from_iter(change.map(|c| c.backed_up(&backups))), notes: vec![] }
+        Plan { changes: Vec::from_iter(change.map(|c| c.backed_up(&backups))), ..Plan::default() }
     }
 
     fn mode(path: &Path) -> u32 {

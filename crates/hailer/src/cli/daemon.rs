@@ -17,6 +17,12 @@ enum Action {
     Status,
     /// End it. Nothing is lost, and the next command or hook starts it again
     Stop,
+    /// Write a systemd or launchd unit, so that schedules and watchdogs go on after a restart
+    Install {
+        /// Delete the unit
+        #[arg(long)]
+        remove: bool,
+    },
     /// Run it in the foreground until it is stopped
     Run {
         /// Leave the terminal, and exit when there is no work
@@ -28,6 +34,16 @@ enum Action {
 pub fn run(context: &Context, args: Args) -> Result<()> {
     match args.action.unwrap_or(Action::Status) {
         Action::Run { detached } => crate::daemon::run(&context.home, detached),
+        Action::Install { remove } => {
+            let service = hailer_ops::setup::install_service(&context.home, remove)?;
+            let (verb, next) =
+                if remove { ("Removed", service.stop) } else { ("Wrote", service.start) };
+            let path = service.path.to_string_lossy();
+            context.print(
+                &serde_json::json!({ "path": path, "installed": !remove, "next": next }),
+                |_| format!("{verb} {path}.\nNext: {next}"),
+            )
+        }
         Action::Stop => {
             let pid = hailer_host::daemon::stop(&context.home)?;
             context.print(&serde_json::json!({ "stopped": pid.is_some(), "pid": pid }), |_| {

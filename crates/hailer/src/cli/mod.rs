@@ -12,6 +12,7 @@ mod events;
 mod hook;
 mod lift;
 mod log;
+mod man;
 mod mcp;
 mod pause;
 mod ping;
@@ -29,6 +30,7 @@ mod status;
 pub(crate) mod subscribe;
 pub(crate) mod tasks;
 mod terminal;
+mod upkeep;
 pub(crate) mod wait;
 mod watch;
 mod whereami;
@@ -177,8 +179,20 @@ commands! {
     Doctor(NoArguments) => doctor::run,
     /// Show each setting, its value and where that came from
     Config(NoArguments) => config::run,
-    /// Look at, stop or run the process that keeps deadlines
+    /// Look at, stop, run or install the process that keeps deadlines
     Daemon(daemon::Args) => daemon::run,
+    /// Print every message as JSON Lines
+    Export(upkeep::Export) => upkeep::export,
+    /// Add a chat log to a room's history; it wakes nobody
+    Import(upkeep::Import) => upkeep::import,
+    /// Copy the store and the settings to a folder, while agents go on
+    Backup(upkeep::Backup) => upkeep::backup,
+    /// Delete old messages, but never unread mail. Refused inside an agent's session
+    Prune(upkeep::Prune) => upkeep::prune,
+    /// Set a damaged store aside, and go on with what can be saved of it
+    Repair(NoArguments) => upkeep::repair,
+    /// Write the manual pages into a folder
+    Man(man::Args) => man::run,
     /// Print a shell's completion script
     Completions(completions::Args) => completions::run,
     /// Serve hailer's tools to an MCP client, over stdin and stdout

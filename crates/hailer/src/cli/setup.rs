@@ -6,6 +6,7 @@ use hailer_core::Refusal;
 use hailer_core::session::Client;
 use hailer_core::text::visible;
 use hailer_host::claude::setup::INBOUND_EXPLANATION;
+use hailer_host::setup::agent_chat;
 use hailer_ops::Result;
 use hailer_ops::setup::{self, Choices, ClientSetup};
 
@@ -42,6 +43,12 @@ pub struct Shared {
     /// Give every new session a name such as shop-otter, until --remove
     #[arg(long, conflicts_with = "remove")]
     auto_register: bool,
+    /// Answer to that tool's name too. A program that has it is moved aside until --remove
+    #[arg(long, value_name = "NAME", value_parser = [agent_chat::NAME])]
+    alias: Option<String>,
+    /// Replace the hooks of agent-chat with hailer's, without asking
+    #[arg(long, conflicts_with = "remove")]
+    replace_agent_chat: bool,
 }
 
 pub fn codex(context: &Context, shared: Shared) -> Result<()> {
@@ -57,31 +64,40 @@ pub fn run(context: &Context, Args { shared: args, accept_inbound, client }: Arg
         accept_inbound,
         title_id: args.title_id,
         auto_register: args.auto_register,
+        alias: args.alias.is_some(),
+        replace_agent_chat: args.replace_agent_chat,
     };
     let mut setups = setup::plan(&context.home, &choices)?;
     let mut inbound_unset =
         !args.remove && !accept_inbound && setup::inbound_is_open_question(&setups);
     let first_time = setups.iter().any(|setup| !setup.plan.changes.is_empty());
-    if inbound_unset
-        && first_time
+    if first_time
         && caller.is_person
         && std::io::stdin().is_terminal()
         && !args.dry_run
         && !context.json
     {
-        choices.accept_inbound = consents()?;
-        inbound_unset = false;
+        if std::mem::take(&mut inbound_unset) {
+            choices.accept_inbound = consents(INBOUND_EXPLANATION, "Set it to \"accept\"?")?;
+        }
+        if setups.iter().any(|setup| setup.plan.has_agent_chat) {
+            let why = "Your settings have hooks of agent-chat, whose work hailer does too. A backup is kept.";
+            choices.replace_agent_chat = consents(why, "Replace them?")?;
+        }
         setups = setup::plan(&context.home, &choices)?;
     }
+    let alias = setup::plan_alias(&choices)?;
     if !args.dry_run {
         if !args.remove {
             context.home.create()?;
         }
+        // The link comes first, so that no rule allows the other program in advance.
+        alias.iter().try_for_each(agent_chat::Alias::apply).map_err(setup::refusal)?;
         setups.iter().try_for_each(ClientSetup::apply)?;
     }
     let inbound = inbound_unset
         .then(|| format!("{INBOUND_EXPLANATION}\nTo allow it: hailer setup --accept-inbound"));
-    let result = serde_json::json!({ "dry_run": args.dry_run, "clients": setups, "note": inbound });
+    let result = serde_json::json!({ "dry_run": args.dry_run, "clients": setups, "alias": alias, "note": inbound });
     context.print(&result, |_| {
         let client = setups.first().map_or(Client::Claude, |setup| setup.client);
         let prompt = if client == Client::Claude { "" } else { " give it any prompt," };
@@ -92,15 +108,28 @@ pub fn run(context: &Context, Args { shared: args, accept_inbound, client }: Arg
             (false, false) if args.auto_register => "Next: start any agent; `hailer who` shows the name that it got.",
             (false, false) => &start,
         };
-        let parts = setups.iter().map(|setup| text(setup, &args)).chain(inbound).chain([next.to_owned()]);
+        let alias = alias.iter().map(|alias| alias_text(alias, args.remove));
+        let parts = setups.iter().map(|setup| text(setup, &args)).chain(alias).chain(inbound).chain([next.to_owned()]);
         parts.collect::<Vec<_>>().join("\n\n")
     })?;
     setup::path_warning().filter(|_| !args.remove).iter().for_each(warn);
     Ok(())
 }
 
-fn consents() -> Result<bool> {
-    note(&format!("{INBOUND_EXPLANATION}\n{BOLD}Set it to \"accept\"? [y/N]{BOLD:#}"));
+fn alias_text(alias: &agent_chat::Alias, remove: bool) -> String {
+    let change = match (remove, &alias.earlier) {
+        (false, None) => "link to hailer".to_owned(),
+        (false, Some(aside)) => {
+            format!("link to hailer, and keep the earlier program as {}", aside.display())
+        }
+        (true, None) => "remove the link".to_owned(),
+        (true, Some(_)) => "put the earlier program back".to_owned(),
+    };
+    format!("{}: {change}", alias.path.display())
+}
+
+fn consents(why: &str, question: &str) -> Result<bool> {
+    note(&format!("{why}\n{BOLD}{question} [y/N]{BOLD:#}"));
     let mut answer = String::new();
     std::io::stdin().read_line(&mut answer).map_err(|error| {
         Refusal::new("stdin", format!("cannot read the answer ({error}); nothing was changed"))

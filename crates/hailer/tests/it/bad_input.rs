@@ -197,7 +197,7 @@ fn a_newer_store_loses_nothing() {
     let refusal = in_trouble(&web, |run| run).replace(&format!("up to {format}"), "up to N");
     assert_snapshot!(refusal, @r"
     error: the store has format 999, and this hailer knows only up to N; nothing was sent
-    hint: a newer hailer wrote it; update this one
+    hint: a newer hailer wrote it; update this one, or restart it if you just have
     [exit 1]
     ");
     newer.pragma_update(None, "user_version", format).unwrap();

@@ -26,6 +26,8 @@ impl Home {
         fs::create_dir(dir.path().join("repo")).unwrap();
         let request = Request {
             auto_register: false,
+            alias: false,
+            replace_agent_chat: false,
             client: hailer_core::session::Client::Claude,
             title_id: false,
             home: dir.path().into(),

@@ -16,6 +16,8 @@ impl User {
         let home = tempfile::tempdir().unwrap();
         let request = Request {
             auto_register: false,
+            alias: false,
+            replace_agent_chat: false,
             client: Client::Codex,
             home: home.path().into(),
             config_dir: home.path().join(".codex"),

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use sha2::{Digest, Sha256};
 use toml_edit::Item;
 
@@ -62,14 +62,7 @@ fn hash(file: &JsonFile, hook: &Installed) -> Option<String> {
 /// The positions of our hooks, and of all others, each in the file's order.
 fn positions(file: &JsonFile, program: &Path) -> (Vec<Position>, Vec<Position>) {
     let ours: Vec<Position> = hooks::find(file, Some(program)).iter().map(position).collect();
-    let mut all = Vec::new();
-    for (event, groups) in file.get("/hooks").and_then(Value::as_object).into_iter().flatten() {
-        for (group, entry) in groups.as_array().into_iter().flatten().enumerate() {
-            let count = entry["hooks"].as_array().map_or(0, Vec::len);
-            all.extend((0..count).map(|handler| (event.clone(), group, handler)));
-        }
-    }
-    all.into_iter().partition(|position| ours.contains(position))
+    hooks::positions(file).into_iter().partition(|position| ours.contains(position))
 }
 
 /// Taking a hook out moves those behind it. Their approvals move with them, and those of the hooks

@@ -1,0 +1,85 @@
+//! Setting a damaged store aside, and going on with what could be read of it.
+
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use hailer_core::text::count;
+use hailer_core::{AgentName, Config, Kind, MessageId, Priority, Refusal};
+use hailer_host::home::Home;
+use hailer_host::home::lock::Lock;
+use hailer_host::home::signal::Topic;
+use hailer_host::world::World;
+use hailer_store::{AgentId, NewMessage, Room, Tx, Wreck};
+use serde::Serialize;
+
+use crate::{Hailer, Result, store_options};
+
+#[derive(Debug, Serialize)]
+pub struct Repair {
+    /// False if the store was sound.
+    pub repaired: bool,
+    /// The folder that keeps the damaged files.
+    pub set_aside: Option<PathBuf>,
+    /// What happened, as the human's inbox has it too.
+    pub report: String,
+}
+
+/// Repairs the store if it is damaged. It can be cut off at any point and run again.
+pub fn repair(home: &Home, config: &Config, world: Rc<dyn World>) -> Result<Repair> {
+    let busy = || Refusal::new("store_locked", "another repair is under way").hint("try again");
+    home.create()?;
+    let _lock =
+        Lock::take(&home.root().join("repair.lock"), config.store_lock_wait)?.ok_or_else(busy)?;
+    let resumed = Wreck::finish(&home.store_file())?;
+    let open = || Hailer::open(home.clone(), config.clone(), world.clone());
+    let mut repair = match open().and_then(|mut hailer| hailer.check_store()) {
+        Err(fault) if fault.code == "store_damaged" => replace(home, config, &*world, &fault)?,
+        checked => {
+            checked?;
+            Repair { repaired: resumed, set_aside: None, report: "The store is sound.".to_owned() }
+        }
+    };
+    if resumed && repair.set_aside.is_none() {
+        repair.report = "Finished an earlier repair; `hailer read` has its report.".to_owned();
+    }
+    let mut hailer = open()?;
+    hailer.store.forget_search_index()?;
+    hailer.write(|work| {
+        work.signal(Topic::Daemon);
+        work.changed(AgentId::HUMAN)?;
+        super::reset_markers(home, work)
+    })?;
+    Ok(repair)
+}
+
+fn replace(home: &Home, config: &Config, world: &dyn World, fault: &Refusal) -> Result<Repair> {
+    let (options, now) = (store_options(config), world.now());
+    let wreck = Wreck::seize(&home.store_file(), options)?;
+    let folder = home.set_aside(&wreck.files(), now)?;
+    let mut report = String::new();
+    // The notice is part of the new store, so that none is ever in place without it.
+    wreck.replace(options, |tx: &Tx| {
+        let messages = tx.room_summaries()?.iter().map(|room| room.messages).sum();
+        report = format!(
+            "Repaired: {fault}. What was left of it is kept in {}. The new store has {} and {}; \
+             anything else is lost, so check `hailer who` and `hailer tasks`, or go back to a backup.",
+            folder.display(),
+            count(messages, "message"),
+            count(tx.agents()?.len(), "agent"),
+        );
+        let notice = NewMessage {
+            room: &Room::general(),
+            from: &AgentName::hailer(),
+            post: false,
+            kind: Kind::Notice,
+            priority: Priority::Normal,
+            text: &report,
+            reply_to: None,
+            caused_by: None,
+        };
+        let seq = tx.append(&MessageId::from_random(world.random()), &notice, now)?;
+        seq.map_or(Ok(()), |seq| tx.queue(seq, AgentId::HUMAN, None, now))
+    })?;
+    home.log("store", &report);
+    Ok(Repair { repaired: true, set_aside: Some(folder), report })
+}

@@ -1,0 +1,122 @@
+//! `hailer export`, `import`, `backup`, `prune` and `repair`.
+
+use std::io::Read;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use hailer_core::Refusal;
+use hailer_core::text::{count, list, quoted};
+use hailer_core::time::parse_duration;
+use hailer_host::world::Machine;
+use hailer_ops::Result;
+
+use super::NoArguments;
+use super::context::{Context, note, parse};
+
+#[derive(clap::Args)]
+pub struct Export {
+    /// Export this room only
+    #[arg(long)]
+    room: Option<String>,
+}
+
+pub fn export(context: &Context, args: Export) -> Result<()> {
+    let lines = Context { json: true, ..context.clone() };
+    let room = parse(&args.room)?;
+    context.open()?.export(room.as_ref(), &mut |message| lines.print(message, |_| String::new()))
+}
+
+#[derive(clap::Args)]
+pub struct Import {
+    /// A chat log in JSON Lines, or - for stdin
+    file: PathBuf,
+    /// The room to add it to; without this, each line must name its own
+    #[arg(long)]
+    room: Option<String>,
+}
+
+pub fn import(context: &Context, args: Import) -> Result<()> {
+    let (room, mut log) = (parse(&args.room)?, Vec::new());
+    let read = match args.file.as_os_str() == "-" {
+        true => std::io::stdin().read_to_end(&mut log),
+        false => std::fs::File::open(&args.file).and_then(|mut file| file.read_to_end(&mut log)),
+    };
+    read.map_err(|error| {
+        Refusal::new("bad_file", format!("cannot read {}: {error}", args.file.display()))
+            .hint("give the path of one file")
+    })?;
+    let result = context.open()?.import(&context.caller()?, &log, room.as_ref())?;
+    if !context.json {
+        result
+            .skipped
+            .iter()
+            .for_each(|it| note(&format!("Skipped line {}: {}.", it.line, it.why)));
+    }
+    context.print(&result, |result| {
+        let mut text = format!("Imported {}", count(result.imported, "message"));
+        if !result.rooms.is_empty() {
+            text += &format!(" into {}", list(result.rooms.iter().map(|room| format!("#{room}"))));
+        }
+        if result.known > 0 {
+            text += &format!("; {} had been stored before", result.known);
+        }
+        if !result.skipped.is_empty() {
+            text += &format!("; skipped {}", count(result.skipped.len(), "line"));
+        }
+        let renamed = result
+            .renamed
+            .iter()
+            .map(|(old, new)| format!("\n  {} is stored as {new}", quoted(old)));
+        format!("{text}.{}", renamed.collect::<String>())
+    })?;
+    if result.rooms.is_empty() && !result.skipped.is_empty() {
+        return Err(Refusal::new("bad_file", "no line holds a message")
+            .hint(r#"each line should look like {"from": "api", "text": "hello", "time": "2026-01-31T09:30:00Z"}"#));
+    }
+    Ok(())
+}
+
+#[derive(clap::Args)]
+pub struct Backup {
+    /// A new folder. It will hold your secrets too, and works as a HAILER_HOME
+    folder: PathBuf,
+}
+
+pub fn backup(context: &Context, args: Backup) -> Result<()> {
+    context.print(&context.open()?.backup(&args.folder)?, |backup| {
+        let messages = count(backup.messages, "message");
+        format!("Backed up {messages} and the settings to {}.", backup.folder.display())
+    })
+}
+
+#[derive(clap::Args)]
+pub struct Prune {
+    /// Delete what is older than this, such as 30d
+    #[arg(long, value_name = "DURATION")]
+    older_than: String,
+    /// Prune this room only
+    #[arg(long)]
+    room: Option<String>,
+    /// Count, and delete nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub fn prune(context: &Context, args: Prune) -> Result<()> {
+    let (age, room) = (parse_duration(&args.older_than)?, parse(&args.room)?);
+    let pruned = context.open()?.prune(&context.caller()?, age, room.as_ref(), args.dry_run)?;
+    context.print(&pruned, |pruned| {
+        format!(
+            "{} {}. Unread mail, open tasks, charters and threads with newer messages stay.",
+            if pruned.dry_run { "Would delete" } else { "Deleted" },
+            count(pruned.messages, "message"),
+        )
+    })
+}
+
+pub fn repair(context: &Context, _: NoArguments) -> Result<()> {
+    let config = context.home.load_config().config;
+    let repair = hailer_ops::upkeep::repair(&context.home, &config, Rc::new(Machine))?;
+    context.open_with_daemon().ok();
+    context.print(&repair, |repair| repair.report.clone())
+}
