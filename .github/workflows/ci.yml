@@ -27,4 +27,6 @@ jobs:
       - name: Allow the user namespaces that Codex's sandbox needs
         if: runner.os == 'Linux'
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      - name: Use the runner's Chrome for the page's tests
+        run: echo "HAILER_TEST_CHROMIUM=$(command -v google-chrome || echo '/Applications/Google Chrome.app/Contents/MacOS/Google Chrome')" >>"$GITHUB_ENV"
       - run: bash .ci/run

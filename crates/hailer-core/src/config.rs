@@ -124,6 +124,18 @@ settings! {
     "events.screens" => events_screens: Duration = secs(60),
     /// How long a name that `setup --auto-register` made up stays in use after its session has gone.
     "names.keep" => names_keep: Duration = mins(60),
+    /// How far back the timeline and `stats` look by default.
+    "timeline.window" => timeline_window: Duration = mins(180),
+    /// How long the record of when each agent was busy, idle, waiting or gone is kept.
+    "timeline.keep" => timeline_keep: Duration = mins(7 * 24 * 60),
+    /// How many messages the page shows at a time.
+    "web.messages" => web_messages: u32 = 50,
+    /// How many messages an open room grows to before its oldest move to the page before.
+    "web.live_messages" => web_live_messages: u32 = 300,
+    /// The least time between two updates of an open page.
+    "web.gap" => web_gap: Duration = Duration::from_millis(150),
+    /// How often an agent's page reads its screen while the agent works.
+    "web.screen" => web_screen: Duration = secs(1),
     /// How long `ask` waits for its answer. Claude Code ends a command after two minutes.
     "ask.timeout" => ask_timeout: Duration = secs(100),
     /// The longest that the MCP tools `wait` and `ask` block. Clients drop an answer that takes over a minute.

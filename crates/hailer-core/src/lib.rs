@@ -25,6 +25,7 @@ pub mod subscription;
 pub mod task;
 pub mod text;
 pub mod time;
+pub mod timeline;
 pub mod token;
 pub mod typing;
 pub mod wake;

@@ -8,7 +8,7 @@ use hailer_core::status::{self, Evidence, Sight, Source, State, Status};
 use hailer_core::time::between;
 use hailer_core::typing::Typing;
 use hailer_core::wake::{Observed, Offer, Route};
-use hailer_core::{AgentName, RoomName, frame};
+use hailer_core::{AgentName, RoomName};
 use hailer_host::adapter::{Target, adapter};
 use hailer_host::identity::Caller;
 use hailer_store::Agent;
@@ -133,7 +133,7 @@ impl Hailer {
             status: seen.observed.status,
             routes: seen.observed.routes,
             unread_directed: tx.unread_mail(agent.id)?.len(),
-            unread_posts: tx.unread_posts(&agent, frame::COUNT_CAP)?.len(),
+            unread_posts: tx.unread_posts(&agent, self.posts_counted)?.len(),
             hold: agent.hold.filter(|hold| hold.in_force(now)),
             watching: Watching::of(&tx, &agent)?,
             project: agent.project.name,

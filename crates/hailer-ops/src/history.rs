@@ -2,7 +2,7 @@
 
 use hailer_core::message::Receipt;
 use hailer_core::wake::Ring;
-use hailer_core::{Message, MessageId, Refusal, RoomName};
+use hailer_core::{Message, MessageId, Refusal, RoomName, Timestamp};
 use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
@@ -51,12 +51,11 @@ pub(crate) fn receipts(tx: &Tx, message: &Message) -> Result<Vec<ReceiptView>> {
     let mut views = Vec::new();
     for receipt in tx.receipts(message.seq)? {
         let agent = tx.agent_ever_named(&receipt.to)?.filter(|_| receipt.deadline.is_some());
-        let mut rings = agent
-            .map(|agent| tx.rings(agent.id, receipt.queued_at))
+        let end = receipt.delivered_at.or(receipt.withdrawn_at).unwrap_or(Timestamp::MAX);
+        let rings = agent
+            .map(|agent| tx.rings_between(agent.id, receipt.queued_at, end))
             .transpose()?
             .unwrap_or_default();
-        let end = receipt.delivered_at.or(receipt.withdrawn_at);
-        rings.retain(|ring| end.is_none_or(|end| ring.at <= end));
         views.push(ReceiptView { receipt, rings });
     }
     Ok(views)

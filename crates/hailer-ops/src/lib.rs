@@ -2,6 +2,7 @@
 
 pub mod agents;
 pub mod approvals;
+pub mod board;
 mod carry;
 pub mod daemon;
 pub mod deliver;
@@ -29,6 +30,7 @@ pub mod tasks;
 pub mod team;
 mod tend;
 pub mod terminal;
+pub mod timeline;
 mod typed;
 pub mod upkeep;
 pub mod wait;
@@ -49,6 +51,8 @@ pub struct Hailer {
     home: Home,
     config: Config,
     store: Store,
+    /// How far an agent's unread posts are counted when it is listed.
+    posts_counted: usize,
     world: Rc<dyn World>,
     due_for_typing: Vec<hailer_store::AgentId>,
     rounds: events::Rounds,
@@ -72,6 +76,7 @@ impl Hailer {
             home,
             config,
             store,
+            posts_counted: hailer_core::frame::COUNT_CAP,
             world,
             due_for_typing: Vec::new(),
             rounds: Default::default(),

@@ -42,6 +42,9 @@ impl Hailer {
         let context =
             Work { tx, now: world.now(), home, config, world, topics: RefCell::default() };
         let result = work(&context)?;
+        if context.changed_more_than_timers() {
+            context.signal(Topic::Web);
+        }
         let Work { tx, topics, .. } = { context };
         tx.commit()?;
         topics.into_inner().into_iter().for_each(|topic| home.signal(topic));

@@ -111,6 +111,9 @@ CREATE TABLE events (
 -- state: a hailer_core::lookout::Lookout, in JSON.
 CREATE TABLE lookouts (agent INTEGER PRIMARY KEY, state TEXT NOT NULL);
 
+-- From `at` until its next shift, the agent was busy, idle, waiting, gone or unknown.
+CREATE TABLE shifts (agent INTEGER, at INTEGER, doing TEXT NOT NULL, PRIMARY KEY (agent, at)) WITHOUT ROWID;
+
 -- What each watcher's `watch` last reported. occasion: the run of a session, or the start of a spell.
 CREATE TABLE alerts (
   watcher TEXT, agent INTEGER, kind TEXT, occasion TEXT NOT NULL, PRIMARY KEY (watcher, agent, kind)

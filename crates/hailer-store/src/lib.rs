@@ -27,6 +27,7 @@ mod search;
 mod sessions;
 mod subscriptions;
 mod tasks;
+mod timeline;
 mod timers;
 mod wakes;
 
@@ -43,4 +44,5 @@ pub use salvage::Wreck;
 pub use schedules::Schedule;
 pub use subscriptions::{Held, Subscription};
 pub use tasks::Task;
+pub use timeline::Passage;
 pub use timers::{Job, Timer};

@@ -1,5 +1,7 @@
 //! The log of messages.
 
+use std::ops::Range;
+
 use hailer_core::{AgentName, Kind, Message, MessageId, Priority, Timestamp};
 
 use crate::column::{Columns, micros};
@@ -110,13 +112,24 @@ impl Tx<'_> {
     /// Part of a room's log, oldest first.
     pub fn log(&self, room: RoomId, page: Page) -> Result<Vec<Message>> {
         let (after, most) = match page {
-            Page::Last(most) => (0, i64::try_from(most).unwrap_or(i64::MAX)),
-            Page::After(seq) => (seq, i64::MAX),
+            Page::Last(most) => (0, u32::try_from(most).unwrap_or(u32::MAX)),
+            Page::After(seq) => (seq, u32::MAX),
         };
-        let sql = format!("{SELECT} WHERE room = ? AND seq > ? ORDER BY seq DESC LIMIT ?");
-        let mut messages = self.all(&sql, (room.0, after, most), read)?;
+        self.log_within(room, after.saturating_add(1)..i64::MAX, most)
+    }
+
+    /// The newest `most` of a room's messages whose seqs are in the range, oldest first.
+    pub fn log_within(&self, room: RoomId, seqs: Range<i64>, most: u32) -> Result<Vec<Message>> {
+        let sql =
+            format!("{SELECT} WHERE room = ? AND seq >= ? AND seq < ? ORDER BY seq DESC LIMIT ?");
+        let mut messages = self.all(&sql, (room.0, seqs.start, seqs.end, most), read)?;
         messages.reverse();
         Ok(messages)
+    }
+
+    /// How many messages follow this one in the thread that it starts.
+    pub fn thread_length(&self, start: i64) -> Result<usize> {
+        self.count("SELECT count(*) FROM messages WHERE thread = ?", [start])
     }
 
     /// When `sender` last wrote, if that was among the latest messages.

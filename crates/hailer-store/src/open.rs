@@ -53,6 +53,8 @@ pub struct Store {
 /// One transaction.
 pub struct Tx<'a> {
     pub(crate) sql: Transaction<'a>,
+    /// The connection's count of changed rows at the start, plus the timers changed since.
+    pub(crate) unremarkable: Cell<u64>,
 }
 
 impl Store {
@@ -126,7 +128,7 @@ impl Store {
         }
         // A long-lived process must notice an upgrade made behind it.
         format(&sql)?;
-        Ok(Tx { sql })
+        Ok(Tx { unremarkable: sql.total_changes().into(), sql })
     }
 
     pub fn set_lock_wait(&mut self, lock_wait: Duration) {

@@ -44,7 +44,16 @@ impl Tx<'_> {
             None => self
                 .run("DELETE FROM timers WHERE job = ? AND subject = ?", (job.as_str(), subject)),
         }
-        .map(drop)
+        .map(|rows| self.count_timers(rows))
+    }
+
+    fn count_timers(&self, rows: usize) {
+        self.unremarkable.update(|count| count + rows as u64);
+    }
+
+    /// False for a write that has only moved timers, as a round of the daemon's that finds nothing does.
+    pub fn changed_more_than_timers(&self) -> bool {
+        self.sql.total_changes() > self.unremarkable.get()
     }
 
     /// Makes the timer due no later than `due_at`.
@@ -60,7 +69,7 @@ impl Tx<'_> {
              ON CONFLICT DO UPDATE SET due_at = min(due_at, ?3), set_at = max(set_at, ?4)",
             (job.as_str(), subject, micros(due_at), micros(now)),
         )
-        .map(drop)
+        .map(|rows| self.count_timers(rows))
     }
 
     /// Every timer, soonest first. One that was set after `now` is due now: the clock has been set back.

@@ -54,9 +54,18 @@ impl Tx<'_> {
 
     /// The rings from `since` on, oldest first.
     pub fn rings(&self, agent: AgentId, since: Timestamp) -> Result<Vec<Ring>> {
+        self.rings_between(agent, since, Timestamp::MAX)
+    }
+
+    pub fn rings_between(
+        &self,
+        agent: AgentId,
+        since: Timestamp,
+        until: Timestamp,
+    ) -> Result<Vec<Ring>> {
         self.all(
-            "SELECT route, at, error FROM wakes WHERE agent = ? AND at >= ? AND route IS NOT NULL ORDER BY at, id",
-            (agent.0, micros(since)),
+            "SELECT route, at, error FROM wakes WHERE agent = ? AND at BETWEEN ? AND ? AND route IS NOT NULL ORDER BY at, id",
+            (agent.0, micros(since), micros(until)),
             |row| Ok(Ring { route: row.word()?, at: row.time()?, error: row.get()? }),
         )
     }

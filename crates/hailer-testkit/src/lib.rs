@@ -21,6 +21,7 @@
 //! model.session(&web.session_id()).wait_for("the schema changed");
 //! ```
 
+mod browser;
 mod claude;
 mod codex;
 mod dummy;
@@ -37,6 +38,7 @@ mod terminal;
 mod tmux;
 mod wait;
 
+pub use browser::Browser;
 pub use claude::{Claude, Headless, Status, Tui};
 pub use codex::{Codex, CodexTui};
 pub use dummy::{Dummy, Iterm};

@@ -35,7 +35,7 @@ pub fn mcp_sdk() -> Option<(PathBuf, PathBuf)> {
     Some((on_path("node")?, manifest.ancestors().nth(3)?.to_owned()))
 }
 
-fn installed(folder: &str, file: &str) -> Option<PathBuf> {
+pub(crate) fn installed(folder: &str, file: &str) -> Option<PathBuf> {
     let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let clients = env::var_os("HAILER_TEST_CLIENTS").unwrap_or_else(|| "target/clients".into());
     let program = workspace.join(clients).join(folder).join("node_modules").join(file);

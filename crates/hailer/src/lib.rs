@@ -6,6 +6,7 @@ mod demo;
 mod hook;
 mod mcp;
 mod stdio;
+mod web;
 
 use std::ffi::OsString;
 

@@ -24,6 +24,8 @@ pub enum Topic {
     Log,
     /// An event was logged.
     Events,
+    /// Something that the page shows has changed.
+    Web,
     /// This agent's directed mail, its receipts or its session changed.
     Agent(i64),
 }
@@ -41,6 +43,7 @@ impl Home {
             Topic::Daemon => "daemon".to_owned(),
             Topic::Log => "log".to_owned(),
             Topic::Events => "events".to_owned(),
+            Topic::Web => "web".to_owned(),
             Topic::Agent(id) => format!("agent-{id}"),
         };
         self.mail_dir().join("listeners").join(name)

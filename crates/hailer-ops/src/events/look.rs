@@ -6,12 +6,14 @@ use hailer_core::lookout::{Facts, Happening, Logged, Lookout, News};
 use hailer_core::patterns::{Patterns, Shown};
 use hailer_core::session::Binding;
 use hailer_core::status::State;
+use hailer_core::timeline::Shift;
 use hailer_core::token;
 use hailer_host::home::signal::Topic;
 use hailer_host::journal::Since;
 use hailer_host::world::World;
 use hailer_store::{Agent, AgentId};
 
+use crate::timeline::doing_after;
 use crate::work::Work;
 use crate::{Hailer, Result};
 
@@ -76,13 +78,19 @@ impl Hailer {
             awake_since: self.rounds.awake_since,
         };
         logged.extend(lookout.see(&facts, &self.config, now));
+        let last = self.store.read()?.last_shift(agent.id)?;
+        let shift = Shift::seen(status, last, &self.config, now);
+        let shifted = last.is_none_or(|last| last.doing != shift.doing);
         // A sandbox hides processes and servers, so what it shows is not logged.
-        if (lookout != stored || !logged.is_empty()) && !self.world.in_sandbox() {
+        if (lookout != stored || shifted || !logged.is_empty()) && !self.world.in_sandbox() {
             self.write(|work| {
                 // If a hook or another look came between, the next look takes up what is left.
                 if work.lookout(agent.id)? != stored || work.binding(agent.id)?.as_ref() != binding
                 {
                     return Ok(());
+                }
+                if work.last_shift(agent.id)? == last {
+                    work.keep_shift(agent.id, shift, &logged, seen.stamp)?;
                 }
                 work.signal(Topic::Events);
                 work.keep_look(agent.id, &lookout, &logged)
@@ -120,6 +128,10 @@ impl Hailer {
                 told.extend(event.told.iter().filter(is_so).cloned());
             }
             let logged = told.into_iter().flat_map(|it| lookout.tell(it, work.now)).collect();
+            if let Some(doing) = doing_after(&logged) {
+                let stamp = work.home.marker(&event.key)?.and_then(|marker| marker.stamp());
+                work.keep_shift(agent.id, Shift { doing, at: work.now }, &logged, stamp)?;
+            }
             work.keep_look(agent.id, &lookout, &logged)
         })
     }

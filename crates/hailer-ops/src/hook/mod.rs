@@ -12,6 +12,7 @@ use hailer_core::status::Liveness;
 use hailer_core::time::between;
 use hailer_core::{Refusal, Timestamp};
 use hailer_host::home::Home;
+use hailer_host::home::signal::Topic;
 use hailer_store::Agent;
 
 use crate::deliver::{Fetch, Occasion};
@@ -40,7 +41,13 @@ pub fn glance(home: &Home, event: &HookEvent, now: Timestamp) -> Result<Glance> 
         return Ok(if starts { Glance::Look } else { Glance::NotOurs });
     };
     // The stamp comes first. A sender that still saw this session working has marked its change by now.
-    marker.set_stamp(event.stamp(marker.stamp(), now))?;
+    let before = marker.stamp();
+    let stamp = event.stamp(before, now);
+    marker.set_stamp(stamp)?;
+    // From one tool call to the next the phase stays, so those pay nothing for this.
+    if before.is_none_or(|before| before.phase != stamp.phase) {
+        home.signal(Topic::Web);
+    }
     let clear = match event.moment {
         // If this hook fails, the next one must make up for it.
         Moment::Start(_) => marker.set_unclear().map(|()| false)?,

@@ -110,7 +110,7 @@ impl Work<'_> {
 
 impl Row {
     /// What a person can do about an agent that is not listening.
-    pub(crate) fn remedy(&self) -> String {
+    pub fn remedy(&self) -> String {
         match self.cause {
             Some(hailer_core::roster::Cause::Dead) => {
                 format!("Restart it with HAILER_NAME={}.", self.name)

@@ -11,6 +11,10 @@ mod ring;
 #[path = "../../tests/it/subscribe_rig.rs"]
 mod subscribe_rig;
 mod wait;
+mod web;
+#[allow(dead_code)]
+#[path = "../../tests/it/web_client.rs"]
+mod web_client;
 
 use hailer_testkit::Sealed;
 
@@ -20,6 +24,7 @@ const PARTS: &[(&str, fn())] = &[
     ("idle", idle::run),
     ("ring", ring::run),
     ("events", events::run),
+    ("web", web::run),
     ("wait", wait::run),
 ];
 

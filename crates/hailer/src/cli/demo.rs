@@ -2,16 +2,37 @@
 
 use hailer_ops::Result;
 
-use super::NoArguments;
 use super::context::Context;
 use super::render::{BOLD, DIM, GOOD};
-use crate::demo::{Step, play};
+use crate::demo::{Step, play, team};
+use crate::web::{Access, Server};
 
 const OPENING: &str = "The agents here are scripted stand-ins, not real clients or models. The store, hooks, inbox\n\
     sockets and daemon are real, and live in a throwaway home. Nothing of yours is touched.";
 const CLOSING: &str = "To do this with your own agents: hailer setup";
 
-pub fn run(context: &Context, _: NoArguments) -> Result<()> {
+#[derive(clap::Args)]
+pub struct Args {
+    /// Show a scripted team on the live page, until Ctrl-C [default: any free port]
+    #[arg(long, value_name = "PORT", num_args = 0..=1, default_missing_value = "0")]
+    web: Option<u16>,
+}
+
+fn on_the_page(context: &Context, port: u16) -> Result<()> {
+    let server = Server::bind((std::net::Ipv4Addr::LOCALHOST, port).into(), Vec::new())?;
+    if !context.json {
+        context.print(&format!("{OPENING}\n "), |text| text.clone())?;
+    }
+    team::gather(|home| {
+        super::web::announce(context, &server, Access::Human)?;
+        server.serve(home, Access::Human)
+    })
+}
+
+pub fn run(context: &Context, args: Args) -> Result<()> {
+    if let Some(port) = args.web {
+        return on_the_page(context, port);
+    }
     let mut steps = Vec::new();
     if !context.json {
         context.print(OPENING, str::to_owned)?;

@@ -25,7 +25,8 @@ pub(crate) mod schedule;
 mod search;
 pub(crate) mod send;
 mod setup;
-mod show;
+pub(crate) mod show;
+pub(crate) mod stats;
 mod status;
 pub(crate) mod subscribe;
 pub(crate) mod tasks;
@@ -33,6 +34,7 @@ mod terminal;
 mod upkeep;
 pub(crate) mod wait;
 mod watch;
+mod web;
 mod whereami;
 pub(crate) mod who;
 mod withdraw;
@@ -149,6 +151,10 @@ commands! {
     Who(NoArguments) => who::who,
     /// Show whether agents are busy, idle, waiting or gone, and how that is known
     Status(status::Args) => status::run,
+    /// Serve one live page: what needs you, the rooms, the agents and a timeline
+    Web(web::Args) => web::run,
+    /// Show how long mail took to be heard, and how often each agent was woken
+    Stats(stats::Args) => stats::run,
     /// Show what has happened in agents' sessions: questions, errors, replies, tasks, stalls
     Events(events::Args) => events::run,
     /// Block until an agent needs attention, then report it and the command to watch again
@@ -170,7 +176,7 @@ commands! {
     /// End the hold on an agent that used up its wake budget (human only)
     Lift(lift::Args) => lift::run,
     /// Watch a hand-off, a wake and an unheard notice; needs no client or account
-    Demo(NoArguments) => demo::run,
+    Demo(demo::Args) => demo::run,
     /// Add hailer's hooks, skill and permissions to the installed clients
     Setup(setup::Args) => setup::run,
     /// Set up Codex only

@@ -34,7 +34,8 @@ fn text(shown: &Shown, now: Timestamp) -> String {
     text
 }
 
-fn receipt(view: &ReceiptView, now: Timestamp) -> String {
+/// What has happened to the mail, in order.
+pub fn steps(view: &ReceiptView, now: Timestamp) -> Vec<(Timestamp, String)> {
     let receipt = &view.receipt;
     let queued = receipt.deadline.map_or("queued, with no deadline".to_owned(), |due| {
         format!("queued, due by {}", clock(due, now))
@@ -58,8 +59,13 @@ fn receipt(view: &ReceiptView, now: Timestamp) -> String {
         ),
     ]);
     steps.sort_by_key(|(time, _)| *time);
-    let lines = steps.iter().filter_map(|(time, what)| {
-        Some(format!("  {DIM}{}{DIM:#} {}\n", clock((*time)?, now), visible(what)))
-    });
+    steps.into_iter().filter_map(|(time, what)| Some((time?, what))).collect()
+}
+
+fn receipt(view: &ReceiptView, now: Timestamp) -> String {
+    let (receipt, steps) = (&view.receipt, steps(view, now));
+    let lines = steps
+        .iter()
+        .map(|(time, what)| format!("  {DIM}{}{DIM:#} {}\n", clock(*time, now), visible(what)));
     format!("\n{BOLD}{}{BOLD:#}: {}\n{}", receipt.to, receipt.state, lines.collect::<String>())
 }

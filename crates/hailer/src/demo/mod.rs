@@ -1,6 +1,8 @@
 //! `hailer demo`: scripted stand-ins use the real store, hooks, socket route and daemon in a throwaway home.
 
+mod past;
 mod stand_in;
+pub mod team;
 
 use hailer_core::Refusal;
 use hailer_host::home::Home;
@@ -38,9 +40,15 @@ fn failed(why: impl std::fmt::Display) -> Refusal {
 
 /// Plays the demo, giving `show` each step as it happens.
 pub fn play(show: &mut dyn FnMut(Step) -> Result<()>) -> Result<()> {
+    in_throwaway_folder(|root, _| script(root, show))
+}
+
+/// Leaves neither the folder nor the daemon of the home in it behind.
+fn in_throwaway_folder(play: impl FnOnce(&std::path::Path, &Home) -> Result<()>) -> Result<()> {
     let folder = tempfile::Builder::new().prefix("hailer-demo-").tempdir().map_err(failed)?;
-    let played = script(folder.path(), show);
-    hailer_host::daemon::stop(&Home::at(&folder.path().join("hailer")))?;
+    let home = Home::at(&folder.path().join("hailer"));
+    let played = play(folder.path(), &home);
+    hailer_host::daemon::stop(&home)?;
     played
 }
 

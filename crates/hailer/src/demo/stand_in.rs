@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use super::{Step, failed};
 
 pub struct StandIn {
-    name: &'static str,
+    pub name: &'static str,
     root: PathBuf,
     inbox: UnixListener,
 }
@@ -36,6 +36,10 @@ impl StandIn {
     }
 
     fn set_status(&self, status: &str) -> Result<()> {
+        self.set_status_since(status, Timestamp::now())
+    }
+
+    pub fn set_status_since(&self, status: &str, since: Timestamp) -> Result<()> {
         let process =
             Process::find(std::process::id()).ok_or_else(|| failed("processes cannot be seen"))?;
         let record = json!({
@@ -44,7 +48,8 @@ impl StandIn {
             "sessionId": self.name,
             "messagingSocketPath": self.root.join(self.name).to_str(),
             "status": status,
-            "statusUpdatedAt": Timestamp::now().as_millisecond(),
+            "waitingFor": "permission prompt",
+            "statusUpdatedAt": since.as_millisecond(),
         });
         let path = self.root.join(format!(".claude/sessions/{}.json", self.name));
         let draft = path.with_extension("new");
@@ -54,7 +59,7 @@ impl StandIn {
     }
 
     /// Runs hailer as the client would, with nothing of the user's own environment.
-    fn hailer(&self, arguments: &[&str], input: &str) -> Result<String> {
+    pub fn hailer(&self, arguments: &[&str], input: &str) -> Result<String> {
         let mut command = Command::new(hailer_host::program::own().map_err(failed)?);
         command.args(arguments).current_dir(self.root.join("shop")).env_clear();
         command
@@ -104,9 +109,13 @@ impl StandIn {
         self.set_status("idle")
     }
 
+    pub fn is_rung_within(&self, time: Duration) -> Result<bool> {
+        ready(self.inbox.as_fd(), PollFlags::IN, time).map_err(failed)
+    }
+
     /// Waits for a ring, starts a turn with it, and returns what the model is given.
     pub fn wake(&self) -> Result<String> {
-        if !ready(self.inbox.as_fd(), PollFlags::IN, Duration::from_secs(30)).map_err(failed)? {
+        if !self.is_rung_within(Duration::from_secs(30))? {
             return Err(failed(format!("{} was not rung", self.name)));
         }
         let mut line = String::new();

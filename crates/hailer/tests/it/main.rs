@@ -46,6 +46,9 @@ mod typed_clients;
 mod upkeep;
 mod waiting;
 mod watch;
+mod web;
+mod web_browser;
+mod web_client;
 
 use hailer_testkit::Sealed;
 

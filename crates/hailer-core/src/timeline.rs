@@ -1,0 +1,165 @@
+//! What each agent was doing over time, and how quickly mail was heard.
+
+use std::time::Duration;
+
+use serde::{Serialize, Serializer};
+
+use crate::status::{State, Status};
+use crate::time::between;
+use crate::{Config, Timestamp};
+
+words! {
+    /// A status, as coarsely as a timeline shows it.
+    pub enum Doing {
+        Busy = "busy",
+        Idle = "idle",
+        Waiting = "waiting",
+        Gone = "gone",
+        Unknown = "unknown",
+    }
+}
+
+impl From<State> for Doing {
+    fn from(state: State) -> Self {
+        match state {
+            State::Busy => Self::Busy,
+            State::Idle => Self::Idle,
+            State::Waiting => Self::Waiting,
+            _ if state.is_gone() => Self::Gone,
+            _ => Self::Unknown,
+        }
+    }
+}
+
+/// The moment from which an agent was doing something else.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Shift {
+    pub doing: Doing,
+    pub at: Timestamp,
+}
+
+impl Shift {
+    /// What a look adds to the `last` shift. One at the same moment as that takes its place.
+    pub fn seen(status: &Status, last: Option<Self>, config: &Config, now: Timestamp) -> Self {
+        let doing = Doing::from(status.state);
+        let since = status.since.filter(|_| doing != Doing::Unknown).unwrap_or(now).min(now);
+        match last.filter(|last| last.at > since) {
+            None => Self { doing, at: since },
+            // Its last sign of life says nothing of when it went.
+            Some(_) if doing == Doing::Gone => Self { doing, at: now },
+            // A hook tells of a turn's end or a dialog before the client's status does.
+            Some(last) if between(last.at, now) < config.wake_turn_end => last,
+            Some(last) => Self { doing, at: last.at },
+        }
+    }
+
+    /// The shifts to record. `turn_began` fills in a turn that no look saw running.
+    pub fn after(self, last: Option<Self>, turn_began: Option<Timestamp>) -> Vec<Self> {
+        let was = last.map(|last| last.doing);
+        let unseen = turn_began.filter(|&at| {
+            was != Some(Doing::Busy) && at < self.at && last.is_none_or(|last| last.at < at)
+        });
+        match unseen {
+            Some(at) if self.doing == Doing::Busy => vec![Self { at, ..self }],
+            Some(at) => vec![Self { doing: Doing::Busy, at }, self],
+            None if was == Some(self.doing) => Vec::new(),
+            None => vec![self],
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub struct Span {
+    pub doing: Doing,
+    pub from: Timestamp,
+    pub to: Timestamp,
+}
+
+/// The part of each shift that lies between `start` and `end`. The shifts are in order.
+pub fn spans(shifts: &[Shift], start: Timestamp, end: Timestamp) -> Vec<Span> {
+    let ends = shifts.iter().skip(1).map(|next| next.at).chain([end]);
+    let clip = |(shift, to): (&Shift, Timestamp)| Span {
+        doing: shift.doing,
+        from: shift.at.max(start),
+        to: to.min(end),
+    };
+    shifts.iter().zip(ends).map(clip).filter(|span| span.from < span.to).collect()
+}
+
+pub fn time_spent(spans: &[Span], doing: Doing) -> Duration {
+    spans.iter().filter(|span| span.doing == doing).map(|span| between(span.from, span.to)).sum()
+}
+
+/// How long mail took from being stored to being handed over.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub struct TimeToHear {
+    #[serde(rename = "median_ms", serialize_with = "millis")]
+    pub median: Duration,
+    #[serde(rename = "p95_ms", serialize_with = "millis")]
+    pub p95: Duration,
+    #[serde(rename = "longest_ms", serialize_with = "millis")]
+    pub longest: Duration,
+}
+
+fn millis<S: Serializer>(duration: &Duration, to: S) -> Result<S::Ok, S::Error> {
+    to.serialize_u64(duration.as_millis().try_into().unwrap_or(u64::MAX))
+}
+
+impl TimeToHear {
+    /// By nearest rank, so each figure is a time that some message really took.
+    pub fn of(mut times: Vec<Duration>) -> Option<Self> {
+        times.sort_unstable();
+        let longest = *times.last()?;
+        let rank = |percent: usize| times[(times.len() * percent).div_ceil(100) - 1];
+        Some(Self { median: rank(50), p95: rank(95), longest })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Doing::{Busy, Gone, Idle};
+    use super::*;
+    use crate::status::Source;
+    use crate::time::at;
+
+    fn shift(doing: Doing, second: u64) -> Shift {
+        Shift { doing, at: at(second) }
+    }
+
+    #[test]
+    fn a_look_dates_a_shift_by_its_evidence_and_never_before_the_last() {
+        for (state, since, now, expected) in [
+            (State::Busy, 130, 160, shift(Busy, 130)),
+            (State::Busy, 999, 160, shift(Busy, 160)),
+            (State::Busy, 50, 101, shift(Idle, 100)),
+            (State::Busy, 50, 160, shift(Busy, 100)),
+            (State::Dead, 99, 160, shift(Gone, 160)),
+        ] {
+            let status = Status::new(state, Source::SessionRecord, Some(at(since)));
+            let seen = Shift::seen(&status, Some(shift(Idle, 100)), &Config::default(), at(now));
+            assert_eq!(seen, expected, "{state} since {since}");
+        }
+    }
+
+    #[test]
+    fn a_turn_between_two_looks_is_filled_in_once() {
+        let ended = |last, began| shift(Idle, 50).after(Some(last), Some(at(began)));
+        assert_eq!(ended(shift(Idle, 10), 40), [shift(Busy, 40), shift(Idle, 50)]);
+        assert_eq!(ended(shift(Busy, 30), 40), [shift(Idle, 50)]);
+        assert_eq!(ended(shift(Idle, 45), 40), []);
+    }
+
+    #[test]
+    fn spans_are_cut_to_the_window() {
+        let cut = spans(&[shift(Gone, 0), shift(Busy, 5), shift(Idle, 30)], at(10), at(100));
+        let seconds = |doing| time_spent(&cut, doing).as_secs();
+        assert_eq!((cut.len(), seconds(Busy), seconds(Idle)), (2, 20, 70));
+    }
+
+    #[test]
+    fn quantiles_are_times_that_were_taken() {
+        let heard = TimeToHear::of((1..=40).rev().map(Duration::from_secs).collect()).unwrap();
+        assert_eq!([heard.median, heard.p95, heard.longest].map(|it| it.as_secs()), [20, 38, 40]);
+        assert_eq!(TimeToHear::of(Vec::new()), None);
+    }
+}

@@ -1,0 +1,93 @@
+//! What the timeline is drawn from. Each query costs what its window holds, however long the history.
+
+use hailer_core::timeline::Shift;
+use hailer_core::{AgentName, MessageId, Timestamp};
+
+use crate::column::{Columns, micros};
+use crate::{AgentId, Result, Tx};
+
+/// One directed message, for one recipient.
+#[derive(Debug, Clone)]
+pub struct Passage {
+    pub id: MessageId,
+    pub from: AgentName,
+    pub to: AgentName,
+    pub queued_at: Timestamp,
+    /// When it was delivered or answered.
+    pub heard_at: Option<Timestamp>,
+    pub quiet: bool,
+    pub reported: bool,
+}
+
+fn read(row: &mut Columns) -> rusqlite::Result<Shift> {
+    Ok(Shift { doing: row.word()?, at: row.time()? })
+}
+
+impl Tx<'_> {
+    pub fn last_shift(&self, agent: AgentId) -> Result<Option<Shift>> {
+        let sql = "SELECT doing, at FROM shifts WHERE agent = ? ORDER BY at DESC LIMIT 1";
+        self.first(sql, [agent.0], read)
+    }
+
+    /// Takes the place of any from that moment on, which are there only if the clock has been set back.
+    pub fn add_shift(&self, agent: AgentId, shift: Shift) -> Result<()> {
+        self.run("DELETE FROM shifts WHERE agent = ? AND at >= ?", (agent.0, micros(shift.at)))?;
+        let row = (agent.0, micros(shift.at), shift.doing.as_str());
+        self.run("INSERT INTO shifts VALUES (?, ?, ?)", row).map(drop)
+    }
+
+    /// Drops the agent's shifts that had ended by `horizon`.
+    pub fn trim_shifts(&self, agent: AgentId, horizon: Timestamp) -> Result<()> {
+        let sql = "DELETE FROM shifts WHERE agent = ?1
+            AND at < (SELECT max(at) FROM shifts WHERE agent = ?1 AND at <= ?2)";
+        self.run(sql, (agent.0, micros(horizon))).map(drop)
+    }
+
+    /// The shift that held at `start`, and those after it.
+    pub fn shifts(&self, agent: AgentId, start: Timestamp) -> Result<Vec<Shift>> {
+        let sql = "SELECT doing, at FROM shifts WHERE agent = ?1
+            AND at >= coalesce((SELECT max(at) FROM shifts WHERE agent = ?1 AND at <= ?2), ?2) ORDER BY at";
+        self.all(sql, (agent.0, micros(start)), read)
+    }
+
+    /// When each wake that cost something was made from `start` on.
+    pub fn wakes_since(&self, agent: AgentId, start: Timestamp) -> Result<Vec<Timestamp>> {
+        let sql = "SELECT at FROM wakes WHERE agent = ? AND at >= ? AND error IS NULL ORDER BY at";
+        self.all(sql, (agent.0, micros(start)), |row| row.time())
+    }
+
+    /// The directed mail from `start` on that was not withdrawn, oldest first.
+    pub fn passages(&self, start: Timestamp) -> Result<Vec<Passage>> {
+        let sql = "SELECT m.id, sender, name, queued_at, coalesce(delivered_at, answered_at),
+                deadline IS NULL, reported_at IS NOT NULL
+            FROM receipts CROSS JOIN messages m ON seq = message CROSS JOIN agents a ON a.id = agent
+            WHERE message >= ? AND queued_at >= ? AND withdrawn_at IS NULL ORDER BY message";
+        self.all(sql, (self.first_seq_since(start)?, micros(start)), |row| {
+            Ok(Passage {
+                id: row.word()?,
+                from: row.word()?,
+                to: row.word()?,
+                queued_at: row.time()?,
+                heard_at: row.maybe_time()?,
+                quiet: row.get()?,
+                reported: row.get()?,
+            })
+        })
+    }
+
+    /// A binary search, which spares each `send` an index on time. Imported history is out of order, and
+    /// has no receipts, so only directed mail is probed.
+    fn first_seq_since(&self, start: Timestamp) -> Result<i64> {
+        let probe = "SELECT sent_at FROM messages
+            WHERE seq = (SELECT min(message) FROM receipts WHERE message >= ?)";
+        let (mut low, mut high) = (0, self.last_seq()? + 1);
+        while low < high {
+            let middle = low + (high - low) / 2;
+            match self.first(probe, [middle], |row| row.time())? {
+                Some(sent_at) if sent_at < start => low = middle + 1,
+                _ => high = middle,
+            }
+        }
+        Ok(low)
+    }
+}

@@ -1,0 +1,103 @@
+//! `hailer demo --web`: a scripted team that has a past, needs the human, and answers when it is written to.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use hailer_core::Timestamp;
+use hailer_core::timeline::Doing;
+use hailer_host::home::Home;
+use hailer_ops::Result;
+
+use super::past::{self, TEAM, minutes_before};
+use super::stand_in::StandIn;
+use super::{failed, in_throwaway_folder};
+
+const ANSWER: &str =
+    "Heard. I am a scripted stand-in, but the ring, the hook and the receipt were real.";
+
+/// What the team does just before the page opens.
+const PRESENT: &[(&str, &[&str])] = &[
+    ("lead", &["subscribe", "api,reviewer,storefront", "--digest", "10m"]),
+    (
+        "lead",
+        &[
+            "schedule",
+            "add",
+            "--cron",
+            "0 9 * * mon-fri",
+            "--to",
+            "lead",
+            "Sum up yesterday for the human.",
+        ],
+    ),
+    ("docs", &["subscribe", "--all", "--events", "turn_end"]),
+    (
+        "api",
+        &[
+            "send",
+            "The dry run is clean: 48,210 orders, no mismatch. The real run needs a go-ahead.",
+        ],
+    ),
+    ("lead", &["send", "--to", "human", "The backfill is ready. May it run on production now?"]),
+];
+
+/// Keeps the team at work in a throwaway home for as long as `watch` runs.
+pub fn gather(watch: impl FnOnce(&Home) -> Result<()>) -> Result<()> {
+    in_throwaway_folder(|root, home| {
+        let (now, project) = (Timestamp::now(), root.join("shop"));
+        let configure = |more: &str| {
+            std::fs::write(home.config_file(), format!("approve.subscribe = true\n{more}"))
+        };
+        home.create()?;
+        // A daemon would record the team as it is while it is still being set up.
+        std::fs::create_dir(&project).and(configure("daemon.autostart = false")).map_err(failed)?;
+        past::write(home, &project, now)?;
+        let team: Vec<_> =
+            TEAM.iter().map(|(name, _)| StandIn::start(root, name)).collect::<Result<_>>()?;
+        for &(name, command) in PRESENT {
+            let mut actor = team.iter().filter(|agent| agent.name == name);
+            actor.try_for_each(|agent| agent.hailer(command, "").map(drop))?;
+        }
+        let mut listeners = Vec::new();
+        for (agent, (_, shifts)) in team.iter().zip(TEAM) {
+            let (minutes, doing) = shifts[shifts.len() - 1];
+            match doing {
+                Doing::Gone => past::end_session(home, agent.name, minutes_before(now, minutes))?,
+                _ => drop(agent.hook("PostToolUse", "")?),
+            }
+            agent.set_status_since(doing.as_str(), minutes_before(now, minutes))?;
+            listeners.extend(matches!(doing, Doing::Busy | Doing::Idle).then_some((agent, doing)));
+        }
+        configure("").map_err(failed)?;
+        team[0].hailer(&["who"], "")?;
+
+        let over = &AtomicBool::new(false);
+        std::thread::scope(|scope| {
+            for (agent, doing) in listeners {
+                scope.spawn(move || {
+                    while !over.load(Ordering::Relaxed) {
+                        take_a_step(agent, doing).unwrap_or_else(|fault| home.log("demo", &fault));
+                    }
+                });
+            }
+            let watched = watch(home);
+            over.store(true, Ordering::Relaxed);
+            watched
+        })
+    })
+}
+
+/// A busy agent makes a tool call, and an idle one waits for a ring. Each answers the human.
+fn take_a_step(agent: &StandIn, doing: Doing) -> Result<()> {
+    let rung = agent.is_rung_within(Duration::from_secs(1))?;
+    let given = match doing {
+        _ if rung => agent.wake()?,
+        Doing::Busy => agent.hook("PostToolUse", "")?,
+        _ => return Ok(()),
+    };
+    let heads = given.lines().filter(|line| !line.starts_with('>') && line.contains("your user"));
+    for id in heads.filter_map(|head| head.split_once(" id ")?.1.get(..10)) {
+        agent.hailer(&["send", "--reply-to", id, ANSWER], "")?;
+    }
+    if doing == Doing::Idle { agent.end_turn() } else { Ok(()) }
+}

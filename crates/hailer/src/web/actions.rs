@@ -1,0 +1,123 @@
+//! What the page's forms do. Each calls one operation as the human.
+
+use std::sync::Arc;
+
+use axum::Form;
+use axum::extract::{Path, State};
+use axum::http::header::{ACCEPT, REFERER};
+use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::response::{Html, IntoResponse, Redirect, Response};
+use hailer_core::text::quoted;
+use hailer_core::{Body, MessageId, Refusal};
+use hailer_host::identity::Caller;
+use hailer_ops::send::Draft;
+use hailer_ops::terminal::Nudge;
+use hailer_ops::{Hailer, Result};
+use serde::Deserialize;
+
+use super::views::Page;
+use super::{Access, Site};
+use crate::cli::context::parse;
+use crate::cli::{send, subscribe};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Fields {
+    /// What the action is about: an agent's name or an id.
+    subject: String,
+    text: String,
+    room: Option<String>,
+    to: Option<String>,
+    reply_to: Option<String>,
+    wake_all: Option<String>,
+}
+
+/// Answers the page's script with a line of text, and a plain form with the page that it came from.
+pub(super) async fn act(
+    State(site): State<Arc<Site>>,
+    Path(action): Path<String>,
+    headers: HeaderMap,
+    Form(fields): Form<Fields>,
+) -> Response {
+    let (done, refused) = match site.access {
+        Access::Human => {
+            let done = site.with(move |hailer| perform(hailer, &action, &fields)).await;
+            (done, StatusCode::UNPROCESSABLE_ENTITY)
+        }
+        Access::ReadOnly(why) => {
+            let refusal = Refusal::new("read_only", format!("the page is read-only: {why}"));
+            (Err(refusal.hint("run `hailer web` in a terminal of your own")), StatusCode::FORBIDDEN)
+        }
+    };
+    let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
+    match (done, header(ACCEPT).is_some_and(|accept| accept.contains("text/html"))) {
+        (Ok(said), false) => {
+            anstream::adapter::strip_str(said.trim_end()).to_string().into_response()
+        }
+        (Err(refusal), false) => (refused, told(&refusal)).into_response(),
+        (Ok(_), true) => {
+            let from = header(REFERER).and_then(|from| from.parse::<Uri>().ok());
+            let path = from.as_ref().map_or("", |from| from.path().trim_start_matches(['/', '\\']));
+            Redirect::to(&format!("/{path}")).into_response()
+        }
+        (Err(refusal), true) => {
+            (refused, Html(Page::refused(&refusal).document().into_string())).into_response()
+        }
+    }
+}
+
+fn told(refusal: &Refusal) -> String {
+    let hint = refusal.hint.as_ref().map(|hint| format!("\n{hint}"));
+    format!("{}{}", refusal.message, hint.unwrap_or_default())
+}
+
+fn perform(hailer: &mut Hailer, action: &str, fields: &Fields) -> Result<String> {
+    let human = &Caller { is_person: true, cwd: "/".into(), ..Caller::default() };
+    let subject = fields.subject.as_str();
+    Ok(match action {
+        "send" => post(hailer, human, fields)?,
+        "read" => {
+            let ids: Vec<MessageId> = subject.split(' ').map(str::parse).collect::<Result<_>>()?;
+            hailer.mark_read(human, &ids).map(|()| "Marked as read".to_owned())?
+        }
+        "allow" | "deny" => {
+            let verdict = hailer.decide(human, subject, action == "allow")?;
+            let word = if verdict.approved { "Allowed" } else { "Denied" };
+            format!("{word}; {} is told", verdict.approval.agent)
+        }
+        "unsubscribe" => subscribe::endings(&hailer.unsubscribe(human, &[subject.to_owned()])?),
+        "nudge" => {
+            let reached = hailer.nudge(human, &subject.parse()?, &Nudge::default())?;
+            format!("Nudged {} by {}", reached.name, reached.route)
+        }
+        "lift" => format!("{} can be woken again", hailer.lift(human, &subject.parse()?)?.name),
+        "unschedule" => format!("Removed schedule {}", hailer.remove_schedule(subject)?.id),
+        "pause" => hailer.pause(human).map(|_| "Paused: nobody is woken".to_owned())?,
+        "resume" => hailer.resume(human).map(|_| "Resumed".to_owned())?,
+        _ => {
+            let why = format!("{} is nothing that the page can do", quoted(action));
+            return Err(Refusal::new("unknown_action", why).hint("reload the page"));
+        }
+    })
+}
+
+fn post(hailer: &mut Hailer, human: &Caller, fields: &Fields) -> Result<String> {
+    // A form sends each line break as CRLF.
+    let body = Body::new(fields.text.replace("\r\n", "\n").as_bytes());
+    let body = body.map_err(|refusal| match refusal.code {
+        "empty_text" => refusal.hint("write something first"),
+        _ => refusal,
+    })?;
+    let draft = Draft {
+        to: parse(&fields.to)?.into_iter().collect(),
+        room: parse(&fields.room)?,
+        reply_to: parse(&fields.reply_to)?,
+        nudge: fields.wake_all.is_some(),
+        ..Draft::new(body)
+    };
+    let sent = hailer.send(human, &draft)?;
+    // What one has answered, one has read. The answer is stored, so a fault here must not have it sent again.
+    let unmarked = hailer.mark_read(human, draft.reply_to.as_slice()).err();
+    let warnings: Vec<_> = sent.warnings.iter().chain(&unmarked).map(told).collect();
+    Ok(send::text(&sent) + &warnings.join("\n"))
+}

@@ -1,0 +1,125 @@
+//! The live page. Each request opens the home afresh, calls the operations and renders what they return.
+
+mod actions;
+mod guard;
+mod live;
+mod place;
+mod views;
+
+use std::io::ErrorKind;
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use axum::extract::DefaultBodyLimit;
+use axum::http::header::CONTENT_TYPE;
+use axum::routing::{get, post};
+use axum::{Router, middleware};
+use hailer_core::{Body, Refusal};
+use hailer_host::home::Home;
+use hailer_host::world::Machine;
+use hailer_ops::{Hailer, Result};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::watch;
+
+use guard::Guard;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// Whoever has the secret acts as the human.
+    Human,
+    /// With the reason.
+    ReadOnly(&'static str),
+}
+
+/// What all requests share.
+struct Site {
+    home: Home,
+    access: Access,
+    changes: watch::Receiver<()>,
+}
+
+impl Site {
+    /// Runs operations, which block, off the server's thread. A faulty config key keeps its default.
+    async fn with<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Hailer) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let home = self.home.clone();
+        let done = tokio::task::spawn_blocking(move || {
+            let config = home.load_config().config;
+            work(&mut Hailer::open(home, config, Rc::new(Machine))?)
+        });
+        done.await.map_err(broken)?
+    }
+}
+
+fn broken(why: impl std::fmt::Display) -> Refusal {
+    Refusal::new("web_failed", format!("the page cannot be served: {why}"))
+        .hint("`hailer doctor` checks the home")
+}
+
+/// A port that is taken, and the secret that goes with it.
+pub struct Server {
+    listener: TcpListener,
+    address: SocketAddr,
+    guard: Guard,
+}
+
+impl Server {
+    /// `hosts` are the names that it answers to beside its address.
+    pub fn bind(wanted: SocketAddr, hosts: Vec<String>) -> Result<Self> {
+        let listener = TcpListener::bind(wanted).map_err(|error| match error.kind() {
+            ErrorKind::AddrInUse => {
+                Refusal::new("port_in_use", format!("port {} is in use", wanted.port()))
+                    .hint("if `hailer web` runs already, open the link that it printed; port 0 picks a free one")
+            }
+            _ => Refusal::new("cannot_listen", format!("cannot listen on {wanted}: {error}"))
+                .hint("choose a port above 1023, and an address of this machine"),
+        })?;
+        listener.set_nonblocking(true).map_err(broken)?;
+        let address = listener.local_addr().map_err(broken)?;
+        Ok(Self { listener, address, guard: Guard::new(address, hosts).map_err(broken)? })
+    }
+
+    pub fn url(&self) -> String {
+        let mut address = self.address;
+        if address.ip().is_unspecified() {
+            address.set_ip(Ipv4Addr::LOCALHOST.into());
+        }
+        format!("http://{address}/?key={}", self.guard.secret())
+    }
+
+    /// Serves until it is interrupted, terminated or hung up on.
+    pub fn serve(self, home: &Home, access: Access) -> Result<()> {
+        let site = Site { home: home.clone(), access, changes: live::listen(home)? };
+        let asset = |kind: &'static str, text: &'static str| {
+            get(move || async move { ([(CONTENT_TYPE, kind)], text) })
+        };
+        let routes = Router::new()
+            .route("/assets/page.css", asset("text/css", include_str!("assets/page.css")))
+            .route("/assets/page.js", asset("text/javascript", include_str!("assets/page.js")))
+            .route("/assets/icon.svg", asset("image/svg+xml", include_str!("assets/icon.svg")))
+            .route("/do/{action}", post(actions::act))
+            .fallback(get(live::page))
+            // A form spells each byte with up to three.
+            .layer(DefaultBodyLimit::max(4 * Body::LIMIT))
+            .layer(middleware::from_fn_with_state(Arc::new(self.guard), guard::check))
+            .with_state(Arc::new(site));
+        let runtime =
+            tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(broken)?;
+        let served = runtime.block_on(async {
+            let mut interrupt = signal(SignalKind::interrupt())?;
+            let mut terminate = signal(SignalKind::terminate())?;
+            let mut hangup = signal(SignalKind::hangup())?;
+            let listener = tokio::net::TcpListener::from_std(self.listener)?;
+            tokio::select! {
+                served = axum::serve(listener, routes) => served,
+                _ = interrupt.recv() => Ok(()),
+                _ = terminate.recv() => Ok(()),
+                _ = hangup.recv() => Ok(()),
+            }
+        });
+        served.map_err(broken)
+    }
+}

@@ -1,0 +1,85 @@
+//! One agent: its screen, how it is reached, and what it watches.
+
+use hailer_core::AgentName;
+use hailer_core::status::State;
+use hailer_core::text::visible;
+use hailer_ops::terminal::Located;
+use hailer_ops::{Hailer, Result};
+use maud::{Markup, html};
+
+use super::agents::{badge, nudge, rosters, subscriptions, unread, whereabouts};
+use super::message::composer;
+use super::parts::{self, Icon, avatar, evidence, hint, state};
+use super::{Main, Scene};
+
+pub fn page(hailer: &mut Hailer, scene: &Scene, name: &AgentName) -> Result<Main> {
+    let Some(located) = hailer.status(Some(name))?.pop() else {
+        return Ok(super::agents::page(scene));
+    };
+    let (agent, screen) = (&located.agent, hailer.screen(name, None));
+    let own: Vec<_> = scene.board.subscriptions.iter().filter(|it| it.watcher == *name).collect();
+    let content = html! {
+        div.head.agent-head {
+            (avatar(name))
+            div { h1 { (name) } (whereabouts(agent)) }
+            div.actions {
+                (badge(scene, agent, true)) (state(&agent.status))
+                @if agent.hold.is_some() { (scene.button("lift", name.as_str(), "Lift the hold", "primary")) }
+                (nudge(scene, agent))
+            }
+        }
+        div.split #agent {
+            div {
+                section.screen #screen aria-labelledby="screen-title" {
+                    h2 #screen-title { (Icon::TERMINAL) "Screen" }
+                    @match &screen {
+                        Ok(screen) => { pre tabindex="0" { (visible(&screen.lines.join("\n"))) } }
+                        Err(refusal) => { div.blank {
+                            p { "There is no screen to show." }
+                            p { (visible(&refusal.message)) }
+                            @if let Some(next) = &refusal.hint { p { (hint(next)) } }
+                        } }
+                    }
+                }
+                (composer(scene, "to", name.as_str(), &format!("Write to {name}")))
+            }
+            div {
+                (facts(scene, &located))
+                @if !own.is_empty() {
+                    section.panel #watching aria-labelledby="watching-title" {
+                        h2 #watching-title { "Watching" } (subscriptions(scene, &own))
+                    }
+                }
+            }
+        }
+    };
+    // A terminal gives no signal, and an idle agent's screen stays as it is.
+    let moves = screen.is_ok() && matches!(agent.status.state, State::Busy | State::Waiting);
+    Ok(Main {
+        again_in: moves.then_some(hailer.config().web_screen),
+        ..Main::new(name.as_str(), content)
+    })
+}
+
+fn facts(scene: &Scene, Located { agent, pane, .. }: &Located) -> Markup {
+    let fact = |label: &str, value: Markup| html! { @if !value.0.is_empty() { dt { (label) } dd { (value) } } };
+    let code =
+        |text: Option<String>| html! { @if let Some(text) = text { code { (visible(&text)) } } };
+    html! {
+        dl.panel.facts #facts {
+            (fact("Status", html! { (visible(&agent.status.to_string())) br; (evidence(&agent.status, scene.now)) }))
+            (fact("Wake routes", html! {
+                @if agent.routes.is_empty() { "none" }
+                @for offer in &agent.routes {
+                    p { (offer.route) @if let Some(why) = &offer.closed { span.soft { " is closed: " (visible(why)) } } }
+                }
+            }))
+            (fact("Unread", unread(agent)))
+            (fact("Roster", rosters(scene, agent)))
+            (fact("Rooms", html! { @for room in &agent.rooms { (parts::room(room)) " " } }))
+            (fact("Folder", code(agent.cwd.clone())))
+            (fact("Terminal", code(pane.as_ref().map(|pane| pane.label()))))
+            (fact("Resume with", code(agent.resume_with.clone())))
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! What runs by itself, and the switch that stops it.
+
+use hailer_core::text::{count, excerpt};
+use hailer_ops::schedule::ScheduleView;
+use hailer_ops::{Hailer, Result};
+use maud::{Markup, html};
+
+use super::parts::{self, age, hint, names};
+use super::{Main, Scene};
+use crate::cli::render::clock;
+
+pub fn page(hailer: &mut Hailer, scene: &Scene) -> Result<Main> {
+    let schedules = hailer.schedules()?.into_iter().map(|it| schedule(scene, &it));
+    let content = html! {
+        div.head { h1 { "Controls" } }
+        div.panels #controls {
+            (panel("Pause", [pause(scene)], ""))
+            (panel("Schedules", schedules, "None. `hailer schedule` sends mail or checks a roster at set times."))
+        }
+    };
+    Ok(Main::new("Controls", content))
+}
+
+/// `none` says how to get a first row.
+fn panel(title: &str, rows: impl IntoIterator<Item = Markup>, none: &str) -> Markup {
+    let rows: Vec<_> = rows.into_iter().collect();
+    html! {
+        section.panel id=(title.to_lowercase()) aria-label=(title) {
+            h2 { (title) }
+            ul.rows {
+                @if rows.is_empty() { li { p.soft { (hint(none)) } } }
+                @for row in rows { li { (row) } }
+            }
+        }
+    }
+}
+
+fn pause(scene: &Scene) -> Markup {
+    let switch = &scene.board.switch;
+    html! {
+        @if let Some((since, by)) = switch.since.zip(switch.by.as_ref()) {
+            div {
+                p { b { "Paused" } " by " (parts::name(by)) " " (age(since, scene.now)) " ago" }
+                p.soft { "Nobody is woken and no schedule runs. Mail is kept." }
+            }
+            (scene.button("resume", "", "Resume", "primary"))
+        } @else {
+            div {
+                p { b { "Running" } }
+                p.soft { "A pause stops all wakes, schedules and waits. Mail is kept." }
+            }
+            (scene.button("pause", "", "Pause all", ""))
+        }
+    }
+}
+
+fn schedule(scene: &Scene, it: &ScheduleView) -> Markup {
+    html! {
+        div {
+            p { b { (it.text.as_deref().map_or("Check the roster".to_owned(), |text| excerpt(text, 120))) } }
+            p.soft {
+                "By " (parts::name(&it.owner)) ", for "
+                @if it.to.is_empty() { (parts::room(&it.room)) } @else { (names(&it.to)) }
+                @if let Some(cron) = &it.cron { ", at " code { (cron) } " " (it.zone) }
+            }
+            p.soft {
+                @match it.next_run { Some(next) => { "Next at " (clock(next, scene.now)) } None => { "Finished" } }
+                " · " (count(it.runs as usize, "run"))
+            }
+        }
+        (scene.button("unschedule", &it.id, "Remove", ""))
+    }
+}

@@ -1,0 +1,136 @@
+//! The page's markup. maud escapes every value; only `markdown` and the icons write markup themselves.
+
+mod agent;
+mod agents;
+mod chart;
+mod controls;
+mod event_row;
+mod frame;
+mod markdown;
+mod message;
+mod needs;
+mod parts;
+mod rooms;
+mod timeline;
+
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use hailer_core::{Config, Refusal, Timestamp};
+use hailer_ops::board::Board;
+use hailer_ops::{Hailer, Result};
+use maud::{DOCTYPE, Markup, html};
+
+use super::Access;
+use super::place::Place;
+
+/// What every part of one rendering goes by.
+struct Scene {
+    board: Board,
+    now: Timestamp,
+    access: Access,
+}
+
+/// The part of a page that is its own.
+struct Main {
+    title: String,
+    content: Markup,
+    /// For what changes with no signal.
+    again_in: Option<Duration>,
+}
+
+impl Main {
+    fn new(title: impl Into<String>, content: Markup) -> Self {
+        Self { title: title.into(), content, again_in: None }
+    }
+}
+
+pub struct Page {
+    pub status: StatusCode,
+    title: String,
+    /// All that an update replaces.
+    pub body: Markup,
+    pub again_in: Option<Duration>,
+    pub settles_in: Duration,
+    pub gap: Duration,
+}
+
+pub fn render(hailer: &mut Hailer, place: Result<Place>, access: Access) -> Result<Page> {
+    let scene = Scene { board: hailer.board()?, now: hailer.now(), access };
+    let cards = needs::cards(&scene);
+    let main = place.clone().and_then(|place| match place {
+        Place::Overview => overview(hailer, &scene, &cards),
+        Place::Agents => Ok(agents::page(&scene)),
+        Place::Agent(name) => agent::page(hailer, &scene, &name),
+        Place::Timeline(window) => timeline::page(hailer, &scene, window),
+        Place::Controls => controls::page(hailer, &scene),
+        Place::Room { name, from, before } => rooms::room(hailer, &scene, &name, from, before),
+        Place::Thread(id) => rooms::thread(hailer, &scene, &id),
+        Place::Search { words, room } => rooms::search(hailer, &scene, &words, room.as_ref()),
+    });
+    let status = main.as_ref().map_or_else(status_of, |_| StatusCode::OK);
+    let main = main.unwrap_or_else(|refusal| Main::new("Not shown", parts::refusal(&refusal)));
+    let count = if cards.is_empty() { String::new() } else { format!("({}) ", cards.len()) };
+    let title = format!("{count}{} · hailer", main.title);
+    let body = frame::frame(&scene, place.ok().as_ref(), &title, cards.len(), &main.content);
+    Ok(Page { again_in: main.again_in, ..Page::new(status, title, body, hailer.config()) })
+}
+
+fn status_of(refusal: &Refusal) -> StatusCode {
+    match refusal.code.split('_').next() {
+        Some("unknown") => StatusCode::NOT_FOUND,
+        Some("bad" | "ambiguous") => StatusCode::BAD_REQUEST,
+        _ => StatusCode::INTERNAL_SERVER_ERROR,
+    }
+}
+
+fn overview(hailer: &mut Hailer, scene: &Scene, cards: &[Markup]) -> Result<Main> {
+    let agents = &scene.board.overview.agents;
+    let stats = hailer.stats_of(agents, None)?;
+    let content = html! {
+        h1.hidden { "Overview" }
+        @if !agents.is_empty() || !cards.is_empty() { (needs::section(cards)) }
+        @if agents.is_empty() {
+            (agents::nobody())
+        } @else {
+            (timeline::section(scene, &stats))
+            (agents::section(scene))
+        }
+    };
+    Ok(Main::new("Overview", content))
+}
+
+impl Page {
+    fn new(status: StatusCode, title: String, body: Markup, config: &Config) -> Self {
+        let (settles_in, gap) = (config.wake_turn_end, config.web_gap);
+        Self { status, title, body, again_in: None, settles_in, gap }
+    }
+
+    /// A page that needs nothing from the store.
+    pub fn refused(refusal: &Refusal) -> Self {
+        let title = "Not done · hailer";
+        let body = html! { div #app .bare data-title=(title) { main #main { (parts::refusal(refusal)) } } };
+        Self::new(status_of(refusal), title.to_owned(), body, &Config::default())
+    }
+
+    pub fn document(&self) -> Markup {
+        html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    title { (self.title) }
+                    link rel="icon" href="/assets/icon.svg";
+                    link rel="stylesheet" href="/assets/page.css";
+                    script type="module" src="/assets/page.js" {}
+                }
+                body {
+                    (self.body)
+                    p #connection role="status" {}
+                    p #toast role="status" {}
+                }
+            }
+        }
+    }
+}

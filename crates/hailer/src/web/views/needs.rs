@@ -1,0 +1,208 @@
+//! "Needs you": one card for each thing that waits for the human, with what they can do about it.
+
+use hailer_core::text::{count, excerpt, visible};
+use hailer_core::{Kind, Message, Priority, Timestamp};
+use hailer_ops::approvals::ApprovalView;
+use hailer_ops::board::Unheard;
+use hailer_ops::overview::{Matter, Need};
+use hailer_ops::team::roster::{Roster, Row};
+use maud::{Markup, html};
+
+use super::parts::{self, Icon, age, name};
+use super::{Scene, markdown};
+
+/// The most of a message that a card shows.
+const SHOWN_BYTES: usize = 700;
+
+struct Card<'a> {
+    /// Stays the same while the matter lasts, so that what has been typed into the card stays too.
+    key: String,
+    icon: Icon,
+    label: &'a str,
+    /// `ask` for a decision, `warn` for an agent that is held up, `bad` for mail or an agent that is lost.
+    tone: &'a str,
+    since: Option<Timestamp>,
+}
+
+impl Card<'_> {
+    fn with(self, scene: &Scene, body: Markup, actions: Markup) -> Markup {
+        html! {
+            li class={ "need " (self.tone) } id={ "need-" (self.key) } {
+                div.need-head {
+                    h3 { (self.icon) (self.label) }
+                    @if let Some(since) = self.since { span.soft { (age(since, scene.now)) " ago" } }
+                }
+                div.need-body { (body) }
+                div.actions { (actions) }
+            }
+        }
+    }
+}
+
+pub fn section(cards: &[Markup]) -> Markup {
+    html! {
+        section #needs aria-labelledby="needs-title" {
+            div.head { h2 #needs-title { "Needs you" } @if !cards.is_empty() { span.count.urgent { (cards.len()) } } }
+            @if cards.is_empty() {
+                p.calm { (Icon::CHECK) span { b { "Nothing needs you." } " Questions, approvals and unheard mail will show here." } }
+            } @else {
+                ul.needs { @for card in cards { (card) } }
+            }
+        }
+    }
+}
+
+/// Decisions come first, then what is stuck, then what is only to be read.
+pub fn cards(scene: &Scene) -> Vec<Markup> {
+    let board = &scene.board;
+    let (notices, letters): (Vec<_>, Vec<_>) =
+        board.inbox.iter().partition(|it| it.from.is_hailer());
+    let (questions, letters): (Vec<_>, Vec<_>) =
+        letters.into_iter().partition(|it| it.kind == Kind::Question);
+    let mut cards: Vec<_> = paused(scene).into_iter().collect();
+    cards.extend(questions.into_iter().map(|it| letter(scene, it)));
+    cards.extend(board.approvals.iter().map(|it| approval(scene, it)));
+    cards.extend(board.unheard.iter().map(|it| unheard(scene, it)));
+    cards.extend(board.overview.needs_human.iter().filter_map(|it| other(scene, it)));
+    for roster in &board.rosters {
+        let deaf = roster.agents.iter().filter(|row| row.status.is_deaf());
+        cards.extend(deaf.map(|row| absent(scene, roster, row)));
+    }
+    cards.extend(letters.into_iter().map(|it| letter(scene, it)));
+    cards.extend(self::notices(scene, &notices));
+    cards
+}
+
+fn paused(scene: &Scene) -> Option<Markup> {
+    let (by, since) = (scene.board.switch.by.as_ref()?, scene.board.switch.since);
+    let card =
+        Card { key: "paused".into(), icon: Icon::PAUSE, label: "Paused", tone: "warn", since };
+    let body = html! { p { (name(by)) " paused hailer. Mail is kept, and nobody is woken." } };
+    Some(card.with(scene, body, scene.button("resume", "", "Resume", "primary")))
+}
+
+fn letter(scene: &Scene, message: &Message) -> Markup {
+    let Message { id, from, .. } = message;
+    let label = if message.kind == Kind::Question { "Question" } else { "Message" };
+    let card = Card {
+        key: id.to_string(),
+        icon: Icon::MAIL,
+        label,
+        tone: "ask",
+        since: Some(message.sent_at),
+    };
+    let body = html! {
+        p {
+            (name(from)) span.soft { " in " (parts::room(&message.room)) }
+            @if message.priority != Priority::Normal { " " span.tag.warn { (message.priority) } }
+        }
+        (markdown::start(message, SHOWN_BYTES))
+    };
+    let actions = html! {
+        @if scene.may_act() && !from.is_reserved() {
+            form.answer method="post" action="/do/send" {
+                input type="hidden" name="reply_to" value=(id);
+                input name="text" required autocomplete="off" placeholder="Your answer" aria-label={ "Answer " (from) };
+                button.primary { "Send" }
+            }
+        }
+        (scene.button("read", id.as_str(), "Mark read", ""))
+    };
+    card.with(scene, body, actions)
+}
+
+fn approval(scene: &Scene, it: &ApprovalView) -> Markup {
+    let since = Some(it.asked_at);
+    let card = Card { key: it.id.clone(), icon: Icon::KEY, label: "Approval", tone: "ask", since };
+    let request = visible(&it.request);
+    let body = match request.strip_prefix(it.agent.as_str()) {
+        Some(rest) => html! { p.lines { (name(&it.agent)) (rest) } },
+        None => html! { p.lines { (request) } },
+    };
+    let actions = html! {
+        (scene.button("allow", &it.id, "Allow", "primary")) (scene.button("deny", &it.id, "Deny", ""))
+    };
+    card.with(scene, body, actions)
+}
+
+fn unheard(scene: &Scene, it: &Unheard) -> Markup {
+    let (key, since) = (format!("unheard-{}", it.agent), Some(it.oldest.sent_at));
+    let body = html! {
+        p { (name(&it.agent)) " has not heard " (count(it.total, "message")) ": " (visible(&it.cause)) "." }
+        p.quote { b { (it.oldest.from) } " " (markdown::gist(&it.oldest.text, 90)) }
+    };
+    let agents = &scene.board.overview.agents;
+    let is_there = agents.iter().any(|view| view.name == it.agent && !view.status.state.is_gone());
+    let actions = html! {
+        @if is_there { (scene.button("nudge", it.agent.as_str(), "Nudge", "")) }
+        a.button href={ "/messages/" (it.oldest.id) } { "See the attempts" }
+    };
+    Card { key, icon: Icon::ALERT, label: "Unheard", tone: "bad", since }.with(scene, body, actions)
+}
+
+fn absent(scene: &Scene, roster: &Roster, row: &Row) -> Markup {
+    let (key, since) = (format!("absent-{}-{}", roster.room, row.name), row.last_heartbeat);
+    let body = html! {
+        p {
+            (name(&row.name)) " is on the roster of " (parts::room(&roster.room)) " and is not listening"
+            @if let Some(cause) = row.cause { " (cause: " (cause) ")" } "."
+        }
+        p.soft { (row.remedy()) }
+    };
+    let actions = html! { a.button href={ "/agents/" (row.name) } { "See the agent" } };
+    Card { key, icon: Icon::CROSS, label: "Absent", tone: "bad", since }.with(scene, body, actions)
+}
+
+/// hailer's own mail is one card, since most of it tells of what other cards show.
+fn notices(scene: &Scene, notices: &[&Message]) -> Option<Markup> {
+    const SHOWN: usize = 3;
+    let (shown, left) = (&notices[..notices.len().min(SHOWN)], scene.board.inbox_left);
+    let more = notices.len() - shown.len() + left;
+    if shown.is_empty() && more == 0 {
+        return None;
+    }
+    let since = shown.first().map(|newest| newest.sent_at);
+    let body = html! {
+        @for it in shown { p.quote { a href={ "/messages/" (it.id) } { (excerpt(&it.text, 110)) } } }
+        @if more > 0 { p.soft { (more) " more behind these. " code { "hailer read" } " prints them all." } }
+    };
+    let ids: Vec<_> = shown.iter().map(|it| it.id.as_str()).collect();
+    let actions =
+        html! { @if !ids.is_empty() { (scene.button("read", &ids.join(" "), "Mark read", "")) } };
+    let card = Card { key: "notices".into(), icon: Icon::BELL, label: "Notices", tone: "", since };
+    Some(card.with(scene, body, actions))
+}
+
+/// The matters that have no card of their own kind.
+fn other(scene: &Scene, need: &Need) -> Option<Markup> {
+    let agent = &need.agent;
+    let status =
+        scene.board.overview.agents.iter().find(|it| it.name == *agent).map(|it| &it.status);
+    let see = |label: &str| html! { a.button href={ "/agents/" (agent) } { (label) } };
+    let (icon, label, since, actions) = match need.matter {
+        Matter::Paused | Matter::Approval | Matter::Mail | Matter::Unheard | Matter::Absent => {
+            return None;
+        }
+        Matter::Dialog => {
+            (Icon::TERMINAL, "At a dialog", status.and_then(|it| it.since), see("See its screen"))
+        }
+        Matter::Hold => (
+            Icon::PAUSE,
+            "Held",
+            None,
+            scene.button("lift", agent.as_str(), "Lift the hold", "primary"),
+        ),
+        matter => (Icon::CLOCK, matter.as_str(), None, html! {}),
+    };
+    let what = visible(&need.what);
+    let body = html! {
+        p.lines {
+            @if let Some(rest) = what.strip_prefix(agent.as_str()) { (name(agent)) (rest) } @else { (what) }
+        }
+        @if need.next.starts_with("hailer ") { p { code { (need.next) } } }
+        @else { p.soft.sentence { (need.next) "." } }
+    };
+    let key =
+        format!("{}-{agent}-{}", need.matter, need.next.rsplit(' ').next().unwrap_or_default());
+    Some(Card { key, icon, label, tone: "warn", since }.with(scene, body, actions))
+}

@@ -1,0 +1,157 @@
+//! The page over plain HTTP: its guards, its stream and its figures.
+
+use hailer_testkit::{Signal, StandIn, Status, until};
+
+use crate::scene::{agents, mail, said, script_name, send};
+use crate::web_client::Served;
+
+const PAGES: [&str; 7] =
+    ["/", "/agents", "/timeline", "/controls", "/rooms/general", "/search?q=a", "/assets/page.js"];
+
+#[test]
+fn nothing_is_served_or_done_without_the_secret_our_host_and_our_origin() {
+    let world = crate::world();
+    let page = Served::start(world.hailer(["web", "0"]));
+    let (host, cookie) = (format!("Host: {}", page.address), format!("Cookie: {}", page.cookie));
+    let origin = format!("Origin: http://{}", page.address);
+    assert!(page.address.starts_with("127.0.0.1:"));
+    for path in PAGES {
+        let answer = page.get(path);
+        assert_eq!(answer.status, 200, "{path}");
+        assert!(answer.head.contains("content-security-policy: default-src 'none'"), "{path}");
+        for headers in [
+            &[&*host][..],
+            &[&host, "Accept: text/event-stream"],
+            &[&host, &format!("{cookie}0")],
+            &["Host: other.test", &cookie],
+            &[&host, &cookie, "Origin: http://127.0.0.1:1"],
+        ] {
+            assert_eq!(page.ask(&format!("GET {path}"), headers, "").status, 403, "{headers:?}");
+        }
+    }
+    assert_eq!(page.ask("GET /?key=0123", &[&host], "").status, 403);
+    for headers in [&[&*host, &origin][..], &[&host, &cookie], &[&host, &cookie, "Origin: null"]] {
+        assert_eq!(page.ask("POST /do/pause", headers, "").status, 403, "{headers:?}");
+    }
+    assert_eq!(page.get("/do/pause").status, 405);
+    assert!(!said(world.hailer([""; 0])).contains("paused"));
+    assert_eq!(page.post("pause", "").status, 200);
+    assert!(said(world.hailer([""; 0])).contains("human paused hailer"));
+
+    let port = page.address.rsplit(':').next().unwrap();
+    assert!(said(world.hailer(["web", port])).contains(&format!("port {port} is in use")));
+    page.process.signal(Signal::INT);
+    page.process.wait().ok();
+}
+
+#[test]
+fn a_page_started_by_an_agent_shows_everything_and_changes_nothing() {
+    let world = crate::world();
+    let [lead, _api] = agents(&world, ["lead", "api"]);
+    let id = lead.hailer(["subscribe", "api"]).json()["approval"].as_str().unwrap().to_owned();
+    let page = Served::start(lead.hailer(["web", "0"]).env_remove("CLAUDE_CODE_SESSION_ID"));
+    let shown = page.get("/").body + &page.get("/rooms/general").body;
+    assert!(shown.contains("wants to be woken") && shown.contains("read-only"), "{shown}");
+    assert!(!shown.contains("method=\"post\""));
+    for (action, fields) in [("allow", format!("subject={id}")), ("send", "text=go&to=api".into())]
+    {
+        let refused = page.post(action, &fields);
+        assert_eq!((refused.status, refused.body.contains("read-only")), (403, true));
+    }
+    assert_eq!(world.hailer(["approvals"]).json()["approvals"][0]["id"], id);
+    assert_eq!(mail(&world, "api"), [""; 0]);
+}
+
+#[test]
+fn an_empty_page_says_what_to_do_and_bad_input_says_what_is_wrong() {
+    let world = crate::world();
+    let page = Served::start(world.hailer(["web", "0"]));
+    assert!(page.get("/").body.contains("hailer setup"));
+    script_name(&world, "api");
+    for (path, status, says) in [
+        ("/rooms/genral", 404, "did you mean 'general'"),
+        ("/agents/aip", 404, "did you mean 'api'"),
+        ("/messages/zzzz", 404, "no message has the id"),
+        ("/rooms/general?before=soon", 404, "no such page"),
+        ("/timeline?last=30d", 400, "at most 7d"),
+    ] {
+        let answer = page.get(path);
+        assert_eq!((answer.status, answer.body.contains(says)), (status, true), "{}", answer.body);
+    }
+    for (fields, says) in [("text=+", "the text is empty"), ("text=hi&to=aip", "nothing was sent")]
+    {
+        let answer = page.post("send", fields);
+        assert_eq!((answer.status, answer.body.contains(says)), (422, true), "{}", answer.body);
+    }
+}
+
+#[test]
+fn paging_back_meets_every_message_once() {
+    let world = crate::world();
+    world.config("web.messages = 2");
+    for n in 0..5 {
+        world.hailer(["send", "--room", "general", &format!("note-{n}")]).ok();
+    }
+    let page = Served::start(world.hailer(["web", "0"]));
+    let (mut next, mut seen) = (Some(String::new()), String::new());
+    while let Some(query) = next {
+        let body = page.get(&format!("/rooms/general{query}")).body;
+        seen.insert_str(0, &body.split("note-").skip(1).map(|it| &it[..1]).collect::<String>());
+        let before = body.split_once("?before=").and_then(|(_, rest)| rest.split('"').next());
+        next = before.map(|seq| format!("?before={seq}"));
+    }
+    assert_eq!(seen, "01234");
+}
+
+#[test]
+fn an_answer_from_the_page_is_the_humans_and_clears_the_card() {
+    let world = crate::world();
+    let [api] = agents(&world, ["api"]);
+    let id = send(api.hailer(["send", "--to", "human", "Which port?"]));
+    let page = Served::start(world.hailer(["web", "0"]));
+    assert!(page.get("/agents").body.contains("<title>(1) Agents"));
+    assert_eq!(page.post("send", &format!("reply_to={id}&text=8080%0D%0Aor+80")).status, 200);
+    let given = api.answer_ring().text();
+    assert!(given.contains("your user") && given.contains("> 8080\n> or 80"), "{given}");
+    assert!(page.get("/agents").body.contains("<title>Agents"));
+}
+
+#[test]
+fn a_status_reaches_the_stream_by_the_hooks_alone() {
+    let world = crate::world();
+    world.config("daemon.autostart = false");
+    let api = StandIn::named(&world, "api");
+    let page = Served::start(world.hailer(["web", "0"]));
+    let mut stream = page.stream("/agents");
+    stream.until("1 idle");
+    api.prompt("work");
+    stream.until("1 busy");
+    api.stop();
+    stream.until("1 idle");
+}
+
+#[test]
+fn stats_has_each_turn_and_wake_and_the_page_has_the_same_figures() {
+    let world = crate::world();
+    let [api, web] = agents(&world, ["api", "web"]);
+    web.set_status(Status::Waiting);
+    api.hailer(["send", "--to", "web", "--deadline", "100ms", "stuck?"]).ok();
+    api.answer_ring();
+    api.stop();
+    let stats = || world.hailer(["stats", "--last", "1h"]).json();
+    until("the report", || stats()["unheard"] == 1);
+
+    let stats = stats();
+    let doings = |lane: usize| -> Vec<_> {
+        let spans = stats["agents"][lane]["spans"].as_array().unwrap().iter();
+        spans.map(|span| span["doing"].as_str().unwrap()).collect()
+    };
+    assert!(doings(0).ends_with(&["busy", "idle"]) && doings(1).ends_with(&["waiting"]), "{stats}");
+    assert_eq!((&stats["heard"], &stats["wakes_an_hour"]), (&1.into(), &1.0.into()), "{stats}");
+
+    let text = world.hailer(["stats", "--last", "1h"]).ok().stdout;
+    let median = text.split_once("median ").unwrap().1.split(',').next().unwrap();
+    let shown = Served::start(world.hailer(["web", "0"])).get("/timeline?last=1h").body;
+    assert!(shown.contains(&format!("{median}<small> median")), "{median} in {shown}");
+    assert!(shown.contains("api to web at") && shown.contains("unheard for"), "{shown}");
+}

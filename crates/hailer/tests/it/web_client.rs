@@ -1,0 +1,89 @@
+//! A running `hailer web`, and just enough HTTP to send it any headers at all.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+
+use hailer_testkit::{PATIENCE, Run, Running};
+
+pub struct Served {
+    pub process: Running,
+    /// With the secret.
+    pub url: String,
+    pub address: String,
+    pub cookie: String,
+}
+
+pub struct Answer {
+    pub status: u16,
+    pub head: String,
+    pub body: String,
+}
+
+pub struct Stream(pub BufReader<TcpStream>);
+
+impl Served {
+    /// Starts the command, and trades the secret that it prints for the cookie.
+    pub fn start(command: Run) -> Self {
+        let process = command.arg("--json").spawn();
+        process.wait_for("}\n");
+        let printed: serde_json::Value = serde_json::from_str(&process.stdout()).unwrap();
+        let url = printed["url"].as_str().unwrap().to_owned();
+        let (address, query) = url["http://".len()..].split_once('/').unwrap();
+        let (line, host) = (format!("GET /{query}"), format!("Host: {address}"));
+        let mut served = Self { process, address: address.into(), url, cookie: String::new() };
+        let head = served.ask(&line, &[&host], "").head;
+        assert!(
+            head.contains("HttpOnly; SameSite=Strict") && head.contains("location: /\r"),
+            "{head}"
+        );
+        served.cookie =
+            head.split_once("set-cookie: ").unwrap().1.split(';').next().unwrap().into();
+        served
+    }
+
+    /// HTTP/1.0, so that no answer is chunked.
+    fn open(&self, line: &str, headers: &[&str], body: &str) -> TcpStream {
+        let mut socket = TcpStream::connect(&self.address).unwrap();
+        let form = "Content-Type: application/x-www-form-urlencoded";
+        let (headers, length) = (headers.join("\r\n"), body.len());
+        let request = format!(
+            "{line} HTTP/1.0\r\n{headers}\r\n{form}\r\nContent-Length: {length}\r\n\r\n{body}"
+        );
+        socket.set_read_timeout(Some(PATIENCE)).unwrap();
+        socket.write_all(request.as_bytes()).unwrap();
+        socket
+    }
+
+    pub fn ask(&self, line: &str, headers: &[&str], body: &str) -> Answer {
+        let mut text = String::new();
+        self.open(line, headers, body).read_to_string(&mut text).unwrap();
+        let (head, body) = text.split_once("\r\n\r\n").unwrap();
+        Answer { status: head[9..12].parse().unwrap(), head: head.into(), body: body.into() }
+    }
+
+    fn as_the_page(&self) -> String {
+        format!("Host: {0}\r\nOrigin: http://{0}\r\nCookie: {1}", self.address, self.cookie)
+    }
+
+    pub fn get(&self, path: &str) -> Answer {
+        self.ask(&format!("GET {path}"), &[&self.as_the_page()], "")
+    }
+
+    pub fn post(&self, action: &str, fields: &str) -> Answer {
+        self.ask(&format!("POST /do/{action}"), &[&self.as_the_page()], fields)
+    }
+
+    pub fn stream(&self, path: &str) -> Stream {
+        let headers = [&self.as_the_page(), "Accept: text/event-stream"];
+        Stream(BufReader::new(self.open(&format!("GET {path}"), &headers, "")))
+    }
+}
+
+impl Stream {
+    /// Reads up to the next update that holds the text.
+    #[track_caller]
+    pub fn until(&mut self, text: &str) {
+        let mut lines = (&mut self.0).lines().map_while(Result::ok);
+        assert!(lines.any(|line| line.contains(text)), "no update held {text:?}");
+    }
+}
