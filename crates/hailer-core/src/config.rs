@@ -7,6 +7,8 @@ use std::time::Duration;
 use parse::Setting;
 pub use parse::{Loaded, parse};
 
+use crate::session::Client;
+
 const fn secs(n: u64) -> Duration {
     Duration::from_secs(n)
 }
@@ -136,6 +138,38 @@ settings! {
     "web.gap" => web_gap: Duration = Duration::from_millis(150),
     /// How often an agent's page reads its screen while the agent works.
     "web.screen" => web_screen: Duration = secs(1),
+    /// The client that `spawn` starts for a caller who is in none and names none.
+    "spawn.client" => spawn_client: Client = Client::Claude,
+    /// The longest chain of agents that spawn one another.
+    "spawn.depth" => spawn_depth: u32 = 3,
+    /// How long a client that was started may take to get its name.
+    "spawn.timeout" => spawn_timeout: Duration = secs(90),
+    /// The flags of each Claude Code that hailer starts, as a list of words. Inherited flags override them.
+    "flags.claude" => flags_claude: Vec<String> = Vec::new(),
+    /// The same for Codex.
+    "flags.codex" => flags_codex: Vec<String> = Vec::new(),
+    /// The same for OpenCode.
+    "flags.opencode" => flags_opencode: Vec<String> = Vec::new(),
+    /// How long after one respawn of a name the next by hand is refused.
+    "respawn.cooldown" => respawn_cooldown: Duration = mins(5),
+    /// How long a client gets between SIGTERM and SIGKILL.
+    "respawn.kill_after" => respawn_kill_after: Duration = secs(5),
+    /// How long an agent that respawns or stops itself gets to end its turn.
+    "respawn.grace" => respawn_grace: Duration = secs(30),
+    /// The pause between the first automatic restart and the second. It doubles each time.
+    "respawn.backoff" => respawn_backoff: Duration = secs(10),
+    /// After this many automatic restarts within the window, hailer gives up and says so.
+    "respawn.loop_limit" => respawn_loop_limit: u32 = 3,
+    /// The window of a crash loop.
+    "respawn.loop_window" => respawn_loop_window: Duration = mins(15),
+    /// How long `supervise` lasts without `--until`.
+    "supervise.lasts" => supervise_lasts: Duration = mins(12 * 60),
+    /// The most restarts of one supervision without `--max-restarts`.
+    "supervise.max_restarts" => supervise_max_restarts: u32 = 10,
+    /// How long after a usage limit resets a supervised agent is woken.
+    "supervise.margin" => supervise_margin: Duration = secs(60),
+    /// How long after a usage limit that names no time a supervised agent is woken.
+    "supervise.limit_retry" => supervise_limit_retry: Duration = mins(30),
     /// How long `ask` waits for its answer. Claude Code ends a command after two minutes.
     "ask.timeout" => ask_timeout: Duration = secs(100),
     /// The longest that the MCP tools `wait` and `ask` block. Clients drop an answer that takes over a minute.
@@ -172,6 +206,8 @@ settings! {
     "approve.subscribe" => approve_subscribe: bool = false,
     /// Let agents subscribe to all agents, or to named ones, without asking.
     "approve.subscribe_all" => approve_subscribe_all: bool = false,
+    /// Let `watch --respawn` replace agents that the watcher did not spawn.
+    "approve.respawn" => approve_respawn: bool = false,
     /// Let agents take over another's subscriptions without asking.
     "approve.take_over" => approve_take_over: bool = false,
     /// Flush each commit to disk, so that a power cut loses nothing. Each write takes longer.

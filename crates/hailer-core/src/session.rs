@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 words! {
     pub enum Client {
@@ -15,7 +15,7 @@ words! {
 }
 
 /// A session as its client knows it.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct SessionKey {
     pub client: Client,
     pub id: String,
@@ -30,7 +30,7 @@ impl SessionKey {
 }
 
 /// A process. A pid alone may be reused, or mean another process in another pid namespace.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ProcessId {
     pub pid: u32,
     /// When it started, in the system's own notation.

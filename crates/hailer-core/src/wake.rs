@@ -115,6 +115,10 @@ pub enum WakePlan {
         at: Timestamp,
     },
     Held(Hold),
+    /// It is supervised and has hit a usage limit, so a turn would only fail.
+    Limited {
+        until: Timestamp,
+    },
     Gone {
         status: Status,
     },
@@ -204,6 +208,7 @@ impl WakePlan {
             Self::AwaitTyping { at, .. } if *at > now => Some(*at),
             Self::AwaitTyping { .. } => Some(now + config.wake_recheck),
             Self::Held(hold) => hold.until,
+            Self::Limited { until } => Some(*until),
             Self::NoRoute { .. } => mail.iter().any(|mail| !mail.reported).then_some(soon),
             Self::Unanswered { retry_at, .. } => *retry_at,
             Self::LeaveToWait | Self::Paused | Self::Gone { .. } => None,
@@ -235,6 +240,9 @@ impl WakePlan {
                 "its wakes are held, as it has used up its wake budget".to_owned()
             }
             Self::Held(_) => "its wakes are held until the human lifts the hold".to_owned(),
+            Self::Limited { until } => {
+                format!("it has hit its usage limit, and is woken at {until:.0}")
+            }
             Self::LeaveToWait => "its wait has not returned".to_owned(),
             Self::Paused => "hailer is paused".to_owned(),
             Self::Gone { status } => format!("it is {status}"),
@@ -273,7 +281,10 @@ impl fmt::Display for WakePlan {
             }
             Self::AwaitTyping { .. } => write!(f, "{}; the daemon keeps trying", self.cause()),
             Self::Gone { status } => write!(f, "gone, {status}; mail kept for its name"),
-            Self::Held(_) | Self::NoRoute { .. } | Self::Unanswered { .. } => {
+            Self::Held(_)
+            | Self::Limited { .. }
+            | Self::NoRoute { .. }
+            | Self::Unanswered { .. } => {
                 write!(f, "{}; mail kept for its next turn", self.cause())
             }
         }

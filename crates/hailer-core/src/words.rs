@@ -1,11 +1,11 @@
 //! Enums whose variants are each one word, spelt the same in the store, in JSON and on the command line.
 
-/// Declares such an enum, with `ALL`, `as_str`, `Display`, `FromStr` and `Serialize`.
+/// Declares such an enum, with `ALL`, `as_str`, `Display`, `FromStr` and serde's traits.
 #[macro_export]
 macro_rules! words {
     ($(#[$meta:meta])* $vis:vis enum $name:ident { $($(#[$vmeta:meta])* $variant:ident = $word:literal),+ $(,)? }) => {
         $(#[$meta])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
         $vis enum $name { $($(#[$vmeta])* #[serde(rename = $word)] $variant),+ }
 
         impl $name {

@@ -10,6 +10,7 @@ pub mod home;
 mod hook;
 pub mod identity;
 pub mod journal;
+pub mod launch;
 pub mod mcp;
 pub mod opencode;
 pub mod process;

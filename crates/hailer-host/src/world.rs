@@ -6,7 +6,7 @@ use hailer_core::session::{Client, Session, TurnRecord};
 use hailer_core::status::{Liveness, Sight};
 use hailer_core::typing::Unsent;
 use hailer_core::wake::{Offer, Route};
-use hailer_core::{Config, MessageId, Timestamp};
+use hailer_core::{AgentName, Config, MessageId, Timestamp};
 
 use crate::adapter::{ADAPTERS, Report, Target, adapter};
 use crate::carrier::Carrier;
@@ -42,6 +42,9 @@ pub trait World {
     fn turn_record(&self, session: &Session, from: u64, id: &MessageId) -> TurnRecord;
 
     fn start_daemon(&self, home: &Home) -> Result<(), String>;
+
+    /// Takes down how a session that has just got its name was launched.
+    fn note_launch(&self, _home: &Home, _name: &AgentName, _session: &Session) {}
 
     /// False if the session's settings are known to lack hailer's Stop hook.
     fn has_stop_hook(&self, _session: &Session) -> bool {
@@ -175,6 +178,15 @@ impl World for Machine {
 
     fn start_daemon(&self, home: &Home) -> Result<(), String> {
         daemon::start(home)
+    }
+
+    fn note_launch(&self, home: &Home, name: &AgentName, session: &Session) {
+        if !self.in_sandbox()
+            && let Some(recipe) = crate::launch::Recipe::of(home, name, session)
+            && let Err(fault) = home.set_recipe(name, &recipe)
+        {
+            home.log("recipe", &fault);
+        }
     }
 
     fn has_stop_hook(&self, session: &Session) -> bool {

@@ -1,5 +1,6 @@
 //! Watching needs the human's leave: the request, its card, the verdict, and the proof of a grant.
 
+use hailer_core::subscription::Terms;
 use hailer_core::text::{count, quoted};
 use hailer_core::{AgentName, Refusal, Timestamp};
 use hailer_host::identity::Caller;
@@ -105,9 +106,13 @@ fn grant(agent: &Agent, approval: &str, all: bool) -> String {
 }
 
 impl Work<'_> {
-    /// True if the config or the human has allowed it. Leave to watch all covers watching by name.
-    pub(crate) fn may_watch(&self, agent: &Agent, all: bool) -> Result<bool> {
-        if self.config.approve_subscribe_all || (self.config.approve_subscribe && !all) {
+    /// True if the config or the human has allowed it, or the agent spawned all whom it names. Leave to
+    /// watch all covers watching by name.
+    pub(crate) fn may_watch(&self, agent: &Agent, terms: &Terms) -> Result<bool> {
+        let all = terms.all;
+        let by_name =
+            || self.config.approve_subscribe || self.started_all(&agent.name, &terms.agents);
+        if self.config.approve_subscribe_all || (!all && by_name()) {
             return Ok(true);
         }
         let proven = |id: &str, all| self.home.is_granted(&grant(agent, id, all));
@@ -151,7 +156,7 @@ impl Work<'_> {
         }
         self.allow_watching(agent, &request.id, all)?;
         for it in self.subscriptions_of(agent.id)? {
-            if it.pending && self.may_watch(agent, it.terms.all)? {
+            if it.pending && self.may_watch(agent, &it.terms)? {
                 done.push(format!("Subscription {} watches {}.", it.id, it.terms.whom()));
                 self.close_request(&it.id)?;
                 self.put_subscription(&Subscription { pending: false, ..it })?;

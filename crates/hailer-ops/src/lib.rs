@@ -12,6 +12,7 @@ mod follow;
 pub mod history;
 pub mod hook;
 pub mod identity;
+mod lineage;
 mod made_up;
 mod notice;
 pub mod overview;

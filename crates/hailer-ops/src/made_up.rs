@@ -47,6 +47,7 @@ impl Hailer {
                     }
                     work.release(&agent)?;
                     work.leave_subscriptions(&agent)?;
+                    work.home.forget_starts(&agent.name)?;
                     work.retire(agent.id, work.now)?;
                 }
             }

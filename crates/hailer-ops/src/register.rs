@@ -132,6 +132,7 @@ impl Hailer {
             }
             work.release(&agent)?;
             work.leave_subscriptions(&agent)?;
+            work.home.forget_starts(&agent.name)?;
             work.retire(agent.id, work.now)?;
             Ok((
                 agent.id,
@@ -211,6 +212,7 @@ impl Work<'_> {
             None => {}
         }
         self.bind(agent.id, &session, self.now)?;
+        self.world.note_launch(self.home, &agent.name, &session);
         self.set_backlog_told(agent.id, 0)?;
         self.home.ensure_marker(&session.key)?.set_unclear()?;
         self.changed(agent.id)?;

@@ -7,6 +7,7 @@ use toml_edit::{Document, Item, TableLike, Value};
 use super::Config;
 use crate::Refusal;
 use crate::refusal::nearest;
+use crate::session::Client;
 use crate::text::quoted;
 use crate::time::{exact, parse_duration};
 
@@ -115,6 +116,29 @@ impl Setting for Duration {
 
     fn write(&self) -> String {
         format!("\"{}\"", exact(*self))
+    }
+}
+
+impl Setting for Vec<String> {
+    fn read(value: &Value) -> Result<Self, String> {
+        let word = |item: &Value| item.as_str().map(str::to_owned);
+        let words = value.as_array().and_then(|items| items.iter().map(word).collect());
+        words.ok_or_else(|| "a list of words, each in quotes: [\"one\", \"two\"]".to_owned())
+    }
+
+    fn write(&self) -> String {
+        self.iter().collect::<toml_edit::Array>().to_string()
+    }
+}
+
+impl Setting for Client {
+    fn read(value: &Value) -> Result<Self, String> {
+        let client = value.as_str().and_then(|word| word.parse().ok());
+        client.ok_or_else(|| "\"claude\", \"codex\" or \"opencode\"".to_owned())
+    }
+
+    fn write(&self) -> String {
+        format!("\"{self}\"")
     }
 }
 

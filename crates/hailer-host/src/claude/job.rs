@@ -1,5 +1,7 @@
 //! The record of a background session, in `jobs/<job>/state.json`. It outlives the job's worker.
 
+use std::path::{Path, PathBuf};
+
 use hailer_core::Timestamp;
 use hailer_core::session::Session;
 use hailer_core::status::{Source, State, Status};
@@ -13,7 +15,10 @@ pub const CLUE: &str = "job";
 #[serde(default, rename_all = "camelCase")]
 pub struct Job {
     #[serde(skip)]
-    id: String,
+    pub id: String,
+    pub cwd: PathBuf,
+    /// The options that it was started with.
+    pub respawn_flags: Vec<String>,
     session_id: String,
     resume_session_id: Option<String>,
     state: Value,
@@ -34,13 +39,17 @@ impl Job {
     pub fn of(session: &Session, known: Option<&str>) -> Option<Self> {
         let ids = [known, session.clues.get(CLUE).map(String::as_str), session.key.id.get(..8)];
         ids.into_iter().flatten().filter(|id| is_id(id)).find_map(|id| {
-            let path = session.client_dir.join(format!("jobs/{id}/state.json"));
-            let job: Self = serde_json::from_slice(&std::fs::read(path).ok()?).ok()?;
+            let job = Self::read(&session.client_dir, id)?;
             let holds_it = known == Some(id)
                 || job.session_id == session.key.id
                 || job.resume_session_id.as_ref() == Some(&session.key.id);
-            holds_it.then(|| Self { id: id.to_owned(), ..job })
+            holds_it.then_some(job)
         })
+    }
+
+    pub fn read(client_dir: &Path, id: &str) -> Option<Self> {
+        let path = client_dir.join(format!("jobs/{id}/state.json"));
+        Some(Self { id: id.to_owned(), ..serde_json::from_slice(&std::fs::read(path).ok()?).ok()? })
     }
 
     /// Its status while it has no worker.

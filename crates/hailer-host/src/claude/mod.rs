@@ -3,6 +3,7 @@
 mod events;
 mod inbox;
 mod job;
+pub(crate) mod launch;
 mod record;
 mod screen;
 pub mod settings;

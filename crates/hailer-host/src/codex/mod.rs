@@ -5,6 +5,7 @@
 //! *window*: the TUI that shows it, or the `codex exec` or `codex --no-daemon` that hosts it itself.
 
 mod events;
+mod launch;
 mod observe;
 mod routes;
 mod screen;

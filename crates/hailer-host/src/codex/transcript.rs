@@ -73,11 +73,11 @@ fn judge(lines: impl Iterator<Item = String>, id: &MessageId) -> TurnRecord {
     TurnRecord::Silent
 }
 
-/// The message may be the provider's whole JSON answer.
+/// The message may be the provider's whole JSON answer. A usage limit's ends with when it resets.
 pub fn error_text(error: &Value) -> String {
     let message = error["message"].as_str().unwrap_or("the model call failed");
     let answer: Value = serde_json::from_str(message).unwrap_or_default();
-    excerpt(answer["error"]["message"].as_str().unwrap_or(message), 160)
+    excerpt(answer["error"]["message"].as_str().unwrap_or(message), 300)
 }
 
 #[cfg(test)]

@@ -65,6 +65,21 @@ pub fn of(server: &mut Server, folder: &Path, thread: &ThreadInfo) -> Result<Win
     Ok(Window::Shows)
 }
 
+/// The TUI that has the thread on its screen now: by the server's word, or by the lock that it holds itself.
+pub fn showing(thread: &Thread) -> Option<Process> {
+    if let Ok(mut server) = Server::connect(thread.folder)
+        && let Ok(info) = server.thread(thread.id)
+        && info.is_loaded()
+    {
+        let shows = matches!(of(&mut server, thread.folder, &info), Ok(Window::Shows));
+        return shows.then(|| process_of(&mut server, thread.id)).flatten();
+    }
+    let host = Process::find(thread.session.process.as_ref()?.pid)?;
+    let lock = Path::new(LOCKS).join(format!("{}.lock", thread.id));
+    let holds = open_files(host.pid).iter().any(|file| file.ends_with(&lock));
+    (holds && !own_host_moved_on(thread)).then_some(host)
+}
+
 /// Whether a TUI that hosts its own threads has opened another conversation since this one.
 pub fn own_host_moved_on(thread: &Thread) -> bool {
     let files = thread.session.process.iter().flat_map(|process| open_files(process.pid));

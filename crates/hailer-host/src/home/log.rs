@@ -1,10 +1,10 @@
 //! The log of faults that were survived, which `doctor` reads.
 
 use std::io::{Seek, SeekFrom, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use hailer_core::Timestamp;
 use hailer_core::text::excerpt;
+use hailer_core::{AgentName, Timestamp};
 
 use super::{Home, open_or_create};
 
@@ -17,14 +17,26 @@ impl Home {
 
     /// Adds one line. If the log itself cannot be written, the line goes to stderr.
     pub fn log(&self, place: &str, what: &dyn std::fmt::Display) {
+        Self::append(&self.log_file(), place, what);
+    }
+
+    pub fn respawn_log_file(&self) -> PathBuf {
+        self.root.join("logs/respawn.log")
+    }
+
+    /// Adds one line to the log of spawns, respawns and stops.
+    pub fn log_respawn(&self, name: &AgentName, what: &dyn std::fmt::Display) {
+        Self::append(&self.respawn_log_file(), name.as_str(), what);
+    }
+
+    fn append(path: &Path, place: &str, what: &dyn std::fmt::Display) {
         let line =
             format!("{:.0} {place}: {}\n", Timestamp::now(), excerpt(&what.to_string(), 600));
-        let path = self.log_file();
-        let written = open_or_create(&path).and_then(|mut file| {
+        let written = open_or_create(path).and_then(|mut file| {
             rustix::fs::fcntl_setfl(&file, rustix::fs::OFlags::APPEND)?;
             file.write_all(line.as_bytes())?;
             if file.seek(SeekFrom::End(0))? > LONGEST {
-                std::fs::rename(&path, path.with_extension("log.1"))?;
+                std::fs::rename(path, path.with_extension("log.1"))?;
             }
             Ok(())
         });

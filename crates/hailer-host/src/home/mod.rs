@@ -8,6 +8,7 @@ mod grant;
 pub mod lock;
 pub mod log;
 pub mod marker;
+pub(crate) mod notes;
 mod patterns;
 pub mod seal;
 pub mod signal;

@@ -2,6 +2,7 @@
 //! through hailer's plugin. Which of the two is decided by the process that runs the session's commands.
 
 mod events;
+mod launch;
 mod mcp;
 mod plugin;
 mod record;

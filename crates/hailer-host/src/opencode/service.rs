@@ -75,6 +75,14 @@ impl Service {
         self.get::<Value>("active").map(drop)
     }
 
+    /// Ends the session's turn, if one is running.
+    pub fn interrupt(&self, session: &str) -> Result<(), String> {
+        if !self.get::<serde_json::Map<String, Value>>("active")?.contains_key(session) {
+            return Ok(());
+        }
+        self.call(Method::POST, &format!("{session}/interrupt"), Some(json!({}))).map(drop)
+    }
+
     /// The answer's `data`; `None` for a 404.
     fn call(
         &self,

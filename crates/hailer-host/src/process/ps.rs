@@ -36,8 +36,43 @@ pub fn own() -> Vec<Process> {
 
 /// The words of its command line, and if asked those of its environment after them.
 pub fn words(pid: u32, with_environment: bool) -> Option<Vec<String>> {
+    if let Some((arguments, environment)) = exact(pid).as_deref().and_then(split_exact) {
+        return Some(if with_environment { environment } else { arguments });
+    }
     let line = ps(pid, &[if with_environment { "-wwE" } else { "-ww" }, "-o", "command="])?;
     Some(line.split_whitespace().map(str::to_owned).collect())
+}
+
+/// The kernel's own copy of the command line and environment, in which a word may hold spaces.
+#[cfg(target_os = "macos")]
+#[allow(unsafe_code)]
+fn exact(pid: u32) -> Option<Vec<u8>> {
+    let mut name = [libc::CTL_KERN, libc::KERN_PROCARGS2, libc::c_int::try_from(pid).ok()?];
+    // The kernel refuses a buffer larger than `kern.argmax`, which is 1 MiB, and was 256 KiB before macOS 11.
+    [1usize << 20, 1 << 18].into_iter().find_map(|mut size| {
+        let mut bytes = vec![0u8; size];
+        let buffer = bytes.as_mut_ptr().cast();
+        // SAFETY: `name` has three items, `buffer` has room for `size` bytes, and both outlive the call.
+        let code = unsafe {
+            libc::sysctl(name.as_mut_ptr(), 3, buffer, &mut size, std::ptr::null_mut(), 0)
+        };
+        bytes.truncate(size);
+        (code == 0).then_some(bytes)
+    })
+}
+
+#[cfg(not(target_os = "macos"))]
+fn exact(_pid: u32) -> Option<Vec<u8>> {
+    None
+}
+
+/// The count of arguments comes first, then the program's path and padding, the arguments and the environment.
+fn split_exact(bytes: &[u8]) -> Option<(Vec<String>, Vec<String>)> {
+    let (count, rest) = bytes.split_first_chunk()?;
+    let text = String::from_utf8_lossy(rest);
+    let mut words = text.split('\0').skip(1).skip_while(|word| word.is_empty()).map(str::to_owned);
+    let arguments = words.by_ref().take(u32::from_ne_bytes(*count) as usize).collect();
+    Some((arguments, words.take_while(|word| !word.is_empty()).collect()))
 }
 
 fn parse(pid: u32, line: &str) -> Option<Process> {
@@ -66,6 +101,16 @@ mod tests {
         assert_eq!((process.parent, process.name.as_str()), (501, "claude"));
         assert_eq!(process.start, "Fri Dec 4 06:01:38 2026");
         assert_eq!(super::parse(9, ""), None);
+    }
+
+    #[test]
+    fn the_kernels_copy_keeps_each_word_whole() {
+        let bytes = [&3u32.to_ne_bytes()[..], b"/bin/c\0\0\0c\0\0be brief\0A=b c\0\0x"].concat();
+        let (arguments, environment) = super::split_exact(&bytes).unwrap();
+        assert_eq!(
+            (arguments.join("|"), environment.join("|")),
+            ("c||be brief".into(), "A=b c".into())
+        );
     }
 
     #[test]

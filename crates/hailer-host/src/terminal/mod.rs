@@ -3,8 +3,10 @@
 //! A pane is always found from a live process: by its tty, and by the environment that it was started
 //! with. Nothing that a sandboxed command could write to the store names a pane, a socket or a program.
 
+pub mod berth;
 mod iterm;
-mod program;
+pub mod place;
+pub(crate) mod program;
 mod proof;
 mod screen;
 mod tmux;
@@ -70,6 +72,8 @@ pub struct View {
 pub enum Input<'a> {
     /// Sent as a paste, so that a dialog cannot take its letters for choices.
     Text(&'a str),
+    /// Sent as if typed, for a shell, which may not know of pastes.
+    Plain(&'a str),
     /// A key, pressed this many times.
     Key(Key, usize),
 }
@@ -107,6 +111,13 @@ impl Pane {
             Host::Tmux { socket, server } => tmux::view(socket, *server, self, history),
             Host::Iterm => iterm::view(self, history),
         }
+    }
+
+    /// Refuses a pane where keys would go astray.
+    fn takes_keys(&self) -> Result<(), Refusal> {
+        self.obstacle.map_or(Ok(()), |why| {
+            Err(Refusal::new("pane_blocked", why).hint("undo that in the pane; `q` ends copy mode"))
+        })
     }
 
     /// Writes only if the terminal itself still finds the pane as it was listed, with `mark` in its title.

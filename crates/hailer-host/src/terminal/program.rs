@@ -12,7 +12,7 @@ const LIMIT: Duration = Duration::from_secs(10);
 /// What the program printed, or else its complaint. The outer error is for one that could not finish.
 pub fn run(command: &mut Command, input: &[u8]) -> Result<Result<String, String>, Refusal> {
     let name = command.get_program().to_string_lossy().into_owned();
-    finish(command, input).map_err(|error| {
+    finish(command, input, LIMIT).map_err(|error| {
         let hint = match error.kind() {
             io::ErrorKind::NotFound => format!("put {name} on PATH, then run `hailer daemon stop`"),
             _ => "check that the terminal is not frozen, and that hailer may control it".to_owned(),
@@ -22,7 +22,11 @@ pub fn run(command: &mut Command, input: &[u8]) -> Result<Result<String, String>
 }
 
 /// Files stand in for pipes: tmux hands its streams to its server, which may keep a pipe open for ever.
-fn finish(command: &mut Command, input: &[u8]) -> io::Result<Result<String, String>> {
+pub fn finish(
+    command: &mut Command,
+    input: &[u8],
+    limit: Duration,
+) -> io::Result<Result<String, String>> {
     let (mut stdin, stdout, stderr) =
         (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
     stdin.write_all(input)?;
@@ -33,14 +37,17 @@ fn finish(command: &mut Command, input: &[u8]) -> io::Result<Result<String, Stri
         if let Some(status) = child.try_wait()? {
             break status;
         }
-        if start.elapsed() > LIMIT {
+        if start.elapsed() > limit {
             child.kill()?;
             child.wait()?;
             return Err(io::Error::new(io::ErrorKind::TimedOut, "it did not answer"));
         }
-        std::thread::sleep((start.elapsed() / 8).max(Duration::from_micros(200)));
+        std::thread::sleep(
+            (start.elapsed() / 8).clamp(Duration::from_micros(200), Duration::from_millis(50)),
+        );
     };
-    let (mut file, mut bytes) = (if status.success() { stdout } else { stderr }, Vec::new());
+    let is_on_stdout = status.success() || stderr.metadata()?.len() == 0;
+    let (mut file, mut bytes) = (if is_on_stdout { stdout } else { stderr }, Vec::new());
     file.rewind()?;
     file.read_to_end(&mut bytes)?;
     let text = String::from_utf8_lossy(&bytes).into_owned();

@@ -81,6 +81,10 @@ impl<'a> OwnedPane<'a> {
         &self.seat.pane
     }
 
+    pub(super) fn into_seat(self) -> Seat {
+        self.seat
+    }
+
     /// The screen, after up to `history` lines that have scrolled off it.
     pub fn view(&self, history: usize) -> Result<View, Refusal> {
         self.seat.pane.view(history)
@@ -92,9 +96,7 @@ impl<'a> OwnedPane<'a> {
 
     /// Refuses a pane where keys would go astray.
     pub fn takes_keys(&self) -> Result<(), Refusal> {
-        self.seat.pane.obstacle.map_or(Ok(()), |why| {
-            Err(Refusal::new("pane_blocked", why).hint("undo that in the pane; `q` ends copy mode"))
-        })
+        self.seat.pane.takes_keys()
     }
 
     /// Proves the session afresh, and writes only if it is the same process in the same pane.

@@ -54,6 +54,12 @@ impl Screen {
         screen
     }
 
+    /// True if the text is on it, however it is wrapped.
+    pub fn shows(&self, text: &str) -> bool {
+        let squeezed = |text: &str| text.split_whitespace().collect::<String>();
+        squeezed(&self.lines.concat()).contains(&squeezed(text))
+    }
+
     /// The lines above the input box, or all if there is none between rules.
     pub fn history(&self) -> &[String] {
         let top = ['❯', '›'].into_iter().find_map(|prompt| self.ruled_box(prompt));

@@ -149,7 +149,7 @@ impl Work<'_> {
             self.allow_watching(me, &id, true)?;
         }
         let it = Subscription {
-            pending: !self.may_watch(me, terms.all)?,
+            pending: !self.may_watch(me, &terms)?,
             watcher: me.id,
             watcher_name: me.name.clone(),
             ended: false,

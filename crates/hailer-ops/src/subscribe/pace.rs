@@ -129,7 +129,7 @@ impl Work<'_> {
     fn permitted(&self, watcher: &Agent) -> Result<Vec<Subscription>> {
         let mut permitted = Vec::new();
         for it in self.subscriptions_of(watcher.id)?.into_iter().filter(|it| !it.pending) {
-            if self.may_watch(watcher, it.terms.all)? {
+            if self.may_watch(watcher, &it.terms)? {
                 self.rewind_held(&it.id, self.now)?;
                 permitted.push(it);
             } else {

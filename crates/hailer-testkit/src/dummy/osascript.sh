@@ -14,9 +14,14 @@ if [ "$1" = list ]; then
     tmux list-panes -a -F '#{pane_id}|#{pane_tty}|#{pane_title}'
     exit
 fi
+if [ "$1" = window ]; then
+    tmux new-session -d "$2" && echo done
+    exit
+fi
 [ "$(tmux display -p -t "$2" '#{pane_tty}')" = "$3" ] || exit 0
 case $1 in
 view) echo "$(cat "$dir/key-age" 2>/dev/null || echo away) 50" && tmux capture-pane -p -t "$2" ;;
 write) printf %s "${5#:}" | tmux load-buffer - \; paste-buffer -d -r -t "$2" && echo done ;;
+tab | split) tmux new-session -d "$4" && echo done ;;
 attach) echo done ;;
 esac

@@ -1,4 +1,5 @@
--- Arguments: list, or view|write|attach followed by a session's id and tty.
+-- Arguments: list, or view|write|attach|tab|split followed by a session's id and tty, or window.
+-- window, tab and split end with the command that the new session runs.
 -- write also takes a mark that the session's name must hold, and the text. Each starts with a colon,
 -- so that neither is empty or looks like an option.
 on run argv
@@ -6,6 +7,10 @@ on run argv
 	if not (application id "com.googlecode.iterm2" is running) then return ""
 	set listing to ""
 	tell application id "com.googlecode.iterm2"
+		if verb is "window" then
+			create window with default profile command (item 2 of argv)
+			return "done"
+		end if
 		repeat with eachWindow in windows
 			repeat with eachTab in tabs of eachWindow
 				repeat with eachSession in sessions of eachTab
@@ -23,6 +28,10 @@ on run argv
 							set payload to my afterColon(item 5 of argv)
 							if wanted is not "" and (name of eachSession) does not contain wanted then return ""
 							tell eachSession to write text payload newline no
+						else if verb is "tab" then
+							tell eachWindow to create tab with default profile command (item 4 of argv)
+						else if verb is "split" then
+							tell eachSession to split vertically with default profile command (item 4 of argv)
 						else
 							select eachWindow
 							select eachTab

@@ -60,10 +60,17 @@ pub(super) fn write(pane: &Pane, input: Input, mark: Option<&str>) -> Result<(),
     let text = match input {
         // Every client that hailer knows turns bracketed paste on.
         Input::Text(text) => format!("\x1b[200~{text}\x1b[201~"),
+        Input::Plain(text) => text.to_owned(),
         Input::Key(key, times) => bytes(key).repeat(times),
     };
     let more = [format!(":{}", mark.unwrap_or_default()), format!(":{text}")];
     done(&ask("write", Some(pane), &more)?)
+}
+
+/// Starts the command in a new `window`, or in a `tab` or `split` beside the pane.
+pub(super) fn open(verb: &str, beside: Option<&Pane>, words: &[String]) -> Result<(), Refusal> {
+    let command = shlex::try_join(words.iter().map(String::as_str)).map_err(|_| changed())?;
+    done(&ask(verb, beside, &[command])?)
 }
 
 pub(super) fn attach(pane: &Pane) -> Result<(), Refusal> {

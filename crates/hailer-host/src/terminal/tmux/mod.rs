@@ -1,5 +1,6 @@
 //! tmux (3.2 or later), on any socket.
 
+mod open;
 mod server;
 
 use std::path::Path;
@@ -10,6 +11,7 @@ use hailer_core::Refusal;
 use hailer_core::typing::Key;
 
 use super::{Host, Input, Pane, Screen, View, changed, program, unlocated};
+pub(super) use open::{hold_open, inherited_socket, open_beside, open_session, revive};
 pub(super) use server::host_of;
 
 /// The title comes last, since it may hold anything.
@@ -111,9 +113,11 @@ pub(super) fn write(
             ask(socket, &["if-shell", "-F", "-t", id, &condition, &press], "")?
         }
         // The text goes by stdin, so that tmux never parses it.
-        Input::Text(text) => {
+        Input::Text(text) | Input::Plain(text) => {
+            let bracketed = if matches!(input, Input::Text(_)) { "-p" } else { "" };
             let buffer = format!("hailer-{}-{}", std::process::id(), &id[1..]);
-            let paste = format!("paste-buffer -p -d -b {buffer} -t {id} ; display -p done");
+            let paste =
+                format!("paste-buffer {bracketed} -d -b {buffer} -t {id} ; display -p done");
             let discard = format!("delete-buffer -b {buffer}");
             let commands = [
                 &["load-buffer", "-b", &buffer, "-"][..],

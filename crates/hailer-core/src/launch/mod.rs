@@ -1,0 +1,133 @@
+//! What a new agent is started with: its client's configured flags, its starter's own, and never more
+//! permissions than its starter was given.
+
+mod flags;
+pub mod kickoff;
+#[cfg(test)]
+mod tests;
+
+use serde::{Deserialize, Serialize};
+
+use crate::session::Client;
+use crate::{AgentName, Config, Refusal, Timestamp};
+pub use flags::{Flag, Flags};
+
+words! {
+    /// How much a session may do without asking, narrowest first.
+    pub enum Breadth {
+        ReadOnly = "read_only",
+        /// Whatever the user's settings for the client say.
+        Usual = "usual",
+        Edits = "edits",
+        /// A model answers its permission prompts.
+        Reviewed = "reviewed",
+        Unchecked = "unchecked",
+    }
+}
+
+/// Whoever starts an agent or a run.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Starter {
+    pub name: AgentName,
+    /// How many starts lie between it and a person.
+    pub depth: u32,
+    pub client: Option<Client>,
+    pub flags: Flags,
+    pub breadth: Breadth,
+}
+
+/// Who started an agent.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Origin {
+    pub starter: AgentName,
+    /// One more than its starter's.
+    pub depth: u32,
+    pub at: Timestamp,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Granted {
+    pub flags: Flags,
+    /// The configured flags that are wider than the starter's own.
+    pub withheld: Vec<String>,
+}
+
+impl Starter {
+    /// A person or their script, whom nothing confines.
+    pub fn free(name: AgentName) -> Self {
+        Self { name, depth: 0, client: None, flags: Flags::default(), breadth: Breadth::Unchecked }
+    }
+
+    /// A session that runs with these flags.
+    pub fn session(name: AgentName, depth: u32, client: Client, flags: Flags) -> Self {
+        Self { name, depth, client: Some(client), breadth: flags.breadth(client), flags }
+    }
+
+    /// The origin of an agent that it starts now, unless the chain is too long.
+    pub fn origin(&self, config: &Config, now: Timestamp) -> Result<Origin, Refusal> {
+        if self.depth >= config.spawn_depth {
+            let why = format!(
+                "{} is the last in a chain of {} agents that started one another",
+                self.name, self.depth
+            );
+            return Err(Refusal::new("too_deep", why)
+                .hint("do the work yourself, or ask your user to raise spawn.depth"));
+        }
+        Ok(Origin { starter: self.name.clone(), depth: self.depth + 1, at: now })
+    }
+
+    /// Refuses flags that were written out by a starter who may not give them.
+    pub fn may_give(&self, client: Client, flags: &Flags) -> Result<(), Refusal> {
+        let own = |flag: &Flag| self.client == Some(client) && self.flags.0.contains(flag);
+        let wide = flags.0.iter().find(|flag| flag.needs(client) > self.breadth && !own(flag));
+        let what = match wide {
+            Some(flag) => format!("`{}`", flag.words().join(" ")),
+            None if flags.breadth(client) > self.breadth => "a session that can write".to_owned(),
+            None => return Ok(()),
+        };
+        Err(Refusal::new(
+            "wider_permissions",
+            format!("{what} is more than {} was given", self.name),
+        )
+        .hint("leave out --cmd to pass on your own flags, or ask your user to start it"))
+    }
+}
+
+/// The flags for a new session of `client`: the configured ones, under the starter's if it runs the same client.
+pub fn grant(
+    client: Client,
+    starter: &Starter,
+    config: &Config,
+    model: Option<&str>,
+) -> Result<Granted, Refusal> {
+    let configured = match client {
+        Client::Claude => &config.flags_claude,
+        Client::Codex => &config.flags_codex,
+        Client::OpenCode => &config.flags_opencode,
+    };
+    let mut flags = Flags::of(client, configured).0;
+    let inherited = if starter.client == Some(client) { &starter.flags.0[..] } else { &[] };
+    flags.retain(|flag| inherited.iter().all(|it| it.subject(client) != flag.subject(client)));
+    let wide = flags.extract_if(.., |flag| flag.needs(client) > starter.breadth);
+    let withheld = wide.map(|flag| flag.words().join(" ")).collect();
+    flags.extend_from_slice(inherited);
+    let mut flags = Flags(flags);
+    if flags.breadth(client) > starter.breadth {
+        let (name, value) = match client {
+            Client::Claude => ("--permission-mode", "plan"),
+            Client::Codex => ("--sandbox", "read-only"),
+            Client::OpenCode => ("--agent", "plan"),
+        };
+        flags.take(name);
+        flags.0.push(Flag::new(name, value));
+    }
+    if let Some(model) = model {
+        if model.is_empty() || model.starts_with('-') || model.contains(char::is_control) {
+            let why = format!("{} cannot name a model", crate::text::quoted(model));
+            return Err(Refusal::new("bad_model", why).hint("give it as its client writes it"));
+        }
+        flags.take("--model");
+        flags.0.push(Flag::new("--model", model));
+    }
+    Ok(Granted { flags, withheld })
+}

@@ -1,0 +1,144 @@
+//! Starting and ending Claude Code, in a terminal or as a background job.
+
+use std::path::{Path, PathBuf};
+
+use hailer_core::Refusal;
+use hailer_core::launch::Flags;
+use hailer_core::session::{Client, Session, SessionKey};
+use hailer_core::status::Liveness;
+use hailer_core::text::excerpt;
+use hailer_core::typing::Key;
+
+use super::Claude;
+use super::job::{self, Job};
+use super::record::Record;
+use crate::home::Home;
+use crate::launch::{self, Environment, Launcher, Line, Naming, Order, Sought};
+use crate::process::{self, Process};
+use crate::terminal::Screen;
+
+fn transcript(client_dir: &Path, id: &str) -> Option<PathBuf> {
+    let projects = std::fs::read_dir(client_dir.join("projects")).ok()?.flatten();
+    projects.map(|folder| folder.path().join(format!("{id}.jsonl"))).find(|file| file.is_file())
+}
+
+impl Launcher for Claude {
+    fn line(&self, order: &Order) -> Result<Line, Refusal> {
+        launch::require_set_up(Client::Claude, order)?;
+        let resume: Vec<_> = order.resume.iter().map(|id| format!("--resume={id}")).collect();
+        let mut line = Line::plain(order, &resume);
+        // An option such as `--add-dir` would take the prompt for one more of its values.
+        line.words.push("--".to_owned());
+        Ok(line)
+    }
+
+    /// A job's worker is started in advance, so only the job's record has its options.
+    fn arguments(&self, session: &Session, process: &Process) -> Vec<String> {
+        let record = Record::of(session).map(|(record, _)| record);
+        let job = record.and_then(|record| Job::of(session, Some(record.job()?)));
+        job.map_or_else(
+            || process.arguments().into_iter().skip(1).collect(),
+            |job| job.respawn_flags,
+        )
+    }
+
+    fn folder(&self, session: &Session) -> Option<PathBuf> {
+        Record::of(session).map(|(record, _)| record.cwd).filter(|cwd| cwd.is_absolute())
+    }
+
+    /// A session that never had a prompt has left nothing to resume.
+    fn can_resume(&self, session: &Session) -> bool {
+        session.transcript.as_ref().is_some_and(|file| file.is_file())
+            || transcript(&session.client_dir, &session.key.id).is_some()
+    }
+
+    /// "No" is chosen at first (2.1.358).
+    fn trust_key(&self, screen: &Screen) -> Option<Key> {
+        let shows = |wanted: &str| screen.lines.iter().any(|line| line.trim() == wanted);
+        if !shows("Trust this folder?") || screen.ruled_box('❯').is_some() {
+            None
+        } else if shows("❯ Yes, I trust this folder") {
+            Some(Key::Enter)
+        } else {
+            (shows("❯ No, exit") && shows("Yes, I trust this folder")).then_some(Key::Down)
+        }
+    }
+
+    fn find(&self, sought: &Sought) -> Option<Session> {
+        let Naming::Job(id) = &sought.naming else {
+            return None;
+        };
+        let (record, process) =
+            Record::live(&sought.client_dir).find(|(record, _)| record.job() == Some(id))?;
+        Some(Session {
+            key: SessionKey::new(Client::Claude, &record.session_id)?,
+            process: Some(process.id()),
+            cwd: sought.cwd.clone(),
+            client_dir: sought.client_dir.clone(),
+            transcript: transcript(&sought.client_dir, &record.session_id),
+            clues: [(job::CLUE.to_owned(), id.clone())].into(),
+        })
+    }
+}
+
+/// Runs a command line that has `--bg`, and returns its job.
+pub fn start_job(words: &[String], cwd: &Path, env: &Environment) -> Result<Naming, Refusal> {
+    let said = launch::run(words, cwd, env)?;
+    let id = said.split_once("claude attach ").and_then(|(_, rest)| {
+        rest.split(|c: char| !c.is_ascii_alphanumeric() && c != '-')
+            .next()
+            .filter(|id| job::is_id(id))
+    });
+    id.map(|id| Naming::Job(id.to_owned())).ok_or_else(|| {
+        Refusal::new("not_started", format!("claude named no job: {}", excerpt(&said, 200)))
+            .hint("`claude agents` lists its background sessions")
+    })
+}
+
+/// The job of a background session, running or stopped.
+#[derive(Debug, Clone)]
+pub struct BackgroundJob {
+    pub id: String,
+    pub flags: Flags,
+    pub cwd: PathBuf,
+    pub client_dir: PathBuf,
+    pub worker: Option<Process>,
+}
+
+impl BackgroundJob {
+    /// Its record says what will be run, so it counts only in a folder that a hook has vouched for.
+    pub fn of(home: &Home, session: &Session) -> Option<Self> {
+        if session.key.client != Client::Claude || !home.vouches_for(&session.client_dir) {
+            return None;
+        }
+        let is_gone = session.process.as_ref().map(process::liveness) == Some(Liveness::Gone);
+        let (job, worker) = match Record::of(session) {
+            Some((record, worker)) => (Job::of(session, Some(record.job()?))?, Some(worker)),
+            None => (Job::of(session, None).filter(|_| is_gone)?, None),
+        };
+        Some(Self {
+            flags: Flags::of(Client::Claude, &job.respawn_flags),
+            id: job.id,
+            cwd: job.cwd,
+            client_dir: session.client_dir.clone(),
+            worker,
+        })
+    }
+
+    /// `env`, pointed at the job's Claude Code.
+    pub fn environment(&self, mut env: Environment) -> Environment {
+        if launch::client_dir(Client::Claude, &env) != self.client_dir {
+            env.insert("CLAUDE_CONFIG_DIR".into(), self.client_dir.to_string_lossy().into_owned());
+        }
+        env
+    }
+
+    pub fn stop(id: &str, program: &str, env: &Environment) -> Result<(), Refusal> {
+        launch::run(&[program, "stop", id].map(str::to_owned), Path::new("/"), env).map(drop)
+    }
+
+    /// What a job that has no session yet says of itself.
+    pub fn describe(client_dir: &Path, id: &str) -> Option<String> {
+        Job::read(client_dir, id).map(|job| job.describe())
+    }
+}

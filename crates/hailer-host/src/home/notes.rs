@@ -1,0 +1,106 @@
+//! What hailer knows of how each name was started. It decides what is run and who may watch whom, so it
+//! lives outside `mail/`: one small JSON file for each name, in one folder for each kind.
+
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use hailer_core::launch::Origin;
+use hailer_core::supervision::{Restarts, Supervision};
+use hailer_core::{AgentName, Refusal};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::lock::Lock;
+use super::{Home, fault, make_one_folder};
+use crate::launch::{Recipe, Worktree};
+
+/// `None` for a file that is missing or is not understood.
+pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&std::fs::read(path).ok()?).ok()
+}
+
+/// Replaces the file in one step. Only its owner can read it.
+pub(crate) fn write(path: &Path, value: &impl Serialize) -> Result<(), Refusal> {
+    let replace = || -> io::Result<()> {
+        let folder = path.parent().ok_or(ErrorKind::InvalidInput)?;
+        make_one_folder(folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(&serde_json::to_vec(value)?)?;
+        file.persist(path)?;
+        Ok(())
+    };
+    replace().map_err(|error| fault("write", path, &error))
+}
+
+pub(crate) fn remove(path: &Path) -> Result<(), Refusal> {
+    match std::fs::remove_file(path) {
+        Err(error) if error.kind() != ErrorKind::NotFound && path.exists() => {
+            Err(fault("remove", path, &error))
+        }
+        _ => Ok(()),
+    }
+}
+
+macro_rules! notes {
+    ($($(#[$doc:meta])* $folder:literal: $type:ty => $get:ident, $set:ident, $forget:ident;)+) => {
+        impl Home {$(
+            $(#[$doc])*
+            pub fn $get(&self, name: &AgentName) -> Option<$type> {
+                read(&self.note_file($folder, name, "json"))
+            }
+
+            pub fn $set(&self, name: &AgentName, note: &$type) -> Result<(), Refusal> {
+                write(&self.note_file($folder, name, "json"), note)
+            }
+
+            pub fn $forget(&self, name: &AgentName) -> Result<(), Refusal> {
+                remove(&self.note_file($folder, name, "json"))
+            }
+        )+}
+    };
+}
+
+notes! {
+    /// Who started it, if hailer was asked to.
+    "origins": Origin => origin, set_origin, forget_origin;
+    /// How its latest session was launched.
+    "recipes": Recipe => recipe, set_recipe, forget_recipe;
+    "respawns": Restarts => restarts, set_restarts, forget_restarts;
+    "supervised": Supervision => supervision, set_supervision, forget_supervision;
+    /// The worktree that `spawn` made for it.
+    "worktrees": Worktree => worktree, set_worktree, forget_worktree;
+}
+
+impl Home {
+    fn note_file(&self, folder: &str, name: &AgentName, ending: &str) -> PathBuf {
+        self.root.join(folder).join(format!("{name}.{ending}"))
+    }
+
+    pub(crate) fn launch_file(&self, name: &AgentName, ending: &str) -> PathBuf {
+        self.note_file("launches", name, ending)
+    }
+
+    /// The lock that spans a spawn, respawn or stop of the name.
+    pub fn lock_launch(&self, name: &AgentName, wait: Duration) -> Result<Option<Lock>, Refusal> {
+        Lock::take(&self.launch_file(name, "lock"), wait)
+    }
+
+    /// True during a spawn, respawn or stop of the name.
+    pub fn is_being_replaced(&self, name: &AgentName) -> bool {
+        let file = std::fs::File::open(self.launch_file(name, "lock"));
+        file.is_ok_and(|file| match file.try_lock_shared() {
+            Ok(()) => file.unlock().is_err(),
+            Err(error) => matches!(error, std::fs::TryLockError::WouldBlock),
+        })
+    }
+
+    /// Forgets how a name was started. Its worktree stays on record, since that holds work.
+    pub fn forget_starts(&self, name: &AgentName) -> Result<(), Refusal> {
+        self.forget_origin(name)?;
+        self.forget_recipe(name)?;
+        self.forget_restarts(name)?;
+        self.forget_supervision(name)?;
+        crate::launch::Ticket::clear(self, name)
+    }
+}

@@ -1,0 +1,234 @@
+//! Starting a client: its command line and environment, and the record that lets it be started again.
+
+mod command;
+mod environment;
+mod recipe;
+mod ticket;
+mod worktree;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use hailer_core::launch::Flags;
+use hailer_core::session::{Client, Session};
+use hailer_core::typing::Key;
+use hailer_core::{Refusal, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use crate::home::Home;
+use crate::process::Process;
+use crate::terminal::{Screen, program};
+use crate::{claude, codex, opencode};
+pub use claude::launch::{BackgroundJob, start_job};
+pub use command::{Custom, require_program};
+pub use environment::{Environment, find_program, own_environment, passed_on};
+pub use recipe::Recipe;
+pub use ticket::{Launched, Ticket};
+pub(crate) use ticket::{RESET, is_wrapper};
+pub use worktree::Worktree;
+
+/// For a client's or git's own commands, which may have a service to start or a tree to check out.
+const SLOW: Duration = Duration::from_secs(120);
+
+/// What to start.
+#[derive(Debug, Clone)]
+pub struct Order {
+    /// The program, and any words that come before the flags.
+    pub program: Vec<String>,
+    /// The user wrote those words, and they may bring hooks or settings of their own.
+    pub is_custom: bool,
+    pub flags: Flags,
+    /// The session to go on with.
+    pub resume: Option<String>,
+    pub cwd: PathBuf,
+    pub env: Environment,
+}
+
+/// How a client is given its first prompt.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Prompting {
+    LastWord,
+    PromptOption,
+    /// It takes none on this command line, so the prompt comes as mail.
+    Mail,
+    /// It is no client that hailer knows.
+    Typed,
+}
+
+/// How a new session gets its name.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Naming {
+    /// Its start hook reads `HAILER_NAME`.
+    ByHook,
+    /// It runs no hook, so hailer chose its id and looks for it.
+    Known(String),
+    /// It is the session of this background job.
+    Job(String),
+    /// The name stays one with no session, which the program uses through `HAILER_AS`.
+    Sessionless,
+}
+
+/// An order in its client's words.
+#[derive(Debug, Clone)]
+pub struct Line {
+    pub words: Vec<String>,
+    pub prompting: Prompting,
+    pub naming: Naming,
+    /// A command that must run first.
+    pub preparation: Vec<String>,
+    pub env: Environment,
+}
+
+impl Line {
+    /// The order's program, `words` and its flags, for a client that names itself.
+    pub fn plain(order: &Order, words: &[String]) -> Self {
+        Self {
+            words: [&order.program[..], words, &order.flags.words()].concat(),
+            prompting: Prompting::LastWord,
+            naming: Naming::ByHook,
+            preparation: Vec::new(),
+            env: order.env.clone(),
+        }
+    }
+
+    /// The whole command line.
+    pub fn with(&self, kickoff: &str) -> Vec<String> {
+        let prompt = match self.prompting {
+            Prompting::LastWord => vec![kickoff.to_owned()],
+            Prompting::PromptOption => vec![format!("--prompt={kickoff}")],
+            Prompting::Mail | Prompting::Typed => Vec::new(),
+        };
+        [self.words.clone(), prompt].concat()
+    }
+
+    pub fn prepare(&self, cwd: &Path) -> Result<(), Refusal> {
+        if self.preparation.is_empty() {
+            return Ok(());
+        }
+        run(&self.preparation, cwd, &self.env).map(drop)
+    }
+}
+
+/// What it takes to start and end one client.
+pub trait Launcher: Sync {
+    /// Changes nothing, and refuses what could not work.
+    fn line(&self, order: &Order) -> Result<Line, Refusal>;
+
+    /// The words that a live session was started with, after the program.
+    fn arguments(&self, _session: &Session, process: &Process) -> Vec<String> {
+        process.arguments().into_iter().skip(1).collect()
+    }
+
+    /// The folder in which it was started, where that may differ from the one in which it registered.
+    fn folder(&self, _session: &Session) -> Option<PathBuf> {
+        None
+    }
+
+    fn can_resume(&self, _session: &Session) -> bool {
+        true
+    }
+
+    /// The process that shows the session now, by the client's own word, where no title proves that.
+    fn window(&self, _session: &Session) -> Option<Process> {
+        None
+    }
+
+    /// Ends a turn that would run on in the client's server, now that its window has gone.
+    fn interrupt(&self, _session: &Session) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// The next key toward trusting the folder, if the screen shows that very dialog.
+    fn trust_key(&self, _screen: &Screen) -> Option<Key> {
+        None
+    }
+
+    /// The session of a [`Naming`] that no hook completes, once it is up.
+    fn find(&self, _sought: &Sought) -> Option<Session> {
+        None
+    }
+}
+
+/// A session that was launched and has yet to get its name.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Sought {
+    pub naming: Naming,
+    pub prompting: Prompting,
+    pub cwd: PathBuf,
+    pub client_dir: PathBuf,
+    pub since: Timestamp,
+    /// Absent for a background job.
+    pub launched: Option<Launched>,
+}
+
+pub fn launcher(client: Client) -> &'static dyn Launcher {
+    match client {
+        Client::Claude => &claude::Claude,
+        Client::Codex => &codex::Codex,
+        Client::OpenCode => &opencode::OpenCode,
+    }
+}
+
+/// Where a client with that environment keeps its settings.
+pub fn client_dir(client: Client, env: &Environment) -> PathBuf {
+    let given = |name| env.get(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let home = given("HOME").or_else(|| crate::home::user_home().ok()).unwrap_or_default();
+    match client {
+        Client::Claude => given("CLAUDE_CONFIG_DIR").unwrap_or_else(|| home.join(".claude")),
+        Client::Codex => given("CODEX_HOME").unwrap_or_else(|| home.join(".codex")),
+        Client::OpenCode => {
+            given("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config")).join("opencode")
+        }
+    }
+}
+
+/// Refuses a client that would never get its name, or its mail.
+pub(crate) fn require_set_up(client: Client, order: &Order) -> Result<(), Refusal> {
+    let project = crate::project::checkout(&order.cwd);
+    let findings = crate::adapter::adapter(client)
+        .map(|adapter| adapter.check_setup(&client_dir(client, &order.env), Some(&project)));
+    let fatal = findings.into_iter().flatten().find(|finding| {
+        finding.names_missing_hook("SessionStart") || finding.what.contains("has no plugin")
+    });
+    // Settings on the command line may hold the hooks.
+    fatal.filter(|_| !order.is_custom && !order.flags.has("--settings")).map_or(Ok(()), |finding| {
+        let fix = finding.fix.unwrap_or_else(|| "run `hailer setup`".to_owned());
+        Err(Refusal::new("not_set_up", finding.what).hint(fix))
+    })
+}
+
+/// What a command prints.
+pub(crate) fn run(words: &[String], cwd: &Path, env: &Environment) -> Result<String, Refusal> {
+    let program = words.first().map_or("", String::as_str);
+    let mut command = Command::new(program);
+    command.args(words.iter().skip(1)).current_dir(cwd).env_clear().envs(env);
+    let failed = |why: &dyn std::fmt::Display| {
+        let name = program.rsplit('/').next().unwrap_or_default();
+        Refusal::new("command_failed", format!("{name} failed: {}", why.to_string().trim()))
+    };
+    program::finish(&mut command, &[], SLOW).map_err(|it| failed(&it))?.map_err(|it| failed(&it))
+}
+
+/// Has a detached hailer do what would outlast this process, or hold it up.
+pub fn send_errand(home: &Home, errand: &impl Serialize) -> Result<(), Refusal> {
+    let start = || -> std::io::Result<()> {
+        let mut input = tempfile::tempfile()?;
+        serde_json::to_writer(&mut input, errand)?;
+        std::io::Seek::rewind(&mut input)?;
+        let mut command = Command::new(crate::program::own()?);
+        command.arg("launch").current_dir("/").env_clear().envs(own_environment());
+        command.envs(home.chosen().map(|root| ("HAILER_HOME", root)));
+        std::os::unix::process::CommandExt::arg0(&mut command, "hailer");
+        let mut child = command.stdin(input).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        // Until it leads a session of its own, a client that ends this command would end it too.
+        let pid = rustix::process::Pid::from_child(&child);
+        let is_apart = || rustix::process::getsid(Some(pid)).map_or(true, |leader| leader == pid);
+        while !is_apart() && child.try_wait()?.is_none() {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        std::thread::Builder::new().spawn(move || child.wait()).map(drop)
+    };
+    start()
+        .map_err(|error| Refusal::new("no_errand", format!("hailer cannot start itself: {error}")))
+}

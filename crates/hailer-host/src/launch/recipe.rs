@@ -1,0 +1,103 @@
+//! How a session was launched, taken down while its process lives so that it can be launched again.
+
+use std::path::{Path, PathBuf};
+
+use hailer_core::AgentName;
+use hailer_core::launch::Flags;
+use hailer_core::session::{ProcessId, Session, SessionKey};
+use serde::{Deserialize, Serialize};
+
+use super::environment::locating;
+use super::{Environment, Launched, find_program, is_wrapper, launcher, passed_on};
+use crate::home::Home;
+use crate::identity::is_client;
+use crate::process::Process;
+use crate::terminal::berth::shell_of;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Recipe {
+    pub session: SessionKey,
+    pub process: ProcessId,
+    pub program: PathBuf,
+    pub flags: Flags,
+    pub cwd: PathBuf,
+    /// Only the variables that locate files.
+    pub env: Environment,
+    /// The shell that has the pane once the client has ended.
+    pub shell: Option<ProcessId>,
+    /// Present if hailer launched it.
+    pub launched: Option<Launched>,
+    /// It was ended on purpose, so nothing brings it back unasked.
+    pub stopped: bool,
+}
+
+impl Recipe {
+    /// The recipe of a live session, in the process that its record names.
+    pub fn of(home: &Home, name: &AgentName, session: &Session) -> Option<Self> {
+        let id = session.process.as_ref()?;
+        Self::of_process(home, name, session, &Process::find(id.pid).filter(|it| it.id() == *id)?)
+    }
+
+    /// `None` unless the process is the session's client.
+    pub fn of_process(
+        home: &Home,
+        name: &AgentName,
+        session: &Session,
+        process: &Process,
+    ) -> Option<Self> {
+        let client = session.key.client;
+        if process.zombie || !is_client(process, client) {
+            return None;
+        }
+        let env = locating(passed_on(process.environment().unwrap_or_default()));
+        // The store's word for the folder is the last resort, since a sandboxed command can write it.
+        let earlier = home.recipe(name).filter(|earlier| earlier.process == process.id());
+        let cwd = launcher(client).folder(session).or(earlier.map(|earlier| earlier.cwd));
+        let cwd = cwd.unwrap_or_else(|| session.cwd.clone());
+        let launched = Launched::read(home, name).filter(|launched| launched.started(process));
+        let flags = launched.as_ref().and_then(|it| it.flags.clone()).unwrap_or_else(|| {
+            let started_in = process.given("PWD").map_or_else(|| cwd.clone(), PathBuf::from);
+            let root = |value: &str| {
+                Some(started_in.join(value)).filter(|path| path.exists())?.to_str().map(Into::into)
+            };
+            Flags::of(client, &launcher(client).arguments(session, process)).rooted(client, root)
+        });
+        // npm's launcher for Codex is a Node.js script, and the program that it starts needs it.
+        let by_node = Process::find(process.parent).is_some_and(|parent| parent.name == "node");
+        let first = process.arguments().into_iter().next().map(PathBuf::from);
+        let own = first.filter(|path| path.is_absolute() && path.ends_with(client.as_str()));
+        let program = own.filter(|_| !by_node).or_else(|| find_program(client.as_str(), &env));
+        Some(Self {
+            session: session.key.clone(),
+            process: process.id(),
+            program: program.unwrap_or_else(|| Path::new(client.as_str()).to_owned()),
+            flags,
+            cwd,
+            env,
+            shell: shell_of(process).map(|shell| shell.id()),
+            launched,
+            stopped: false,
+        })
+    }
+
+    /// Its process's whole environment while that lives, and else the part that was kept.
+    pub fn environment(&self) -> Environment {
+        let live =
+            Process::find(self.process.pid).filter(|it| it.id() == self.process && !it.zombie);
+        live.and_then(|it| it.environment()).map_or_else(|| self.env.clone(), passed_on)
+    }
+
+    /// The exit code of a client that has ended, if hailer launched it.
+    pub fn exit_code(&self, home: &Home, name: &AgentName) -> Option<i32> {
+        let launched = self.launched.as_ref()?;
+        // The wrapper writes it a moment after the client has gone.
+        for _ in 0..50 {
+            let is_wrapping = Process::find(launched.wrapper.pid).is_some_and(|it| is_wrapper(&it));
+            if !is_wrapping || launched.exit_code(home, name).is_some() {
+                break;
+            }
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
+        launched.exit_code(home, name)
+    }
+}

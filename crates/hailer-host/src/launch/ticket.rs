@@ -1,0 +1,139 @@
+//! How a command gets into a terminal: `hailer launch FILE` is all that the terminal is told, so no prompt,
+//! path or secret is ever parsed by tmux, AppleScript or a shell.
+
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use hailer_core::launch::Flags;
+use hailer_core::session::ProcessId;
+use hailer_core::{AgentName, Refusal};
+use serde::{Deserialize, Serialize};
+
+use super::Environment;
+use super::environment::is_of_a_session;
+use crate::home::{Home, notes};
+use crate::process::Process;
+
+const WRAPPER: &str = "hailer-launch";
+
+/// Undoes what a killed client leaves on: the other screen, mouse, focus and paste reports, and key protocols.
+pub(crate) const RESET: &str = "\x1b[?1049l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[?1004l\
+                                \x1b[?2004l\x1b[?2031l\x1b[<u\x1b[>4m\x1b[?25h\x1b[0m";
+
+/// Runs the client and notes its exit code, which tells a crash from a person's quitting.
+const SCRIPT: &str = r#"trap : INT QUIT; file=$1 reset=$2 stay=$3; shift 3
+"$@"; code=$?
+echo $code >"$file"; stty sane
+[ $code -le 128 ] || printf %s "$reset"
+[ -n "$stay" ] || exit $code
+unset HAILER_NAME HAILER_AS; exec "${SHELL:-/bin/sh}""#;
+
+/// One command to run. Its file may hold secrets, and is removed as it is read.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Ticket {
+    pub words: Vec<String>,
+    pub cwd: PathBuf,
+    /// Laid over the terminal's own.
+    pub env: Environment,
+    /// The command is the pane's first, so a shell must follow it.
+    pub is_first: bool,
+    /// What to remember of it; see [`Launched`].
+    pub flags: Option<Flags>,
+    pub command: Vec<String>,
+    pub own_pane: bool,
+}
+
+/// A ticket that was taken up.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Launched {
+    /// The shell that runs the client.
+    pub wrapper: ProcessId,
+    /// Absent if only the client's own command line tells.
+    pub flags: Option<Flags>,
+    /// The user's own command, if it starts the client in its turn.
+    pub command: Vec<String>,
+    /// hailer opened the pane, and so may close it.
+    pub own_pane: bool,
+}
+
+pub(crate) fn is_wrapper(process: &Process) -> bool {
+    let arguments = process.arguments();
+    arguments.get(1).is_some_and(|word| word == "-c") && arguments.iter().any(|it| it == WRAPPER)
+}
+
+impl Ticket {
+    /// The command that runs the name's ticket.
+    pub fn command_for(home: &Home, name: &AgentName) -> Result<Vec<String>, Refusal> {
+        let program = crate::program::own().unwrap_or_else(|_| "hailer".into());
+        let word = |path: &Path| {
+            let plain = path.to_str().filter(|text| !text.contains(char::is_control));
+            plain.map(str::to_owned).ok_or_else(|| {
+                Refusal::new("bad_path", format!("{path:?} cannot be typed into a terminal"))
+                    .hint("keep hailer and its home at paths in UTF-8 with no control character")
+            })
+        };
+        Ok(vec![word(&program)?, "launch".to_owned(), word(&home.launch_file(name, "ticket"))?])
+    }
+
+    /// Writes it in place of the name's last.
+    pub fn issue(&self, home: &Home, name: &AgentName) -> Result<(), Refusal> {
+        Self::clear(home, name)?;
+        notes::write(&home.launch_file(name, "ticket"), self)
+    }
+
+    /// Takes back a ticket that has not been run.
+    pub fn revoke(home: &Home, name: &AgentName) -> Result<(), Refusal> {
+        notes::remove(&home.launch_file(name, "ticket"))
+    }
+
+    pub(crate) fn clear(home: &Home, name: &AgentName) -> Result<(), Refusal> {
+        let endings = ["ticket", "launched", "exit"];
+        endings.iter().try_for_each(|ending| notes::remove(&home.launch_file(name, ending)))
+    }
+
+    /// Becomes the ticket's command, or else says why not.
+    pub fn run(file: &Path) -> Result<std::convert::Infallible, Refusal> {
+        let ticket: Self = notes::read(file).ok_or_else(|| {
+            Refusal::new("no_ticket", "this launch has been run or called off")
+                .hint("`hailer spawn` and `hailer respawn` start an agent")
+        })?;
+        notes::remove(file)?;
+        let failed = |why: &dyn std::fmt::Display| {
+            Refusal::new("not_started", format!("cannot start in {}: {why}", ticket.cwd.display()))
+        };
+        let me = Process::find(std::process::id()).ok_or_else(|| failed(&"no process is seen"))?;
+        let Self { flags, command, own_pane, .. } = &ticket;
+        let (flags, command) = (flags.clone(), command.clone());
+        let launched = Launched { wrapper: me.id(), flags, command, own_pane: *own_pane };
+        notes::write(&file.with_extension("launched"), &launched)?;
+
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", SCRIPT, WRAPPER]).arg(file.with_extension("exit"));
+        shell.args([RESET, if ticket.is_first { "stay" } else { "" }]).args(&ticket.words);
+        for (name, _) in std::env::vars_os() {
+            if name.to_str().is_some_and(is_of_a_session) {
+                shell.env_remove(name);
+            }
+        }
+        shell.envs(&ticket.env).env("PWD", &ticket.cwd).current_dir(&ticket.cwd);
+        Err(failed(&shell.exec()))
+    }
+}
+
+impl Launched {
+    pub fn read(home: &Home, name: &AgentName) -> Option<Self> {
+        notes::read(&home.launch_file(name, "launched"))
+    }
+
+    /// True if the process runs under this launch, and not under the shell that followed it.
+    pub fn started(&self, process: &Process) -> bool {
+        process.lineage().any(|above| above.id() == self.wrapper && is_wrapper(&above))
+    }
+
+    /// Its command's exit code, once it has one.
+    pub fn exit_code(&self, home: &Home, name: &AgentName) -> Option<i32> {
+        Self::read(home, name).filter(|latest| latest == self)?;
+        notes::read(&home.launch_file(name, "exit"))
+    }
+}

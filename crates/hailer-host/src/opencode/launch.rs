@@ -1,0 +1,120 @@
+//! Starting and ending OpenCode's TUI. Each edition takes its model, prompt and name in a way of its own.
+
+use std::collections::BTreeMap;
+
+use hailer_core::Refusal;
+use hailer_core::session::{Client, Session, SessionKey};
+use hailer_core::text::quoted;
+use serde_json::{Value, json};
+
+use super::server::{Host, Server};
+use super::service::Service;
+use super::{OpenCode, window};
+use crate::launch::{self, Launcher, Line, Naming, Order, Prompting, Sought};
+use crate::process;
+use crate::terminal::window_clue;
+
+const INLINE_CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
+
+fn is_version_1(order: &Order) -> Result<bool, Refusal> {
+    let words = [&order.program[..], &["--version".to_owned()]].concat();
+    let said = launch::run(&words, &order.cwd, &order.env)?;
+    Ok(said.split_whitespace().any(|word| word.trim_start_matches('v').starts_with("1.")))
+}
+
+fn model_reference(model: &str) -> Result<Value, Refusal> {
+    let (provider, rest) = model.split_once('/').ok_or_else(|| {
+        Refusal::new("bad_model", format!("{} names no provider", quoted(model)))
+            .hint("write it as provider/model; `opencode models` lists them")
+    })?;
+    Ok(match rest.split_once('#') {
+        Some((id, variant)) => json!({"providerID": provider, "id": id, "variant": variant}),
+        None => json!({"providerID": provider, "id": rest}),
+    })
+}
+
+fn line_on(order: &Order, session: Option<&String>) -> Line {
+    let selector: Vec<_> = session.iter().map(|id| format!("--session={id}")).collect();
+    Line { prompting: Prompting::PromptOption, ..Line::plain(order, &selector) }
+}
+
+impl Launcher for OpenCode {
+    fn line(&self, order: &Order) -> Result<Line, Refusal> {
+        if order.flags.has("--server") {
+            return Err(Refusal::new("unreachable", "hailer cannot reach a session on `--server`")
+                .hint("start it without that option"));
+        }
+        if is_version_1(order)? {
+            launch::require_set_up(Client::OpenCode, order)?;
+            let line = line_on(order, order.resume.as_ref());
+            // With `--session` it ignores `--prompt` (1.19.5), and the plugin hears of nothing before a prompt.
+            return Ok(match order.resume.clone() {
+                Some(id) => Line { prompting: Prompting::Mail, naming: Naming::Known(id), ..line },
+                None => line,
+            });
+        }
+        // The TUI of version 2 has neither option (2.2.5).
+        let mut order = order.clone();
+        let (model, agent) = (order.flags.take("--model"), order.flags.take("--agent"));
+        let reference = model.as_deref().map(model_reference).transpose()?;
+        if order.flags.has("--standalone") {
+            launch::require_set_up(Client::OpenCode, &order)?;
+            let inline = order.env.get(INLINE_CONFIG).and_then(|it| serde_json::from_str(it).ok());
+            let mut inline: serde_json::Map<String, Value> = inline.unwrap_or_default();
+            let chosen = [("model", model), ("default_agent", agent)];
+            inline
+                .extend(chosen.into_iter().filter_map(|(key, it)| Some((key.into(), it?.into()))));
+            if !inline.is_empty() {
+                order.env.insert(INLINE_CONFIG.to_owned(), Value::from(inline).to_string());
+            }
+            return Ok(line_on(&order, order.resume.as_ref()));
+        }
+        let random = getrandom::u64().unwrap_or_default();
+        let fresh =
+            || format!("ses_hailer{:x}{random:x}", hailer_core::Timestamp::now().as_second());
+        let id = order.resume.clone().unwrap_or_else(fresh);
+        let mut line = Line { naming: Naming::Known(id.clone()), ..line_on(&order, Some(&id)) };
+        if order.resume.is_none() && (model.is_some() || agent.is_some()) {
+            let place = json!({"directory": order.cwd.to_string_lossy()});
+            let body = json!({"id": id, "model": reference, "agent": agent, "location": place});
+            let request =
+                ["api", "POST", "/api/session", "--data", &body.to_string()].map(str::to_owned);
+            line.preparation = [&order.program[..], &request].concat();
+        }
+        Ok(line)
+    }
+
+    fn interrupt(&self, session: &Session) -> Result<(), String> {
+        match (Host::of(session), Service::find()) {
+            (Ok(Host::Service), Ok(service)) => service.interrupt(&session.key.id),
+            _ => Ok(()),
+        }
+    }
+
+    fn find(&self, sought: &Sought) -> Option<Session> {
+        let (Naming::Known(id), Some(launched)) = (&sought.naming, &sought.launched) else {
+            return None;
+        };
+        let in_service = sought.prompting != Prompting::Mail;
+        if in_service {
+            let prompted_at = Service::find().ok()?.activity(id).ok()?.prompted_at?;
+            (prompted_at >= sought.since.as_millisecond()).then_some(())?;
+        }
+        let selector = format!("--session={id}");
+        let mut windows = process::in_foreground().into_iter().filter(window::is_opencode);
+        let window =
+            windows.find(|it| it.arguments().contains(&selector) && launched.started(it))?;
+        let host = if in_service { Host::Service } else { Host::Process(window.pid) };
+        host.server().ok()?;
+        let mut clues: BTreeMap<_, _> = window_clue(&window).into_iter().collect();
+        host.note(&mut clues);
+        Some(Session {
+            key: SessionKey::new(Client::OpenCode, id)?,
+            process: Some(window.id()),
+            cwd: sought.cwd.clone(),
+            client_dir: sought.client_dir.clone(),
+            transcript: None,
+            clues,
+        })
+    }
+}

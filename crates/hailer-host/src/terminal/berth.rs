@@ -1,0 +1,203 @@
+//! A pane that provably holds an agent, or held one that has died. Only a [`Berth`] signals a client or
+//! types at a shell.
+
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use hailer_core::Refusal;
+use hailer_core::session::{ProcessId, Session};
+use hailer_core::status::Liveness;
+use hailer_core::typing::Key;
+use rustix::process::Signal;
+
+use super::{Host, Input, OwnedPane, Pane, UNLOCATED, View, changed, seat_of, tmux};
+use crate::identity::is_client;
+use crate::launch::{RESET, Recipe, is_wrapper, launcher};
+use crate::process::{self, Process};
+
+const SHELLS: [&str; 13] = [
+    "ash", "bash", "csh", "dash", "elvish", "fish", "ksh", "mksh", "nu", "sh", "tcsh", "xonsh",
+    "zsh",
+];
+/// How long a shell may take to show its prompt or a typed line, and a killed process to go.
+const PATIENCE: Duration = Duration::from_secs(15);
+/// A shell that has only just started would die of Ctrl-C, and one that has just had it may drop keys.
+const SETTLE: Duration = Duration::from_millis(400);
+
+/// Whether the condition comes true in that time.
+fn within(limit: Duration, mut holds: impl FnMut() -> bool) -> bool {
+    let start = Instant::now();
+    while !holds() {
+        if start.elapsed() >= limit {
+            return false;
+        }
+        sleep(Duration::from_millis(40));
+    }
+    true
+}
+
+fn is_shell(process: &Process) -> bool {
+    SHELLS.contains(&process.name.trim_start_matches('-'))
+}
+
+fn above(client: &Process) -> Vec<Process> {
+    client
+        .lineage()
+        .skip(1)
+        .take_while(|each| each.tty.is_some() && each.tty == client.tty)
+        .collect()
+}
+
+/// The shell that gets the pane back when the client ends: the one whose job it is, or the one that
+/// hailer's launcher becomes.
+pub(crate) fn shell_of(client: &Process) -> Option<Process> {
+    let above = above(client);
+    let owner = above.iter().find(|each| !each.foreground);
+    let shell = owner.or_else(|| above.last().filter(|first| is_wrapper(first)))?;
+    (client.foreground && is_shell(shell)).then(|| shell.clone())
+}
+
+fn live(id: &ProcessId) -> Option<Process> {
+    Process::find(id.pid).filter(|process| process.id() == *id && !process.zombie)
+}
+
+/// True if that very shell is alone in the foreground of its terminal.
+fn is_at_prompt(shell: &ProcessId) -> bool {
+    live(shell).is_some_and(|shell| {
+        let rival = |other: &Process| other.tty == shell.tty && other.pid != shell.pid;
+        let waits = shell.foreground && is_shell(&shell) && !is_wrapper(&shell);
+        waits && !process::in_foreground().iter().any(rival)
+    })
+}
+
+/// Signals the process, and kills it if that very process is still there after `grace`.
+fn end(id: &ProcessId, first: Signal, grace: Duration) -> Result<(), Refusal> {
+    let is_gone = || process::liveness(id) == Liveness::Gone;
+    for (signal, limit) in [(first, grace), (Signal::KILL, PATIENCE)] {
+        if process::signal(id, signal).is_ok() && within(limit, is_gone) || is_gone() {
+            return Ok(());
+        }
+    }
+    Err(Refusal::new("will_not_end", format!("process {} does not end", id.pid))
+        .hint("it may be stuck in the kernel, or be another user's"))
+}
+
+/// Ends a shell that hailer started, and whatever it runs in the foreground, which closes its pane.
+pub fn close(shell: &ProcessId, grace: Duration) -> Result<(), Refusal> {
+    let mut running = process::in_foreground();
+    running.retain(|each| each.lineage().skip(1).any(|above| above.id() == *shell));
+    end(shell, Signal::HUP, grace)?;
+    running.iter().try_for_each(|each| end(&each.id(), Signal::HUP, grace))
+}
+
+pub struct Berth {
+    pub pane: Pane,
+    /// Absent if it has died.
+    pub client: Option<Process>,
+    /// Absent if the client is its pane's first program.
+    pub shell: Option<ProcessId>,
+}
+
+impl Berth {
+    /// Proves that the session is the foreground program of one pane.
+    pub fn of_live(session: &Session) -> Result<Self, Refusal> {
+        let client = session.key.client;
+        let seat = OwnedPane::prove(session).map(OwnedPane::into_seat).or_else(|refusal| {
+            let window = (refusal.code == UNLOCATED).then(|| launcher(client).window(session));
+            let window = window.flatten().filter(|it| it.foreground && is_client(it, client));
+            window.map_or(Err(refusal), seat_of)
+        })?;
+        let shell = shell_of(&seat.process).map(|shell| shell.id());
+        Ok(Self { pane: seat.pane, client: Some(seat.process), shell })
+    }
+
+    /// Proves that the shell which was seen to run a dead client is unchanged, and at its prompt.
+    pub fn of_dead(recipe: &Recipe) -> Result<Self, Refusal> {
+        let refuse = |why: &str| Refusal::new("no_shell", why);
+        if process::liveness(&recipe.process) != Liveness::Gone {
+            return Err(refuse("its client still runs, and has gone on to another conversation"));
+        }
+        let id = recipe.shell.as_ref().ok_or_else(|| refuse("no shell was seen to run it"))?;
+        let shell = live(id).ok_or_else(|| refuse("its pane has been closed"))?;
+        if !within(PATIENCE / 5, || is_at_prompt(id)) {
+            return Err(refuse("another program has its pane now"));
+        }
+        Ok(Self { pane: seat_of(shell)?.pane, client: None, shell: Some(id.clone()) })
+    }
+
+    pub fn view(&self) -> Result<View, Refusal> {
+        self.pane.view(0)
+    }
+
+    /// Refuses a pane in which nothing could be started once its client has ended.
+    pub fn require_restartable(&self) -> Result<(), Refusal> {
+        let in_script = self.client.iter().flat_map(above).any(|each| is_shell(&each));
+        if self.shell.is_none() && (in_script || self.pane.host == Host::Iterm) {
+            return Err(Refusal::new("no_shell", "its pane has no shell to go back to"));
+        }
+        self.pane.takes_keys()
+    }
+
+    /// SIGTERM, then SIGKILL. `keep_pane` holds open a pane that has no other program.
+    pub fn end_client(&self, grace: Duration, keep_pane: bool) -> Result<(), Refusal> {
+        if let (Host::Tmux { socket, .. }, None, true) = (&self.pane.host, &self.shell, keep_pane) {
+            tmux::hold_open(socket, &self.pane)?;
+        }
+        self.client.iter().try_for_each(|client| end(&client.id(), Signal::TERM, grace))
+    }
+
+    /// Runs a command in the pane, whose client has ended.
+    pub fn start(&self, words: &[String]) -> Result<(), Refusal> {
+        match (&self.shell, &self.pane.host) {
+            (Some(shell), _) => self.type_command(shell, words),
+            (None, Host::Tmux { socket, server }) => {
+                let mut result = Err(changed());
+                within(PATIENCE, || {
+                    result = tmux::revive(socket, *server, &self.pane, words);
+                    result.is_ok()
+                });
+                result
+            }
+            (None, Host::Iterm) => Err(changed()),
+        }
+    }
+
+    /// The shell is proven afresh before each write.
+    fn type_command(&self, shell: &ProcessId, words: &[String]) -> Result<(), Refusal> {
+        let line = shlex::try_join(words.iter().map(String::as_str)).map_err(|_| changed())?;
+        let own_pane = || {
+            let shell = within(PATIENCE, || is_at_prompt(shell)).then(|| live(shell)).flatten();
+            let pane = seat_of(shell.ok_or_else(changed)?)?.pane;
+            let is_same = (&pane.host, &pane.id) == (&self.pane.host, &self.pane.id);
+            if is_same { pane.takes_keys().map(|()| pane) } else { Err(changed()) }
+        };
+        // This is output, which the shell does not read. It leaves the keys below meaning what they say.
+        let tty = own_pane()?.tty;
+        let opened = std::fs::File::options().write(true).custom_flags(libc::O_NOCTTY).open(&tty);
+        let reset = opened.and_then(|mut tty| write!(tty, "{RESET}\x1b[H\x1b[2J"));
+        reset.map_err(|error| {
+            Refusal::new("terminal_failed", format!("cannot reset its pane: {error}"))
+        })?;
+        sleep(SETTLE);
+        // Whatever was left at the prompt must not become part of the command.
+        own_pane()?.write(Input::Key(Key::CtrlC, 1), None)?;
+        sleep(SETTLE);
+        own_pane()?.write(Input::Plain(&format!(" {line}")), None)?;
+        if !within(PATIENCE, || self.view().is_ok_and(|view| view.screen.shows(&line))) {
+            return Err(Refusal::new("not_started", "its shell did not show the launch line"));
+        }
+        own_pane()?.write(Input::Key(Key::Enter, 1), None)
+    }
+
+    /// Closes the pane, unless its shell has gone on to other work.
+    pub fn close(&self, grace: Duration) -> Result<bool, Refusal> {
+        match &self.shell {
+            Some(shell) if within(PATIENCE / 3, || is_at_prompt(shell)) => {
+                close(shell, grace).map(|()| true)
+            }
+            _ => Ok(false),
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! Who started whom, and what a caller may pass on to those that it starts.
+
+use hailer_core::AgentName;
+use hailer_core::launch::{Flags, Starter};
+use hailer_host::identity::Caller;
+use hailer_host::launch::Recipe;
+
+use crate::identity::Me;
+use crate::work::Work;
+use crate::{Hailer, Result};
+
+impl Hailer {
+    /// The caller as a starter. Its flags are those of the session that it runs in, whatever name it acts under.
+    pub fn starter(&mut self, caller: &Caller) -> Result<Starter> {
+        let name = Me::of(&self.store.read()?, caller)?.name;
+        let depth = self.home.origin(&name).map_or(0, |origin| origin.depth);
+        let recipe = self.own_recipe(caller)?;
+        Ok(match &caller.session {
+            Some(key) => {
+                let flags = recipe.map(|recipe| recipe.flags).unwrap_or_default();
+                Starter::session(name, depth, key.client, flags)
+            }
+            None if caller.is_in_client() => {
+                let usual =
+                    Starter::session(name, depth, self.config.spawn_client, Flags::default());
+                Starter { client: None, ..usual }
+            }
+            None => Starter { depth, ..Starter::free(name) },
+        })
+    }
+
+    /// How the caller's own session was launched. The store is not asked, since a sandbox can write to it.
+    pub(crate) fn own_recipe(&mut self, caller: &Caller) -> Result<Option<Recipe>> {
+        let Some(key) = &caller.session else {
+            return Ok(None);
+        };
+        let name = self.store.read()?.agent_of(key)?.map_or_else(AgentName::script, |it| it.name);
+        let noted = self.home.recipe(&name).filter(|recipe| {
+            let liveness = hailer_host::process::liveness(&recipe.process);
+            recipe.session == *key && liveness != hailer_core::status::Liveness::Gone
+        });
+        Ok(noted.or_else(|| Recipe::of(&self.home, &name, &caller.locate().ok()??)))
+    }
+
+    /// Who started the agent, who started that one, and so on.
+    pub fn lineage(&self, name: &AgentName) -> Vec<AgentName> {
+        let mut chain: Vec<AgentName> = Vec::new();
+        // A name may be started again by one that it once started.
+        while let Some(origin) = self.home.origin(chain.last().unwrap_or(name))
+            && origin.starter != *name
+            && !chain.contains(&origin.starter)
+        {
+            chain.push(origin.starter);
+        }
+        chain
+    }
+}
+
+impl Work<'_> {
+    /// True if `starter` started every one of them.
+    pub(crate) fn started_all(&self, starter: &AgentName, names: &[AgentName]) -> bool {
+        let is_own = |name| self.home.origin(name).is_some_and(|origin| origin.starter == *starter);
+        names.iter().all(is_own)
+    }
+}
