@@ -182,6 +182,34 @@ settings! {
     "task.idle" => task_idle: Duration = secs(5),
     /// The same, while a background command of the agent's is running.
     "task.background" => task_background: Duration = mins(10),
+    /// Whether directed mail to a name whose session has ended starts a run. `hailer wake` decides for one name.
+    "runs.wake_on_message" => runs_wake_on_message: bool = false,
+    /// The most runs at once, of all agents together.
+    "runs.concurrent" => runs_concurrent: u32 = 8,
+    /// The most runs in an hour, of all agents together.
+    "runs.hourly" => runs_hourly: u32 = 120,
+    /// How long a run may last.
+    "runs.time" => runs_time: Duration = mins(30),
+    /// The longest chain of runs that start one another by their mail and results.
+    "runs.depth" => runs_depth: u32 = 5,
+    /// How often a run that dies at its start is tried before its sender is told.
+    "runs.tries" => runs_tries: u32 = 3,
+    /// The pause before the second try. It doubles each time.
+    "runs.back_off" => runs_back_off: Duration = secs(2),
+    /// How long after mail to an ended session more is gathered for the same run.
+    "runs.gather" => runs_gather: Duration = secs(1),
+    /// How long a run that is cancelled or out of time gets between SIGTERM and SIGKILL.
+    "runs.grace" => runs_grace: Duration = secs(5),
+    /// How many of the newest runs are kept with their logs. Those of the last hour are always kept.
+    "runs.keep" => runs_keep: u32 = 500,
+    /// The most bytes in one run's log.
+    "runs.log_bytes" => runs_log_bytes: u32 = 1 << 20,
+    /// How many runs a teammate has going at once, without `--max-runs`.
+    "teammate.max_runs" => teammate_max_runs: u32 = 1,
+    /// How often a teammate gives a sign of life.
+    "teammate.heartbeat" => teammate_heartbeat: Duration = secs(30),
+    /// How long after its last sign of life a teammate is stale, and its name is free.
+    "teammate.stale" => teammate_stale: Duration = secs(60),
     /// How long a heartbeat counts, and how long an agent on a roster may be out of reach before that is reported.
     "roster.absent" => roster_absent: Duration = secs(300),
     /// How long after the coordinator the human is told of an absence that goes on.

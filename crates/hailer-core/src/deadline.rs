@@ -31,6 +31,8 @@ impl Pending {
         let cap = self.deadline + config.mail_busy_grace.min(self.span() * 4);
         match plan {
             WakePlan::LeaveToHook | WakePlan::AwaitTurnEnd => cap,
+            WakePlan::AwaitRun { why } if why.is_brief() => cap,
+            WakePlan::AwaitRun { .. } => self.queued_at,
             WakePlan::AwaitTyping { why: None, .. } => cap,
             WakePlan::Ring { confirm_by, .. } | WakePlan::AwaitRing { confirm_by, .. } => {
                 (*confirm_by).clamp(self.deadline, cap)

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use crate::role::Profile;
 use crate::text::{count, excerpt, list, prefix, visible};
 use crate::time::{ago, between};
 use crate::{AgentName, Kind, Message, RoomName};
@@ -186,6 +187,20 @@ pub fn briefing(name: &AgentName, project: &RoomName, unread: usize) -> String {
         "[hailer] You are agent '{name}' in #{project}. Mail from other agents arrives by itself; never poll.\n\
          Write to one and wake it: hailer send --to NAME TEXT. Answer: hailer send --reply-to ID TEXT. \
          List them: hailer who{waiting}"
+    )
+}
+
+/// The prompt of a headless run. Its keeper answers for it, so the usual ways to answer are left out.
+pub fn run_prompt(name: &AgentName, profile: &Profile, delivery: &Delivery) -> String {
+    let mail = [CLOSE, ANSWER].iter().fold(delivery.text.as_str(), |text, line| {
+        let shorter = text.strip_suffix(line.trim_end()).and_then(|text| text.strip_suffix('\n'));
+        shorter.unwrap_or(text)
+    });
+    let place =
+        if *profile == Profile::default() { String::new() } else { format!(" ({profile})") };
+    format!(
+        "[hailer] You are agent '{name}'{place}, in a run that nobody watches. Your final message is sent \
+         back as your answer. For another agent's answer: hailer ask NAME TEXT\n{mail}"
     )
 }
 

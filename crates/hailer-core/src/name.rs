@@ -15,7 +15,7 @@ pub fn is_name_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.')
 }
 
-fn check(text: &str, sigil: char, what: &str) -> Result<String, Refusal> {
+pub(crate) fn check(text: &str, sigil: char, what: &str) -> Result<String, Refusal> {
     let name = text.trim();
     let name = name.strip_prefix(sigil).unwrap_or(name);
     let fault = if name.is_empty() {

@@ -46,6 +46,10 @@ words! {
         /// Its window, or the title that the client draws there.
         Terminal = "terminal",
         Hook = "hook",
+        /// A standby teammate's signs of life.
+        Heartbeat = "heartbeat",
+        /// A headless run that hailer keeps.
+        Run = "run",
     }
 }
 

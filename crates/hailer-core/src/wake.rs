@@ -9,6 +9,7 @@ use serde::Serialize;
 use crate::Config;
 use crate::budget::{Allowance, Hold};
 use crate::deadline::Pending;
+use crate::run::Delay;
 use crate::status::{State, Status};
 use crate::text::count;
 use crate::time::between;
@@ -29,6 +30,8 @@ words! {
         Plugin = "plugin",
         /// A guarded line typed into its terminal.
         Typed = "typed",
+        /// A headless run, for a teammate or a name that wakes on message.
+        Run = "run",
     }
 }
 
@@ -106,6 +109,10 @@ pub enum WakePlan {
     },
     AwaitDialog {
         detail: Option<String>,
+    },
+    /// The run route is next.
+    AwaitRun {
+        why: Delay,
     },
     /// The typed route is next. The daemon tries it `at` that time; `why` is what stopped its last try.
     AwaitTyping {
@@ -205,6 +212,7 @@ impl WakePlan {
         match self {
             Self::Ring { confirm_by, .. } | Self::AwaitRing { confirm_by, .. } => Some(*confirm_by),
             Self::LeaveToHook | Self::AwaitTurnEnd | Self::AwaitDialog { .. } => Some(soon),
+            Self::AwaitRun { why } => why.until().or(Some(now + config.wake_recheck)),
             Self::AwaitTyping { at, .. } if *at > now => Some(*at),
             Self::AwaitTyping { .. } => Some(now + config.wake_recheck),
             Self::Held(hold) => hold.until,
@@ -221,6 +229,7 @@ impl WakePlan {
             Self::LeaveToHook | Self::AwaitTurnEnd => {
                 "it is busy, and no tool call or turn has ended".to_owned()
             }
+            Self::AwaitRun { why } => why.to_string(),
             Self::Ring { route, .. } | Self::AwaitRing { route, .. } => {
                 format!("it is being rung by {route} and has not answered")
             }
@@ -261,6 +270,7 @@ impl WakePlan {
         use WakePlan::{AwaitRing, AwaitTurnEnd, LeaveToHook, Ring};
         matches!(self, LeaveToHook | AwaitTurnEnd | Ring { .. } | AwaitRing { .. })
             || matches!(self, Self::LeaveToWait | Self::AwaitTyping { why: None, .. })
+            || matches!(self, Self::AwaitRun { why } if why.is_brief())
     }
 }
 
@@ -271,6 +281,12 @@ impl fmt::Display for WakePlan {
             Self::LeaveToWait => f.write_str("waiting for mail; its wait returns this"),
             Self::Paused => f.write_str("not rung, as hailer is paused; mail kept"),
             Self::AwaitTurnEnd => f.write_str("ending its turn; will be rung once it is idle"),
+            Self::Ring { route: Route::Run, .. }
+            | Self::AwaitRing { route: Route::Run, .. }
+            | Self::AwaitRun { why: Delay::Gathering { .. } } => {
+                f.write_str("starts a run, whose result comes as the reply")
+            }
+            Self::AwaitRun { why } => write!(f, "queued for a run, as {why}"),
             Self::Ring { route, .. } => write!(f, "idle; rung now by {route}"),
             Self::AwaitRing { route, .. } => write!(f, "already rung by {route}; gets this too"),
             Self::AwaitDialog { .. } => {

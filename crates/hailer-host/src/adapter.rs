@@ -70,6 +70,12 @@ pub trait Adapter: Sync {
 
     fn observe(&self, session: &Session) -> Report;
 
+    /// True if some process has the conversation of a session that counts as gone, so that to resume it
+    /// would start a second copy.
+    fn is_open(&self, session: &Session) -> bool {
+        self.observe(session).status.is_some_and(|status| !status.state.is_gone())
+    }
+
     /// The ladder, best first. The typed route follows these, for a client with a [`Tui`].
     fn routes(&self) -> &'static [&'static dyn WakeRoute];
 

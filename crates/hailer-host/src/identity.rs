@@ -3,6 +3,7 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
+use hailer_core::run::RunId;
 use hailer_core::session::{Client, Session, SessionKey};
 use hailer_core::text::list;
 use hailer_core::{AgentName, Refusal};
@@ -49,6 +50,8 @@ pub struct Caller {
     pub session: Option<SessionKey>,
     /// It is known to run for a sub-agent of that session, whose model would never see its output.
     pub in_subagent: bool,
+    /// The run that it was told it is in.
+    pub run: Option<RunId>,
     /// It has a terminal, and no client among its ancestors.
     pub is_person: bool,
     pub cwd: PathBuf,
@@ -74,7 +77,14 @@ impl Caller {
         let cwd = std::env::current_dir().unwrap_or_else(|_| "/".into());
         let parent = session.as_ref().and_then(crate::opencode::parent_of);
         let (in_subagent, session) = (parent.is_some(), parent.or(session));
-        Ok(Self { acting_as, session, in_subagent, is_person, cwd })
+        Ok(Self {
+            acting_as,
+            session,
+            in_subagent,
+            run: crate::headless::told_run(),
+            is_person,
+            cwd,
+        })
     }
 
     /// True inside any client, even with its variables cleared.

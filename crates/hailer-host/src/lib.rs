@@ -6,6 +6,7 @@ pub mod chat_log;
 pub mod claude;
 pub mod codex;
 pub mod daemon;
+pub mod headless;
 pub mod home;
 mod hook;
 pub mod identity;

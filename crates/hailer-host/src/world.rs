@@ -1,5 +1,7 @@
 //! Everything outside the home that the operations depend on, behind one trait that a simulation can replace.
 
+use std::path::PathBuf;
+
 use hailer_core::lookout::News;
 use hailer_core::patterns::Shown;
 use hailer_core::session::{Client, Session, TurnRecord};
@@ -10,6 +12,7 @@ use hailer_core::{AgentName, Config, MessageId, Timestamp};
 
 use crate::adapter::{ADAPTERS, Report, Target, adapter};
 use crate::carrier::Carrier;
+use crate::headless::{self, Ticket};
 use crate::home::Home;
 use crate::journal::Since;
 use crate::terminal::typist::{Objection, Typist};
@@ -45,6 +48,21 @@ pub trait World {
 
     /// Takes down how a session that has just got its name was launched.
     fn note_launch(&self, _home: &Home, _name: &AgentName, _session: &Session) {}
+
+    /// Rings by the run route.
+    fn start_keeper(&self, _home: &Home, _ticket: Ticket) -> Result<(), String> {
+        Err("no run can be started here".to_owned())
+    }
+
+    /// Where a client is installed.
+    fn find_client(&self, client: Client) -> Option<PathBuf> {
+        crate::launch::find_program(client.as_str(), &Default::default())
+    }
+
+    /// True if some process still has the conversation of a session that counts as gone.
+    fn is_open(&self, _session: &Session) -> bool {
+        false
+    }
 
     /// False if the session's settings are known to lack hailer's Stop hook.
     fn has_stop_hook(&self, _session: &Session) -> bool {
@@ -187,6 +205,14 @@ impl World for Machine {
         {
             home.log("recipe", &fault);
         }
+    }
+
+    fn start_keeper(&self, home: &Home, ticket: Ticket) -> Result<(), String> {
+        headless::start_keeper(home, ticket)
+    }
+
+    fn is_open(&self, session: &Session) -> bool {
+        adapter(session.key.client).is_some_and(|adapter| adapter.is_open(session))
     }
 
     fn has_stop_hook(&self, session: &Session) -> bool {

@@ -15,6 +15,7 @@ use hailer_store::Agent;
 use serde::Serialize;
 
 use crate::identity::{named, require_human};
+use crate::runs::{Runner, WorkView};
 use crate::subscribe::Watching;
 use crate::{Hailer, Result};
 
@@ -23,6 +24,8 @@ pub(crate) struct Seen {
     pub binding: Option<Binding>,
     pub stamp: Option<Stamp>,
     pub observed: Observed,
+    /// Present if its mail starts runs.
+    pub runner: Option<Runner>,
 }
 
 impl Seen {
@@ -48,6 +51,8 @@ pub struct AgentView {
     /// For one that is gone: the command that brings its conversation back, when run in `cwd`.
     pub resume_with: Option<String>,
     #[serde(flatten)]
+    pub work: WorkView,
+    #[serde(flatten)]
     pub watching: Watching,
 }
 
@@ -60,6 +65,11 @@ pub struct Lifted {
 impl Hailer {
     /// Does I/O, so it is never called under the write lock.
     pub(crate) fn observe(&mut self, agent: &Agent) -> Result<Seen> {
+        let seen = self.observe_session(agent)?;
+        self.with_runs(agent, seen)
+    }
+
+    fn observe_session(&mut self, agent: &Agent) -> Result<Seen> {
         let Some(binding) = self.store.read()?.binding(agent.id)? else {
             let why = if agent.retired_at.is_some() {
                 "it was unregistered"
@@ -68,7 +78,8 @@ impl Hailer {
             };
             let status =
                 Status::new(State::Offline, Source::Registry, agent.retired_at).because(why);
-            return Ok(Seen { binding: None, stamp: None, observed: Observed::bare(status) });
+            let observed = Observed::bare(status);
+            return Ok(Seen { binding: None, stamp: None, observed, runner: None });
         };
         let session = &binding.session;
         let report = self.world.report(session);
@@ -108,7 +119,7 @@ impl Hailer {
             routes,
             typing,
         };
-        Ok(Seen { binding: Some(binding), stamp, observed })
+        Ok(Seen { binding: Some(binding), stamp, observed, runner: None })
     }
 
     fn typing(&mut self, agent: &Agent, routes: &[Offer]) -> Result<Typing> {
@@ -122,6 +133,7 @@ impl Hailer {
     pub(crate) fn view(&mut self, agent: Agent) -> Result<AgentView> {
         let seen = self.observe(&agent)?;
         let session = seen.binding.map(|binding| binding.session);
+        let work = self.work_view(&agent)?;
         let (now, tx) = (self.world.now(), self.store.read()?);
         let gone = session.as_ref().filter(|_| seen.observed.status.state.is_gone());
         Ok(AgentView {
@@ -135,6 +147,7 @@ impl Hailer {
             unread_directed: tx.unread_mail(agent.id)?.len(),
             unread_posts: tx.unread_posts(&agent, self.posts_counted)?.len(),
             hold: agent.hold.filter(|hold| hold.in_force(now)),
+            work,
             watching: Watching::of(&tx, &agent)?,
             project: agent.project.name,
             name: agent.name,

@@ -73,7 +73,7 @@ impl Hailer {
         let mut failed = false;
         for timer in timers.iter().filter(|timer| timer.due_at <= now) {
             let done = match timer.job {
-                Job::Tend => self.tend(AgentId(timer.subject)),
+                Job::Tend => self.tend_as_daemon(AgentId(timer.subject)),
                 Job::Pace => self.pace_watcher(AgentId(timer.subject)),
                 Job::Roster => self.review_roster(RoomId(timer.subject)),
                 Job::Observe => self.make_round(),

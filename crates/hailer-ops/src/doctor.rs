@@ -126,6 +126,7 @@ fn check_agent(agent: &AgentView) -> Finding {
         _ if agent.hold.is_some() => {
             Finding::warn(format!("{name}'s wakes are held"), format!("hailer lift {name}"))
         }
+        Some(Route::Run) => Finding::ok(format!("{name} is {status}; mail starts a run")),
         _ if status.state.is_gone() && agent.unread_directed > 0 => Finding::warn(
             format!("{name} is {status}, with {}", count(agent.unread_directed, "unread message")),
             match &agent.resume_with {

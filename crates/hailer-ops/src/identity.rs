@@ -44,7 +44,9 @@ impl Me {
         if caller.is_person {
             return Ok(known(named(tx, &AgentName::human())?, Basis::Terminal));
         }
-        let bound = caller.session.as_ref().map(|key| tx.agent_of(key)).transpose()?.flatten();
+        let holder =
+            |key| tx.agent_of(key)?.map_or_else(|| tx.agent_run_in(key), |it| Ok(Some(it)));
+        let bound = caller.session.as_ref().map(holder).transpose()?.flatten();
         let script = Self { name: AgentName::script(), agent: None, basis: Basis::Nothing };
         Ok(bound.map_or(script, |agent| known(agent, Basis::Session)))
     }

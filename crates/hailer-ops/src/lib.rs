@@ -22,6 +22,7 @@ pub mod ping;
 pub mod register;
 mod ring;
 pub mod rooms;
+pub mod runs;
 mod sandbox;
 pub mod schedule;
 pub mod send;
@@ -56,6 +57,7 @@ pub struct Hailer {
     posts_counted: usize,
     world: Rc<dyn World>,
     due_for_typing: Vec<hailer_store::AgentId>,
+    rings: runs::Rings,
     rounds: events::Rounds,
 }
 
@@ -80,6 +82,7 @@ impl Hailer {
             posts_counted: hailer_core::frame::COUNT_CAP,
             world,
             due_for_typing: Vec::new(),
+            rings: Default::default(),
             rounds: Default::default(),
         })
     }

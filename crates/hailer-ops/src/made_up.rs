@@ -41,6 +41,7 @@ impl Hailer {
                 let since = gone.map(|spell| ended_at.unwrap_or(spell.since));
                 if since.is_some_and(|since| between(since, work.now) >= work.config.names_keep)
                     && work.refuse_escape(&agent, None).is_ok()
+                    && work.home.worker(&agent.name).is_none_or(|it| it.wake != Some(true))
                 {
                     if let Some(binding) = work.binding(agent.id)? {
                         work.home.remove_marker(&binding.session.key)?;
@@ -48,6 +49,7 @@ impl Hailer {
                     work.release(&agent)?;
                     work.leave_subscriptions(&agent)?;
                     work.home.forget_starts(&agent.name)?;
+                    work.remove_role(agent.id)?;
                     work.retire(agent.id, work.now)?;
                 }
             }

@@ -39,6 +39,11 @@ pub struct Unregistered {
     pub unread: usize,
 }
 
+pub(crate) fn reserved(name: &AgentName) -> Refusal {
+    Refusal::new("reserved_name", format!("the name '{name}' is reserved"))
+        .hint("pick a short name for the role, such as 'api' or 'reviewer'")
+}
+
 impl Hailer {
     /// Binds `name` to the session, or with none makes it a name for scripts. Its project is `folder`'s.
     pub fn register(
@@ -49,8 +54,7 @@ impl Hailer {
         takeover: bool,
     ) -> Result<Registered> {
         if name.is_reserved() {
-            return Err(Refusal::new("reserved_name", format!("the name '{name}' is reserved"))
-                .hint("pick a short name for the role, such as 'api' or 'reviewer'"));
+            return Err(reserved(name));
         }
         // Judging the holder takes I/O, so it is done outside the write lock and checked inside it.
         let (mut registered, released) = loop {
@@ -69,6 +73,14 @@ impl Hailer {
                     format!("'{name}' is held by another session, which is {state}"),
                 )
                 .hint("pick another name, or add --takeover to replace that session"));
+            }
+            if !takeover && seen.as_ref().and_then(|seen| seen.runner).is_some_and(|it| it.standby)
+            {
+                return Err(Refusal::new(
+                    "name_taken",
+                    format!("'{name}' is held by a live teammate"),
+                )
+                .hint("pick another name, or add --takeover to have that teammate leave"));
             }
             let done = self.write(|work| {
                 let current = work.agent_named(name)?.map(|agent| work.binding(agent.id)).transpose()?.flatten();
@@ -133,6 +145,7 @@ impl Hailer {
             work.release(&agent)?;
             work.leave_subscriptions(&agent)?;
             work.home.forget_starts(&agent.name)?;
+            work.remove_role(agent.id)?;
             work.retire(agent.id, work.now)?;
             Ok((
                 agent.id,
@@ -147,7 +160,7 @@ impl Hailer {
 }
 
 impl Work<'_> {
-    fn register(
+    pub(crate) fn register(
         &self,
         name: &AgentName,
         session: Option<&Session>,
@@ -157,6 +170,7 @@ impl Work<'_> {
         let former = session.map(|session| self.agent_of(&session.key)).transpose()?.flatten();
         let project = Project::of(self, folder)?.create(self)?;
         let agent = self.enrol(name, project.id, self.now)?;
+        self.end_standby(agent.id)?;
         for room in [&Room::general(), &project] {
             self.admit(agent.id, room)?;
         }
@@ -213,6 +227,7 @@ impl Work<'_> {
         }
         self.bind(agent.id, &session, self.now)?;
         self.world.note_launch(self.home, &agent.name, &session);
+        self.note_means(agent, &session);
         self.set_backlog_told(agent.id, 0)?;
         self.home.ensure_marker(&session.key)?.set_unclear()?;
         self.changed(agent.id)?;

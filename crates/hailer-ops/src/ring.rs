@@ -2,6 +2,7 @@
 
 use hailer_core::Timestamp;
 use hailer_core::wake::Route;
+use hailer_host::headless::Ticket;
 use hailer_host::home::signal::Topic;
 use hailer_store::AgentId;
 
@@ -21,9 +22,15 @@ impl Hailer {
     /// False if the route did not take it.
     pub(crate) fn ring(&mut self, agent: AgentId, seen: &Seen, ring: &Reserved) -> Result<bool> {
         let target = seen.target().ok_or_else(|| "it has no session".to_owned());
-        let rung = self.ring_with_mail(agent, seen, ring)?.unwrap_or_else(|| {
-            target.and_then(|target| self.world.ring(target, ring.route, &ring.doorbell))
-        });
+        let rung = match seen.runner {
+            Some(runner) => {
+                let ticket = Ticket { agent: agent.0, wake: ring.serial, standby: runner.standby };
+                self.world.start_keeper(&self.home, ticket)
+            }
+            None => self.ring_with_mail(agent, seen, ring)?.unwrap_or_else(|| {
+                target.and_then(|target| self.world.ring(target, ring.route, &ring.doorbell))
+            }),
+        };
         self.write(|work| {
             work.signal(Topic::Agent(agent.0));
             match &rung {

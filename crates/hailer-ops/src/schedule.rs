@@ -195,6 +195,9 @@ impl Work<'_> {
                 to.push(agent.id);
             }
         }
+        if schedule.to.is_empty() {
+            to.extend(self.teammates_for(&schedule.room, &to)?.iter().map(|teammate| teammate.id));
+        }
         if !registered {
             to.push(AgentId::HUMAN);
         }

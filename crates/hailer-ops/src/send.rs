@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use hailer_core::role::Profile;
 use hailer_core::text::excerpt;
 use hailer_core::time::ago;
 use hailer_core::wake::WakePlan;
@@ -32,6 +33,10 @@ pub struct Draft {
     pub priority: Priority,
     /// In place of `mail.deadline`.
     pub deadline: Option<Duration>,
+    /// A team, for all of its live members, or a role or capabilities, for one live agent that has them.
+    pub wanted: Profile,
+    /// Refuse it unless all of `to` are live.
+    pub live: bool,
 }
 
 impl Draft {
@@ -47,6 +52,8 @@ impl Draft {
             reply_to: None,
             priority: Priority::Normal,
             deadline: None,
+            wanted: Profile::default(),
+            live: false,
         }
     }
 }
@@ -79,7 +86,8 @@ impl Hailer {
     /// Once this returns `Ok` the message is committed; any later trouble is only a warning.
     pub fn send(&mut self, caller: &Caller, draft: &Draft) -> Result<Sent> {
         let followed = self.follow_own_parcels(caller);
-        let stored = followed.and_then(|()| self.write(|work| work.send(caller, draft)));
+        let live = followed.and_then(|()| self.live_for(caller, draft));
+        let stored = live.and_then(|live| self.write(|work| work.send(caller, draft, &live)));
         let (mut sent, addressed) = stored.map_err(|refusal| refusal.so("nothing was sent"))?;
         let asked = Instant::now();
         for (agent, deadline) in addressed {
@@ -141,35 +149,43 @@ impl Hailer {
 type Addressed = Vec<(Agent, Option<Timestamp>)>;
 
 impl Work<'_> {
-    fn send(&self, caller: &Caller, draft: &Draft) -> Result<(Sent, Addressed)> {
+    fn send(&self, caller: &Caller, draft: &Draft, live: &[Agent]) -> Result<(Sent, Addressed)> {
         let me = Me::of(self, caller)?;
         let mut warnings = Vec::new();
         let parent = draft.reply_to.as_ref().map(|id| history::find(self, id)).transpose()?;
         let mut recipients: Vec<Agent> =
             draft.to.iter().map(|name| named(self, name)).collect::<Result<_>>()?;
+        recipients.extend(self.pick_among(&draft.wanted, live)?);
+        let is_addressed = !recipients.is_empty();
         let closes = matches!(draft.kind, Kind::Done | Kind::Failed);
-        match parent.as_ref().filter(|_| draft.to.is_empty()) {
+        match parent.as_ref().filter(|_| !is_addressed) {
             Some(task) if closes => recipients = self.close(task, &me)?,
             Some(parent) => recipients = self.answerees(parent, &me, &mut warnings)?,
             None => {}
         }
         // An answer goes as widely as what it answers.
-        let answers_post = draft.to.is_empty() && parent.as_ref().is_some_and(|parent| parent.post);
+        let answers_post = !is_addressed && parent.as_ref().is_some_and(|parent| parent.post);
         let post = !closes && (recipients.is_empty() || answers_post || draft.nudge);
         let room = match (&draft.room, &parent) {
             (Some(name), _) => self.chosen_room(name, &me, &mut warnings)?,
+            (None, _) if let Some(team) = &draft.wanted.team => rooms::existing(self, team)?,
             (None, Some(parent)) => rooms::existing(self, &parent.room)?,
             (None, None) if post => own_project(self, me.clone(), caller)?.create(self)?,
             (None, None) => self.shared_room(&me, caller, &recipients)?,
         };
         // Each recipient of a task or question must answer it, so a name in its text adds none to those given.
         let mentions_count = draft.kind == Kind::Chat || (post && recipients.is_empty());
-        let tagged = if mentions_count {
+        let tagged = if mentions_count && !draft.wanted.picks_one() {
             self.tagged(draft.body.as_str(), &me, &mut warnings)?
         } else {
             Vec::new()
         };
         recipients.extend(tagged.iter().cloned());
+        if post && parent.is_none() && !draft.quiet {
+            let named: Vec<_> = recipients.iter().map(|agent| agent.id).collect();
+            let team = self.teammates_for(&room, &named)?;
+            recipients.extend(team.into_iter().filter(|teammate| teammate.name != me.name));
+        }
         if draft.nudge {
             recipients
                 .extend(self.members(room.id)?.into_iter().filter(|member| member.name != me.name));
@@ -192,6 +208,7 @@ impl Work<'_> {
             reply_to: parent.as_ref().map(|parent| &parent.id),
             caused_by: None,
         })?;
+        self.trace_sent(&message, (caller, &me), parent.as_ref(), &draft.wanted)?;
         if let (Some(parent), Some(agent)) = (&parent, &me.agent) {
             self.mark_answered(parent.seq, agent.id, self.now)?;
             self.signal(hailer_host::home::signal::Topic::Agent(agent.id.0));

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use hailer_core::budget::{self, Allowance, Hold};
 use hailer_core::deadline::Pending;
-use hailer_core::wake::{Observed, Route, WakePlan, plan_wake};
+use hailer_core::wake::{Route, WakePlan, plan_wake};
 use hailer_core::{AgentName, Timestamp, frame, typing};
 use hailer_store::{Agent, AgentId, Job, Waiting};
 
@@ -41,6 +41,7 @@ impl Hailer {
     /// Does all that is due for the agent, and sets its timer for whatever comes next.
     pub(crate) fn tend(&mut self, agent: AgentId) -> Result<()> {
         let asked = self.store.read()?.outlook(agent)? == Some(None);
+        self.reap_runs(agent)?;
         let plan = self.climb(agent, Duty::Everything)?;
         if asked {
             self.answer_outlook(agent, plan.as_ref())?;
@@ -79,6 +80,7 @@ impl Hailer {
                 }
                 if duty == Duty::Everything {
                     work.rewind(id, work.now)?;
+                    work.pass_on_picks(id)?;
                     work.settle_deliveries(&agent, &records, &seen.observed.status)?;
                 }
                 work.step(&work.agent(id)?, &seen, duty)
@@ -101,18 +103,22 @@ impl Hailer {
 
 impl Work<'_> {
     fn step(&self, agent: &Agent, seen: &Seen, duty: Duty) -> Result<Step> {
-        let mail =
-            self.waiting(agent.id, if duty == Duty::RingOnly { SENDER_VIEW } else { u32::MAX })?;
+        let is_sender = duty == Duty::RingOnly && !seen.runner.is_some_and(|it| it.is_mine);
+        let mail = self.waiting(agent.id, if is_sender { SENDER_VIEW } else { u32::MAX })?;
         let mail = self.still_to_ring(agent.id, mail)?;
         let newest = mail.last().map(|mail| mail.seq);
         let (mail, left_until) = self.leave_to_waits(agent, seen, mail)?;
+        let newest_was_left = newest != mail.last().map(|mail| mail.seq);
+        let is_due = duty == Duty::Everything && self.paused()?.is_none();
+        let (mail, barred) = self.bar_from_runs(agent, seen.runner.as_ref(), mail, is_due)?;
         let allowance = self.allowance(agent, seen.observed.prompted_at)?;
-        let plan = self.plan(agent, &seen.observed, &mail, allowance)?;
+        let plan = self.plan(agent, seen, &mail, allowance)?;
         // While hailer is paused nothing is due, and the timer stays as it is.
-        if duty == Duty::Everything && self.paused()?.is_none() {
+        if is_due {
             let looks = [
                 self.next_look_at_deliveries(agent.id)?,
                 left_until,
+                self.next_look_at_runs(agent.id)?,
                 self.chase_tasks(agent, seen)?,
             ];
             let mut next = looks.into_iter().flatten().min();
@@ -129,25 +135,27 @@ impl Work<'_> {
             let earliest = self.now + Duration::from_millis(10);
             self.set_timer(Job::Tend, agent.id.0, next.map(|at| at.max(earliest)), self.now)?;
         }
-        let Some(plan @ WakePlan::Ring { route, .. }) = plan else {
-            let newest_was_left = newest != mail.last().map(|mail| mail.seq);
-            return Ok(Step::Settled(if newest_was_left {
-                Some(WakePlan::LeaveToWait)
-            } else {
-                plan
-            }));
+        let (plan, route) = match plan {
+            Some(plan @ WakePlan::Ring { route, .. })
+                if seen.runner.is_none_or(|it| it.is_mine) =>
+            {
+                (plan, route)
+            }
+            _ if newest_was_left => return Ok(Step::Settled(Some(WakePlan::LeaveToWait))),
+            plan => return Ok(Step::Settled(barred.or(plan))),
         };
         let serial = self.add_wake(agent.id, Some(route), self.now)?;
         let compose = if route == Route::Typed { typing::doorbell } else { frame::doorbell };
         let doorbell = compose(&senders(&mail), serial);
-        let seqs = mail.iter().map(|mail| mail.seq).collect();
+        // A keeper marks the mail that it collects.
+        let seqs = mail.iter().filter(|_| route != Route::Run).map(|mail| mail.seq).collect();
         Ok(Step::Ring(plan, Reserved { serial, route, at: self.now, doorbell, seqs }))
     }
 
     fn plan(
         &self,
         agent: &Agent,
-        observed: &Observed,
+        seen: &Seen,
         mail: &[Waiting],
         allowance: Allowance,
     ) -> Result<Option<WakePlan>> {
@@ -160,7 +168,10 @@ impl Work<'_> {
         // A ring for mail that has since been withdrawn may still be on its way.
         let since = agent.collected_at.max(oldest.pending.queued_at - self.config.wake_turn_end);
         let rings = self.rings(agent.id, since)?;
-        let mail = pending(mail);
+        if let Some(runner) = &seen.runner {
+            return self.plan_run(agent, runner, mail, rings, allowance).map(Some);
+        }
+        let (mail, observed) = (pending(mail), &seen.observed);
         let plan = plan_wake(observed, &mail, &rings, allowance, self.config, self.now);
         let has_run_out = matches!(plan, WakePlan::Ring { .. } | WakePlan::Unanswered { .. });
         if has_run_out && rings.iter().any(|ring| ring.route != Route::Typed) {

@@ -85,6 +85,23 @@ CREATE TABLE tasks (
   PRIMARY KEY (agent, message)
 ) WITHOUT ROWID;
 
+-- room: a teammate's team. From holder to left_at, the columns are those of hailer_store::Standby.
+CREATE TABLE roles (
+  agent INTEGER PRIMARY KEY, room INTEGER, role TEXT, capabilities TEXT NOT NULL,
+  holder TEXT, client TEXT, max_runs INTEGER, beat_at INTEGER, left_at INTEGER, picked INTEGER NOT NULL
+);
+
+-- The columns are those of hailer_store::Run. mail and answers are lists of seqs, in JSON; message is the first of mail.
+CREATE TABLE runs (
+  id TEXT NOT NULL UNIQUE, agent INTEGER NOT NULL, message INTEGER NOT NULL, mail TEXT NOT NULL, answers TEXT NOT NULL,
+  parent TEXT, depth INTEGER NOT NULL, client TEXT, session TEXT, resumed INTEGER NOT NULL, state TEXT NOT NULL,
+  started_at INTEGER NOT NULL, ended_at INTEGER, detail TEXT, cancelled_by TEXT
+);
+CREATE INDEX open_runs ON runs (agent) WHERE ended_at IS NULL;
+
+-- Messages that a run sent, or whose recipient was picked for what wanted (a hailer_core::role::Profile) asks.
+CREATE TABLE run_mail (message INTEGER PRIMARY KEY, run TEXT, depth INTEGER NOT NULL, result INTEGER NOT NULL, wanted TEXT);
+
 -- The columns are those of hailer_core::roster::Post.
 CREATE TABLE roster (
   agent INTEGER, room INTEGER, required_at INTEGER NOT NULL, released_at INTEGER, heartbeat_at INTEGER,

@@ -81,6 +81,12 @@ impl<'world> OpenCode<'world> {
         Self { run: self.run.args(args), ..self }
     }
 
+    /// A hailer command, with no arguments yet, in the environment that the client needs.
+    pub fn hailer(&self) -> Run {
+        self.world.link_program("opencode", &self.run.argv[0]);
+        Run { argv: vec!["hailer".into()], ..self.run.clone() }
+    }
+
     /// Starts the TUI in a new pane and waits until it takes input.
     #[track_caller]
     pub fn tui(self) -> OpenCodeTui {

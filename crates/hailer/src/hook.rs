@@ -71,6 +71,10 @@ fn serve(home: &Home, arguments: &Arguments) -> Result<()> {
     let adapter = adapter(client).ok_or_else(|| bad(format!("{client} has no hooks")))?;
     let input =
         stdio::read(PATIENCE).map_err(|error| bad(format!("cannot read stdin: {error}")))?;
+    // A run's keeper hands over its mail and tells of its end.
+    if hailer_host::headless::is_inside_run() {
+        return Ok(());
+    }
     let event = adapter.parse_hook(&arguments.event, &input).map_err(bad)?;
     let event = event.ok_or_else(|| bad("hailer has no use for this event".to_owned()))?;
     match glance(home, &event, Machine.now())? {

@@ -4,6 +4,7 @@ pub mod cli;
 mod daemon;
 mod demo;
 mod hook;
+mod interrupt;
 mod mcp;
 mod stdio;
 mod web;

@@ -84,6 +84,10 @@ impl Adapter for Codex {
         Report { status, ..Report::default() }
     }
 
+    fn is_open(&self, session: &Session) -> bool {
+        Thread::of(session).is_ok_and(|thread| thread.is_loaded() == Some(true))
+    }
+
     fn routes(&self) -> &'static [&'static dyn WakeRoute] {
         &[&routes::AppServer, &routes::Queue]
     }

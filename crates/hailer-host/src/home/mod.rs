@@ -13,6 +13,7 @@ mod patterns;
 pub mod seal;
 pub mod signal;
 mod vouch;
+pub mod worker;
 
 use std::fs::{DirBuilder, File, OpenOptions};
 use std::io::{self, ErrorKind};

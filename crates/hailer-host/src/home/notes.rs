@@ -12,6 +12,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::lock::Lock;
+use super::worker::Worker;
 use super::{Home, fault, make_one_folder};
 use crate::launch::{Recipe, Worktree};
 
@@ -68,6 +69,8 @@ notes! {
     "recipes": Recipe => recipe, set_recipe, forget_recipe;
     "respawns": Restarts => restarts, set_restarts, forget_restarts;
     "supervised": Supervision => supervision, set_supervision, forget_supervision;
+    /// How it is run headless.
+    "workers": Worker => worker, set_worker, forget_worker;
     /// The worktree that `spawn` made for it.
     "worktrees": Worktree => worktree, set_worktree, forget_worktree;
 }
@@ -99,6 +102,7 @@ impl Home {
     pub fn forget_starts(&self, name: &AgentName) -> Result<(), Refusal> {
         self.forget_origin(name)?;
         self.forget_recipe(name)?;
+        self.forget_worker(name)?;
         self.forget_restarts(name)?;
         self.forget_supervision(name)?;
         crate::launch::Ticket::clear(self, name)

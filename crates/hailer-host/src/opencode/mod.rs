@@ -128,6 +128,12 @@ impl Adapter for OpenCode {
         }
     }
 
+    /// The service finishes a turn after its window has closed.
+    fn is_open(&self, session: &Session) -> bool {
+        let server = Host::of(session).and_then(Host::server);
+        server.and_then(|server| server.activity(&session.key.id)).is_ok_and(|it| it.busy)
+    }
+
     fn routes(&self) -> &'static [&'static dyn WakeRoute] {
         &[&Way(Route::Api), &Way(Route::Plugin)]
     }

@@ -89,10 +89,20 @@ impl Hailer {
         // Models often answer with a plain `send --to`, or with a question of their own.
         let answers = |mail: &hailer_store::Selected| match &mail.reply_to {
             Some(id) => *id == question.id,
-            None => receipt.delivered_at.is_some() && mail.kind == Kind::Chat && !mail.quiet,
+            None => {
+                receipt.delivered_at.is_some()
+                    && receipt.via.as_deref() != Some(crate::runs::VIA)
+                    && mail.kind == Kind::Chat
+                    && !mail.quiet
+            }
         };
-        if later.any(answers) {
-            return Ok(Turn::Take(replayed));
+        match later.find(|mail| answers(mail)).map(|mail| mail.kind) {
+            Some(Kind::Failed) => {
+                let cause = receipt.cause.unwrap_or_else(|| "it failed".to_owned());
+                return Ok(Turn::End(Ending::GaveUp { cause }, Some(replayed)));
+            }
+            Some(_) => return Ok(Turn::Take(replayed)),
+            None => {}
         }
         let name = &other.name;
         let cause = if let Some(circle) = circle {
@@ -105,6 +115,10 @@ impl Hailer {
             ))
         } else if receipt.withdrawn_at.is_some() {
             Some("the question was withdrawn".to_owned())
+        } else if receipt.via.as_deref() == Some(crate::runs::VIA) && receipt.answered_at.is_none()
+        {
+            // However a run ends, it is answered for.
+            None
         } else if receipt.answered_at.is_some() {
             Some(format!("{name} acknowledged it and sent you no answer"))
         } else if let Some(cause) = receipt.cause.filter(|_| receipt.confirmed_at.is_none()) {

@@ -63,6 +63,9 @@ impl Hailer {
             .binding(agent.id)?
             .map(|binding| binding.session)
             .filter(|session| Some(&session.key) == caller.session.as_ref());
+        // A run carries on a conversation whose own process has ended.
+        let in_run = session.as_ref().map(|session| tx.run_in(&session.key)).transpose()?.flatten();
+        let session = session.filter(|_| in_run.is_none());
         let cursor = tx.last_seq()?;
         drop(tx);
         let tag = Waiter { scope, in_session: session.is_some() }.tag();

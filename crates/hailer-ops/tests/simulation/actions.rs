@@ -12,7 +12,7 @@ use crate::client::{Activity, Client, Conduct, Line, Temper};
 use crate::hooks::event;
 use crate::mail::{human, script};
 use crate::sim::{FOLDER, NAMES, Sim, secs};
-use crate::teams;
+use crate::{runs, teams};
 
 pub struct Action {
     pub name: &'static str,
@@ -49,6 +49,12 @@ pub const ACTIONS: &[Action] = &[
     action("clock back", 1, |sim| jump(sim, &sim.clock.back)),
     action("lift", 1, |sim| lift(sim, &sim.any_name())),
     action("human reads", 1, human_reads),
+    action("teammate joins", 2, runs::teammate_joins),
+    action("teammate goes", 1, runs::teammate_goes),
+    action("role mail", 6, runs::role_mail),
+    action("wake on message", 2, runs::wake_on),
+    action("keeper dies", 5, runs::keeper_dies),
+    action("cancel a run", 5, runs::cancel),
     action("task", 5, teams::task),
     action("done", 3, teams::done),
     action("wait", 4, teams::wait),
@@ -150,7 +156,7 @@ fn die(sim: &Sim) -> Option<()> {
     Some(())
 }
 
-fn live_holder(sim: &Sim, name: &AgentName) -> Option<Rc<Client>> {
+pub fn live_holder(sim: &Sim, name: &AgentName) -> Option<Rc<Client>> {
     let clients = sim.clients.borrow();
     let holds = |c: &&Rc<Client>| c.name == *name && !c.is(Activity::Gone) && sim.holds_name(c);
     clients.iter().find(holds).cloned()

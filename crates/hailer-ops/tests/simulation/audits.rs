@@ -19,7 +19,8 @@ pub const ALWAYS: &[Audit] = &[
 pub const ONCE_SETTLED: &[Audit] =
     &[no_silence_is_unreported, no_task_is_forgotten, an_unheard_notice_is_the_humans];
 /// After every name has read all that is left for it.
-pub const AT_THE_END: &[Audit] = &[acknowledged_mail_has_arrived, count_cases];
+pub const AT_THE_END: &[Audit] =
+    &[acknowledged_mail_has_arrived, every_run_is_accounted_for, count_cases];
 
 pub struct Books<'a> {
     sim: &'a Sim,
@@ -107,7 +108,10 @@ fn a_sender_is_told_once_for_each_receipt(books: &Books) {
 /// A report comes with a notice for the sender, but one hold is told to each sender only once.
 fn what_is_reported_was_told(books: &Books) {
     for (message, receipt) in books.receipts().filter(|(message, _)| !message.from.is_hailer()) {
-        let Some(reported_at) = receipt.reported_at else {
+        // A run's failure is told by its reply.
+        let Some(reported_at) =
+            receipt.reported_at.filter(|_| receipt.via.as_deref() != Some("run"))
+        else {
             continue;
         };
         let held = books.notices().any(|notice| case_of(notice) == "hold");
@@ -158,6 +162,11 @@ fn acknowledged_mail_has_arrived(books: &Books) {
             assert!(books.ledger.was_handed(to, &letter.id), "{to} never got {}", letter.id);
         }
     }
+}
+
+fn every_run_is_accounted_for(books: &Books) {
+    let stored: Vec<_> = books.stored.iter().map(|stored| &stored.0).collect();
+    crate::runs::every_run_is_accounted_for(books.sim, &stored);
 }
 
 fn count_cases(books: &Books) {

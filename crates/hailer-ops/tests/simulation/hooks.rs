@@ -144,7 +144,10 @@ impl Sim {
         let ids = frames.filter_map(|line| line.split_once(" id ")?.1.get(..MessageId::LENGTH));
         let found = ids.map(|id| {
             let message = self.inspect(|tx| tx.messages_by_id(&id.parse().unwrap())).remove(0);
-            assert!(text.contains(&message.text), "{id} was handed over without its body");
+            assert!(
+                text.contains(&message.text.replace('\n', "\n> ")),
+                "{id} was handed over without its body"
+            );
             message
         });
         found.collect()

@@ -11,6 +11,7 @@ mod invariants;
 mod ledger;
 mod mail;
 mod run;
+mod runs;
 mod sim;
 mod teams;
 mod turns;
@@ -50,6 +51,11 @@ const CASES: &[&str] = &[
     "hold until lifted",
     "reminder",
     "stall",
+    "run resumes",
+    "run starts afresh",
+    "run retried",
+    "run interrupted",
+    "run ended",
     "absence",
     "probe heard",
 ];

@@ -12,7 +12,7 @@ use crate::client::{Conduct, Temper};
 use crate::invariants;
 use crate::mail::{human, script};
 use crate::sim::{NAMES, Sim, Tick, secs};
-use crate::teams;
+use crate::{runs, teams};
 
 const STORM_ACTIONS: usize = 120;
 const AUDIT_EVERY: usize = 20;
@@ -28,10 +28,13 @@ impl Sim {
         for name in &names {
             actions::register(self, name);
         }
+        runs::teammate_joins(self);
+        runs::wake_on(self);
         self.storm();
         self.note("the faults stop");
         actions::daemon_up(self);
         teams::disband(self);
+        runs::disband(self);
         // A loop that is slower than the budget is within it, and need not end.
         for client in self.clients.borrow().iter() {
             let hurried = |conduct| if conduct == Conduct::Late { Conduct::Works } else { conduct };
@@ -45,6 +48,7 @@ impl Sim {
         self.probe();
         self.note("the rest is read");
         names.iter().for_each(|name| self.drain(name));
+        runs::TEAMMATES.iter().for_each(|name| self.drain(&name.parse().unwrap()));
         self.read_as(&AgentName::human(), &human());
         audit(self, &[ALWAYS, AT_THE_END]);
     }
@@ -111,7 +115,9 @@ impl Sim {
         for _ in 0..MOST_STEPS {
             let clients = self.free_clients().into_iter().filter_map(|c| Some((c.due()?, Some(c))));
             let daemon = self.daemon_due().map(|due| (due, None));
-            let Some((due, client)) = clients.chain(daemon).min_by_key(|(due, _)| *due) else {
+            let worker = self.workers_due();
+            let all = clients.chain(daemon).chain(worker.map(|due| (due, None)));
+            let Some((due, client)) = all.min_by_key(|(due, _)| *due) else {
                 return true;
             };
             if due > end {
@@ -120,6 +126,7 @@ impl Sim {
             self.clock.elapsed.update(|elapsed| elapsed.max(due));
             match client {
                 Some(client) => self.advance(&client),
+                None if worker == Some(due) => self.advance_worker(),
                 None => self.run_daemon(),
             }
         }
@@ -155,6 +162,7 @@ impl Sim {
             let busy = self.free_clients().into_iter().filter(|client| client.due().is_some());
             match self.pick(busy) {
                 _ if self.one_in(4) => self.act(),
+                _ if self.one_in(6) => self.advance_worker(),
                 Some(client) if !self.one_in(4) => self.advance(&client),
                 _ => self.run_daemon(),
             }

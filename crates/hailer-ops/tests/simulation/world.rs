@@ -7,6 +7,7 @@ use hailer_core::status::{Liveness, Source, State, Status};
 use hailer_core::wake::{Offer, Route};
 use hailer_core::{MessageId, Timestamp};
 use hailer_host::adapter::{Report, Target};
+use hailer_host::headless::Ticket;
 use hailer_host::home::Home;
 use hailer_host::world::World;
 
@@ -133,6 +134,19 @@ impl World for Outside {
 
     fn turn_record(&self, session: &Session, from: u64, id: &MessageId) -> TurnRecord {
         self.answer(|sim| sim.transcripts.borrow()[&session.key.id].judge(from as usize, id))
+    }
+
+    fn start_keeper(&self, _: &Home, ticket: Ticket) -> Result<(), String> {
+        self.answer(|sim| sim.start_keeper(ticket))
+    }
+
+    fn find_client(&self, client: hailer_core::session::Client) -> Option<std::path::PathBuf> {
+        Some(client.as_str().into())
+    }
+
+    fn is_open(&self, session: &Session) -> bool {
+        let has_it = |client: &Rc<Client>| !client.is(Activity::Gone) && runs(client, session);
+        self.answer(|sim| sim.clients.borrow().iter().any(has_it))
     }
 
     fn start_daemon(&self, _: &Home) -> Result<(), String> {

@@ -99,6 +99,15 @@ impl<'world> Claude<'world> {
         claude.env("IS_SANDBOX", "1").setting("skipDangerousModePermissionPrompt", true)
     }
 
+    /// A hailer command, with no arguments yet, in the environment that the client needs.
+    pub fn hailer(&self) -> Run {
+        Run { argv: vec!["hailer".into()], ..self.run.clone() }
+    }
+
+    pub fn plan_mode(self) -> Self {
+        Self { permission_mode: "plan", ..self }
+    }
+
     /// Continues an earlier session.
     pub fn resume(self, session_id: &str) -> Self {
         Self { resumed: Some(session_id.into()), ..self }

@@ -119,6 +119,11 @@ animations = false
         Self { run: self.run.args(args), ..self }
     }
 
+    /// A hailer command, with no arguments yet, in the environment that the client needs.
+    pub fn hailer(&self) -> Run {
+        Run { argv: vec!["hailer".into()], ..self.run.clone() }
+    }
+
     /// Starts `codex exec PROMPT`.
     #[track_caller]
     pub fn headless(self, prompt: &str) -> Running {

@@ -21,6 +21,7 @@ pub(crate) mod register;
 pub(crate) mod render;
 pub(crate) mod rooms;
 pub(crate) mod roster;
+pub(crate) mod runs;
 pub(crate) mod schedule;
 mod search;
 pub(crate) mod send;
@@ -30,6 +31,7 @@ pub(crate) mod stats;
 mod status;
 pub(crate) mod subscribe;
 pub(crate) mod tasks;
+pub(crate) mod teammate;
 mod terminal;
 mod upkeep;
 pub(crate) mod wait;
@@ -131,6 +133,12 @@ commands! {
     Rearm(NoArguments) => roster::rearm,
     /// Send mail or check a roster at set times
     Schedule(schedule::Args) => schedule::run,
+    /// Stand by in a team, and start a headless run for each message
+    Teammate(teammate::Args) => teammate::teammate,
+    /// Have mail to an ended session start a run that resumes it
+    Wake(teammate::Wake) => teammate::wake,
+    /// List the headless runs, show one's log, or cancel one
+    Runs(runs::Args) => runs::run,
     /// Be woken when other agents ask, fail, reply, stall or are all done
     Subscribe(subscribe::Subscribe) => subscribe::subscribe,
     /// List subscriptions, with the events that each holds and when those are due
@@ -147,8 +155,8 @@ commands! {
     Pause(NoArguments) => pause::pause,
     /// End a pause. Refused inside an agent's session
     Resume(NoArguments) => pause::resume,
-    /// List the agents, with status and wake route
-    Who(NoArguments) => who::who,
+    /// List the agents, with status, wake route, teams, roles and lineage
+    Who(who::Args) => who::who,
     /// Show whether agents are busy, idle, waiting or gone, and how that is known
     Status(status::Args) => status::run,
     /// Serve one live page: what needs you, the rooms, the agents and a timeline

@@ -15,12 +15,18 @@ pub struct Register {
     /// Take the name from a session that is still alive, which is told
     #[arg(long)]
     takeover: bool,
+    #[command(flatten)]
+    labels: super::teammate::Labels,
 }
 
 pub fn register(context: &Context, args: Register) -> Result<()> {
     let (name, caller) = (args.name.parse()?, context.caller()?);
+    let (profile, mut hailer) = (args.labels.profile()?, context.open()?);
     let registered =
-        context.open()?.register(&name, caller.locate()?.as_ref(), &caller.cwd, args.takeover)?;
+        hailer.register(&name, caller.locate()?.as_ref(), &caller.cwd, args.takeover)?;
+    if profile.picks_one() {
+        hailer.set_profile(&name, profile)?;
+    }
     registered.warnings.iter().for_each(|why| warn(&Refusal::new("no_daemon", why)));
     context.print(&registered, |registered| {
         text(registered, &format!("Use it with --as {}.", registered.name))

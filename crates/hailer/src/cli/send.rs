@@ -19,6 +19,18 @@ pub struct Args {
     /// Send it to this agent, or to human, and wake them. May be repeated
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     to: Vec<String>,
+    /// Send it to every live member of this team's room; with none, nothing is sent
+    #[arg(long, conflicts_with_all = ["to", "room", "nudge", "quiet"])]
+    team: Option<String>,
+    /// Send it to the least loaded live agent that has this role; with none, nothing is sent
+    #[arg(long, conflicts_with_all = ["to", "nudge", "quiet"])]
+    role: Option<String>,
+    /// The same for a capability. May be repeated, and goes with --role and --team
+    #[arg(long, value_delimiter = ',', conflicts_with_all = ["to", "nudge", "quiet"])]
+    capability: Vec<String>,
+    /// Send nothing unless each agent of --to is live
+    #[arg(long, requires = "to")]
+    live: bool,
     /// The room, which you join [default: your project's, or one shared with the recipients]
     #[arg(long)]
     room: Option<String>,
@@ -70,6 +82,8 @@ impl Args {
             reply_to: parse(&self.reply_to)?,
             priority: parse(&self.priority)?.unwrap_or_default(),
             deadline: self.deadline.as_deref().map(parse_duration).transpose()?,
+            wanted: super::teammate::profile(&self.team, &self.role, &self.capability)?,
+            live: self.live,
             ..Draft::new(body(&self.text)?)
         })
     }

@@ -1,19 +1,42 @@
 //! `hailer who`, and the overview that bare `hailer` prints.
 
+use std::io::IsTerminal;
+
 use hailer_core::Timestamp;
 use hailer_core::text::{count, list, visible};
 use hailer_host::world::{Machine, World};
 use hailer_ops::Result;
 use hailer_ops::agents::AgentView;
 
-use super::NoArguments;
 use super::context::Context;
 use super::render::{self, BOLD, DIM, WARN, table};
 
-pub fn who(context: &Context, _: NoArguments) -> Result<()> {
+#[derive(clap::Args)]
+pub struct Args {
+    /// Keep it up to date. Away from a terminal, print it again at each change
+    #[arg(long, short)]
+    follow: bool,
+}
+
+pub fn who(context: &Context, args: Args) -> Result<()> {
     let mut hailer = context.open_with_daemon()?;
-    let agents = hailer.who()?;
-    context.print(&serde_json::json!({ "agents": agents }), |_| roll(&agents, hailer.now()))
+    let print = |agents: &[AgentView], end: &str| {
+        context
+            .print(&serde_json::json!({ "agents": agents }), |_| roll(agents, Machine.now()) + end)
+    };
+    if !args.follow {
+        return print(&hailer.who()?, "");
+    }
+    let redraws = !context.json && std::io::stdout().is_terminal();
+    hailer.follow_who(&mut |agents, changed| match redraws {
+        true => {
+            // If the screen cannot be written to, printing says so.
+            crate::stdio::write("\x1b[H\x1b[J", None).ok();
+            print(agents, "")
+        }
+        false if changed => print(agents, "\n--"),
+        false => Ok(()),
+    })
 }
 
 pub fn overview(context: &Context) -> Result<()> {
@@ -52,7 +75,13 @@ pub fn roll(agents: &[AgentView], now: Timestamp) -> String {
             std::iter::once(&agent.project).chain(others).map(|room| format!("#{room}")).collect();
         [
             format!("{BOLD}{}{BOLD:#}", agent.name),
-            agent.session.as_ref().map_or("-", |session| session.client.as_str()).to_owned(),
+            agent
+                .session
+                .as_ref()
+                .map(|it| it.client.as_str())
+                .or(agent.work.runs_with)
+                .unwrap_or("-")
+                .to_owned(),
             render::status(&agent.status, now),
             if agent.hold.is_some() { "held" } else { route.unwrap_or(no_route) }.to_owned(),
             if unread.is_empty() { "-".to_owned() } else { unread },
@@ -61,7 +90,35 @@ pub fn roll(agents: &[AgentView], now: Timestamp) -> String {
     });
     let watching: String = agents.iter().filter_map(watching).collect();
     let gap = if watching.is_empty() { "" } else { "\n" };
-    table(["AGENT", "CLIENT", "STATUS", "WAKE", "UNREAD", "ROOMS"], rows) + gap + &watching
+    table(["AGENT", "CLIENT", "STATUS", "WAKE", "UNREAD", "ROOMS"], rows)
+        + &work(agents)
+        + gap
+        + &watching
+}
+
+/// Teams, roles, lineage and runs, for the agents that have any.
+fn work(agents: &[AgentView]) -> String {
+    let row = |agent: &AgentView| {
+        let (it, profile) = (&agent.work, &agent.work.profile);
+        let runs = it.runs.iter().map(|run| {
+            format!("{} {} (from {})", run.id, super::runs::took(run), run.chain.join(" → "))
+        });
+        let cells = [
+            agent.name.to_string(),
+            list(profile.team.iter().map(|team| format!("#{team}"))),
+            list(&profile.role),
+            list(&profile.capabilities),
+            it.lineage.iter().rev().map(ToString::to_string).collect::<Vec<_>>().join(" → "),
+            Some(list(runs))
+                .filter(|runs| !runs.is_empty() || !it.wakes_on_message)
+                .unwrap_or("on message".into()),
+        ];
+        let has_any = cells[1..].iter().any(|cell| !cell.is_empty());
+        has_any.then(|| cells.map(|cell| if cell.is_empty() { "-".to_owned() } else { cell }))
+    };
+    let rows: Vec<_> = agents.iter().filter_map(row).collect();
+    let heading = ["AGENT", "TEAM", "ROLE", "CAN DO", "STARTED BY", "RUNS"];
+    if rows.is_empty() { String::new() } else { format!("\n{}", table(heading, rows)) }
 }
 
 fn watching(agent: &AgentView) -> Option<String> {

@@ -1,6 +1,7 @@
 //! The toolsets that `--tools` picks from. Each is a module with a `TOOLSET`.
 
 mod chat;
+mod runs;
 mod team_chat;
 mod watch;
 
@@ -10,7 +11,8 @@ use hailer_ops::Result;
 
 use super::tool::{Tool, Toolset};
 
-const TOOLSETS: &[&Toolset] = &[&chat::TOOLSET, &team_chat::TOOLSET, &watch::TOOLSET];
+const TOOLSETS: &[&Toolset] =
+    &[&chat::TOOLSET, &team_chat::TOOLSET, &runs::TOOLSET, &watch::TOOLSET];
 
 pub const DEFAULT: &str = "default";
 const ALL: &str = "all";

@@ -1,0 +1,249 @@
+//! A run's process, as its keeper holds it.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use hailer_core::run::{Ending, RunId};
+use hailer_core::session::ProcessId;
+use hailer_core::text::excerpt;
+use hailer_core::{AgentName, Body, Config, MessageId};
+
+use super::{Headless, Heard, RUN, Start, headless, tree};
+use crate::home::Home;
+use crate::home::signal::is_readable;
+use crate::home::worker::{Means, Method};
+use crate::process::{self, Process};
+
+/// A client's line may hold a whole tool result. A longer one holds no answer that could be sent.
+const LONGEST_LINE: usize = 16 << 20;
+const STDERR_KEPT: usize = 2000;
+/// How long a client may take to say something of itself.
+const ASK_LIMIT: Duration = Duration::from_secs(60);
+
+/// What one run is to do.
+#[derive(Debug, Clone)]
+pub struct Errand {
+    pub run: RunId,
+    pub name: AgentName,
+    pub means: Means,
+    /// The first message that it answers, and its sender.
+    pub message: MessageId,
+    pub from: AgentName,
+    pub input: String,
+    pub resume: Option<String>,
+    pub transcript: Option<PathBuf>,
+}
+
+pub struct Child {
+    child: std::process::Child,
+    id: Option<ProcessId>,
+    death: Option<OwnedFd>,
+    /// Stdout and stderr, while they are open.
+    pipes: [Option<File>; 2],
+    client: Option<&'static dyn Headless>,
+    heard: Heard,
+    /// A command's stdout, or a client's unfinished line.
+    stdout: Vec<u8>,
+    stderr: Vec<u8>,
+    log: File,
+    log_room: usize,
+}
+
+impl Errand {
+    fn command(&self, program: &Path, home: &Home) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(&self.means.env).current_dir(self.means.folder());
+        command.env("PWD", self.means.folder()).envs(home.chosen().map(|it| ("HAILER_HOME", it)));
+        command.env(RUN, self.run.as_str()).env("HAILER_AS", self.name.as_str());
+        command.env("HAILER_FROM", self.from.as_str()).env("HAILER_MESSAGE", self.message.as_str());
+        command.process_group(0);
+        command
+    }
+}
+
+/// What a command prints, on both streams.
+fn output(mut command: Command) -> io::Result<String> {
+    let (mut file, mut text, start) = (tempfile::tempfile()?, Vec::new(), Instant::now());
+    command.stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file.try_clone()?);
+    let mut child = command.spawn()?;
+    while child.try_wait()?.is_none() {
+        if start.elapsed() > ASK_LIMIT {
+            child.kill()?;
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    file.rewind()?;
+    file.read_to_end(&mut text).map(|_| String::from_utf8_lossy(&text).into_owned())
+}
+
+impl Child {
+    /// The error says why nothing was started.
+    pub fn start(home: &Home, errand: &Errand, config: &Config) -> Result<Self, String> {
+        let folder = errand.means.folder();
+        if !folder.is_dir() {
+            return Err(format!("its folder {} is gone", folder.display()));
+        }
+        let (program, words, client): (_, Vec<OsString>, _) = match &errand.means.method {
+            Method::Command(line) => {
+                (Path::new("/bin/sh"), vec!["-c".into(), "--".into(), line.clone()], None)
+            }
+            &Method::Client { client, ref program, ref flags } => {
+                let ask = |words: &[&str]| {
+                    let mut command = errand.command(program, home);
+                    command.args(words);
+                    output(command).unwrap_or_default()
+                };
+                let words = headless(client).arguments(Start {
+                    flags: flags.clone(),
+                    resume: errand.resume.as_deref(),
+                    transcript: errand.transcript.as_deref(),
+                    ask: &ask,
+                });
+                (
+                    program.as_path(),
+                    words.into_iter().map(Into::into).collect(),
+                    Some(headless(client)),
+                )
+            }
+        };
+        let log = home.create_run_log(&errand.run).map_err(|refusal| refusal.message)?;
+        let spawn = || {
+            // A file, unlike a pipe, takes any input at once and whether or not it is read.
+            let mut input = tempfile::tempfile_in(home.root())?;
+            input.write_all(errand.input.as_bytes())?;
+            input.rewind()?;
+            let mut command = errand.command(program, home);
+            command.args(words).stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
+        };
+        let mut child =
+            spawn().map_err(|error| format!("{} cannot be run: {error}", program.display()))?;
+        let id = Process::find(child.id()).map(|process| process.id());
+        if let Some(Err(fault)) = id.as_ref().map(|id| home.note_run_process(&errand.run, id)) {
+            home.log("runs", &fault);
+        }
+        let pipes = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(Into::into)];
+        Ok(Self {
+            death: id.as_ref().and_then(process::death),
+            pipes: pipes.map(|pipe| pipe.map(File::from)),
+            heard: Heard::default(),
+            stdout: Vec::new(),
+            stderr: Vec::new(),
+            log_room: config.runs_log_bytes as usize,
+            child,
+            id,
+            client,
+            log,
+        })
+    }
+
+    /// One of these is readable when there is output, and on Linux when the process has ended.
+    pub fn descriptors(&self) -> Vec<BorrowedFd<'_>> {
+        let pipes = self.pipes.iter().flatten().map(AsFd::as_fd);
+        pipes.chain(self.death.iter().map(AsFd::as_fd)).collect()
+    }
+
+    /// False if its end must be looked for.
+    pub fn tells_its_end(&self) -> bool {
+        self.death.is_some()
+    }
+
+    /// Its conversation, once the client has opened one.
+    pub fn session(&self) -> Option<&str> {
+        self.heard.session.as_deref()
+    }
+
+    /// Takes in what it has printed, and says how it ended if it has.
+    pub fn poll(&mut self) -> Option<Ending> {
+        // Asked first, so that all that it printed is in the pipes.
+        let status = self.child.try_wait();
+        self.pump();
+        match status {
+            Ok(status) => status.map(|status| self.judge(status)),
+            Err(error) => Some(Ending::Failed(format!("its process was lost: {error}"))),
+        }
+    }
+
+    /// Ends it and all that it started.
+    pub fn end(&mut self, grace: Duration) {
+        self.id.iter().for_each(|id| tree::end(id, grace));
+        // It has ended already, unless its id could not be read.
+        self.child.kill().and_then(|()| self.child.wait()).ok();
+        self.pump();
+    }
+
+    /// Reads no more than a pipe can hold, so that endless output starves no limit.
+    fn pump(&mut self) {
+        let mut buffer = vec![0; 1 << 16];
+        for stream in [0, 1].repeat(17) {
+            let Some(pipe) = self.pipes[stream].as_mut().filter(|it| is_readable(it.as_fd()))
+            else {
+                continue;
+            };
+            match pipe.read(&mut buffer) {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Ok(0) | Err(_) => self.pipes[stream] = None,
+                Ok(read) => self.take_in(stream == 0, &buffer[..read]),
+            }
+        }
+    }
+
+    fn take_in(&mut self, is_stdout: bool, bytes: &[u8]) {
+        let logged = &bytes[..bytes.len().min(self.log_room)];
+        let is_cut = self.log_room > 0 && self.log_room <= bytes.len();
+        let mark: &[u8] = if is_cut { b"\n[cut at runs.log_bytes]\n" } else { b"" };
+        self.log_room -= logged.len();
+        // A full disk must not cost the run its answer.
+        self.log.write_all(&[logged, mark].concat()).ok();
+        match self.client {
+            _ if !is_stdout => {
+                self.stderr.extend(bytes);
+                self.stderr.drain(..self.stderr.len().saturating_sub(STDERR_KEPT));
+            }
+            None if self.stdout.len() > Body::LIMIT + 1 => {}
+            None => self.stdout.extend(bytes),
+            Some(client) => {
+                for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
+                    if self.stdout.len() < LONGEST_LINE {
+                        self.stdout.extend(piece);
+                    }
+                    if piece.ends_with(b"\n")
+                        && let Ok(event) = serde_json::from_slice(&std::mem::take(&mut self.stdout))
+                    {
+                        client.read(&event, &mut self.heard);
+                    }
+                }
+            }
+        }
+    }
+
+    fn judge(&mut self, status: ExitStatus) -> Ending {
+        let stderr = String::from_utf8_lossy(&self.stderr);
+        let last_words = stderr.lines().rfind(|line| !line.trim().is_empty());
+        let how = match status.code() {
+            Some(code) => format!("it exited with code {code}"),
+            None => format!("it was ended by {status}"),
+        };
+        let why = last_words.map_or(how.clone(), |line| format!("{how}: {}", excerpt(line, 400)));
+        if self.client.is_none() {
+            return match status.code() {
+                Some(0) => Ending::Answered(String::from_utf8_lossy(&self.stdout).into_owned()),
+                // The shell's codes for a program that it cannot find or run.
+                Some(126 | 127) if self.stdout.is_empty() => Ending::DiedAtStart(why),
+                _ => Ending::Failed(why),
+            };
+        }
+        let Heard { stepped, in_step, answer, error, .. } = &mut self.heard;
+        let acted = *stepped || (*in_step && error.is_none());
+        match error.as_deref().map(|error| excerpt(error, 400)) {
+            _ if status.success() && *stepped => Ending::Answered(std::mem::take(answer)),
+            error if acted => Ending::Failed(error.unwrap_or(why)),
+            error => Ending::DiedAtStart(error.unwrap_or(why)),
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Headless runs: a client with no window, or a command, that is given mail on stdin and ends with an answer.
+//!
+//! Each run has a *keeper*, a detached process of hailer's that starts it, limits it and reports its end.
+//! So a run outlives the teammate or daemon that rang for it.
+
+mod child;
+mod claude;
+mod codex;
+mod opencode;
+mod tree;
+
+use std::io::{Read, Seek, SeekFrom};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use hailer_core::launch::Flags;
+use hailer_core::run::RunId;
+use hailer_core::session::Client;
+use serde_json::Value;
+
+use crate::home::Home;
+use crate::process::ancestors;
+use crate::variable;
+pub use child::{Child, Errand};
+pub use tree::end_orphan;
+
+/// The variable that tells a run's commands which run they are in.
+const RUN: &str = "HAILER_RUN";
+const KEEP: [&str; 2] = ["runs", "keep"];
+
+/// A ring by the run route. It names no mail: the keeper collects whatever is next.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Ticket {
+    pub agent: i64,
+    /// The wake that was charged for it.
+    pub wake: i64,
+    /// A teammate rang, and the keeper has that teammate's environment.
+    pub standby: bool,
+}
+
+pub fn start_keeper(home: &Home, ticket: Ticket) -> Result<(), String> {
+    let numbers = [ticket.agent, ticket.wake].map(|number| number.to_string());
+    let words = KEEP.into_iter().chain(numbers.iter().map(String::as_str));
+    start_own(home, words.chain(ticket.standby.then_some("--standby")))
+}
+
+/// Starts hailer itself in the background, with this process's environment and none of its pipes.
+pub fn start_own<'a>(home: &Home, words: impl IntoIterator<Item = &'a str>) -> Result<(), String> {
+    let program =
+        crate::program::own().map_err(|error| format!("hailer cannot find itself: {error}"))?;
+    let mut command = Command::new(program);
+    command.arg0("hailer").args(words).current_dir("/");
+    command.envs(home.chosen().map(|root| ("HAILER_HOME", root)));
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    let mut child = command.spawn().map_err(|error| format!("hailer did not start: {error}"))?;
+    // With no thread to wait for it, it only stays a zombie for a while.
+    std::thread::Builder::new().spawn(move || child.wait()).ok();
+    Ok(())
+}
+
+/// The run that this process was told it is in. A server that a run starts may pass the variable on.
+pub fn told_run() -> Option<RunId> {
+    variable(RUN)?.parse().ok()
+}
+
+/// True if a run's keeper is among this process's ancestors.
+pub fn is_inside_run() -> bool {
+    let keeps = |words: Vec<String>| words.get(1..3).is_some_and(|words| *words == KEEP);
+    told_run().is_some() && ancestors().any(|process| keeps(process.arguments()))
+}
+
+/// How one client is run headless.
+trait Headless {
+    /// Its arguments, with the prompt left for stdin.
+    fn arguments(&self, start: Start) -> Vec<String>;
+
+    /// Takes in one line of its output.
+    fn read(&self, event: &Value, heard: &mut Heard);
+}
+
+fn headless(client: Client) -> &'static dyn Headless {
+    match client {
+        Client::Claude => &claude::Claude,
+        Client::Codex => &codex::Codex,
+        Client::OpenCode => &opencode::OpenCode,
+    }
+}
+
+struct Start<'a> {
+    flags: Flags,
+    resume: Option<&'a str>,
+    /// The record of that conversation. It comes from the store, so it may only narrow permissions.
+    transcript: Option<&'a Path>,
+    /// What the client prints when it is run with those arguments.
+    ask: &'a dyn Fn(&[&str]) -> String,
+}
+
+/// What a client's output has told so far.
+#[derive(Debug, Default, PartialEq, Eq)]
+struct Heard {
+    session: Option<String>,
+    /// The model has said or done something.
+    stepped: bool,
+    /// A step has begun, of which the client tells no more until it is over.
+    in_step: bool,
+    answer: String,
+    error: Option<String>,
+}
+
+fn text(value: &Value) -> Option<String> {
+    value.as_str().map(str::to_owned)
+}
+
+/// The latest text at that place in the entries of a transcript.
+fn latest(transcript: &Path, pointer: &str) -> Option<String> {
+    const TAIL: u64 = 32 << 20;
+    let length = transcript.metadata().ok().filter(|it| it.is_file())?.len();
+    let (mut file, mut bytes) = (std::fs::File::open(transcript).ok()?, Vec::new());
+    file.seek(SeekFrom::Start(length.saturating_sub(TAIL))).ok()?;
+    file.take(TAIL).read_to_end(&mut bytes).ok()?;
+    let mut lines = bytes.rsplit(|&byte| byte == b'\n');
+    lines.find_map(|line| text(serde_json::from_slice::<Value>(line).ok()?.pointer(pointer)?))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,116 @@
+//! How a name is run headless, and what each run leaves behind. The daemon obeys the first and signals by
+//! the second, so neither is in the store.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use hailer_core::launch::Flags;
+use hailer_core::run::RunId;
+use hailer_core::session::{Client, ProcessId, SessionKey};
+use hailer_core::{AgentName, Config, Refusal};
+use serde::{Deserialize, Serialize};
+
+use super::{Home, fault, notes, open_or_create};
+use crate::launch::{Environment, Recipe};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Worker {
+    /// Whether mail starts a run while nothing holds the name. Absent if the config decides.
+    pub wake: Option<bool>,
+    pub means: Option<Means>,
+    /// The session that the means were taken from, or none for a teammate's. They count only for that holder.
+    pub session: Option<SessionKey>,
+    /// The means were given to `wake`, and count whoever holds the name.
+    pub chosen: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Means {
+    pub method: Method,
+    /// Not a path, whose form in JSON must be UTF-8.
+    pub folder: OsString,
+    /// Empty unless the daemon may need it, as it can hold keys.
+    pub env: Environment,
+}
+
+impl std::fmt::Debug for Means {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:?} in {}", self.method, self.folder().display())
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Method {
+    Client {
+        client: Client,
+        program: PathBuf,
+        flags: Flags,
+    },
+    /// A line for `sh`.
+    Command(OsString),
+}
+
+impl Means {
+    pub fn folder(&self) -> &Path {
+        Path::new(&self.folder)
+    }
+
+    pub fn client(&self) -> Option<Client> {
+        match self.method {
+            Method::Client { client, .. } => Some(client),
+            Method::Command(_) => None,
+        }
+    }
+}
+
+impl From<Recipe> for Means {
+    fn from(recipe: Recipe) -> Self {
+        let (client, env) = (recipe.session.client, recipe.environment());
+        let method = Method::Client { client, program: recipe.program, flags: recipe.flags };
+        Self { method, folder: recipe.cwd.into(), env }
+    }
+}
+
+impl Home {
+    /// How to run the name while that session, or none, has it.
+    pub fn means(&self, name: &AgentName, holder: Option<&SessionKey>) -> Option<Means> {
+        let worker = self.worker(name).filter(|it| it.chosen || it.session.as_ref() == holder);
+        let launched = || self.recipe(name).filter(|recipe| Some(&recipe.session) == holder);
+        worker.and_then(|worker| worker.means).or_else(|| launched().map(Into::into))
+    }
+
+    /// Whether mail starts a run while nothing holds the name. The config's word does not undo a `stop`.
+    pub fn wakes(&self, name: &AgentName, config: &Config) -> bool {
+        self.worker(name).and_then(|worker| worker.wake).unwrap_or_else(|| {
+            config.runs_wake_on_message && !self.recipe(name).is_some_and(|recipe| recipe.stopped)
+        })
+    }
+
+    pub fn run_log(&self, run: &RunId) -> PathBuf {
+        self.root.join(format!("runs/{run}.log"))
+    }
+
+    pub(crate) fn create_run_log(&self, run: &RunId) -> Result<File, Refusal> {
+        let path = self.run_log(run);
+        open_or_create(&path).map_err(|error| fault("write", &path, &error))
+    }
+
+    pub(crate) fn note_run_process(&self, run: &RunId, id: &ProcessId) -> Result<(), Refusal> {
+        notes::write(&self.run_log(run).with_extension("pid"), id)
+    }
+
+    pub(crate) fn run_process(&self, run: &RunId) -> Option<ProcessId> {
+        notes::read(&self.run_log(run).with_extension("pid"))
+    }
+
+    /// A file that stays does no harm: it names a process that is gone.
+    pub fn forget_run_process(&self, run: &RunId) {
+        std::fs::remove_file(self.run_log(run).with_extension("pid")).ok();
+    }
+
+    pub fn forget_run(&self, run: &RunId) -> Result<(), Refusal> {
+        self.forget_run_process(run);
+        notes::remove(&self.run_log(run))
+    }
+}

@@ -1,0 +1,159 @@
+//! What runs add to an agent's status: a teammate that stands by, a run under way, a name that wakes on message.
+
+use hailer_core::session::Binding;
+use hailer_core::status::{Liveness, Source, State, Status};
+use hailer_core::time::{between, rough};
+use hailer_core::wake::{Observed, Offer, Route};
+use hailer_core::{Config, Timestamp};
+use hailer_host::home::Home;
+use hailer_host::home::signal::Topic;
+use hailer_store::{Agent, AgentId, Standby};
+
+use crate::agents::Seen;
+use crate::{Hailer, Result};
+
+/// Whom this process rings by the run route. A run must not be the child of whoever happens to write.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Rings {
+    #[default]
+    Nobody,
+    /// It is the daemon.
+    Woken,
+    /// It is that teammate.
+    Teammate(AgentId),
+}
+
+/// An agent whose mail starts runs.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Runner {
+    /// A teammate's process holds the name.
+    pub standby: bool,
+    pub max_runs: u32,
+    /// It runs a client, not a command.
+    pub converses: bool,
+    pub still_open: bool,
+    /// This is the process that rings for it.
+    pub is_mine: bool,
+}
+
+impl Runner {
+    /// True if one run takes all the mail that waits, as one conversation would.
+    pub fn gathers(&self) -> bool {
+        self.converses && !self.standby
+    }
+}
+
+/// The tag on a teammate's FIFO, which is there for exactly as long as its process.
+pub(super) fn standby_tag(holder: &str) -> String {
+    format!("standby.{holder}")
+}
+
+/// Why a teammate is not standing by, if it is not.
+pub(super) fn absence(
+    home: &Home,
+    agent: AgentId,
+    standby: &Standby,
+    config: &Config,
+    now: Timestamp,
+) -> Option<Status> {
+    let silence = between(standby.beat_at, now);
+    let (state, source, why) = if standby.left_at.is_some() {
+        (State::Offline, Source::Registry, "the teammate has left".to_owned())
+    } else if !home.tags(Topic::Agent(agent.0)).contains(&standby_tag(&standby.holder)) {
+        (State::Dead, Source::Process, "the teammate's process is gone".to_owned())
+    } else if silence > config.teammate_stale {
+        (
+            State::Offline,
+            Source::Heartbeat,
+            format!("stale: no sign of life for {}", rough(silence)),
+        )
+    } else {
+        return None;
+    };
+    Some(Status::new(state, source, standby.left_at.or(Some(standby.beat_at))).because(why))
+}
+
+/// An agent that only the run route reaches.
+pub(super) fn by_run(status: Status) -> Observed {
+    Observed { routes: vec![Offer { route: Route::Run, closed: None }], ..Observed::bare(status) }
+}
+
+impl Hailer {
+    /// Tends the agent, and may start a run for one that wakes on message.
+    pub(crate) fn tend_as_daemon(&mut self, agent: AgentId) -> Result<()> {
+        self.rings = Rings::Woken;
+        let tended = self.tend(agent);
+        self.rings = Rings::Nobody;
+        tended
+    }
+
+    /// Completes what was seen of the agent's session.
+    pub(crate) fn with_runs(&mut self, agent: &Agent, mut seen: Seen) -> Result<Seen> {
+        if agent.retired_at.is_some() || agent.name.is_human() {
+            return Ok(seen);
+        }
+        let tx = self.store.read()?;
+        let standby = tx.role(agent.id)?.and_then(|role| role.standby);
+        let runs = tx.open_runs(Some(agent.id))?;
+        let latest = standby.as_ref().map(|_| tx.latest_runs(Some(agent.id), 1)).transpose()?;
+        drop(tx);
+        // A client may take a run's own process for the session come back to life.
+        let holds = |run: &&hailer_store::Run| {
+            seen.binding.as_ref().is_none_or(|binding| binding.bound_at <= run.started_at)
+        };
+        let busy = runs.iter().find(holds).map(|run| {
+            Status::new(State::Busy, Source::Run, Some(run.started_at))
+                .because(format!("run {}", run.id))
+        });
+        if let Some(standby) = &standby {
+            match absence(&self.home, agent.id, standby, &self.config, self.world.now()) {
+                Some(status) => seen.observed.status = status,
+                None => {
+                    let since = latest.into_iter().flatten().find_map(|run| run.ended_at);
+                    let idle = Status::new(State::Idle, Source::Heartbeat, since);
+                    seen.observed = by_run(busy.unwrap_or(idle));
+                    seen.runner = Some(Runner {
+                        standby: true,
+                        max_runs: standby.max_runs,
+                        converses: standby.client.is_some(),
+                        still_open: false,
+                        is_mine: self.rings == Rings::Teammate(agent.id),
+                    });
+                    return Ok(seen);
+                }
+            }
+        }
+        if busy.is_none() && !seen.observed.status.state.is_gone() {
+            return Ok(seen);
+        }
+        let wakes = self.home.wakes(&agent.name, &self.config)
+            && self.home.supervision(&agent.name).is_none();
+        let holder = seen.binding.as_ref().map(|binding| &binding.session.key);
+        match wakes.then(|| self.home.means(&agent.name, holder)).flatten() {
+            Some(means) => {
+                seen.runner = Some(Runner {
+                    standby: false,
+                    max_runs: 1,
+                    converses: means.client().is_some(),
+                    still_open: self.home.is_being_replaced(&agent.name)
+                        || (busy.is_none()
+                            && seen.binding.as_ref().is_some_and(|it| self.lingers(it))),
+                    is_mine: self.rings == Rings::Woken,
+                });
+                seen.observed = by_run(busy.unwrap_or(seen.observed.status));
+            }
+            None if standby.is_none() => seen.observed = busy.map_or(seen.observed, Observed::bare),
+            None => {}
+        }
+        Ok(seen)
+    }
+
+    /// True if a session that counts as gone may yet be at work, or be about to go on under a new id.
+    fn lingers(&self, binding: &Binding) -> bool {
+        let just_ended = binding
+            .ended_at
+            .is_some_and(|at| between(at, self.world.now()) < self.config.wake_confirm);
+        (just_ended && self.world.liveness(&binding.session) == Liveness::Alive)
+            || self.world.is_open(&binding.session)
+    }
+}

@@ -1,0 +1,181 @@
+//! `hailer teammate` and `hailer wake`: the two ways to have mail start runs.
+
+use std::ffi::OsString;
+use std::os::fd::AsFd;
+use std::path::PathBuf;
+
+use hailer_core::Refusal;
+use hailer_core::role::Profile;
+use hailer_core::text::{count, list, visible};
+use hailer_ops::runs::{Choice, Enlist, Farewell, RunView, Teammate, TeammateView, Waking};
+use hailer_ops::{Hailer, Result};
+use serde_json::json;
+
+use super::context::{Context, parse, warn};
+use super::runs;
+use crate::interrupt;
+
+/// How a name is run.
+#[derive(clap::Args)]
+pub struct How {
+    /// claude, codex or opencode [default: the one that you are in, else spawn.client]
+    #[arg(long)]
+    client: Option<String>,
+    /// Run this shell line in place of a client: the message is its stdin, and its stdout is the answer
+    #[arg(long, value_name = "LINE", allow_hyphen_values = true, conflicts_with_all = ["client", "model"])]
+    cmd: Option<OsString>,
+    /// The client's model
+    #[arg(long)]
+    model: Option<String>,
+    /// The folder in which it runs [default: this one]
+    #[arg(long, allow_hyphen_values = true)]
+    dir: Option<PathBuf>,
+}
+
+impl How {
+    fn choice(self) -> Result<Choice> {
+        let Self { client, cmd, model, dir } = self;
+        Ok(Choice { client: parse(&client)?, command: cmd, model, folder: dir })
+    }
+}
+
+/// What senders can pick an agent by.
+#[derive(clap::Args)]
+pub struct Labels {
+    /// What it is for, for `send --role`
+    #[arg(long)]
+    role: Option<String>,
+    /// What it can do, for `send --capability`
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    capabilities: Vec<String>,
+}
+
+impl Labels {
+    pub fn profile(&self) -> Result<Profile> {
+        profile(&None, &self.role, &self.capabilities)
+    }
+}
+
+pub fn profile(team: &Option<String>, role: &Option<String>, can: &[String]) -> Result<Profile> {
+    let capabilities = can.iter().map(|capability| capability.parse()).collect::<Result<_>>()?;
+    Ok(Profile { team: parse(team)?, role: parse(role)?, capabilities })
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Its team, which is a room: each post there starts a run too
+    team: String,
+    /// [default: its role or team and a number, as in worker-1]
+    #[arg(long)]
+    name: Option<String>,
+    #[command(flatten)]
+    labels: Labels,
+    #[command(flatten)]
+    how: How,
+    /// The most runs that it has going at once; further mail waits [default: 1]
+    #[arg(long, value_name = "N")]
+    max_runs: Option<u32>,
+    /// Return once it stands by, and leave it running until `hailer stop NAME`
+    #[arg(long)]
+    bg: bool,
+}
+
+pub fn teammate(context: &Context, args: Args) -> Result<()> {
+    let enlist = Enlist {
+        team: args.team.parse()?,
+        name: parse(&args.name)?,
+        profile: args.labels.profile()?,
+        choice: args.how.choice()?,
+        max_runs: args.max_runs,
+    };
+    let (caller, mut hailer) = (context.caller()?, context.open()?);
+    // From before it has a name, so that it never ends without a tombstone.
+    let interrupted = interrupt::pipe()?;
+    let (teammate, view) =
+        hailer.enlist(&caller, &enlist).map_err(|refusal| refusal.so("nothing was started"))?;
+    withheld(&view).iter().for_each(warn);
+    if args.bg {
+        hailer.send_to_background(teammate)?;
+        return context
+            .print(&view, |view| format!("{}\nTo end it: hailer stop {}", text(view), view.name));
+    }
+    // Its work does not depend on anyone reading along.
+    context.print(&json!({ "standing_by": view }), |_| text(&view)).ok();
+    let tell =
+        &mut |run: &RunView| drop(context.print(&json!({ "run": run }), |_| runs::line(run)));
+    let farewell = hailer.stand_by(&teammate, interrupted.as_fd(), tell)?;
+    context.print(&json!({ "left": farewell }), |_| parting(&farewell))
+}
+
+/// The life of a teammate in the background.
+pub fn stand_by(
+    hailer: &mut Hailer,
+    take: impl FnOnce(&mut Hailer) -> Result<Teammate>,
+) -> Result<()> {
+    let interrupted = interrupt::pipe()?;
+    let teammate = take(hailer)?;
+    hailer.stand_by(&teammate, interrupted.as_fd(), &mut |_| {}).map(drop)
+}
+
+pub fn withheld(view: &TeammateView) -> Option<Refusal> {
+    let text = format!("left out, as it is more than you were given: {}", list(&view.withheld));
+    (!view.withheld.is_empty()).then(|| Refusal::new("flags_withheld", text))
+}
+
+pub fn text(view: &TeammateView) -> String {
+    format!(
+        "{} stands by ({}). Each message runs {} in {}, {} at a time.",
+        view.name,
+        view.profile,
+        view.client.map_or("its command", |client| client.as_str()),
+        visible(&view.folder),
+        view.max_runs,
+    )
+}
+
+pub fn parting(farewell: &Farewell) -> String {
+    let left = format!("{} has left, and its name is free.", farewell.name);
+    match farewell.runs_going.as_slice() {
+        [] => left,
+        runs => format!("{left} Still going: {}; `hailer runs cancel ID` ends one.", list(runs)),
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Wake {
+    /// The agent. With no other option it is run as its session was, and its conversation is resumed
+    name: String,
+    #[command(flatten)]
+    how: How,
+    /// Keep its mail for its return instead, whatever runs.wake_on_message says
+    #[arg(long, conflicts_with_all = ["client", "cmd", "model", "dir"])]
+    off: bool,
+}
+
+pub fn wake(context: &Context, args: Wake) -> Result<()> {
+    let (name, choice, mut hailer) = (args.name.parse()?, args.how.choice()?, context.open()?);
+    let waking = match args.off {
+        true => hailer.wake_off(&name),
+        false => hailer.wake_on(&context.caller()?, &name, &choice),
+    };
+    context.print(&waking.map_err(|refusal| refusal.so("nothing was changed"))?, waking_text)
+}
+
+pub fn waking_text(waking: &Waking) -> String {
+    let Waking { name, client, flags, waiting, .. } = waking;
+    let Some(folder) = &waking.folder else {
+        return format!("Mail to {name} starts no run; it is kept for its return.");
+    };
+    let what = match client {
+        Some(client) => format!("`{}`", [&[client.to_string()], &flags[..]].concat().join(" ")),
+        None => "its command".to_owned(),
+    };
+    let waiting = match waiting {
+        0 => String::new(),
+        _ => format!(" Waiting now: {}.", count(*waiting, "message")),
+    };
+    let text = format!(
+        "While nothing holds the name {name}, mail to it runs {what} in {folder}.{waiting}"
+    );
+    visible(&text).into_owned()
+}
