@@ -233,6 +233,21 @@ mod tests {
     }
 
     #[test]
+    fn moving_a_timer_is_no_change_worth_showing() {
+        let dir = tempfile::tempdir().unwrap();
+        let mut store = Store::open(&dir.path().join("store.db"), OPTIONS).unwrap();
+        for name in ["one", "two"] {
+            let (tx, now) = (store.write().unwrap(), hailer_core::Timestamp::UNIX_EPOCH);
+            tx.hasten_timer(crate::Job::Observe, 0, now, now).unwrap();
+            tx.set_timer(crate::Job::Observe, 0, Some(now), now).unwrap();
+            assert!(!tx.changed_more_than_timers());
+            tx.create_room(&name.parse().unwrap(), None).unwrap();
+            assert!(tx.changed_more_than_timers());
+            tx.commit().unwrap();
+        }
+    }
+
+    #[test]
     fn an_upgrade_behind_an_open_store_is_noticed() {
         let dir = tempfile::tempdir().unwrap();
         let path = dir.path().join("store.db");

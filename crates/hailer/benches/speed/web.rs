@@ -7,7 +7,7 @@ use hailer_core::timeline::{Doing, Shift};
 use hailer_core::wake::Route;
 use hailer_core::{Kind, MessageId, Priority, Timestamp};
 use hailer_store::{NewMessage, Options, Store};
-use hailer_testkit::Sealed;
+use hailer_testkit::{Sealed, StandIn};
 
 use crate::measure::Samples;
 use crate::web_client::Served;
@@ -76,11 +76,18 @@ pub fn run() {
         let [short, long] = samples.map(|samples| samples.quantile(0.5));
         println!("| `{path}` | {short:.1} | {long:.1} | {:.2} |", long / short);
     }
-    idle(&teams[1].1);
+    idle();
 }
 
-fn idle(page: &Served) {
+/// The daemon makes its rounds meanwhile, for a roster and a subscription.
+fn idle() {
     const WATCHED: Duration = Duration::from_secs(20);
+    let world = crate::world();
+    world.config("approve.subscribe = true");
+    let [lead, api] = ["lead", "api"].map(|name| StandIn::named(&world, name));
+    lead.hailer(["subscribe", "api"]).ok();
+    api.hailer(["roster", "enrol"]).ok();
+    let page = Served::start(world.hailer(["web", "0"]));
     let mut stream = page.stream("/");
     stream.until("Needs you");
     // Long enough for the look that follows a change, and for the thread that made it to leave.

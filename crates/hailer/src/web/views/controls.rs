@@ -5,7 +5,7 @@ use hailer_ops::schedule::ScheduleView;
 use hailer_ops::{Hailer, Result};
 use maud::{Markup, html};
 
-use super::parts::{self, age, hint, names};
+use super::parts::{self, age, names, panel};
 use super::{Main, Scene};
 use crate::cli::render::clock;
 
@@ -19,20 +19,6 @@ pub fn page(hailer: &mut Hailer, scene: &Scene) -> Result<Main> {
         }
     };
     Ok(Main::new("Controls", content))
-}
-
-/// `none` says how to get a first row.
-fn panel(title: &str, rows: impl IntoIterator<Item = Markup>, none: &str) -> Markup {
-    let rows: Vec<_> = rows.into_iter().collect();
-    html! {
-        section.panel id=(title.to_lowercase()) aria-label=(title) {
-            h2 { (title) }
-            ul.rows {
-                @if rows.is_empty() { li { p.soft { (hint(none)) } } }
-                @for row in rows { li { (row) } }
-            }
-        }
-    }
 }
 
 fn pause(scene: &Scene) -> Markup {

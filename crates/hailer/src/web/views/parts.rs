@@ -93,6 +93,20 @@ pub fn hint(text: &str) -> Markup {
     }
 }
 
+/// A titled list. `none` says how to get a first row.
+pub fn panel(title: &str, rows: impl IntoIterator<Item = Markup>, none: &str) -> Markup {
+    let rows: Vec<_> = rows.into_iter().collect();
+    html! {
+        section.panel id=(title.to_lowercase()) aria-label=(title) {
+            h2 { (title) }
+            ul.rows {
+                @if rows.is_empty() { li { p.soft { (hint(none)) } } }
+                @for row in rows { li { (row) } }
+            }
+        }
+    }
+}
+
 pub fn refusal(refusal: &Refusal) -> Markup {
     html! {
         div.empty {
