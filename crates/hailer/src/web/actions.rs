@@ -90,6 +90,7 @@ fn perform(hailer: &mut Hailer, action: &str, fields: &Fields) -> Result<String>
             let reached = hailer.nudge(human, &subject.parse()?, &Nudge::default())?;
             format!("Nudged {} by {}", reached.name, reached.route)
         }
+        "cancel" => format!("Run {subject}: {}", hailer.cancel_run(human, subject)?.state),
         "lift" => format!("{} can be woken again", hailer.lift(human, &subject.parse()?)?.name),
         "unschedule" => format!("Removed schedule {}", hailer.remove_schedule(subject)?.id),
         "pause" => hailer.pause(human).map(|_| "Paused: nobody is woken".to_owned())?,

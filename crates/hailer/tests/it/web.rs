@@ -117,6 +117,23 @@ fn an_answer_from_the_page_is_the_humans_and_clears_the_card() {
 }
 
 #[test]
+fn a_run_shows_who_started_it_and_can_be_cancelled() {
+    let world = crate::world();
+    script_name(&world, "lead");
+    let page = Served::start(world.hailer(["web", "0"]));
+    let mut stream = page.stream("/agents");
+    let _worker =
+        world.hailer(["teammate", "build", "--name", "slow", "--cmd", "sleep 600"]).spawn();
+    stream.until("agent-slow");
+    send(world.hailer(["--as", "lead", "send", "--to", "slow", "compile it"]));
+    stream.until(">Cancel</button>");
+    let shown = page.get("/agents/slow").body;
+    assert!(shown.contains("compile it") && shown.contains("lead → "), "{shown}");
+    let id = world.hailer(["runs"]).json()["runs"][0]["id"].as_str().unwrap().to_owned();
+    assert_eq!(page.post("cancel", &format!("subject={id}")).body, format!("Run {id}: cancelled"));
+}
+
+#[test]
 fn a_status_reaches_the_stream_by_the_hooks_alone() {
     let world = crate::world();
     world.config("daemon.autostart = false");

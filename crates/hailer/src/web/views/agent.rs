@@ -2,7 +2,7 @@
 
 use hailer_core::AgentName;
 use hailer_core::status::State;
-use hailer_core::text::visible;
+use hailer_core::text::{list, visible};
 use hailer_ops::terminal::Located;
 use hailer_ops::{Hailer, Result};
 use maud::{Markup, html};
@@ -10,11 +10,11 @@ use maud::{Markup, html};
 use super::agents::{badge, nudge, rosters, subscriptions, unread, whereabouts};
 use super::message::composer;
 use super::parts::{self, Icon, avatar, evidence, hint, state};
-use super::{Main, Scene};
+use super::{Main, Scene, runs};
 
 pub fn page(hailer: &mut Hailer, scene: &Scene, name: &AgentName) -> Result<Main> {
     let Some(located) = hailer.status(Some(name))?.pop() else {
-        return Ok(super::agents::page(scene));
+        return super::agents::page(hailer, scene);
     };
     let (agent, screen) = (&located.agent, hailer.screen(name, None));
     let own: Vec<_> = scene.board.subscriptions.iter().filter(|it| it.watcher == *name).collect();
@@ -42,6 +42,7 @@ pub fn page(hailer: &mut Hailer, scene: &Scene, name: &AgentName) -> Result<Main
                     }
                 }
                 (composer(scene, "to", name.as_str(), &format!("Write to {name}")))
+                (runs::latest(hailer, scene, Some(name))?)
             }
             div {
                 (facts(scene, &located))
@@ -74,6 +75,9 @@ fn facts(scene: &Scene, Located { agent, pane, .. }: &Located) -> Markup {
                     p { (offer.route) @if let Some(why) = &offer.closed { span.soft { " is closed: " (visible(why)) } } }
                 }
             }))
+            (fact("Team", html! { @if let Some(team) = &agent.work.profile.team { (parts::room(team)) } }))
+            (fact("Role", html! { (list(&agent.work.profile.role)) }))
+            (fact("Can do", html! { (list(&agent.work.profile.capabilities)) }))
             (fact("Unread", unread(agent)))
             (fact("Roster", rosters(scene, agent)))
             (fact("Rooms", html! { @for room in &agent.rooms { (parts::room(room)) " " } }))

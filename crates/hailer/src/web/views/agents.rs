@@ -6,18 +6,20 @@ use hailer_core::time::exact;
 use hailer_ops::agents::AgentView;
 use hailer_ops::board::POSTS_COUNTED;
 use hailer_ops::subscribe::{Standing, SubscriptionView};
+use hailer_ops::{Hailer, Result};
 use maud::{Markup, html};
 
 use super::parts::{self, Icon, avatar, evidence, state};
-use super::{Main, Scene};
+use super::{Main, Scene, runs};
 
-pub fn page(scene: &Scene) -> Main {
+pub fn page(hailer: &mut Hailer, scene: &Scene) -> Result<Main> {
     let agents = &scene.board.overview.agents;
     let content = html! {
         div.head { h1 { "Agents" } span.soft { (tally(agents)) } }
         @if agents.is_empty() { (nobody()) } @else { (table(scene)) }
+        (runs::latest(hailer, scene, None)?)
     };
-    Main::new("Agents", content)
+    Ok(Main::new("Agents", content))
 }
 
 pub fn section(scene: &Scene) -> Markup {
@@ -79,14 +81,15 @@ fn table(scene: &Scene) -> Markup {
 pub fn whereabouts(agent: &AgentView) -> Markup {
     html! {
         span.soft {
-            (agent.session.as_ref().map_or("no client", |session| session.client.as_str()))
+            (agent.session.as_ref().map(|it| it.client.as_str()).or(agent.work.runs_with).unwrap_or("no client"))
             " · this machine · " (parts::room(&agent.project))
+            @if !agent.work.lineage.is_empty() { br; "started by " (runs::lineage(agent)) }
         }
     }
 }
 
 pub fn nudge(scene: &Scene, agent: &AgentView) -> Markup {
-    html! { @if !agent.status.state.is_gone() { (scene.button("nudge", agent.name.as_str(), "Nudge", "")) } }
+    html! { @if !agent.status.state.is_gone() && agent.session.is_some() { (scene.button("nudge", agent.name.as_str(), "Nudge", "")) } }
 }
 
 fn route(agent: &AgentView) -> Markup {
@@ -94,6 +97,7 @@ fn route(agent: &AgentView) -> Markup {
         @match agent.routes.iter().find(|offer| offer.closed.is_none()) {
             _ if agent.hold.is_some() => { span.tag.warn { "held" } }
             Some(offer) => { (offer.route) }
+            None if agent.work.wakes_on_message => { "run" }
             None => { span.soft { "none" } }
         }
     }

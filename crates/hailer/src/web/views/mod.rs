@@ -11,6 +11,7 @@ mod message;
 mod needs;
 mod parts;
 mod rooms;
+mod runs;
 mod timeline;
 
 use std::time::Duration;
@@ -60,7 +61,7 @@ pub fn render(hailer: &mut Hailer, place: Result<Place>, access: Access) -> Resu
     let cards = needs::cards(&scene);
     let main = place.clone().and_then(|place| match place {
         Place::Overview => overview(hailer, &scene, &cards),
-        Place::Agents => Ok(agents::page(&scene)),
+        Place::Agents => agents::page(hailer, &scene),
         Place::Agent(name) => agent::page(hailer, &scene, &name),
         Place::Timeline(window) => timeline::page(hailer, &scene, window),
         Place::Controls => controls::page(hailer, &scene),
