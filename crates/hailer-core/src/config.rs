@@ -238,6 +238,20 @@ settings! {
     "approve.respawn" => approve_respawn: bool = false,
     /// Let agents take over another's subscriptions without asking.
     "approve.take_over" => approve_take_over: bool = false,
+    /// How often linked machines tell each other that they are there. After three silent beats a link is down.
+    "link.beat" => link_beat: Duration = secs(5),
+    /// How long a machine may be silent before its watchers are told that the link is lost.
+    "link.lost_after" => link_lost_after: Duration = secs(60),
+    /// The most events kept for one subscription of a machine that is cut off.
+    "link.events" => link_events: u32 = 500,
+    /// How long the subscriptions of a machine that is cut off last, and the broker keeps a frame.
+    "link.keep" => link_keep: Duration = mins(7 * 24 * 60),
+    /// How long the code of `link invite` works.
+    "link.invite" => link_invite: Duration = mins(10),
+    /// How long a command waits for another machine's answer.
+    "link.call" => link_call: Duration = secs(15),
+    /// How long `who` and `status` wait for it, before they show what it last said.
+    "link.glance" => link_glance: Duration = secs(2),
     /// Flush each commit to disk, so that a power cut loses nothing. Each write takes longer.
     "store.sync" => store_sync: bool = false,
     /// How long a command waits for a store that another process has locked.

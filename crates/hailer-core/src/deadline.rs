@@ -34,6 +34,8 @@ impl Pending {
             WakePlan::AwaitRun { why } if why.is_brief() => cap,
             WakePlan::AwaitRun { .. } => self.queued_at,
             WakePlan::AwaitTyping { why: None, .. } => cap,
+            // The other machine knows the cause, so it gets the time to report first.
+            WakePlan::OverLink { .. } => cap + config.link_lost_after,
             WakePlan::Ring { confirm_by, .. } | WakePlan::AwaitRing { confirm_by, .. } => {
                 (*confirm_by).clamp(self.deadline, cap)
             }

@@ -90,7 +90,7 @@ pub fn compose(unread: Unread, limit: usize, now: Timestamp) -> Delivery {
     let answer = how(
         |message| {
             matches!(message.kind, Kind::Chat | Kind::Question)
-                && message.from != AgentName::script()
+                && message.from.local() != AgentName::script()
         },
         ANSWER,
     );

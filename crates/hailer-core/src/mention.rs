@@ -33,10 +33,11 @@ fn mention_at(prose: &str, at: usize) -> Option<AgentName> {
         return None;
     }
     let rest = &prose[at + 1..];
-    let (name, after) = rest.split_at(rest.find(|c| !is_name_char(c)).unwrap_or(rest.len()));
+    let end = rest.find(|c| !is_name_char(c) && c != '@').unwrap_or(rest.len());
+    let (name, after) = rest.split_at(end);
     // Nor is a scoped package (@types/node) or a decorator (@cache(1)).
     let is_path = after.starts_with('/') && after[1..].starts_with(is_name_char);
-    if is_path || after.starts_with(['(', '@']) {
+    if is_path || after.starts_with('(') || name.starts_with('@') {
         return None;
     }
     name.trim_end_matches(['.', '-']).parse().ok()
@@ -128,6 +129,7 @@ mod tests {
     fn a_mention_is_found_among_punctuation() {
         assert_eq!(tags("@API, then (@web) and @db-1. Again @api!"), "api, web, db-1");
         assert_eq!(tags("@a/@b"), "a");
+        assert_eq!(tags("ask @api@box."), "api@box");
         assert_eq!(tags("请@api看看"), "api");
         assert_eq!(tags("[@TeamMember:Code Review:6f1c-9ab2] look"), "code-review");
     }

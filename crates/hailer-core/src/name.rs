@@ -33,8 +33,18 @@ pub(crate) fn check(text: &str, sigil: char, what: &str) -> Result<String, Refus
         .hint(format!("use up to {LONGEST} of a-z, 0-9, '-', '_' and '.', as in 'api-tests'")))
 }
 
+/// `api`, or `api@box` for an agent on another machine.
+fn check_agent(text: &str, sigil: char, what: &str) -> Result<String, Refusal> {
+    match text.trim().rsplit_once('@').filter(|(name, _)| !name.is_empty() && *name != "@") {
+        Some((name, machine)) => {
+            Ok(format!("{}@{}", check(name, sigil, what)?, machine.parse::<MachineName>()?))
+        }
+        None => check(text, sigil, what),
+    }
+}
+
 macro_rules! name {
-    ($(#[$meta:meta])* $type:ident, $sigil:literal, $what:literal) => {
+    ($(#[$meta:meta])* $type:ident, $check:ident, $sigil:literal, $what:literal) => {
         $(#[$meta])*
         #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
         pub struct $type(String);
@@ -49,7 +59,7 @@ macro_rules! name {
             type Err = Refusal;
 
             fn from_str(text: &str) -> Result<Self, Refusal> {
-                check(text, $sigil, $what).map(Self)
+                $check(text, $sigil, $what).map(Self)
             }
         }
 
@@ -69,11 +79,23 @@ macro_rules! name {
 
 name!(
     /// An agent, or one of the reserved senders: `human`, `hailer` and `script`.
-    AgentName, '@', "an agent"
+    AgentName,
+    check_agent,
+    '@', "an agent"
 );
 name!(
     /// A room, without its `#`.
-    RoomName, '#', "a room"
+    RoomName,
+    check,
+    '#',
+    "a room"
+);
+name!(
+    /// A machine, as those that are linked to it know it.
+    MachineName,
+    check,
+    '@',
+    "a machine"
 );
 
 impl AgentName {
@@ -90,6 +112,34 @@ impl AgentName {
     /// A caller with no identity and no terminal.
     pub fn script() -> Self {
         Self("script".to_owned())
+    }
+
+    /// The machine of `name@machine`.
+    pub fn machine(&self) -> Option<MachineName> {
+        self.0.split_once('@').map(|(_, machine)| MachineName(machine.to_owned()))
+    }
+
+    pub fn is_remote(&self) -> bool {
+        self.0.contains('@')
+    }
+
+    /// The name as its own machine knows it.
+    #[must_use]
+    pub fn local(&self) -> Self {
+        Self(self.0.split('@').next().unwrap_or_default().to_owned())
+    }
+
+    /// The agent of this name on that machine.
+    #[must_use]
+    pub fn on(&self, machine: &MachineName) -> Self {
+        Self(format!("{}@{machine}", self.local()))
+    }
+
+    /// `api.box` for `api@box`: how a machine names a third one's agent, for whom it cannot speak.
+    #[must_use]
+    pub fn hearsay(&self) -> Self {
+        let joined = self.0.replace('@', ".");
+        Self(crate::text::prefix(&joined, LONGEST).trim_end_matches(['-', '.']).to_owned())
     }
 
     pub fn is_human(&self) -> bool {
@@ -136,6 +186,17 @@ mod tests {
     fn case_and_sigil_do_not_matter() {
         assert_eq!("@API".parse::<AgentName>().unwrap().as_str(), "api");
         assert_eq!("#Db-Migration".parse::<RoomName>().unwrap().as_str(), "db-migration");
+    }
+
+    #[test]
+    fn a_name_may_carry_one_machine() {
+        let name: AgentName = "@API@Build-Box".parse().unwrap();
+        assert_eq!((name.as_str(), name.local().as_str()), ("api@build-box", "api"));
+        assert_eq!(name.machine().unwrap().as_str(), "build-box");
+        assert!(!"human@box".parse::<AgentName>().unwrap().is_human());
+        for text in ["api@", "a@b@c", "@@box", "api@../up"] {
+            assert_eq!(text.parse::<AgentName>().unwrap_err().code, "bad_name", "{text}");
+        }
     }
 
     #[test]

@@ -50,10 +50,12 @@ words! {
         Heartbeat = "heartbeat",
         /// A headless run that hailer keeps.
         Run = "run",
+        /// The link to its machine.
+        Link = "link",
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, serde::Deserialize)]
 pub struct Status {
     pub state: State,
     pub source: Source,

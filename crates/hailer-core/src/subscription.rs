@@ -8,13 +8,13 @@ use std::time::Duration;
 use regex::bytes::{Regex, RegexBuilder};
 use serde::{Serialize, Serializer};
 
-pub use vigil::{Finding, Vigil};
+pub use vigil::{Finding, Relay, Vigil};
 
 use crate::event::EventKind;
 use crate::pacing::Hours;
 use crate::text::{excerpt, list, quoted};
 use crate::time::exact;
-use crate::{AgentName, Config, Refusal};
+use crate::{AgentName, Config, MachineName, Refusal};
 
 /// A shorter interval would only keep the daemon busy.
 const SHORTEST: Duration = Duration::from_secs(1);
@@ -23,6 +23,9 @@ const SHORTEST: Duration = Duration::from_secs(1);
 pub struct Terms {
     /// Every agent but the watcher and `exclude`, later ones included.
     pub all: bool,
+    /// The machine whose agents are meant, unless it is this one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub machine: Option<MachineName>,
     pub agents: Vec<AgentName>,
     pub exclude: Vec<AgentName>,
     /// With none, [`EventKind::DEFAULT`].
@@ -77,7 +80,7 @@ impl Terms {
             bad(&why, "use --all, or several subscriptions")
         } else if self.agents.contains(watcher) {
             bad("nobody watches themselves", "name other agents; --all leaves you out")
-        } else if self.agents.iter().any(AgentName::is_human) {
+        } else if self.agents.iter().any(|name| name.local().is_human()) {
             bad("the human has no session to watch", "name agents; `hailer who` lists them")
         } else if self.tz.is_some() && self.quiet_hours.is_none() {
             bad("--tz goes with --quiet-hours", "add --quiet-hours HH:MM-HH:MM, or leave it out")
@@ -101,9 +104,12 @@ impl Terms {
         self.kinds().contains(&kind)
     }
 
+    /// Another machine's agents are covered there, by its half of the subscription.
     pub fn covers(&self, watcher: &AgentName, agent: &AgentName) -> bool {
         let listed = |names: &[AgentName]| names.contains(agent);
-        agent != watcher && if self.all { !listed(&self.exclude) } else { listed(&self.agents) }
+        agent != watcher
+            && self.machine.is_none()
+            && if self.all { !listed(&self.exclude) } else { listed(&self.agents) }
     }
 
     /// True if telling of such an event ends the subscription. With a pattern, only a match does.
@@ -112,10 +118,13 @@ impl Terms {
     }
 
     pub fn whom(&self) -> String {
+        let on = self.machine.as_ref().map(|it| format!(" on {it}")).unwrap_or_default();
         match (self.all, self.exclude.as_slice()) {
             (false, _) => list(&self.agents),
-            (true, []) => "ALL agents, later ones included".to_owned(),
-            (true, except) => format!("ALL agents, later ones included, except {}", list(except)),
+            (true, []) => format!("ALL agents{on}, later ones included"),
+            (true, except) => {
+                format!("ALL agents{on}, later ones included, except {}", list(except))
+            }
         }
     }
 

@@ -6,14 +6,14 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::Config;
 use crate::budget::{Allowance, Hold};
 use crate::deadline::Pending;
 use crate::run::Delay;
-use crate::status::{State, Status};
+use crate::status::{Source, State, Status};
 use crate::text::count;
 use crate::time::between;
 use crate::typing::Typing;
+use crate::{Config, MachineName};
 
 words! {
     /// A way to wake a session.
@@ -36,7 +36,7 @@ words! {
 }
 
 /// One rung of an agent's ladder.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, serde::Deserialize)]
 pub struct Offer {
     pub route: Route,
     /// Why it cannot be used, if it cannot.
@@ -121,6 +121,18 @@ pub enum WakePlan {
         why: Option<String>,
         at: Timestamp,
     },
+    /// Its own machine rings it, and reports back. `status` is what that last said of it.
+    OverLink {
+        machine: MachineName,
+        status: Status,
+        /// Its mail starts runs there.
+        runs: bool,
+        #[serde(skip)]
+        hopeful: bool,
+    },
+    LinkDown {
+        why: String,
+    },
     Held(Hold),
     /// It is supervised and has hit a usage limit, so a turn would only fail.
     Limited {
@@ -199,6 +211,16 @@ fn patience(mail: &[Pending], config: &Config) -> Duration {
 }
 
 impl WakePlan {
+    /// The plan for an agent on a machine whose link is up.
+    pub fn over_link(machine: MachineName, agent: &Observed) -> Self {
+        let status = agent.status.clone();
+        // A name with no session may be a script's, between two waits.
+        let is_gone = status.state.is_gone() && status.source != Source::Registry;
+        let runs = agent.open_routes().any(|route| route == Route::Run);
+        let hopeful = runs || !(is_gone || status.state == State::Waiting);
+        Self::OverLink { machine, status, runs, hopeful }
+    }
+
     /// When to plan again even if nothing is heard from the agent.
     pub fn look_again(
         &self,
@@ -217,6 +239,9 @@ impl WakePlan {
             Self::AwaitTyping { .. } => Some(now + config.wake_recheck),
             Self::Held(hold) => hold.until,
             Self::Limited { until } => Some(*until),
+            Self::OverLink { .. } | Self::LinkDown { .. } => {
+                mail.iter().any(|mail| !mail.reported).then(|| now + config.link_beat)
+            }
             Self::NoRoute { .. } => mail.iter().any(|mail| !mail.reported).then_some(soon),
             Self::Unanswered { retry_at, .. } => *retry_at,
             Self::LeaveToWait | Self::Paused | Self::Gone { .. } => None,
@@ -254,6 +279,9 @@ impl WakePlan {
             }
             Self::LeaveToWait => "its wait has not returned".to_owned(),
             Self::Paused => "hailer is paused".to_owned(),
+            Self::OverLink { status, hopeful: false, .. } => format!("it is {status}"),
+            Self::OverLink { machine, .. } => format!("{machine} has not reported it delivered"),
+            Self::LinkDown { why } => format!("link down ({why})"),
             Self::Gone { status } => format!("it is {status}"),
             Self::NoRoute { why } => format!("it cannot be woken: {why}"),
             Self::Unanswered { route, error: Some(error), .. } => {
@@ -269,6 +297,7 @@ impl WakePlan {
     pub fn is_hopeful(&self) -> bool {
         use WakePlan::{AwaitRing, AwaitTurnEnd, LeaveToHook, Ring};
         matches!(self, LeaveToHook | AwaitTurnEnd | Ring { .. } | AwaitRing { .. })
+            || matches!(self, Self::OverLink { hopeful: true, .. })
             || matches!(self, Self::LeaveToWait | Self::AwaitTyping { why: None, .. })
             || matches!(self, Self::AwaitRun { why } if why.is_brief())
     }
@@ -280,6 +309,18 @@ impl fmt::Display for WakePlan {
             Self::LeaveToHook => f.write_str("busy; gets it after its current tool call"),
             Self::LeaveToWait => f.write_str("waiting for mail; its wait returns this"),
             Self::Paused => f.write_str("not rung, as hailer is paused; mail kept"),
+            Self::OverLink { machine, runs: true, .. } => {
+                write!(f, "sent to {machine}, where it starts a run")
+            }
+            Self::OverLink { machine, status, .. } if status.state.is_gone() => {
+                write!(f, "sent to {machine}, which keeps it for the name: it is {status}")
+            }
+            Self::OverLink { machine, status, .. } => {
+                write!(f, "sent to {machine}, which wakes it; it is {}", status.state)
+            }
+            Self::LinkDown { .. } => {
+                write!(f, "{}; mail kept until the link is back", self.cause())
+            }
             Self::AwaitTurnEnd => f.write_str("ending its turn; will be rung once it is idle"),
             Self::Ring { route: Route::Run, .. }
             | Self::AwaitRing { route: Route::Run, .. }

@@ -54,6 +54,8 @@ pub struct Caller {
     pub run: Option<RunId>,
     /// It has a terminal, and no client among its ancestors.
     pub is_person: bool,
+    /// It is on another machine, and `acting_as` is its name here. Only the link sets this.
+    pub over_link: bool,
     pub cwd: PathBuf,
 }
 
@@ -83,6 +85,7 @@ impl Caller {
             in_subagent,
             run: crate::headless::told_run(),
             is_person,
+            over_link: false,
             cwd,
         })
     }

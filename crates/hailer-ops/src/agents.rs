@@ -15,6 +15,7 @@ use hailer_store::Agent;
 use serde::Serialize;
 
 use crate::identity::{named, require_human};
+use crate::link::{self, Ask};
 use crate::runs::{Runner, WorkView};
 use crate::subscribe::Watching;
 use crate::{Hailer, Result};
@@ -65,6 +66,10 @@ pub struct Lifted {
 impl Hailer {
     /// Does I/O, so it is never called under the write lock.
     pub(crate) fn observe(&mut self, agent: &Agent) -> Result<Seen> {
+        if agent.id.is_remote() {
+            let observed = link::observed(&self.store.read()?, agent, self.world.now())?;
+            return Ok(Seen { binding: None, stamp: None, observed, runner: None });
+        }
         let seen = self.observe_session(agent)?;
         self.with_runs(agent, seen)
     }
@@ -131,12 +136,13 @@ impl Hailer {
     }
 
     pub(crate) fn view(&mut self, agent: Agent) -> Result<AgentView> {
+        let id = agent.id;
         let seen = self.observe(&agent)?;
         let session = seen.binding.map(|binding| binding.session);
         let work = self.work_view(&agent)?;
         let (now, tx) = (self.world.now(), self.store.read()?);
         let gone = session.as_ref().filter(|_| seen.observed.status.state.is_gone());
-        Ok(AgentView {
+        let view = AgentView {
             resume_with: gone
                 .and_then(|gone| Some(adapter(gone.key.client)?.launch(&gone.key.id).join(" "))),
             cwd: session.as_ref().map(|session| session.cwd.display().to_string()),
@@ -151,9 +157,11 @@ impl Hailer {
             watching: Watching::of(&tx, &agent)?,
             project: agent.project.name,
             name: agent.name,
-        })
+        };
+        if id.is_remote() { link::as_listed(&tx, id, view) } else { Ok(view) }
     }
 
+    /// The agents of this machine.
     pub fn who(&mut self) -> Result<Vec<AgentView>> {
         let agents = self.store.read()?.agents()?;
         agents.into_iter().map(|agent| self.view(agent)).collect()
@@ -162,6 +170,10 @@ impl Hailer {
     /// Ends the hold on an agent's wakes, and gives it a whole budget.
     pub fn lift(&mut self, caller: &Caller, name: &AgentName) -> Result<Lifted> {
         require_human(caller, "lift a hold")?;
+        if let Some((machine, there)) = self.afar(name)? {
+            let was_held = self.call(&machine, Some(caller), Ask::Lift(there))?;
+            return Ok(Lifted { name: name.clone(), was_held });
+        }
         let lifted = self.write(|work| {
             let agent = named(work, name)?;
             work.lift_hold(agent.id)?;

@@ -2,7 +2,7 @@
 
 use hailer_core::subscription::Terms;
 use hailer_core::text::{count, quoted};
-use hailer_core::{AgentName, Refusal, Timestamp};
+use hailer_core::{AgentName, MachineName, Refusal, Timestamp};
 use hailer_host::identity::Caller;
 use hailer_store::{Agent, AgentId, Approval, Job, Subscription, Tx};
 use serde::Serialize;
@@ -101,26 +101,33 @@ fn view(tx: &Tx, request: &Approval) -> Result<ApprovalView> {
     Ok(ApprovalView { id: request.id.clone(), agent, asked_at: request.asked_at, request: text })
 }
 
-fn grant(agent: &Agent, approval: &str, all: bool) -> String {
-    format!("{} may watch {}, by {approval}", agent.name, if all { "all" } else { "by name" })
+fn grant(agent: &Agent, approval: &str, all: bool, machine: Option<&MachineName>) -> String {
+    let on = machine.map(|machine| format!(" on {machine}")).unwrap_or_default();
+    format!("{} may watch {}{on}, by {approval}", agent.name, if all { "all" } else { "by name" })
 }
 
 impl Work<'_> {
     /// True if the config or the human has allowed it, or the agent spawned all whom it names. Leave to
-    /// watch all covers watching by name.
+    /// watch all covers watching by name, and each machine takes its own.
     pub(crate) fn may_watch(&self, agent: &Agent, terms: &Terms) -> Result<bool> {
-        let all = terms.all;
+        let (all, machine) = (terms.all, terms.machine.as_ref());
         let by_name =
             || self.config.approve_subscribe || self.started_all(&agent.name, &terms.agents);
         if self.config.approve_subscribe_all || (!all && by_name()) {
             return Ok(true);
         }
-        let proven = |id: &str, all| self.home.is_granted(&grant(agent, id, all));
+        let proven = |id: &str, all| self.home.is_granted(&grant(agent, id, all, machine));
         Ok(self.grants(agent.id)?.iter().any(|id| proven(id, true) || (!all && proven(id, false))))
     }
 
-    pub(crate) fn allow_watching(&self, agent: &Agent, approval: &str, all: bool) -> Result<()> {
-        self.home.prove_grant(&grant(agent, approval, all))?;
+    pub(crate) fn allow_watching(
+        &self,
+        agent: &Agent,
+        approval: &str,
+        all: bool,
+        machine: Option<&MachineName>,
+    ) -> Result<()> {
+        self.home.prove_grant(&grant(agent, approval, all, machine))?;
         Ok(self.add_grant(agent.id, approval)?)
     }
 
@@ -149,12 +156,14 @@ impl Work<'_> {
 
     /// Does what was asked, starts whatever else the grant covers, and says so for the agent.
     fn approve(&self, agent: &Agent, request: &Approval) -> Result<String> {
-        let all = at_stake(self, request)?.iter().any(|it| it.terms.all);
+        let stake = at_stake(self, request)?;
         let mut done = Vec::new();
         if let Some(old) = request.take_over {
             done.push(self.take_over(agent, &self.agent(old)?)?);
         }
-        self.allow_watching(agent, &request.id, all)?;
+        for it in &stake {
+            self.allow_watching(agent, &request.id, it.terms.all, it.terms.machine.as_ref())?;
+        }
         for it in self.subscriptions_of(agent.id)? {
             if it.pending && self.may_watch(agent, &it.terms)? {
                 done.push(format!("Subscription {} watches {}.", it.id, it.terms.whom()));

@@ -38,7 +38,7 @@ pub fn keep(
 pub struct DaemonStatus {
     pub running: bool,
     pub pid: Option<u32>,
-    /// True if a timer is set, a live session is bound or somebody watches.
+    /// True if a timer is set, a live session is bound, somebody watches or a machine is linked.
     pub needed: bool,
     pub timers: usize,
     pub next_due: Option<Timestamp>,
@@ -95,7 +95,8 @@ impl Hailer {
     pub fn daemon_is_needed(&mut self) -> Result<bool> {
         let (now, tx) = (self.world.now(), self.store.read()?);
         let has_timer = tx.timers(now)?.iter().any(|timer| timer.job != Job::Observe);
-        if has_timer || self.home.has_listener(Topic::Events) {
+        let is_linked = || self.home.book().is_ok_and(|book| book.in_use(now).next().is_some());
+        if has_timer || self.home.has_listener(Topic::Events) || is_linked() {
             return Ok(true);
         }
         let bindings = tx.open_bindings()?;

@@ -89,6 +89,7 @@ pub fn diagnose(home: &Home, cwd: &Path, world: Rc<dyn World>) -> Diagnosis {
                 checked.unwrap_or_else(|error| vec![found(Level::Fault, error)])
             };
             add("daemon", or_fault(hailer.check_daemon().map(|finding| vec![finding])));
+            add("links", or_fault(hailer.check_links_are_up()));
             add(
                 "agents",
                 or_fault(hailer.who().map(|agents| agents.iter().map(check_agent).collect())),

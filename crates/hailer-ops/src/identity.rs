@@ -39,6 +39,13 @@ impl Me {
                 return Err(Refusal::new("reserved_name", format!("nobody can act as '{name}'"))
                     .hint("the human runs hailer in a terminal of their own, with no --as"));
             }
+            if name.is_remote() && !caller.over_link {
+                return Err(Refusal::new(
+                    "remote_name",
+                    format!("nobody here can act as '{name}'"),
+                )
+                .hint("an agent acts on its own machine"));
+            }
             return Ok(known(named(tx, name)?, Basis::Override));
         }
         if caller.is_person {
@@ -90,6 +97,7 @@ pub(crate) fn nameless(caller: &Caller) -> Refusal {
 pub(crate) fn named(tx: &Tx, name: &AgentName) -> Result<Agent> {
     match tx.agent_named(name)? {
         Some(agent) => Ok(agent),
+        None if name.is_remote() => crate::link::named(tx, name),
         None => Err(unknown(&tx.agents()?, name)),
     }
 }

@@ -13,6 +13,7 @@ pub mod history;
 pub mod hook;
 pub mod identity;
 mod lineage;
+pub mod link;
 mod made_up;
 mod notice;
 pub mod overview;

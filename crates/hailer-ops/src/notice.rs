@@ -11,7 +11,7 @@ use hailer_host::home::signal::Topic;
 use hailer_store::{Agent, AgentId, NewMessage, Room};
 
 use crate::work::Work;
-use crate::{Result, rooms};
+use crate::{Result, link, rooms};
 
 /// A message from hailer itself.
 pub(crate) struct Notice<'a> {
@@ -47,12 +47,15 @@ pub(crate) enum Silence<'a> {
     TurnFailed(&'a str),
     /// The session that had it is gone, and it is queued again.
     SessionGone(&'a str),
+    /// The recipient's machine gives this cause.
+    Afar { cause: &'a str, sequel: &'static str },
 }
 
 impl Silence<'_> {
     fn cause(&self) -> String {
         match self {
             Self::Unheard(plan) => plan.cause(),
+            Self::Afar { cause, .. } => (*cause).to_owned(),
             Self::TurnFailed(why) => format!("its turn failed before the model acted ({why})"),
             Self::SessionGone(status) => format!("it was handed the mail and is now {status}"),
         }
@@ -61,6 +64,7 @@ impl Silence<'_> {
     fn sequel(&self) -> &'static str {
         match self {
             Self::Unheard(_) | Self::SessionGone(_) => "The mail stays queued; do not resend it.",
+            Self::Afar { sequel, .. } => sequel,
             Self::TurnFailed(_) => "Nothing will happen until its next turn.",
         }
     }
@@ -73,6 +77,32 @@ impl Work<'_> {
         for &seq in seqs {
             let mut message = self.message(seq)?;
             message.text = excerpt(&message.text, 50);
+            // Its sender's machine tells of it, so that nobody hears twice. Cut off, this one tells the human.
+            if let Some(machine) =
+                self.receipt_link(seq, agent.id)?.filter(|_| !agent.id.is_remote())
+            {
+                self.mark_reported(seq, agent.id, &silence.cause(), self.now)?;
+                self.signal(Topic::Agent(agent.id.0));
+                let priority = message.priority;
+                if priority != Priority::Normal && link::down(self, &machine, self.now)?.is_some() {
+                    let text = format!(
+                        "Unheard: {} has not heard {}'s message {} ({:?}). Cause: {}. {machine} cannot be told: link down.",
+                        agent.name,
+                        message.from,
+                        message.id,
+                        message.text,
+                        silence.cause(),
+                    );
+                    let room = rooms::existing(self, &message.room)?;
+                    let notice = Notice {
+                        priority,
+                        caused_by: Some(&message.id),
+                        ..Notice::new(&room, &text)
+                    };
+                    self.notice(&notice, [AgentId::HUMAN])?;
+                }
+                continue;
+            }
             by_sender.entry(message.from.clone()).or_default().push(message);
         }
         for (sender, messages) in by_sender {

@@ -32,13 +32,14 @@ pub struct Pong {
 impl Hailer {
     pub fn ping(&mut self, caller: &Caller, name: &AgentName, timeout: Duration) -> Result<Pong> {
         let start = Instant::now();
+        self.learn(std::slice::from_ref(name), true);
         let tx = self.store.read()?;
         let agent = named(&tx, name)?;
         let is_own = tx
             .binding(agent.id)?
             .is_some_and(|binding| Some(&binding.session.key) == caller.session.as_ref());
         drop(tx);
-        if is_own || name.is_human() {
+        if is_own || name.local().is_human() {
             return Err(Refusal::new(
                 "bad_ping",
                 "a ping cannot reach the human, nor the session that waits for it",

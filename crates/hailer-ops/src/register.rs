@@ -10,6 +10,7 @@ use hailer_store::{Agent, Job, Room};
 use serde::Serialize;
 
 use crate::identity::{Me, named};
+use crate::link::Ask;
 use crate::notice::Notice;
 use crate::rooms::Project;
 use crate::work::Work;
@@ -53,6 +54,13 @@ impl Hailer {
         folder: &Path,
         takeover: bool,
     ) -> Result<Registered> {
+        if name.is_remote() {
+            return Err(Refusal::new(
+                "bad_name",
+                format!("'{name}' names an agent on another machine"),
+            )
+            .hint("register a plain name; linked machines add this one's by themselves"));
+        }
         if name.is_reserved() {
             return Err(reserved(name));
         }
@@ -124,6 +132,10 @@ impl Hailer {
         caller: &Caller,
         name: Option<&AgentName>,
     ) -> Result<Unregistered> {
+        if let Some((machine, there)) = name.map(|name| self.afar(name)).transpose()?.flatten() {
+            let unread = self.call(&machine, Some(caller), Ask::Unregister(there.clone()))?;
+            return Ok(Unregistered { name: there.on(&machine), unread });
+        }
         let mut ousted = None;
         let gone = self.write(|work| {
             let agent = name.map_or_else(|| Me::member(work, caller), |name| named(work, name))?;

@@ -17,7 +17,7 @@ use serde::Serialize;
 use crate::identity::{self, Me, named};
 use crate::rooms::{self, Project, own_project};
 use crate::work::Work;
-use crate::{Hailer, Result, history};
+use crate::{Hailer, Result, history, link};
 
 #[derive(Debug, Clone)]
 pub struct Draft {
@@ -85,7 +85,7 @@ pub struct Recipient {
 impl Hailer {
     /// Once this returns `Ok` the message is committed; any later trouble is only a warning.
     pub fn send(&mut self, caller: &Caller, draft: &Draft) -> Result<Sent> {
-        let followed = self.follow_own_parcels(caller);
+        let followed = self.follow_own_parcels(caller).and_then(|()| self.check_links(draft));
         let live = followed.and_then(|()| self.live_for(caller, draft));
         let stored = live.and_then(|live| self.write(|work| work.send(caller, draft, &live)));
         let (mut sent, addressed) = stored.map_err(|refusal| refusal.so("nothing was sent"))?;
@@ -116,6 +116,9 @@ impl Hailer {
                 )
                 .hint("start `hailer daemon run` outside any sandbox")
             }));
+        }
+        if sent.post || sent.recipients.iter().any(|recipient| recipient.name.is_remote()) {
+            self.keep_link();
         }
         Ok(sent)
     }
@@ -258,7 +261,9 @@ impl Work<'_> {
         if parent.from == me.name {
             return parent.to.iter().map(|name| named(self, name)).collect();
         }
-        if parent.from.is_reserved() && !parent.from.is_human() {
+        let sender = parent.from.local();
+        let is_hearsay = parent.from.is_remote() && self.agent_ever_named(&parent.from)?.is_none();
+        if is_hearsay || (sender.is_reserved() && !sender.is_human()) {
             let text = format!(
                 "'{}' has no inbox, so this answer is only posted to #{}",
                 parent.from, parent.room
@@ -306,6 +311,12 @@ impl Work<'_> {
         for name in mention::mentions(text).into_iter().filter(|name| *name != me.name) {
             match self.agent_named(&name)? {
                 Some(agent) => tagged.push(agent),
+                // Such as an address in a social network.
+                None if !link::is_linked(self, &name)? => {}
+                None if name.is_remote() => match named(self, &name) {
+                    Ok(agent) => tagged.push(agent),
+                    Err(_) => strangers.push(name),
+                },
                 None => strangers.push(name),
             }
         }

@@ -165,6 +165,12 @@ impl Work<'_> {
         if self.paused()?.is_some() {
             return Ok(Some(WakePlan::Paused));
         }
+        if let Some(machine) = agent.name.machine() {
+            return Ok(Some(match crate::link::down(self, &machine, self.now)? {
+                Some(why) => WakePlan::LinkDown { why },
+                None => WakePlan::over_link(machine, &seen.observed),
+            }));
+        }
         // A ring for mail that has since been withdrawn may still be on its way.
         let since = agent.collected_at.max(oldest.pending.queued_at - self.config.wake_turn_end);
         let rings = self.rings(agent.id, since)?;

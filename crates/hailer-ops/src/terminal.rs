@@ -19,6 +19,7 @@ use serde::Serialize;
 
 use crate::agents::{AgentView, Seen};
 use crate::identity::{Me, named};
+use crate::link::Ask;
 use crate::{Hailer, Result};
 
 /// How long a caller waits for the daemon, or another caller, to finish a line.
@@ -59,10 +60,12 @@ pub struct Nudge {
 impl Hailer {
     /// One agent or all, each with its pane.
     pub fn status(&mut self, name: Option<&AgentName>) -> Result<Vec<Located>> {
+        self.learn(name.map(std::slice::from_ref).unwrap_or_default(), true);
+        let remote = if name.is_none() { self.remote_agents()? } else { Vec::new() };
         let tx = self.store.read()?;
         let agents = match name {
             Some(name) => vec![session_holder(named(&tx, name)?)?],
-            None => tx.agents()?,
+            None => tx.agents()?.into_iter().chain(remote).collect(),
         };
         drop(tx);
         let locate = |agent: Agent| {
@@ -83,12 +86,22 @@ impl Hailer {
 
     /// The agent's proven pane, for the person to be taken to.
     pub fn pane(&mut self, name: &AgentName) -> Result<Pane> {
+        if let Some((machine, there)) = self.afar(name)? {
+            return Err(Refusal::new("remote_name", format!("{name}'s terminal is on {machine}"))
+                .hint(format!(
+                    "run `hailer attach {there}` there, or `hailer screen {name}` here"
+                )));
+        }
         let (_, seen) = self.find(name)?;
         Ok(prove(name, live(name, &seen)?.session)?.pane().clone())
     }
 
     /// The visible screen, or the last `lines` of it and of what has scrolled off.
     pub fn screen(&mut self, name: &AgentName, lines: Option<usize>) -> Result<Snapshot> {
+        if let Some((machine, there)) = self.afar(name)? {
+            let lines = self.call(&machine, None, Ask::Screen(there, lines))?;
+            return Ok(Snapshot { name: name.clone(), pane: None, lines });
+        }
         let (_, seen) = self.find(name)?;
         let job = seen
             .target()
@@ -107,10 +120,18 @@ impl Hailer {
 
     /// Puts text in the agent's input box, and does not submit it.
     pub fn type_text(&mut self, name: &AgentName, text: &Line) -> Result<Reached> {
+        if let Some((machine, there)) = self.afar(name)? {
+            let route = self.call(&machine, None, Ask::Type(there, text.as_str().to_owned()))?;
+            return Ok(Reached { name: name.clone(), route, pane: None });
+        }
         self.write_each(name, &[Input::Text(text.as_str())])
     }
 
     pub fn press(&mut self, name: &AgentName, keys: &[Key]) -> Result<Reached> {
+        if let Some((machine, there)) = self.afar(name)? {
+            let route = self.call(&machine, None, Ask::Keys(there, keys.to_vec()))?;
+            return Ok(Reached { name: name.clone(), route, pane: None });
+        }
         self.write_each(name, &keys.iter().map(|&key| Input::Key(key, 1)).collect::<Vec<_>>())
     }
 
@@ -134,6 +155,12 @@ impl Hailer {
 
     /// Starts a turn now, with no mail, receipt or retry. It counts against the agent's wake budget.
     pub fn nudge(&mut self, caller: &Caller, name: &AgentName, nudge: &Nudge) -> Result<Reached> {
+        if let Some((machine, there)) = self.afar(name)? {
+            let text = nudge.text.as_ref().map(|line| line.as_str().to_owned());
+            let ask = Ask::Nudge { name: there, text, force: nudge.force, typed: nudge.typed };
+            let route = self.call(&machine, Some(caller), ask)?;
+            return Ok(Reached { name: name.clone(), route, pane: None });
+        }
         let (agent, seen) = self.find(name).map_err(untyped)?;
         let target = live(name, &seen).map_err(untyped)?;
         if seen.observed.status.state == State::Waiting {
@@ -217,7 +244,7 @@ impl Hailer {
 }
 
 fn session_holder(agent: Agent) -> Result<Agent> {
-    if !agent.name.is_human() {
+    if !agent.name.local().is_human() {
         return Ok(agent);
     }
     Err(Refusal::new("reserved_name", "the human is not an agent")

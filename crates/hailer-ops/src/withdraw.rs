@@ -81,7 +81,7 @@ impl Hailer {
                     .collect()
             };
             let outcome = Withdrawn {
-                id: message.id,
+                id: message.id.clone(),
                 withdrawn_from: names(false),
                 already_read_by: names(true),
             };
@@ -96,6 +96,7 @@ impl Hailer {
             // Its sender may be waiting for its tasks.
             work.agent_named(&message.from)?.map(|sender| work.changed(sender.id)).transpose()?;
             work.withdraw_message(message.seq, work.now)?;
+            work.recall_post(&message)?;
             Ok(outcome)
         })
     }

@@ -11,6 +11,7 @@ use hailer_host::home::signal::Topic;
 use hailer_host::world::World;
 use hailer_store::{AgentId, Job, NewMessage, Tx};
 
+use crate::link::Leaving;
 use crate::{Hailer, Result};
 
 /// How long the daemon leaves an agent to whoever just wrote, who rings it directly.
@@ -24,6 +25,8 @@ pub(crate) struct Work<'a> {
     pub config: &'a Config,
     pub world: &'a dyn World,
     topics: RefCell<Vec<Topic>>,
+    /// The messages that go to other machines once the work is done.
+    pub leaving: RefCell<Leaving>,
 }
 
 impl<'a> Deref for Work<'a> {
@@ -39,12 +42,13 @@ impl Hailer {
     pub(crate) fn write<T>(&mut self, work: impl FnOnce(&Work) -> Result<T>) -> Result<T> {
         let (home, config, world) = (&self.home, &self.config, &*self.world);
         let tx = self.store.write()?;
-        let context =
-            Work { tx, now: world.now(), home, config, world, topics: RefCell::default() };
+        let (topics, leaving) = Default::default();
+        let context = Work { tx, now: world.now(), home, config, world, topics, leaving };
         let result = work(&context)?;
         if context.changed_more_than_timers() {
             context.signal(Topic::Web);
         }
+        context.ship()?;
         let Work { tx, topics, .. } = { context };
         tx.commit()?;
         topics.into_inner().into_iter().for_each(|topic| home.signal(topic));
@@ -59,8 +63,12 @@ impl Work<'_> {
     /// Wakes the topic's listeners once the work is committed.
     pub fn signal(&self, topic: Topic) {
         let mut topics = self.topics.borrow_mut();
-        if !topics.contains(&topic) {
-            topics.push(topic);
+        // A receipt or a subscription may have changed, of which another machine must hear.
+        let link = matches!(topic, Topic::Agent(_) | Topic::Daemon).then_some(Topic::Link);
+        for topic in [topic].into_iter().chain(link) {
+            if !topics.contains(&topic) {
+                topics.push(topic);
+            }
         }
     }
 
@@ -112,6 +120,7 @@ impl Work<'_> {
             // The daemon carries it to the members that have no hooks.
             self.signal(Topic::Daemon);
         }
+        self.spread(&message, new.room.id)?;
         self.signal(Topic::Log);
         Ok(message)
     }
@@ -131,6 +140,9 @@ impl Work<'_> {
     ) -> Result<Option<Timestamp>> {
         let deadline = within.filter(|_| agent != AgentId::HUMAN).map(|within| self.now + within);
         self.queue(seq, agent, deadline, self.now)?;
+        if agent.is_remote() {
+            self.leaving.borrow_mut().entry(seq).or_default().push((agent, within));
+        }
         self.changed(agent)?;
         if deadline.is_some() {
             self.tend_soon(agent)?;

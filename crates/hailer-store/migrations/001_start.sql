@@ -3,18 +3,21 @@
 
 -- project_root is set for a project's room: the repository or folder that it stands for.
 -- charter: the seq of the message that holds it.
-CREATE TABLE rooms (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, project_root BLOB UNIQUE, charter INTEGER);
+-- sharing: a hailer_core::link::Sharing in JSON, for a room that spans machines.
+CREATE TABLE rooms (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, project_root BLOB UNIQUE, charter INTEGER, sharing TEXT);
 
 -- collected_at: when it last took mail or got a new session; earlier rings no longer count against it.
 -- backlog_told: how many unread posts it was last told of without being given them.
 -- lifted_wake: the newest wake when the human last lifted a hold; only later ones count against its budget.
 -- deaf_since: when a ring that types nothing went unanswered, unless one has been answered since.
 -- made_up: hailer chose the name, and retires it once its session has long been gone.
+-- An agent on another machine has a negative id. listed: what that machine last said of it, in JSON.
 CREATE TABLE agents (
   id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, project_room INTEGER NOT NULL,
   registered_at INTEGER NOT NULL, retired_at INTEGER, collected_at INTEGER NOT NULL,
   backlog_told INTEGER NOT NULL DEFAULT 0,
   hold_since INTEGER, hold_until INTEGER, hold_count INTEGER, lifted_wake INTEGER NOT NULL DEFAULT 0,
+    listed TEXT,
   made_up INTEGER NOT NULL DEFAULT 0, deaf_since INTEGER
 );
 
@@ -51,13 +54,19 @@ CREATE INDEX threads ON messages (thread) WHERE thread IS NOT NULL;
 CREATE TABLE withdrawals (message INTEGER PRIMARY KEY, at INTEGER NOT NULL);
 
 -- followed_from: set while a delivery is followed; the place in the client's record at which to look.
+-- link: the other machine, for mail that crosses one. told: how much of the receipt that has been told.
 CREATE TABLE receipts (
   message INTEGER, agent INTEGER, queued_at INTEGER NOT NULL, deadline INTEGER, rung_at INTEGER,
   delivered_at INTEGER, via TEXT, deliveries INTEGER NOT NULL DEFAULT 0, followed_from INTEGER,
   confirmed_at INTEGER, answered_at INTEGER, withdrawn_at INTEGER, reported_at INTEGER, cause TEXT,
+    link TEXT,
+    told INTEGER,
   PRIMARY KEY (message, agent)
 ) WITHOUT ROWID;
 CREATE INDEX unread ON receipts (agent, message) WHERE delivered_at IS NULL AND withdrawn_at IS NULL;
+CREATE INDEX untold ON receipts (link) WHERE link IS NOT NULL AND told !=
+    CASE WHEN agent < 0 THEN withdrawn_at NOT NULL ELSE (rung_at NOT NULL) + 2 * (delivered_at NOT NULL)
+    + 4 * (confirmed_at NOT NULL) + 8 * (answered_at NOT NULL) + 16 * (withdrawn_at NOT NULL) + 32 * length(ifnull(cause, '')) END;
 CREATE INDEX followed ON receipts (agent, message) WHERE followed_from IS NOT NULL;
 
 -- Mail that a client with no hooks has been handed. directed and posts are lists of seqs, in JSON.
@@ -144,7 +153,8 @@ CREATE TABLE subscriptions (
   id TEXT PRIMARY KEY, watcher INTEGER NOT NULL, every INTEGER NOT NULL, agents TEXT, exclude TEXT, events TEXT,
   pattern TEXT, once INTEGER NOT NULL, stalled_after INTEGER, heartbeat INTEGER, digest INTEGER,
   quiet_hours TEXT, zone TEXT, pending INTEGER NOT NULL, ended INTEGER NOT NULL,
-  since INTEGER NOT NULL, cursor INTEGER NOT NULL, vigil TEXT NOT NULL
+  since INTEGER NOT NULL, cursor INTEGER NOT NULL, vigil TEXT NOT NULL,
+    machine TEXT
 );
 
 -- Events that a subscription has yet to mail. Each has its own line, so it outlives the event log.
@@ -167,6 +177,21 @@ CREATE TABLE approvals (
   id TEXT PRIMARY KEY, agent INTEGER NOT NULL, take_over INTEGER, card INTEGER NOT NULL, asked_at INTEGER NOT NULL
 ) WITHOUT ROWID;
 CREATE TABLE grants (agent INTEGER, approval TEXT, PRIMARY KEY (agent, approval)) WITHOUT ROWID;
+
+-- One row for each linked machine, and one with no pairing for this machine's own name.
+-- sent, received: the numbers of the last notes each way. contact: a hailer_core::link::Contact in JSON.
+CREATE TABLE links (
+    machine TEXT PRIMARY KEY,
+    pairing TEXT,
+    sent INTEGER NOT NULL,
+    received INTEGER NOT NULL,
+    contact TEXT NOT NULL
+) WITHOUT ROWID;
+-- Notes that the other machine has yet to acknowledge.
+CREATE TABLE outbox (machine TEXT NOT NULL, n INTEGER NOT NULL, at INTEGER NOT NULL, note TEXT NOT NULL);
+CREATE INDEX outbox_order ON outbox (machine, n);
+-- What a command is asking of another machine. text is NULL once that is sent.
+CREATE TABLE calls (id INTEGER PRIMARY KEY, machine TEXT NOT NULL, at INTEGER NOT NULL, text TEXT, answer TEXT);
 
 CREATE TABLE timers (
   job TEXT, subject INTEGER, due_at INTEGER NOT NULL, set_at INTEGER NOT NULL, PRIMARY KEY (job, subject)

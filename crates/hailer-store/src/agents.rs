@@ -6,11 +6,16 @@ use hailer_core::{AgentName, Timestamp};
 use crate::column::{Columns, micros};
 use crate::{Result, Room, RoomId, Tx};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
 pub struct AgentId(pub i64);
 
 impl AgentId {
     pub const HUMAN: Self = Self(1);
+
+    /// True for `name@machine`.
+    pub fn is_remote(self) -> bool {
+        self.0 < 0
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -68,7 +73,7 @@ impl Tx<'_> {
         Ok(self.agent_ever_named(name)?.filter(|agent| agent.retired_at.is_none()))
     }
 
-    /// Every registered agent but `human`, by name.
+    /// Every registered agent of this machine but `human`, by name.
     pub fn agents(&self) -> Result<Vec<Agent>> {
         self.all(
             &format!("{SELECT} WHERE retired_at IS NULL AND a.id > 1 ORDER BY a.name"),

@@ -36,8 +36,7 @@ pub struct Held {
     pub item: Item,
 }
 
-const SELECT: &str = "SELECT s.id, watcher, name, every, s.agents, exclude, events, pattern, once,
-    stalled_after, heartbeat, digest, quiet_hours, zone, pending, ended, since, cursor, vigil
+const SELECT: &str = "SELECT s.id, watcher, name, every, s.agents, exclude, events, pattern, once, machine, stalled_after, heartbeat, digest, quiet_hours, zone, pending, ended, since, cursor, vigil
     FROM subscriptions s JOIN agents a ON a.id = watcher";
 
 fn read(row: &mut Columns) -> rusqlite::Result<Subscription> {
@@ -56,6 +55,7 @@ fn read(row: &mut Columns) -> rusqlite::Result<Subscription> {
             events: row.words()?,
             pattern: row.get()?,
             once: row.get()?,
+            machine: row.maybe_word()?,
             stalled_after: span(row.get()?),
             heartbeat: span(row.get()?),
             digest: span(row.get()?),
@@ -89,7 +89,7 @@ impl Tx<'_> {
         let ms = |span: Option<Duration>| span.and_then(|it| i64::try_from(it.as_millis()).ok());
         let terms = &it.terms;
         self.run(
-            "INSERT INTO subscriptions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+            "INSERT INTO subscriptions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
              ON CONFLICT DO UPDATE SET watcher = ?2, agents = ?4, pending = ?14, ended = ?15,
                 cursor = ?17, vigil = ?18",
             rusqlite::params![
@@ -111,6 +111,7 @@ impl Tx<'_> {
                 it.since,
                 it.cursor,
                 json!(it.vigil).to_string(),
+                terms.machine.as_ref().map(|it| it.as_str()),
             ],
         )
         .map(drop)
@@ -118,7 +119,7 @@ impl Tx<'_> {
 
     /// Removes it with the events that it holds.
     pub fn remove_subscription(&self, id: &str) -> Result<()> {
-        self.run("DELETE FROM held WHERE subscription = ?", [id])?;
+        self.run("DELETE FROM held WHERE subscription IN (?1, ?1 || ' replay')", [id])?;
         self.run("DELETE FROM subscriptions WHERE id = ?", [id]).map(drop)
     }
 
@@ -157,6 +158,13 @@ impl Tx<'_> {
             let item = Item { kind: row.get()?, urgent, line: row.get()? };
             Ok((place, Held { event, at, depth, item }))
         })
+    }
+
+    /// Drops all but `keep` of its events, the oldest first and urgent ones last. Returns how many went.
+    pub fn trim_held(&self, subscription: &str, keep: u32) -> Result<usize> {
+        let sql = "DELETE FROM held WHERE id IN (
+            SELECT id FROM held WHERE subscription = ? ORDER BY urgent DESC, id DESC LIMIT -1 OFFSET ?)";
+        self.run(sql, (subscription, keep))
     }
 
     /// Drops an event from each of the watcher's subscriptions.

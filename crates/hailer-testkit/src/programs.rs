@@ -36,11 +36,16 @@ pub fn mcp_sdk() -> Option<(PathBuf, PathBuf)> {
 }
 
 pub(crate) fn installed(folder: &str, file: &str) -> Option<PathBuf> {
+    installed_in(&format!("{folder}/node_modules/{file}"), "scripts/install-clients")
+}
+
+/// A file that `script` puts among the clients.
+pub(crate) fn installed_in(file: &str, script: &str) -> Option<PathBuf> {
     let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let clients = env::var_os("HAILER_TEST_CLIENTS").unwrap_or_else(|| "target/clients".into());
-    let program = workspace.join(clients).join(folder).join("node_modules").join(file);
+    let program = workspace.join(clients).join(file);
     if !program.is_file() {
-        skip(&format!("{} is missing: run scripts/install-clients", program.display()));
+        skip(&format!("{} is missing: run {script}", program.display()));
         return None;
     }
     Some(program)

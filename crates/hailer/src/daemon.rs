@@ -70,6 +70,7 @@ fn keep_time(hailer: &mut Hailer, lock: &Lock, leave_when_idle: bool) -> Result<
             Err(fault) => return Err(fault),
         };
         typists.start_due(hailer);
+        crate::link::keep(hailer);
         let safety_net = hailer.config().daemon_safety_net;
         listener
             .wait(next.map_or(safety_net, |next| between(hailer.now(), next).min(safety_net)))?;

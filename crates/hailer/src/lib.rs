@@ -5,6 +5,7 @@ mod daemon;
 mod demo;
 mod hook;
 mod interrupt;
+mod link;
 mod mcp;
 mod stdio;
 mod web;

@@ -51,6 +51,9 @@ impl Letter {
         let left_out: usize = self.left_out.values().sum();
         let events = count(self.items.len() + left_out, "event");
         let head = (!self.items.is_empty()).then(|| match self.delay {
+            _ if self.items.iter().any(|it| it.kind == "link_restored") => {
+                format!("Replayed, {events}:")
+            }
             Some(Delay::Digest) => format!("Digest, {events}:"),
             Some(Delay::QuietHours) => format!("After quiet hours, {events}:"),
             None => format!("{events}:"),

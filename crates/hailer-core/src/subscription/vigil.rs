@@ -25,6 +25,21 @@ pub struct Vigil {
     stalled: BTreeMap<String, Timestamp>,
     /// When each agent was last seen waiting for an answer, which is no part of a quiet spell.
     waited: BTreeMap<String, Timestamp>,
+    #[serde(default)]
+    pub relay: Relay,
+}
+
+/// Where a subscription that spans two machines stands with their link.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Relay {
+    /// Its watcher has been told of `link_lost`, and not yet of `link_restored`.
+    pub lost: bool,
+    /// A replay has been asked for, and is yet to come or to be sent.
+    pub replaying: bool,
+    /// Events that the cap has dropped, and that the watcher has not been told of.
+    pub dropped: usize,
+    /// The watcher's machine knows that it has ended.
+    pub closed: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -50,7 +65,7 @@ impl Vigil {
             || terms.wants(EventKind::AllIdle)
             || terms.heartbeat.is_some();
         let planned = self.look_at.filter(|_| self.looked_at.is_some_and(|at| at <= now));
-        looks.then(|| planned.unwrap_or(now))
+        (looks && terms.machine.is_none()).then(|| planned.unwrap_or(now))
     }
 
     /// Takes in a watched agent's event, whether or not the subscription asks for it.

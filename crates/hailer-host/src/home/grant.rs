@@ -19,6 +19,11 @@ impl Home {
         open_or_create(&path).map(drop).map_err(|error| fault("write", &path, &error))
     }
 
+    /// Uses up a grant that is good for one time. False if there is none.
+    pub fn spend_grant(&self, grant: &str) -> bool {
+        std::fs::remove_file(self.grant_file(grant)).is_ok()
+    }
+
     pub fn is_granted(&self, grant: &str) -> bool {
         self.grant_file(grant).is_file()
     }

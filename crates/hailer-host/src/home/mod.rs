@@ -5,6 +5,7 @@
 
 pub mod backup;
 mod grant;
+mod links;
 pub mod lock;
 pub mod log;
 pub mod marker;

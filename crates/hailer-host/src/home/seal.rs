@@ -37,12 +37,15 @@ impl Home {
     }
 
     /// A message that claims to be the human's without their seal is a script's.
+    /// One from another machine's human is sealed only if that machine may speak for them.
     pub fn vouched(&self, message: Message) -> Message {
         let sealed = || {
             std::fs::read(self.seal_file(&message.id)).is_ok_and(|seal| seal == digest(&message))
         };
         if message.from.is_human() && !sealed() {
             Message { from: AgentName::script(), ..message }
+        } else if message.from.is_remote() && message.from.local().is_human() && sealed() {
+            Message { from: AgentName::human(), ..message }
         } else {
             message
         }

@@ -22,6 +22,10 @@ pub enum Topic {
     Daemon,
     /// A message was stored.
     Log,
+    /// Something may wait to be sent to another machine.
+    Link,
+    /// Another machine has answered, or been heard from.
+    Linked,
     /// An event was logged.
     Events,
     /// Something that the page shows has changed.
@@ -42,6 +46,8 @@ impl Home {
         let name = match topic {
             Topic::Daemon => "daemon".to_owned(),
             Topic::Log => "log".to_owned(),
+            Topic::Link => "link".to_owned(),
+            Topic::Linked => "linked".to_owned(),
             Topic::Events => "events".to_owned(),
             Topic::Web => "web".to_owned(),
             Topic::Agent(id) => format!("agent-{id}"),

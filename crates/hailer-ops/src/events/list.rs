@@ -11,6 +11,9 @@ use crate::{Hailer, Result};
 impl Hailer {
     /// The latest events of those agents, or of all, oldest first.
     pub fn events(&mut self, names: &[AgentName], most: u32) -> Result<Vec<Event>> {
+        if names.iter().any(AgentName::is_remote) {
+            return self.events_anywhere(names, most);
+        }
         let ids = self.catch_up(names)?;
         Ok(self.store.read()?.latest_events(&ids, most)?)
     }
@@ -22,6 +25,9 @@ impl Hailer {
         most: u32,
         each: &mut dyn FnMut(&Event) -> Result<()>,
     ) -> Result<()> {
+        if names.iter().any(AgentName::is_remote) {
+            return self.follow_events_anywhere(names, most, each);
+        }
         let want = Want { agents: self.catch_up(names)?, screens: None };
         let (listener, _others) = self.listen_for(&want)?;
         let tx = self.store.read()?;

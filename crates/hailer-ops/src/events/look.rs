@@ -46,6 +46,12 @@ impl Hailer {
         agent: &Agent,
         patterns: Option<&Patterns>,
     ) -> Result<Activity> {
+        if agent.id.is_remote() {
+            let state = self.observe(agent)?.observed.status.state;
+            let (in_turn, waiting) =
+                (matches!(state, State::Busy | State::Waiting), state == State::Waiting);
+            return Ok(Activity { in_turn, tasks: 0, waiting, alive_at: self.world.now() });
+        }
         let stored = self.store.read()?.lookout(agent.id)?;
         // The status comes first: a record then holds at least the dialog or turn end that it tells of.
         let seen = self.observe(agent)?;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use hailer_core::event::{Event, EventKind};
 use hailer_core::status::Liveness;
 use hailer_core::time::{between, rough};
-use hailer_core::{AgentName, Kind, Refusal, Timestamp};
+use hailer_core::{AgentName, Config, Kind, Refusal, Timestamp};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
 use hailer_store::{Agent, AgentId, Tx};
@@ -62,6 +62,7 @@ impl Hailer {
         fleet: &Fleet,
         report: &mut dyn FnMut(&[Event]) -> Result<()>,
     ) -> Result<()> {
+        self.learn(&fleet.names, true);
         let tx = self.store.read()?;
         let (me, mut names) = (Me::of(&tx, caller)?, fleet.names.clone());
         names.sort();
@@ -97,7 +98,7 @@ impl Hailer {
             }
             let (now, tx) = (self.world.now(), self.store.read()?);
             refuse_if_paused(&tx)?;
-            let (alerts, next) = vigil.look(&tx, now)?;
+            let (alerts, next) = vigil.look(&tx, &self.config, now)?;
             drop(tx);
             if !alerts.is_empty() {
                 break alerts;
@@ -148,11 +149,25 @@ fn refuse_if_paused(tx: &Tx) -> Result<()> {
 
 impl Vigil<'_> {
     /// What has not been reported yet, and when the next agent will have been idle for too long.
-    fn look(&mut self, tx: &Tx, now: Timestamp) -> Result<(Vec<Alert>, Option<Timestamp>)> {
+    fn look(
+        &mut self,
+        tx: &Tx,
+        config: &Config,
+        now: Timestamp,
+    ) -> Result<(Vec<Alert>, Option<Timestamp>)> {
         let logged = tx.events_after(self.after, u32::MAX)?;
         self.after = logged.last().map_or(self.after, |(_, event)| event.seq);
         let (mut alerts, mut next) = (Vec::<Alert>::new(), None);
         for agent in &self.agents {
+            if agent.id.is_remote() {
+                let idle = self.fleet.idle_alert;
+                for (event, occasion) in crate::link::conditions(tx, agent, idle, config, now)? {
+                    if !tx.was_alerted(&self.watcher, agent.id, event.kind, &occasion)? {
+                        alerts.push(Alert { agent: agent.id, event, occasion });
+                    }
+                }
+                continue;
+            }
             let lookout = tx.lookout(agent.id)?.of(tx.binding(agent.id)?.as_ref());
             let event = |kind, at, detail| Event {
                 seq: self.after,

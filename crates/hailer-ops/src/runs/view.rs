@@ -216,7 +216,7 @@ impl Hailer {
     ) -> Result<()> {
         let (listener, mut last) = (self.home.listen(Topic::Log)?, None);
         while listener.is_in_place() {
-            let agents = self.who()?;
+            let agents = self.everyone()?;
             let gist = |it: &AgentView| {
                 let runs: Vec<_> = it.work.runs.iter().map(|run| &run.id).collect();
                 let work = (&it.work.profile, it.work.wakes_on_message, runs);

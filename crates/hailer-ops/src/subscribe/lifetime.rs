@@ -13,6 +13,7 @@ use crate::work::Work;
 impl Work<'_> {
     /// Removes it at once, with its held events and its request.
     pub(crate) fn end_subscription(&self, it: &Subscription) -> Result<()> {
+        self.end_afar(it)?;
         self.close_request(&it.id)?;
         self.remove_subscription(&it.id)?;
         self.soon(Job::Pace, it.watcher.0)
@@ -67,7 +68,9 @@ impl Work<'_> {
         let moving = self.movable(me, old)?;
         if self.config.approve_take_over || me.name.is_human() {
             if me.name.is_human() {
-                self.allow_watching(me, &self.short_id(), true)?;
+                for it in &moving {
+                    self.allow_watching(me, &self.short_id(), true, it.terms.machine.as_ref())?;
+                }
             }
             let summary = self.take_over(me, old)?;
             let mut moved = self.subscriptions_of(me.id)?;

@@ -3,6 +3,7 @@
 mod lifetime;
 mod mail;
 mod pace;
+mod remote;
 mod request;
 mod sift;
 
@@ -15,6 +16,7 @@ use hailer_host::zone;
 use hailer_store::{Agent, Job, Subscription, Tx};
 use serde::Serialize;
 
+pub(crate) use remote::wanted;
 pub use request::Request;
 
 use crate::identity::{Me, named, refuse_agents};
@@ -56,15 +58,27 @@ impl Hailer {
     /// Subscribes the caller, or asks the human first. Asking again for the same adds nothing.
     pub fn subscribe(&mut self, caller: &Caller, request: &Request) -> Result<Subscribed> {
         let done = request.terms().and_then(|terms| {
+            let there = |name: &AgentName| match &terms.machine {
+                Some(machine) if !name.is_remote() => name.on(machine),
+                _ => name.clone(),
+            };
+            self.learn(
+                &terms.agents.iter().chain(&terms.exclude).map(there).collect::<Vec<_>>(),
+                false,
+            );
             self.write(|work| {
                 let me = Me::inbox(work, caller)?;
                 match &request.take_over {
                     Some(old) => work.ask_to_take_over(&me, &named(work, &old.parse()?)?),
-                    None => work.subscribe(&me, terms.checked(&me.name, work.config)?),
+                    None => work.subscribe_everywhere(&me, terms),
                 }
             })
         });
         self.keep_daemon_if_needed();
+        // Events count from when the other machine has the subscription.
+        for it in done.iter().flat_map(|done| &done.subscriptions) {
+            it.terms.machine.iter().try_for_each(|machine| self.catch_up_with(machine))?;
+        }
         done.map_err(|refusal| refusal.so("nothing was subscribed"))
     }
 
@@ -146,7 +160,7 @@ impl Work<'_> {
         self.require_room(me, 1)?;
         let (id, since) = (self.short_id(), self.last_event()?);
         if me.name.is_human() {
-            self.allow_watching(me, &id, true)?;
+            self.allow_watching(me, &id, true, terms.machine.as_ref())?;
         }
         let it = Subscription {
             pending: !self.may_watch(me, &terms)?,
@@ -233,7 +247,7 @@ impl Watching {
         let mut found = Self::default();
         for it in tx.subscriptions()?.into_iter().filter(is_active) {
             if it.watcher == agent.id {
-                found.watches_all |= it.terms.all;
+                found.watches_all |= it.terms.all && it.terms.machine.is_none();
                 found.watches.extend(it.terms.agents);
             } else if it.terms.covers(&it.watcher_name, &agent.name) {
                 found.watched_by.push(it.watcher_name);

@@ -18,11 +18,11 @@ use crate::{Hailer, Result};
 const LOCKED: Duration = Duration::from_millis(50);
 
 /// What was seen outside the write lock.
-struct Look {
+pub(super) struct Look {
     /// The newest event once the look was over, since looking logs whatever led to what it saw.
-    upto: i64,
+    pub upto: i64,
     /// The subscriptions for which it was made.
-    due: Vec<String>,
+    pub due: Vec<String>,
     agents: Vec<(AgentName, Activity)>,
 }
 
@@ -60,6 +60,9 @@ impl Hailer {
 
     pub(crate) fn pace_watcher(&mut self, watcher: AgentId) -> Result<()> {
         let look = self.look_for(watcher)?;
+        if watcher.is_remote() {
+            return self.write(|work| work.pace_remote(watcher, &look));
+        }
         let home = self.home.clone();
         // The lock is kept until the commit, so that no hook picks a mail that is being replaced.
         let _lock = self.write(|work| {
@@ -72,6 +75,7 @@ impl Hailer {
             {
                 heartbeats.extend(work.derive(it, &look)?);
             }
+            let link_look = work.follow_links(&mut all)?;
             let mut mailing = work.mailing(watcher.id)?.unwrap_or_default();
             mailing.rewind(work.now);
             let waiting = work.unread_event_mail(watcher.id, &mailing)?.and(mailing.rung_from);
@@ -95,7 +99,8 @@ impl Hailer {
                     next = Some(work.now + LOCKED);
                 }
             }
-            let planned = work.plan_next(&mut all, &mailing.wakes)?;
+            let planned =
+                work.plan_next(&mut all, &mailing.wakes)?.into_iter().chain(link_look).min();
             work.set_timer(Job::Pace, watcher.id.0, next.or(planned), work.now)?;
             Ok(lock)
         })?;
@@ -144,7 +149,7 @@ impl Work<'_> {
     }
 
     /// Holds what the look shows to this subscription, and returns its heartbeat if one is due.
-    fn derive(&self, it: &mut Subscription, look: &Look) -> Result<Option<String>> {
+    pub(super) fn derive(&self, it: &mut Subscription, look: &Look) -> Result<Option<String>> {
         let watched =
             look.agents.iter().filter(|(name, _)| it.terms.covers(&it.watcher_name, name));
         let watched: Vec<_> = watched.map(|(name, activity)| (name, *activity)).collect();
@@ -186,7 +191,7 @@ impl Work<'_> {
         let (queues, mut times) = (self.queues(all)?, Vec::new());
         for (it, queue) in all.iter_mut().zip(queues) {
             let due = queue.due(wakes, self.config, self.now);
-            if it.ended && due.is_none() {
+            if it.ended && due.is_none() && !it.vigil.relay.lost {
                 self.remove_subscription(&it.id)?;
                 continue;
             }

@@ -13,6 +13,8 @@ use crate::Result;
 pub struct Request {
     pub agents: Vec<String>,
     pub all: bool,
+    /// The linked machine that `all` and plain names mean.
+    pub machine: Option<String>,
     pub exclude: Vec<String>,
     pub events: Vec<String>,
     pub pattern: Option<String>,
@@ -35,6 +37,7 @@ impl Request {
         let has_zone = self.quiet_hours.is_some() || self.tz.is_some();
         let terms = Terms {
             all: self.all,
+            machine: self.machine.as_deref().map(str::parse).transpose()?,
             agents: names(&self.agents)?,
             exclude: names(&self.exclude)?,
             events: self.events.iter().map(|word| event(word.trim())).collect::<Result<_>>()?,

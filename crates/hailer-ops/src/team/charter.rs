@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::room_or_project;
 use crate::identity::Me;
+use crate::link::Deed;
 use crate::work::Work;
 use crate::{Hailer, Result};
 
@@ -37,6 +38,16 @@ impl Hailer {
         text: &Body,
         token: Option<&str>,
     ) -> Result<Charter> {
+        if let Some(there) = self.kept_afar(caller, room)? {
+            let machine = there.0.clone();
+            self.in_room::<()>(
+                caller,
+                there,
+                Deed::Charter(text.as_str().to_owned(), token.map(Into::into)),
+            )?;
+            self.catch_up_with(&machine)?;
+            return self.charter(caller, room);
+        }
         self.write(|work| {
             let (me, room) = (Me::of(work, caller)?, room_or_project(work, caller, room)?);
             // With no title claimed, a script may lay down the rules too.
@@ -59,7 +70,11 @@ impl Hailer {
             })?;
             work.seal(&charter)?;
             work.set_charter(room.id, charter.seq)?;
-            for member in work.members(room.id)?.iter().filter(|member| member.name != me.name) {
+            for member in work
+                .members(room.id)?
+                .iter()
+                .filter(|member| member.name != me.name && !member.id.is_remote())
+            {
                 // Whoever has yet to read the old one needs only the new.
                 earlier
                     .as_ref()
@@ -76,7 +91,8 @@ impl Work<'_> {
     /// Makes the agent a member and gives it the charter. False if it was a member already.
     pub(crate) fn admit(&self, agent: AgentId, room: &Room) -> Result<bool> {
         let joined = self.join(agent, room.id)?;
-        if joined {
+        // Its own machine gives a remote agent the charter.
+        if joined && !agent.is_remote() {
             self.charter(room.id)?.map(|seq| self.address(seq, agent, None)).transpose()?;
             self.changed(agent)?;
         }

@@ -8,12 +8,13 @@ use serde::Serialize;
 
 use super::room_or_project;
 use crate::identity::{Me, named, refuse_agents};
+use crate::link::Deed;
 use crate::notice::Notice;
 use crate::work::Work;
 use crate::{Hailer, Result};
 
 /// Has no `Debug`, so that the token cannot slip into a log.
-#[derive(Serialize)]
+#[derive(Serialize, serde::Deserialize)]
 pub struct Granted {
     pub room: RoomName,
     pub coordinator: AgentName,
@@ -21,7 +22,7 @@ pub struct Granted {
     pub token: String,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, serde::Deserialize)]
 pub struct Reset {
     pub room: RoomName,
     pub former: Option<AgentName>,
@@ -35,6 +36,10 @@ impl Hailer {
         room: Option<&RoomName>,
         title: Option<&str>,
     ) -> Result<Granted> {
+        if let Some(there) = self.kept_afar(caller, room)? {
+            return self.in_room(caller, there, Deed::Claim(title.map(Into::into)));
+        }
+
         self.write(|work| {
             let (agent, room) = (Me::member(work, caller)?, room_or_project(work, caller, room)?);
             let current = work.coordinator(room.id)?;
@@ -58,6 +63,18 @@ impl Hailer {
         title: Option<&str>,
         token: Option<&str>,
     ) -> Result<Granted> {
+        if let Some(there) = self.kept_afar(caller, room)? {
+            return self.in_room(
+                caller,
+                there,
+                Deed::Transfer {
+                    to: to.clone(),
+                    title: title.map(Into::into),
+                    token: token.map(Into::into),
+                },
+            );
+        }
+        self.learn(std::slice::from_ref(to), false);
         self.write(|work| {
             let (me, room) = (Me::of(work, caller)?, room_or_project(work, caller, room)?);
             if work.coordinator(room.id)?.is_none() {
@@ -80,6 +97,10 @@ impl Hailer {
     /// Frees the title. An agent could use this to take any title, so none may.
     pub fn reset_coordinator(&mut self, caller: &Caller, room: Option<&RoomName>) -> Result<Reset> {
         refuse_agents(caller, "reset a coordinator")?;
+        if let Some(there) = self.kept_afar(caller, room)? {
+            return self.in_room(caller, there, Deed::Reset);
+        }
+
         self.write(|work| {
             let room = room_or_project(work, caller, room)?;
             let former =

@@ -30,7 +30,9 @@ pub struct Member {
 impl Hailer {
     pub fn members(&mut self, caller: &Caller, room: Option<&RoomName>) -> Result<Members> {
         let room = room_or_project(&self.store.read()?, caller, room)?;
-        let roster = self.roster_of(room.clone())?;
+        self.refresh_room(&room)?;
+        let roster =
+            self.roster(caller, Some(&room.name)).or_else(|_| self.roster_of(room.clone()))?;
         let tx = self.store.read()?;
         let joined: Vec<_> = tx.members(room.id)?.into_iter().map(|agent| agent.name).collect();
         let wrote: BTreeMap<_, _> =

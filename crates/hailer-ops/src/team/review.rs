@@ -22,6 +22,8 @@ impl Hailer {
             if work.paused()?.is_some() {
                 return Ok(());
             }
+            // The machine that owns a shared room reports on its roster.
+            let reports = work.sharing(room.id)?.is_none_or(|it| it.owner.is_none());
             let mut watched = false;
             for (id, mut post) in work.roster(room.id)? {
                 // An agent that was required or released since the look has set the timer again.
@@ -33,7 +35,9 @@ impl Hailer {
                     continue;
                 };
                 let before = post;
-                if let Some(report) = post.review(row.status, work.config, work.now) {
+                if let Some(report) =
+                    post.review(row.status, work.config, work.now).filter(|_| reports)
+                {
                     work.tell_of(&room, row, &mut post, report)?;
                 }
                 if post != before {

@@ -10,19 +10,20 @@ use serde::Serialize;
 use super::room_or_project;
 use crate::agents::Seen;
 use crate::identity::{Me, named};
+use crate::link::{self, Deed};
 use crate::notice::Notice;
 use crate::wait::waiter::scopes;
 use crate::work::Work;
 use crate::{Hailer, Result};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, serde::Deserialize)]
 pub struct Roster {
     pub room: RoomName,
     pub coordinator: Option<AgentName>,
     pub agents: Vec<Row>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, serde::Deserialize)]
 pub struct Row {
     pub name: AgentName,
     pub status: Standing,
@@ -76,6 +77,9 @@ impl Hailer {
             state,
             last_wrote_at: None,
         };
+        if id.is_remote() {
+            reach = link::reach(&tx, &agent, room, now)?;
+        }
         let status = post.standing(reach, &self.config, now);
         if status.is_deaf() {
             reach.last_wrote_at = tx.last_wrote_at(&agent.name)?;
@@ -110,12 +114,20 @@ impl Hailer {
     }
 
     pub fn roster(&mut self, caller: &Caller, room: Option<&RoomName>) -> Result<Roster> {
+        if let Some(there) = self.kept_afar(caller, room)? {
+            return self.in_room(caller, there, Deed::Roster);
+        }
+
         let room = room_or_project(&self.store.read()?, caller, room)?;
         self.roster_of(room)
     }
 
     /// Puts the caller on the roster. That is a duty, and no heartbeat.
     pub fn enrol(&mut self, caller: &Caller, room: Option<&RoomName>) -> Result<Enrolled> {
+        if let Some(there) = self.kept_afar(caller, room)? {
+            Me::member(&self.store.read()?, caller)?;
+            self.in_room::<()>(caller, there, Deed::Enrol)?;
+        }
         let (agent, room, post) = self.write(|work| {
             let (agent, room) = (Me::member(work, caller)?, room_or_project(work, caller, room)?);
             let (post, _) = work.put_on_roster(&agent, &room)?;
@@ -139,6 +151,13 @@ impl Hailer {
         names: &[AgentName],
         token: Option<&str>,
     ) -> Result<Roster> {
+        if let Some(there) = self.kept_afar(caller, room)? {
+            return self.in_room(
+                caller,
+                there,
+                Deed::Require(names.to_vec(), token.map(Into::into)),
+            );
+        }
         self.change_roster(caller, room, names, token, |work, me, agent, room| {
             if work.put_on_roster(agent, room)?.1 && agent.name != me.name {
                 let text = format!(
@@ -158,6 +177,13 @@ impl Hailer {
         names: &[AgentName],
         token: Option<&str>,
     ) -> Result<Roster> {
+        if let Some(there) = self.kept_afar(caller, room)? {
+            return self.in_room(
+                caller,
+                there,
+                Deed::Release(names.to_vec(), token.map(Into::into)),
+            );
+        }
         self.change_roster(caller, room, names, token, |work, me, agent, room| {
             if agent.name == me.name {
                 return Err(Refusal::new("self_release", "nobody releases themselves")
@@ -180,11 +206,12 @@ impl Hailer {
         token: Option<&str>,
         change: impl Fn(&Work, &Me, &Agent, &Room) -> Result<()>,
     ) -> Result<Roster> {
+        self.learn(names, false);
         let changed = self.write(|work| {
             let (me, room) = (Me::of(work, caller)?, room_or_project(work, caller, room)?);
             work.authorise(&me, &room, token)?;
             for name in names {
-                if name.is_human() {
+                if name.local().is_human() {
                     return Err(Refusal::new("reserved_name", "the human is on no roster")
                         .hint("name an agent"));
                 }
@@ -201,7 +228,7 @@ impl Hailer {
 
 impl Work<'_> {
     /// Returns the agent's post, and whether it is new.
-    fn put_on_roster(&self, agent: &Agent, room: &Room) -> Result<(Post, bool)> {
+    pub(crate) fn put_on_roster(&self, agent: &Agent, room: &Room) -> Result<(Post, bool)> {
         self.admit(agent.id, room)?;
         if let Some((_, post)) =
             self.duties(agent.id)?.into_iter().find(|(duty, _)| duty.id == room.id)

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use hailer_core::status::State;
+use hailer_core::status::{Source, State};
 use hailer_core::text::list;
 use hailer_core::time::between;
 use hailer_core::wake::WakePlan;
@@ -29,6 +29,7 @@ impl Hailer {
         sent: &mut dyn FnMut(&Sent),
         conclude: Conclude,
     ) -> Result<Waited> {
+        self.learn(std::slice::from_ref(name), true);
         let tx = self.store.read()?;
         let parties = Me::inbox(&tx, caller).and_then(|me| Ok((me, named(&tx, name)?)));
         let (me, other) = parties.map_err(|refusal| refusal.so("nothing was sent"))?;
@@ -114,7 +115,9 @@ impl Hailer {
                 }
             ))
         } else if receipt.withdrawn_at.is_some() {
-            Some("the question was withdrawn".to_owned())
+            // Another machine may have turned it away.
+            let refused = receipt.cause.filter(|_| name.is_remote());
+            Some(refused.unwrap_or("the question was withdrawn".to_owned()))
         } else if receipt.via.as_deref() == Some(crate::runs::VIA) && receipt.answered_at.is_none()
         {
             // However a run ends, it is answered for.
@@ -123,7 +126,7 @@ impl Hailer {
             Some(format!("{name} acknowledged it and sent you no answer"))
         } else if let Some(cause) = receipt.cause.filter(|_| receipt.confirmed_at.is_none()) {
             Some(cause)
-        } else if name.is_human() {
+        } else if name.local().is_human() {
             None
         } else {
             self.why_no_answer(watch, other, receipt.delivered_at)?
@@ -146,6 +149,7 @@ impl Hailer {
         let (status, grace) = (&seen.observed.status, self.config.wake_turn_end);
         // A name with no session may be a script between two waits, or at work on the question.
         if seen.binding.is_none()
+            && status.source == Source::Registry
             && agent.retired_at.is_none()
             && (delivered_at.is_some() || watch.start.elapsed() < grace)
         {

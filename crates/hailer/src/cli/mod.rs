@@ -11,6 +11,7 @@ mod doctor;
 mod events;
 mod hook;
 mod lift;
+mod link;
 mod log;
 mod man;
 mod mcp;
@@ -177,6 +178,8 @@ commands! {
     Key(terminal::Keys) => terminal::key,
     /// Start an agent's turn now, by its inbox or API, or else by a guarded typed line
     Nudge(terminal::Nudge) => terminal::nudge,
+    /// Pair with other machines, whose agents are then NAME@MACHINE
+    Link(link::Args) => link::run,
     /// Show who hailer takes you for, and why
     Whereami(NoArguments) => whereami::run,
     /// Prove that mail reaches an agent's model (costs it one turn)

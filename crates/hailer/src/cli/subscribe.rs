@@ -21,6 +21,9 @@ pub struct Subscribe {
     /// Move every subscription of this watcher to you
     #[arg(long, value_name = "WATCHER", group = "whom")]
     take_over: Option<String>,
+    /// The linked machine that --all and plain names mean
+    #[arg(long)]
+    machine: Option<String>,
     /// With --all, leave these agents out
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     exclude: Vec<String>,
@@ -73,6 +76,7 @@ pub struct Unsubscribe {
 pub fn subscribe(context: &Context, args: Subscribe) -> Result<()> {
     let request = Request {
         agents: args.agents,
+        machine: args.machine,
         all: args.all,
         exclude: args.exclude,
         events: args.events,

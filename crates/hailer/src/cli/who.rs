@@ -25,7 +25,7 @@ pub fn who(context: &Context, args: Args) -> Result<()> {
             .print(&serde_json::json!({ "agents": agents }), |_| roll(agents, Machine.now()) + end)
     };
     if !args.follow {
-        return print(&hailer.who()?, "");
+        return print(&hailer.everyone()?, "");
     }
     let redraws = !context.json && std::io::stdout().is_terminal();
     hailer.follow_who(&mut |agents, changed| match redraws {

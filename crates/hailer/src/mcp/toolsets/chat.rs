@@ -201,5 +201,5 @@ fn wait(call: &Call) -> Result<()> {
 
 fn who(call: &Call) -> Result<()> {
     let mut hailer = call.open()?;
-    call.say(&cli::who::roll(&hailer.who()?, hailer.now()))
+    call.say(&cli::who::roll(&hailer.everyone()?, hailer.now()))
 }

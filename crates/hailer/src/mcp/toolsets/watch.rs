@@ -19,6 +19,7 @@ pub const TOOLSET: Toolset = Toolset {
                 optional("agents", List, ""),
                 optional("all", Flag, "Later ones too"),
                 optional("exclude", List, "With all"),
+                optional("machine", Text, "With all: a linked machine"),
                 optional("take_over", Text, "A watcher whose subscriptions move to you"),
                 optional(
                     "events",
@@ -58,6 +59,7 @@ fn subscribe(call: &Call) -> Result<()> {
         agents: given.texts("agents"),
         all: given.flag("all"),
         exclude: given.texts("exclude"),
+        machine: text("machine"),
         events: given.texts("events"),
         pattern: text("match"),
         once: given.flag("once"),

@@ -1,0 +1,132 @@
+//! What a frame holds, once it is opened.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::Level;
+use crate::text::excerpt;
+use crate::{MachineName, Refusal};
+
+/// Two machines speak only if theirs are equal. It stands outside the part of a frame that it describes.
+pub const VERSION: u16 = 1;
+/// The most text in one frame. With its escapes that stays under the 1 MiB that NATS takes by default.
+pub const TEXT_LIMIT: usize = 384 << 10;
+/// The longest note: the longest message, with every byte escaped.
+pub const NOTE_LIMIT: usize = 7 << 20;
+
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Packet {
+    pub pairing: String,
+    pub content: Content,
+}
+
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Content {
+    Join {
+        secret: String,
+        name: MachineName,
+        allows: Level,
+    },
+    Welcome {
+        allows: Level,
+    },
+    Refused(Denial),
+    /// The sender has ended the pairing.
+    Gone,
+    /// Numbered notes. The broker stores these, and each is applied once and in order.
+    Pieces(Vec<Piece>),
+    /// What counts only now. `echo` is the receiver's own latest pulse, which proves that it is fresh.
+    Live {
+        pulse: Pulse,
+        echo: Option<Pulse>,
+        say: Say,
+    },
+}
+
+/// A note, or part of a long one.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Piece {
+    pub n: i64,
+    /// Where in the note its text starts.
+    pub at: usize,
+    pub last: bool,
+    /// How long the note had waited to be sent.
+    pub waited: Duration,
+    pub text: String,
+}
+
+/// A moment in one run of one machine's link, by its own monotonic clock.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pulse {
+    pub run: u64,
+    pub micros: u64,
+}
+
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Say {
+    Beat(Beat),
+    /// The sender's agents.
+    Directory {
+        edition: u64,
+        text: String,
+    },
+    Call {
+        id: i64,
+        text: String,
+    },
+    Answer {
+        id: i64,
+        result: Result<String, Denial>,
+    },
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Beat {
+    /// The last of the receiver's notes that the sender has applied.
+    pub got: i64,
+    /// A later one came first.
+    pub gap: bool,
+    /// The sender no longer has its own notes up to this one.
+    pub floor: i64,
+    /// It wants a beat in return.
+    pub asks: bool,
+    pub every: Duration,
+    /// What the receiver may do there.
+    pub allows: Level,
+    /// The edition of the receiver's directory that it has.
+    pub edition: u64,
+}
+
+/// A [`Refusal`] on its way to another machine.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Denial {
+    code: String,
+    message: String,
+    hint: Option<String>,
+}
+
+impl From<Refusal> for Denial {
+    fn from(Refusal { code, message, hint }: Refusal) -> Self {
+        Self { code: code.to_owned(), message, hint }
+    }
+}
+
+impl From<Denial> for Refusal {
+    fn from(denial: Denial) -> Self {
+        const KEPT: &str = "above_level code_expired code_unknown code_used gone held human_only \
+            machine_taken name_taken not_a_member not_now not_on_roster paused room_taken self_release \
+            timed_out title_taken token_needed unknown_agent unlocated wrong_token";
+        let code = KEPT.split(' ').find(|&code| code == denial.code).unwrap_or("refused_there");
+        let line = |text: &String| excerpt(text, 600);
+        Self { code, message: line(&denial.message), hint: denial.hint.as_ref().map(line) }
+    }
+}
+
+/// The refusal for a machine, or a code, of another version.
+pub fn mismatch(who: &dyn std::fmt::Display, theirs: u16) -> Refusal {
+    Refusal::new("wire_version", super::contact::mismatch(who, theirs))
+        .hint("after the update, run `hailer daemon stop` there; no mail is lost meanwhile")
+}

@@ -1,0 +1,89 @@
+//! The folder of the link: this machine's keys, its pairings, and its broker. A sandbox cannot write here.
+
+use std::io::{ErrorKind, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use hailer_core::Refusal;
+use hailer_core::link::Book;
+
+use super::lock::Lock;
+use super::signal::Topic;
+use super::{Home, fault, open_or_create};
+
+const BOOK: &str = "links.json";
+
+impl Home {
+    pub fn link_file(&self, name: &str) -> PathBuf {
+        self.root.join("link").join(name)
+    }
+
+    /// `None` if there is no such file.
+    pub fn read_link_file(&self, name: &str) -> Result<Option<String>, Refusal> {
+        let path = self.link_file(name);
+        match std::fs::read_to_string(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            read => read.map(Some).map_err(|error| fault("read", &path, &error)),
+        }
+    }
+
+    /// Replaces the file whole, closed to other users.
+    pub fn write_link_file(&self, name: &str, text: &str) -> Result<(), Refusal> {
+        let (draft, path) = (self.link_file(&format!("{name}.new")), self.link_file(name));
+        let written = open_or_create(&draft).and_then(|mut file| {
+            file.set_len(0)?;
+            file.write_all(text.as_bytes())?;
+            file.sync_all()?;
+            std::fs::rename(&draft, &path)
+        });
+        written.map_err(|error| fault("write", &path, &error))
+    }
+
+    /// The file's text, which `make` gives the first time.
+    pub fn link_secret(
+        &self,
+        name: &str,
+        make: impl FnOnce() -> Result<String, Refusal>,
+    ) -> Result<String, Refusal> {
+        let _lock = self.lock_links()?;
+        match self.read_link_file(name)? {
+            Some(text) => Ok(text),
+            None => make().and_then(|text| self.write_link_file(name, &text).map(|()| text)),
+        }
+    }
+
+    /// It is empty on a machine that was never linked.
+    pub fn book(&self) -> Result<Book, Refusal> {
+        let Some(text) = self.read_link_file(BOOK)? else {
+            return Ok(Book::default());
+        };
+        serde_json::from_str(&text).map_err(|error| {
+            let path = self.link_file(BOOK);
+            Refusal::new(
+                "links_damaged",
+                format!("{} is damaged at line {}", path.display(), error.line()),
+            )
+            .hint("mend it, or move it away and pair again")
+        })
+    }
+
+    /// Makes all of the change or none of it, and tells the daemon.
+    pub fn change_book<T>(
+        &self,
+        change: impl FnOnce(&mut Book) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
+        let _lock = self.lock_links()?;
+        let mut book = self.book()?;
+        let result = change(&mut book)?;
+        self.write_link_file(BOOK, &format!("{:#}\n", serde_json::json!(book)))?;
+        self.signal(Topic::Link);
+        self.signal(Topic::Daemon);
+        Ok(result)
+    }
+
+    fn lock_links(&self) -> Result<Lock, Refusal> {
+        Lock::take(&self.link_file("lock"), Duration::from_secs(10))?.ok_or_else(|| {
+            Refusal::new("links_busy", "another process is changing the links").hint("try again")
+        })
+    }
+}

@@ -1,0 +1,77 @@
+//! Answering another machine's call, with the same operations that serve a caller here.
+
+use hailer_core::Refusal;
+use hailer_core::link::wire::TEXT_LIMIT;
+use hailer_host::identity::Caller;
+
+use super::Peer;
+use super::wire::{self, Ask, Call, write};
+use crate::terminal::Nudge;
+use crate::{Hailer, Result};
+
+/// A call that waits for its answer. That may take long, so it is not given on the link's own thread.
+pub struct Asked {
+    pub(super) peer: Peer,
+    pub(super) id: i64,
+    pub(super) text: String,
+}
+
+impl Asked {
+    /// True if it asks for a fresh directory, which goes out before the answer.
+    pub fn wants_directory(&self) -> bool {
+        matches!(wire::read(&self.text, "a call"), Ok(Call { ask: Ask::Who, .. }))
+    }
+}
+
+impl Hailer {
+    pub fn answer(&mut self, asked: &Asked) -> Result<String> {
+        let peer = &asked.peer;
+        let admitted = wire::read(&asked.text, "it").and_then(|call: Call| {
+            let (needs, deed) = call.ask.needs();
+            peer.admit(needs, deed).map(|()| call)
+        });
+        let Call { by, ask } = admitted.inspect_err(|refusal| {
+            self.home.log("link", &format_args!("refused a call from {}: {refusal}", peer.machine));
+        })?;
+        let caller = if by.is_human() && peer.speaks_for_human() {
+            Caller { is_person: true, ..Caller::default() }
+        } else {
+            let name = by.on(&peer.machine);
+            if self.store.read()?.agent_named(&name)?.is_none() {
+                self.write(|work| Ok(work.enrol_remote(&name, work.now)?))?;
+            }
+            Caller { acting_as: Some(name), over_link: true, ..Caller::default() }
+        };
+        let text = self.serve(peer, &caller, ask).map_err(|refusal| match refusal.code {
+            "above_level" => refusal,
+            _ => Refusal { message: format!("on {}: {refusal}", peer.own), ..refusal },
+        })?;
+        if text.len() > TEXT_LIMIT {
+            return Err(Refusal::new("too_long", "the answer is too long for the link")
+                .hint("ask for less"));
+        }
+        Ok(text)
+    }
+
+    /// Every name is taken to be this machine's, so that no call is passed on to a third.
+    fn serve(&mut self, peer: &Peer, caller: &Caller, ask: Ask) -> Result<String> {
+        match ask {
+            Ask::Who | Ask::MaySend => write(&()),
+            Ask::MayShare(room) => write(&super::rooms::vet(&self.store.read()?, peer, &room)?),
+            Ask::Room { room, joined, deed } => self.serve_room(peer, caller, &room, joined, deed),
+            Ask::Events(names, most) => {
+                let names: Vec<_> = names.iter().map(|name| name.local()).collect();
+                write(&self.events(&names, most.min(1000))?)
+            }
+            Ask::Nudge { name, text, force, typed } => {
+                let text = text.map(|text| text.parse()).transpose()?;
+                write(&self.nudge(caller, &name.local(), &Nudge { text, force, typed })?.route)
+            }
+            Ask::Screen(name, lines) => write(&self.screen(&name.local(), lines)?.lines),
+            Ask::Type(name, text) => write(&self.type_text(&name.local(), &text.parse()?)?.route),
+            Ask::Keys(name, keys) => write(&self.press(&name.local(), &keys)?.route),
+            Ask::Lift(name) => write(&self.lift(caller, &name.local())?.was_held),
+            Ask::Unregister(name) => write(&self.unregister(caller, Some(&name.local()))?.unread),
+        }
+    }
+}

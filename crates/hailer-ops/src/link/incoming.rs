@@ -1,0 +1,226 @@
+//! Applying another machine's notes. Its level is enforced here, on the machine that is asked.
+
+use std::time::Duration;
+
+use hailer_core::link::{Level, Sharing};
+use hailer_core::{AgentName, Body, Kind, Message, MessageId, Refusal};
+use hailer_host::home::marker::Source;
+use hailer_host::home::signal::Topic;
+use hailer_store::{Agent, AgentId, Job, NewMessage, Room};
+
+use super::Peer;
+use super::wire::{self, Mail, Note, Progress, Stage};
+use crate::Result;
+use crate::work::Work;
+
+/// No span from another machine is taken to be longer.
+const LONGEST: Duration = Duration::from_secs(10 * 365 * 86_400);
+
+impl Work<'_> {
+    /// A note that is refused is logged and passed over. Only trouble that may pass fails the work.
+    pub(super) fn apply(&self, peer: &Peer, text: &str, waited: Duration) -> Result<()> {
+        let applied = wire::read(text, "it").and_then(|note| match note {
+            Note::Mail(mail) => self.receive(peer, mail, waited.min(LONGEST)),
+            Note::Receipts(all) => self.take_progress(peer, all),
+            Note::Withdraw { id, from } => self.take_withdrawal(peer, &id, from.as_ref()),
+            Note::Standing(standing) => self
+                .take_subscriptions(&peer.machine, standing.subscriptions)
+                .and_then(|()| self.take_rooms(peer, &standing.rooms)),
+            Note::Events(events) => self.take_events(&peer.machine, events),
+            Note::Replay(id) => self.replay(&peer.machine, &id),
+        });
+        const PASSING: [&str; 4] =
+            ["store_full", "store_read_only", "store_damaged", "home_unusable"];
+        match applied {
+            Err(fault) if PASSING.contains(&fault.code) => return Err(fault),
+            Err(refusal) => self.log_refusal(peer, &refusal),
+            Ok(()) => {}
+        }
+        Ok(())
+    }
+
+    pub(super) fn log_refusal(&self, peer: &Peer, refusal: &Refusal) {
+        self.home.log("link", &format_args!("refused a note from {}: {refusal}", peer.machine));
+    }
+
+    /// The message with exactly that id.
+    pub(super) fn exactly(&self, id: &MessageId) -> Result<Option<Message>> {
+        Ok(self.messages_by_id(id)?.into_iter().find(|message| message.id == *id))
+    }
+
+    fn receive(&self, peer: &Peer, mut mail: Mail, waited: Duration) -> Result<()> {
+        let is_forged = mail.from.is_remote() || (mail.hearsay && mail.from.is_reserved());
+        if is_forged || mail.id.as_str().len() != MessageId::LENGTH {
+            return Err(Refusal::new("malformed", "its sender or id cannot be"));
+        }
+        let shared = self.shared_with(peer, mail.room.as_ref())?;
+        let is_owners =
+            shared.as_ref().is_some_and(|(_, it)| it.owner.as_ref() == Some(&peer.machine));
+        if (mail.hearsay || mail.kind == Kind::Charter) && !is_owners {
+            return Err(Refusal::new("not_owner", "only a room's owner sends that"));
+        }
+        let spreads = mail.kind == Kind::Charter || (mail.post && shared.is_some());
+        let may_spread = peer.admit(Level::Prompt, "posting");
+        mail.post &= spreads && may_spread.is_ok();
+        let from =
+            if mail.from.is_hailer() { mail.from.clone() } else { mail.from.on(&peer.machine) };
+        let cause = mail.reply_to.as_ref().or(mail.caused_by.as_ref());
+        let parent = cause.map(|id| self.exactly(id)).transpose()?.flatten();
+        let known = self.exactly(&mail.id)?;
+        let is_fit = Body::new(mail.text.as_bytes()).and_then(|_| self.refuse_token(&mail.text));
+        let is_fit = is_fit.and(match &known {
+            Some(known) if known.from != from => Err(Refusal::new("id_taken", "its id is taken")),
+            _ => Ok(()),
+        });
+
+        let (mut recipients, mut answers) = (Vec::new(), Vec::new());
+        for (name, within) in &mail.to {
+            let mut stage = Stage::default();
+            match is_fit.clone().and_then(|()| self.recipient(peer, &mail, parent.as_ref(), name)) {
+                Ok(agent) => {
+                    stage.quiet = agent.id == AgentId::HUMAN;
+                    recipients.push((agent, within.map(|within| within.min(LONGEST))));
+                }
+                Err(refusal) => {
+                    self.log_refusal(peer, &refusal);
+                    let hint = refusal.hint.filter(|_| refusal.code == "above_level");
+                    let hint = hint.map(|hint| format!("; {hint}")).unwrap_or_default();
+                    (stage.refused, stage.cause) = (true, Some(refusal.message + &hint));
+                }
+            }
+            if stage.quiet || stage.refused {
+                answers.push(Progress { id: mail.id.clone(), to: name.clone(), stage });
+            }
+        }
+        if !answers.is_empty() {
+            self.note(&peer.machine, &Note::Receipts(answers))?;
+        }
+        if recipients.is_empty() {
+            match (spreads, mail.to.is_empty()) {
+                (true, _) => is_fit.and(may_spread)?,
+                (false, true) => return Err(Refusal::new("not_shared", "its room is not shared")),
+                (false, false) => return Ok(()),
+            }
+        }
+
+        let sender =
+            (from.is_remote() && !mail.hearsay).then(|| self.enrol_remote(&from, self.now));
+        let sender = sender.transpose()?;
+        let room = match (&shared, &parent) {
+            (Some((room, _)), _) => room.clone(),
+            (None, Some(parent)) => crate::rooms::existing(self, &parent.room)?,
+            (None, None) => Room::general(),
+        };
+        let seq = match &known {
+            Some(known) => known.seq,
+            None => self.store_theirs(peer, &mail, &from, &room, waited)?,
+        };
+        if let Some((parent, sender)) =
+            parent.as_ref().zip(sender).filter(|_| mail.reply_to.is_some())
+        {
+            self.take_answer(parent, &sender, mail.kind)?;
+        }
+        for (agent, within) in recipients {
+            if known.as_ref().is_some_and(|known| known.to.contains(&agent.name)) {
+                continue;
+            }
+            if self.address(seq, agent.id, within)?.is_some() {
+                // No sender here rings it, so the daemon gives none a head start.
+                self.hasten_timer(Job::Tend, agent.id.0, self.now, self.now)?;
+            }
+            self.link_receipt(seq, agent.id, &peer.machine)?;
+            if mail.kind == Kind::Task {
+                self.open_task(seq, agent.id)?;
+            }
+        }
+        if mail.from.is_human() && peer.speaks_for_human() {
+            self.home.seal(&self.message(seq)?)?;
+        }
+        match shared.filter(|_| known.is_none() && spreads) {
+            Some((room, _)) if mail.kind == Kind::Charter => self.take_charter(&room, seq),
+            Some((_, sharing)) if mail.post => self.pass_on(peer, &sharing, &mail, seq),
+            _ => Ok(()),
+        }
+    }
+
+    /// The agent that may be given the mail. Any machine may answer what it was sent.
+    fn recipient(
+        &self,
+        peer: &Peer,
+        mail: &Mail,
+        parent: Option<&Message>,
+        name: &AgentName,
+    ) -> Result<Agent> {
+        let sender = mail.from.on(&peer.machine);
+        let was_sent = |to: &AgentName| {
+            *to == sender || (mail.from.is_hailer() && to.machine() == sender.machine())
+        };
+        let answers = parent.is_some_and(|it| it.from == *name && it.to.iter().any(was_sent));
+        if !answers || mail.kind == Kind::Task {
+            peer.admit(Level::Prompt, "sending mail")?;
+        }
+        // As on one machine, what a script is owed goes to the human.
+        let inbox = if *name == AgentName::script() { &AgentName::human() } else { name };
+        self.agent_named(inbox)?.filter(|agent| !agent.id.is_remote()).ok_or_else(|| {
+            Refusal::new("unknown_agent", format!("no agent on {} is named '{name}'", peer.own))
+        })
+    }
+
+    fn store_theirs(
+        &self,
+        peer: &Peer,
+        mail: &Mail,
+        from: &AgentName,
+        room: &Room,
+        waited: Duration,
+    ) -> Result<i64> {
+        // The names in a notice are as that machine knows them.
+        let noted = from.is_hailer().then(|| format!("On {}: {}", peer.machine, mail.text));
+        let new = NewMessage {
+            room,
+            from,
+            post: mail.post,
+            kind: mail.kind,
+            priority: mail.priority,
+            text: noted.as_ref().unwrap_or(&mail.text),
+            reply_to: mail.reply_to.as_ref(),
+            caused_by: mail.caused_by.as_ref(),
+        };
+        let seq = self.append(&mail.id, &new, self.now - waited)?;
+        if mail.post {
+            self.home.mark_changed(Source::Room(room.id.0))?;
+            self.signal(Topic::Daemon);
+        }
+        self.signal(Topic::Log);
+        seq.ok_or_else(|| Refusal::new("id_taken", "its id is taken"))
+    }
+
+    /// Marks what was answered, and closes the task that the answer ends.
+    fn take_answer(&self, parent: &Message, sender: &Agent, kind: Kind) -> Result<()> {
+        self.mark_answered(parent.seq, sender.id, self.now)?;
+        self.signal(Topic::Agent(sender.id.0));
+        if matches!(kind, Kind::Done | Kind::Failed) {
+            let is_theirs = |name: &AgentName| name.machine() == sender.name.machine();
+            let oversees = parent.from == sender.name || sender.name.local().is_human();
+            for task in self.tasks_from(&parent.from)?.iter().filter(|task| task.seq == parent.seq)
+            {
+                if task.agent == sender.id
+                    || (oversees && (is_theirs(&task.from) || is_theirs(&task.to)))
+                {
+                    self.close_task(task.seq, task.agent)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// As a room's owner, sends a post on to the machines that its own could not reach.
+    fn pass_on(&self, peer: &Peer, sharing: &Sharing, mail: &Mail, seq: i64) -> Result<()> {
+        let missed =
+            |it: &&hailer_core::MachineName| **it != peer.machine && !mail.reaches.contains(it);
+        for machine in sharing.machines.iter().filter(missed).filter(|_| sharing.owner.is_none()) {
+            self.note(machine, &Note::Mail(Mail::of(&self.message(seq)?)))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,206 @@
+//! Making, changing and ending pairings. They live outside the store, which only follows them.
+
+use std::time::{Duration, Instant};
+
+use hailer_core::link::{Book, Broker, Contact, Invitation, Level, Pairing};
+use hailer_core::{AgentName, MachineName, Refusal, token};
+use hailer_host::home::signal::Topic;
+use hailer_host::identity::Caller;
+
+use crate::identity::refuse_agents;
+use crate::work::Work;
+use crate::{Hailer, Result};
+
+/// What goes into a code.
+pub struct Invited {
+    pub name: MachineName,
+    pub broker: Broker,
+    pub invitation: Invitation,
+    pub secret: String,
+}
+
+/// Refuses an agent, before anything is asked of a broker or another machine.
+pub fn refuse_agent(caller: &Caller) -> Result<()> {
+    refuse_agents(caller, "link machines")
+}
+
+impl Hailer {
+    /// Changes the pairings, and has the store and the daemon follow.
+    fn relink<T>(
+        &mut self,
+        caller: &Caller,
+        change: impl FnOnce(&mut Book) -> Result<T>,
+    ) -> Result<T> {
+        refuse_agent(caller)?;
+        let (keep, now) = (self.config.link_keep, self.now());
+        let changed = self.home.change_book(|book| {
+            book.tidy(keep, now);
+            change(book)
+        })?;
+        self.write(|work| work.follow_book())?;
+        self.keep_daemon_if_needed();
+        Ok(changed)
+    }
+
+    /// Adds the broker, `first` as the one that invitations are for. This machine takes `name`.
+    pub fn use_broker(
+        &mut self,
+        caller: &Caller,
+        name: &MachineName,
+        broker: Broker,
+        first: bool,
+    ) -> Result<()> {
+        self.relink(caller, |book| {
+            book.christen(name)?;
+            book.brokers.retain(|known| known.id() != broker.id());
+            book.brokers.insert(if first { 0 } else { book.brokers.len() }, broker);
+            Ok(())
+        })
+    }
+
+    /// Has the daemon stop the broker that it runs. False if it ran none.
+    pub fn stop_serving(&mut self, caller: &Caller) -> Result<bool> {
+        self.relink(caller, |book| {
+            let served = book.brokers.iter().position(|it| it.served.is_some());
+            Ok(served.map(|place| book.brokers.remove(place)).is_some())
+        })
+    }
+
+    /// `through` is the id of a broker other than the first.
+    pub fn invite(
+        &mut self,
+        caller: &Caller,
+        allows: Level,
+        lasts: Option<Duration>,
+        through: Option<&str>,
+    ) -> Result<Invited> {
+        let random = || format!("{:016x}", self.world.random());
+        let (id, secret) = (random(), random() + &random());
+        let expires_at = self.now() + lasts.unwrap_or(self.config.link_invite);
+        self.relink(caller, |book| {
+            let broker = book.brokers.iter().find(|it| through.is_none_or(|id| id == it.id()));
+let (name, broker) = book.name.clone().zip(broker.cloned()).ok_or_else(|| {
+                Refusal::new("no_broker", "this machine has no broker to meet at").hint(
+                    "`hailer link serve` runs one, `hailer link broker URL` names yours, and `hailer link ssh HOST` needs neither here",
+                )
+            })?;
+            let secret_hash = token::hash(&secret);
+            let invitation = Invitation { id, secret_hash, allows, broker: broker.id(), expires_at, used: false };
+            book.invitations.push(invitation.clone());
+            Ok(Invited { name, broker, invitation, secret })
+        })
+    }
+
+    /// Records a pairing that the other machine has accepted, and what that allows.
+    pub fn joined(
+        &mut self,
+        caller: &Caller,
+        name: &MachineName,
+        broker: Broker,
+        pairing: Pairing,
+        may_there: Level,
+    ) -> Result<()> {
+        let machine = pairing.machine.clone();
+        self.relink(caller, |book| {
+            book.christen(name)?;
+            match book.brokers.iter_mut().find(|known| known.id() == broker.id()) {
+                Some(known) => *known = broker,
+                None => book.brokers.push(broker),
+            }
+            book.pair(pairing)
+        })?;
+        self.write(|work| work.change_contact(&machine, |it| it.allows = may_there))
+    }
+
+    /// Waits for a new link to come up, and for its directory. Returns why it is down, if it stays so.
+    pub fn await_link(&mut self, machine: &MachineName) -> Result<Option<String>> {
+        let (listener, start) = (self.home.listen(Topic::Linked)?, Instant::now());
+        loop {
+            let now = self.now();
+            let down = super::down(&self.store.read()?, machine, now)?;
+            match (down, self.config.link_call.checked_sub(start.elapsed())) {
+                (Some(_), Some(left)) => listener.wait(left)?,
+                (down, _) => {
+                    self.refresh(std::slice::from_ref(machine), self.config.link_call);
+                    return Ok(down);
+                }
+            }
+        }
+    }
+
+    /// Sets what the machine may do here, and returns what it could before.
+    pub fn allow(&mut self, caller: &Caller, machine: &MachineName, level: Level) -> Result<Level> {
+        self.relink(caller, |book| {
+            let before = book.pairing(machine)?.allows;
+            book.pairings
+                .iter_mut()
+                .filter(|it| it.machine == *machine)
+                .for_each(|it| it.allows = level);
+            Ok(before)
+        })
+    }
+
+    /// Ends the pairing, with its subscriptions and shared rooms. The other machine is told.
+    pub fn unlink(&mut self, caller: &Caller, machine: &MachineName) -> Result<()> {
+        let now = self.now();
+        self.relink(caller, |book| {
+            book.pairing(machine)?;
+            for it in book.pairings.iter_mut().filter(|it| it.machine == *machine) {
+                it.removed_at = Some(now);
+            }
+            Ok(())
+        })
+    }
+}
+
+impl Work<'_> {
+    pub(super) fn change_contact(
+        &self,
+        machine: &MachineName,
+        change: impl FnOnce(&mut Contact),
+    ) -> Result<()> {
+        let Some(mut link) = self.link(machine)? else {
+            return Ok(());
+        };
+        change(&mut link.contact);
+        self.signal(Topic::Linked);
+        Ok(self.set_contact(machine, &link.contact)?)
+    }
+
+    /// Makes the store's links those of the book, which is read under the write lock so that the newest wins.
+    pub(super) fn follow_book(&self) -> Result<Book> {
+        let book = self.home.book()?;
+        book.name.as_ref().map(|name| self.set_own_machine(name)).transpose()?;
+        for link in self.links()?.iter().filter(|link| book.pairing(&link.machine).is_err()) {
+            self.part_with(&link.machine)?;
+        }
+        for it in book.paired() {
+            if self.link(&it.machine)?.is_none_or(|link| link.pairing != it.id) {
+                self.open_link(
+                    &it.machine,
+                    &it.id,
+                    &Contact { paired_at: self.now, ..Contact::default() },
+                )?;
+                self.enrol_remote(&AgentName::human().on(&it.machine), self.now)?;
+            }
+        }
+        Ok(book)
+    }
+
+    fn part_with(&self, machine: &MachineName) -> Result<()> {
+        self.close_link(machine)?;
+        self.end_subscriptions_with(machine)?;
+        for (room, _) in self.shared_rooms()?.iter().filter(|(_, it)| it.machines.contains(machine))
+        {
+            self.part_from(room, machine)?;
+        }
+        for agent in self.agents_on(machine)? {
+            self.abandon_mail(&agent, &format!("the link to {machine} was removed"))?;
+            self.abandon_tasks(agent.id)?;
+            self.set_listed(agent.id, None)?;
+            self.retire(agent.id, self.now)?;
+            self.signal(Topic::Agent(agent.id.0));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,183 @@
+//! Receipts travel back to the sender's machine, and withdrawals travel out.
+
+use std::collections::BTreeMap;
+
+use hailer_core::text::excerpt;
+use hailer_core::{AgentName, MachineName, Message, MessageId};
+use hailer_host::home::signal::Topic;
+use hailer_store::{Agent, AgentId};
+
+use super::Peer;
+use super::wire::{Note, Progress, Stage};
+use crate::notice::Silence;
+use crate::work::Work;
+use crate::{Result, history, rooms};
+
+const QUEUED: &str = "The mail stays queued; do not resend it.";
+const HANDED: &str = "Nothing will happen until its next turn.";
+const REFUSED: &str = "It will not be delivered.";
+
+impl Work<'_> {
+    pub(super) fn tell_receipts(&self) -> Result<()> {
+        let mut news: BTreeMap<MachineName, Vec<Progress>> = BTreeMap::new();
+        for (machine, seq, agent) in self.untold_receipts()? {
+            self.link_receipt(seq, agent, &machine)?;
+            // There may be more.
+            self.signal(Topic::Link);
+            let (message, to) = (self.message(seq)?, self.agent(agent)?.name);
+            if agent.is_remote() {
+                self.note(&machine, &Note::Withdraw { id: message.id, from: Some(to.local()) })?;
+                continue;
+            }
+            for view in
+                history::receipts(self, &message)?.into_iter().filter(|it| it.receipt.to == to)
+            {
+                let (receipt, ring) =
+                    (view.receipt, view.rings.iter().rfind(|it| it.error.is_none()));
+                let stage = Stage {
+                    rung_by: ring.map(|ring| ring.route).filter(|_| receipt.rung_at.is_some()),
+                    delivered_by: receipt.delivered_at.and(receipt.via),
+                    confirmed: receipt.confirmed_at.is_some(),
+                    answered: receipt.answered_at.is_some(),
+                    quiet: receipt.deadline.is_none(),
+                    cause: receipt.cause,
+                    refused: false,
+                };
+                let progress = Progress { id: message.id.clone(), to: to.clone(), stage };
+                news.entry(machine.clone()).or_default().push(progress);
+            }
+        }
+        news.into_iter().try_for_each(|(machine, all)| self.note(&machine, &Note::Receipts(all)))
+    }
+
+    pub(super) fn take_progress(&self, peer: &Peer, all: Vec<Progress>) -> Result<()> {
+        let mut unheard: BTreeMap<(AgentId, String, &'static str), Vec<i64>> = BTreeMap::new();
+        for Progress { id, to, stage } in all {
+            let (message, agent) =
+                (self.exactly(&id)?, self.agent_ever_named(&to.on(&peer.machine))?);
+            let Some((message, agent)) = message.zip(agent) else { continue };
+            if let Some((cause, sequel)) = self.advance(&message, &agent, stage)? {
+                unheard.entry((agent.id, cause, sequel)).or_default().push(message.seq);
+            }
+        }
+        for ((agent, cause, sequel), seqs) in unheard {
+            self.report(&self.agent(agent)?, &seqs, &Silence::Afar { cause: &cause, sequel })?;
+        }
+        Ok(())
+    }
+
+    /// Brings a receipt up to `stage`, and returns what its sender has yet to be told.
+    fn advance(
+        &self,
+        message: &Message,
+        agent: &Agent,
+        stage: Stage,
+    ) -> Result<Option<(String, &'static str)>> {
+        let (seq, id, now) = (message.seq, agent.id, self.now);
+        let Some(receipt) = self.receipts(seq)?.into_iter().find(|it| it.to == agent.name) else {
+            return Ok(None);
+        };
+        self.signal(Topic::Agent(id.0));
+        let cause = stage.cause.map(|cause| excerpt(&cause, 400));
+        if stage.refused {
+            return Ok(self.give_up(seq, agent)?.then(|| (cause.unwrap_or_default(), REFUSED)));
+        }
+        if let Some(route) = stage.rung_by.filter(|_| receipt.rung_at.is_none()) {
+            self.add_wake(id, Some(route), now)?;
+            self.mark_rung(id, &[seq], now)?;
+        }
+        match &stage.delivered_by {
+            Some(via) => self.mark_delivered(seq, id, &excerpt(via, 40), None, now)?,
+            None if receipt.delivered_at.is_some() => {
+                self.requeue(seq, id)?;
+                self.tend_soon(id)?;
+            }
+            None => {}
+        }
+        if stage.delivered_by.is_some() && receipt.withdrawn_at.is_some() {
+            self.reinstate(seq, id)?;
+            let text = format!(
+                "Too late: {} had been given {} before it was withdrawn.",
+                agent.name, message.id
+            );
+            self.notify_sender(id, message, Default::default(), &text)?;
+        }
+        if stage.confirmed && receipt.confirmed_at.is_none() {
+            self.unfollow(seq, id, Some(now))?;
+        }
+        if stage.answered {
+            self.mark_answered(seq, id, now)?;
+        }
+        if stage.quiet {
+            self.drop_deadline(seq, id)?;
+        }
+        let Some(cause) = cause.filter(|cause| receipt.cause.as_ref() != Some(cause)) else {
+            return Ok(None);
+        };
+        // What has been heard since is no news.
+        if receipt.reported_at.is_some() || stage.confirmed || stage.answered {
+            self.mark_reported(seq, id, &cause, now)?;
+            return Ok(None);
+        }
+        Ok(Some((cause, if stage.delivered_by.is_some() { HANDED } else { QUEUED })))
+    }
+
+    /// Closes the receipt of mail that will never arrive. False if it was closed already.
+    fn give_up(&self, seq: i64, agent: &Agent) -> Result<bool> {
+        let was_open = self.withdraw_mail(seq, agent.id, self.now)?;
+        agent
+            .name
+            .machine()
+            .map(|machine| self.link_receipt(seq, agent.id, &machine))
+            .transpose()?;
+        Ok(was_open)
+    }
+
+    /// Tells the senders of all that a machine which is no longer linked never reported delivered.
+    pub(super) fn abandon_mail(&self, agent: &Agent, cause: &str) -> Result<()> {
+        let seqs = self.unread_mail(agent.id)?;
+        seqs.iter().try_for_each(|&seq| self.give_up(seq, agent).map(drop))?;
+        self.report(agent, &seqs, &Silence::Afar { cause, sequel: "No receipt will come." })
+    }
+
+    /// Has the other machines of a shared room withdraw the post too.
+    pub(crate) fn recall_post(&self, message: &Message) -> Result<()> {
+        let sharing = self.sharing(rooms::existing(self, &message.room)?.id)?;
+        let note = Note::Withdraw { id: message.id.clone(), from: None };
+        match sharing.filter(|_| message.post && !message.from.is_remote()) {
+            Some(it) => {
+                self.in_reach(&it)?.iter().try_for_each(|machine| self.note(machine, &note))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// A machine can withdraw only what came from it.
+    pub(super) fn take_withdrawal(
+        &self,
+        peer: &Peer,
+        id: &MessageId,
+        from: Option<&AgentName>,
+    ) -> Result<()> {
+        let Some(message) = self.exactly(id)? else {
+            return Ok(());
+        };
+        let (seq, theirs) = (message.seq, Some(peer.machine.clone()));
+        match from.map(|name| self.agent_ever_named(&name.local())).transpose()? {
+            Some(Some(agent)) if self.receipt_link(seq, agent.id)? == theirs => {
+                self.withdraw_mail(seq, agent.id, self.now)?;
+                self.changed(agent.id)?;
+                self.tend_soon(agent.id)
+            }
+            None if message.from.machine() == theirs => {
+                let sharing = self.sharing(rooms::existing(self, &message.room)?.id)?;
+                let guests = sharing.filter(|it| it.owner.is_none()).unwrap_or_default().machines;
+                for machine in guests.iter().filter(|&machine| *machine != peer.machine) {
+                    self.note(machine, &Note::Withdraw { id: id.clone(), from: None })?;
+                }
+                Ok(self.withdraw_message(seq, self.now)?)
+            }
+            _ => Ok(()),
+        }
+    }
+}

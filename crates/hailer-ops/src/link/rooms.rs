@@ -1,0 +1,332 @@
+//! Rooms that span machines. The owner keeps the charter, roster and coordinator, and the others ask it.
+
+use hailer_core::link::{Level, Sharing};
+use hailer_core::roster::Post;
+use hailer_core::{AgentName, Body, MachineName, Refusal, RoomName};
+use hailer_host::identity::Caller;
+use hailer_store::{AgentId, Room, Tx};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::wire::{Ask, Deed, Mail, Note, Offered, write};
+use super::{Peer, translated};
+use crate::identity::{Me, refuse_agents};
+use crate::team::room_or_project;
+use crate::team::roster::Roster;
+use crate::work::Work;
+use crate::{Hailer, Result, rooms};
+
+#[derive(Debug, Serialize)]
+pub struct Shared {
+    pub room: RoomName,
+    /// The other machines that it spans.
+    pub machines: Vec<MachineName>,
+}
+
+/// The rooms that this machine owns and shares with that one.
+pub(super) fn offered(
+    tx: &Tx,
+    shared: &[(Room, Sharing)],
+    machine: &MachineName,
+) -> Result<Vec<Offered>> {
+    let mut offers = Vec::new();
+    for (room, it) in
+        shared.iter().filter(|(_, it)| it.owner.is_none() && it.machines.contains(machine))
+    {
+        let mut duties = Vec::new();
+        for (id, post) in tx.roster(room.id)?.into_iter().filter(|(id, _)| id.is_remote()) {
+            let name = tx.agent(id)?.name;
+            if post.released_at.is_none() && name.machine().as_ref() == Some(machine) {
+                duties.push(name.local());
+            }
+        }
+        offers.push(Offered { room: room.name.clone(), machines: it.machines.clone(), duties });
+    }
+    Ok(offers)
+}
+
+/// Refuses the peer's room if this machine has one of that name with rules of its own.
+pub(super) fn vet(tx: &Tx, peer: &Peer, name: &RoomName) -> Result<()> {
+    peer.admit(Level::Prompt, "sharing a room")?;
+    let Some(room) = tx.room_named(name)? else {
+        return Ok(());
+    };
+    let why = match tx.sharing(room.id)? {
+        Some(it) if it.owner.as_ref() == Some(&peer.machine) => return Ok(()),
+        Some(_) => "is shared already",
+        None if tx.coordinator(room.id)?.is_some() => "has a coordinator of its own",
+        None if tx.charter(room.id)?.is_some() => "has a charter of its own",
+        None if tx.rostered_rooms()?.contains(&room) => "has a roster of its own",
+        None => return Ok(()),
+    };
+    Err(Refusal::new("room_taken", format!("#{name} {why}"))
+        .hint(format!("share a room of another name, or share this one from {}", peer.own)))
+}
+
+impl Hailer {
+    /// Has the room span those machines too, or with none every one that may prompt here.
+    pub fn share(
+        &mut self,
+        caller: &Caller,
+        name: &RoomName,
+        with: &[MachineName],
+    ) -> Result<Shared> {
+        refuse_agents(caller, "share a room")?;
+        let book = self.home.book()?;
+        let mut chosen = with.iter().map(|it| book.pairing(it)).collect::<Result<Vec<_>>>()?;
+        if with.is_empty() {
+            chosen = book.paired().filter(|it| it.allows >= Level::Prompt).collect();
+        }
+        let Some(own) = book.name.as_ref().filter(|_| !chosen.is_empty()) else {
+            return Err(Refusal::new("no_links", "no linked machine may post here")
+                .hint("pair one, then run `hailer link allow MACHINE prompt` on both"));
+        };
+        owned(&self.store.read()?, name)?;
+        for it in &chosen {
+            it.allows.admit(Level::Prompt, "posting", &it.machine, own)?;
+            self.call::<()>(&it.machine, None, Ask::MayShare(name.clone()))?;
+        }
+        let machines = self.write(|work| {
+            let (room, _) = rooms::existing_or_new(work, name)?;
+            let earlier = owned(work, name)?.machines;
+            let mut machines: Vec<_> = chosen.iter().map(|it| it.machine.clone()).collect();
+            machines.extend(earlier.iter().cloned());
+            machines.sort();
+            machines.dedup();
+            work.set_sharing(room.id, Some(&Sharing { owner: None, machines: machines.clone() }))?;
+            work.gather()?;
+            for machine in machines.iter().filter(|machine| !earlier.contains(machine)) {
+                work.seat_members(machine)?;
+                if let Some(seq) = work.charter(room.id)? {
+                    work.note(machine, &Note::Mail(Mail::of(&work.message(seq)?)))?;
+                }
+            }
+            Ok(machines)
+        })?;
+        machines.iter().try_for_each(|machine| self.catch_up_with(machine))?;
+        Ok(Shared { room: name.clone(), machines })
+    }
+
+    /// Ends the sharing with those machines, or with none with all. Each keeps what was said.
+    pub fn unshare(
+        &mut self,
+        caller: &Caller,
+        name: &RoomName,
+        with: &[MachineName],
+    ) -> Result<Shared> {
+        refuse_agents(caller, "stop sharing a room")?;
+        let machines = self.write(|work| {
+            let (room, sharing) = (rooms::existing(work, name)?, owned(work, name)?);
+            if let Some(odd) = with.iter().find(|machine| !sharing.machines.contains(machine)) {
+                return Err(Refusal::new(
+                    "not_shared",
+                    format!("#{name} is not shared with {odd}"),
+                )
+                .hint("`hailer link list` shows the shared rooms"));
+            }
+            for machine in if with.is_empty() { &sharing.machines } else { with } {
+                work.part_from(&room, machine)?;
+            }
+            Ok(work.sharing(room.id)?.unwrap_or_default().machines)
+        })?;
+        self.keep_link();
+        Ok(Shared { room: name.clone(), machines })
+    }
+
+    /// The room that is meant and its owner, if that is another machine.
+    pub(crate) fn kept_afar(
+        &mut self,
+        caller: &Caller,
+        room: Option<&RoomName>,
+    ) -> Result<Option<(MachineName, Room)>> {
+        let tx = self.store.read()?;
+        let Ok(room) = room_or_project(&tx, caller, room) else {
+            return Ok(None);
+        };
+        Ok(tx.sharing(room.id)?.and_then(|sharing| sharing.owner).map(|owner| (owner, room)))
+    }
+
+    /// Has the owner do the deed.
+    pub(crate) fn in_room<T: DeserializeOwned>(
+        &mut self,
+        caller: &Caller,
+        (owner, room): (MachineName, Room),
+        deed: Deed,
+    ) -> Result<T> {
+        let tx = self.store.read()?;
+        let me = Me::of(&tx, caller)?.into_member();
+        let joined = me
+            .as_ref()
+            .map(|me| tx.rooms_of(me.id))
+            .transpose()?
+            .is_some_and(|it| it.contains(&room));
+        drop(tx);
+        let claims = matches!(deed, Deed::Claim(_));
+        let done =
+            self.call(&owner, Some(caller), Ask::Room { room: room.name.clone(), joined, deed })?;
+        if let Some(me) = me.filter(|_| claims) {
+            self.write(|work| work.admit(me.id, &room))?;
+        }
+        Ok(done)
+    }
+
+    pub(super) fn serve_room(
+        &mut self,
+        peer: &Peer,
+        caller: &Caller,
+        name: &RoomName,
+        joined: bool,
+        deed: Deed,
+    ) -> Result<String> {
+        let is_script = caller.acting_as.as_ref().is_some_and(|it| it.local().is_reserved());
+        self.write(|work| {
+            let shared = work.shared_with(peer, Some(name))?.filter(|(_, it)| it.owner.is_none());
+            let (room, _) = shared
+                .ok_or_else(|| Refusal::new("not_shared", format!("#{name} is not shared")))?;
+            if let Some(me) = Me::of(work, caller)?.into_member().filter(|_| joined) {
+                work.join(me.id, room.id)?;
+            }
+            Ok(())
+        })?;
+        if is_script && matches!(deed, Deed::Enrol | Deed::Claim(_)) {
+            return Err(crate::identity::nameless(&Caller::default()));
+        }
+        let ours = |name: &AgentName| translated(name, &peer.machine, &peer.own);
+        let theirs = |name: &mut AgentName| *name = translated(name, &peer.own, &peer.machine);
+        let all = |names: Vec<AgentName>| names.iter().map(ours).collect::<Vec<_>>();
+        let shown = |mut it: Roster| {
+            it.coordinator
+                .iter_mut()
+                .chain(it.agents.iter_mut().map(|row| &mut row.name))
+                .for_each(theirs);
+            write(&it)
+        };
+        let room = Some(name);
+        let mut granted = match deed {
+            Deed::Roster => return shown(self.roster(caller, room)?),
+            Deed::Enrol => return self.enrol(caller, room).and_then(|_| write(&())),
+            Deed::Require(names, token) => {
+                return shown(self.require(caller, room, &all(names), token.as_deref())?);
+            }
+            Deed::Release(names, token) => {
+                return shown(self.release(caller, room, &all(names), token.as_deref())?);
+            }
+            Deed::Charter(text, token) => {
+                self.set_charter(caller, room, &Body::new(text.as_bytes())?, token.as_deref())?;
+                return write(&());
+            }
+            Deed::Reset => {
+                let mut reset = self.reset_coordinator(caller, room)?;
+                reset.former.iter_mut().for_each(theirs);
+                return write(&reset);
+            }
+            Deed::Claim(title) => self.claim(caller, room, title.as_deref())?,
+            Deed::Transfer { to, title, token } => {
+                self.transfer(caller, room, &ours(&to), title.as_deref(), token.as_deref())?
+            }
+        };
+        theirs(&mut granted.coordinator);
+        write(&granted)
+    }
+}
+
+/// How a room that this machine owns is shared.
+fn owned(tx: &Tx, name: &RoomName) -> Result<Sharing> {
+    let sharing = tx.room_named(name)?.map(|room| tx.sharing(room.id)).transpose()?.flatten();
+    match sharing.unwrap_or_default() {
+        Sharing { owner: Some(owner), .. } => {
+            Err(Refusal::new("not_owner", format!("#{name} is owned by {owner}"))
+                .hint("run this there"))
+        }
+        sharing => Ok(sharing),
+    }
+}
+
+impl Work<'_> {
+    /// The room of that name, if it spans the peer.
+    pub(super) fn shared_with(
+        &self,
+        peer: &Peer,
+        name: Option<&RoomName>,
+    ) -> Result<Option<(Room, Sharing)>> {
+        let Some(room) = name.map(|name| self.room_named(name)).transpose()?.flatten() else {
+            return Ok(None);
+        };
+        Ok(self
+            .sharing(room.id)?
+            .filter(|it| it.machines.contains(&peer.machine))
+            .map(|it| (room, it)))
+    }
+
+    /// Makes the rooms that the peer owns here those that it offers.
+    pub(super) fn take_rooms(&self, peer: &Peer, offers: &[Offered]) -> Result<()> {
+        for (room, it) in self.shared_rooms()? {
+            if it.owner.as_ref() == Some(&peer.machine)
+                && offers.iter().all(|it| it.room != room.name)
+            {
+                self.part_from(&room, &peer.machine)?;
+            }
+        }
+        for offer in offers {
+            if let Err(refusal) = vet(self, peer, &offer.room) {
+                self.log_refusal(peer, &refusal);
+                continue;
+            }
+            let (room, _) = rooms::existing_or_new(self, &offer.room)?;
+            let others = offer.machines.iter().filter(|machine| **machine != peer.own);
+            let machines: Vec<_> = others.chain([&peer.machine]).cloned().collect();
+            let sharing = Sharing { owner: Some(peer.machine.clone()), machines };
+            self.set_sharing(room.id, Some(&sharing))?;
+            sharing.machines.iter().try_for_each(|machine| self.seat_members(machine))?;
+            // The roster is mirrored for this machine's own agents, whose hooks keep them listening.
+            self.release_where(&room, |name| !offer.duties.contains(name))?;
+            for name in &offer.duties {
+                if let Some(agent) =
+                    self.agent_named(&name.local())?.filter(|it| it.id != AgentId::HUMAN)
+                {
+                    self.put_on_roster(&agent, &room)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn release_where(&self, room: &Room, is_meant: impl Fn(&AgentName) -> bool) -> Result<()> {
+        for (id, post) in self.roster(room.id)? {
+            if post.released_at.is_none() && is_meant(&self.agent(id)?.name) {
+                self.put_post(id, room.id, &Post { released_at: Some(self.now), ..post })?;
+                self.changed(id)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes a machine out of a room, with its agents' duties and titles. Without its owner a room is local.
+    pub(super) fn part_from(&self, room: &Room, machine: &MachineName) -> Result<()> {
+        let mut sharing = self.sharing(room.id)?.unwrap_or_default();
+        let (was_owner, earlier) =
+            (sharing.owner.as_ref() == Some(machine), sharing.machines.clone());
+        let is_theirs = |name: &AgentName| name.machine().as_ref() == Some(machine);
+        self.release_where(room, |name| was_owner || is_theirs(name))?;
+        if let Some(holder) = self.coordinator(room.id)?
+            && is_theirs(&self.agent(holder.agent)?.name)
+        {
+            self.set_coordinator(room.id, None)?;
+        }
+        sharing.machines.retain(|other| other != machine && !was_owner);
+        self.set_sharing(room.id, Some(&sharing).filter(|it| !it.machines.is_empty()))?;
+        self.signal(hailer_host::home::signal::Topic::Link);
+        earlier.iter().try_for_each(|machine| self.seat_members(machine))
+    }
+
+    /// Gives this machine's members the owner's new charter.
+    pub(super) fn take_charter(&self, room: &Room, seq: i64) -> Result<()> {
+        let earlier = self.charter(room.id)?;
+        self.set_charter(room.id, seq)?;
+        for member in self.members(room.id)?.iter().filter(|member| !member.id.is_remote()) {
+            earlier.map(|earlier| self.withdraw_mail(earlier, member.id, self.now)).transpose()?;
+            self.address(seq, member.id, None)?;
+        }
+        Ok(())
+    }
+}

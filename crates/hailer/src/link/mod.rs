@@ -1,0 +1,291 @@
+//! The daemon's link thread: it opens the frames that come in, and seals those that the operations leave to go out.
+
+pub mod pair;
+mod programs;
+pub mod ssh;
+
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::time::{Duration, Instant};
+
+use hailer_core::Refusal;
+use hailer_core::link::Broker;
+use hailer_core::link::wire::Content;
+use hailer_host::home::Home;
+use hailer_host::home::signal::Topic;
+use hailer_host::world::Machine;
+use hailer_link::broker::{Connection, Heard, Timing};
+use hailer_link::frame::{Rejection, Sealer};
+use hailer_link::keys::{Keys, Public};
+use hailer_ops::link::{Asked, Exchanges};
+use hailer_ops::{Hailer, Result};
+
+pub use programs::tether;
+
+/// The most calls that are answered at once.
+const MOST_CALLS: usize = 32;
+/// Frames beyond this many that wait are dropped, and so sent again.
+const BACKLOG: usize = 2048;
+const RETRY: Duration = Duration::from_secs(1);
+
+/// What other threads hand to the link's.
+enum Arrival {
+    /// From the broker of that id.
+    Heard(String, Heard),
+    /// A fresh directory, with the call that asked for it if one did.
+    Surveyed(Result<String>, Option<Asked>),
+    Answered(Asked, Result<String>),
+}
+
+#[derive(Clone)]
+struct Doorway(SyncSender<Arrival>, Home);
+
+impl Doorway {
+    fn hand_in(&self, arrival: Arrival) {
+        match arrival {
+            Arrival::Heard(_, Heard::Frame(..)) => drop(self.0.try_send(arrival)),
+            _ => drop(self.0.send(arrival)),
+        }
+        self.1.signal(Topic::Link);
+    }
+}
+
+pub fn sealer(home: &Home) -> Result<Sealer> {
+    Ok(Sealer::new(home.link_secret("keys", Keys::generate)?.parse()?))
+}
+
+/// Starts the link's thread once there is something to link. It lasts as long as the daemon.
+pub fn keep(hailer: &Hailer) {
+    static STARTED: AtomicBool = AtomicBool::new(false);
+    let is_wanted = || hailer.home().book().is_ok_and(|book| !book.brokers.is_empty());
+    if STARTED.load(Ordering::Relaxed) || !is_wanted() {
+        return;
+    }
+    let home = hailer.home().clone();
+    let started = std::thread::Builder::new().spawn(move || {
+        while home.store_file().exists() {
+            // A panic too must not leave the daemon with no link.
+            let run = std::panic::catch_unwind(|| Link::open(&home).and_then(Link::run));
+            if let Err(fault) =
+                run.unwrap_or_else(|_| Err(Refusal::new("link_failed", "it panicked")))
+            {
+                home.log("link", &fault);
+            }
+            std::thread::sleep(RETRY * 5);
+        }
+    });
+    match started {
+        Ok(_) => STARTED.store(true, Ordering::Relaxed),
+        Err(error) => hailer.home().log("link", &error),
+    }
+}
+
+fn open(home: &Home) -> Result<Hailer> {
+    Hailer::open(home.clone(), home.load_config().config, Rc::new(Machine))
+}
+
+struct Link {
+    hailer: Hailer,
+    sealer: Sealer,
+    exchanges: Exchanges,
+    connections: HashMap<String, (Broker, Connection)>,
+    programs: programs::Kept,
+    doorway: Doorway,
+    arrivals: Receiver<Arrival>,
+    start: Instant,
+    /// When the next survey is due; never while one is under way.
+    survey_at: Duration,
+    calls: usize,
+}
+
+impl Link {
+    fn open(home: &Home) -> Result<Self> {
+        let (sender, arrivals) = sync_channel(BACKLOG);
+        Ok(Self {
+            hailer: open(home)?,
+            sealer: sealer(home)?,
+            exchanges: Exchanges::default(),
+            connections: HashMap::new(),
+            programs: programs::Kept::default(),
+            doorway: Doorway(sender, home.clone()),
+            arrivals,
+            start: Instant::now(),
+            survey_at: Duration::ZERO,
+            calls: 0,
+        })
+    }
+
+    fn run(mut self) -> Result<()> {
+        let listener = self.hailer.home().listen(Topic::Link)?;
+        let (mut configured, mut last_fault) = (Instant::now(), None);
+        while listener.is_in_place() {
+            if configured.elapsed() > RETRY {
+                configured = Instant::now();
+                self.hailer.reload_config();
+            }
+            let turn = self.turn();
+            if let Err(fault) = &turn
+                && last_fault.as_ref() != Some(fault)
+            {
+                self.hailer.home().log("link", fault);
+            }
+            last_fault = turn.clone().err();
+            listener.wait(turn.map_or(RETRY, |next| next.saturating_sub(self.start.elapsed())))?;
+        }
+        Ok(())
+    }
+
+    /// Returns when the next is due.
+    fn turn(&mut self) -> Result<Duration> {
+        self.hailer.open_exchanges(&mut self.exchanges, self.start.elapsed())?;
+        let retry = self.follow_brokers()?;
+        // A flood of frames must not keep the beats from going out. What is left has been signalled.
+        for count in 1.. {
+            let Ok(arrival) = self.arrivals.try_recv() else { break };
+            if let Err(fault) = self.take(arrival) {
+                self.hailer.home().log("link", &fault);
+            }
+            if count == 64 {
+                self.hailer.home().signal(Topic::Link);
+                break;
+            }
+        }
+        let next = self.hailer.give_out(&mut self.exchanges, self.start.elapsed())?;
+        self.send();
+        self.hailer.gather()?;
+        self.start_work()?;
+        let survey_at = self.exchanges.has_listener().then_some(self.survey_at);
+        Ok([survey_at, retry.then(|| self.start.elapsed() + RETRY)]
+            .into_iter()
+            .flatten()
+            .fold(next, Duration::min))
+    }
+
+    /// Keeps a connection to each broker in use, and the programs that they need. True if it keeps any program.
+    fn follow_brokers(&mut self) -> Result<bool> {
+        let brokers: Vec<_> = self.exchanges.book().in_use(self.hailer.now()).cloned().collect();
+        let keeps = self.programs.follow(self.hailer.home(), &brokers);
+        let unused = self.connections.extract_if(|_, (broker, _)| !brokers.contains(broker));
+        for (id, _) in unused.collect::<Vec<_>>() {
+            self.hailer.broker_changed(
+                &mut self.exchanges,
+                &id,
+                Some("the broker is not in use"),
+            )?;
+        }
+        let config = self.hailer.config();
+        let timing = Timing { beat: config.link_beat, keep: config.link_keep };
+        for broker in brokers {
+            let (id, doorway) = (broker.id(), self.doorway.clone());
+            if !self.connections.contains_key(&id) {
+                let tell = move |heard| doorway.hand_in(Arrival::Heard(id.clone(), heard));
+                let opened =
+                    Connection::open(broker.clone(), self.sealer.public().address(), timing, tell);
+                self.connections.insert(broker.id(), (broker, opened.map_err(no_thread)?));
+            }
+        }
+        Ok(keeps)
+    }
+
+    fn take(&mut self, arrival: Arrival) -> Result<()> {
+        let (hailer, all, clock) = (&mut self.hailer, &mut self.exchanges, self.start.elapsed());
+        match arrival {
+            Arrival::Heard(id, Heard::Connected) => hailer.broker_changed(all, &id, None),
+            Arrival::Heard(id, Heard::Lost(why)) => hailer.broker_changed(all, &id, Some(&why)),
+            Arrival::Heard(id, Heard::Frame(frame, answerable)) => {
+                let answer = self.take_frame(&frame);
+                if let Some((_, connection)) = self.connections.get(&id) {
+                    connection.answer(answerable, answer.clone().unwrap_or_default());
+                }
+                answer.map(drop)
+            }
+            Arrival::Surveyed(agents, asked) => {
+                let surveyed = agents.map(|agents| hailer.set_directory(all, agents));
+                let Some(asked) = asked else {
+                    self.survey_at = clock + hailer.config().link_beat;
+                    return surveyed;
+                };
+                self.take(Arrival::Answered(asked, surveyed.map(|()| "null".to_owned())))
+            }
+            Arrival::Answered(asked, result) => {
+                self.calls = self.calls.saturating_sub(1);
+                hailer.give_answer(all, &asked, result, clock)
+            }
+        }
+    }
+
+    /// Returns the frame that answers it, if it is a request.
+    fn take_frame(&mut self, frame: &[u8]) -> Result<Option<Vec<u8>>> {
+        match self.sealer.open(frame) {
+            Ok((from, packet)) => {
+                let clock = self.start.elapsed();
+                let answer =
+                    self.hailer.take_in(&mut self.exchanges, &from.to_string(), packet, clock)?;
+                answer.map(|answer| self.sealer.seal(from, &answer)).transpose()
+            }
+            Err(Rejection::Version(from, version)) => {
+                self.hailer.take_version(&self.exchanges, &from.to_string(), version).map(|()| None)
+            }
+            Err(why) => Err(Refusal::new("bad_frame", format!("refused a frame: {why}"))),
+        }
+    }
+
+    fn send(&mut self) {
+        for out in std::mem::take(&mut self.exchanges.outgoing) {
+            let Some((_, connection)) = self.connections.get(&out.broker) else { continue };
+            let stored = matches!(out.packet.content, Content::Pieces(_) | Content::Gone);
+            let sent = out.key.parse().and_then(|to: Public| {
+                self.sealer
+                    .seal(to, &out.packet)
+                    .map(|frame| connection.send(&to.address(), frame, stored))
+            });
+            if let Err(fault) = sent {
+                self.hailer.home().log("link", &fault);
+            }
+        }
+    }
+
+    /// Surveys and answers look at terminals and clients, so each gets a thread.
+    fn start_work(&mut self) -> Result<()> {
+        if self.exchanges.has_listener() && self.survey_at <= self.start.elapsed() {
+            self.aside(|hailer| Arrival::Surveyed(hailer.and_then(|mut it| it.survey()), None))?;
+            self.survey_at = Duration::MAX;
+        }
+        for asked in std::mem::take(&mut self.exchanges.asked) {
+            if self.calls >= MOST_CALLS {
+                let busy = Refusal::new("not_now", "the machine is answering too many calls")
+                    .hint("try again");
+                self.hailer.give_answer(
+                    &mut self.exchanges,
+                    &asked,
+                    Err(busy),
+                    self.start.elapsed(),
+                )?;
+                self.send();
+                continue;
+            }
+            self.aside(move |hailer| match asked.wants_directory() {
+                true => Arrival::Surveyed(hailer.and_then(|mut it| it.survey()), Some(asked)),
+                false => {
+                    let result = hailer.and_then(|mut it| it.answer(&asked));
+                    Arrival::Answered(asked, result)
+                }
+            })?;
+            self.calls += 1;
+        }
+        Ok(())
+    }
+
+    fn aside(&self, work: impl FnOnce(Result<Hailer>) -> Arrival + Send + 'static) -> Result<()> {
+        let doorway = self.doorway.clone();
+        let started =
+            std::thread::Builder::new().spawn(move || doorway.hand_in(work(open(&doorway.1))));
+        started.map(drop).map_err(no_thread)
+    }
+}
+
+fn no_thread(error: std::io::Error) -> Refusal {
+    Refusal::new("link_failed", format!("cannot start a thread: {error}"))
+}

@@ -1,0 +1,215 @@
+//! The steps of pairing that need keys or the network: starting a broker, making a code, and showing one.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, UdpSocket};
+use std::time::Duration;
+
+use hailer_core::link::wire::{Content, Packet};
+use hailer_core::link::{Broker, Level, Pairing, Served};
+use hailer_core::{MachineName, Refusal, Timestamp};
+use hailer_host::identity::Caller;
+use hailer_link::broker;
+use hailer_link::code::Code;
+use hailer_link::keys::Public;
+use hailer_link::server::{self, Identity};
+use hailer_ops::link::pairing::refuse_agent;
+use hailer_ops::{Hailer, Result};
+use serde::{Deserialize, Serialize};
+
+use super::programs::{SERVER_CONFIG, last_words};
+use super::sealer;
+
+#[derive(Serialize, Deserialize)]
+pub struct Offer {
+    pub code: String,
+    pub machine: MachineName,
+    pub allows: Level,
+    pub expires_at: Timestamp,
+    /// Where the inviting machine itself reaches the broker.
+    pub broker: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Joined {
+    pub name: MachineName,
+    pub machine: MachineName,
+    pub may_here: Level,
+    pub may_there: Level,
+    /// Why the link is not up yet, if it is not.
+    pub down: Option<String>,
+}
+
+fn host_name() -> String {
+    let output = std::process::Command::new("uname").arg("-n").output();
+    output.map(|it| String::from_utf8_lossy(&it.stdout).trim().to_owned()).unwrap_or_default()
+}
+
+/// The name that was `chosen`, else the one that this machine has, else its host name.
+pub fn own_name(hailer: &Hailer, chosen: Option<MachineName>) -> Result<MachineName> {
+    let by_host = || {
+        let name = host_name().split('.').next().unwrap_or_default().parse::<MachineName>();
+        name.map_err(|refusal| refusal.hint("give this machine a name with --name"))
+    };
+    chosen.or(hailer.home().book()?.name).map_or_else(by_host, Ok)
+}
+
+/// The address by which this machine leaves for other networks. Connecting a UDP socket sends nothing.
+fn outward_address() -> Option<IpAddr> {
+    let socket = UdpSocket::bind((Ipv4Addr::UNSPECIFIED, 0)).ok()?;
+    socket.connect((Ipv4Addr::new(192, 0, 2, 1), 9)).ok()?;
+    Some(socket.local_addr().ok()?.ip())
+}
+
+/// The address with its port, which the system chooses if that is 0.
+pub fn free(address: SocketAddr) -> Result<SocketAddr> {
+    TcpListener::bind(address).and_then(|listener| listener.local_addr()).map_err(|error| {
+        Refusal::new("address_taken", format!("cannot listen on {address}: {error}")).hint(
+            "choose another with --listen; for a NATS server that runs already, use `hailer link broker URL`",
+        )
+    })
+}
+
+/// Has the daemon run a broker, which others reach by the `hosts`, and waits until it answers.
+pub fn serve(
+    hailer: &mut Hailer,
+    caller: &Caller,
+    name: &MachineName,
+    listen: SocketAddr,
+    hosts: &[String],
+    first: bool,
+) -> Result<Broker> {
+    refuse_agent(caller)?;
+    let (program, home) = (server::find()?, hailer.home().clone());
+    let mut book = home.book()?;
+    book.christen(name)?;
+    let earlier = book.brokers.iter().find_map(|it| it.served.as_ref().map(|it| it.listen));
+    let listen =
+        if earlier.is_some_and(|it| it.port() == listen.port()) { listen } else { free(listen)? };
+    let identity: Identity = serde_json::from_str(&home.link_secret("broker", Identity::generate)?)
+        .map_err(|_| {
+            Refusal::new(
+                "links_damaged",
+                format!("{} is damaged", home.link_file("broker").display()),
+            )
+        })?;
+    let [certificate, key, store] =
+        ["cert.pem", "key.pem", "nats"].map(|name| home.link_file(name));
+    home.write_link_file("cert.pem", &identity.certificate)?;
+    home.write_link_file("key.pem", &identity.key)?;
+    home.write_link_file(SERVER_CONFIG, &identity.config(listen, &certificate, &key, &store))?;
+
+    let at = |ip: IpAddr| format!("tls://{}", SocketAddr::new(ip, listen.port()));
+    let url = |host: &String| match host.parse() {
+        Ok(ip) => at(ip),
+        Err(_) if host.contains(':') => format!("tls://{host}"),
+        Err(_) => format!("tls://{host}:{}", listen.port()),
+    };
+    let (here, usual) = match listen.ip() {
+        ip if !ip.is_unspecified() => (ip, vec![at(ip)]),
+        ip => (
+            if ip.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() },
+            outward_address().map(at).into_iter().chain([url(&host_name())]).collect(),
+        ),
+    };
+    let urls = if hosts.is_empty() { usual } else { hosts.iter().map(url).collect() };
+    let broker = Broker {
+        urls: vec![at(here)],
+        token: Some(identity.token),
+        pin: Some(identity.pin),
+        served: Some(Served { program, listen, urls }),
+        ..Broker::default()
+    };
+    hailer.use_broker(caller, name, broker.clone(), first)?;
+    broker::probe(&broker, hailer.config().link_call).map_err(|refusal| {
+        match hailer_host::daemon::is_running(&home) {
+            true => refusal.hint(format!("nats-server says: {}", last_words(&home, &broker))),
+            false => refusal.hint("the daemon runs it; start that with `hailer daemon run`"),
+        }
+    })?;
+    Ok(broker)
+}
+
+pub fn invite(
+    hailer: &mut Hailer,
+    caller: &Caller,
+    allows: Level,
+    lasts: Option<Duration>,
+    through: Option<&str>,
+) -> Result<Offer> {
+    let invited = hailer.invite(caller, allows, lasts, through)?;
+    let Broker { urls, token, pin, replicas, served, .. } = invited.broker;
+    let code = Code {
+        machine: invited.name.clone(),
+        key: sealer(hailer.home())?.public().to_string(),
+        id: invited.invitation.id,
+        secret: invited.secret,
+        urls: served.map_or(urls.clone(), |served| served.urls),
+        token,
+        pin,
+        replicas,
+    };
+    let expires_at = invited.invitation.expires_at;
+    Ok(Offer { code: code.to_string(), machine: invited.name, allows, expires_at, broker: urls })
+}
+
+/// The code's broker. One that this machine knows keeps its own way there, and its credentials.
+pub fn broker_of(hailer: &Hailer, code: &Code) -> Result<Broker> {
+    let Code { urls, token, pin, replicas, .. } = code.clone();
+    let broker = Broker { urls, token, pin, replicas, ..Broker::default() };
+    Ok(match hailer.home().book()?.brokers.into_iter().find(|known| known.id() == broker.id()) {
+        Some(known) if known.served.is_some() || known.tunnel.is_some() => known,
+        Some(known) => Broker { creds: known.creds, ca: known.ca, ..broker },
+        None => broker,
+    })
+}
+
+/// Shows the code to the machine that made it, and records the pairing. `met` is called in between.
+pub fn join(
+    hailer: &mut Hailer,
+    caller: &Caller,
+    (code, broker): (&Code, Broker),
+    name: MachineName,
+    allows: Level,
+    met: impl FnOnce(),
+) -> Result<Joined> {
+    refuse_agent(caller)?;
+    let (mut sealer, to) = (sealer(hailer.home())?, code.key.parse::<Public>()?);
+    if to == sealer.public() {
+        return Err(Refusal::new("own_code", "that code is this machine's own")
+            .hint("run `hailer link join` with it on the other machine"));
+    }
+    let mut book = hailer.home().book()?;
+    book.christen(&name)?;
+    book.vet(&code.machine, &code.key)?;
+    let content = Content::Join { secret: code.secret.clone(), name: name.clone(), allows };
+    let frame = sealer.seal(to, &Packet { pairing: code.id.clone(), content })?;
+    let answer = broker::request(&broker, &to.address(), &frame, hailer.config().link_call)?;
+    let answer = answer.and_then(|frame| sealer.open(&frame).ok());
+    let may_there = match answer
+        .filter(|(from, it)| *from == to && it.pairing == code.id)
+        .map(|it| it.1.content)
+    {
+        Some(Content::Welcome { allows }) => allows,
+        Some(Content::Refused(denial)) => return Err(denial.into()),
+        _ => {
+            return Err(Refusal::new(
+                "timed_out",
+                format!("{} does not answer at the broker", code.machine),
+            )
+            .hint(
+                "run `hailer link invite` there again: its daemon is stopped, or the code is old",
+            ));
+        }
+    };
+    met();
+    let (id, key, machine) = (code.id.clone(), code.key.clone(), code.machine.clone());
+    let pairing = Pairing {
+        id,
+        machine: machine.clone(),
+        key,
+        allows,
+        broker: broker.id(),
+        removed_at: None,
+    };
+    hailer.joined(caller, &name, broker, pairing, may_there)?;
+    Ok(Joined { down: hailer.await_link(&machine)?, name, machine, may_here: allows, may_there })
+}

@@ -1,0 +1,138 @@
+//! The programs that a broker needs: `nats-server`, or an `ssh` tunnel. The daemon restarts them, and they end with it.
+
+use std::ffi::OsString;
+use std::io;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use hailer_core::Refusal;
+use hailer_core::link::Broker;
+use hailer_host::home::Home;
+use hailer_ops::Result;
+
+pub const SERVER_CONFIG: &str = "nats.conf";
+const LONGEST_PAUSE: Duration = Duration::from_secs(15);
+
+#[derive(Default)]
+pub struct Kept(Vec<Program>);
+
+struct Program {
+    broker: Broker,
+    tethered: Option<Tethered>,
+    started_at: Instant,
+    pause: Duration,
+    last_words: String,
+}
+
+/// A program that ends when this is dropped, or when this process ends in any way.
+pub struct Tethered(Child);
+
+impl Drop for Tethered {
+    fn drop(&mut self) {
+        // Waiting closes its stdin first.
+        self.0.wait().ok();
+    }
+}
+
+/// Where the broker's program writes its complaints. Each start empties it.
+fn log_file(home: &Home, broker: &Broker) -> std::path::PathBuf {
+    let port = broker.urls.first().and_then(|url| url.rsplit(':').next()).unwrap_or_default();
+    home.link_file(&if broker.served.is_some() {
+        "nats.log".to_owned()
+    } else {
+        format!("ssh-{port}.log")
+    })
+}
+
+pub fn last_words(home: &Home, broker: &Broker) -> String {
+    let text = std::fs::read(log_file(home, broker)).unwrap_or_default();
+    String::from_utf8_lossy(&text).lines().last().unwrap_or("it said nothing").to_owned()
+}
+
+impl Tethered {
+    pub fn start(home: &Home, broker: &Broker) -> io::Result<Self> {
+        let mut command = Command::new(hailer_host::program::own()?);
+        command.args(["link", "tether", "--"]);
+        if let Some(served) = &broker.served {
+            command.arg(&served.program).arg("-c").arg(home.link_file(SERVER_CONFIG));
+        } else if let Some(tunnel) = &broker.tunnel {
+            command.args(&tunnel.command).envs(tunnel.agent.iter().map(|it| ("SSH_AUTH_SOCK", it)));
+        }
+        let log = std::fs::File::create(log_file(home, broker))?;
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(log).spawn().map(Self)
+    }
+
+    pub fn has_ended(&mut self) -> bool {
+        !matches!(self.0.try_wait(), Ok(None))
+    }
+}
+
+impl Kept {
+    /// Runs what these brokers need, and nothing else. True if that is anything.
+    pub fn follow(&mut self, home: &Home, brokers: &[Broker]) -> bool {
+        self.0.retain(|it| brokers.contains(&it.broker));
+        for broker in brokers.iter().filter(|it| it.served.is_some() || it.tunnel.is_some()) {
+            if self.0.iter().all(|it| it.broker != *broker) {
+                let (started_at, pause, last_words) =
+                    (Instant::now(), Duration::ZERO, String::new());
+                self.0.push(Program {
+                    broker: broker.clone(),
+                    tethered: None,
+                    started_at,
+                    pause,
+                    last_words,
+                });
+            }
+        }
+        self.0.iter_mut().for_each(|it| it.keep(home));
+        !self.0.is_empty()
+    }
+}
+
+impl Program {
+    fn keep(&mut self, home: &Home) {
+        if self.tethered.take_if(Tethered::has_ended).is_some() {
+            self.complain(home, last_words(home, &self.broker));
+        }
+        if self.tethered.is_none() && self.started_at.elapsed() >= self.pause {
+            let lasted = self.started_at.elapsed() > LONGEST_PAUSE * 2;
+            let pause = if lasted { Duration::ZERO } else { self.pause * 2 };
+            (self.started_at, self.pause) =
+                (Instant::now(), pause.clamp(Duration::from_millis(500), LONGEST_PAUSE));
+            match Tethered::start(home, &self.broker) {
+                Ok(started) => self.tethered = Some(started),
+                Err(error) => self.complain(home, error.to_string()),
+            }
+        }
+    }
+
+    fn complain(&mut self, home: &Home, words: String) {
+        if words != self.last_words {
+            let name = if self.broker.served.is_some() { "nats-server" } else { "the ssh tunnel" };
+            home.log("link", &format_args!("{name} ended, and is started again: {words}"));
+            self.last_words = words;
+        }
+    }
+}
+
+/// Runs the command until it ends or stdin does, which is when whoever started this is gone.
+pub fn tether(command: &[OsString]) -> Result<()> {
+    let failed =
+        |error: io::Error| Refusal::new("not_started", format!("cannot run {command:?}: {error}"));
+    let (program, arguments) =
+        command.split_first().ok_or_else(|| failed(io::ErrorKind::NotFound.into()))?;
+    let mut child =
+        Command::new(program).args(arguments).stdin(Stdio::piped()).spawn().map_err(failed)?;
+    while child.try_wait().map_err(failed)?.is_none() {
+        if stdin_ends_within(Duration::from_millis(500)) {
+            child.kill().and_then(|()| child.wait()).map_err(failed)?;
+        }
+    }
+    Ok(())
+}
+
+/// Nothing is ever written there, so all that can happen is its end.
+pub fn stdin_ends_within(time: Duration) -> bool {
+    let flags = rustix::event::PollFlags::IN;
+    hailer_host::home::signal::ready(rustix::stdio::stdin(), flags, time).unwrap_or(true)
+}

@@ -1,0 +1,77 @@
+//! A room that spans three machines, of which only the owner is paired with both others.
+
+use hailer_testkit::{Sealed, StandIn, until};
+
+use crate::link_rig::*;
+use crate::scene::{mail, script_name};
+use crate::terminal::refused;
+
+/// Reads the name's mail until it has had the text, and returns who that was from.
+#[track_caller]
+fn gets(world: &Sealed, name: &str, text: &str) -> String {
+    hailer_testkit::eventually(&format!("{name} to get {text:?}"), || {
+        let read = world.hailer(["--as", name, "read"]).json();
+        let found = read["messages"].as_array().unwrap().iter().find(|it| it["text"] == text);
+        found.map(|it| it["from"].as_str().unwrap().to_owned())
+    })
+}
+
+#[test]
+fn posts_span_machines_and_the_owner_keeps_the_rules() {
+    let Some((hub, other)) = two("prompt", "") else { return };
+    let third = machine("");
+    pair(bare(&hub), bare(&third), "third", "prompt");
+    for (world, name) in [(&hub, "lead"), (&other, "web"), (&third, "db")] {
+        script_name(world, name);
+    }
+    say(&hub, "--as lead join launch").ok();
+    say(&hub, "--as lead charter launch --set -").stdin("Be brief.").ok();
+    say(&hub, "link share launch").ok();
+    refused(say(&other, "link share launch"), "owned by hub");
+    say(&other, "--as web join launch").ok();
+    say(&third, "--as db join launch").ok();
+    assert_eq!(gets(&other, "web", "Be brief."), "lead@hub");
+
+    say(&other, "--as web send hello --room launch").ok();
+    assert_eq!(gets(&hub, "lead", "hello"), "web@box");
+    assert_eq!(
+        gets(&third, "db", "hello"),
+        "web.box@hub",
+        "the owner cannot speak as another machine"
+    );
+    let nudged = say(&hub, "--as lead send all --room launch --nudge").json();
+    assert_eq!(nudged["recipients"].as_array().unwrap().len(), 2);
+    assert!(say(&third, "--as db wait").ok().stdout.contains("in #launch"));
+
+    let granted = say(&other, "--as web coordinator claim launch").json();
+    let token = granted["token"].as_str().unwrap();
+    assert_eq!(granted["coordinator"], "web");
+    refused(say(&hub, "--as lead coordinator claim launch"), "web@box is the coordinator");
+    refused(say(&third, "--as db charter launch --set -").stdin("Mine."), "takes its token");
+    say(&other, "--as web charter launch --set - --token").arg(token).stdin("Test first.").ok();
+    gets(&third, "db", "Test first.");
+    assert_eq!(say(&other, "charter launch").ok().stdout, "Test first.\n");
+
+    let api = StandIn::named(&other, "api");
+    let roster =
+        say(&other, "--as web roster require api,lead@hub --room launch --token").arg(token).json();
+    let standing =
+        |row: &serde_json::Value| format!("{} {}", row["name"], row["status"]).replace('"', "");
+    let rows: Vec<_> = roster["agents"].as_array().unwrap().iter().map(standing).collect();
+    assert_eq!(rows, ["api wakeable", "lead@hub NEVER_STARTED"]);
+    until("the duty to reach its machine", || {
+        api.hailer(["rearm"]).json()["rooms"][0]["room"] == "launch"
+    });
+    refused(api.hailer(["leave", "launch"]), "on the roster");
+    api.kill();
+    until("the absence", || say(&third, "roster launch").json()["agents"][0]["cause"] == "dead");
+
+    say(&hub, "link unshare launch --with box").ok();
+    until_link(bare(&other), "hub", "rooms", serde_json::json!([]));
+    mail(&hub, "lead");
+    say(&other, "--as web send private --room launch").ok();
+    say(&other, "--as web send last --to lead@hub").ok();
+    say(&hub, "--as lead wait").ok();
+    assert_eq!(mail(&hub, "lead"), [""; 0]);
+    assert!(say(&hub, "roster launch").json()["coordinator"].is_null());
+}
