@@ -41,7 +41,7 @@ pub struct Overview {
 
 impl Hailer {
     pub fn overview(&mut self) -> Result<Overview> {
-        let agents = self.everyone()?;
+        let agents = self.who()?;
         let rooms = self.store.read()?.rostered_rooms()?;
         let rosters: Vec<_> =
             rooms.into_iter().map(|room| self.roster_of(room)).collect::<Result<_>>()?;
