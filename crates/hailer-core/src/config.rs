@@ -1,12 +1,16 @@
 //! Every threshold, with its key in `config.toml` and its default.
 
+mod notifier;
 mod parse;
 
 use std::time::Duration;
 
+pub use notifier::NotifierConfig;
 use parse::Setting;
 pub use parse::{Loaded, parse};
 
+use crate::Priority;
+use crate::presence::Forced;
 use crate::session::Client;
 
 const fn secs(n: u64) -> Duration {
@@ -29,11 +33,15 @@ pub struct Entry {
 macro_rules! settings {
     ($(#[doc = $doc:literal] $key:literal => $field:ident: $type:ty = $default:expr,)+) => {
         #[derive(Debug, Clone, PartialEq, Eq)]
-        pub struct Config { $(#[doc = $doc] pub $field: $type,)+ }
+        pub struct Config {
+            $(#[doc = $doc] pub $field: $type,)+
+            /// The `[[notify]]` tables, in order. They hold secrets, so they are never listed.
+            pub notifiers: Vec<NotifierConfig>,
+        }
 
         impl Default for Config {
             fn default() -> Self {
-                Self { $($field: $default,)+ }
+                Self { $($field: $default,)+ notifiers: Vec::new() }
             }
         }
 
@@ -230,6 +238,66 @@ settings! {
     "pacing.chain" => pacing_chain: u32 = 4,
     /// How long after an answer that `ask` returned the end of its turn is not told again.
     "pacing.echo" => pacing_echo: Duration = mins(10),
+    /// The human counts as active for this long after their last input.
+    "presence.active" => presence_active: Duration = secs(120),
+    /// After this long with no input they count as away.
+    "presence.away" => presence_away: Duration = secs(300),
+    /// "present" or "absent" takes the place of the measurement, as on a machine with no keyboard.
+    "presence.assume" => presence_assume: Option<Forced> = None,
+    /// A linked desktop that is silent for this long counts as left.
+    "presence.link_silence" => presence_link_silence: Duration = secs(60),
+    /// How long the human must stay away after the warning before the push.
+    "ladder.confirm" => ladder_confirm: Duration = secs(60),
+    /// How long they must stay away after the push before the call.
+    "ladder.call" => ladder_call: Duration = secs(60),
+    /// Input counts as having seen a notification only this long after it was shown.
+    "ladder.notice" => ladder_notice: Duration = secs(5),
+    /// How often presence is read while a page climbs.
+    "ladder.look" => ladder_look: Duration = secs(5),
+    /// A page this old climbs no further.
+    "ladder.expire" => ladder_expire: Duration = mins(24 * 60),
+    /// How long pages and ended watchdogs are kept.
+    "ladder.keep" => ladder_keep: Duration = mins(7 * 24 * 60),
+    /// Whether the chat and warning rungs show a desktop notification and a tmux message.
+    "ladder.show" => ladder_show: bool = true,
+    /// The priority of a question to the human that is given none.
+    "ladder.question" => ladder_question: Priority = Priority::Medium,
+    /// The priority of a request for approval.
+    "ladder.approval" => ladder_approval: Priority = Priority::Medium,
+    /// The priority of an absence from a roster.
+    "ladder.absent" => ladder_absent: Priority = Priority::Medium,
+    /// The priority of an agent that is stuck at a dialog.
+    "ladder.dialog" => ladder_dialog: Priority = Priority::Normal,
+    /// How long an agent must be at a dialog to count as stuck.
+    "ladder.stuck" => ladder_stuck: Duration = mins(2),
+    /// Whether a push holds the message's text and choices, or only says whom it is from.
+    "push.text" => push_text: bool = true,
+    /// How long a push waits for others that are about to fall due, to go out with them as one.
+    "push.gather" => push_gather: Duration = secs(10),
+    /// The most pushes in 24 hours.
+    "push.daily" => push_daily: u32 = 50,
+    /// How many of those are kept for critical pages.
+    "push.reserve" => push_reserve: u32 = 10,
+    /// How long a notifier may take.
+    "push.timeout" => push_timeout: Duration = secs(10),
+    /// The pause after a push has failed for a passing cause. It doubles each time.
+    "push.retry" => push_retry: Duration = secs(5),
+    /// The longest such pause.
+    "push.retry_limit" => push_retry_limit: Duration = mins(5),
+    /// How long a push can be answered from the phone.
+    "push.answer_within" => push_answer_within: Duration = mins(12 * 60),
+    /// How often Pushover repeats a critical push until it is acknowledged; at least 30s.
+    "push.repeat" => push_repeat: Duration = mins(2),
+    /// How often a watchdog is checked, unless it is armed with `--every`.
+    "watchdog.every" => watchdog_every: Duration = secs(180),
+    /// How long a check may run before it is ended and reported.
+    "watchdog.timeout" => watchdog_timeout: Duration = secs(60),
+    /// How long an agent may take to judge a `--prompt` before that is reported.
+    "watchdog.judge" => watchdog_judge: Duration = mins(10),
+    /// The least time between two reports that one watchdog cannot be checked.
+    "watchdog.fault_gap" => watchdog_fault_gap: Duration = mins(60),
+    /// The most watchdogs that are armed at once.
+    "watchdog.limit" => watchdog_limit: u32 = 100,
     /// Let agents subscribe to named agents without asking.
     "approve.subscribe" => approve_subscribe: bool = false,
     /// Let agents subscribe to all agents, or to named ones, without asking.
@@ -258,6 +326,8 @@ settings! {
     "store.lock_wait" => store_lock_wait: Duration = secs(10),
     /// Whether commands and hooks start the daemon when it is missing.
     "daemon.autostart" => daemon_autostart: bool = true,
+    /// A gap this long in the daemon's rounds is taken for sleep, which counts against nobody.
+    "daemon.sleep" => daemon_sleep: Duration = secs(45),
     /// How often the daemon and waiters look for work that they were not told of.
     "daemon.safety_net" => daemon_safety_net: Duration = secs(10),
 }

@@ -3,12 +3,14 @@
 #[macro_use]
 mod words;
 
+pub mod answer;
 pub mod budget;
 pub mod config;
 pub mod deadline;
 pub mod event;
 pub mod frame;
 pub mod hook;
+pub mod ladder;
 pub mod launch;
 pub mod link;
 pub mod lookout;
@@ -17,6 +19,8 @@ pub mod message;
 pub mod name;
 pub mod pacing;
 pub mod patterns;
+pub mod presence;
+pub mod push;
 pub mod refusal;
 pub mod role;
 pub mod room;
@@ -34,6 +38,7 @@ pub mod timeline;
 pub mod token;
 pub mod typing;
 pub mod wake;
+pub mod watchdog;
 
 pub use config::Config;
 pub use jiff::Timestamp;

@@ -189,6 +189,13 @@ impl Pattern {
         }
     }
 
+    /// The line on which it first matches.
+    pub fn first_line(&self, text: &str) -> Option<String> {
+        let mut lines = text.lines();
+        let line = lines.find(|line| self.0.is_match(line.as_bytes()));
+        line.or_else(|| self.0.is_match(text.as_bytes()).then_some(text)).map(str::to_owned)
+    }
+
     /// True if the event is no result, or its text matches.
     pub fn admits(&self, kind: EventKind, text: &str) -> bool {
         !is_result(kind) || self.0.is_match(text.as_bytes())

@@ -49,6 +49,7 @@ pub fn become_new(home: &Home, detached: bool) -> std::io::Error {
 pub fn start(home: &Home) -> Result<(), String> {
     let program =
         crate::program::own().map_err(|error| format!("hailer cannot find itself: {error}"))?;
+    crate::presence::Desk::note(home);
     let mut command = Command::new(program);
     command.args(["daemon", "run", "--detached"]).current_dir("/").env_clear();
     command.envs(environment(home));

@@ -1,8 +1,10 @@
 //! The outside world as hailer sees it: clients, processes and the files of its own home.
 
 pub mod adapter;
+pub mod bounded;
 pub mod carrier;
 pub mod chat_log;
+pub mod checks;
 pub mod claude;
 pub mod codex;
 pub mod daemon;
@@ -14,6 +16,7 @@ pub mod journal;
 pub mod launch;
 pub mod mcp;
 pub mod opencode;
+pub mod presence;
 pub mod process;
 pub mod program;
 pub mod project;

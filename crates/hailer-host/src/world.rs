@@ -4,10 +4,12 @@ use std::path::PathBuf;
 
 use hailer_core::lookout::News;
 use hailer_core::patterns::Shown;
+use hailer_core::presence::{Forced, Reading};
 use hailer_core::session::{Client, Session, TurnRecord};
 use hailer_core::status::{Liveness, Sight};
 use hailer_core::typing::Unsent;
 use hailer_core::wake::{Offer, Route};
+use hailer_core::watchdog::{Condition, Finding};
 use hailer_core::{AgentName, Config, MessageId, Timestamp};
 
 use crate::adapter::{ADAPTERS, Report, Target, adapter};
@@ -17,7 +19,7 @@ use crate::home::Home;
 use crate::journal::Since;
 use crate::terminal::typist::{Objection, Typist};
 use crate::terminal::{self, OwnedPane};
-use crate::{daemon, process};
+use crate::{daemon, presence, process};
 
 pub trait World {
     fn now(&self) -> Timestamp;
@@ -67,6 +69,24 @@ pub trait World {
     /// False if the session's settings are known to lack hailer's Stop hook.
     fn has_stop_hook(&self, _session: &Session) -> bool {
         true
+    }
+
+    /// When the human last touched each keyboard that can be read. It may take seconds.
+    fn keyboards(&self, _home: &Home) -> Vec<Reading> {
+        Vec::new()
+    }
+
+    /// This process's override of the human's presence.
+    fn presence_override(&self) -> Option<Forced> {
+        None
+    }
+
+    /// Puts the way to this process's desktop on record, for the daemon.
+    fn note_desk(&self, _home: &Home) {}
+
+    /// A watchdog's look at a command, a process or a file. It may take as long as a check may.
+    fn check(&self, _home: &Home, _condition: &Condition, _config: &Config) -> Finding {
+        Finding::NotYet
     }
 
     /// What its terminal tells of a session on which its client is silent.
@@ -220,6 +240,22 @@ impl World for Machine {
         let checked = adapter(session.key.client)
             .map(|it| it.check_setup(&session.client_dir, Some(&project)));
         !checked.unwrap_or_default().iter().any(|finding| finding.names_missing_hook("Stop"))
+    }
+
+    fn keyboards(&self, home: &Home) -> Vec<Reading> {
+        presence::readings(home)
+    }
+
+    fn note_desk(&self, home: &Home) {
+        presence::Desk::note(home);
+    }
+
+    fn presence_override(&self) -> Option<Forced> {
+        presence::forced().ok().flatten()
+    }
+
+    fn check(&self, home: &Home, condition: &Condition, config: &Config) -> Finding {
+        crate::checks::check(home, condition, config)
     }
 
     fn sight(&self, session: &Session, liveness: Liveness, config: &Config) -> Sight {

@@ -1,8 +1,9 @@
 //! Watching needs the human's leave: the request, its card, the verdict, and the proof of a grant.
 
+use hailer_core::ladder::{Matter, Stop};
 use hailer_core::subscription::Terms;
 use hailer_core::text::{count, quoted};
-use hailer_core::{AgentName, MachineName, Refusal, Timestamp};
+use hailer_core::{AgentName, MachineName, Message, Refusal, Timestamp};
 use hailer_host::identity::Caller;
 use hailer_store::{Agent, AgentId, Approval, Job, Subscription, Tx};
 use serde::Serialize;
@@ -48,24 +49,7 @@ impl Hailer {
                     )
                     .hint("`hailer approvals` lists those that do")
                 })?;
-            let (approval, agent) = (view(work, &request)?, work.agent(request.agent)?);
-            work.close_request(&request.id)?;
-            let text = match approved {
-                true => format!(
-                    "Request {} was approved. {}",
-                    request.id,
-                    work.approve(&agent, &request)?
-                ),
-                false => {
-                    work.remove_subscription(&request.id)?;
-                    format!(
-                        "Request {} was denied. Do not ask again unless your user says so.",
-                        request.id
-                    )
-                }
-            };
-            work.tell(&agent, &text, false)?;
-            Ok((agent.id, Verdict { approved, approval }))
+            work.decide(&request, approved)
         })?;
         self.keep_daemon_if_needed();
         if let Err(error) = self.ring_now(verdict.0) {
@@ -101,12 +85,51 @@ fn view(tx: &Tx, request: &Approval) -> Result<ApprovalView> {
     Ok(ApprovalView { id: request.id.clone(), agent, asked_at: request.asked_at, request: text })
 }
 
+fn card_text(ApprovalView { id, request, .. }: &ApprovalView) -> String {
+    format!("Approval needed: {request}\nhailer approve {id}, or: hailer deny {id}")
+}
+
 fn grant(agent: &Agent, approval: &str, all: bool, machine: Option<&MachineName>) -> String {
     let on = machine.map(|machine| format!(" on {machine}")).unwrap_or_default();
     format!("{} may watch {}{on}, by {approval}", agent.name, if all { "all" } else { "by name" })
 }
 
 impl Work<'_> {
+    fn decide(&self, request: &Approval, approved: bool) -> Result<(AgentId, Verdict)> {
+        self.close_page(request.card, Stop::Answered)?;
+        let (approval, agent) = (view(self, request)?, self.agent(request.agent)?);
+        self.close_request(&request.id)?;
+        let text = match approved {
+            true => {
+                format!("Request {} was approved. {}", request.id, self.approve(&agent, request)?)
+            }
+            false => {
+                self.remove_subscription(&request.id)?;
+                format!(
+                    "Request {} was denied. Do not ask again unless your user says so.",
+                    request.id
+                )
+            }
+        };
+        self.tell(&agent, &text, false)?;
+        Ok((agent.id, Verdict { approved, approval }))
+    }
+
+    /// Decides the request of a card that the human was shown, if it is still what the card says.
+    pub(crate) fn decide_card(&self, card: &Message, approved: bool) -> Result<()> {
+        let Some(request) = self.approvals()?.into_iter().find(|it| it.card == card.seq) else {
+            return Err(Refusal::new("unknown_approval", "that request no longer waits"));
+        };
+        if approved && card.text != card_text(&view(self, &request)?) {
+            return Err(Refusal::new(
+                "request_changed",
+                "the request has changed since it was shown",
+            )
+            .hint("`hailer approvals` shows it as it is now"));
+        }
+        self.decide(&request, approved).map(drop)
+    }
+
     /// True if the config or the human has allowed it, or the agent spawned all whom it names. Leave to
     /// watch all covers watching by name, and each machine takes its own.
     pub(crate) fn may_watch(&self, agent: &Agent, terms: &Terms) -> Result<bool> {
@@ -140,9 +163,10 @@ impl Work<'_> {
     ) -> Result<()> {
         let request =
             Approval { id: id.to_owned(), agent: agent.id, take_over, card: 0, asked_at: self.now };
-        let asks = view(self, &request)?.request;
-        let text = format!("Approval needed: {asks}\nhailer approve {id}, or: hailer deny {id}");
+        let text = card_text(&view(self, &request)?);
         let card = self.notice(&Notice::new(&agent.project, &text), [AgentId::HUMAN])?.seq;
+        let priority = self.config.ladder_approval;
+        self.raise(card, &self.new_page(Matter::Approval, priority, Some(&agent.name)))?;
         Ok(self.add_approval(&Approval { card, ..request })?)
     }
 
@@ -150,6 +174,7 @@ impl Work<'_> {
     pub(crate) fn close_request(&self, id: &str) -> Result<()> {
         if let Some(card) = self.remove_approval(id)? {
             self.withdraw_mail(card, AgentId::HUMAN, self.now)?;
+            self.settle_page(card)?;
         }
         Ok(())
     }

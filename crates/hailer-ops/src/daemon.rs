@@ -75,6 +75,7 @@ impl Hailer {
             let done = match timer.job {
                 Job::Tend => self.tend_as_daemon(AgentId(timer.subject)),
                 Job::Pace => self.pace_watcher(AgentId(timer.subject)),
+                Job::Climb | Job::Listen | Job::Watchdog => self.put_off(timer),
                 Job::Roster => self.review_roster(RoomId(timer.subject)),
                 Job::Observe => self.make_round(),
                 Job::Schedule => self.run_schedule(timer.subject),

@@ -20,7 +20,7 @@ use crate::{Hailer, Result, setup};
 
 #[derive(Debug, Serialize)]
 pub struct Check {
-    /// What was checked: `config`, `store`, `daemon`, a client, `agents` or `log`.
+    /// What was checked: `config`, `store`, `daemon`, a client, `human`, `agents` or `log`.
     pub area: &'static str,
     #[serde(flatten)]
     pub finding: Finding,
@@ -89,6 +89,7 @@ pub fn diagnose(home: &Home, cwd: &Path, world: Rc<dyn World>) -> Diagnosis {
                 checked.unwrap_or_else(|error| vec![found(Level::Fault, error)])
             };
             add("daemon", or_fault(hailer.check_daemon().map(|finding| vec![finding])));
+            add("human", or_fault(hailer.check_human()));
             add("links", or_fault(hailer.check_links_are_up()));
             add(
                 "agents",

@@ -1,5 +1,6 @@
 //! Reading what has been said, without changing what anyone has read.
 
+use hailer_core::ladder::Step;
 use hailer_core::message::Receipt;
 use hailer_core::wake::Ring;
 use hailer_core::{Message, MessageId, Refusal, RoomName, Timestamp};
@@ -33,6 +34,8 @@ pub struct ReceiptView {
     pub receipt: Receipt,
     /// The rings made while it waited.
     pub rings: Vec<Ring>,
+    /// For the human: each rung of their ladder that was tried, and how that went.
+    pub ladder: Vec<Step>,
 }
 
 /// The one message whose id is or starts with `id`.
@@ -56,7 +59,9 @@ pub(crate) fn receipts(tx: &Tx, message: &Message) -> Result<Vec<ReceiptView>> {
             .map(|agent| tx.rings_between(agent.id, receipt.queued_at, end))
             .transpose()?
             .unwrap_or_default();
-        views.push(ReceiptView { receipt, rings });
+        let page = receipt.to.is_human().then(|| tx.page(message.seq)).transpose()?.flatten();
+        let ladder = page.map(|page| page.steps).unwrap_or_default();
+        views.push(ReceiptView { receipt, rings, ladder });
     }
     Ok(views)
 }

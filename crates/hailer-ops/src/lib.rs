@@ -4,6 +4,7 @@ pub mod agents;
 pub mod approvals;
 pub mod board;
 mod carry;
+pub mod chores;
 pub mod daemon;
 pub mod deliver;
 pub mod doctor;
@@ -11,6 +12,7 @@ pub mod events;
 mod follow;
 pub mod history;
 pub mod hook;
+pub mod human;
 pub mod identity;
 mod lineage;
 pub mod link;
@@ -37,6 +39,7 @@ pub mod timeline;
 mod typed;
 pub mod upkeep;
 pub mod wait;
+pub mod watchdog;
 pub mod withdraw;
 mod work;
 
@@ -45,6 +48,7 @@ use std::rc::Rc;
 use hailer_core::{Config, Refusal};
 use hailer_host::home::Home;
 use hailer_host::world::World;
+use hailer_reach::{Configured, Reach};
 use hailer_store::{Options, Store};
 
 pub type Result<T> = std::result::Result<T, Refusal>;
@@ -57,6 +61,8 @@ pub struct Hailer {
     /// How far an agent's unread posts are counted when it is listed.
     posts_counted: usize,
     world: Rc<dyn World>,
+    reach: Rc<dyn Reach>,
+    chores: Vec<chores::Chore>,
     due_for_typing: Vec<hailer_store::AgentId>,
     rings: runs::Rings,
     rounds: events::Rounds,
@@ -82,10 +88,18 @@ impl Hailer {
             store,
             posts_counted: hailer_core::frame::COUNT_CAP,
             world,
+            reach: Rc::new(Configured),
+            chores: Vec::new(),
             due_for_typing: Vec::new(),
             rings: Default::default(),
             rounds: Default::default(),
         })
+    }
+
+    /// Replaces this machine's ways to the human, as a simulation does.
+    #[must_use]
+    pub fn reaching_by(self, reach: Rc<dyn Reach>) -> Self {
+        Self { reach, ..self }
     }
 
     pub fn home(&self) -> &Home {

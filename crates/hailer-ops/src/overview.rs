@@ -1,5 +1,7 @@
 //! Everything at a glance: what needs the human, then each agent.
 
+use hailer_core::ladder;
+use hailer_core::push::Card;
 use hailer_core::status::State;
 use hailer_core::text::{count, excerpt};
 use hailer_core::time::ago;
@@ -14,6 +16,8 @@ words! {
     pub enum Matter {
         /// The human's own inbox.
         Mail = "mail",
+        Question = "question",
+        Watchdog = "watchdog",
         Approval = "approval",
         Dialog = "dialog",
         Hold = "hold",
@@ -60,6 +64,33 @@ impl Hailer {
         }
         let (mut inbox, requests) = (tx.unread_mail(AgentId::HUMAN)?, tx.approvals()?);
         inbox.retain(|&seq| requests.iter().all(|request| request.card != seq));
+        for page in crate::human::waiting(&tx)? {
+            let Card { id, matter, agent, title, text, choices, .. } = page.card;
+            let choices = if choices.is_empty() {
+                String::new()
+            } else {
+                format!(" [{}]", choices.join(" | "))
+            };
+            let (matter, what, next) = match (matter, page.watchdog) {
+                (_, Some(dog)) => {
+                    (Matter::Watchdog, excerpt(&text, 160), format!("hailer watchdog ack {dog}"))
+                }
+                (ladder::Matter::Question, _) => {
+                    let what = format!("{title}: {}{choices}", excerpt(&text, 160));
+                    (Matter::Question, what, format!("hailer answer {id} TEXT"))
+                }
+                _ => continue,
+            };
+            let seq = crate::history::find(&tx, &id)?.seq;
+            inbox.retain(|&unread| unread != seq);
+            need(matter, &agent.unwrap_or_else(AgentName::hailer), what, next);
+        }
+        // What was answered from the phone has been seen.
+        let mut unseen = Vec::new();
+        for seq in inbox {
+            unseen.extend(tx.is_unread(seq, AgentId::HUMAN)?.then_some(seq));
+        }
+        let inbox = unseen;
         if let Some(&newest) = inbox.last() {
             let newest = tx.message(newest)?;
             let (total, start) = (count(inbox.len(), "unread message"), excerpt(&newest.text, 60));

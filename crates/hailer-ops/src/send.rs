@@ -92,7 +92,7 @@ impl Hailer {
         let asked = Instant::now();
         for (agent, deadline) in addressed {
             let (plan, outlook) = match deadline {
-                None if agent.name.is_human() => (None, "in their inbox".to_owned()),
+                None if agent.name.is_human() => (None, self.humans_outlook(caller, &mut sent)),
                 None => (None, self.quiet_outlook(&agent)),
                 Some(_) if self.world.in_sandbox() => (None, self.daemons_outlook(&agent, asked)),
                 Some(_) => match self.ring_now(agent.id) {
@@ -106,9 +106,19 @@ impl Hailer {
             };
             sent.recipients.push(Recipient { name: agent.name, outlook, plan, deadline });
         }
-        if sent.recipients.iter().any(|recipient| recipient.deadline.is_some())
-            && !self.hook_will_start_daemon(caller)
-        {
+        if sent.recipients.iter().any(|recipient| recipient.deadline.is_some()) {
+            self.keep_deadline(caller, &mut sent);
+        }
+        if sent.post || sent.recipients.iter().any(|recipient| recipient.name.is_remote()) {
+            self.keep_link();
+        }
+        Ok(sent)
+    }
+
+    /// Starts the daemon if it is missing, and warns once if it cannot.
+    pub(crate) fn keep_deadline(&self, caller: &Caller, sent: &mut Sent) {
+        let has_warned = sent.warnings.iter().any(|warning| warning.code == "no_daemon");
+        if !has_warned && !self.hook_will_start_daemon(caller) {
             sent.warnings.extend(self.keep_daemon().err().map(|why| {
                 Refusal::new(
                     "no_daemon",
@@ -117,10 +127,6 @@ impl Hailer {
                 .hint("start `hailer daemon run` outside any sandbox")
             }));
         }
-        if sent.post || sent.recipients.iter().any(|recipient| recipient.name.is_remote()) {
-            self.keep_link();
-        }
-        Ok(sent)
     }
 
     /// On a slow machine the daemon may ring first. To the sender that is the same ring.
@@ -152,7 +158,12 @@ impl Hailer {
 type Addressed = Vec<(Agent, Option<Timestamp>)>;
 
 impl Work<'_> {
-    fn send(&self, caller: &Caller, draft: &Draft, live: &[Agent]) -> Result<(Sent, Addressed)> {
+    pub(crate) fn send(
+        &self,
+        caller: &Caller,
+        draft: &Draft,
+        live: &[Agent],
+    ) -> Result<(Sent, Addressed)> {
         let me = Me::of(self, caller)?;
         let mut warnings = Vec::new();
         let parent = draft.reply_to.as_ref().map(|id| history::find(self, id)).transpose()?;
@@ -237,6 +248,11 @@ impl Work<'_> {
             addressed.push((agent, deadline));
         }
         self.seal(&message)?;
+        self.keep_override(&message)?;
+        if me.name.is_human() {
+            let to: Vec<_> = addressed.iter().map(|(agent, _)| &agent.name).collect();
+            self.human_wrote(&message, parent.as_ref(), &to)?;
+        }
         let tagged = tagged.into_iter().map(|agent| agent.name).collect();
         let sent = Sent {
             id: message.id,
@@ -260,6 +276,9 @@ impl Work<'_> {
     ) -> Result<Vec<Agent>> {
         if parent.from == me.name {
             return parent.to.iter().map(|name| named(self, name)).collect();
+        }
+        if let Some(agent) = self.agent_of_page(parent.seq)?.filter(|_| me.name.is_human()) {
+            return Ok(vec![agent]);
         }
         let sender = parent.from.local();
         let is_hearsay = parent.from.is_remote() && self.agent_ever_named(&parent.from)?.is_none();

@@ -96,6 +96,9 @@ impl Hailer {
                 .hint("only directed mail has a receipt; a post needs no acknowledgement"));
             }
             work.mark_answered(message.seq, me.id, work.now)?;
+            if me.id == AgentId::HUMAN {
+                work.acknowledge_page(message.seq)?;
+            }
             work.signal(Topic::Agent(me.id.0));
             let still_open = work.tasks_for(me.id)?.iter().any(|task| task.seq == message.seq);
             Ok(Acknowledged { id: message.id, still_open })

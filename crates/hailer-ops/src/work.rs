@@ -144,6 +144,9 @@ impl Work<'_> {
             self.leaving.borrow_mut().entry(seq).or_default().push((agent, within));
         }
         self.changed(agent)?;
+        if agent == AgentId::HUMAN {
+            self.page_by_priority(seq)?;
+        }
         if deadline.is_some() {
             self.tend_soon(agent)?;
         } else {

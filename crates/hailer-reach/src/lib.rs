@@ -1,1 +1,110 @@
 //! The ways to a person: desktop, push and phone.
+//!
+//! A [`Notifier`] is one file, and one row in `kinds::KINDS`. Nothing that it returns may hold a secret.
+
+mod command;
+mod desktop;
+mod http;
+mod kinds;
+mod ntfy;
+mod pushover;
+mod webhook;
+
+use std::time::Duration;
+
+use hailer_core::push::{Answers, Push, Reply, Ticket};
+use hailer_core::{Config, Refusal};
+use hailer_host::home::Home;
+use hailer_host::terminal;
+
+pub use kinds::{Entry, Slot, open};
+pub use ntfy::{new_topic, qr_code};
+
+/// Why a notifier did not do something.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{why}")]
+pub struct Failure {
+    pub why: String,
+    /// The same request may work after at least this long. With none, it must not be repeated.
+    pub retry: Option<Duration>,
+}
+
+impl Failure {
+    pub fn lasting(why: impl Into<String>) -> Self {
+        Self { why: why.into(), retry: None }
+    }
+
+    pub fn passing(why: impl Into<String>) -> Self {
+        Self { why: why.into(), retry: Some(Duration::ZERO) }
+    }
+}
+
+/// Is given each reply with the service's id for it, and `None` at each sign of life. Returns false to stop.
+pub type Hear<'a> = &'a mut dyn FnMut(Option<(&str, Reply)>) -> bool;
+
+pub trait Notifier {
+    /// For people, as in "ntfy at ntfy.sh".
+    fn label(&self) -> String;
+
+    /// Returns a receipt if the service goes on repeating the push until it is acknowledged or cancelled.
+    fn push(&self, push: &Push) -> Result<Option<String>, Failure>;
+
+    /// Tries the address and the credentials, and sends nothing.
+    fn check(&self) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    fn answers(&self) -> Answers {
+        Answers::Nothing
+    }
+
+    /// Fetches the replies to `tickets` over an outgoing connection, for as long as that lasts.
+    /// Returns the least pause before the next time.
+    fn listen(&self, _tickets: &[Ticket], _hear: Hear) -> Result<Duration, Failure> {
+        Err(Failure::lasting("it takes no answers"))
+    }
+
+    fn cancel(&self, _receipt: &str) -> Result<(), Failure> {
+        Ok(())
+    }
+}
+
+/// All the ways to the human, behind one trait that a simulation can replace.
+pub trait Reach {
+    /// In the order in which they are tried.
+    fn notifiers(&self, home: &Home, config: &Config) -> Vec<Slot>;
+
+    /// Where it may be possible to show something now.
+    fn screens(&self, home: &Home) -> Vec<&'static str>;
+
+    /// Shows it on the desktop and in tmux, and says where that worked.
+    fn show(&self, home: &Home, push: &Push) -> Vec<&'static str>;
+}
+
+/// This machine's desktop, and the notifiers of its config.
+pub struct Configured;
+
+impl Reach for Configured {
+    fn notifiers(&self, home: &Home, config: &Config) -> Vec<Slot> {
+        config.notifiers.iter().map(|table| open(&Entry { home, config, table })).collect()
+    }
+
+    fn screens(&self, home: &Home) -> Vec<&'static str> {
+        those(desktop::is_there(home), terminal::last_key().is_some())
+    }
+
+    fn show(&self, home: &Home, push: &Push) -> Vec<&'static str> {
+        let line = format!("hailer: {}: {}", push.title, push.text);
+        those(desktop::show(home, push), terminal::announce(&line))
+    }
+}
+
+fn those(desktop: bool, tmux: bool) -> Vec<&'static str> {
+    desktop.then_some("desktop").into_iter().chain(tmux.then_some("tmux")).collect()
+}
+
+/// 128 bits that nobody can guess, in hex.
+pub fn secret() -> Result<String, Refusal> {
+    let random = || getrandom::u64().map_err(|error| Refusal::new("no_random", error.to_string()));
+    Ok(format!("{:016x}{:016x}", random()?, random()?))
+}

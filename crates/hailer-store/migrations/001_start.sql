@@ -145,6 +145,12 @@ CREATE TABLE alerts (
   watcher TEXT, agent INTEGER, kind TEXT, occasion TEXT NOT NULL, PRIMARY KEY (watcher, agent, kind)
 ) WITHOUT ROWID;
 
+-- Messages on the human's ladder. state: a hailer_core::ladder::Page, in JSON.
+CREATE TABLE pages (message INTEGER PRIMARY KEY, open INTEGER NOT NULL, raised_at INTEGER NOT NULL, state TEXT NOT NULL);
+
+-- state: a hailer_core::watchdog::Watchdog, in JSON.
+CREATE TABLE watchdogs (id INTEGER PRIMARY KEY, ended_at INTEGER, state TEXT NOT NULL);
+
 -- One row while hailer is paused.
 CREATE TABLE pause (since INTEGER NOT NULL, by TEXT NOT NULL);
 

@@ -14,6 +14,7 @@ mod lookouts;
 mod messages;
 mod open;
 mod outlooks;
+mod pages;
 mod parcels;
 mod pause;
 mod posts;
@@ -34,6 +35,7 @@ mod tasks;
 mod timeline;
 mod timers;
 mod wakes;
+mod watchdogs;
 
 pub use agents::{Agent, AgentId};
 pub use approvals::Approval;

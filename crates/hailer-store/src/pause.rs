@@ -18,6 +18,12 @@ impl Tx<'_> {
 
     /// Ends a pause that began at `since`. Its length counts against no deadline and no roster.
     pub fn resume(&self, since: Timestamp, now: Timestamp) -> Result<()> {
+        self.discount(since, now)?;
+        self.run("DELETE FROM pause", []).map(drop)
+    }
+
+    /// Has the time from `since` to `now` count against no deadline and no roster.
+    pub fn discount(&self, since: Timestamp, now: Timestamp) -> Result<()> {
         self.run(
             "UPDATE receipts INDEXED BY unread SET deadline = deadline + max(0, ?2 - max(queued_at, ?1))
              WHERE delivered_at IS NULL AND withdrawn_at IS NULL AND reported_at IS NULL",
@@ -26,7 +32,7 @@ impl Tx<'_> {
         self.run(
             "UPDATE roster SET lost_at = ? WHERE told_at IS NULL AND released_at IS NULL",
             [micros(now)],
-        )?;
-        self.run("DELETE FROM pause", []).map(drop)
+        )
+        .map(drop)
     }
 }

@@ -12,6 +12,12 @@ words! {
         Tend = "tend",
         /// Looks at who is listening, and reports absences and returns. The subject is the room.
         Roster = "roster",
+        /// Reads presence, and moves each page up the human's ladder. It has no subject.
+        Climb = "climb",
+        /// Fetches answers from the phone. The subject is the notifier's place in the config.
+        Listen = "listen",
+        /// Checks a watchdog, which is the subject.
+        Watchdog = "watchdog",
         /// Sifts events for a watcher, looks at its agents and mails what is due. The subject is the watcher.
         Pace = "pace",
         Schedule = "schedule",

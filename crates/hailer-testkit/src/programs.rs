@@ -35,6 +35,11 @@ pub fn mcp_sdk() -> Option<(PathBuf, PathBuf)> {
     Some((on_path("node")?, manifest.ancestors().nth(3)?.to_owned()))
 }
 
+/// A program as `scripts/install-conda` lays it out.
+pub(crate) fn from_conda(name: &str) -> Option<PathBuf> {
+    installed_in(&format!("{name}/bin/{name}"), "scripts/test")
+}
+
 pub(crate) fn installed(folder: &str, file: &str) -> Option<PathBuf> {
     installed_in(&format!("{folder}/node_modules/{file}"), "scripts/install-clients")
 }

@@ -14,6 +14,8 @@ use hailer_host::program;
 use hailer_host::world::Machine;
 use hailer_ops::{Hailer, Result};
 
+use crate::chores::Chores;
+
 /// Serves until it is signalled or its home is gone. One that was `detached` also leaves when it has no work.
 pub fn run(home: &Home, detached: bool) -> Result<()> {
     if detached {
@@ -56,6 +58,7 @@ fn serve(home: &Home, detached: bool) -> Result<()> {
 fn keep_time(hailer: &mut Hailer, lock: &Lock, leave_when_idle: bool) -> Result<bool> {
     let listener = hailer.home().listen(Topic::Daemon)?;
     let mut typists = Typists::default();
+    let (chores, mut last_round) = (Chores::default(), hailer.now());
     let edition = program::edition();
     while lock.still_counts() && listener.is_in_place() {
         // This is as safe as being killed, which only a line that is half typed would mind.
@@ -63,13 +66,15 @@ fn keep_time(hailer: &mut Hailer, lock: &Lock, leave_when_idle: bool) -> Result<
             hailer.home().log("upgrade", &daemon::become_new(hailer.home(), leave_when_idle));
         }
         hailer.reload_config();
-        let next = match hailer.keep_rounds().and_then(|()| hailer.run_due()) {
+        let awake = hailer.allow_for_sleep(last_round).map(|()| last_round = hailer.now());
+        let next = match awake.and_then(|()| hailer.keep_rounds()).and_then(|()| hailer.run_due()) {
             Ok(None) if leave_when_idle && !hailer.daemon_is_needed()? => return Ok(true),
             Ok(next) => next,
             Err(fault) if fault.code == "store_locked" => Some(hailer.now()),
             Err(fault) => return Err(fault),
         };
         typists.start_due(hailer);
+        chores.start_due(hailer);
         crate::link::keep(hailer);
         let safety_net = hailer.config().daemon_safety_net;
         listener

@@ -1,5 +1,6 @@
 //! The `hailer` program: thin fronts over the operations.
 
+mod chores;
 pub mod cli;
 mod daemon;
 mod demo;

@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use toml_edit::{Document, Item, TableLike, Value};
 
-use super::Config;
-use crate::Refusal;
+use super::{Config, NotifierConfig};
+use crate::presence::Forced;
 use crate::refusal::nearest;
 use crate::session::Client;
 use crate::text::quoted;
 use crate::time::{exact, parse_duration};
+use crate::{Priority, Refusal};
 
 /// What a file gave. One fault never costs the other keys.
 #[derive(Debug, Default)]
@@ -62,10 +63,20 @@ impl Reader<'_> {
             let key = if path.is_empty() { name.to_owned() } else { format!("{path}.{name}") };
             let line = self.line(table.key(name).and_then(toml_edit::Key::span));
             match item.as_table_like() {
+                _ if key == "notify" => self.notifiers(item, line),
                 Some(inner) => self.table(&key, inner),
                 None => self.value(key, item, line),
             }
         }
+    }
+
+    fn notifiers(&mut self, item: &Item, line: usize) {
+        let Some(tables) = item.as_array_of_tables() else {
+            let fault = self.fault(line, "each notifier must start with [[notify]]");
+            return self.loaded.faults.push(fault.hint("write two brackets on each side"));
+        };
+        let read = |table: &toml_edit::Table| NotifierConfig::read(table, self.line(table.span()));
+        self.loaded.config.notifiers = tables.iter().map(read).collect();
     }
 
     fn value(&mut self, key: String, item: &Item, line: usize) {
@@ -139,6 +150,34 @@ impl Setting for Client {
 
     fn write(&self) -> String {
         format!("\"{self}\"")
+    }
+}
+
+/// What is "off" does not climb the human's ladder.
+impl Setting for Priority {
+    fn read(value: &Value) -> Result<Self, String> {
+        let word = value.as_str().map(|word| if word == "off" { "normal" } else { word });
+        let wanted = r#""off", "low", "medium" or "critical""#;
+        word.and_then(|word| word.parse().ok()).ok_or_else(|| wanted.to_owned())
+    }
+
+    fn write(&self) -> String {
+        format!("\"{}\"", if *self == Self::Normal { "off" } else { self.as_str() })
+    }
+}
+
+impl Setting for Option<Forced> {
+    fn read(value: &Value) -> Result<Self, String> {
+        match value.as_str().unwrap_or_default() {
+            "nothing" => Ok(None),
+            word => {
+                word.parse().map(Some).map_err(|_| r#""nothing", "present" or "absent""#.into())
+            }
+        }
+    }
+
+    fn write(&self) -> String {
+        format!("\"{}\"", self.map_or("nothing", Forced::as_str))
     }
 }
 

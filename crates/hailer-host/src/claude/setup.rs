@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::settings::{self, INBOUND, Inbound, Settings, Source};
 use crate::setup::json::{JsonFile, child};
-use crate::setup::mcp::{REARM_WATCH, TOOLS};
+use crate::setup::mcp::{REARM_WATCH, TOOLS, WATCHDOG};
 use crate::setup::owned::OwnedFile;
 use crate::setup::{CHAT_COMMANDS, Plan, Request, Scope, SetupError, agent_chat, hooks, path_text};
 
@@ -84,6 +84,8 @@ pub fn plan(request: &Request) -> Result<Plan, SetupError> {
         None => "commands/rearm-watch.md",
     };
     OwnedFile { what: "/rearm-watch", root, name, text: REARM_WATCH }.plan(request, &mut plan)?;
+    let name = &name.replace("rearm-watch", "watchdog");
+    OwnedFile { what: "/watchdog", root, name, text: WATCHDOG }.plan(request, &mut plan)?;
     plan.changes.extend(server.changes);
     plan.notes.extend(notes(request, &all).into_iter().chain(server.notes));
     Ok(plan)

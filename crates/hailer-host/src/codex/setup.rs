@@ -10,7 +10,7 @@ mod trust;
 use std::path::{Path, PathBuf};
 
 use crate::setup::json::JsonFile;
-use crate::setup::mcp::REARM_WATCH;
+use crate::setup::mcp::{REARM_WATCH, WATCHDOG};
 use crate::setup::owned::OwnedFile;
 use crate::setup::{Plan, Request, Scope, SetupError, agent_chat, hooks, path_text};
 use config::{ConfigFile, GRANTS, TITLE};
@@ -79,6 +79,8 @@ pub fn plan(request: &Request) -> Result<Plan, SetupError> {
     OwnedFile { what: "the skill", root, name: skill, text: SKILL }.plan(request, &mut plan)?;
     let name = &skill.replace("hailer", "rearm-watch");
     OwnedFile { what: "$rearm-watch", root, name, text: REARM_WATCH }.plan(request, &mut plan)?;
+    let name = &name.replace("rearm-watch", "watchdog");
+    OwnedFile { what: "$watchdog", root, name, text: WATCHDOG }.plan(request, &mut plan)?;
     Ok(plan)
 }
 

@@ -13,6 +13,7 @@ pub(crate) mod notes;
 mod patterns;
 pub mod seal;
 pub mod signal;
+mod trusted;
 mod vouch;
 pub mod worker;
 

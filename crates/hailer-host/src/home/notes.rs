@@ -22,16 +22,17 @@ pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
 }
 
 /// Replaces the file in one step. Only its owner can read it.
+pub(super) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = path.parent().ok_or(ErrorKind::InvalidInput)?;
+    make_one_folder(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(bytes)?;
+    Ok(file.persist(path).map(drop)?)
+}
+
 pub(crate) fn write(path: &Path, value: &impl Serialize) -> Result<(), Refusal> {
-    let replace = || -> io::Result<()> {
-        let folder = path.parent().ok_or(ErrorKind::InvalidInput)?;
-        make_one_folder(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(&serde_json::to_vec(value)?)?;
-        file.persist(path)?;
-        Ok(())
-    };
-    replace().map_err(|error| fault("write", path, &error))
+    let bytes = serde_json::to_vec(value).map_err(io::Error::from);
+    bytes.and_then(|bytes| replace(path, &bytes)).map_err(|error| fault("write", path, &error))
 }
 
 pub(crate) fn remove(path: &Path) -> Result<(), Refusal> {

@@ -6,7 +6,7 @@ use std::path::Path;
 use rustix::fs::{Access, access};
 
 use super::service::Service;
-use crate::setup::mcp::REARM_WATCH;
+use crate::setup::mcp::{REARM_WATCH, WATCHDOG};
 use crate::setup::owned::{MARK, OwnedFile};
 use crate::setup::{
     AUTO_REGISTER, Finding, Plan, Request, Scope, SetupError, path_text, read_text,
@@ -56,6 +56,8 @@ pub fn plan(request: &Request) -> Result<Plan, SetupError> {
     }
     let name = &name.replace("plugins/hailer.js", "commands/rearm-watch.md");
     OwnedFile { what: "/rearm-watch", root, name, text: REARM_WATCH }.plan(request, &mut plan)?;
+    let name = &name.replace("rearm-watch", "watchdog");
+    OwnedFile { what: "/watchdog", root, name, text: WATCHDOG }.plan(request, &mut plan)?;
     super::mcp::plan(request, &mut plan)?;
     Ok(plan)
 }

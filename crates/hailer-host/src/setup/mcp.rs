@@ -14,6 +14,7 @@ pub const TOOLS: &[&str] =
 
 /// The command that has the agent repair its watch, for clients that take one as Markdown.
 pub const REARM_WATCH: &str = include_str!("rearm-watch.md");
+pub const WATCHDOG: &str = include_str!("watchdog.md");
 
 /// The server's command line. It keeps the options, such as `--tools`, that the user added to the `earlier` one.
 pub fn command(request: &Request, earlier: &[String]) -> Result<Vec<String>, SetupError> {

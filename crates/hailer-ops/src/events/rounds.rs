@@ -116,7 +116,9 @@ impl Hailer {
                 self.rounds.screens.insert(agent.id, now);
                 &*patterns.get_or_insert_with(|| self.home.load_patterns())
             });
-            if let Err(fault) = self.look_at(&agent, patterns) {
+            if let Err(fault) =
+                self.look_at(&agent, patterns).and_then(|_| self.page_if_stuck(&agent))
+            {
                 self.home.log("events", &format_args!("{}: {fault}", agent.name));
             }
         }

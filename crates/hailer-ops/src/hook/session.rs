@@ -61,6 +61,7 @@ impl Hailer {
 
     /// No mail is handed over here, because a session that has only started calls no model. It is rung instead.
     fn brief(&mut self, call: &mut HookCall, agent: &Agent) -> Result<()> {
+        self.world.note_desk(&self.home);
         let (event, now) = (call.event, self.world.now());
         let (briefing, binding) = self.write(|work| {
             let marker = work.home.ensure_marker(&event.key)?;

@@ -1,5 +1,6 @@
 //! The daemon's look at a roster: an absence is told once to the coordinator, then to the human, and so is its end.
 
+use hailer_core::ladder::Matter;
 use hailer_core::roster::{Post, Report, Standing, pace};
 use hailer_core::text::count;
 use hailer_core::time::ago;
@@ -39,6 +40,15 @@ impl Hailer {
                     post.review(row.status, work.config, work.now).filter(|_| reports)
                 {
                     work.tell_of(&room, row, &mut post, report)?;
+                }
+                if let Some((_, notice)) = before.told.filter(|_| post.told.is_none()) {
+                    work.settle_page(notice)?;
+                }
+                if let Some((_, notice)) =
+                    post.told.filter(|_| post.human_told && !before.human_told)
+                {
+                    let page = work.new_page(Matter::Absent, work.config.ladder_absent, None);
+                    work.raise(notice, &page)?;
                 }
                 if post != before {
                     work.put_post(id, room.id, &post)?;

@@ -34,13 +34,13 @@ impl Sim {
         let members = ledger.members_since(began).filter(is_member).cloned().collect();
         ledger.letters.push(Letter {
             id: sent.id.clone(),
-            text,
+            text: draft.body.as_str().to_owned(),
             caller: caller.clone(),
             from: sent.from,
             room: sent.room,
+            has_deadline: !draft.quiet && !draft.to.iter().any(AgentName::is_human),
             to: draft.to,
             members,
-            has_deadline: !draft.quiet,
             acknowledged: self.tick(),
             withdrawn_from: Vec::new(),
         });

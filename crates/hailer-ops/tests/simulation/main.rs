@@ -7,6 +7,7 @@ mod actions;
 mod audits;
 mod client;
 mod hooks;
+mod human;
 mod invariants;
 mod ledger;
 mod mail;
@@ -47,6 +48,12 @@ const CASES: &[&str] = &[
     "withdrawn",
     "notice",
     "notice passed to the human",
+    "push",
+    "push of several",
+    "push failed",
+    "call rung",
+    "answer from the phone",
+    "watchdog paged",
     "hold",
     "hold until lifted",
     "reminder",

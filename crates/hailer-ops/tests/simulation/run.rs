@@ -35,6 +35,7 @@ impl Sim {
         actions::daemon_up(self);
         teams::disband(self);
         runs::disband(self);
+        crate::human::disarm_all(self);
         // A loop that is slower than the budget is within it, and need not end.
         for client in self.clients.borrow().iter() {
             let hurried = |conduct| if conduct == Conduct::Late { Conduct::Works } else { conduct };
@@ -51,6 +52,7 @@ impl Sim {
         runs::TEAMMATES.iter().for_each(|name| self.drain(&name.parse().unwrap()));
         self.read_as(&AgentName::human(), &human());
         audit(self, &[ALWAYS, AT_THE_END]);
+        crate::human::nobody_is_left_unaware(self);
     }
 
     fn storm(&self) {
@@ -147,7 +149,13 @@ impl Sim {
             return;
         }
         let began = self.tick();
-        self.call(&[], |hailer| hailer.run_due());
+        let chores = self.call(&[], |hailer| hailer.run_due().map(|_| hailer.take_chores()));
+        for chore in chores.unwrap_or_default() {
+            self.person.chore_began.set(self.steady());
+            if self.call(&[], |hailer| hailer.do_chore(chore)).is_none() {
+                self.person.crashes.update(|crashes| crashes + 1);
+            }
+        }
         self.daemon_at_work.set(false);
         invariants::daemon_is_not_spinning(self, began);
     }

@@ -15,6 +15,7 @@ use hailer_store::{Options, Store, Tx};
 use tempfile::TempDir;
 
 use crate::client::{Client, Transcript};
+use crate::human::{Person, Ways};
 use crate::ledger::Ledger;
 use crate::world::Outside;
 
@@ -58,6 +59,7 @@ pub struct Sim {
     pub transcripts: RefCell<BTreeMap<String, Transcript>>,
     pub workers: RefCell<Vec<crate::runs::Due>>,
     pub ledger: RefCell<Ledger>,
+    pub person: Person,
     pub trace: RefCell<Trace>,
     /// Present while the daemon is up.
     pub daemon: RefCell<Option<Listener>>,
@@ -87,6 +89,14 @@ fn config() -> Config {
         runs_depth: 2,
         runs_hourly: 25,
         status_stamp_life: secs(30),
+        presence_active: secs(4),
+        presence_away: secs(8),
+        ladder_confirm: secs(4),
+        ladder_call: secs(4),
+        ladder_look: secs(3),
+        ladder_expire: secs(400),
+        push_gather: secs(3),
+        push_answer_within: secs(30),
         roster_absent: secs(15),
         roster_escalate: secs(15),
         store_lock_wait: Duration::ZERO,
@@ -113,6 +123,7 @@ impl Sim {
             transcripts: Default::default(),
             workers: Default::default(),
             ledger: Default::default(),
+            person: Default::default(),
             trace: Default::default(),
             daemon: None.into(),
             daemon_at_work: false.into(),
@@ -195,7 +206,8 @@ impl Sim {
         let spare = self.spare.borrow_mut().pop();
         let mut hailer = spare.unwrap_or_else(|| {
             let world = Rc::new(Outside(self.me.clone()));
-            Hailer::open(self.home.clone(), self.config.clone(), world).unwrap()
+            let hailer = Hailer::open(self.home.clone(), self.config.clone(), world).unwrap();
+            hailer.reaching_by(Rc::new(Ways(self.me.clone())))
         });
         self.calls.borrow_mut().push(self.tick());
         let outcome = catch_unwind(AssertUnwindSafe(|| operation(&mut hailer)));

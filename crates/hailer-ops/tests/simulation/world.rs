@@ -2,10 +2,12 @@
 
 use std::rc::{Rc, Weak};
 
+use hailer_core::presence::Reading;
 use hailer_core::session::{Session, TurnRecord};
 use hailer_core::status::{Liveness, Source, State, Status};
 use hailer_core::wake::{Offer, Route};
-use hailer_core::{MessageId, Timestamp};
+use hailer_core::watchdog::{Condition, Finding};
+use hailer_core::{Config, MessageId, Timestamp};
 use hailer_host::adapter::{Report, Target};
 use hailer_host::headless::Ticket;
 use hailer_host::home::Home;
@@ -19,7 +21,7 @@ pub struct Outside(pub Weak<Sim>);
 
 impl Outside {
     /// Answers a call. Others may act before the answer is made, and before the caller has it.
-    fn answer<T>(&self, answer: impl FnOnce(&Sim) -> T) -> T {
+    pub fn answer<T>(&self, answer: impl FnOnce(&Sim) -> T) -> T {
         let sim = self.0.upgrade().unwrap();
         sim.hazard();
         let answer = answer(&sim);
@@ -147,6 +149,14 @@ impl World for Outside {
     fn is_open(&self, session: &Session) -> bool {
         let has_it = |client: &Rc<Client>| !client.is(Activity::Gone) && runs(client, session);
         self.answer(|sim| sim.clients.borrow().iter().any(has_it))
+    }
+
+    fn keyboards(&self, _: &Home) -> Vec<Reading> {
+        self.answer(Sim::keyboards)
+    }
+
+    fn check(&self, _: &Home, _: &Condition, _: &Config) -> Finding {
+        self.answer(Sim::finding)
     }
 
     fn start_daemon(&self, _: &Home) -> Result<(), String> {

@@ -6,9 +6,10 @@ use std::net::TcpStream;
 
 use serde_json::Value;
 
-pub(super) struct Incoming {
+pub(crate) struct Incoming {
     /// Without its query. For a proxy request, the host or whole address.
     pub path: String,
+    pub query: String,
     /// By lower-case name.
     pub headers: HashMap<String, String>,
     pub body: Vec<u8>,
@@ -20,6 +21,8 @@ impl Incoming {
         let mut lines = reader.by_ref().lines();
         let first = lines.next().ok_or(io::ErrorKind::UnexpectedEof)??;
         let path = first.split([' ', '?']).nth(1).ok_or(io::ErrorKind::InvalidData)?.to_owned();
+        let query = first.split(' ').nth(1).and_then(|target| target.split_once('?'));
+        let query = query.map(|(_, query)| query.to_owned()).unwrap_or_default();
         let mut headers = HashMap::new();
         for line in lines {
             let line = line?;
@@ -29,11 +32,11 @@ impl Incoming {
         let length = headers.get("content-length").and_then(|length| length.parse().ok());
         let mut body = vec![0; length.unwrap_or(0)];
         reader.read_exact(&mut body)?;
-        Ok(Self { path, headers, body })
+        Ok(Self { path, query, headers, body })
     }
 }
 
-pub(super) struct Response {
+pub(crate) struct Response {
     status: u16,
     content_type: &'static str,
     body: String,

@@ -1,7 +1,7 @@
 //! The scripted model server: it records what clients send and answers as the test says.
 
 mod chat_api;
-mod http;
+pub(crate) mod http;
 mod messages_api;
 mod reply;
 mod request;

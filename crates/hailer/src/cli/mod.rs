@@ -10,11 +10,13 @@ mod demo;
 mod doctor;
 mod events;
 mod hook;
+pub(crate) mod human;
 mod lift;
 mod link;
 mod log;
 mod man;
 mod mcp;
+mod notify;
 mod pause;
 mod ping;
 pub(crate) mod read;
@@ -37,6 +39,7 @@ mod terminal;
 mod upkeep;
 pub(crate) mod wait;
 mod watch;
+pub(crate) mod watchdog;
 mod web;
 mod whereami;
 pub(crate) mod who;
@@ -146,6 +149,20 @@ commands! {
     Subscriptions(subscribe::Subscriptions) => subscribe::subscriptions,
     /// End subscriptions
     Unsubscribe(subscribe::Unsubscribe) => subscribe::unsubscribe,
+    /// Have a condition watched, and the human reached if it holds while they are away
+    Watchdog(watchdog::Args) => watchdog::run,
+    /// Push to the human's phone now, whatever their presence
+    Alert(human::Alert) => human::alert,
+    /// List what waits for your answer, or answer it (human only)
+    Answer(human::Answer) => human::answer,
+    /// Show whether the human is at the keyboard, and how that is known
+    Presence(NoArguments) => human::presence,
+    /// Count as away, whatever the keyboard says
+    Away(human::Away) => human::away,
+    /// End an `away`
+    Back(NoArguments) => human::back,
+    /// Set up, list or test the ways to your phone
+    Notify(notify::Args) => notify::run,
     /// List the requests that wait for you. Refused inside an agent's session
     Approvals(NoArguments) => approvals::list,
     /// Allow a request. Refused inside an agent's session

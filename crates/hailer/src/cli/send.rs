@@ -49,7 +49,7 @@ pub struct Args {
     /// How long it may go unheard before you are told [default: 2m]
     #[arg(long, value_name = "DURATION")]
     deadline: Option<String>,
-    /// low, medium or critical: if it goes unheard, the human is told too
+    /// How far it may climb when it is for the human or goes unheard: low (chat), medium (push) or critical (call)
     #[arg(long)]
     priority: Option<String>,
 }

@@ -45,6 +45,7 @@ pub fn steps(view: &ReceiptView, now: Timestamp) -> Vec<(Timestamp, String)> {
         None => (Some(ring.at), format!("rung by {}", ring.route)),
         Some(error) => (Some(ring.at), format!("ring by {} failed: {error}", ring.route)),
     }));
+    steps.extend(view.ladder.iter().map(|step| (Some(step.at), step.what.clone())));
     steps.extend([
         (
             receipt.delivered_at,

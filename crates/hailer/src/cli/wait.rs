@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 
+use hailer_core::answer::with_choices;
 use hailer_core::frame::Delivery;
 use hailer_core::time::parse_duration;
 use hailer_core::{AgentName, Message, Refusal, Timestamp};
@@ -37,6 +38,12 @@ pub struct Ask {
     name: String,
     /// The question, or - to read it from stdin
     text: OsString,
+    /// An answer to offer, which is a button on the human's phone. May be repeated
+    #[arg(long = "choice", value_name = "TEXT")]
+    choices: Vec<String>,
+    /// How far it may climb the human's ladder: low, medium or critical [default for human: medium]
+    #[arg(long)]
+    priority: Option<String>,
     /// Give up after this long, with exit code 3; a later answer comes as mail [default: 100s]
     #[arg(long, value_name = "DURATION")]
     timeout: Option<String>,
@@ -127,11 +134,14 @@ pub fn ask(context: &Context, args: Ask) -> Result<()> {
     let read = || {
         Ok((
             args.name.parse()?,
-            send::body(&args.text)?,
+            Draft {
+                priority: parse(&args.priority)?.unwrap_or_default(),
+                ..Draft::new(with_choices(send::body(&args.text)?, &args.choices)?)
+            },
             args.timeout.as_deref().map(parse_duration).transpose()?,
         ))
     };
-    let (name, body, timeout): (AgentName, _, _) =
+    let (name, draft, timeout): (AgentName, _, _) =
         read().map_err(|refusal: Refusal| refusal.so("nothing was sent"))?;
     let (caller, mut hailer) = (context.caller()?, context.open()?);
     let limits = Limits { timeout: timeout.or(Some(hailer.config().ask_timeout)), cancel: None };
@@ -141,10 +151,9 @@ pub fn ask(context: &Context, args: Ask) -> Result<()> {
         }
         sent.warnings.iter().for_each(warn);
     };
-    let waited =
-        hailer.ask(&caller, &name, Draft::new(body), limits, sent, &mut |waited, delivery| {
-            conclude(context, &caller, waited, delivery)
-        })?;
+    let waited = hailer.ask(&caller, &name, draft, limits, sent, &mut |waited, delivery| {
+        conclude(context, &caller, waited, delivery)
+    })?;
     no_answer(&name, &waited).map_or(Ok(()), Err)
 }
 

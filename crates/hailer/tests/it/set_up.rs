@@ -115,6 +115,7 @@ fn setup_says_what_it_changed_and_which_sessions_need_a_restart() {
       [root]/home/.claude/settings.json: set hooks, permission for chat commands
       [root]/home/.claude/skills/hailer/SKILL.md: add the skill
       [root]/home/.claude/commands/rearm-watch.md: add /rearm-watch
+      [root]/home/.claude/commands/watchdog.md: add /watchdog
       [root]/home/.claude.json: set the MCP server
       These sessions started before the change; restart them to be sure that they have it:
         pid [n] in [root]/project
@@ -159,6 +160,7 @@ fn doctor_gives_a_fix_for_each_fault_and_is_content_once_they_are_made() {
     bold.prompt("go");
     gone.exit();
     world.hailer(["send", "hello", "--to", "gone"]).ok();
+    world.set_env("HAILER_PRESENCE", "present");
     assert_snapshot!(said(world.hailer(["doctor"])), @r"
     ok  config  1 key set in [root]/hailer/config.toml
     FAULT claude  Claude Code has none of hailer's hooks
@@ -166,6 +168,9 @@ fn doctor_gives_a_fix_for_each_fault_and_is_content_once_they_are_made() {
     ok  store  sound and writable: [root]/hailer/mail/store.db
     FAULT daemon  the daemon is not running, and daemon.autostart is off, so no deadline is kept
                     fix: run `hailer daemon run` and read what it says
+    ok  human  presence is active (HAILER_PRESENCE)
+    warn  human  no notifier is set up, so nothing reaches you while you are away
+                    fix: hailer notify setup
     ok  agents  api is idle; wake route: inbox
     FAULT agents  bold cannot be woken: it bypasses permission prompts, so it takes no rings until the human runs `hailer setup --accept-inbound`; it runs with no terminal
                     fix: run `hailer setup --accept-inbound`; then `hailer ping bold` proves the path
@@ -178,6 +183,7 @@ fn doctor_gives_a_fix_for_each_fault_and_is_content_once_they_are_made() {
     world.config("");
     world.hailer(["setup", "--accept-inbound"]).ok();
     world.hailer(["unregister", "gone"]).ok();
+    world.hailer(["notify", "setup", "command", "true"]).ok();
     let doctor = world.hailer(["doctor"]).ok().stdout;
     assert!(doctor.lines().all(|line| line.starts_with("ok")), "{doctor}");
 }

@@ -1,5 +1,6 @@
 //! tmux (3.2 or later), on any socket.
 
+mod clients;
 mod open;
 mod server;
 
@@ -11,6 +12,7 @@ use hailer_core::Refusal;
 use hailer_core::typing::Key;
 
 use super::{Host, Input, Pane, Screen, View, changed, program, unlocated};
+pub use clients::{announce, last_key};
 pub(super) use open::{hold_open, inherited_socket, open_beside, open_session, revive};
 pub(super) use server::host_of;
 

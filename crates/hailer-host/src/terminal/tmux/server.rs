@@ -30,7 +30,7 @@ pub(super) fn parse_variable(value: &str) -> Option<(PathBuf, u32)> {
 }
 
 /// The socket by the server's own command line, for a pane whose environment is cleared or hidden.
-fn by_options(server: &Process) -> PathBuf {
+pub(super) fn by_options(server: &Process) -> PathBuf {
     let arguments = server.arguments();
     let option = |flag: &str| {
         let place = arguments.iter().position(|argument| argument.starts_with(flag))?;

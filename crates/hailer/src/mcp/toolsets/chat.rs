@@ -1,5 +1,6 @@
 //! The default tools. `setup` allows them in advance, so they can chat and can run nothing.
 
+use hailer_core::answer::with_choices;
 use hailer_core::frame::Delivery;
 use hailer_core::{AgentName, Kind, Refusal};
 use hailer_ops::Result;
@@ -12,6 +13,7 @@ use crate::mcp::call::{Call, clamp, describe};
 use crate::mcp::tool::Shape::{Flag, List, Number, Text};
 use crate::mcp::tool::{Parameter, Tool, Toolset, optional, required};
 
+const PRIORITY: Parameter = optional("priority", Text, "low, medium (push) or critical (call)");
 const TIMEOUT: Parameter = optional("timeout_s", Number, "Default and most: 50");
 
 pub const TOOLSET: Toolset = Toolset {
@@ -36,6 +38,7 @@ pub const TOOLSET: Toolset = Toolset {
                 optional("reply_to", Text, "Id of the message that this answers"),
                 optional("task", Flag, "Track it until its recipient calls done"),
                 optional("quiet", Flag, "Wake nobody; it comes with their next turn"),
+                PRIORITY,
                 optional("as_agent", Text, "Default: you"),
             ],
             run: send_message,
@@ -46,6 +49,8 @@ pub const TOOLSET: Toolset = Toolset {
             parameters: &[
                 required("to", Text, "An agent, or human"),
                 required("text", Text, ""),
+                optional("choices", List, ""),
+                PRIORITY,
                 TIMEOUT,
             ],
             run: ask,
@@ -120,6 +125,7 @@ fn send_message(call: &Call) -> Result<()> {
             kind: if given.flag("task") { Kind::Task } else { Kind::Chat },
             quiet: given.flag("quiet"),
             reply_to: given.maybe("reply_to")?,
+            priority: given.maybe("priority")?.unwrap_or_default(),
             ..Draft::new(given.body("text")?)
         };
         Ok((draft, call.caller()?, call.open()?))
@@ -138,8 +144,14 @@ fn outcome(waited: &Waited, delivery: &Delivery, shortfall: Option<Refusal>) -> 
 
 fn ask(call: &Call) -> Result<()> {
     let given = &call.arguments;
-    let read = || Ok((given.one("to")?, given.body("text")?, call.caller()?, call.open()?));
-    let (name, body, caller, mut hailer): (AgentName, _, _, _) =
+    let read = || {
+        let draft = Draft {
+            priority: given.maybe("priority")?.unwrap_or_default(),
+            ..Draft::new(with_choices(given.body("text")?, &given.texts("choices"))?)
+        };
+        Ok((given.one("to")?, draft, call.caller()?, call.open()?))
+    };
+    let (name, draft, caller, mut hailer): (AgentName, _, _, _) =
         read().map_err(|refusal: Refusal| refusal.so("nothing was sent"))?;
     let most = hailer.config().mcp_wait;
     let (timeout, clamped) = clamp(given.seconds("timeout_s").unwrap_or(most), most);
@@ -147,17 +159,10 @@ fn ask(call: &Call) -> Result<()> {
     let sent = &mut |sent: &Sent| {
         receipt.set(format!("Asked {name} as {}.\n{}", sent.id, warnings(sent)));
     };
-    hailer.ask(
-        &caller,
-        &name,
-        Draft::new(body),
-        call.limits(timeout),
-        sent,
-        &mut |waited, mail| {
-            let outcome = outcome(waited, mail, cli::wait::no_answer(&name, waited));
-            call.hand_over(&(receipt.take() + &outcome + clamped.as_deref().unwrap_or_default()))
-        },
-    )?;
+    hailer.ask(&caller, &name, draft, call.limits(timeout), sent, &mut |waited, mail| {
+        let outcome = outcome(waited, mail, cli::wait::no_answer(&name, waited));
+        call.hand_over(&(receipt.take() + &outcome + clamped.as_deref().unwrap_or_default()))
+    })?;
     Ok(())
 }
 

@@ -1,9 +1,11 @@
 //! The toolsets that `--tools` picks from. Each is a module with a `TOOLSET`.
 
 mod chat;
+mod human;
 mod runs;
 mod team_chat;
 mod watch;
+mod watchdog;
 
 use hailer_core::Refusal;
 use hailer_core::text::{list, quoted};
@@ -11,8 +13,14 @@ use hailer_ops::Result;
 
 use super::tool::{Tool, Toolset};
 
-const TOOLSETS: &[&Toolset] =
-    &[&chat::TOOLSET, &team_chat::TOOLSET, &runs::TOOLSET, &watch::TOOLSET];
+const TOOLSETS: &[&Toolset] = &[
+    &chat::TOOLSET,
+    &team_chat::TOOLSET,
+    &runs::TOOLSET,
+    &watch::TOOLSET,
+    &human::TOOLSET,
+    &watchdog::TOOLSET,
+];
 
 pub const DEFAULT: &str = "default";
 const ALL: &str = "all";

@@ -180,7 +180,12 @@ fn other(scene: &Scene, need: &Need) -> Option<Markup> {
         scene.board.overview.agents.iter().find(|it| it.name == *agent).map(|it| &it.status);
     let see = |label: &str| html! { a.button href={ "/agents/" (agent) } { (label) } };
     let (icon, label, since, actions) = match need.matter {
-        Matter::Paused | Matter::Approval | Matter::Mail | Matter::Unheard | Matter::Absent => {
+        Matter::Paused
+        | Matter::Question
+        | Matter::Approval
+        | Matter::Mail
+        | Matter::Unheard
+        | Matter::Absent => {
             return None;
         }
         Matter::Dialog => {

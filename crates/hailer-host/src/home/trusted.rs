@@ -1,0 +1,82 @@
+//! Small private files beside `mail/`, for what the daemon trusts, and changes to the config file.
+
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
+use hailer_core::Refusal;
+use hailer_core::config::NotifierConfig;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use toml_edit::{ArrayOfTables, DocumentMut, Item, Table};
+
+use super::{Home, fault, make_folder, notes};
+
+impl Home {
+    fn named_note(&self, name: &str) -> PathBuf {
+        self.root.join(format!("{name}.json"))
+    }
+
+    /// `None` if it is missing or damaged.
+    pub fn read_note<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        notes::read(&self.named_note(name))
+    }
+
+    pub fn write_note(&self, name: &str, note: &impl Serialize) -> Result<(), Refusal> {
+        notes::write(&self.named_note(name), note)
+    }
+
+    pub fn remove_note(&self, name: &str) -> Result<(), Refusal> {
+        notes::remove(&self.named_note(name))
+    }
+
+    /// Changes `config.toml`, keeping its comments. It may hold secrets after that, so it is made private.
+    pub fn edit_config(&self, edit: impl FnOnce(&mut DocumentMut)) -> Result<(), Refusal> {
+        let path = self.config_file.canonicalize().unwrap_or_else(|_| self.config_file.clone());
+        let text = match std::fs::read_to_string(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
+            read => read.map_err(|error| fault("read", &path, &error))?,
+        };
+        let mut document =
+            text.trim_start_matches('\u{feff}').parse::<DocumentMut>().map_err(|_| {
+                Refusal::new("bad_config", format!("{} is not valid TOML", path.display()))
+                    .hint("`hailer config` names the line")
+            })?;
+        edit(&mut document);
+        make_folder(path.parent().unwrap_or(&path))
+            .and_then(|()| notes::replace(&path, document.to_string().as_bytes()))
+            .map_err(|error| fault("write", &path, &error))
+    }
+
+    /// Sets keys such as `presence.assume` to texts.
+    pub fn set_config(&self, values: &[(&str, &str)]) -> Result<(), Refusal> {
+        self.edit_config(|document| {
+            for &(key, value) in values {
+                let (table, key) = key.split_once('.').unwrap_or_default();
+                if let Some(table) =
+                    document.entry(table).or_insert(toml_edit::table()).as_table_like_mut()
+                {
+                    table.insert(key, toml_edit::value(value));
+                }
+            }
+        })
+    }
+
+    pub fn add_notifier(&self, notifier: &NotifierConfig) -> Result<(), Refusal> {
+        let fields = notifier.fields.iter().map(|(key, value)| (key.as_str(), value.as_str()));
+        let table: Table = [("kind", notifier.kind.as_str())].into_iter().chain(fields).collect();
+        self.edit_config(|document| {
+            let all = document.entry("notify").or_insert(Item::ArrayOfTables(ArrayOfTables::new()));
+            all.as_array_of_tables_mut().into_iter().for_each(|all| all.push(table.clone()));
+        })
+    }
+
+    /// `place` counts from 0.
+    pub fn remove_notifier(&self, place: usize) -> Result<(), Refusal> {
+        self.edit_config(|document| {
+            let all = document.get_mut("notify").and_then(Item::as_array_of_tables_mut);
+            if let Some(all) = all.filter(|all| place < all.len()) {
+                all.remove(place);
+            }
+        })
+    }
+}

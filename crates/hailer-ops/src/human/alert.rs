@@ -1,0 +1,133 @@
+//! A push now, whatever the human's presence, and what a sender is told of the ladder.
+
+use std::time::Instant;
+
+use hailer_core::ladder::{Matter, Page, Rung};
+use hailer_core::presence::State;
+use hailer_core::text::excerpt;
+use hailer_core::time::rough;
+use hailer_core::{AgentName, Body, MessageId, Priority, Refusal};
+use hailer_host::home::signal::Topic;
+use hailer_host::identity::Caller;
+use hailer_store::AgentId;
+use serde::Serialize;
+
+use super::push::NO_NOTIFIER;
+use crate::send::{Draft, Sent};
+use crate::{Hailer, Result, history};
+
+const SET_UP: &str = "the human can run `hailer notify setup`";
+
+#[derive(Debug, Serialize)]
+pub struct Alerted {
+    pub id: MessageId,
+    /// What was tried, in order.
+    pub steps: Vec<String>,
+}
+
+impl Hailer {
+    /// Succeeds only once a notifier has taken the push. In any case the text is in the human's inbox.
+    pub fn alert(
+        &mut self,
+        caller: &Caller,
+        body: Body,
+        title: Option<&str>,
+        priority: Priority,
+    ) -> Result<Alerted> {
+        let listener = self.home.listen(Topic::Agent(AgentId::HUMAN.0))?;
+        let (id, seq) = self.write(|work| {
+            let draft = Draft { to: vec![AgentName::human()], priority, ..Draft::new(body) };
+            let sent = work.send(caller, &draft, &[])?.0;
+            let seq = history::find(work, &sent.id)?.seq;
+            let page = work.new_page(
+                Matter::Alert,
+                priority.max(Priority::Low),
+                Some(&sent.from).filter(|it| !it.is_reserved()),
+            );
+            let title = title.map(|title| excerpt(title, 100)).filter(|title| !title.is_empty());
+            work.raise(seq, &Page { title, ..page })?;
+            Ok((sent.id, seq))
+        })?;
+        let untold = |why: &str| {
+            Refusal::new(
+                "not_pushed",
+                format!("the human has not been told: {why}; {id} is in their inbox"),
+            )
+        };
+        if let Some(by) = self.switch()?.by {
+            return Err(untold(&format!("{by} has paused hailer"))
+                .hint("it is pushed after `hailer resume`"));
+        }
+        self.world.note_desk(&self.home);
+        let has_daemon = self.keep_daemon();
+        if let (Err(why), true) = (&has_daemon, self.world.in_sandbox()) {
+            return Err(untold(why).hint("it is pushed once the daemon runs; do not resend it"));
+        }
+        let tries =
+            u32::try_from(self.config.notifiers.len()).unwrap_or(u32::MAX).saturating_add(2);
+        let (start, patience) = (Instant::now(), self.config.push_timeout.saturating_mul(tries));
+        loop {
+            if has_daemon.is_err() {
+                self.climb_ladder()?;
+            }
+            let page = self.store.read()?.page(seq)?;
+            let Some(page) =
+                page.filter(|page| page.rung >= Some(Rung::Push) || !page.is_climbing())
+            else {
+                let Some(left) = patience.checked_sub(start.elapsed()) else {
+                    return Err(untold("the push is still under way")
+                        .hint(format!("`hailer show {id}` says how it went")));
+                };
+                listener.wait(left)?;
+                continue;
+            };
+            return match page.failure {
+                None => Ok(Alerted {
+                    id,
+                    steps: page.steps.into_iter().map(|step| step.what).collect(),
+                }),
+                Some(why) if page.retry_at.is_some() => {
+                    Err(untold(&why).hint("it is tried again; do not resend it"))
+                }
+                Some(why) if why == NO_NOTIFIER => Err(untold(&why).hint(SET_UP)),
+                Some(why) => Err(untold(&why).hint("`hailer doctor` checks the notifiers")),
+            };
+        }
+    }
+
+    /// What will become of mail to the human. Whatever stands in its way is added to the warnings.
+    pub(crate) fn humans_outlook(&mut self, caller: &Caller, sent: &mut Sent) -> String {
+        let page = self
+            .store
+            .read()
+            .ok()
+            .and_then(|tx| tx.page(history::find(&tx, &sent.id).ok()?.seq).ok()?);
+        let Some(page) = page.filter(|page| page.open) else {
+            return "in their inbox".to_owned();
+        };
+        self.world.note_desk(&self.home);
+        self.keep_deadline(caller, sent);
+        if page.ceiling() == Rung::Chat {
+            return "in their inbox, and shown on their screen".to_owned();
+        }
+        if !self.reach.notifiers(&self.home, &self.config).iter().any(|slot| slot.notifier.is_ok())
+        {
+            let text = format!("{NO_NOTIFIER}, so this cannot reach the human while they are away");
+            sent.warnings.push(Refusal::new("no_notifier", text).hint(SET_UP));
+            return "in their inbox, and shown on their screen".to_owned();
+        }
+        let presence = (!self.world.in_sandbox()).then(|| self.presence());
+        match presence {
+            Some(presence) if presence.is_away() => {
+                format!(
+                    "in their inbox; they are {presence}, so it is pushed in {}",
+                    rough(self.config.ladder_confirm)
+                )
+            }
+            Some(presence) if presence.state == State::Unknown => {
+                format!("in their inbox; their presence is {presence}, so it is not pushed")
+            }
+            _ => "in their inbox, and shown on their screen; pushed if they are away".to_owned(),
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! Setting notifiers up, trying them, and saying which rungs really work.
+
+use hailer_core::config::NotifierConfig;
+use hailer_core::ladder::{Matter, Rung};
+use hailer_core::presence::{Presence, State};
+use hailer_core::push::Push;
+use hailer_core::text::list;
+use hailer_core::time::ago;
+use hailer_core::{Priority, Refusal};
+use hailer_host::identity::Caller;
+use hailer_host::setup::Finding;
+use hailer_reach::{Entry, Failure, Notifier, Slot};
+use serde::Serialize;
+
+use super::phone::Phone;
+use super::push::NO_NOTIFIER;
+use crate::identity::refuse_agents;
+use crate::{Hailer, Result};
+
+const ASSUME: &str = "use `hailer away`, work in tmux, or set presence.assume = \"absent\"";
+
+#[derive(Debug, Serialize)]
+pub struct NotifierView {
+    /// Its place in the order in which they are tried, from 1.
+    pub number: usize,
+    pub label: String,
+    pub fault: Option<String>,
+}
+
+/// The rungs up to some priority's highest.
+#[derive(Debug, Serialize)]
+pub struct Ladder {
+    /// Absent in a sandbox, from which neither it nor a notifier can be checked.
+    pub presence: Option<Presence>,
+    pub rungs: Vec<RungView>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct RungView {
+    pub rung: Rung,
+    pub works: bool,
+    /// How, or why not.
+    pub how: String,
+}
+
+type Trial<'a> = &'a mut dyn FnMut(&Slot, &dyn Notifier) -> std::result::Result<(), Failure>;
+
+impl Hailer {
+    pub fn notifiers(&self) -> Vec<Slot> {
+        self.reach.notifiers(&self.home, &self.config)
+    }
+
+    fn try_each(&self, trial: Trial) -> Vec<NotifierView> {
+        let view = |(slot, number): (Slot, usize)| {
+            let fault = match &slot.notifier {
+                Ok(notifier) => trial(&slot, &**notifier).err().map(|failure| failure.why),
+                Err(why) => Some(why.clone()),
+            };
+            NotifierView { number, label: slot.label, fault }
+        };
+        self.notifiers().into_iter().zip(1..).map(view).collect()
+    }
+
+    /// Each with what is wrong with its table, its credentials or its latest push. It sends nothing.
+    pub fn check_notifiers(&self) -> Vec<NotifierView> {
+        let (faults, in_sandbox, now) =
+            (Phone::of(&self.home).faults, self.world.in_sandbox(), self.now());
+        self.try_each(&mut |slot, notifier| {
+            if !in_sandbox {
+                notifier.check()?;
+            }
+            let failed = |(at, why): &(_, String)| {
+                format!("its latest push failed {}: {why}", ago(*at, now))
+            };
+            faults.get(&slot.key).map(failed).map_or(Ok(()), |why| Err(Failure::lasting(why)))
+        })
+    }
+
+    /// Sends a push by each notifier.
+    pub fn test_notifiers(&mut self) -> Result<Vec<NotifierView>> {
+        if self.config.notifiers.is_empty() {
+            return Err(Refusal::new("no_notifier", NO_NOTIFIER).hint("run `hailer notify setup`"));
+        }
+        let push = Push::plain("hailer can reach you", "This is a test.", Priority::Medium);
+        let mut outcomes = Vec::new();
+        let views = self.try_each(&mut |slot, notifier| {
+            let pushed = notifier.push(&push).map(drop);
+            outcomes.push((slot.key.clone(), pushed.clone().err()));
+            pushed
+        });
+        if !self.world.in_sandbox() {
+            self.write(|work| {
+                work.change_phone(|phone| {
+                    outcomes
+                        .iter()
+                        .for_each(|(key, it)| phone.note_outcome(key, it.as_ref(), work.now));
+                })
+            })?;
+        }
+        Ok(views)
+    }
+
+    /// Adds it after the others. An agent may not: a notifier is where the human's answers come from.
+    pub fn add_notifier(&mut self, caller: &Caller, table: NotifierConfig) -> Result<NotifierView> {
+        refuse_agents(caller, "set up a notifier")?;
+        let slot =
+            hailer_reach::open(&Entry { home: &self.home, config: &self.config, table: &table });
+        let notifier = slot.notifier.map_err(|why| {
+            Refusal::new("bad_notifier", why)
+                .so("nothing was changed")
+                .hint("`hailer notify setup --help` has the forms")
+        })?;
+        self.home.add_notifier(&table)?;
+        self.reload_config();
+        let fault = notifier.check().err().map(|failure| failure.why);
+        Ok(NotifierView { number: self.config.notifiers.len(), label: slot.label, fault })
+    }
+
+    pub fn remove_notifier(&mut self, caller: &Caller, number: usize) -> Result<NotifierView> {
+        refuse_agents(caller, "remove a notifier")?;
+        let view = self.try_each(&mut |_, _| Ok(())).into_iter().find(|view| view.number == number);
+        let view = view.ok_or_else(|| {
+            Refusal::new("unknown_notifier", format!("there is no notifier {number}"))
+                .hint("`hailer notify list` has the numbers")
+        })?;
+        self.home.remove_notifier(number - 1)?;
+        self.reload_config();
+        Ok(view)
+    }
+
+    /// Tries each rung that a watchdog of this priority may take, as far as that disturbs nobody.
+    pub fn ladder(&self, priority: Priority) -> Ladder {
+        let presence = (!self.world.in_sandbox()).then(|| self.presence());
+        let is_unknown = presence.as_ref().is_some_and(|presence| presence.state == State::Unknown);
+        let check = |rung| match rung {
+            Rung::Chat => {
+                let screens = self.config.ladder_show.then(|| self.reach.screens(&self.home));
+                Ok(list(["inbox"].into_iter().chain(screens.unwrap_or_default())))
+            }
+            Rung::Warning if is_unknown => Err(format!(
+                "presence cannot be read, which counts as present, so no later rung is taken; {ASSUME}"
+            )),
+            Rung::Warning => Ok("once the human is away".to_owned()),
+            Rung::Push => {
+                let (good, bad): (Vec<_>, Vec<_>) =
+                    self.check_notifiers().into_iter().partition(|it| it.fault.is_none());
+                let faults: Vec<_> = bad
+                    .into_iter()
+                    .map(|it| format!("{}: {}", it.label, it.fault.unwrap_or_default()))
+                    .collect();
+                match (good.is_empty(), faults.is_empty()) {
+                    (false, _) => Ok(list(good.iter().map(|it| &it.label))),
+                    (true, true) => Err(format!("{NO_NOTIFIER}; run `hailer notify setup`")),
+                    (true, false) => Err(faults.join("; ")),
+                }
+            }
+            Rung::Call => self.call_rung(),
+        };
+        let view = |&rung: &Rung| {
+            let checked = check(rung);
+            let works = checked.is_ok() && (rung == Rung::Chat || !is_unknown);
+            let how = match checked {
+                Ok(how) if !works => format!("{how}, but only once presence can be read"),
+                Ok(how) | Err(how) => how,
+            };
+            RungView { rung, works, how }
+        };
+        let rungs = Rung::ALL.iter().filter(|&&rung| rung <= Matter::Watchdog.ceiling(priority));
+        Ladder { rungs: rungs.map(view).collect(), presence }
+    }
+
+    /// For `doctor`.
+    pub(crate) fn check_human(&mut self) -> Result<Vec<Finding>> {
+        let presence = self.presence();
+        let mut findings = vec![match presence.state {
+            _ if self.world.in_sandbox() => Finding::ok("presence cannot be read from a sandbox"),
+            State::Unknown => {
+                Finding::warn(format!("presence is {presence}, so nothing is ever pushed"), ASSUME)
+            }
+            _ => Finding::ok(format!("presence is {presence}")),
+        }];
+        let wrong = hailer_host::presence::forced().err();
+        findings.extend(wrong.map(|why| Finding::warn(why, "correct it, or unset it")));
+        let notifiers = self.check_notifiers();
+        if notifiers.is_empty() {
+            let what = format!("{NO_NOTIFIER}, so nothing reaches you while you are away");
+            findings.push(Finding::warn(what, "hailer notify setup"));
+        }
+        findings.extend(notifiers.into_iter().map(
+            |NotifierView { label, fault, .. }| match fault {
+                Some(why) => Finding::fault(
+                    format!("{label}: {why}"),
+                    "mend it in config.toml, then run `hailer notify test`",
+                ),
+                None => Finding::ok(format!("pushes go by {label}")),
+            },
+        ));
+        if !self.config.notifiers.is_empty() && self.budget_wait(Priority::Medium).is_some() {
+            findings.push(Finding::warn(
+                "the daily budget of pushes is spent, but for any critical ones",
+                "raise push.daily",
+            ));
+        }
+        for view in self.watchdogs(false)? {
+            let warn = |why| {
+                Finding::warn(
+                    format!("watchdog {} cannot be checked: {why}", view.id),
+                    format!("hailer watchdog retarget {}", view.id),
+                )
+            };
+            findings.extend(view.fault.as_ref().map(warn));
+        }
+        Ok(findings)
+    }
+}

@@ -1,0 +1,263 @@
+//! What has gone to the phone, and listening for what comes back.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use hailer_core::answer::Response;
+use hailer_core::ladder::DAY;
+use hailer_core::presence::Evidence;
+use hailer_core::push::{Answers, Claim, Push, Reply, Stub, Ticket, claim};
+use hailer_core::time::between;
+use hailer_core::{MessageId, Priority, Timestamp};
+use hailer_host::home::Home;
+use hailer_host::home::signal::Topic;
+use hailer_reach::{Failure, Notifier, Slot};
+use hailer_store::Job;
+use serde::{Deserialize, Serialize};
+
+use super::{Via, card, catch_up};
+use crate::work::Work;
+use crate::{Hailer, Result};
+
+const NOTE: &str = "human/phone";
+/// More replies than a service keeps for one person.
+const HEARD_KEPT: usize = 500;
+
+/// It lives outside `mail/`, since a ticket proves that an answer is the human's.
+#[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Phone {
+    pub tickets: Vec<Ticket>,
+    /// When each push of the last day went out.
+    pub pushes: Vec<Timestamp>,
+    /// By notifier: why its latest push failed.
+    pub faults: BTreeMap<String, (Timestamp, String)>,
+    /// By notifier: when it may next be asked for replies.
+    listen_after: BTreeMap<String, Timestamp>,
+    /// The ids of the replies that have been dealt with.
+    heard: Vec<String>,
+}
+
+impl Phone {
+    pub fn of(home: &Home) -> Self {
+        home.read_note(NOTE).unwrap_or_default()
+    }
+
+    /// True while a service goes on repeating a push.
+    pub fn repeats(&self) -> bool {
+        self.tickets.iter().any(|ticket| ticket.receipt.is_some())
+    }
+
+    pub fn note_outcome(&mut self, key: &str, failure: Option<&Failure>, now: Timestamp) {
+        match failure {
+            Some(failure) => drop(self.faults.insert(key.to_owned(), (now, failure.why.clone()))),
+            None => {
+                self.faults.remove(key);
+                self.pushes.push(now);
+            }
+        }
+    }
+
+    fn tickets_of(&self, slot: &Slot) -> Vec<Ticket> {
+        self.tickets.iter().filter(|ticket| ticket.notifier == slot.key).cloned().collect()
+    }
+
+    /// Those for which a reply can still come.
+    fn awaited(&self, slot: &Slot, now: Timestamp) -> Vec<Ticket> {
+        let takes_words = slot.notifier.as_ref().is_ok_and(|it| it.answers() == Answers::Words);
+        let mut tickets = self.tickets_of(slot);
+        tickets.retain(|it| it.live(now).next().is_some() && (takes_words || it.receipt.is_some()));
+        tickets
+    }
+}
+
+/// The subject of a notifier's timer.
+pub(super) fn subject(key: &str) -> i64 {
+    i64::from_str_radix(key, 16).unwrap_or_default()
+}
+
+impl Work<'_> {
+    /// The store's lock keeps its writers apart. A page that has closed spends its tickets.
+    pub(super) fn change_phone<T>(&self, change: impl FnOnce(&mut Phone) -> T) -> Result<T> {
+        let (before, now) = (Phone::of(self.home), self.now);
+        let mut phone = before.clone();
+        // A ticket outlives its use, so that a late answer is known for one.
+        phone.tickets.retain(|ticket| between(ticket.expires_at, now) < DAY);
+        phone.pushes.retain(|&at| between(at, now) < DAY);
+        phone.faults.retain(|_, (at, _)| between(*at, now) < self.config.ladder_keep);
+        phone.listen_after.retain(|_, at| {
+            *at > now
+                && between(now, *at) <= self.config.push_retry_limit.max(Duration::from_secs(5))
+        });
+        phone.heard.drain(..phone.heard.len().saturating_sub(HEARD_KEPT));
+        for stub in phone.tickets.iter_mut().flat_map(|ticket| &mut ticket.stubs) {
+            stub.spent = stub.spent || !self.is_as_pushed(stub)?;
+        }
+        let result = change(&mut phone);
+        if phone != before {
+            self.home.write_note(NOTE, &phone)?;
+        }
+        Ok(result)
+    }
+
+    /// True if the page is open, and still what the human was shown.
+    fn is_as_pushed(&self, stub: &Stub) -> Result<bool> {
+        let Some(message) = self.messages_by_id(&stub.page)?.pop() else {
+            return Ok(false);
+        };
+        let Some(mut page) = self.page(message.seq)? else {
+            return Ok(false);
+        };
+        catch_up(self, &message, &mut page, self.now)?;
+        Ok(page.open && stub.is_for(&card(&message, &page)))
+    }
+}
+
+impl Hailer {
+    pub(crate) fn listen_to_phone(&mut self, notifier: i64) -> Result<()> {
+        let slots = self.reach.notifiers(&self.home, &self.config);
+        let slot = slots.iter().find(|slot| subject(&slot.key) == notifier);
+        let way = slot.and_then(|slot| Some((slot, slot.notifier.as_deref().ok()?)));
+        let (phone, now) =
+            self.write(|work| Ok((work.change_phone(|it| it.clone())?, work.now)))?;
+        let mut pause = None;
+        if let Some((slot, way)) =
+            way.filter(|(slot, _)| !phone.listen_after.contains_key(&slot.key))
+            && let tickets @ [_, ..] = &phone.awaited(slot, now)[..]
+        {
+            let mut fault = None;
+            let listened = way.listen(tickets, &mut |reply| {
+                self.hear(slot, way, reply).unwrap_or_else(|error| {
+                    fault = Some(error);
+                    false
+                })
+            });
+            fault.map_or(Ok(()), Err)?;
+            let (soon, seldom) = (self.config.push_retry, self.config.push_retry_limit);
+            pause = Some(listened.unwrap_or_else(|failure| match failure.retry {
+                Some(least) => least.max(soon).min(seldom.max(Duration::from_secs(5))),
+                None => {
+                    self.home.log(
+                        "phone",
+                        &format_args!("no answer can come by {}: {failure}", slot.label),
+                    );
+                    seldom
+                }
+            }));
+        }
+        self.write(|work| {
+            let next = work.change_phone(|phone| {
+                let (slot, _) = way?;
+                phone.listen_after.extend(pause.map(|pause| (slot.key.clone(), work.now + pause)));
+                let next = phone.listen_after.get(&slot.key).copied().unwrap_or(work.now);
+                (!phone.awaited(slot, work.now).is_empty()).then_some(next)
+            })?;
+            work.signal(Topic::Daemon);
+            Ok(work.set_timer(Job::Listen, notifier, next, work.now)?)
+        })
+    }
+
+    /// Deals with a reply once. Returns whether any other is awaited.
+    fn hear(
+        &mut self,
+        slot: &Slot,
+        way: &dyn Notifier,
+        reply: Option<(&str, Reply)>,
+    ) -> Result<bool> {
+        if let Some((id, reply)) = reply {
+            let mark = format!("{} {id}", slot.key);
+            let heard = self.write(|work| {
+                let phone = work.change_phone(|phone| phone.clone())?;
+                if phone.heard.contains(&mark) {
+                    return Ok(None);
+                }
+                match claim(&phone.tickets_of(slot), &reply, work.now) {
+                    Claim::Answers(stubs, response) => {
+                        let pages: Vec<MessageId> =
+                            stubs.into_iter().map(|stub| stub.page).collect();
+                        work.respond_to_all(&pages, &response).map(Some)
+                    }
+                    Claim::Refused(why) => Ok(Some(Err(why))),
+                    Claim::Ignored => Ok(Some(Ok(Vec::new()))),
+                }
+            })?;
+            if let Some(outcome) = heard {
+                // Only after the answer is safe in the store. A crash in between finds its page closed.
+                self.write(|work| {
+                    work.change_phone(|phone| {
+                        phone.heard.push(mark);
+                        let acknowledged = |it: &&mut Ticket| it.receipt.as_deref() == Some(id);
+                        phone
+                            .tickets
+                            .iter_mut()
+                            .filter(acknowledged)
+                            .for_each(|it| it.receipt = None);
+                    })
+                })?;
+                match outcome {
+                    Ok(answers) => answers.iter().for_each(|answer| self.wake_for(answer)),
+                    Err(why) => self.say_not_passed_on(slot, way, &why)?,
+                }
+            }
+        }
+        self.write(|work| work.change_phone(|phone| !phone.awaited(slot, work.now).is_empty()))
+    }
+
+    fn say_not_passed_on(&mut self, slot: &Slot, way: &dyn Notifier, why: &str) -> Result<()> {
+        if self.budget_wait(Priority::Low).is_some() {
+            return Ok(());
+        }
+        let pushed = way.push(&Push::plain("Your answer was not passed on", why, Priority::Low));
+        self.write(|work| {
+            work.change_phone(|it| it.note_outcome(&slot.key, pushed.as_ref().err(), work.now))
+        })
+    }
+
+    /// Ends the repeating of pushes that are no longer needed, as the human is back or has answered.
+    pub(super) fn silence_phone(&mut self, evidence: &Evidence) -> Result<()> {
+        let last_input = evidence.judge(None, &self.config, self.now()).last_input;
+        for ticket in Phone::of(&self.home).tickets {
+            let Some(receipt) = &ticket.receipt else { continue };
+            let wanted = self.write(|work| {
+                let wants = ticket.live(work.now).map(|stub| work.page_wants_human(&stub.page));
+                Ok(wants.collect::<Result<Vec<_>>>()?.contains(&true))
+            })?;
+            if wanted && last_input <= Some(ticket.issued_at + self.config.ladder_notice) {
+                continue;
+            }
+            let slots = self.reach.notifiers(&self.home, &self.config);
+            let way = slots
+                .into_iter()
+                .find(|slot| slot.key == ticket.notifier)
+                .and_then(|it| it.notifier.ok());
+            let cancelled = way.map_or(Ok(()), |way| way.cancel(receipt));
+            if !matches!(cancelled, Err(Failure { retry: Some(_), .. }))
+                || ticket.expires_at <= self.now()
+            {
+                self.write(|work| {
+                    work.change_phone(|it| it.tickets.retain(|it| it.secret != ticket.secret))
+                })?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Work<'_> {
+    /// The inner error is for the human: why their reply went to nobody.
+    fn respond_to_all(
+        &self,
+        pages: &[MessageId],
+        response: &Response,
+    ) -> Result<std::result::Result<Vec<super::Responded>, String>> {
+        let answers = pages.iter().map(|page| self.respond(page, response, Via::Push));
+        match answers.collect::<Result<Vec<_>>>() {
+            Err(refusal)
+                if refusal.code.starts_with("store_") || refusal.code == "home_unusable" =>
+            {
+                Err(refusal)
+            }
+            answers => Ok(answers.map_err(|refusal| format!("{refusal}."))),
+        }
+    }
+}

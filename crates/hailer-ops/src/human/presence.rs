@@ -1,0 +1,89 @@
+//! The human's presence, from this machine's keyboards, their own word and linked machines.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use hailer_core::presence::{Evidence, Presence, Relayed, Said, State};
+use hailer_host::home::Home;
+use hailer_host::home::signal::Topic;
+use hailer_store::Job;
+
+use crate::{Hailer, Result};
+
+const SAID: &str = "human/said";
+const LINKED: &str = "human/linked";
+
+/// By machine.
+pub(super) fn relayed(home: &Home) -> BTreeMap<String, Relayed> {
+    home.read_note(LINKED).unwrap_or_default()
+}
+
+impl Hailer {
+    /// It runs programs, so it is never called under the write lock, nor on the daemon's loop.
+    pub fn presence(&self) -> Presence {
+        self.judge(&self.evidence())
+    }
+
+    /// The same by this machine alone, for telling to others.
+    pub fn own_presence(&self) -> Presence {
+        self.judge(&self.own_evidence())
+    }
+
+    fn judge(&self, evidence: &Evidence) -> Presence {
+        self.world.note_desk(&self.home);
+        evidence.judge(self.world.presence_override(), &self.config, self.world.now())
+    }
+
+    fn own_evidence(&self) -> Evidence {
+        Evidence { readings: self.world.keyboards(&self.home), said: self.home.read_note(SAID) }
+    }
+
+    pub(super) fn evidence(&self) -> Evidence {
+        let (mut evidence, now) = (self.own_evidence(), self.world.now());
+        let linked = relayed(&self.home);
+        let readings =
+            linked.iter().map(|(machine, word)| word.reading(machine, &self.config, now));
+        evidence.readings.extend(readings);
+        evidence
+    }
+
+    /// The human counts as away, whatever their keyboard says, until `length` has passed or they are back.
+    pub fn go_away(&mut self, length: Option<Duration>) -> Result<Presence> {
+        self.say(Said::Away { until: length.map(|length| self.now() + length) })
+    }
+
+    pub fn come_back(&mut self) -> Result<Presence> {
+        self.say(Said::Back { at: self.now() })
+    }
+
+    fn say(&mut self, said: Said) -> Result<Presence> {
+        self.write(|work| {
+            work.home.write_note(SAID, &said)?;
+            work.signal(Topic::Web);
+            if work.open_pages()?.is_empty() { Ok(()) } else { work.soon(Job::Climb, 0) }
+        })?;
+        self.keep_daemon_if_needed();
+        Ok(self.presence())
+    }
+
+    /// Takes in a linked machine's [`own_presence`](Self::own_presence).
+    pub fn hear_presence(
+        &mut self,
+        machine: &str,
+        state: State,
+        idle: Option<Duration>,
+    ) -> Result<()> {
+        // The store's lock keeps two writers of the note apart.
+        self.write(|work| {
+            let mut linked = relayed(work.home);
+            let before = linked.remove(machine);
+            let word = Relayed::new(state, idle, work.now);
+            linked.extend(word.map(|word| (machine.to_owned(), word)));
+            if before == word { Ok(()) } else { work.home.write_note(LINKED, &linked) }
+        })
+    }
+
+    pub fn forget_presence(&mut self, machine: &str) -> Result<()> {
+        self.hear_presence(machine, State::Unknown, None)
+    }
+}

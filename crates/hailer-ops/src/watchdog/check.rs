@@ -1,0 +1,138 @@
+//! One check of one watchdog, and the page that it may raise.
+
+use hailer_core::ladder::{Matter, Page};
+use hailer_core::text::excerpt;
+use hailer_core::time::{between, rough};
+use hailer_core::watchdog::{Alarm, Condition, Finding, Watchdog, judge_agent};
+use hailer_core::{AgentName, Refusal};
+use hailer_host::identity::Caller;
+use hailer_store::{AgentId, Job};
+
+use super::{WatchdogView, name, own};
+use crate::notice::Notice;
+use crate::work::Work;
+use crate::{Hailer, Result, rooms};
+
+const DETAIL_CHARS: usize = 1000;
+
+impl Hailer {
+    pub(crate) fn check_watchdog(&mut self, id: i64) -> Result<()> {
+        let (now, dog) = (self.now(), self.store.read()?.watchdog(id)?);
+        let due = dog.filter(|dog| dog.next_check(now).is_some_and(|at| at <= now));
+        let finding = match due.as_ref().map(|dog| (&dog.condition, dog)) {
+            None | Some((Condition::Prompt { .. }, _)) => None,
+            Some((Condition::Agent { name }, dog)) => Some(self.look_at_agent(name, dog)?),
+            Some((condition, _)) => Some(self.world.check(&self.home, condition, &self.config)),
+        };
+        self.write(|work| match (work.watchdog(id)?, finding) {
+            (None, _) => Ok(work.set_timer(Job::Watchdog, id, None, work.now)?),
+            // It is not due, or was changed while it was being checked.
+            (Some(dog), _) if Some(&dog) != due.as_ref() => {
+                work.save_watchdog(Some(id), &dog).map(drop)
+            }
+            (Some(dog), Some(finding)) => work.take_finding(id, dog, finding),
+            (Some(dog), None) => work.ask_for_judgement(id, dog),
+        })
+    }
+
+    fn look_at_agent(&mut self, name: &AgentName, dog: &Watchdog) -> Result<Finding> {
+        let Some(agent) = self.store.read()?.agent_ever_named(name)? else {
+            return Ok(Finding::Broken(format!("no agent is named {name}")));
+        };
+        let (activity, status) = (self.activity(&agent)?, self.observe(&agent)?.observed.status);
+        Ok(judge_agent(name, &status, &activity, dog.armed_at, &self.config, self.now()))
+    }
+
+    /// Takes its owner's word on whether the human is needed, and why.
+    pub fn report_watchdog(
+        &mut self,
+        caller: &Caller,
+        id: &str,
+        needs_human: Option<&str>,
+    ) -> Result<WatchdogView> {
+        let id = self.write(|work| {
+            let (id, dog) = own(work, caller, id)?;
+            let finding = match needs_human.map(|why| excerpt(why, DETAIL_CHARS)) {
+                Some(why) if why.is_empty() => {
+                    return Err(Refusal::new("empty_text", "the reason is empty")
+                        .hint("say in a line what the human should know"));
+                }
+                Some(why) => Finding::NeedsHuman(why),
+                None if matches!(dog.condition, Condition::Prompt { .. }) => Finding::NotYet,
+                None => {
+                    return Err(Refusal::new(
+                        "not_judged",
+                        format!("{} is checked by hailer itself", name(id)),
+                    )
+                    .hint("to fire it all the same, add --needs-human TEXT"));
+                }
+            };
+            work.take_finding(id, dog, finding).map(|()| id)
+        })?;
+        self.keep_daemon_if_needed();
+        self.watchdog_view(id)
+    }
+}
+
+impl Work<'_> {
+    /// Wakes its agent, unless the last request is still unanswered.
+    fn ask_for_judgement(&self, id: i64, mut dog: Watchdog) -> Result<()> {
+        let owner = dog.owner.as_ref().map(|name| self.agent_named(name)).transpose()?.flatten();
+        let (Some(owner), Condition::Prompt { text }) = (owner, &dog.condition) else {
+            return self.take_finding(
+                id,
+                dog,
+                Finding::Broken("its agent has been unregistered".to_owned()),
+            );
+        };
+        let waited = dog.asked_at.map(|at| between(at, self.now));
+        let overdue = waited.filter(|&waited| waited >= self.config.watchdog_judge);
+        // Requests must not pile up for an agent that reads none.
+        if waited.is_none() || (overdue.is_some() && self.waiting(owner.id, 1)?.is_empty()) {
+            let text = format!(
+                "Watchdog {0}: judge now whether this needs your user: {text}\nIf not: hailer watchdog report {0}\n\
+                 If so: hailer watchdog report {0} --needs-human 'WHY'",
+                name(id)
+            );
+            self.tell_owner(&dog, &text, false)?;
+            dog.asked_at = Some(self.now);
+        }
+        dog.checked_at = Some(self.now);
+        match overdue
+            .map(|waited| format!("{} has not judged it for {}", owner.name, rough(waited)))
+        {
+            Some(why) => self.take_finding(id, dog, Finding::Broken(why)),
+            None => self.save_watchdog(Some(id), &dog).map(drop),
+        }
+    }
+
+    fn take_finding(&self, id: i64, mut dog: Watchdog, finding: Finding) -> Result<()> {
+        let alarm = dog.take_in(finding, self.config, self.now);
+        self.save_watchdog(Some(id), &dog)?;
+        let Some(alarm) = alarm else {
+            return Ok(());
+        };
+        self.settle_pages_of(id)?;
+        let (own_name, task) = (name(id), &dog.task);
+        // Its agent may be able to mend a fault, so for that it is woken.
+        let (text, quiet) = match alarm {
+            Alarm::Fire(detail) => {
+                (format!("Watchdog {own_name} ({task}) has fired: {detail}"), true)
+            }
+            Alarm::Fault(why) => {
+                let wakes = !matches!(dog.condition, Condition::Prompt { .. });
+                (format!("Watchdog {own_name} ({task}) cannot be checked: {why}"), !wakes)
+            }
+            Alarm::Mended => return Ok(()),
+        };
+        let owner = dog.owner.as_ref().map(|name| self.agent_named(name)).transpose()?.flatten();
+        let room = rooms::existing_or_new(self, &dog.room)?.0;
+        let to = owner.map(|owner| owner.id).into_iter().chain([AgentId::HUMAN]);
+        let seq = self.notice(&Notice { quiet, ..Notice::new(&room, &text) }, to)?.seq;
+        let page = self.new_page(Matter::Watchdog, dog.priority, dog.owner.as_ref());
+        self.raise(
+            seq,
+            &Page { title: Some(dog.task), watchdog: Some(id), forced: dog.forced, ..page },
+        )
+    }
+}

@@ -1,0 +1,50 @@
+//! A shell command of the user's. It gets the push in its environment and on stdin, never in its text.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use hailer_core::push::Push;
+use hailer_host::bounded;
+
+use crate::kinds::{Entry, Kind};
+use crate::{Failure, Notifier, webhook};
+
+/// `EX_TEMPFAIL`.
+const TRY_AGAIN: i32 = 75;
+
+pub(crate) const KIND: Kind = Kind { name: "command", keys: &["command"], open };
+
+struct Script {
+    text: String,
+    home: PathBuf,
+    timeout: Duration,
+}
+
+fn open(entry: &Entry) -> Result<Box<dyn Notifier>, String> {
+    let (text, home) = (entry.need("command")?.to_owned(), entry.home.root().to_owned());
+    Ok(Box::new(Script { text, home, timeout: entry.config.push_timeout }))
+}
+
+impl Notifier for Script {
+    fn label(&self) -> String {
+        "a command".to_owned()
+    }
+
+    /// Its output may quote a secret, and a failure is told to agents, so only its exit code is.
+    fn push(&self, push: &Push) -> Result<Option<String>, Failure> {
+        let input = webhook::document(push) + "\n";
+        let ran = bounded::script(&self.text, input.as_bytes(), self.timeout, |command| {
+            command.current_dir(&self.home).env("HAILER_TITLE", &push.title);
+            command.env("HAILER_TEXT", push.body(|_| true));
+            command.env("HAILER_PRIORITY", push.priority.as_str());
+        });
+        match ran.map_err(|error| Failure::passing(format!("it did not start: {error}")))?.status {
+            Some(status) if status.success() => Ok(None),
+            Some(status) if status.code() == Some(TRY_AGAIN) => {
+                Err(Failure::passing(format!("it asks to be tried again ({status})")))
+            }
+            Some(status) => Err(Failure::lasting(format!("it failed ({status})"))),
+            None => Err(Failure::passing("it did not end in time")),
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! A notification on the desktop. The text is always an argument, and never part of a script.
+
+use std::process::Command;
+use std::time::Duration;
+
+use hailer_core::Priority;
+use hailer_core::push::Push;
+use hailer_core::text::excerpt;
+use hailer_host::bounded::output;
+use hailer_host::home::Home;
+use hailer_host::presence::Desk;
+
+const PATIENCE: Duration = Duration::from_secs(5);
+
+pub fn is_there(home: &Home) -> bool {
+    std::env::consts::OS == "macos" || Desk::known(home).iter().any(Desk::has_bus)
+}
+
+/// False if no desktop took it.
+pub fn show(home: &Home, push: &Push) -> bool {
+    let (title, text) = (format!("hailer: {}", push.title), excerpt(&push.text, 300));
+    if std::env::consts::OS == "macos" {
+        let script = "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend run";
+        return output(Command::new("osascript").args(["-e", script, &title, &text]), PATIENCE)
+            .is_some();
+    }
+    // A notification's body is markup.
+    let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    let urgency = if push.priority == Priority::Critical { 2 } else { 1 };
+    let hints = format!("{{'urgency': <byte {urgency}>}}");
+    let notify = |desk: &Desk| {
+        // gdbus comes with GLib, and so is on more desktops than notify-send is.
+        let mut command = desk.command("gdbus");
+        command.args(["call", "--session", "--dest", "org.freedesktop.Notifications"]);
+        command.args(["--object-path", "/org/freedesktop/Notifications"]);
+        command.args([
+            "--method",
+            "org.freedesktop.Notifications.Notify",
+            "'hailer'",
+            "uint32 0",
+            "''",
+        ]);
+        command.args([&literal(&title), &literal(&text), "@as []", &hints, "int32 -1"]);
+        output(&mut command, PATIENCE).is_some()
+    };
+    Desk::known(home).iter().filter(|desk| desk.has_bus()).any(notify)
+}
+
+/// As GVariant writes a string.
+fn literal(text: &str) -> String {
+    format!("'{}'", text.replace('\\', "\\\\").replace('\'', "\\'"))
+}

@@ -1,0 +1,86 @@
+//! From a `[[notify]]` table to its notifier.
+
+use hailer_core::Config;
+use hailer_core::config::NotifierConfig;
+use hailer_core::text::{list, quoted};
+use hailer_host::home::{Home, user_home};
+use sha2::{Digest, Sha256};
+
+use crate::{Notifier, command, ntfy, pushover, webhook};
+
+pub(crate) struct Kind {
+    pub name: &'static str,
+    pub keys: &'static [&'static str],
+    pub open: fn(&Entry) -> Result<Box<dyn Notifier>, String>,
+}
+
+const KINDS: &[Kind] = &[ntfy::KIND, pushover::KIND, webhook::KIND, command::KIND];
+
+/// One table, and what its notifier may need besides.
+pub struct Entry<'a> {
+    pub home: &'a Home,
+    pub config: &'a Config,
+    pub table: &'a NotifierConfig,
+}
+
+impl Entry<'_> {
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.table.get(key)
+    }
+
+    pub fn need(&self, key: &str) -> Result<&str, String> {
+        self.get(key).ok_or_else(|| format!("'{key}' is missing"))
+    }
+
+    /// The value of `key`, or else the text of the file that `KEY_file` names.
+    pub fn secret(&self, key: &str) -> Result<Option<String>, String> {
+        let text = match (self.get(key), self.get(&format!("{key}_file"))) {
+            (Some(text), _) => text.to_owned(),
+            (None, None) => return Ok(None),
+            (None, Some(path)) => {
+                let file = match (path.strip_prefix("~/"), user_home()) {
+                    (Some(rest), Ok(home)) => home.join(rest),
+                    _ => self.home.config_file().with_file_name("").join(path),
+                };
+                let read = std::fs::read_to_string(file);
+                read.map_err(|error| format!("cannot read its {key}_file: {error}"))?.trim().into()
+            }
+        };
+        match text.bytes().all(|byte| byte.is_ascii_graphic()) {
+            true => Ok(Some(text)),
+            false => Err(format!("'{key}' must be one word of ASCII")),
+        }
+    }
+}
+
+/// A place in the order of notifiers.
+pub struct Slot {
+    pub label: String,
+    /// Stays the same for as long as its table does, and gives nothing of it away.
+    pub key: String,
+    /// The error says what is wrong with its table.
+    pub notifier: Result<Box<dyn Notifier>, String>,
+}
+
+pub fn open(entry: &Entry) -> Slot {
+    let table = entry.table;
+    let kind = KINDS.iter().find(|kind| kind.name == table.kind).ok_or_else(|| {
+        let known = list(KINDS.iter().map(|kind| kind.name));
+        format!("'kind' is {}, and must be one of: {known}", quoted(&table.kind))
+    });
+    let notifier = kind.and_then(|kind| {
+        match table.fields.keys().find(|key| !kind.keys.contains(&key.as_str())) {
+            Some(key) => Err(format!("{} is none of its keys ({})", quoted(key), list(kind.keys))),
+            None => (kind.open)(entry),
+        }
+    });
+    let hash = Sha256::digest(format!("{} {:?}", table.kind, table.fields));
+    Slot {
+        label: match &notifier {
+            Ok(notifier) => notifier.label(),
+            Err(_) => format!("the notifier on line {} of config.toml", table.line),
+        },
+        key: hash.iter().take(6).map(|byte| format!("{byte:02x}")).collect(),
+        notifier,
+    }
+}

@@ -1,0 +1,214 @@
+//! ntfy, hosted or one's own. Buttons and typed answers are published to the same topic, which hailer reads.
+
+use std::io::{BufRead, BufReader, Read};
+use std::time::Duration;
+
+use hailer_core::config::NotifierConfig;
+use hailer_core::push::{Answers, Button, Push, Reply, Ticket};
+use hailer_core::{Priority, Refusal};
+use qrcode::render::unicode::Dense1x2;
+use serde_json::{Value, json};
+use ureq::RequestBuilder;
+
+use crate::http::{self, Answer};
+use crate::kinds::{Entry, Kind};
+use crate::{Failure, Hear, Notifier};
+
+/// A message that fills 4,096 bytes is turned into an attachment.
+const MESSAGE_BYTES: usize = 4095;
+/// The server takes twice that as JSON.
+const REQUEST_BYTES: usize = 8191;
+const MOST_BUTTONS: usize = 3;
+const DAILY_QUOTA_SPENT: u64 = 42908;
+/// The server allows one more request every five seconds.
+const REPLENISH: Duration = Duration::from_secs(5);
+/// It sends a line every 45 seconds, so a stream that is silent for longer is dead.
+const SILENCE: Duration = Duration::from_secs(100);
+/// Replies are read from this long before the first push, as the server has its own clock.
+const SKEW: i64 = 600;
+const LONGEST_LINE: u64 = 64 << 10;
+/// Marks hailer's own messages.
+const TAG: &str = "hailer";
+
+pub(crate) const KIND: Kind = Kind {
+    name: "ntfy",
+    keys: &["url", "token", "token_file", "reply_token", "reply_token_file"],
+    open,
+};
+
+struct Ntfy {
+    host: String,
+    server: String,
+    topic: String,
+    token: Option<String>,
+    reply_token: Option<String>,
+    timeout: Duration,
+}
+
+fn open(entry: &Entry) -> Result<Box<dyn Notifier>, String> {
+    let url = entry.need("url")?.trim_end_matches('/');
+    let host = http::host(url)?;
+    let is_topic = |topic: &str| {
+        topic.len() <= 64 && topic.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+    };
+    let parts =
+        url.rsplit_once('/').filter(|(server, topic)| !server.ends_with('/') && is_topic(topic));
+    let (server, topic) = parts
+        .filter(|_| !url.contains('@'))
+        .ok_or("'url' must be a server and a topic, as in https://ntfy.sh/TOPIC")?;
+    Ok(Box::new(Ntfy {
+        host,
+        server: server.to_owned(),
+        topic: topic.to_owned(),
+        token: entry.secret("token")?,
+        reply_token: entry.secret("reply_token")?,
+        timeout: entry.config.push_timeout,
+    }))
+}
+
+impl Ntfy {
+    fn url(&self, rest: &str) -> String {
+        format!("{}/{}{rest}", self.server, self.topic)
+    }
+
+    fn signed<B>(&self, request: RequestBuilder<B>) -> RequestBuilder<B> {
+        match &self.token {
+            Some(token) => request.header("authorization", format!("Bearer {token}")),
+            None => request,
+        }
+    }
+
+    /// Whoever can read the topic can read its buttons, so `token` goes into them only if strangers cannot.
+    fn button_token(&self) -> Option<&str> {
+        let is_private = || {
+            let stranger = Answer::to(http::agent(self.timeout).get(self.url("/auth")).call());
+            stranger.is_ok_and(|answer| matches!(answer.status, 401 | 403))
+        };
+        self.reply_token.as_deref().or_else(|| self.token.as_deref().filter(|_| is_private()))
+    }
+
+    fn action(&self, button: &Button, token: Option<&str>) -> Value {
+        // The press comes back to the phone as a message, which must not ring it.
+        let mut headers = json!({ "X-Priority": "1" });
+        if let Some(token) = token {
+            headers["Authorization"] = format!("Bearer {token}").into();
+        }
+        json!({
+            "action": "http",
+            "label": button.label,
+            "url": self.url(""),
+            "method": "POST",
+            "headers": headers,
+            "body": format!("{}\n{}", button.label, button.code),
+            "clear": true,
+        })
+    }
+}
+
+fn failure(answer: &Answer) -> Failure {
+    match answer.failure() {
+        _ if answer.body["code"] == DAILY_QUOTA_SPENT => {
+            Failure::lasting("its daily quota is spent (HTTP 429)")
+        }
+        failure if answer.status == 429 => {
+            Failure { retry: failure.retry.max(Some(REPLENISH)), ..failure }
+        }
+        failure => failure,
+    }
+}
+
+impl Notifier for Ntfy {
+    fn label(&self) -> String {
+        format!("ntfy at {}", self.host)
+    }
+
+    /// As JSON, since a header could hold neither a line break nor an emoji.
+    fn push(&self, push: &Push) -> Result<Option<String>, Failure> {
+        let token = if push.buttons.is_empty() { None } else { self.button_token() };
+        let buttons = push.buttons.iter().take(MOST_BUTTONS);
+        let actions: Vec<Value> = buttons.map(|button| self.action(button, token)).collect();
+        let priority = match push.priority {
+            Priority::Critical => 5,
+            Priority::Medium => 4,
+            Priority::Low | Priority::Normal => 3,
+        };
+        let request = |body: &str| {
+            let (topic, title) = (&self.topic, &push.title);
+            json!({ "topic": topic, "title": title, "message": body, "priority": priority, "tags": [TAG], "actions": actions })
+                .to_string()
+        };
+        let body =
+            push.body(|body| body.len() <= MESSAGE_BYTES && request(body).len() <= REQUEST_BYTES);
+        let post = self.signed(http::agent(self.timeout).post(format!("{}/", self.server)));
+        match Answer::to(post.content_type("application/json").send(request(&body)))? {
+            answer if !answer.is_success() => Err(failure(&answer)),
+            answer if answer.body["id"].is_string() => Ok(None),
+            // A captive portal answers 200 to anything.
+            _ => Err(Failure::passing("what answered is no ntfy server")),
+        }
+    }
+
+    fn check(&self) -> Result<(), Failure> {
+        let answer =
+            Answer::to(self.signed(http::agent(self.timeout).get(self.url("/auth"))).call())?;
+        if answer.is_success() { Ok(()) } else { Err(failure(&answer)) }
+    }
+
+    fn answers(&self) -> Answers {
+        Answers::Words
+    }
+
+    fn listen(&self, tickets: &[Ticket], hear: Hear) -> Result<Duration, Failure> {
+        let first = tickets.iter().map(|ticket| ticket.issued_at.as_second()).min();
+        let url = self.url(&format!("/json?since={}", (first.unwrap_or(0) - SKEW).max(1)));
+        let patience = Some(self.timeout);
+        let config = http::config().timeout_resolve(patience).timeout_connect(patience);
+        let agent: ureq::Agent = config.timeout_per_read(Some(SILENCE)).build().into();
+        let response = self.signed(agent.get(url)).call().map_err(http::unreachable)?;
+        if !response.status().is_success() {
+            return Err(failure(&Answer::to(Ok(response))?));
+        }
+        let (mut stream, mut after) = (BufReader::new(response.into_body().into_reader()), None);
+        loop {
+            let mut line = Vec::new();
+            if !matches!(stream.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line), Ok(1..)) {
+                return Ok(REPLENISH);
+            }
+            let event: Value = serde_json::from_slice(&line).unwrap_or_default();
+            if !hear(event["id"].as_str().zip(reply(&event, &mut after))) {
+                return Ok(Duration::ZERO);
+            }
+        }
+    }
+}
+
+/// Keeps the secret of the latest push in `after`.
+fn reply(event: &Value, after: &mut Option<String>) -> Option<Reply> {
+    let text = event["message"].as_str().filter(|_| event["event"] == "message")?;
+    if let Some((secret, _)) = event["actions"][0]["body"].as_str().and_then(Reply::decode) {
+        *after = Some(secret);
+        return None;
+    }
+    // The app's message bar sets none of these, and a program that shares the topic usually does.
+    if ["title", "tags", "actions", "attachment"].iter().any(|key| !event[key].is_null()) {
+        return None;
+    }
+    Some(match Reply::decode(text) {
+        Some((secret, response)) => Reply::Button { secret, response },
+        None => Reply::Text { text: text.to_owned(), after: after.clone() },
+    })
+}
+
+/// A table for a topic that nobody can guess.
+pub fn new_topic(server: &str) -> Result<NotifierConfig, Refusal> {
+    let url = format!("{}/hailer-{}", server.trim().trim_end_matches('/'), crate::secret()?);
+    Ok(NotifierConfig::new(KIND.name).with("url", &url))
+}
+
+/// The link on which the Android app subscribes, drawn as light on dark.
+pub fn qr_code(url: &str) -> Option<String> {
+    let (scheme, rest) = url.split_once("://")?;
+    let link = format!("ntfy://{rest}{}", if scheme == "http" { "?secure=false" } else { "" });
+    let code = qrcode::QrCode::with_error_correction_level(link, qrcode::EcLevel::L).ok()?;
+    Some(code.render().dark_color(Dense1x2::Light).light_color(Dense1x2::Dark).build())
+}

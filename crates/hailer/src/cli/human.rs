@@ -1,0 +1,117 @@
+//! `hailer presence`, `away`, `back`, `alert` and `answer`.
+
+use std::ffi::OsString;
+
+use hailer_core::presence::{Presence, State};
+use hailer_core::text::visible;
+use hailer_core::time::parse_duration;
+use hailer_core::{Priority, Refusal, Timestamp};
+use hailer_ops::Result;
+use hailer_ops::human::{Alerted, PageView, Response};
+
+use super::context::{Context, parse, warn};
+use super::render::{BOLD, DIM, WARN, clock};
+use super::{NoArguments, send};
+
+pub fn presence(context: &Context, _: NoArguments) -> Result<()> {
+    print(context, &context.open()?.presence())
+}
+
+#[derive(clap::Args)]
+pub struct Away {
+    /// For how long, as in 90m [default: until `hailer back`]
+    duration: Option<String>,
+}
+
+pub fn away(context: &Context, args: Away) -> Result<()> {
+    let length = args.duration.as_deref().map(parse_duration).transpose()?;
+    print(context, &context.open()?.go_away(length)?)
+}
+
+pub fn back(context: &Context, _: NoArguments) -> Result<()> {
+    print(context, &context.open()?.come_back()?)
+}
+
+fn print(context: &Context, presence: &Presence) -> Result<()> {
+    if let Err(why) = hailer_host::presence::forced() {
+        warn(&Refusal::new("bad_presence", why));
+    }
+    context.print(presence, presence_text)
+}
+
+pub fn presence_text(presence: &Presence) -> String {
+    match (presence.state, presence.until) {
+        (_, Some(until)) => format!("{presence} until {}", clock(until, Timestamp::now())),
+        (State::Unknown, _) => format!(
+            "{presence}\n{DIM}That counts as present, so nothing is pushed. `hailer away` overrides it.{DIM:#}"
+        ),
+        _ => presence.to_string(),
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Alert {
+    /// The message, or - to read it from stdin
+    text: OsString,
+    /// The push's title [default: who it is from]
+    #[arg(long)]
+    title: Option<String>,
+    /// medium, or critical for a push that breaks through [default: medium]
+    #[arg(long)]
+    priority: Option<String>,
+}
+
+pub fn alert(context: &Context, args: Alert) -> Result<()> {
+    let read = || Ok((send::body(&args.text)?, parse(&args.priority)?, context.caller()?));
+    let (body, priority, caller) =
+        read().map_err(|refusal: Refusal| refusal.so("nothing was sent"))?;
+    let priority = priority.unwrap_or(Priority::Medium);
+    context.print(&context.open()?.alert(&caller, body, args.title.as_deref(), priority)?, alerted)
+}
+
+pub fn alerted(alerted: &Alerted) -> String {
+    let steps: String = alerted.steps.iter().map(|step| format!("  {}\n", visible(step))).collect();
+    format!("Pushed {}\n{steps}", alerted.id)
+}
+
+#[derive(clap::Args)]
+pub struct Answer {
+    /// The message's id, or its first four characters [default: list what waits for you]
+    #[arg(requires = "text")]
+    id: Option<String>,
+    /// Your words, a choice or its number, or - to read them from stdin
+    text: Option<OsString>,
+}
+
+pub fn answer(context: &Context, args: Answer) -> Result<()> {
+    let mut hailer = context.open_with_daemon()?;
+    let Some((id, text)) = args.id.zip(args.text) else {
+        let pages = hailer.pages()?;
+        return context.print(&serde_json::json!({ "pages": pages }), |_| match &pages[..] {
+            [] => "Nothing waits for your answer.".to_owned(),
+            pages => {
+                let all: String = pages.iter().map(|page| page_text(page, hailer.now())).collect();
+                format!("{all}{DIM}→ hailer answer ID TEXT, or: hailer ack ID{DIM:#}")
+            }
+        });
+    };
+    let words = Response::Words(send::body(&text)?.as_str().to_owned());
+    let responded = hailer.respond(&context.caller()?, &id.parse()?, words)?;
+    context.print(&responded, |it| format!("{}: {}", it.id, it.outcome))
+}
+
+fn page_text(page: &PageView, now: Timestamp) -> String {
+    let card = &page.card;
+    let choices = card.choices.iter().zip(1..).map(|(it, n)| format!("  {n}. {}\n", visible(it)));
+    let failure =
+        page.failure.iter().map(|why| format!("  {WARN}not pushed:{WARN:#} {}\n", visible(why)));
+    format!(
+        "{BOLD}{}{BOLD:#} {} {DIM}{}, {}{DIM:#}\n> {}\n{}",
+        card.id,
+        visible(&card.title),
+        card.priority,
+        hailer_core::time::ago(page.raised_at, now),
+        hailer_core::text::excerpt(&card.text, 400),
+        choices.chain(failure).collect::<String>(),
+    )
+}

@@ -1,0 +1,190 @@
+//! `hailer watchdog`.
+
+mod wrap;
+
+use std::path::PathBuf;
+
+use hailer_core::Timestamp;
+use hailer_core::text::{excerpt, visible};
+use hailer_core::time::{ago, parse_duration};
+use hailer_core::watchdog::Stage;
+use hailer_ops::Result;
+use hailer_ops::human::RungView;
+use hailer_ops::watchdog::{Armed, Orders, Target, WatchdogView};
+
+use super::context::{Context, parse, warn};
+use super::render::{BOLD, DIM, GOOD, WARN};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Watch one condition, and say which rungs of the ladder work here. Arming never escalates
+    Arm {
+        /// What is watched, in a few words. It is the push's title
+        task: String,
+        #[command(flatten)]
+        terms: Terms,
+    },
+    /// Run a long command, and fire when it ends. Exits with the command's code
+    Run(wrap::Args),
+    /// List the armed watchdogs
+    List {
+        /// Also those that have ended
+        #[arg(long)]
+        all: bool,
+    },
+    /// Acknowledge one that has fired, which resolves it
+    Ack(Which),
+    /// End one
+    Disarm(Which),
+    /// Give one a new condition, task, priority or pause
+    Retarget {
+        #[command(flatten)]
+        which: Which,
+        /// What is watched from now on [default: as before]
+        task: Option<String>,
+        #[command(flatten)]
+        terms: Terms,
+    },
+    /// Give your judgement of a --prompt. With no option, the human is not needed yet
+    Report {
+        #[command(flatten)]
+        which: Which,
+        /// Fire it, with this line for the human
+        #[arg(long, value_name = "TEXT")]
+        needs_human: Option<String>,
+    },
+}
+
+#[derive(clap::Args)]
+struct Which {
+    /// The watchdog's id, as in w1
+    id: String,
+}
+
+#[derive(clap::Args)]
+struct Terms {
+    /// low stays in chat, medium may push to the phone, critical may call it. Arming needs one
+    #[arg(long)]
+    priority: Option<String>,
+    /// A shell command; exit 0 means that the human is needed
+    #[arg(long, value_name = "CMD")]
+    check: Option<String>,
+    /// Test the output of --check, or the text of --file, instead
+    #[arg(long = "match", value_name = "REGEX")]
+    pattern: Option<String>,
+    /// Fire when this process ends
+    #[arg(long, value_name = "N")]
+    pid: Option<u32>,
+    /// Fire when this file appears, or if it is there, when it changes
+    #[arg(long, value_name = "PATH")]
+    file: Option<PathBuf>,
+    /// Fire when this agent finishes a turn, stalls, is gone or is at a dialog
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// A condition that needs judgement: you are woken for it at each check
+    #[arg(long, value_name = "TEXT")]
+    prompt: Option<String>,
+    /// The pause between checks [default: 3m]
+    #[arg(long, value_name = "DURATION")]
+    every: Option<String>,
+}
+
+impl Terms {
+    fn orders(self, task: Option<String>) -> Result<Orders> {
+        let Self { priority, check, pattern, pid, file, agent, prompt, every } = self;
+        Ok(Orders {
+            task,
+            priority: parse(&priority)?,
+            every: every.as_deref().map(parse_duration).transpose()?,
+            target: Target { check, pattern, pid, file, agent: parse(&agent)?, prompt, run: None },
+        })
+    }
+}
+
+pub fn run(context: &Context, args: Args) -> Result<()> {
+    let (caller, mut hailer) = (context.caller()?, context.open_with_daemon()?);
+    let print = |armed: Armed| {
+        armed.warnings.iter().for_each(warn);
+        context.print(&armed, armed_text)
+    };
+    let view = match args.action.unwrap_or(Action::List { all: false }) {
+        Action::Arm { task, terms } => {
+            return print(hailer.arm(&caller, &terms.orders(Some(task))?)?);
+        }
+        Action::Retarget { which, task, terms } => {
+            return print(hailer.retarget(&caller, &which.id, &terms.orders(task)?)?);
+        }
+        Action::Run(args) => return wrap::run(context, &caller, hailer, args),
+        Action::List { all } => {
+            let dogs = hailer.watchdogs(all)?;
+            return context.print(&serde_json::json!({ "watchdogs": dogs }), |_| {
+                listing(&dogs, hailer.now())
+            });
+        }
+        Action::Ack(which) => hailer.acknowledge_watchdog(&caller, &which.id)?,
+        Action::Disarm(which) => hailer.disarm(&caller, &which.id)?,
+        Action::Report { which, needs_human } => {
+            hailer.report_watchdog(&caller, &which.id, needs_human.as_deref())?
+        }
+    };
+    context.print(&view, stage_text)
+}
+
+pub fn stage_text(dog: &WatchdogView) -> String {
+    let standing =
+        if dog.standing && dog.stage == Stage::Watching { ", until it is disarmed" } else { "" };
+    format!("{} is {}{standing}.", dog.id, dog.stage)
+}
+
+pub fn armed_text(armed: &Armed) -> String {
+    let dog = &armed.watchdog;
+    let rung = |RungView { rung, works, how }: &RungView| {
+        let (style, word) = if *works { (GOOD, "works") } else { (WARN, "DOES NOT WORK") };
+        format!("  {rung}: {style}{word}{style:#}: {}\n", visible(how))
+    };
+    let presence = match &armed.ladder.presence {
+        Some(presence) => format!("The human is {presence}."),
+        None => "Presence and the notifiers cannot be checked from a sandbox.".to_owned(),
+    };
+    format!(
+        "Armed {BOLD}{}{BOLD:#} ({}): {}\nIt fires when {}; checked every {}.\n{}{presence}",
+        dog.id,
+        dog.priority,
+        dog.task,
+        visible(&dog.condition),
+        dog.every,
+        armed.ladder.rungs.iter().map(rung).collect::<String>(),
+    )
+}
+
+pub fn listing(dogs: &[WatchdogView], now: Timestamp) -> String {
+    let entry = |dog: &WatchdogView| {
+        let style = if dog.stage == Stage::Firing { WARN } else { anstyle::Style::new() };
+        let owner = dog.owner.as_ref().map(|name| format!(", {name}'s")).unwrap_or_default();
+        let checked = dog.checked_at.map_or("not yet".to_owned(), |at| ago(at, now));
+        let news = match (&dog.fault, &dog.detail) {
+            (Some(why), _) => format!("  {WARN}cannot be checked:{WARN:#} {}\n", excerpt(why, 200)),
+            (_, Some(detail)) => format!("  fired: {}\n", excerpt(detail, 200)),
+            _ => String::new(),
+        };
+        format!(
+            "{BOLD}{}{BOLD:#} {style}{}{style:#} ({}{owner}): {}\n  {DIM}fires when {}; every {}, checked {checked}{DIM:#}\n{news}",
+            dog.id,
+            dog.stage,
+            dog.priority,
+            visible(&dog.task),
+            visible(&dog.condition),
+            dog.every,
+        )
+    };
+    match dogs {
+        [] => "No watchdog is armed.".to_owned(),
+        dogs => dogs.iter().map(entry).collect(),
+    }
+}
