@@ -221,7 +221,7 @@ impl World for Machine {
     fn note_launch(&self, home: &Home, name: &AgentName, session: &Session) {
         if !self.in_sandbox()
             && let Some(recipe) = crate::launch::Recipe::of(home, name, session)
-            && let Err(fault) = home.set_recipe(name, &recipe)
+            && let Err(fault) = recipe.note(home, name)
         {
             home.log("recipe", &fault);
         }

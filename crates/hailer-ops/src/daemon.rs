@@ -77,6 +77,7 @@ impl Hailer {
                 Job::Pace => self.pace_watcher(AgentId(timer.subject)),
                 Job::Climb | Job::Listen | Job::Watchdog => self.put_off(timer),
                 Job::Roster => self.review_roster(RoomId(timer.subject)),
+                Job::Supervise => self.look_after(AgentId(timer.subject)),
                 Job::Observe => self.make_round(),
                 Job::Schedule => self.run_schedule(timer.subject),
             };

@@ -30,6 +30,7 @@ mod sandbox;
 pub mod schedule;
 pub mod send;
 pub mod setup;
+pub mod spawn;
 pub mod subscribe;
 pub mod tasks;
 pub mod team;

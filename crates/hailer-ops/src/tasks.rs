@@ -162,6 +162,9 @@ impl Work<'_> {
         if tasks.is_empty() || (seen.binding.is_none() && agent.retired_at.is_none()) {
             return Ok(None);
         }
+        if seen.observed.status.state.is_gone() && self.home.is_being_replaced(&agent.name) {
+            return Ok(Some(self.now + self.config.task_idle));
+        }
         let occupied = self.waiting(agent.id, u32::MAX)?.iter().any(|mail| !mail.pending.reported)
             || !self.followed(agent.id)?.is_empty()
             || self.waits_on_others(agent)?;

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use hailer_core::budget::{self, Allowance, Hold};
 use hailer_core::deadline::Pending;
+use hailer_core::status::State;
 use hailer_core::wake::{Route, WakePlan, plan_wake};
 use hailer_core::{AgentName, Timestamp, frame, typing};
 use hailer_store::{Agent, AgentId, Job, Waiting};
@@ -170,6 +171,10 @@ impl Work<'_> {
                 Some(why) => WakePlan::LinkDown { why },
                 None => WakePlan::over_link(machine, &seen.observed),
             }));
+        }
+        let limit = self.home.supervision(&agent.name).and_then(|it| it.held_until(self.now));
+        if let Some(until) = limit.filter(|_| seen.observed.status.state == State::Idle) {
+            return Ok(Some(WakePlan::Limited { until }));
         }
         // A ring for mail that has since been withdrawn may still be on its way.
         let since = agent.collected_at.max(oldest.pending.queued_at - self.config.wake_turn_end);

@@ -9,6 +9,7 @@ mod column;
 mod coordinators;
 mod error;
 mod events;
+mod kickoffs;
 mod links;
 mod lookouts;
 mod messages;

@@ -20,6 +20,8 @@ words! {
         Watchdog = "watchdog",
         /// Sifts events for a watcher, looks at its agents and mails what is due. The subject is the watcher.
         Pace = "pace",
+        /// Restarts a supervised agent, or waits out its usage limit. The subject is the agent.
+        Supervise = "supervise",
         Schedule = "schedule",
         /// Looks at the agents, and logs what their hooks do not tell. It has no subject.
         Observe = "observe",

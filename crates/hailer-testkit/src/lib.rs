@@ -45,6 +45,7 @@ mod xvfb;
 pub use browser::Browser;
 pub use claude::{Claude, Headless, Status, Tui};
 pub use codex::{Codex, CodexTui};
+pub use dummy::puppet::{Puppet, Puppets, kill};
 pub use dummy::{Dummy, Iterm};
 pub use endpoint::{Endpoint, Hit};
 pub use hosts::{HUB, Host, Sshd, nats_server};

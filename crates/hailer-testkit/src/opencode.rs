@@ -41,7 +41,7 @@ impl<'world> OpenCode<'world> {
         let settings = json!({
             "model": "mock/m",
             "permission": {"bash": {"*": "allow", "touch *": "ask"}},
-            "provider": {"mock": {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": {}}}},
+            "provider": {"mock": {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": {}, "other": {}}}},
         });
         world.write(config.join("opencode.json"), settings.to_string());
         // With any plugin, version 1 waits on npm unless this package seems to be installed.
@@ -85,6 +85,12 @@ impl<'world> OpenCode<'world> {
     pub fn hailer(&self) -> Run {
         self.world.link_program("opencode", &self.run.argv[0]);
         Run { argv: vec!["hailer".into()], ..self.run.clone() }
+    }
+
+    /// Leaves it to hailer to start it.
+    pub fn for_spawning(self) {
+        self.world.link_program("opencode", &self.run.argv[0]);
+        self.world.adopt_env(&self.run);
     }
 
     /// Starts the TUI in a new pane and waits until it takes input.

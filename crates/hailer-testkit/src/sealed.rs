@@ -121,6 +121,11 @@ impl Sealed {
         lock(&self.ground.env).insert(key.into(), value.as_ref().into());
     }
 
+    /// Gives a client's variables to all that starts from now on, so that hailer can start that client.
+    pub(crate) fn adopt_env(&self, client: &Run) {
+        lock(&self.ground.env).extend(client.env.clone());
+    }
+
     /// Puts a program on the world's `PATH`, unless one of that name is there.
     pub fn link_program(&self, name: &str, program: impl AsRef<Path>) -> PathBuf {
         let link = self.root().join("bin").join(name);
@@ -188,6 +193,7 @@ impl Drop for Sealed {
         // Sessions go first, since a hook would start the daemon again.
         kill_trees(&lock(&self.ground.started));
         kill_trees(&codex::servers(&self.home()));
+        crate::claude::end_background_service(&self.home());
         codex::remove_socket(&self.home());
         self.stop_daemon();
         // A keeper may still be writing the exit code of a command that was just killed.

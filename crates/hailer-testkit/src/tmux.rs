@@ -49,6 +49,12 @@ impl Tmux {
         Some(tmux)
     }
 
+    /// Makes it the server that a bare `tmux` of this world finds.
+    pub fn make_usual(&self, world: &Sealed) {
+        let folder = world.folder(format!("tmp/tmux-{}", rustix::process::getuid().as_raw()));
+        std::os::unix::fs::symlink(&self.socket, folder.join("default")).expect("link the socket");
+    }
+
     pub fn socket(&self) -> &Path {
         &self.socket
     }

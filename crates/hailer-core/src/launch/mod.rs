@@ -121,13 +121,20 @@ pub fn grant(
         flags.take(name);
         flags.0.push(Flag::new(name, value));
     }
-    if let Some(model) = model {
-        if model.is_empty() || model.starts_with('-') || model.contains(char::is_control) {
-            let why = format!("{} cannot name a model", crate::text::quoted(model));
-            return Err(Refusal::new("bad_model", why).hint("give it as its client writes it"));
+    Ok(Granted { flags: flags.with_model(model)?, withheld })
+}
+
+impl Flags {
+    /// With that model in place of its own, if one is given.
+    pub fn with_model(mut self, model: Option<&str>) -> Result<Self, Refusal> {
+        if let Some(model) = model {
+            if model.is_empty() || model.starts_with('-') || model.contains(char::is_control) {
+                let why = format!("{} cannot name a model", crate::text::quoted(model));
+                return Err(Refusal::new("bad_model", why).hint("give it as its client writes it"));
+            }
+            self.take("--model");
+            self.0.push(Flag::new("--model", model));
         }
-        flags.take("--model");
-        flags.0.push(Flag::new("--model", model));
+        Ok(self)
     }
-    Ok(Granted { flags, withheld })
 }

@@ -52,6 +52,10 @@ impl Job {
         Some(Self { id: id.to_owned(), ..serde_json::from_slice(&std::fs::read(path).ok()?).ok()? })
     }
 
+    pub fn failed_since(&self, since: Timestamp) -> bool {
+        self.state == "failed" && self.updated_at >= Some(since)
+    }
+
     /// Its status while it has no worker.
     pub fn stopped(&self) -> Status {
         Status::new(State::Stopped, Source::SessionRecord, self.updated_at)

@@ -125,8 +125,10 @@ impl BackgroundJob {
         })
     }
 
-    /// `env`, pointed at the job's Claude Code.
-    pub fn environment(&self, mut env: Environment) -> Environment {
+    /// This process's own, pointed at the job's Claude Code. A worker is started in advance, so what
+    /// its process shows lacks the job's key and gateway (2.1.358).
+    pub fn environment(&self) -> Environment {
+        let mut env = launch::own_environment();
         if launch::client_dir(Client::Claude, &env) != self.client_dir {
             env.insert("CLAUDE_CONFIG_DIR".into(), self.client_dir.to_string_lossy().into_owned());
         }
@@ -135,6 +137,15 @@ impl BackgroundJob {
 
     pub fn stop(id: &str, program: &str, env: &Environment) -> Result<(), Refusal> {
         launch::run(&[program, "stop", id].map(str::to_owned), Path::new("/"), env).map(drop)
+    }
+
+    /// True if this process runs inside a job.
+    pub fn is_own() -> bool {
+        crate::variable("CLAUDE_JOB_DIR").is_some()
+    }
+
+    pub fn has_failed(sought: &Sought, id: &str) -> bool {
+        Job::read(&sought.client_dir, id).is_some_and(|job| job.failed_since(sought.since))
     }
 
     /// What a job that has no session yet says of itself.

@@ -191,11 +191,19 @@ pub(crate) fn require_set_up(client: Client, order: &Order) -> Result<(), Refusa
     let fatal = findings.into_iter().flatten().find(|finding| {
         finding.names_missing_hook("SessionStart") || finding.what.contains("has no plugin")
     });
-    // Settings on the command line may hold the hooks.
-    fatal.filter(|_| !order.is_custom && !order.flags.has("--settings")).map_or(Ok(()), |finding| {
+    // The command line may bring the hooks, or the trust in them.
+    let brings =
+        ["--settings", "--dangerously-bypass-hook-trust"].iter().any(|it| order.flags.has(it));
+    fatal.filter(|_| !order.is_custom && !brings).map_or(Ok(()), |finding| {
         let fix = finding.fix.unwrap_or_else(|| "run `hailer setup`".to_owned());
         Err(Refusal::new("not_set_up", finding.what).hint(fix))
     })
+}
+
+/// The words as a shell would read them.
+pub fn shell_line(words: &[String]) -> Result<String, Refusal> {
+    shlex::try_join(words.iter().map(String::as_str))
+        .map_err(|_| Refusal::new("bad_command", "its command line holds a NUL byte"))
 }
 
 /// What a command prints.

@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use hailer_core::AgentName;
 use hailer_core::launch::Flags;
 use hailer_core::session::{ProcessId, Session, SessionKey};
+use hailer_core::{AgentName, Refusal};
 use serde::{Deserialize, Serialize};
 
 use super::environment::locating;
-use super::{Environment, Launched, find_program, is_wrapper, launcher, passed_on};
+use super::{Environment, Launched, find_program, launcher, passed_on};
 use crate::home::Home;
 use crate::identity::is_client;
 use crate::process::Process;
@@ -80,6 +80,19 @@ impl Recipe {
         })
     }
 
+    /// Keeps it as the name's recipe. A session that a person started at a shell has no starter.
+    pub fn note(&self, home: &Home, name: &AgentName) -> Result<(), Refusal> {
+        let is_other =
+            |earlier: Self| earlier.session != self.session && earlier.process != self.process;
+        if self.launched.is_none()
+            && self.shell.is_some()
+            && home.recipe(name).is_some_and(is_other)
+        {
+            home.forget_origin(name)?;
+        }
+        home.set_recipe(name, self)
+    }
+
     /// Its process's whole environment while that lives, and else the part that was kept.
     pub fn environment(&self) -> Environment {
         let live =
@@ -92,8 +105,7 @@ impl Recipe {
         let launched = self.launched.as_ref()?;
         // The wrapper writes it a moment after the client has gone.
         for _ in 0..50 {
-            let is_wrapping = Process::find(launched.wrapper.pid).is_some_and(|it| is_wrapper(&it));
-            if !is_wrapping || launched.exit_code(home, name).is_some() {
+            if !launched.is_running() || launched.exit_code(home, name).is_some() {
                 break;
             }
             std::thread::sleep(std::time::Duration::from_millis(10));

@@ -27,7 +27,7 @@ const SCRIPT: &str = r#"trap : INT QUIT; file=$1 reset=$2 stay=$3; shift 3
 echo $code >"$file"; stty sane
 [ $code -le 128 ] || printf %s "$reset"
 [ -n "$stay" ] || exit $code
-unset HAILER_NAME HAILER_AS; exec "${SHELL:-/bin/sh}""#;
+unset HAILER_NAME HAILER_AS HAILER_RESUMED; exec "${SHELL:-/bin/sh}""#;
 
 /// One command to run. Its file may hold secrets, and is removed as it is read.
 #[derive(Debug, Serialize, Deserialize)]
@@ -87,7 +87,8 @@ impl Ticket {
         notes::remove(&home.launch_file(name, "ticket"))
     }
 
-    pub(crate) fn clear(home: &Home, name: &AgentName) -> Result<(), Refusal> {
+    /// Forgets the name's last launch.
+    pub fn clear(home: &Home, name: &AgentName) -> Result<(), Refusal> {
         let endings = ["ticket", "launched", "exit"];
         endings.iter().try_for_each(|ending| notes::remove(&home.launch_file(name, ending)))
     }
@@ -124,6 +125,11 @@ impl Ticket {
 impl Launched {
     pub fn read(home: &Home, name: &AgentName) -> Option<Self> {
         notes::read(&home.launch_file(name, "launched"))
+    }
+
+    /// True until its command has ended.
+    pub fn is_running(&self) -> bool {
+        Process::find(self.wrapper.pid).is_some_and(|it| it.id() == self.wrapper && is_wrapper(&it))
     }
 
     /// True if the process runs under this launch, and not under the shell that followed it.

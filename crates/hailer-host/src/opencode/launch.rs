@@ -46,8 +46,9 @@ impl Launcher for OpenCode {
         }
         if is_version_1(order)? {
             launch::require_set_up(Client::OpenCode, order)?;
-            let line = line_on(order, order.resume.as_ref());
-            // With `--session` it ignores `--prompt` (1.19.5), and the plugin hears of nothing before a prompt.
+            let mut line = line_on(order, order.resume.as_ref());
+            // With `--session` it ignores `--prompt` (1.19.5), so the plugin is told which session to take up.
+            line.env.extend(order.resume.clone().map(|id| ("HAILER_RESUMED".to_owned(), id)));
             return Ok(match order.resume.clone() {
                 Some(id) => Line { prompting: Prompting::Mail, naming: Naming::Known(id), ..line },
                 None => line,
@@ -105,7 +106,7 @@ impl Launcher for OpenCode {
         let window =
             windows.find(|it| it.arguments().contains(&selector) && launched.started(it))?;
         let host = if in_service { Host::Service } else { Host::Process(window.pid) };
-        host.server().ok()?;
+        host.server().ok()?.activity(id).ok()?;
         let mut clues: BTreeMap<_, _> = window_clue(&window).into_iter().collect();
         host.note(&mut clues);
         Some(Session {

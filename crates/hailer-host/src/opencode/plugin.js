@@ -268,6 +268,10 @@ async function server({ client, directory }) {
       return [first, ...entries];
     },
   };
+  // A window that hailer opens on an old conversation gets no prompt, since `--session` overrides `--prompt`.
+  const resumed = process.env.HAILER_RESUMED;
+  delete process.env.HAILER_RESUMED;
+  if (resumed) harmless(adopt)(host, resumed);
   return {
     dispose: listen(),
     event: harmless(async (/** @type {any} */ { event: { type, properties } }) => {

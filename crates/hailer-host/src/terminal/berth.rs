@@ -14,7 +14,7 @@ use rustix::process::Signal;
 
 use super::{Host, Input, OwnedPane, Pane, UNLOCATED, View, changed, seat_of, tmux};
 use crate::identity::is_client;
-use crate::launch::{RESET, Recipe, is_wrapper, launcher};
+use crate::launch::{RESET, Recipe, is_wrapper, launcher, shell_line};
 use crate::process::{self, Process};
 
 const SHELLS: [&str; 13] = [
@@ -166,7 +166,7 @@ impl Berth {
 
     /// The shell is proven afresh before each write.
     fn type_command(&self, shell: &ProcessId, words: &[String]) -> Result<(), Refusal> {
-        let line = shlex::try_join(words.iter().map(String::as_str)).map_err(|_| changed())?;
+        let line = shell_line(words)?;
         let own_pane = || {
             let shell = within(PATIENCE, || is_at_prompt(shell)).then(|| live(shell)).flatten();
             let pane = seat_of(shell.ok_or_else(changed)?)?.pane;

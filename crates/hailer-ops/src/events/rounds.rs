@@ -67,6 +67,7 @@ impl Hailer {
 
     fn wants(&mut self) -> Result<Vec<Want>> {
         let mut wants = self.subscribed_wants()?;
+        wants.extend(self.supervised_want()?);
         wants.extend(self.home.tags(Topic::Events).iter().filter_map(|tag| Want::of_tag(tag)));
         Ok(wants)
     }

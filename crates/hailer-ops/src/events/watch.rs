@@ -14,6 +14,7 @@ use hailer_store::{Agent, AgentId, Tx};
 use super::rounds::Want;
 use crate::identity::{Me, named};
 use crate::notice::Notice;
+use crate::spawn::Revived;
 use crate::{Hailer, Result};
 
 /// Reported once for each run of a session, as is `idle`.
@@ -36,6 +37,8 @@ pub struct Fleet {
     pub interval: Option<Duration>,
     pub idle_alert: Option<Duration>,
     pub report_to: Option<AgentName>,
+    /// Replace those that are dead or tripped, before the report.
+    pub respawn: bool,
 }
 
 /// A condition to report, and what it is reported once for.
@@ -60,7 +63,7 @@ impl Hailer {
         &mut self,
         caller: &Caller,
         fleet: &Fleet,
-        report: &mut dyn FnMut(&[Event]) -> Result<()>,
+        report: impl FnOnce(&[Event], &[Revived]) -> Result<()>,
     ) -> Result<()> {
         self.learn(&fleet.names, true);
         let tx = self.store.read()?;
@@ -74,6 +77,9 @@ impl Hailer {
         let mut vigil = Vigil { fleet, watcher: me.name, agents, after: tx.last_event()? };
         refuse_if_paused(&tx)?;
         drop(tx);
+        if fleet.respawn {
+            self.require_leave_to_revive(caller, &names)?;
+        }
 
         let want = Want {
             agents: vigil.agents.iter().map(|agent| agent.id).collect(),
@@ -112,10 +118,14 @@ impl Hailer {
             listener.wait_or(&deaths, pause.min(self.config.daemon_safety_net))?;
         };
         let events: Vec<_> = alerts.iter().map(|alert| alert.event.clone()).collect();
-        report(&events)?;
+        let revived =
+            if fleet.respawn { self.revive_all(&events, &vigil.watcher) } else { Vec::new() };
+        report(&events, &revived)?;
         self.write(|work| {
             if let Some(to) = &recipient {
-                let lines: String = events.iter().map(|event| format!("\n{event}")).collect();
+                let lines = events.iter().map(|event| format!("\n{event}"));
+                let lines: String =
+                    lines.chain(revived.iter().map(|it| format!("\n{it}"))).collect();
                 let text = format!("{}'s watch reports (automated):{lines}", vigil.watcher);
                 work.notice(
                     &Notice { kind: Kind::Event, ..Notice::new(&to.project, &text) },

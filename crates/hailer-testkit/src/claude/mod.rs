@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 pub use record::Status;
 pub use tui::Tui;
 
+use crate::process::{Process, kill_trees};
 use crate::{Model, Outcome, Run, Running, Sealed, eventually, programs};
 
 const MADE_UP_KEY: &str = "sk-ant-made-up-for-the-scripted-model";
@@ -113,6 +114,12 @@ impl<'world> Claude<'world> {
         Self { resumed: Some(session_id.into()), ..self }
     }
 
+    /// Leaves it to hailer to start it. The project is trusted, and no other folder.
+    pub fn for_spawning(self) {
+        skip_first_run_dialogs(&self.run);
+        self.world.adopt_env(&self.run);
+    }
+
     /// Starts `claude -p PROMPT`.
     #[track_caller]
     pub fn headless(self, prompt: &str) -> Headless {
@@ -158,6 +165,19 @@ impl Headless {
     #[track_caller]
     pub fn wait(self) -> Outcome {
         self.running.wait()
+    }
+}
+
+/// Ends the service that `--bg` started in a world, and removes the sockets that it keeps outside the world.
+pub(crate) fn end_background_service(home: &Path) {
+    let Some(lock) = record::read(&home.join(".claude/daemon.lock")) else { return };
+    let service = lock["pid"].as_u64().and_then(|pid| Process::find(pid.try_into().ok()?));
+    kill_trees(service.filter(|it| lock["procStart"] == *it.start).as_slice());
+    let log = fs::read_to_string(home.join(".claude/daemon.log")).unwrap_or_default();
+    let start = format!("/tmp/cc-daemon-{}/", rustix::process::getuid().as_raw());
+    let name = log.split_once(&start).and_then(|(_, rest)| rest.get(..8));
+    if let Some(name) = name.filter(|name| name.bytes().all(|byte| byte.is_ascii_hexdigit())) {
+        fs::remove_dir_all(start + name).ok();
     }
 }
 

@@ -124,6 +124,11 @@ animations = false
         Run { argv: vec!["hailer".into()], ..self.run.clone() }
     }
 
+    /// Leaves it to hailer to start it.
+    pub fn for_spawning(self) {
+        self.world.adopt_env(&self.run);
+    }
+
     /// Starts `codex exec PROMPT`.
     #[track_caller]
     pub fn headless(self, prompt: &str) -> Running {

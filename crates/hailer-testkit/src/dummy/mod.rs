@@ -1,5 +1,7 @@
 //! A dummy terminal program that passes for Claude Code, and a stand-in for iTerm2's `osascript`.
 
+pub(crate) mod puppet;
+
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};

@@ -30,9 +30,11 @@ mod search;
 pub(crate) mod send;
 mod setup;
 pub(crate) mod show;
+mod spawn;
 pub(crate) mod stats;
 mod status;
 pub(crate) mod subscribe;
+mod supervise;
 pub(crate) mod tasks;
 pub(crate) mod teammate;
 mod terminal;
@@ -185,6 +187,17 @@ commands! {
     Events(events::Args) => events::run,
     /// Block until an agent needs attention, then report it and the command to watch again
     Watch(watch::Args) => watch::run,
+    /// Start a new agent in a window, tab, pane or the background, and give it a task
+    Spawn(spawn::Spawn) => spawn::spawn,
+    /// Replace an agent's session in place; its name, rooms and mail carry over
+    Respawn(spawn::Respawn) => spawn::respawn,
+    /// End an agent's client; its name and mail are kept
+    Stop(spawn::Stop) => spawn::stop,
+    /// Have the daemon keep an agent going through crashes and usage limits
+    Supervise(supervise::Args) => supervise::run,
+    /// Run by spawn and respawn, in the pane or detached
+    #[command(hide = true)]
+    Launch(spawn::Launch) => spawn::launch,
     /// Go to an agent's tmux pane or iTerm2 session
     Attach(terminal::Attach) => terminal::attach,
     /// Print what an agent's terminal shows

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hailer_core::Refusal;
-use hailer_core::text::quoted;
+use hailer_core::text::{quoted, visible};
 use hailer_core::time::{exact, parse_duration};
 use hailer_ops::Result;
 use hailer_ops::events::Fleet;
@@ -22,6 +22,9 @@ pub struct Args {
     /// Also report an agent that has been idle for this many minutes, or for a duration
     #[arg(long, value_name = "MIN")]
     idle_alert: Option<String>,
+    /// Replace an agent that is dead or has tripped a content filter, then report
+    #[arg(long)]
+    respawn: bool,
     /// Also mail the report to this agent, or to human
     #[arg(long, value_name = "NAME")]
     report_to: Option<String>,
@@ -33,6 +36,7 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
         interval: args.interval.as_deref().map(|text| span(text, "s")).transpose()?,
         idle_alert: args.idle_alert.as_deref().map(|text| span(text, "m")).transpose()?,
         report_to: parse(&args.report_to)?,
+        respawn: args.respawn,
     };
     let caller = context.caller()?;
     let home = context.home_option.as_ref().map(|_| context.home.root());
@@ -49,13 +53,18 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
     let options =
         options.iter().filter_map(|(key, value)| Some(format!(" {key} {}", value.as_ref()?)));
     let names = fleet.names.iter().map(|name| format!(" {name}"));
-    let json = context.json.then(|| " --json".to_owned());
-    let rearm = format!("hailer watch{}", names.chain(options).chain(json).collect::<String>());
-    context.open()?.watch_fleet(&caller, &fleet, &mut |events| {
-        context.print(&serde_json::json!({ "events": events, "rearm": rearm }), |_| {
-            let lines: String = events.iter().map(line).collect();
-            format!("{lines}Handle that, then watch again:\n{rearm}")
-        })
+    let switches = [(fleet.respawn, " --respawn"), (context.json, " --json")];
+    let switches = switches.into_iter().filter(|(on, _)| *on).map(|(_, switch)| switch.to_owned());
+    let rearm = format!("hailer watch{}", names.chain(options).chain(switches).collect::<String>());
+    context.open()?.watch_fleet(&caller, &fleet, |events, revived| {
+        context.print(
+            &serde_json::json!({ "events": events, "respawns": revived, "rearm": rearm }),
+            |_| {
+                let respawns = revived.iter().map(|it| format!("{}\n", visible(&it.to_string())));
+                let lines: String = events.iter().map(line).chain(respawns).collect();
+                format!("{lines}Handle that, then watch again:\n{rearm}")
+            },
+        )
     })
 }
 

@@ -69,8 +69,7 @@ pub(super) fn write(pane: &Pane, input: Input, mark: Option<&str>) -> Result<(),
 
 /// Starts the command in a new `window`, or in a `tab` or `split` beside the pane.
 pub(super) fn open(verb: &str, beside: Option<&Pane>, words: &[String]) -> Result<(), Refusal> {
-    let command = shlex::try_join(words.iter().map(String::as_str)).map_err(|_| changed())?;
-    done(&ask(verb, beside, &[command])?)
+    done(&ask(verb, beside, &[crate::launch::shell_line(words)?])?)
 }
 
 pub(super) fn attach(pane: &Pane) -> Result<(), Refusal> {

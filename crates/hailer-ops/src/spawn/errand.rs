@@ -1,0 +1,96 @@
+//! What a detached hailer does for a command that cannot wait, for an agent that ends itself, and for the daemon.
+
+use std::time::{Duration, Instant};
+
+use hailer_core::session::ProcessId;
+use hailer_core::status::State;
+use hailer_core::{AgentName, Refusal};
+use serde::{Deserialize, Serialize};
+
+use super::Stop;
+use super::arrival::{Arrival, Until};
+use super::respawn::Replacement;
+use crate::identity::named;
+use crate::{Hailer, Result};
+
+/// Whoever sent the errand holds the lock until it returns.
+const HANDOVER: Duration = Duration::from_secs(30);
+const POLL: Duration = Duration::from_millis(250);
+
+/// `process` is the client that was proven when the errand was sent; no other is ended.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Errand {
+    Replace { order: Replacement, process: Option<ProcessId> },
+    Await { order: Replacement, arrival: Box<Arrival> },
+    Stop { request: Stop, process: Option<ProcessId> },
+}
+
+impl Hailer {
+    /// Nobody reads its output, so a failure is mailed.
+    pub fn run_errand(&mut self, errand: Errand) -> Result<()> {
+        self.refuse_in_sandbox()?;
+        let (name, deed, to, quiet) = match &errand {
+            Errand::Replace { order, .. } | Errand::Await { order, .. } => {
+                let to = order.request.report_to.as_ref().unwrap_or(&order.by);
+                // The supervisor tries again, and is loud when it gives up.
+                (order.request.name.clone(), "respawned", to.clone(), order.automatic)
+            }
+            Errand::Stop { request, .. } => {
+                (request.name.clone(), "stopped", AgentName::human(), false)
+            }
+        };
+        let done = self.lock_name(&name, HANDOVER).and_then(|_lock| self.see_through(errand));
+        done.or_else(|refusal| {
+            let text = format!("{name} was not {deed}: {refusal}");
+            self.home.log_respawn(&name, &text);
+            self.tell_about(&name, &to, &text, quiet)
+        })
+    }
+
+    fn see_through(&mut self, errand: Errand) -> Result<()> {
+        match errand {
+            Errand::Await { order, mut arrival } => {
+                self.await_arrival(&mut arrival, Until::Named, &mut |_| {})?;
+                self.report_ready(&order, &arrival, false)
+            }
+            Errand::Replace { order, process } => {
+                self.await_rest(&order.request.name, process.as_ref())?;
+                let start = Instant::now();
+                let prepared = loop {
+                    match self.prepare_respawn(&order) {
+                        Err(it)
+                            if it.code == "at_keyboard"
+                                && start.elapsed() < self.config.spawn_timeout =>
+                        {
+                            std::thread::sleep(POLL * 8);
+                        }
+                        prepared => break prepared?,
+                    }
+                };
+                self.replace(&order, prepared, None, &mut |_| {}).map(drop)
+            }
+            Errand::Stop { request, process } => {
+                self.await_rest(&request.name, process.as_ref())?;
+                self.stop_now(&request, &request.name).map(drop)
+            }
+        }
+    }
+
+    /// Gives the agent's turn time to end, then makes sure that it is still that process.
+    fn await_rest(&mut self, name: &AgentName, process: Option<&ProcessId>) -> Result<()> {
+        let (agent, start) = (named(&self.store.read()?, name)?, Instant::now());
+        while self.observe(&agent)?.observed.status.state == State::Busy
+            && start.elapsed() < self.config.respawn_grace
+        {
+            std::thread::sleep(POLL);
+        }
+        // A client writes its record a moment after its turn.
+        std::thread::sleep(POLL);
+        match self.prove_holding(name)?.process() {
+            Some(now) if Some(&now) != process => {
+                Err(Refusal::new("pane_changed", "another process has its name by now"))
+            }
+            _ => Ok(()),
+        }
+    }
+}

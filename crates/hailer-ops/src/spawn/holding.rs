@@ -1,0 +1,125 @@
+//! Proving what holds an agent, and ending it. `respawn` and `stop` go through the same proofs.
+
+use hailer_core::session::{ProcessId, Session};
+use hailer_core::status::{State, Status};
+use hailer_core::typing::at_keyboard;
+use hailer_core::{AgentName, Config, Refusal};
+use hailer_host::adapter::adapter;
+use hailer_host::launch::{BackgroundJob, Environment, Recipe, launcher, require_program};
+use hailer_host::terminal::berth::Berth;
+use hailer_store::Agent;
+
+use crate::identity::named;
+use crate::{Hailer, Result};
+
+pub(super) enum Holder {
+    Pane(Berth, Box<Recipe>),
+    Job(BackgroundJob),
+}
+
+/// An agent, with fresh proof of where it runs or ran.
+pub(super) struct Holding {
+    pub agent: Agent,
+    pub session: Session,
+    pub status: Status,
+    pub holder: Holder,
+}
+
+impl Holding {
+    /// Its client, if that is alive.
+    pub fn process(&self) -> Option<ProcessId> {
+        match &self.holder {
+            Holder::Pane(berth, _) => berth.client.as_ref().map(|client| client.id()),
+            Holder::Job(job) => job.worker.as_ref().map(|worker| worker.id()),
+        }
+    }
+
+    pub fn place(&self) -> String {
+        match &self.holder {
+            Holder::Pane(berth, _) => berth.pane.label(),
+            Holder::Job(job) => format!("background job {}", job.id),
+        }
+    }
+
+    /// What its next session gets.
+    pub fn environment(&self) -> Environment {
+        match &self.holder {
+            Holder::Pane(_, recipe) => recipe.environment(),
+            Holder::Job(job) => job.environment(),
+        }
+    }
+
+    /// Refuses to cut a turn short, or to take a pane from under a person.
+    pub fn require_at_rest(&self, config: &Config) -> Result<()> {
+        let (name, mut works) = (&self.agent.name, self.status.state == State::Busy);
+        if let Holder::Pane(berth, _) = &self.holder {
+            let view = berth.view()?;
+            if at_keyboard(view.last_key, config) {
+                return Err(Refusal::new(
+                    "at_keyboard",
+                    format!("someone is typing in {name}'s pane"),
+                )
+                .hint("wait for them, or add --force-busy"));
+            }
+            let tui = adapter(self.session.key.client).and_then(|adapter| adapter.tui());
+            works |=
+                berth.client.is_some() && tui.is_some_and(|tui| tui.read(&view.screen).spinner);
+        }
+        if works {
+            return Err(Refusal::new("busy", format!("{name} is busy"))
+                .hint("wait for its turn to end, or add --force-busy to cut that short"));
+        }
+        Ok(())
+    }
+
+    /// Ends its client, and returns a warning if a turn may run on unseen.
+    pub fn end(&self, config: &Config, keep_pane: bool) -> Result<Option<String>> {
+        match &self.holder {
+            Holder::Pane(berth, _) => berth.end_client(config.respawn_kill_after, keep_pane)?,
+            Holder::Job(job) if job.worker.is_some() => {
+                let env = self.environment();
+                BackgroundJob::stop(&job.id, &require_program("claude", &env)?, &env)?;
+            }
+            Holder::Job(_) => {}
+        }
+        let interrupted = launcher(self.session.key.client).interrupt(&self.session);
+        Ok(interrupted.err().map(|why| format!("its last turn may still be running: {why}")))
+    }
+}
+
+impl Hailer {
+    /// There is no way round this proof.
+    pub(super) fn prove_holding(&mut self, name: &AgentName) -> Result<Holding> {
+        let agent = named(&self.store.read()?, name)?;
+        let seen = self.observe(&agent)?;
+        let (status, anew) =
+            (seen.observed.status, format!("`hailer spawn {name}` starts it anew"));
+        let Some(session) = seen.binding.map(|binding| binding.session) else {
+            return Err(Refusal::new("no_session", format!("no session holds the name '{name}'"))
+                .hint(anew));
+        };
+        let unseen = || Refusal::new("no_shell", "hailer never saw how it was started");
+        let noted = self.home.recipe(name).filter(|recipe| recipe.session == session.key);
+        // A job that was later resumed in a terminal still has its record.
+        let job = BackgroundJob::of(&self.home, &session).filter(|job| {
+            job.worker.is_some() || noted.as_ref().is_none_or(|it| it.shell.is_none())
+        });
+        let in_pane = || {
+            if status.state.is_gone() {
+                let recipe = noted.clone().ok_or_else(unseen)?;
+                return Ok(Holder::Pane(Berth::of_dead(&recipe)?, recipe.into()));
+            }
+            let berth = Berth::of_live(&session)?;
+            let read = |client| Recipe::of_process(&self.home, name, &session, client);
+            let recipe = berth.client.as_ref().and_then(read).ok_or_else(unseen)?;
+            Ok(Holder::Pane(berth, recipe.into()))
+        };
+        let holder = job.map(Holder::Job).map_or_else(in_pane, Ok).map_err(|why: Refusal| {
+            let message =
+                format!("{name} is {}, and no pane is proven its own: {why}", status.state);
+            let hint = if status.state.is_gone() { Some(anew) } else { why.hint };
+            Refusal { code: why.code, message, hint }
+        })?;
+        Ok(Holding { agent, session, status, holder })
+    }
+}

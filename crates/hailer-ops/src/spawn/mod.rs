@@ -1,0 +1,80 @@
+//! Starting, replacing and ending agents, by hand or for the night.
+//!
+//! These operations block while a client starts or ends, so the daemon hands them to an [`Errand`].
+
+mod arrival;
+mod errand;
+mod holding;
+mod launch;
+mod request;
+mod respawn;
+mod revive;
+mod start;
+mod stop;
+mod supervise;
+
+use std::time::Duration;
+
+use hailer_core::{AgentName, Body, Refusal};
+use hailer_host::home::lock::Lock;
+use hailer_host::identity::Caller;
+use hailer_host::launch::Environment;
+
+use crate::{Hailer, Result};
+pub use errand::Errand;
+pub use hailer_host::terminal::place::Placement;
+pub use request::{
+    Respawn, Respawned, Spawn, Spawned, Stage, Stop, Stopped, Supervise, Supervised,
+};
+pub use revive::Revived;
+
+/// Takes a line on what is happening meanwhile.
+pub type Progress<'a> = &'a mut dyn FnMut(&str);
+
+/// Outlasts another process's look at whether the lock is held.
+const LOCK_WAIT: Duration = Duration::from_millis(200);
+
+impl Hailer {
+    fn refuse_in_sandbox(&self) -> Result<()> {
+        if !self.world.in_sandbox() {
+            return Ok(());
+        }
+        Err(Refusal::new("in_sandbox", "no agent can be started or ended from inside a sandbox")
+            .hint("run this outside it, which your user may have to allow"))
+    }
+
+    /// While hailer is paused, only the human starts anything.
+    fn require_leave_to_start(&mut self, caller: &Caller) -> Result<()> {
+        self.refuse_in_sandbox()?;
+        match self.store.read()?.paused()? {
+            Some((_, by)) if !caller.is_person => {
+                Err(Refusal::new("paused", format!("hailer was paused by {by}"))
+                    .hint("the human ends that with `hailer resume`"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn lock_name(&self, name: &AgentName, wait: Duration) -> Result<Lock> {
+        self.home.lock_launch(name, wait)?.ok_or_else(|| {
+            Refusal::new("being_replaced", format!("{name} is being started or stopped already"))
+                .hint(format!("`hailer status {name}` shows how that ends"))
+        })
+    }
+
+    /// Refuses a prompt that could not be sent.
+    fn check_prompt(&mut self, prompt: Option<&str>) -> Result<()> {
+        let Some(prompt) = prompt else {
+            return Ok(());
+        };
+        Body::new(prompt.as_bytes())?;
+        self.write(|work| work.refuse_token(prompt))
+    }
+
+    /// `env`, pointed at this home.
+    fn at_home(&self, mut env: Environment) -> Environment {
+        let home = self.home.chosen().map(|root| root.to_string_lossy().into_owned());
+        env.extend(home.map(|home| ("HAILER_HOME".to_owned(), home)));
+        env
+    }
+}

@@ -1,0 +1,149 @@
+//! `stop`: ends an agent's client. Its name, rooms and mail stay.
+
+use hailer_core::session::Session;
+use hailer_core::{AgentName, Refusal};
+use hailer_host::identity::Caller;
+use hailer_host::launch::{Recipe, Worktree, send_errand};
+use hailer_host::terminal::berth;
+
+use super::holding::{Holder, Holding};
+use super::respawn::untouched;
+use super::{Errand, LOCK_WAIT, Stop, Stopped};
+use crate::identity::{Me, named};
+use crate::{Hailer, Result};
+
+impl Stopped {
+    fn nothing(name: &AgentName) -> Self {
+        Self {
+            name: name.clone(),
+            pid: None,
+            scheduled: false,
+            closed_pane: false,
+            worktree: None,
+            worktree_kept: None,
+            unread: 0,
+            warnings: Vec::new(),
+        }
+    }
+}
+
+impl Hailer {
+    pub fn stop(&mut self, caller: &Caller, request: &Stop) -> Result<Stopped> {
+        let name = &request.name;
+        self.refuse_in_sandbox().map_err(untouched)?;
+        if name.is_reserved() {
+            return Err(Refusal::new("reserved_name", format!("'{name}' cannot be stopped"))
+                .hint("name an agent; `hailer who` lists them"));
+        }
+        let tx = self.store.read()?;
+        let by = Me::of(&tx, caller)?.name;
+        // The worktree of a name that has been unregistered can still be removed.
+        if self.home.worktree(name).is_none() {
+            named(&tx, name)?;
+        }
+        drop(tx);
+        let _lock = self.lock_name(name, LOCK_WAIT).map_err(untouched)?;
+        if !self.is_own_session(caller, name)? {
+            return self.stop_now(request, &by);
+        }
+        let process = self.prove_holding(name).map_err(untouched)?.process();
+        let request = Stop { force_busy: true, ..request.clone() };
+        send_errand(&self.home, &Errand::Stop { request, process })?;
+        Ok(Stopped { scheduled: true, ..Stopped::nothing(name) })
+    }
+
+    /// The caller holds the name's lock.
+    pub(super) fn stop_now(&mut self, request: &Stop, by: &AgentName) -> Result<Stopped> {
+        let (name, mut stopped) = (&request.name, Stopped::nothing(&request.name));
+        let known = self.store.read()?.agent_named(name)?;
+        if let Some(agent) = known {
+            let seen = self.observe(&agent)?;
+            let holding = match self.prove_holding(name) {
+                Err(_) if seen.observed.status.state.is_gone() => None,
+                held => Some(held.map_err(untouched)?),
+            };
+            let rests = holding.as_ref().map(|it| it.require_at_rest(&self.config));
+            let may_close = match rests {
+                Some(Err(_)) if request.force_busy => true,
+                // A person may be using the shell that a dead agent left.
+                Some(Err(_)) if seen.observed.status.state.is_gone() => false,
+                rests => rests.transpose().map_err(untouched)?.is_some(),
+            };
+            self.home.forget_supervision(name)?;
+            self.mark_stopped(name, holding.as_ref())?;
+            if let Some(holding) = &holding {
+                stopped.pid = holding.process().map(|process| process.pid);
+                stopped.warnings.extend(holding.end(&self.config, false)?);
+                if let Holder::Pane(berth, recipe) = &holding.holder
+                    && may_close
+                    && recipe.launched.as_ref().is_some_and(|launched| launched.own_pane)
+                {
+                    stopped.closed_pane = berth.close(self.config.respawn_kill_after)?;
+                }
+            }
+            if let Some(launched) = self.unnamed_launch(name).filter(|_| holding.is_none()) {
+                berth::close(&launched.wrapper, self.config.respawn_kill_after)?;
+                stopped.pid = Some(launched.wrapper.pid);
+                self.forget_kickoff(name)?;
+            }
+            let ended = seen.binding.map(|binding| binding.session.key);
+            stopped.unread = self.write(|work| {
+                let is_open = |it: &hailer_core::session::Binding| {
+                    it.ended_at.is_none() && Some(&it.session.key) == ended.as_ref()
+                };
+                if work.binding(agent.id)?.as_ref().is_some_and(is_open) {
+                    work.end_session(agent.id, work.now)?;
+                }
+                work.changed(agent.id)?;
+                work.tend_soon(agent.id)?;
+                Ok(work.unread_mail(agent.id)?.len())
+            })?;
+            self.keep_daemon_if_needed();
+            self.home.log_respawn(name, &format!("stopped by {by}"));
+        }
+        stopped.worktree = self.home.worktree(name);
+        stopped.worktree_kept = match &stopped.worktree {
+            Some(worktree) if request.clean => {
+                self.clean_worktree(name, worktree).err().map(|it| it.message)
+            }
+            Some(_) => Some("--clean removes it".to_owned()),
+            None if request.clean => {
+                stopped
+                    .warnings
+                    .push(format!("hailer made no worktree for {name}, so it removed none"));
+                None
+            }
+            None => None,
+        };
+        Ok(stopped)
+    }
+
+    /// Done before the signal, so that no watch takes the end for a crash.
+    fn mark_stopped(&self, name: &AgentName, holding: Option<&Holding>) -> Result<()> {
+        let recipe = match holding.map(|holding| &holding.holder) {
+            Some(Holder::Pane(_, recipe)) => Some(Recipe::clone(recipe)),
+            _ => self.home.recipe(name),
+        };
+        recipe.map_or(Ok(()), |it| self.home.set_recipe(name, &Recipe { stopped: true, ..it }))
+    }
+
+    /// The error says why the worktree stays.
+    fn clean_worktree(&mut self, name: &AgentName, worktree: &Worktree) -> Result<()> {
+        let keep = |why: String| Err(Refusal::new("worktree_kept", why));
+        if let Some(work) = worktree.unsaved()? {
+            return keep(format!("it holds {work}"));
+        }
+        let is_inside = |session: &Session| session.cwd.starts_with(&worktree.path);
+        let bindings = self.store.read()?.open_bindings()?;
+        for binding in bindings.iter().filter(|binding| is_inside(&binding.session)) {
+            let user = self.store.read()?.agent_of(&binding.session.key)?;
+            if let Some(user) = user
+                && !self.observe(&user)?.observed.status.state.is_gone()
+            {
+                return keep(format!("{} is at work in it", user.name));
+            }
+        }
+        worktree.remove()?;
+        self.home.forget_worktree(name)
+    }
+}

@@ -1,0 +1,51 @@
+//! The steps that the tests of spawning share.
+
+use hailer_testkit::{Puppets, Run, Sealed, Tmux, eventually};
+use serde_json::Value;
+
+use crate::scene::{mail, script_name};
+
+/// Every byte that a shell, tmux or an option parser might take for its own.
+pub const AWKWARD: &str = "-n 'it' \"is\" $(touch pwned) `id` #{pid}; é世 \\\nsecond line;\n";
+
+/// Limits that a loaded machine does not reach. `more` adds keys, written with their tables.
+pub fn configure(world: &Sealed, more: &str) {
+    let usual = ["spawn.timeout = '170s'", "typing.glance = '30s'", "events.poll = '200ms'"];
+    let unless_set = |line: &&str| !more.contains(line.split('=').next().unwrap());
+    let usual: Vec<_> = usual.into_iter().filter(unless_set).collect();
+    world.config(&format!("{}\n{more}", usual.join("\n")));
+}
+
+/// The world's tmux as the usual one, and the name `lead`.
+pub fn stage(world: &Sealed, more: &str) -> Option<Tmux> {
+    let tmux = world.tmux()?;
+    tmux.make_usual(world);
+    configure(world, more);
+    script_name(world, "lead");
+    Some(tmux)
+}
+
+pub fn puppets<'world>(world: &'world Sealed, more: &str) -> Option<(Tmux, Puppets<'world>)> {
+    Some((stage(world, more)?, Puppets::install(world)))
+}
+
+pub fn lead(world: &Sealed, args: &[&str]) -> Run {
+    world.hailer(["--as", "lead"]).args(args)
+}
+
+/// For a command that waits for a real client to start.
+#[track_caller]
+pub fn slowly(command: Run) -> Value {
+    command.arg("--json").spawn().wait_within(4 * hailer_testkit::PATIENCE).ok().json()
+}
+
+/// Reads a name's mail until a message holds `text`, and returns that one.
+#[track_caller]
+pub fn hears(world: &Sealed, name: &str, text: &str) -> String {
+    let found = || mail(world, name).into_iter().find(|message| message.contains(text));
+    eventually(&format!("{name} to be told {text:?}"), found)
+}
+
+pub fn panes(tmux: &Tmux) -> usize {
+    tmux.command(["list-panes", "-a", "-F", "#{pane_dead}"]).lines().filter(|it| *it == "0").count()
+}
