@@ -63,7 +63,9 @@ impl Recipe {
             Flags::of(client, &launcher(client).arguments(session, process)).rooted(client, root)
         });
         // npm's launcher for Codex is a Node.js script, and the program that it starts needs it.
-        let by_node = Process::find(process.parent).is_some_and(|parent| parent.name == "node");
+        let script = Process::find(process.parent).and_then(|it| it.arguments().into_iter().nth(1));
+        let by_node =
+            script.is_some_and(|it| Path::new(&it).file_stem() == Some(client.as_str().as_ref()));
         let first = process.arguments().into_iter().next().map(PathBuf::from);
         let own = first.filter(|path| path.is_absolute() && path.ends_with(client.as_str()));
         let program = own.filter(|_| !by_node).or_else(|| find_program(client.as_str(), &env));

@@ -98,7 +98,7 @@ impl Puppet {
         kill(self.pid);
     }
 
-    /// `busy` or `idle`.
+    /// `busy`, `waiting` or `idle`.
     pub fn set_status(&self, status: &str) {
         let mut fields = record::read(&self.record).expect("the puppet has no record");
         fields["status"] = status.into();

@@ -23,6 +23,4 @@ echo '{}' >"$dir/$id.jsonl"
 printf '{"session_id":"%s","transcript_path":"%s"}' "$id" "$dir/$id.jsonl" |
     CLAUDE_PID=$$ CLAUDE_CODE_SESSION_ID=$id hailer hook SessionStart >/dev/null
 echo "ready as $id"
-while read -r line; do
-    [ "$line" = quit ] && exit 0
-done
+while read -r _; do :; done

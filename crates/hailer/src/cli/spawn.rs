@@ -37,7 +37,7 @@ pub struct Spawn {
     #[arg(long, group = "place")]
     pane: bool,
     /// Start a Claude Code background session, with no terminal
-    #[arg(long, group = "place", conflicts_with = "tmux")]
+    #[arg(long, group = "place")]
     bg: bool,
     /// Use tmux, even in iTerm2: a detached session, unless with --tab or --pane
     #[arg(long)]

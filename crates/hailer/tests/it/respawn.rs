@@ -1,6 +1,6 @@
 //! `respawn`, `watch --respawn` and `supervise`, with a puppet for a client.
 
-use hailer_testkit::{Pane, Puppet, Puppets, Sealed, Tmux, until};
+use hailer_testkit::{Pane, Puppet, Puppets, Sealed, StandIn, Tmux, until};
 use serde_json::json;
 
 use crate::codex_scene::wait_until;
@@ -32,7 +32,8 @@ fn fail_turn(puppets: &Puppets, puppet: &Puppet, error: &str) {
 #[test]
 fn a_live_agent_is_replaced_in_its_pane_once_the_refusals_are_met() {
     let world = crate::world();
-    let config = "respawn.kill_after = '300ms'\napprove.subscribe = true";
+    let config =
+        "respawn.kill_after = '300ms'\napprove.subscribe = true\ntyping.keyboard_quiet = '1h'";
     let Some((tmux, puppets)) = puppets(&world, config) else { return };
     puppets.set("ignore-term");
     let (pane, old) = (by_hand(&world, &tmux), puppets.run(0));
@@ -49,6 +50,13 @@ fn a_live_agent_is_replaced_in_its_pane_once_the_refusals_are_met() {
     tmux.command(["copy-mode", "-t", pane.id()]);
     refused(world.hailer(["respawn", "api"]), "copy mode");
     pane.press("q");
+    let attach = world.program("tmux").args(["attach", "-t", pane.id()]).on_terminal().spawn();
+    attach.wait_for("ready as");
+    for command in ["respawn", "stop"] {
+        refused(world.hailer([command, "api"]), "someone is typing");
+    }
+    tmux.command(["detach-client", "-s", "0"]);
+    attach.wait();
     assert!(old.is_alive() && puppets.count() == 1);
 
     let done = lead(&world, &["respawn", "api", "--prompt", AWKWARD]).json();
@@ -97,6 +105,16 @@ fn a_dead_agent_comes_back_only_in_its_own_shell_and_only_once() {
     until("its client to end", || !puppets.run(1).is_alive());
     pane.wait_until_dead();
     refused(world.hailer(["respawn", "api", "--ignore-cooldown"]), "hailer spawn api");
+}
+
+#[test]
+fn an_agent_in_no_proven_pane_is_neither_ended_nor_replaced() {
+    let world = crate::world();
+    let _api = StandIn::named(&world, "api");
+    for command in [&["respawn", "--force-busy"][..], &["stop", "--force-busy"], &["supervise"]] {
+        refused(world.hailer(command).arg("api"), "no pane is proven its own");
+    }
+    assert_eq!(world.hailer(["status", "api"]).json()["status"]["state"], "idle");
 }
 
 #[test]

@@ -8,9 +8,10 @@ use crate::spawn_scene::{AWKWARD, hears, lead, panes, puppets};
 use crate::terminal::refused;
 
 #[test]
-fn a_prompt_and_a_folder_arrive_byte_for_byte_and_the_spawner_hears_of_a_death() {
+fn a_prompt_and_a_folder_arrive_byte_for_byte_and_the_spawner_hears_of_a_dialog_and_a_death() {
     let world = crate::world();
-    let Some((_tmux, puppets)) = puppets(&world, "task.idle = '200ms'") else { return };
+    let config = "mail.deadline = '1s'\nevents.round = '200ms'";
+    let Some((_tmux, puppets)) = puppets(&world, config) else { return };
     let folder = world.folder(world.project().join(AWKWARD));
     let spawn = lead(&world, &["spawn", "a.b", "--dir", AWKWARD, "--prompt", AWKWARD, "--tmux"]);
     let spawned = spawn.env("SECRET", "made up").json();
@@ -23,6 +24,9 @@ fn a_prompt_and_a_folder_arrive_byte_for_byte_and_the_spawner_hears_of_a_death()
     assert!(!folder.join("pwned").exists());
     world.program("grep").args(["-rlI", "made up"]).arg(world.hailer_home()).run().exits(1);
 
+    puppets.hailer(&agent, &["ack", task]).ok();
+    agent.set_status("waiting");
+    assert!(hears(&world, "lead", task).contains("it is waiting"));
     agent.kill();
     assert!(hears(&world, "lead", task).contains("dead"));
 }
