@@ -1,6 +1,6 @@
 //! A write to the store, together with the markers and signals that make others notice it.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ops::Deref;
 use std::time::Duration;
 
@@ -27,6 +27,8 @@ pub(crate) struct Work<'a> {
     topics: RefCell<Vec<Topic>>,
     /// The messages that go to other machines once the work is done.
     pub leaving: RefCell<Leaving>,
+    /// Nothing that it writes is on the page. A call that the page makes must not have it drawn again.
+    pub unseen: Cell<bool>,
 }
 
 impl<'a> Deref for Work<'a> {
@@ -42,10 +44,10 @@ impl Hailer {
     pub(crate) fn write<T>(&mut self, work: impl FnOnce(&Work) -> Result<T>) -> Result<T> {
         let (home, config, world) = (&self.home, &self.config, &*self.world);
         let tx = self.store.write()?;
-        let (topics, leaving) = Default::default();
-        let context = Work { tx, now: world.now(), home, config, world, topics, leaving };
+        let (topics, leaving, unseen) = Default::default();
+        let context = Work { tx, now: world.now(), home, config, world, topics, leaving, unseen };
         let result = work(&context)?;
-        if context.changed_more_than_timers() {
+        if context.changed_more_than_timers() && !context.unseen.get() {
             context.signal(Topic::Web);
         }
         context.ship()?;

@@ -65,6 +65,7 @@ impl Hailer {
         let calls: Vec<_> =
             machines.iter().map(|it| ((self.world.random() >> 1) as i64, it)).collect();
         self.write(|work| {
+            work.unseen.set(true);
             work.signal(Topic::Link);
             for &(id, machine) in &calls {
                 if needs_proof {
@@ -93,6 +94,7 @@ impl Hailer {
             }
         }
         self.write(|work| {
+            work.unseen.set(true);
             let conclude = |&(id, machine): &(i64, &MachineName)| {
                 let state = work.call_state(id)?;
                 work.remove_call(id)?;

@@ -186,6 +186,7 @@ impl Hailer {
                         self.write(|work| work.take_directory(&machine, &text))?;
                     }
                     (Heard::Fresh, Say::Answer { id, result }) => self.write(|work| {
+                        work.unseen.set(true);
                         work.signal(Topic::Linked);
                         Ok(work.answer_call(id, &machine, &wire::write(&result)?)?)
                     })?,
@@ -418,9 +419,11 @@ impl Hailer {
         clock: Duration,
     ) -> Result<()> {
         let machine = it.peer.machine.clone();
-        for (id, text) in
-            self.write(|work| Ok(work.take_calls(&machine, work.now - work.config.link_call)?))?
-        {
+        let waiting = self.write(|work| {
+            work.unseen.set(true);
+            Ok(work.take_calls(&machine, work.now - work.config.link_call)?)
+        })?;
+        for (id, text) in waiting {
             let is_proven = || self.home.spend_grant(&calls::proof(id, &machine, &text));
             if wire::read(&text, "a call")
                 .is_ok_and(|call: Call| !call.needs_proof() || is_proven())

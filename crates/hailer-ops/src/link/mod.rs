@@ -30,6 +30,7 @@ pub(crate) use watching::conditions;
 pub(crate) use wire::{Ask, Deed};
 
 use crate::agents::AgentView;
+use crate::overview::Overview;
 use crate::{Hailer, Result, identity};
 
 #[derive(Debug, Serialize)]
@@ -163,6 +164,13 @@ impl Hailer {
             views.push(self.view(agent)?);
         }
         Ok(views)
+    }
+
+    /// The overview, with the agents of linked machines as last heard.
+    pub fn overview_of_all(&mut self) -> Result<Overview> {
+        let mut overview = self.overview()?;
+        overview.agents.extend(self.links()?.links.into_iter().flat_map(|link| link.agents));
+        Ok(overview)
     }
 
     /// The machine of a name that is on another one, and the name there.

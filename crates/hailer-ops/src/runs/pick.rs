@@ -37,8 +37,8 @@ impl Hailer {
     /// Why no process would act on mail to the agent, if none would.
     fn why_not_live(&mut self, agent: &Agent) -> Result<Option<String>> {
         let status = self.observe(agent)?.observed.status;
-        let is_live = agent.name.is_human()
-            || !status.state.is_gone()
+        let is_live = agent.name.local().is_human()
+            || !(status.state.is_gone() || status.source == hailer_core::status::Source::Link)
             || !scopes(&self.home, agent.id, true).is_empty();
         Ok((!is_live).then(|| format!("{} is {status}", agent.name)))
     }

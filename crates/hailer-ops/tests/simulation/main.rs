@@ -10,6 +10,7 @@ mod hooks;
 mod human;
 mod invariants;
 mod ledger;
+mod links;
 mod mail;
 mod run;
 mod runs;

@@ -5,6 +5,10 @@
 mod crowd;
 mod events;
 mod idle;
+mod link;
+#[allow(dead_code)]
+#[path = "../../tests/it/link_rig.rs"]
+mod link_rig;
 mod measure;
 mod processes;
 mod ring;
@@ -23,6 +27,7 @@ const PARTS: &[(&str, fn())] = &[
     ("crowd", crowd::run),
     ("idle", idle::run),
     ("ring", ring::run),
+    ("link", link::run),
     ("events", events::run),
     ("web", web::run),
     ("wait", wait::run),

@@ -41,7 +41,8 @@ pub fn who(context: &Context, args: Args) -> Result<()> {
 
 pub fn overview(context: &Context) -> Result<()> {
     let mut hailer = context.open_with_daemon()?;
-    context.print(&hailer.overview()?, |overview| {
+    let overview = hailer.overview_of_all()?;
+    context.print(&overview, |overview| {
         let needs = overview
             .needs_human
             .iter()

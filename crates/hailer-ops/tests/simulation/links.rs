@@ -1,0 +1,288 @@
+//! Three linked machines whose clocks disagree, on a network that drops, repeats, reorders and replays.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::time::Duration;
+
+use hailer_core::link::wire::{Content, Packet};
+use hailer_core::link::{Broker, Level, Pairing};
+use hailer_core::message::Receipt;
+use hailer_core::session::{Session, TurnRecord};
+use hailer_core::status::Liveness;
+use hailer_core::wake::{Offer, Route};
+use hailer_core::{Body, Config, Kind, MachineName, MessageId, Timestamp};
+use hailer_host::adapter::{Report, Target};
+use hailer_host::home::Home;
+use hailer_host::identity::Caller;
+use hailer_host::world::World;
+use hailer_ops::Hailer;
+use hailer_ops::deliver::ReadOptions;
+use hailer_ops::link::Exchanges;
+use hailer_ops::send::Draft;
+use tempfile::TempDir;
+
+const NAMES: [&str; 3] = ["a", "b", "c"];
+const BROKER: &str = "nats://made-up";
+const SECOND: Duration = Duration::from_secs(1);
+
+struct Clock(Cell<Timestamp>, RefCell<fastrand::Rng>);
+
+impl World for Clock {
+    fn now(&self) -> Timestamp {
+        self.0.get()
+    }
+
+    fn random(&self) -> u64 {
+        self.1.borrow_mut().u64(..)
+    }
+
+    fn in_sandbox(&self) -> bool {
+        false
+    }
+
+    fn liveness(&self, _: &Session) -> Liveness {
+        Liveness::Unseen
+    }
+
+    fn report(&self, _: &Session) -> Report {
+        Report::default()
+    }
+
+    fn routes(&self, _: Target) -> Vec<Offer> {
+        Vec::new()
+    }
+
+    fn ring(&self, _: Target, _: Route, _: &str) -> Result<(), String> {
+        Err("there are no sessions".into())
+    }
+
+    fn record_end(&self, _: &Session) -> u64 {
+        0
+    }
+
+    fn turn_record(&self, _: &Session, _: u64, _: &MessageId) -> TurnRecord {
+        TurnRecord::Silent
+    }
+
+    fn start_daemon(&self, _: &Home) -> Result<(), String> {
+        Err("the simulation is the daemon".into())
+    }
+}
+
+struct Machine {
+    hailer: Hailer,
+    clock: Rc<Clock>,
+    exchanges: Exchanges,
+    /// The time since its link last started.
+    run: Duration,
+    is_cut_off: bool,
+    _folder: TempDir,
+}
+
+struct Network {
+    machines: Vec<Machine>,
+    random: fastrand::Rng,
+    /// From, to and what: those on their way, and all that were ever sent.
+    flying: Vec<(usize, usize, Packet)>,
+    overheard: Vec<(usize, usize, Packet)>,
+    /// By sender and recipient, the mail in the order of sending, and how much of it was read.
+    sent: BTreeMap<(usize, usize), (Vec<MessageId>, usize)>,
+    notices: Vec<MessageId>,
+}
+
+fn agent() -> Caller {
+    Caller { acting_as: "api".parse().ok(), ..Caller::default() }
+}
+
+fn name(machine: usize) -> MachineName {
+    NAMES[machine].parse().unwrap()
+}
+
+impl Machine {
+    fn new(random: &mut fastrand::Rng) -> Self {
+        let start = Timestamp::from_second(1_800_000_000 + random.i64(-100_000..100_000)).unwrap();
+        let clock = Rc::new(Clock(Cell::new(start), RefCell::new(random.fork())));
+        let (folder, config) =
+            (TempDir::new().unwrap(), Config { daemon_autostart: false, ..Config::default() });
+        let mut hailer = Hailer::open(Home::at(folder.path()), config, clock.clone()).unwrap();
+        hailer.register(&"api".parse().unwrap(), None, folder.path(), false).unwrap();
+        Self {
+            hailer,
+            clock,
+            exchanges: Exchanges::default(),
+            run: Duration::ZERO,
+            is_cut_off: false,
+            _folder: folder,
+        }
+    }
+
+    fn restart(&mut self) {
+        (self.exchanges, self.run) = (Exchanges::default(), Duration::ZERO);
+        self.hailer.open_exchanges(&mut self.exchanges, self.run).unwrap();
+        self.hailer.broker_changed(&mut self.exchanges, BROKER, None).unwrap();
+        let agents = self.hailer.survey().unwrap();
+        self.hailer.set_directory(&mut self.exchanges, agents);
+    }
+}
+
+impl Network {
+    fn new(seed: u64) -> Self {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut machines: Vec<_> = NAMES.iter().map(|_| Machine::new(&mut random)).collect();
+        let human = Caller { is_person: true, ..Caller::default() };
+        let (broker, allows) =
+            (Broker { urls: vec![BROKER.into()], ..Broker::default() }, Level::Prompt);
+        for (host, guest) in [(0, 1), (0, 2), (1, 2)] {
+            let Machine { hailer, exchanges, run, .. } = &mut machines[host];
+            hailer.use_broker(&human, &name(host), broker.clone(), true).unwrap();
+            let invited = hailer.invite(&human, allows, None, None).unwrap();
+            let (id, content) = (
+                invited.invitation.id,
+                Content::Join { secret: invited.secret, name: name(guest), allows },
+            );
+            hailer
+                .take_in(exchanges, NAMES[guest], Packet { pairing: id.clone(), content }, *run)
+                .unwrap();
+            let (machine, key) = (name(host), NAMES[host].to_owned());
+            let pairing =
+                Pairing { id, machine, key, allows, broker: broker.id(), removed_at: None };
+            machines[guest]
+                .hailer
+                .joined(&human, &name(guest), broker.clone(), pairing, allows)
+                .unwrap();
+        }
+        machines.iter_mut().for_each(Machine::restart);
+        let (flying, overheard, sent, notices) = Default::default();
+        Self { machines, random, flying, overheard, sent, notices }
+    }
+
+    /// Lets time pass, has each daemon do what is due, and moves the packets. One in `odds` meets each fault.
+    fn step(&mut self, time: Duration, odds: u32) {
+        for (from, it) in self.machines.iter_mut().enumerate() {
+            it.clock.0.set(it.clock.now() + time);
+            it.run += time;
+            it.hailer.run_due().unwrap();
+            it.hailer.gather().unwrap();
+            it.hailer.give_out(&mut it.exchanges, it.run).unwrap();
+            for out in it.exchanges.outgoing.drain(..) {
+                let flight =
+                    (from, NAMES.iter().position(|name| *name == out.key).unwrap(), out.packet);
+                self.overheard.push(flight.clone());
+                self.flying.push(flight);
+            }
+        }
+        let mut flying = std::mem::take(&mut self.flying);
+        if self.random.u32(..odds) == 0 {
+            self.random.shuffle(&mut flying);
+        }
+        if self.random.u32(..odds) == 0 {
+            flying.extend(self.random.choice(&self.overheard).cloned());
+        }
+        for (from, to, packet) in flying {
+            let is_cut = self.machines[from].is_cut_off || self.machines[to].is_cut_off;
+            match self.random.u32(..odds) {
+                fault if fault == 0 || is_cut => continue,
+                1 => self.flying.push((from, to, packet.clone())),
+                _ => {}
+            }
+            let it = &mut self.machines[to];
+            it.hailer.take_in(&mut it.exchanges, NAMES[from], packet, it.run).unwrap();
+        }
+    }
+
+    fn settle(&mut self, steps: usize) {
+        (0..steps).for_each(|_| self.step(SECOND * 3, u32::MAX));
+    }
+
+    fn send(&mut self, from: usize, to: usize) {
+        let recipient = format!("api@{}", NAMES[to]).parse().unwrap();
+        let draft = Draft { to: vec![recipient], ..Draft::new(Body::new(b"hello").unwrap()) };
+        let id = self.machines[from].hailer.send(&agent(), &draft).unwrap().id;
+        self.sent.entry((from, to)).or_default().0.push(id);
+    }
+
+    /// Each message must be the next that its sender wrote, and each notice the first about its message.
+    fn read(&mut self, to: usize) {
+        let delivery = self.machines[to]
+            .hailer
+            .read(&agent(), ReadOptions::default(), &mut |_| Ok(()))
+            .unwrap();
+        for message in delivery.directed {
+            if message.kind == Kind::Notice {
+                let about = message.caused_by.unwrap();
+                assert!(!self.notices.contains(&about), "told twice of {about}");
+                self.notices.push(about);
+                continue;
+            }
+            let from = (0..3).find(|&from| message.from.machine() == Some(name(from))).unwrap();
+            let (sent, read) = self.sent.get_mut(&(from, to)).unwrap();
+            assert_eq!(sent.get(*read), Some(&message.id), "out of order, or twice");
+            *read += 1;
+        }
+    }
+
+    /// The sender's receipt of each message, and whether it has truly been read.
+    fn receipts(&mut self) -> Vec<(Receipt, bool)> {
+        let mut all = Vec::new();
+        for (&(from, _), (sent, read)) in &self.sent {
+            for (place, id) in sent.iter().enumerate() {
+                all.push((
+                    self.machines[from].hailer.show(id).unwrap().receipts.remove(0).receipt,
+                    place < *read,
+                ));
+            }
+        }
+        all
+    }
+}
+
+/// Returns the causes for which mail was reported.
+fn simulate(seed: u64) -> Vec<String> {
+    let mut network = Network::new(seed);
+    network.settle(5);
+    for _ in 0..150 {
+        let (one, other) = (network.random.usize(..3), network.random.usize(1..3));
+        match network.random.u8(..20) {
+            0..8 => network.send(one, (one + other) % 3),
+            8..10 => network.read(one),
+            10 => network.machines[one].restart(),
+            11 => network.machines[one].is_cut_off ^= true,
+            12 => network.step(SECOND * 90, 6),
+            _ => {}
+        }
+        let time = Duration::from_millis(network.random.u64(..3000));
+        network.step(time, 6);
+    }
+    // Silence is reported, whatever has become of the links.
+    network.step(SECOND * 900, 6);
+    network.step(SECOND * 10, 6);
+    let mut causes = Vec::new();
+    for (receipt, read) in network.receipts() {
+        assert!(read || receipt.delivered_at.is_none(), "a receipt lies");
+        assert!(receipt.delivered_at.or(receipt.reported_at).is_some(), "nobody was told");
+        causes.extend(receipt.cause);
+    }
+    network.machines.iter_mut().for_each(|it| it.is_cut_off = false);
+    network.settle(60);
+    (0..3).for_each(|machine| network.read(machine));
+    network.settle(5);
+    assert!(
+        network.receipts().iter().all(|(receipt, read)| *read && receipt.delivered_at.is_some())
+    );
+    for it in &mut network.machines {
+        assert!(it.hailer.links().unwrap().links.iter().all(|link| link.up && link.queued == 0));
+    }
+    causes
+}
+
+#[test]
+fn mail_crosses_once_and_in_order_or_is_reported() {
+    let first = crate::number("HAILER_SIM_FIRST").unwrap_or(0);
+    let runs = crate::number("HAILER_SIM_RUNS").unwrap_or(12).div_ceil(4);
+    let causes: Vec<_> =
+        (first..first + runs).inspect(|seed| println!("seed {seed}")).flat_map(simulate).collect();
+    for met in ["link down", "no session holds the name"] {
+        assert!(causes.iter().any(|cause| cause.contains(met)), "no seed met {met:?}");
+    }
+}
