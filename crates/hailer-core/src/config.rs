@@ -314,6 +314,8 @@ settings! {
     "link.events" => link_events: u32 = 500,
     /// How long the subscriptions of a machine that is cut off last, and the broker keeps a frame.
     "link.keep" => link_keep: Duration = mins(7 * 24 * 60),
+    /// Whether linked machines have the same human: they then share presence, and show each other's pages.
+    "link.one_human" => link_one_human: bool = true,
     /// How long the code of `link invite` works.
     "link.invite" => link_invite: Duration = mins(10),
     /// How long a command waits for another machine's answer.

@@ -104,8 +104,6 @@ pub struct Page {
     pub refused_by: Vec<String>,
     /// When a call that had to wait is tried again.
     pub call_at: Option<Timestamp>,
-    /// The linked machine that pages for it, for as long as that is heard.
-    pub left_to: Option<String>,
     pub steps: Vec<Step>,
 }
 
@@ -130,7 +128,6 @@ impl Page {
             failure: None,
             refused_by: Vec::new(),
             call_at: None,
-            left_to: None,
             steps: Vec::new(),
         }
     }

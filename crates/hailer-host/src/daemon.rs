@@ -17,9 +17,18 @@ use crate::home::signal::Topic;
 use crate::home::{Home, fault};
 use crate::process::{self, Process};
 
-/// All that the daemon inherits: enough to find the same home and the user's programs.
-const INHERITED: [&str; 5] =
-    ["HOME", "PATH", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR"];
+/// All that the daemon inherits: enough to find the same home, the user's programs and their tmux server, in
+/// which another machine may have it start an agent.
+const INHERITED: [&str; 8] = [
+    "HOME",
+    "PATH",
+    "SHELL",
+    "LANG",
+    "TMUX_TMPDIR",
+    "XDG_CONFIG_HOME",
+    "XDG_STATE_HOME",
+    "XDG_RUNTIME_DIR",
+];
 
 fn lock_file(home: &Home) -> PathBuf {
     home.root().join("daemon.lock")

@@ -29,6 +29,8 @@ pub struct Contact {
     pub allows: Level,
     /// How far this machine's clock is ahead of its clock. It serves to show ages, never to order.
     pub ahead: SignedDuration,
+    /// It has a desktop, on which the human can be shown a page.
+    pub desktop: bool,
     /// A hash of the subscriptions and rooms that it was last told of.
     pub told: Vec<u8>,
 }

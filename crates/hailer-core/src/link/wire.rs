@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::Level;
+use crate::presence::State;
 use crate::text::excerpt;
 use crate::{MachineName, Refusal};
 
@@ -72,6 +73,12 @@ pub enum Say {
     Directory {
         edition: u64,
         text: String,
+    },
+    /// Whether the human is at the sender's keyboard, and whether that is a desktop's.
+    Presence {
+        state: State,
+        idle: Option<Duration>,
+        desktop: bool,
     },
     Call {
         id: i64,

@@ -11,7 +11,7 @@ use hailer_store::Job;
 
 use super::call::{CallOrder, Dialled};
 use super::phone::Phone;
-use super::{card, catch_up, presence};
+use super::{card, catch_up};
 use crate::work::Work;
 use crate::{Hailer, Result};
 
@@ -64,6 +64,8 @@ impl Hailer {
         for rung in [Rung::Chat, Rung::Warning] {
             self.show_pages(rung, &of(rung).collect::<Vec<_>>())?;
         }
+        let shown: Vec<_> = of(Rung::Chat).map(|due| due.seq).collect();
+        self.show_on_desktops(&shown, &evidence)?;
         self.silence_phone(&evidence)?;
         self.write(|work| work.plan_next_look(!due.is_empty()))
     }
@@ -120,7 +122,7 @@ impl Work<'_> {
         if self.paused()?.is_some() {
             return Ok(Vec::new());
         }
-        let (config, now, linked) = (self.config, self.now, presence::relayed(self.home));
+        let (config, now) = (self.config, self.now);
         self.forget_old_pages()?;
         let (mut due, mut later) = (Vec::new(), Vec::new());
         for (seq, before) in self.open_pages()? {
@@ -128,13 +130,7 @@ impl Work<'_> {
             catch_up(self, &message, &mut page, now)?;
             let presence =
                 evidence.judge(page.forced.or(self.world.presence_override()), config, now);
-            let pager = page.left_to.as_ref().and_then(|machine| linked.get(machine));
-            let is_left = pager.is_some_and(|word| !word.is_silent(config, now));
-            let rung =
-                page.look(&presence, config, now).filter(|&rung| rung == Rung::Chat || !is_left);
-            if is_left {
-                page.since = now;
-            }
+            let rung = page.look(&presence, config, now);
             if page != before {
                 self.put_page(seq, &page)?;
             }

@@ -14,7 +14,7 @@ const SAID: &str = "human/said";
 const LINKED: &str = "human/linked";
 
 /// By machine.
-pub(super) fn relayed(home: &Home) -> BTreeMap<String, Relayed> {
+fn relayed(home: &Home) -> BTreeMap<String, Relayed> {
     home.read_note(LINKED).unwrap_or_default()
 }
 
@@ -27,6 +27,13 @@ impl Hailer {
     /// The same by this machine alone, for telling to others.
     pub fn own_presence(&self) -> Presence {
         self.judge(&self.own_evidence())
+    }
+
+    /// That, and whether this machine has a desktop. A terminal alone does not make one.
+    pub fn own_desk(&self) -> (Presence, bool) {
+        let evidence = self.own_evidence();
+        let is_desktop = evidence.readings.iter().any(|it| !it.source.starts_with("tmux"));
+        (self.judge(&evidence), is_desktop || self.config.presence_assume.is_some())
     }
 
     fn judge(&self, evidence: &Evidence) -> Presence {

@@ -1,15 +1,15 @@
 //! Putting mail to the human on their ladder, and taking it off.
 
-use hailer_core::ladder::{Matter, Page, Rung, Stop};
+use hailer_core::ladder::{Matter, Page, Stop};
 use hailer_core::status::State;
 use hailer_core::time::{between, rough};
-use hailer_core::{AgentName, Kind, Message, MessageId, Priority};
+use hailer_core::{AgentName, Kind, Message, Priority};
 use hailer_host::home::signal::Topic;
 use hailer_store::{Agent, AgentId, Job};
 
 use crate::notice::Notice;
 use crate::work::Work;
-use crate::{Hailer, Result, history};
+use crate::{Hailer, Result};
 
 impl Work<'_> {
     /// The one place where mail to the human starts to climb by itself: if it has a priority, or is a question.
@@ -86,6 +86,7 @@ impl Work<'_> {
         if !self.page(seq)?.is_some_and(|page| page.open) {
             return Ok(());
         }
+        self.recall_copies(seq)?;
         self.change_page(seq, |page| page.close(stop, self.now))
     }
 
@@ -95,31 +96,12 @@ impl Work<'_> {
     }
 
     /// Has the message's page shown and no more, as another machine pages for it.
-    #[expect(dead_code)]
     pub(crate) fn page_chat_only(&self, seq: i64) -> Result<()> {
         self.change_page(seq, |page| page.priority = Priority::Low)
     }
 }
 
 impl Hailer {
-    /// Takes no rung past chat for as long as that machine is heard, and none that it has `reached`.
-    pub fn leave_page_to(
-        &mut self,
-        id: &MessageId,
-        machine: &str,
-        reached: Option<Rung>,
-    ) -> Result<()> {
-        self.write(|work| {
-            work.change_page(history::find(work, id)?.seq, |page| {
-                page.left_to = Some(machine.to_owned());
-                if let Some(rung) = reached.filter(|&rung| Some(rung) > page.rung) {
-                    page.take(rung, work.config, work.now);
-                    page.note(format!("{rung}: by {machine}"), work.now);
-                }
-            })
-        })
-    }
-
     /// Pages once for a dialog at which the agent is stuck, and closes that page when it has gone on.
     pub(crate) fn page_if_stuck(&mut self, agent: &Agent) -> Result<()> {
         let is_its = |(_, page): &(i64, Page)| {

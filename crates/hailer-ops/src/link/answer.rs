@@ -2,10 +2,12 @@
 
 use hailer_core::Refusal;
 use hailer_core::link::wire::TEXT_LIMIT;
+use hailer_host::home::user_home;
 use hailer_host::identity::Caller;
 
-use super::Peer;
 use super::wire::{self, Ask, Call, write};
+use super::{Peer, translated};
+use crate::spawn::{Respawn, Spawn, Stop};
 use crate::terminal::Nudge;
 use crate::{Hailer, Result};
 
@@ -70,6 +72,17 @@ impl Hailer {
             Ask::Screen(name, lines) => write(&self.screen(&name.local(), lines)?.lines),
             Ask::Type(name, text) => write(&self.type_text(&name.local(), &text.parse()?)?.route),
             Ask::Keys(name, keys) => write(&self.press(&name.local(), &keys)?.route),
+            Ask::Spawn(it) => {
+                let caller = Caller { cwd: user_home()?, ..caller.clone() };
+                write(&self.spawn(&caller, &Spawn { name: it.name.local(), ..it }, &mut |_| ())?)
+            }
+            Ask::Respawn(it) => {
+                let report_to =
+                    it.report_to.map(|name| translated(&name, &peer.machine, &peer.own));
+                let request = Respawn { name: it.name.local(), report_to, ..it };
+                write(&self.respawn(caller, &request, &mut |_| ())?)
+            }
+            Ask::Stop(it) => write(&self.stop(caller, &Stop { name: it.name.local(), ..it })?),
             Ask::Lift(name) => write(&self.lift(caller, &name.local())?.was_held),
             Ask::Unregister(name) => write(&self.unregister(caller, Some(&name.local()))?.unread),
         }

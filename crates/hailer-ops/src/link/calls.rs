@@ -29,6 +29,7 @@ impl Hailer {
         let patience = self.config.link_call
             + match ask {
                 Ask::Nudge { .. } => self.config.typing_nudge_wait,
+                Ask::Spawn(_) | Ask::Respawn(_) | Ask::Stop(_) => self.config.spawn_timeout * 2,
                 _ => Duration::ZERO,
             };
         let answers = self.call_each(std::slice::from_ref(machine), caller, ask, patience)?;

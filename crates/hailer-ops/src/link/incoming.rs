@@ -9,6 +9,7 @@ use hailer_host::home::signal::Topic;
 use hailer_store::{Agent, AgentId, Job, NewMessage, Room};
 
 use super::Peer;
+use super::human::is_copied;
 use super::wire::{self, Mail, Note, Progress, Stage};
 use crate::Result;
 use crate::work::Work;
@@ -61,11 +62,22 @@ impl Work<'_> {
         }
         let spreads = mail.kind == Kind::Charter || (mail.post && shared.is_some());
         let may_spread = peer.admit(Level::Prompt, "posting");
+        if mail.kind == Kind::Charter {
+            may_spread.clone()?;
+        }
         mail.post &= spreads && may_spread.is_ok();
-        let from =
-            if mail.from.is_hailer() { mail.from.clone() } else { mail.from.on(&peer.machine) };
+
         let cause = mail.reply_to.as_ref().or(mail.caused_by.as_ref());
         let parent = cause.map(|id| self.exactly(id)).transpose()?.flatten();
+        // An answer to a page that was shown there is the human's, if that machine may prompt.
+        let page =
+            parent.as_ref().filter(|it| mail.from.is_human() && is_copied(it, &peer.machine));
+        let is_humans = page.is_some_and(|page| {
+            let is_answer = !mail.post && mail.to.iter().all(|(name, _)| *name == page.from);
+            peer.speaks_for_human() || (peer.allows >= Level::Prompt && is_answer)
+        });
+        let is_own = is_humans || mail.from.is_hailer();
+        let from = if is_own { mail.from.clone() } else { mail.from.on(&peer.machine) };
         let known = self.exactly(&mail.id)?;
         let is_fit = Body::new(mail.text.as_bytes()).and_then(|_| self.refuse_token(&mail.text));
         let is_fit = is_fit.and(match &known {
@@ -120,6 +132,7 @@ impl Work<'_> {
         {
             self.take_answer(parent, &sender, mail.kind)?;
         }
+        let names: Vec<_> = recipients.iter().map(|(agent, _)| agent.name.clone()).collect();
         for (agent, within) in recipients {
             if known.as_ref().is_some_and(|known| known.to.contains(&agent.name)) {
                 continue;
@@ -132,9 +145,16 @@ impl Work<'_> {
             if mail.kind == Kind::Task {
                 self.open_task(seq, agent.id)?;
             }
+            if agent.id == AgentId::HUMAN && mail.pages_there {
+                self.show_copy(seq, &from, mail.kind)?;
+            }
         }
-        if mail.from.is_human() && peer.speaks_for_human() {
+        if is_humans || (mail.from.is_human() && peer.speaks_for_human()) {
             self.home.seal(&self.message(seq)?)?;
+        }
+        if let Some(page) = page.filter(|_| is_humans) {
+            self.mark_answered(page.seq, AgentId::HUMAN, self.now)?;
+            self.human_wrote(&self.message(seq)?, Some(page), &names.iter().collect::<Vec<_>>())?;
         }
         match shared.filter(|_| known.is_none() && spreads) {
             Some((room, _)) if mail.kind == Kind::Charter => self.take_charter(&room, seq),
@@ -156,7 +176,8 @@ impl Work<'_> {
             *to == sender || (mail.from.is_hailer() && to.machine() == sender.machine())
         };
         let answers = parent.is_some_and(|it| it.from == *name && it.to.iter().any(was_sent));
-        if !answers || mail.kind == Kind::Task {
+        let is_copy = name.is_human() && mail.pages_there && self.config.link_one_human;
+        if !is_copy && (!answers || mail.kind == Kind::Task) {
             peer.admit(Level::Prompt, "sending mail")?;
         }
         // As on one machine, what a script is owed goes to the human.

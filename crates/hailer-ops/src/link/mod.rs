@@ -7,11 +7,13 @@ mod answer;
 mod calls;
 mod directory;
 mod exchange;
+mod human;
 mod incoming;
 mod outgoing;
 pub mod pairing;
 mod receipts;
 pub mod rooms;
+mod spawning;
 mod watching;
 pub(crate) mod wire;
 

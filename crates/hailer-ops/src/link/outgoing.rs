@@ -31,6 +31,7 @@ impl Mail {
             room: Some(message.room.clone()),
             reaches: Vec::new(),
             to: Vec::new(),
+            pages_there: message.to.contains(&AgentName::human()),
             post: message.post,
             kind: message.kind,
             priority: message.priority,

@@ -149,7 +149,8 @@ let (name, broker) = book.name.clone().zip(broker.cloned()).ok_or_else(|| {
                 it.removed_at = Some(now);
             }
             Ok(())
-        })
+        })?;
+        self.forget_presence(machine.as_str())
     }
 }
 

@@ -8,6 +8,7 @@ use hailer_host::home::signal::Topic;
 use hailer_store::{Agent, AgentId};
 
 use super::Peer;
+use super::human::is_copied;
 use super::wire::{Note, Progress, Stage};
 use crate::notice::Silence;
 use crate::work::Work;
@@ -56,6 +57,9 @@ impl Work<'_> {
             let (message, agent) =
                 (self.exactly(&id)?, self.agent_ever_named(&to.on(&peer.machine))?);
             let Some((message, agent)) = message.zip(agent) else { continue };
+            if to.is_human() && is_copied(&message, &peer.machine) {
+                self.follow_copy(message.seq, &stage)?;
+            }
             if let Some((cause, sequel)) = self.advance(&message, &agent, stage)? {
                 unheard.entry((agent.id, cause, sequel)).or_default().push(message.seq);
             }
@@ -96,6 +100,11 @@ impl Work<'_> {
         }
         if stage.delivered_by.is_some() && receipt.withdrawn_at.is_some() {
             self.reinstate(seq, id)?;
+        }
+        if stage.delivered_by.is_some()
+            && receipt.withdrawn_at.is_some()
+            && !agent.name.local().is_human()
+        {
             let text = format!(
                 "Too late: {} had been given {} before it was withdrawn.",
                 agent.name, message.id

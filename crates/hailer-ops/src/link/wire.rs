@@ -15,6 +15,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
+use crate::spawn::{Respawn, Spawn, Stop};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -44,6 +45,8 @@ pub(crate) struct Mail {
     pub reaches: Vec<MachineName>,
     /// Each recipient, with the time to its deadline unless the mail is quiet.
     pub to: Vec<(AgentName, Option<Duration>)>,
+    /// It is in the sender's own human inbox too, and climbs the ladder there.
+    pub pages_there: bool,
     pub post: bool,
     pub kind: Kind,
     pub priority: Priority,
@@ -166,6 +169,9 @@ pub(crate) enum Ask {
     Keys(AgentName, Vec<Key>),
     Lift(AgentName),
     Unregister(AgentName),
+    Spawn(Spawn),
+    Respawn(Respawn),
+    Stop(Stop),
 }
 
 /// What is asked of a shared room's owner. A last string is the coordinator's token.
@@ -194,6 +200,8 @@ impl Ask {
             Self::Nudge { force: false, typed: false, .. } => (Level::Prompt, "waking an agent"),
             Self::Nudge { .. } | Self::Type(..) | Self::Keys(..) => (Level::Full, "typing"),
             Self::Screen(..) => (Level::Full, "reading a screen"),
+            Self::Spawn(_) | Self::Respawn(_) => (Level::Full, "starting an agent"),
+            Self::Stop(_) => (Level::Full, "stopping an agent"),
             Self::Lift(_) => (Level::Full, "lifting a hold"),
             Self::Unregister(_) => (Level::Full, "unregistering an agent"),
         }

@@ -44,7 +44,7 @@ impl Hailer {
     }
 
     /// While hailer is paused, only the human starts anything.
-    fn require_leave_to_start(&mut self, caller: &Caller) -> Result<()> {
+    pub(crate) fn require_leave_to_start(&mut self, caller: &Caller) -> Result<()> {
         self.refuse_in_sandbox()?;
         match self.store.read()?.paused()? {
             Some((_, by)) if !caller.is_person => {
@@ -63,7 +63,7 @@ impl Hailer {
     }
 
     /// Refuses a prompt that could not be sent.
-    fn check_prompt(&mut self, prompt: Option<&str>) -> Result<()> {
+    pub(crate) fn check_prompt(&mut self, prompt: Option<&str>) -> Result<()> {
         let Some(prompt) = prompt else {
             return Ok(());
         };

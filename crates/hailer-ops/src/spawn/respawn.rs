@@ -59,6 +59,9 @@ impl Hailer {
         request: &Respawn,
         progress: Progress,
     ) -> Result<Respawned> {
+        if let Some(respawned) = self.respawn_afar(caller, request)? {
+            return Ok(respawned);
+        }
         self.require_leave_to_start(caller).map_err(untouched)?;
         self.check_prompt(request.prompt.as_deref()).map_err(untouched)?;
         let tx = self.store.read()?;

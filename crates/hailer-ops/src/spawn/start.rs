@@ -77,6 +77,9 @@ impl Hailer {
         request: &Spawn,
         progress: Progress,
     ) -> Result<Spawned> {
+        if let Some(spawned) = self.spawn_afar(caller, request)? {
+            return Ok(spawned);
+        }
         let name = &request.name;
         let unstarted = |refusal: Refusal| refusal.so("nothing was started");
         let mut plan = self.plan_spawn(caller, request).map_err(unstarted)?;

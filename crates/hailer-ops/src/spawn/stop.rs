@@ -29,6 +29,9 @@ impl Stopped {
 
 impl Hailer {
     pub fn stop(&mut self, caller: &Caller, request: &Stop) -> Result<Stopped> {
+        if let Some(stopped) = self.stop_afar(caller, request)? {
+            return Ok(stopped);
+        }
         let name = &request.name;
         self.refuse_in_sandbox().map_err(untouched)?;
         if name.is_reserved() {

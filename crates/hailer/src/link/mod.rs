@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 use hailer_core::Refusal;
 use hailer_core::link::Broker;
 use hailer_core::link::wire::Content;
+use hailer_core::presence::Presence;
 use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
 use hailer_host::world::Machine;
@@ -37,6 +38,7 @@ enum Arrival {
     /// A fresh directory, with the call that asked for it if one did.
     Surveyed(Result<String>, Option<Asked>),
     Answered(Asked, Result<String>),
+    Desk((Presence, bool)),
 }
 
 #[derive(Clone)]
@@ -209,6 +211,10 @@ impl Link {
                 };
                 self.take(Arrival::Answered(asked, surveyed.map(|()| "null".to_owned())))
             }
+            Arrival::Desk(desk) => {
+                hailer.tell_presence(all, &desk, clock);
+                Ok(())
+            }
             Arrival::Answered(asked, result) => {
                 self.calls = self.calls.saturating_sub(1);
                 hailer.give_answer(all, &asked, result, clock)
@@ -250,7 +256,11 @@ impl Link {
     /// Surveys and answers look at terminals and clients, so each gets a thread.
     fn start_work(&mut self) -> Result<()> {
         if self.exchanges.has_listener() && self.survey_at <= self.start.elapsed() {
-            self.aside(|hailer| Arrival::Surveyed(hailer.and_then(|mut it| it.survey()), None))?;
+            let doorway = self.doorway.clone();
+            self.aside(move |hailer| {
+                hailer.iter().for_each(|it| doorway.hand_in(Arrival::Desk(it.own_desk())));
+                Arrival::Surveyed(hailer.and_then(|mut it| it.survey()), None)
+            })?;
             self.survey_at = Duration::MAX;
         }
         for asked in std::mem::take(&mut self.exchanges.asked) {

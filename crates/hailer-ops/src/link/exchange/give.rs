@@ -1,0 +1,183 @@
+//! Giving out packets: notes, beats, the directory, presence, calls and their answers.
+
+use std::time::Duration;
+
+use hailer_core::Refusal;
+use hailer_core::link::wire::{Beat, Content, Denial, Pulse, Say};
+use hailer_core::presence::{Presence, State};
+use hailer_core::time::between;
+use hailer_store::Link;
+
+use super::{Exchange, Exchanges, Outgoing};
+use crate::link::wire::{self, Call};
+use crate::link::{Asked, calls, outgoing};
+use crate::{Hailer, Result};
+
+impl Hailer {
+    pub(super) fn beat_for(
+        &mut self,
+        it: &mut Exchange,
+        answers: Option<Pulse>,
+        clock: Duration,
+    ) -> Result<Option<Outgoing>> {
+        let (now, tx) = (self.world.now(), self.store.read()?);
+        let Some(link) = tx.link(&it.peer.machine)? else {
+            return Ok(None);
+        };
+        let beat = Beat {
+            got: link.received,
+            gap: std::mem::take(&mut it.gap),
+            floor: tx.note_floor(&link)?,
+            asks: answers.is_some()
+                || !it.greeted
+                || link.contact.down(&link.machine, now).is_some(),
+            every: self.config.link_beat,
+            allows: it.peer.allows,
+            edition: it.edition_here,
+        };
+        Ok(Some(it.say(Say::Beat(beat), answers, clock)))
+    }
+
+    /// Leaves what is due in `all.outgoing`, and returns when to be called again at the latest.
+    pub fn give_out(&mut self, all: &mut Exchanges, clock: Duration) -> Result<Duration> {
+        let (now, tx) = (self.world.now(), self.store.read()?);
+        let (links, called) = (tx.links()?, tx.called_machines(now - self.config.link_call)?);
+        drop(tx);
+        if links.len() != all.book.paired().count() {
+            // The store has been replaced, or has yet to follow the book.
+            self.write(|work| work.follow_book())?;
+        }
+        let mut next = clock + self.config.link_beat;
+        for it in all.each.iter_mut().filter(|it| all.connected.contains(&it.pairing.broker)) {
+            let link = links.iter().find(|link| link.pairing == it.pairing.id);
+            let Some(link) = link.filter(|_| it.pairing.removed_at.is_none()) else {
+                if it.pairing.removed_at.is_some() && it.beat_at <= clock {
+                    it.beat_at = Duration::MAX;
+                    all.outgoing.push(it.out(Content::Gone));
+                }
+                continue;
+            };
+            self.publish(it, link, &mut all.outgoing, clock)?;
+            if it.beat_at <= clock {
+                it.beat_at = clock + self.config.link_beat;
+                all.outgoing.extend(self.beat_for(it, None, clock)?);
+            }
+            if it.greeted && link.contact.down(&link.machine, now).is_none() {
+                if it.edition_there != all.directory.1 && all.directory.1 != 0 {
+                    all.outgoing.push(self.directory_for(it, &all.directory, clock)?);
+                }
+                if called.contains(&link.machine) {
+                    self.send_calls(it, &mut all.outgoing, clock)?;
+                }
+            }
+            next = next.min(it.beat_at);
+        }
+        Ok(next)
+    }
+
+    fn publish(
+        &mut self,
+        it: &mut Exchange,
+        link: &Link,
+        out: &mut Vec<Outgoing>,
+        clock: Duration,
+    ) -> Result<()> {
+        if link.sent > it.channel.wanted().0 {
+            let (now, tx) = (self.world.now(), self.store.read()?);
+            it.channel.forgo(tx.note_floor(link)?);
+            let mut notes = Vec::new();
+            for (n, text, at) in tx.notes(&link.machine, it.channel.wanted())? {
+                notes.push((n, outgoing::vetted(&tx, &self.home, text)?, between(at, now)));
+            }
+            let frames = it.channel.publish(&notes, clock);
+            out.extend(frames.into_iter().map(|content| it.out(content)));
+        }
+        Ok(())
+    }
+
+    fn directory_for(
+        &self,
+        it: &mut Exchange,
+        (agents, edition): &(String, u64),
+        clock: Duration,
+    ) -> Result<Outgoing> {
+        it.edition_there = *edition;
+        let text = format!("[{},{agents}]", wire::write(&self.now())?);
+        Ok(it.say(Say::Directory { edition: *edition, text }, None, clock))
+    }
+
+    fn send_calls(
+        &mut self,
+        it: &mut Exchange,
+        out: &mut Vec<Outgoing>,
+        clock: Duration,
+    ) -> Result<()> {
+        let machine = it.peer.machine.clone();
+        let waiting = self.write(|work| {
+            work.unseen.set(true);
+            Ok(work.take_calls(&machine, work.now - work.config.link_call)?)
+        })?;
+        for (id, text) in waiting {
+            let is_proven = || self.home.spend_grant(&calls::proof(id, &machine, &text));
+            if wire::read(&text, "a call")
+                .is_ok_and(|call: Call| !call.needs_proof() || is_proven())
+            {
+                out.push(it.say(Say::Call { id, text }, None, clock));
+            } else {
+                self.home.log(
+                    "link",
+                    &format_args!("refused to send {machine} a call that has no proof"),
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Tells each machine what [`own_desk`](Self::own_desk) found.
+    pub fn tell_presence(
+        &self,
+        all: &mut Exchanges,
+        (it, desktop): &(Presence, bool),
+        clock: Duration,
+    ) {
+        let say = match self.config.link_one_human {
+            true => Say::Presence {
+                state: it.state,
+                idle: it.idle_seconds.map(Duration::from_secs),
+                desktop: *desktop,
+            },
+            false => Say::Presence { state: State::Unknown, idle: None, desktop: false },
+        };
+        let listening =
+            all.each.iter_mut().filter(|it| it.greeted && it.pairing.removed_at.is_none());
+        all.outgoing.extend(listening.map(|it| it.say(say.clone(), None, clock)));
+    }
+
+    /// Takes up what [`survey`](Self::survey) found.
+    pub fn set_directory(&self, all: &mut Exchanges, agents: String) {
+        if all.directory.0 != agents {
+            all.directory = (agents, self.world.random().max(1));
+        }
+    }
+
+    /// Leaves the answer to a call to go out, after the directory if the caller's machine lacks that.
+    pub fn give_answer(
+        &self,
+        all: &mut Exchanges,
+        asked: &Asked,
+        result: std::result::Result<String, Refusal>,
+        clock: Duration,
+    ) -> Result<()> {
+        let is_theirs = |it: &&mut Exchange| {
+            it.peer.machine == asked.peer.machine && it.pairing.removed_at.is_none()
+        };
+        if let Some(it) = all.each.iter_mut().find(is_theirs) {
+            if it.edition_there != all.directory.1 && all.directory.1 != 0 {
+                all.outgoing.push(self.directory_for(it, &all.directory, clock)?);
+            }
+            let answer = Say::Answer { id: asked.id, result: result.map_err(Denial::from) };
+            all.outgoing.push(it.say(answer, None, clock));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,217 @@
+//! Taking in packets: who sent each, whether it is fresh, and what it asks.
+
+use std::time::Duration;
+
+use hailer_core::MachineName;
+use hailer_core::link::wire::{self as frame, Beat, Content, Packet, Piece, Say};
+use hailer_core::link::{Heard, Level};
+use hailer_host::home::signal::Topic;
+use hailer_store::{AgentId, Room};
+
+use super::{Exchange, Exchanges};
+use crate::link::{Asked, wire};
+use crate::notice::Notice;
+use crate::{Hailer, Result};
+
+/// How long an acknowledgement waits, so that one covers many notes.
+const ACK_DELAY: Duration = Duration::from_millis(100);
+
+impl Hailer {
+    /// Takes in a packet that the holder of `key` has sealed. Returns the answer to a request to pair.
+    /// An error is this machine's own trouble, and the packet may be tried again.
+    pub fn take_in(
+        &mut self,
+        all: &mut Exchanges,
+        key: &str,
+        Packet { pairing, content }: Packet,
+        clock: Duration,
+    ) -> Result<Option<Packet>> {
+        if let Content::Join { secret, name, allows } = content {
+            let content = self.welcome(all, &pairing, &secret, (&name, key, allows), clock)?;
+            return Ok(Some(Packet { pairing, content }));
+        }
+        let is_gone = content == Content::Gone;
+        let Some(it) =
+            all.each.iter_mut().find(|it| it.pairing.key == key && it.pairing.id == pairing)
+        else {
+            if !is_gone {
+                self.home.log("link", &"refused a frame from a machine that is not paired");
+            }
+            return Ok(None);
+        };
+        let machine = it.peer.machine.clone();
+        match content {
+            _ if it.pairing.removed_at.is_some() && is_gone => {}
+            _ if it.pairing.removed_at.is_some() => {
+                self.refuse_frame(&machine, "it was removed");
+                all.outgoing.push(it.out(Content::Gone));
+            }
+            Content::Gone => {
+                self.home.change_book(|book| {
+                    book.pairings.retain(|it| it.id != pairing);
+                    Ok(())
+                })?;
+                self.open_exchanges(all, clock)?;
+                self.forget_presence(machine.as_str())?;
+                self.tell_human(&format!("{machine} has removed its link to this machine."))?;
+            }
+            Content::Pieces(pieces) => self.take_pieces(it, pieces, clock)?,
+            Content::Live { pulse, echo, say } => {
+                let within = self
+                    .config
+                    .link_lost_after
+                    .max(self.config.link_beat * 4 + self.config.link_call);
+                match (it.channel.hear(pulse, echo, within, clock), say) {
+                    (Heard::Replayed, _) => self.refuse_frame(&machine, "it is replayed"),
+                    (Heard::Stale, say) => {
+                        if matches!(say, Say::Call { .. }) {
+                            self.refuse_frame(&machine, "it is stale or replayed");
+                        }
+                        all.outgoing.extend(self.beat_for(it, Some(pulse), clock)?);
+                    }
+                    (Heard::Fresh, Say::Beat(beat)) => self.take_beat(it, &beat, clock)?,
+                    (Heard::Fresh, Say::Presence { state, idle, desktop }) => {
+                        self.take_presence(&machine, (state, idle), desktop)?;
+                    }
+                    (Heard::Fresh, Say::Call { id, text }) => {
+                        all.asked.push(Asked { peer: it.peer.clone(), id, text });
+                    }
+                    (Heard::Fresh, Say::Directory { edition, text }) => {
+                        it.edition_here = edition;
+                        self.write(|work| work.take_directory(&machine, &text))?;
+                    }
+                    (Heard::Fresh, Say::Answer { id, result }) => self.write(|work| {
+                        work.unseen.set(true);
+                        work.signal(Topic::Linked);
+                        Ok(work.answer_call(id, &machine, &wire::write(&result)?)?)
+                    })?,
+                }
+            }
+            Content::Join { .. } | Content::Welcome { .. } | Content::Refused(_) => {
+                self.refuse_frame(&machine, "nothing asked for it");
+            }
+        }
+        Ok(None)
+    }
+
+    /// Takes in that the holder of `key` speaks another version. Each machine tells its own human, once.
+    pub fn take_version(&mut self, all: &Exchanges, key: &str, version: u16) -> Result<()> {
+        let Some(machine) = all.book.paired().find(|it| it.key == key).map(|it| &it.machine) else {
+            self.home.log(
+                "link",
+                &format_args!("refused a frame: {}", frame::mismatch(&"its machine", version)),
+            );
+            return Ok(());
+        };
+        if self
+            .store
+            .read()?
+            .link(machine)?
+            .is_some_and(|link| link.contact.version != Some(version))
+        {
+            let why = frame::mismatch(machine, version);
+            self.refuse_frame(machine, &why.message);
+            self.write(|work| work.change_contact(machine, |it| it.version = Some(version)))?;
+            self.tell_human(&format!("Link down: {why}. Mail is kept until then."))?;
+        }
+        Ok(())
+    }
+
+    fn refuse_frame(&self, machine: &MachineName, why: &str) {
+        self.home.log("link", &format_args!("refused a frame from {machine}: {why}"));
+    }
+
+    fn tell_human(&mut self, text: &str) -> Result<()> {
+        self.write(|work| {
+            work.notice(&Notice::new(&Room::general(), text), [AgentId::HUMAN]).map(drop)
+        })
+    }
+
+    fn welcome(
+        &mut self,
+        all: &mut Exchanges,
+        id: &str,
+        secret: &str,
+        (machine, key, may_there): (&MachineName, &str, Level),
+        clock: Duration,
+    ) -> Result<Content> {
+        let (now, is_known) = (self.now(), all.book.paired().any(|it| it.id == id));
+        let allows = match self.home.change_book(|book| book.redeem(id, secret, machine, key, now))
+        {
+            Ok(allows) => allows,
+            Err(refusal) => {
+                self.home.log("link", &format_args!("refused to pair with {machine}: {refusal}"));
+                return Ok(Content::Refused(refusal.into()));
+            }
+        };
+        if !is_known {
+            // It beats first, once it has stored the pairing.
+            self.open_exchanges(all, clock + self.config.link_beat)?;
+            self.write(|work| work.change_contact(machine, |it| it.allows = may_there))?;
+        }
+        Ok(Content::Welcome { allows })
+    }
+
+    fn take_pieces(
+        &mut self,
+        it: &mut Exchange,
+        pieces: Vec<Piece>,
+        clock: Duration,
+    ) -> Result<()> {
+        let (peer, channel) = (&it.peer, &mut it.channel);
+        let (repeats, gap) = self.write(|work| {
+            let received = work.link(&peer.machine)?.map_or(i64::MAX, |link| link.received);
+            let intake = channel.assemble(pieces, received);
+            for (text, waited) in &intake.notes {
+                work.apply(peer, text, *waited)?;
+                // Whatever it caused leaves before what a later note causes.
+                work.ship()?;
+            }
+            work.set_received(&peer.machine, received.saturating_add(intake.notes.len() as i64))?;
+            Ok((intake.repeats, intake.gap))
+        })?;
+        if repeats > 0 {
+            self.refuse_frame(
+                &it.peer.machine,
+                &format!("it is replayed, or was sent again ({repeats} known)"),
+            );
+        }
+        (it.gap, it.beat_at) = (it.gap || gap, it.beat_at.min(clock + ACK_DELAY));
+        Ok(())
+    }
+
+    fn take_beat(&mut self, it: &mut Exchange, beat: &Beat, clock: Duration) -> Result<()> {
+        let (machine, got) = (&it.peer.machine, beat.got.clamp(0, i64::MAX / 2));
+        let (was_down, renumbered) = self.write(|work| {
+            let Some(link) = work.link(machine)? else { return Ok((false, false)) };
+            // Either store may have been restored from a backup, and then the counts only move forward.
+            match got > link.sent {
+                true => work.renumber_notes(machine, got)?,
+                false => work.drop_notes(machine, got)?,
+            }
+            work.set_received(machine, beat.floor.min(i64::MAX / 2))?;
+            work.change_contact(machine, |contact| {
+                (contact.heard_at, contact.fault, contact.version) = (Some(work.now), None, None);
+                (contact.beat, contact.allows) =
+                    (beat.every.min(Duration::from_secs(3600)), beat.allows);
+            })?;
+            let was_down = link.contact.down(machine, work.now).is_some();
+            if was_down {
+                work.stir_subscriptions_with(machine)?;
+            }
+            Ok((was_down, got > link.sent))
+        })?;
+        if was_down || !it.greeted {
+            it.channel.resume(clock);
+        }
+        it.channel.acknowledged(got, beat.gap, self.config.link_beat, clock);
+        if renumbered {
+            it.channel.rewind();
+        }
+        if beat.asks || !it.greeted {
+            it.beat_at = clock;
+        }
+        (it.greeted, it.edition_there) = (true, beat.edition);
+        Ok(())
+    }
+}

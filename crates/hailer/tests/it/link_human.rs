@@ -1,0 +1,48 @@
+//! One human, at a desktop, and a headless machine that is linked to it.
+
+use hailer_testkit::until;
+
+use crate::human_scene::{pushed, steps, to_human, wait_for_page, wait_for_step, webhook};
+use crate::link_rig::*;
+use crate::scene::script_name;
+
+#[test]
+fn a_matter_is_shown_on_the_desktop_and_pages_once_when_that_goes_silent() {
+    let Some((server, desktop)) = two("prompt", "") else { return };
+    let beat = "link.beat = '1s'\nlink.call = '40s'\n";
+    let phone = webhook(&server, &format!("{beat}presence.link_silence = '1h'\n"));
+    let desktops_phone = webhook(&desktop, &format!("{beat}presence.assume = 'present'\n"));
+    let presence = || say(&server, "presence --json").run().json();
+    until("the desktop's word", || presence()["source"] == "box");
+    assert_eq!(presence()["state"], "active");
+
+    script_name(&server, "api");
+    let ask = say(&server, "--as api ask human Deploy? --choice yes --choice no").spawn();
+    let id = wait_for_page(&desktop, "Deploy?");
+    desktop.hailer(["answer", &id, "no"]).on_terminal().ok();
+    let answer = ask.wait().ok().stdout;
+    assert!(answer.contains("From your user") && answer.contains("> no"), "{answer}");
+    assert!(crate::human_scene::pages(&server).is_empty());
+
+    // The desktop shows it and does no more, though its own human is away.
+    say(&desktop, "away").ok();
+    until("the absence", || presence()["state"] == "away");
+    let id = to_human(say(&server, "--as api"), "the disk is full", "medium");
+    wait_for_step(&server, &id, "push");
+    wait_for_step(&desktop, &id, "chat");
+    assert_eq!(steps(&desktop, &id).len(), 1);
+
+    // The lid is closed while the human is there.
+    say(&desktop, "back").ok();
+    until("the return", || presence()["state"] == "active");
+    say(&desktop, "daemon stop").ok();
+    let config = server.hailer_home().join("config.toml");
+    server.config(&std::fs::read_to_string(config).unwrap().replace("'1h'", "'1s'"));
+    until("the silence", || presence()["source"] == "box, gone silent");
+    let id = to_human(say(&server, "--as api"), "the build broke", "medium");
+    wait_for_step(&server, &id, "push");
+    let pushes = pushed(&phone);
+    let first_lines: Vec<_> = pushes.iter().filter_map(|text| text.lines().next()).collect();
+    assert_eq!(first_lines, ["the disk is full", "the build broke"]);
+    assert_eq!(pushed(&desktops_phone), [""; 0]);
+}
