@@ -71,7 +71,9 @@ pub fn pick(choices: &[String], words: &str) -> Option<usize> {
 pub fn is_acknowledgement(words: &str) -> bool {
     const PHRASES: &str = "ok,okay,k,ack,acknowledge,acknowledged,thanks,thank you,thx,got it,noted,\
         understood,roger,alright,all right,fine,cool,great,good,sounds good,on it,will do,seen,bye,goodbye,\
-        ill look later,i will look later,ill look,ill take a look,ill look at it later,very much,a lot";
+        ill look later,i will look later,ill look,ill take a look,ill look at it later,very much,a lot,\
+        so much,for letting me know,o k,oh,ah,um,uh,cheers,i got it,ive got it,roger that,im on it,i know,\
+        i see,no problem,thats all,i will look,ill have a look,ill check";
     let said = plain(words);
     (words.trim() == "👍" || !said.is_empty()) && consists_of(&said, PHRASES)
 }

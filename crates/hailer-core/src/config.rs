@@ -298,6 +298,72 @@ settings! {
     "watchdog.fault_gap" => watchdog_fault_gap: Duration = mins(60),
     /// The most watchdogs that are armed at once.
     "watchdog.limit" => watchdog_limit: u32 = 100,
+    /// How long the phone rings before the call counts as unanswered.
+    "call.ring" => call_ring: Duration = secs(45),
+    /// How long hailer waits for a key or an answer before it says the summary again, and then hangs up.
+    "call.listen" => call_listen: Duration = secs(8),
+    /// How long hailer waits for more after it has read an answer back.
+    "call.more" => call_more: Duration = secs(4),
+    /// How long `call start`, `say` and `end` and their MCP tools wait; never over 23s.
+    "call.reply" => call_reply: Duration = secs(20),
+    /// How long an agent may leave its call alone before hailer hangs up.
+    "call.forgotten" => call_forgotten: Duration = mins(2),
+    /// How long no sound may arrive before the call counts as dropped.
+    "call.dropped" => call_dropped: Duration = secs(30),
+    /// The longest call.
+    "call.longest" => call_longest: Duration = mins(15),
+    /// The most calls in an hour by agents, and again by the ladder.
+    "call.per_hour" => call_per_hour: u32 = 4,
+    /// How many transcripts are kept, beyond those of the last hour.
+    "call.keep" => call_keep: u32 = 100,
+    /// The SIP account that hailer calls from, as USER@HOST. `notify setup sip` sets it and its password.
+    "sip.account" => sip_account: String = String::new(),
+    /// Whom hailer rings: USER@HOST, or a number at the account's host.
+    "sip.ring" => sip_ring: String = String::new(),
+    /// The name to log in with, if it is not the account's.
+    "sip.login" => sip_login: String = String::new(),
+    /// The outbound proxy, as HOST or HOST:PORT, if it is not the account's host.
+    "sip.proxy" => sip_proxy: String = String::new(),
+    /// Whether the account is registered before a call or message.
+    "sip.register" => sip_register: bool = true,
+    /// How SIP is carried: "tls", "tcp" or "udp".
+    "sip.transport" => sip_transport: String = "tls".into(),
+    /// Whether the sound is encrypted with SRTP: "offer", "require", "dtls" or "off".
+    "sip.srtp" => sip_srtp: String = "offer".into(),
+    /// A STUN server, as HOST or HOST:PORT, for ICE behind a NAT. None is asked unless this is set.
+    "sip.stun" => sip_stun: String = String::new(),
+    /// The network interface or local address to call from, if not that of the default route.
+    "sip.interface" => sip_interface: String = String::new(),
+    /// The certificates to trust, if not the system's.
+    "sip.certificates" => sip_certificates: String = String::new(),
+    /// The baresip program.
+    "sip.program" => sip_program: String = "baresip".into(),
+    /// The folder of baresip's modules, if it is not in a `lib` beside the program.
+    "sip.modules" => sip_modules: String = String::new(),
+    /// How long the server may take to answer a registration or a message.
+    "sip.timeout" => sip_timeout: Duration = secs(15),
+    /// The voice: a name for `say` or espeak-ng, or the path of a piper voice (.onnx).
+    "speech.voice" => speech_voice: String = String::new(),
+    /// A shell command that speaks instead: it reads text on stdin and writes the WAV file "$1".
+    "speech.speak" => speech_speak: String = String::new(),
+    /// The Whisper model: a name on Hugging Face, a folder with its safetensors, or a ggml file.
+    "speech.model" => speech_model: String = "openai/whisper-base".into(),
+    /// The whisper.cpp program.
+    "speech.whisper" => speech_whisper: String = "whisper-cli".into(),
+    /// The language that you answer in, as Whisper's code for it, or "auto".
+    "speech.language" => speech_language: String = "en".into(),
+    /// Words that Whisper should expect, in that language. It may hear them in noise, so write no instruction.
+    "speech.hint" => speech_hint: String = "Retry, deploy, build, merge, restart, rollback.".into(),
+    /// The least stretch of sound that Whisper works on. Its time grows with this; "30s" is the most exact.
+    "speech.window" => speech_window: Duration = secs(8),
+    /// A shell command that listens instead: it reads the WAV file "$1" and prints the words.
+    "speech.listen" => speech_listen: String = String::new(),
+    /// The silence that ends a turn.
+    "speech.silence" => speech_silence: Duration = secs(1),
+    /// The level, of 32767, below which sound is never speech.
+    "speech.level" => speech_level: u32 = 200,
+    /// How long speaking or transcribing one turn may take.
+    "speech.timeout" => speech_timeout: Duration = secs(60),
     /// Let agents subscribe to named agents without asking.
     "approve.subscribe" => approve_subscribe: bool = false,
     /// Let agents subscribe to all agents, or to named ones, without asking.

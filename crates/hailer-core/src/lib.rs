@@ -5,6 +5,7 @@ mod words;
 
 pub mod answer;
 pub mod budget;
+pub mod call;
 pub mod config;
 pub mod deadline;
 pub mod event;

@@ -54,16 +54,22 @@ pub fn become_new(home: &Home, detached: bool) -> std::io::Error {
     command.envs(environment(home)).exec()
 }
 
-/// Starts a daemon in a session of its own, with none of this process's pipes, and waits for it to listen.
-pub fn start(home: &Home) -> Result<(), String> {
+/// hailer itself, with nothing of this process but the way to the same home and programs.
+pub(crate) fn own_command(home: &Home, arguments: &[&str]) -> Result<Command, String> {
     let program =
         crate::program::own().map_err(|error| format!("hailer cannot find itself: {error}"))?;
     crate::presence::Desk::note(home);
     let mut command = Command::new(program);
-    command.args(["daemon", "run", "--detached"]).current_dir("/").env_clear();
+    command.args(arguments).current_dir("/").env_clear();
     command.envs(environment(home));
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     command.arg0("hailer");
+    Ok(command)
+}
+
+/// Starts a daemon in a session of its own, with none of this process's pipes, and waits for it to listen.
+pub fn start(home: &Home) -> Result<(), String> {
+    let mut command = own_command(home, &["daemon", "run", "--detached"])?;
     let mut child = command.spawn().map_err(|error| format!("it did not start: {error}"))?;
     let start = Instant::now();
     while !is_running(home) {

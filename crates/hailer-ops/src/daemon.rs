@@ -78,6 +78,7 @@ impl Hailer {
                 Job::Climb | Job::Listen | Job::Watchdog => self.put_off(timer),
                 Job::Roster => self.review_roster(RoomId(timer.subject)),
                 Job::Supervise => self.look_after(AgentId(timer.subject)),
+                Job::Call => self.follow_call(timer.subject),
                 Job::Observe => self.make_round(),
                 Job::Schedule => self.run_schedule(timer.subject),
             };

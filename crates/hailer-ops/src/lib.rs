@@ -3,6 +3,7 @@
 pub mod agents;
 pub mod approvals;
 pub mod board;
+pub mod call;
 mod carry;
 pub mod chores;
 pub mod daemon;

@@ -6,7 +6,7 @@ use hailer_core::text::{list, quoted};
 use hailer_host::home::{Home, user_home};
 use sha2::{Digest, Sha256};
 
-use crate::{Notifier, command, ntfy, pushover, webhook};
+use crate::{Notifier, command, ntfy, pushover, sip, webhook};
 
 pub(crate) struct Kind {
     pub name: &'static str,
@@ -14,7 +14,7 @@ pub(crate) struct Kind {
     pub open: fn(&Entry) -> Result<Box<dyn Notifier>, String>,
 }
 
-const KINDS: &[Kind] = &[ntfy::KIND, pushover::KIND, webhook::KIND, command::KIND];
+const KINDS: &[Kind] = &[ntfy::KIND, pushover::KIND, webhook::KIND, command::KIND, sip::KIND];
 
 /// One table, and what its notifier may need besides.
 pub struct Entry<'a> {

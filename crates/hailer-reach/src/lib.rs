@@ -6,8 +6,11 @@ mod command;
 mod desktop;
 mod http;
 mod kinds;
+pub mod line;
 mod ntfy;
 mod pushover;
+pub mod sip;
+pub mod speech;
 mod webhook;
 
 use std::time::Duration;

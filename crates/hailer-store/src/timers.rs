@@ -22,6 +22,8 @@ words! {
         Pace = "pace",
         /// Restarts a supervised agent, or waits out its usage limit. The subject is the agent.
         Supervise = "supervise",
+        /// Waits for a phone call to end, and passes on what came of it. The subject is the call.
+        Call = "call",
         Schedule = "schedule",
         /// Looks at the agents, and logs what their hooks do not tell. It has no subject.
         Observe = "observe",

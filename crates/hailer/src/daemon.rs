@@ -32,6 +32,14 @@ pub fn run(home: &Home, detached: bool) -> Result<()> {
     served
 }
 
+/// The process of one phone call. Like the daemon it has nowhere to print, and outlives a faulty key.
+pub fn conduct_call(home: &Home, number: i64) -> Result<()> {
+    daemon::detach();
+    Hailer::open(home.clone(), home.load_config().config, Rc::new(Machine))
+        .and_then(|mut hailer| hailer.conduct_call(number))
+        .inspect_err(|fault| home.log("call", fault))
+}
+
 fn serve(home: &Home, detached: bool) -> Result<()> {
     if detached && !home.store_file().exists() {
         return Ok(());

@@ -193,6 +193,16 @@ impl Setting for u32 {
     }
 }
 
+impl Setting for String {
+    fn read(value: &Value) -> Result<Self, String> {
+        value.as_str().map(Into::into).ok_or_else(|| "text, in quotes".to_owned())
+    }
+
+    fn write(&self) -> String {
+        Value::from(self).to_string()
+    }
+}
+
 impl Setting for bool {
     fn read(value: &Value) -> Result<Self, String> {
         value.as_bool().ok_or_else(|| "true or false, with no quotes".to_owned())

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use super::{Home, fault, make_folder};
 
 /// What a backup leaves out: it is copied another way, says nothing that lasts, or can be fetched again.
-const LEFT_OUT: [&str; 4] = ["mail", "logs", "damaged", "models"];
+const LEFT_OUT: [&str; 5] = ["mail", "logs", "calls", "damaged", "models"];
 
 /// A backup that is not whole yet, and so does not have its name.
 pub struct Draft {

@@ -4,6 +4,7 @@
 //! Whatever the daemon obeys or trusts lives beside it.
 
 pub mod backup;
+pub mod calls;
 mod grant;
 mod links;
 pub mod lock;

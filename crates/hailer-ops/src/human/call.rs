@@ -4,7 +4,7 @@ use hailer_core::{AgentName, MessageId, Timestamp};
 
 use super::catch_up;
 use crate::work::Work;
-use crate::{Hailer, Result, history};
+use crate::{Result, history};
 
 /// A critical page whose push has gone unanswered, while the human is away.
 #[derive(Debug, Clone)]
@@ -14,6 +14,7 @@ pub struct CallOrder {
     pub title: String,
     pub text: String,
     pub choices: Vec<String>,
+    pub is_question: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -24,18 +25,6 @@ pub enum Dialled {
         at: Timestamp,
     },
     Cannot(String),
-}
-
-impl Hailer {
-    /// Returns once the call is under way. After a crash it may be asked again for the same page.
-    pub(super) fn place_call(&mut self, _order: &CallOrder) -> Result<Dialled> {
-        Ok(self.call_rung().map_or_else(Dialled::Cannot, |_| Dialled::Placed))
-    }
-
-    /// How a call is made from here, or why none can be.
-    pub(super) fn call_rung(&self) -> std::result::Result<String, String> {
-        Err("no phone line is set up".to_owned())
-    }
 }
 
 impl Work<'_> {

@@ -97,8 +97,10 @@ impl Hailer {
     }
 
     fn call_for(&mut self, due: &Due) -> Result<()> {
-        let Card { id, agent, title, text, choices, .. } = due.card.clone();
-        let dialled = self.place_call(&CallOrder { page: id, agent, title, text, choices })?;
+        let Card { id, agent, title, text, choices, matter, .. } = due.card.clone();
+        let is_question = matter == hailer_core::ladder::Matter::Question;
+        let dialled =
+            self.place_call(&CallOrder { page: id, agent, title, text, choices, is_question })?;
         self.write(|work| {
             work.change_page(due.seq, |page| match &dialled {
                 Dialled::Later { at } => {

@@ -22,6 +22,7 @@ pub use alert::Alerted;
 pub use call::{CallOrder, Dialled};
 pub use hailer_core::answer::Response;
 pub use notifiers::{Ladder, NotifierView, RungView};
+pub(crate) use respond::TRANSCRIBED;
 pub use respond::{Responded, Via};
 
 use crate::{Hailer, Result};

@@ -201,6 +201,7 @@ impl Hailer {
                 "raise push.daily",
             ));
         }
+        findings.extend(self.check_calls());
         for view in self.watchdogs(false)? {
             let warn = |why| {
                 Finding::warn(

@@ -16,7 +16,7 @@ use crate::work::Work;
 use crate::{Hailer, Result, history};
 
 /// It leads words that a speech model wrote down, and may have misheard.
-const TRANSCRIBED: &str = "[Transcribed from a phone call]";
+pub(crate) const TRANSCRIBED: &str = "[Transcribed from a phone call]";
 
 words! {
     pub enum Via {

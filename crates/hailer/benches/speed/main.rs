@@ -2,6 +2,10 @@
 //!
 //! Run it with `scripts/bench [PART]...`.
 
+mod call;
+#[expect(dead_code, reason = "the tests use the rest")]
+#[path = "../../tests/it/call_rig.rs"]
+mod call_rig;
 mod crowd;
 mod events;
 mod idle;
@@ -28,6 +32,7 @@ const PARTS: &[(&str, fn())] = &[
     ("idle", idle::run),
     ("ring", ring::run),
     ("link", link::run),
+    ("call", call::run),
     ("events", events::run),
     ("web", web::run),
     ("wait", wait::run),

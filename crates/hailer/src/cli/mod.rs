@@ -1,6 +1,7 @@
 //! The command line. Each command is one file: its arguments, whose comments are its help, and one short function.
 
 mod approvals;
+pub(crate) mod call;
 mod completions;
 mod config;
 pub(crate) mod context;
@@ -30,6 +31,7 @@ mod search;
 pub(crate) mod send;
 mod setup;
 pub(crate) mod show;
+mod sip;
 mod spawn;
 pub(crate) mod stats;
 mod status;
@@ -171,6 +173,8 @@ commands! {
     Approve(approvals::Args) => approvals::approve,
     /// Turn a request down. Refused inside an agent's session
     Deny(approvals::Args) => approvals::deny,
+    /// Ring the human's phone and talk with them, while they are away
+    Call(call::Args) => call::run,
     /// Stop all wakes, schedules and waits; mail is kept
     Pause(NoArguments) => pause::pause,
     /// End a pause. Refused inside an agent's session

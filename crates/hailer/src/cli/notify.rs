@@ -12,6 +12,7 @@ use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 
 use super::context::{Context, warn};
 use super::render::{BAD, BOLD, GOOD, table};
+use super::sip;
 
 /// A scanner needs light on dark to be that, whatever the terminal's colours.
 const QR: anstyle::Style =
@@ -56,6 +57,8 @@ enum Setup {
         #[arg(long)]
         token: bool,
     },
+    /// An account for phone calls, the speech model, and if you like SIP messages
+    Sip(Box<sip::Args>),
     /// A shell command, which gets HAILER_TITLE, HAILER_TEXT and HAILER_PRIORITY, and JSON on stdin
     Command {
         /// Exit 0 means sent, and 75 try again
@@ -74,13 +77,18 @@ struct Ntfy {
 }
 
 #[derive(clap::Args)]
-struct Test {}
+struct Test {
+    /// Make a phone call instead, whatever your presence
+    #[arg(long)]
+    call: bool,
+}
 
 pub fn run(context: &Context, args: Args) -> Result<()> {
     match args.action.unwrap_or(Action::List) {
         Action::List => list(context, &context.open()?.check_notifiers(), "ready"),
         Action::Setup { kind, ntfy } => set_up(context, kind.unwrap_or(Setup::Ntfy(ntfy))),
-        Action::Test(Test {}) => {
+        Action::Test(Test { call: true }) => sip::test_call(context),
+        Action::Test(Test { call: false }) => {
             let tried = context.open()?.test_notifiers()?;
             list(context, &tried, "sent")?;
             match tried.iter().filter(|it| it.fault.is_some()).count() {
@@ -123,6 +131,7 @@ fn set_up(context: &Context, kind: Setup) -> Result<()> {
             NotifierConfig::new("webhook").with("url", &secret("The webhook's address")?),
             token,
         )?,
+        Setup::Sip(args) => return sip::set_up(context, *args),
         Setup::Command { command } => NotifierConfig::new("command").with("command", &command),
     };
     let topic = table.get("url").filter(|_| table.kind == "ntfy").map(str::to_owned);

@@ -2,6 +2,7 @@
 
 mod chat;
 mod human;
+mod phone;
 mod runs;
 mod team_chat;
 mod watch;
@@ -19,6 +20,7 @@ const TOOLSETS: &[&Toolset] = &[
     &runs::TOOLSET,
     &watch::TOOLSET,
     &human::TOOLSET,
+    &phone::TOOLSET,
     &watchdog::TOOLSET,
 ];
 

@@ -1,0 +1,118 @@
+//! The daemon's part in a call: once it has ended, what came of it is passed on, even if its process was killed.
+
+use std::time::Duration;
+
+use hailer_core::call::{Ending, Event, Outcome, Purpose, Transcript};
+use hailer_core::time::between;
+use hailer_core::{AgentName, Kind, MessageId, Priority};
+use hailer_host::home::calls::CallFile;
+use hailer_store::{Job, NewMessage};
+
+use crate::human::{Response, TRANSCRIBED, Via};
+use crate::work::Work;
+use crate::{Hailer, Result};
+
+/// How often a call is looked at, in case its process dies or its page is answered some other way.
+const LOOK: Duration = Duration::from_secs(2);
+
+fn marked(words: &str, cut: bool) -> String {
+    format!("{words}{}", if cut { " [the call ended in mid-sentence]" } else { "" })
+}
+
+impl Hailer {
+    pub(crate) fn follow_call(&mut self, number: i64) -> Result<()> {
+        // A call that is being opened has its timer, but no file yet.
+        let is_opening = self.home.lock_calls(Duration::ZERO)?.is_none();
+        let mut call = self.home.call(number)?;
+        let mut follow = |refused: Option<&str>| {
+            self.write(|work| {
+                let is_over = match &mut call {
+                    None => !is_opening,
+                    Some(call) => work.pass_on_call(call, refused)?,
+                };
+                let next = (!is_over).then(|| work.now + LOOK);
+                Ok(work.set_timer(Job::Call, number, next, work.now)?)
+            })
+        };
+        match follow(None) {
+            Err(refusal) if refusal.code != "store_locked" => follow(Some(&refusal.message)),
+            done => done,
+        }
+    }
+}
+
+impl Work<'_> {
+    /// True once nothing is left to do. `refused` says why its page did not take the answer.
+    fn pass_on_call(&self, file: &mut CallFile, refused: Option<&str>) -> Result<bool> {
+        let call = &file.transcript;
+        let ended = call.entries.iter().find(|entry| matches!(entry.event, Event::Ended { .. }));
+        match (&call.opening.purpose, ended.map(|entry| entry.at)) {
+            (Purpose::Page { page, .. }, None) if call.answered_at().is_none() => {
+                if !self.page_wants_human(&page.parse()?)? {
+                    file.add(Event::EndAsked, self.now)?;
+                }
+                Ok(false)
+            }
+            (_, None) => Ok(false),
+            (Purpose::Test, _) => Ok(true),
+            // An agent that is waiting on the call is about to be handed its last words.
+            (Purpose::Talk, Some(at)) if at <= self.now && between(at, self.now) < LOOK => {
+                Ok(false)
+            }
+            (Purpose::Talk, _) => match call.words_not_given() {
+                Some((words, cut)) => self.mail_words(call, &marked(&words, cut)).map(|()| true),
+                None => Ok(true),
+            },
+            (Purpose::Page { page, choices, .. }, _) if refused.is_none() => {
+                self.answer_page(&page.parse()?, choices, call).map(|()| true)
+            }
+            (Purpose::Page { .. }, _) => match call.outcome() {
+                Outcome::Said { text, cut } => {
+                    self.mail_words(call, &marked(&text, cut)).map(|()| true)
+                }
+                Outcome::Chose { choice } => {
+                    let late = format!("{choice} [too late: {}]", refused.unwrap_or_default());
+                    self.mail_words(call, &late).map(|()| true)
+                }
+                _ => Ok(true),
+            },
+        }
+    }
+
+    fn answer_page(&self, id: &MessageId, choices: &[String], call: &Transcript) -> Result<()> {
+        let response = match call.outcome() {
+            Outcome::Acknowledged => Response::Acknowledge,
+            Outcome::Chose { choice } => {
+                Response::Choice(choices.iter().position(|it| *it == choice).unwrap_or(usize::MAX))
+            }
+            Outcome::Said { text, cut } => Response::Words(marked(&text, cut)),
+            Outcome::Unanswered { .. } if !self.page_wants_human(id)? => {
+                let rang = call.ending() == Some(Ending::Finished) && call.answered_at().is_none();
+                let what = if rang { "stopped ringing" } else { "ended" };
+                return self.note_call(id, &format!("{what}, as it was no longer needed"), false);
+            }
+            Outcome::Unanswered { cause } => return self.note_call(id, &cause, true),
+        };
+        self.respond(id, &response, Via::Call).map(drop)
+    }
+
+    /// Gives the words to the agent that the call was made for, as the human's.
+    fn mail_words(&self, call: &Transcript, words: &str) -> Result<()> {
+        let agent = self.agent_named(&call.opening.by.parse().unwrap_or(AgentName::script()))?;
+        let Some(agent) = agent.filter(|agent| !agent.name.is_human()) else {
+            return Ok(());
+        };
+        let message = self.store(&NewMessage {
+            room: &agent.project,
+            from: &AgentName::human(),
+            post: false,
+            kind: Kind::Chat,
+            priority: Priority::Normal,
+            text: &format!("{TRANSCRIBED} {words}"),
+            reply_to: None,
+            caused_by: None,
+        })?;
+        self.address(message.seq, agent.id, Some(self.config.mail_deadline))?;
+        self.seal(&message)
+    }
+}

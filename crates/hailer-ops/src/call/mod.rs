@@ -1,0 +1,87 @@
+//! Phone calls. Each is made by a process of its own, which outlives whoever asked for it.
+
+mod conduct;
+mod follow;
+mod rung;
+mod setup;
+mod talk;
+
+use std::time::Duration;
+
+use hailer_core::call::{Opening, Wait, admit};
+use hailer_core::time::{between, rough};
+use hailer_core::{Config, Refusal, Timestamp};
+use hailer_host::home::Home;
+use hailer_host::home::calls::CallFile;
+use hailer_reach::line::Equipment;
+use hailer_reach::sip::{self, Account};
+use hailer_reach::speech::{Scribe, Voice};
+use hailer_store::Job;
+
+use crate::{Hailer, Result};
+pub use setup::{SipReady, SipSettings, TestCall};
+pub use talk::{CallView, Request};
+
+/// The hourly limit needs each call of that hour.
+const ALWAYS_KEPT: Duration = Duration::from_secs(3600);
+
+/// Finds all that a call needs, and runs none of it.
+fn equipment(home: &Home, config: &Config) -> Result<Equipment> {
+    let (account, models) = (Account::of(home, config)?, home.models_dir());
+    sip::find_stack(&account)?;
+    Ok(Equipment {
+        account,
+        voice: Voice::find(config, &models)?,
+        scribe: Scribe::find(config, &models),
+    })
+}
+
+fn refuse(wait: Wait, now: Timestamp) -> Refusal {
+    match wait {
+        Wait::Busy { by } => Refusal::new("line_busy", format!("a call for {by} is going on"))
+            .hint("`hailer call transcript` shows it; try again when it has ended"),
+        Wait::Limit { until } => Refusal::new(
+            "call_limit",
+            format!("the calls of this hour are used up, for {}", rough(between(now, until))),
+        )
+        .hint("write instead: hailer send --to human --priority medium TEXT"),
+    }
+}
+
+impl Hailer {
+    /// Oldest first.
+    fn calls(&self) -> Result<Vec<CallFile>> {
+        let numbers = self.home.call_numbers().into_iter();
+        numbers.filter_map(|number| self.home.call(number).transpose()).collect()
+    }
+
+    fn call_numbered(&self, number: i64) -> Result<CallFile> {
+        self.home.call(number)?.ok_or_else(|| {
+            Refusal::new("unknown_call", format!("there is no call {number}"))
+                .hint("`hailer call transcript` shows the latest")
+        })
+    }
+
+    /// Starts a call and returns its number, unless it has to wait.
+    fn place(&mut self, opening: Opening) -> Result<std::result::Result<i64, Wait>> {
+        let Some(_lock) = self.home.lock_calls(self.config.store_lock_wait)? else {
+            return Ok(Err(Wait::Busy { by: "another caller".to_owned() }));
+        };
+        let (calls, now) = (self.calls()?, self.now());
+        let earlier: Vec<_> = calls.iter().map(|call| call.transcript.clone()).collect();
+        if let Err(wait) = admit(&opening.purpose, &earlier, &self.config, now) {
+            return Ok(Err(wait));
+        }
+        let number = self.home.call_numbers().last().map_or(1, |last| last + 1);
+        // The timer comes first, so that whatever is heard has someone to pass it on.
+        self.write(|work| work.soon(Job::Call, number))?;
+        self.home.open_call(number, opening, now)?;
+        let old = calls.iter().rev().skip(self.config.call_keep as usize - 1);
+        for call in old.filter(|call| between(call.transcript.opened_at, now) > ALWAYS_KEPT) {
+            if let Err(fault) = self.home.forget_call(call.number) {
+                self.home.log("call", &fault);
+            }
+        }
+        Ok(Ok(number))
+    }
+}
