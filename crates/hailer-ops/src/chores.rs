@@ -2,9 +2,12 @@
 
 use hailer_core::Timestamp;
 use hailer_core::time::between;
+use hailer_host::home::Home;
 use hailer_store::{Job, Timer};
 
 use crate::{Hailer, Result};
+
+const WOKE: &str = "human/woke";
 
 /// Doing one that is not due does no harm. It sets its own next timer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -38,14 +41,25 @@ impl Hailer {
         }
     }
 
-    /// If the daemon's loop has stood still since `last`, as in sleep, that time counts against nobody.
-    pub fn allow_for_sleep(&mut self, last: Timestamp) -> Result<()> {
-        if between(last, self.now()) <= self.config.daemon_safety_net + self.config.daemon_sleep {
-            return Ok(());
+    /// Brings `awake_at` up to date. If the daemon has stood still since, as in sleep, that time counts
+    /// against nobody.
+    pub fn allow_for_sleep(&mut self, awake_at: &mut Timestamp) -> Result<()> {
+        let now = self.now();
+        if between(*awake_at, now) > self.config.daemon_safety_net + self.config.daemon_sleep {
+            self.write(|work| {
+                // The end of a pause allows for all of it.
+                if work.paused()?.is_none() {
+                    work.discount(*awake_at, now)?;
+                }
+                work.home.write_note(WOKE, &now)
+            })?;
         }
-        // The end of a pause allows for all of it.
-        self.write(|work| {
-            Ok(work.paused()?.map_or_else(|| work.discount(last, work.now), |_| Ok(()))?)
-        })
+        *awake_at = now;
+        Ok(())
     }
+}
+
+/// When the machine last woke from sleep. A chore's thread has no memory of its own.
+pub(crate) fn woke_at(home: &Home) -> Option<Timestamp> {
+    home.read_note(WOKE)
 }

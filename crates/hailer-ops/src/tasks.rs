@@ -86,7 +86,7 @@ impl Hailer {
 
     /// Marks mail answered, and wakes nobody.
     pub fn ack(&mut self, caller: &Caller, id: &MessageId) -> Result<Acknowledged> {
-        self.write(|work| {
+        let acknowledged = self.write(|work| {
             let (me, message) = (Me::inbox(work, caller)?, history::find(work, id)?);
             if !message.to.contains(&me.name) {
                 return Err(Refusal::new(
@@ -102,7 +102,12 @@ impl Hailer {
             work.signal(Topic::Agent(me.id.0));
             let still_open = work.tasks_for(me.id)?.iter().any(|task| task.seq == message.seq);
             Ok(Acknowledged { id: message.id, still_open })
-        })
+        })?;
+        // A watchdog that the human has acknowledged may go back to watching.
+        if caller.is_person {
+            self.keep_daemon_if_needed();
+        }
+        Ok(acknowledged)
     }
 }
 

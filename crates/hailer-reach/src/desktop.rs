@@ -12,8 +12,9 @@ use hailer_host::presence::Desk;
 
 const PATIENCE: Duration = Duration::from_secs(5);
 
+/// A login over SSH has a bus too, with nothing on it that shows notifications.
 pub fn is_there(home: &Home) -> bool {
-    std::env::consts::OS == "macos" || Desk::known(home).iter().any(Desk::has_bus)
+    std::env::consts::OS == "macos" || on_any_bus(home, "GetServerInformation", &[])
 }
 
 /// False if no desktop took it.
@@ -28,22 +29,24 @@ pub fn show(home: &Home, push: &Push) -> bool {
     let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     let urgency = if push.priority == Priority::Critical { 2 } else { 1 };
     let hints = format!("{{'urgency': <byte {urgency}>}}");
-    let notify = |desk: &Desk| {
-        // gdbus comes with GLib, and so is on more desktops than notify-send is.
+    let (title, text) = (literal(&title), literal(&text));
+    on_any_bus(
+        home,
+        "Notify",
+        &["'hailer'", "uint32 0", "''", &title, &text, "@as []", &hints, "int32 -1"],
+    )
+}
+
+/// gdbus comes with GLib, and so is on more desktops than notify-send is.
+fn on_any_bus(home: &Home, method: &str, arguments: &[&str]) -> bool {
+    let call = |desk: &Desk| {
         let mut command = desk.command("gdbus");
         command.args(["call", "--session", "--dest", "org.freedesktop.Notifications"]);
-        command.args(["--object-path", "/org/freedesktop/Notifications"]);
-        command.args([
-            "--method",
-            "org.freedesktop.Notifications.Notify",
-            "'hailer'",
-            "uint32 0",
-            "''",
-        ]);
-        command.args([&literal(&title), &literal(&text), "@as []", &hints, "int32 -1"]);
+        command.args(["--object-path", "/org/freedesktop/Notifications", "--method"]);
+        command.arg(format!("org.freedesktop.Notifications.{method}")).args(arguments);
         output(&mut command, PATIENCE).is_some()
     };
-    Desk::known(home).iter().filter(|desk| desk.has_bus()).any(notify)
+    Desk::known(home).iter().filter(|desk| desk.has_bus()).any(call)
 }
 
 /// As GVariant writes a string.

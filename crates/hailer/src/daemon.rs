@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::thread::{self, JoinHandle};
 
-use hailer_core::Refusal;
 use hailer_core::time::between;
+use hailer_core::{Refusal, Timestamp};
 use hailer_host::daemon;
 use hailer_host::home::Home;
 use hailer_host::home::lock::Lock;
@@ -74,8 +74,7 @@ fn keep_time(hailer: &mut Hailer, lock: &Lock, leave_when_idle: bool) -> Result<
             hailer.home().log("upgrade", &daemon::become_new(hailer.home(), leave_when_idle));
         }
         hailer.reload_config();
-        let awake = hailer.allow_for_sleep(last_round).map(|()| last_round = hailer.now());
-        let next = match awake.and_then(|()| hailer.keep_rounds()).and_then(|()| hailer.run_due()) {
+        let next = match make_round(hailer, &mut last_round) {
             Ok(None) if leave_when_idle && !hailer.daemon_is_needed()? => return Ok(true),
             Ok(next) => next,
             Err(fault) if fault.code == "store_locked" => Some(hailer.now()),
@@ -89,6 +88,14 @@ fn keep_time(hailer: &mut Hailer, lock: &Lock, leave_when_idle: bool) -> Result<
             .wait(next.map_or(safety_net, |next| between(hailer.now(), next).min(safety_net)))?;
     }
     Ok(false)
+}
+
+/// Runs what is due, and returns when the next job is. Sleep may come during a round as well as between two.
+fn make_round(hailer: &mut Hailer, awake_at: &mut Timestamp) -> Result<Option<Timestamp>> {
+    hailer.allow_for_sleep(awake_at)?;
+    hailer.keep_rounds()?;
+    let next = hailer.run_due()?;
+    hailer.allow_for_sleep(awake_at).map(|()| next)
 }
 
 /// A thread for each agent that is being typed at, so that its pauses hold up no timer.

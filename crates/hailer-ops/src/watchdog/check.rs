@@ -9,6 +9,7 @@ use hailer_host::identity::Caller;
 use hailer_store::{AgentId, Job};
 
 use super::{WatchdogView, name, own};
+use crate::chores::woke_at;
 use crate::notice::Notice;
 use crate::work::Work;
 use crate::{Hailer, Result, rooms};
@@ -39,7 +40,10 @@ impl Hailer {
         let Some(agent) = self.store.read()?.agent_ever_named(name)? else {
             return Ok(Finding::Broken(format!("no agent is named {name}")));
         };
-        let (activity, status) = (self.activity(&agent)?, self.observe(&agent)?.observed.status);
+        self.rounds.awake_since = woke_at(&self.home);
+        let (mut activity, status) =
+            (self.activity(&agent)?, self.observe(&agent)?.observed.status);
+        activity.alive_at = activity.alive_at.max(self.rounds.awake_since.unwrap_or_default());
         Ok(judge_agent(name, &status, &activity, dog.armed_at, &self.config, self.now()))
     }
 
@@ -85,7 +89,8 @@ impl Work<'_> {
                 Finding::Broken("its agent has been unregistered".to_owned()),
             );
         };
-        let waited = dog.asked_at.map(|at| between(at, self.now));
+        let woke = woke_at(self.home).filter(|&woke| woke <= self.now);
+        let waited = dog.asked_at.map(|at| between(at.max(woke.unwrap_or(at)), self.now));
         let overdue = waited.filter(|&waited| waited >= self.config.watchdog_judge);
         // Requests must not pile up for an agent that reads none.
         if waited.is_none() || (overdue.is_some() && self.waiting(owner.id, 1)?.is_empty()) {

@@ -106,7 +106,7 @@ fn page_text(page: &PageView, now: Timestamp) -> String {
     let failure =
         page.failure.iter().map(|why| format!("  {WARN}not pushed:{WARN:#} {}\n", visible(why)));
     format!(
-        "{BOLD}{}{BOLD:#} {} {DIM}{}, {}{DIM:#}\n> {}\n{}",
+        "{BOLD}{}{BOLD:#} {} {DIM}({}, {}){DIM:#}\n> {}\n{}",
         card.id,
         visible(&card.title),
         card.priority,

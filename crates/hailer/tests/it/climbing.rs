@@ -54,7 +54,7 @@ fn a_return_suspends_a_question_and_its_answer_works_once() {
     wait_for_step(&world, &id, "suspended");
     let _masks = masks();
     assert_snapshot!(said(world.hailer(["answer"])), @r"
-    [id] api asks medium, [ago]
+    [id] api asks (medium, [ago])
     > Ship?
       1. Yes
       2. Not yet
@@ -141,12 +141,14 @@ fn sleep_skips_no_rung_and_counts_against_no_agent() {
     let settings = "daemon.autostart = false\ndaemon.safety_net = '100ms'\ndaemon.sleep = '2s'\n\
         ladder.look = '100ms'\nroster.escalate = '500ms'\nladder.show = false";
     let configure = |wait| {
-        world.config(&format!("{settings}\nladder.confirm = '{wait}'\nroster.absent = '{wait}'"))
+        world.config(&format!("{settings}\nladder.confirm = '{wait}'\nroster.absent = '{wait}'\nevents.stalled_after = '{wait}'"))
     };
     configure("1h");
     script_name(&world, "api");
     leave(&world);
     world.hailer(["roster", "require", "api"]).on_terminal().ok();
+    let [busy] = agents(&world, ["busy"]);
+    busy.prompt("work");
     let id = to_human(world.hailer([""; 0]), "before the lid closed", "medium");
     let daemon = world.hailer(["daemon", "run"]).spawn();
     wait_for_step(&world, &id, "warning");
@@ -157,8 +159,11 @@ fn sleep_skips_no_rung_and_counts_against_no_agent() {
     daemon.signal(Signal::STOP);
     store.execute_batch("COMMIT").unwrap();
     configure("2s");
-    world.hailer(["wait", "--timeout", "3s"]).on_terminal().run();
-    world.hailer(["wait", "--timeout", "3s"]).on_terminal().run();
+    let watch =
+        ["watchdog", "arm", "x", "--priority", "low", "--agent", "busy", "--every", "100ms"];
+    world.hailer(watch).ok();
+    let lid_closed = std::time::Instant::now();
+    until("the sleep to outlast both waits", || lid_closed.elapsed().as_secs() >= 3);
     let woke = jiff::Timestamp::now();
     daemon.signal(Signal::CONT);
 
@@ -166,10 +171,9 @@ fn sleep_skips_no_rung_and_counts_against_no_agent() {
     wait_for_step(&world, &id, "push failed");
     let time =
         |value: &serde_json::Value| value.as_str().unwrap().parse::<jiff::Timestamp>().unwrap();
-    for at in [
-        time(&receipt(&world, &id)["ladder"][2]["at"]),
-        time(&receipt(&world, &absence)["queued_at"]),
-    ] {
+    let stall = wait_for_page(&world, "has shown no life");
+    let raised = [absence, stall].map(|notice| time(&receipt(&world, &notice)["queued_at"]));
+    for at in raised.into_iter().chain([time(&receipt(&world, &id)["ladder"][2]["at"])]) {
         assert!(at.duration_since(woke).as_secs() >= 2, "{at} is too soon after {woke}");
     }
 }

@@ -61,14 +61,14 @@ fn x11s_idle_time_is_read_and_the_daemon_finds_the_display() {
     world.config("presence.active = '1ms'");
     assert_eq!(presence(desktop()), "borderline by X11");
 
-    let endpoint = webhook(&world, "presence.active = '100ms'\npresence.away = '300ms'");
+    let _endpoint = webhook(&world, "presence.active = '100ms'\npresence.away = '300ms'");
     let left = to_human(desktop(), "while away", "medium");
     assert!(
         wait_for_step(&world, &left, "push: by webhook")[1]
             .starts_with("warning: away (X11, idle ")
     );
 
-    let endpoint = (endpoint, webhook(&world, "")).1;
+    let endpoint = webhook(&world, "");
     let seen = to_human(desktop(), "at the keyboard", "critical");
     wait_for_step(&world, &seen, "chat");
     x.press_key();
