@@ -10,6 +10,7 @@ use hailer_store::{AgentId, Tx};
 use crate::approvals::{self, ApprovalView};
 use crate::history::{self, ReceiptView};
 use crate::identity::require_human;
+use crate::link::LinkView;
 use crate::overview::Overview;
 use crate::pause::Switch;
 use crate::subscribe::SubscriptionView;
@@ -22,6 +23,8 @@ pub const POSTS_COUNTED: usize = 100;
 #[derive(Debug)]
 pub struct Board {
     pub overview: Overview,
+    /// Their agents are in the overview.
+    pub links: Vec<LinkView>,
     pub rooms: Vec<RoomName>,
     pub rosters: Vec<Roster>,
     pub switch: Switch,
@@ -71,9 +74,12 @@ fn entry(tx: &Tx, home: &hailer_host::home::Home, message: Message) -> Result<En
 }
 
 impl Hailer {
+    /// It writes nothing and asks no other machine, since either would have the page rendered again.
     pub fn board(&mut self) -> Result<Board> {
         self.posts_counted = POSTS_COUNTED;
-        let (overview, switch) = (self.overview()?, self.switch()?);
+        let (mut agents, mut links) = (self.who()?, self.links()?.links);
+        links.iter_mut().for_each(|link| agents.append(&mut link.agents));
+        let (overview, switch) = (self.overview_of(agents)?, self.switch()?);
         let subscriptions = self.subscriptions(&Caller::default(), true)?;
         let rostered = self.store.read()?.rostered_rooms()?;
         let rosters =
@@ -96,6 +102,7 @@ impl Hailer {
             approvals: approvals::waiting(&tx)?,
             inbox_left: unread.len() - inbox.len(),
             overview,
+            links,
             rosters,
             switch,
             subscriptions,

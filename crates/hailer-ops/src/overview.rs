@@ -45,7 +45,11 @@ pub struct Overview {
 
 impl Hailer {
     pub fn overview(&mut self) -> Result<Overview> {
-        let agents = self.who()?;
+        let agents = self.everyone()?;
+        self.overview_of(agents)
+    }
+
+    pub(crate) fn overview_of(&mut self, agents: Vec<AgentView>) -> Result<Overview> {
         let rooms = self.store.read()?.rostered_rooms()?;
         let rosters: Vec<_> =
             rooms.into_iter().map(|room| self.roster_of(room)).collect::<Result<_>>()?;

@@ -79,7 +79,7 @@ impl Figures {
 impl Hailer {
     /// The last `window`, or by default `timeline.window`.
     pub fn stats(&mut self, window: Option<Duration>) -> Result<Stats> {
-        let agents = self.who()?;
+        let agents = self.everyone()?;
         self.stats_of(&agents, window)
     }
 

@@ -39,13 +39,13 @@ pub(super) async fn page(State(site): State<Arc<Site>>, uri: Uri, headers: Heade
         });
         return Sse::new(events).into_response();
     }
-    let page = render(&site, &uri).await;
+    let page = render(&site, &uri, false).await;
     (page.status, Html(page.document().into_string())).into_response()
 }
 
-async fn render(site: &Site, uri: &Uri) -> Page {
+async fn render(site: &Site, uri: &Uri, is_update: bool) -> Page {
     let (place, access) = (Place::of(uri), site.access);
-    let page = site.with(move |hailer| views::render(hailer, place, access)).await;
+    let page = site.with(move |hailer| views::render(hailer, place, access, is_update)).await;
     page.unwrap_or_else(|refusal| Page::refused(&refusal))
 }
 
@@ -76,9 +76,10 @@ impl Feed {
             };
             self.changes.mark_unchanged();
             let start = Instant::now();
-            let page = render(&self.site, &self.uri).await;
+            let page = render(&self.site, &self.uri, true).await;
             // A client's own status follows its hook by a moment, so one more look follows each signal.
-            let unasked = page.again_in.or(signalled.then_some(page.settles_in));
+            let unasked =
+                page.again_in.into_iter().chain(signalled.then_some(page.settles_in)).min();
             // However busy the team, a page takes no more than half of a core.
             self.next = Some(Next { rest: page.gap.max(start.elapsed()), unasked });
             let (body, mut hasher) = (page.body.into_string(), DefaultHasher::new());

@@ -134,6 +134,20 @@ fn a_run_shows_who_started_it_and_can_be_cancelled() {
 }
 
 #[test]
+fn a_linked_machine_and_its_agents_are_shown_and_can_be_written_to() {
+    let Some((hub, other)) = crate::link_rig::two("prompt", "") else { return };
+    let page = Served::start(hub.hailer(["web", "0"]));
+    let mut stream = page.stream("/agents");
+    let api = StandIn::named(&other, "api");
+    stream.until("claude · box · ");
+    assert!(page.get("/controls").body.contains("<b>box</b> <span class=\"tag good\">up"));
+    let shown = page.get("/agents/api@box");
+    assert!(shown.status == 200 && shown.body.contains("no screen to show"), "{}", shown.body);
+    assert_eq!(page.post("send", "to=api%40box&text=hello+there").status, 200);
+    assert!(api.answer_ring().text().contains("> hello there"));
+}
+
+#[test]
 fn a_status_reaches_the_stream_by_the_hooks_alone() {
     let world = crate::world();
     world.config("daemon.autostart = false");

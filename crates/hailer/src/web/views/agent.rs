@@ -1,9 +1,10 @@
 //! One agent: its screen, how it is reached, and what it watches.
 
-use hailer_core::AgentName;
 use hailer_core::status::State;
 use hailer_core::text::{list, visible};
-use hailer_ops::terminal::Located;
+use hailer_core::{AgentName, Refusal};
+use hailer_host::terminal::Pane;
+use hailer_ops::agents::AgentView;
 use hailer_ops::{Hailer, Result};
 use maud::{Markup, html};
 
@@ -11,12 +12,19 @@ use super::agents::{badge, nudge, rosters, subscriptions, unread, whereabouts};
 use super::message::composer;
 use super::parts::{self, Icon, avatar, evidence, hint, state};
 use super::{Main, Scene, runs};
+use crate::cli::render::clock;
 
 pub fn page(hailer: &mut Hailer, scene: &Scene, name: &AgentName) -> Result<Main> {
-    let Some(located) = hailer.status(Some(name))?.pop() else {
-        return super::agents::page(hailer, scene);
-    };
-    let (agent, screen) = (&located.agent, hailer.screen(name, None));
+    let agents = &scene.board.overview.agents;
+    let agent = agents.iter().find(|agent| agent.name == *name).ok_or_else(|| {
+        let known = agents.iter().map(|agent| agent.name.as_str());
+        let unknown = Refusal::new("unknown_agent", format!("no agent is named '{name}'"));
+        unknown.suggest(name.as_str(), known, "Agents lists everyone")
+    })?;
+    // Asking another machine is a write, which would bring the next update. So its screen is asked for once.
+    let is_remote = name.is_remote();
+    let screen = (!is_remote || !scene.is_update).then(|| hailer.screen(name, None));
+    let shown = screen.as_ref().and_then(|screen| screen.as_ref().ok());
     let own: Vec<_> = scene.board.subscriptions.iter().filter(|it| it.watcher == *name).collect();
     let content = html! {
         div.head.agent-head {
@@ -30,11 +38,17 @@ pub fn page(hailer: &mut Hailer, scene: &Scene, name: &AgentName) -> Result<Main
         }
         div.split #agent {
             div {
-                section.screen #screen aria-labelledby="screen-title" {
-                    h2 #screen-title { (Icon::TERMINAL) "Screen" }
+                section.screen #screen aria-labelledby="screen-title" data-own[is_remote] {
+                    h2 #screen-title {
+                        (Icon::TERMINAL) "Screen"
+                        @if is_remote && !scene.is_update {
+                            " at " (clock(scene.now, scene.now)) a href={ "/agents/" (name) } { "Look again" }
+                        }
+                    }
                     @match &screen {
-                        Ok(screen) => { pre tabindex="0" { (visible(&screen.lines.join("\n"))) } }
-                        Err(refusal) => { div.blank {
+                        None => {}
+                        Some(Ok(screen)) => { pre tabindex="0" { (visible(&screen.lines.join("\n"))) } }
+                        Some(Err(refusal)) => { div.blank {
                             p { "There is no screen to show." }
                             p { (visible(&refusal.message)) }
                             @if let Some(next) = &refusal.hint { p { (hint(next)) } }
@@ -45,7 +59,7 @@ pub fn page(hailer: &mut Hailer, scene: &Scene, name: &AgentName) -> Result<Main
                 (runs::latest(hailer, scene, Some(name))?)
             }
             div {
-                (facts(scene, &located))
+                (facts(scene, agent, shown.and_then(|it| it.pane.as_ref())))
                 @if !own.is_empty() {
                     section.panel #watching aria-labelledby="watching-title" {
                         h2 #watching-title { "Watching" } (subscriptions(scene, &own))
@@ -55,14 +69,14 @@ pub fn page(hailer: &mut Hailer, scene: &Scene, name: &AgentName) -> Result<Main
         }
     };
     // A terminal gives no signal, and an idle agent's screen stays as it is.
-    let moves = screen.is_ok() && matches!(agent.status.state, State::Busy | State::Waiting);
+    let moves = shown.is_some() && matches!(agent.status.state, State::Busy | State::Waiting);
     Ok(Main {
         again_in: moves.then_some(hailer.config().web_screen),
         ..Main::new(name.as_str(), content)
     })
 }
 
-fn facts(scene: &Scene, Located { agent, pane, .. }: &Located) -> Markup {
+fn facts(scene: &Scene, agent: &AgentView, pane: Option<&Pane>) -> Markup {
     let fact = |label: &str, value: Markup| html! { @if !value.0.is_empty() { dt { (label) } dd { (value) } } };
     let code =
         |text: Option<String>| html! { @if let Some(text) = text { code { (visible(&text)) } } };
@@ -82,7 +96,7 @@ fn facts(scene: &Scene, Located { agent, pane, .. }: &Located) -> Markup {
             (fact("Roster", rosters(scene, agent)))
             (fact("Rooms", html! { @for room in &agent.rooms { (parts::room(room)) " " } }))
             (fact("Folder", code(agent.cwd.clone())))
-            (fact("Terminal", code(pane.as_ref().map(|pane| pane.label()))))
+            (fact("Terminal", code(pane.map(Pane::label))))
             (fact("Resume with", code(agent.resume_with.clone())))
         }
     }

@@ -82,7 +82,7 @@ pub fn whereabouts(agent: &AgentView) -> Markup {
     html! {
         span.soft {
             (agent.session.as_ref().map(|it| it.client.as_str()).or(agent.work.runs_with).unwrap_or("no client"))
-            " · this machine · " (parts::room(&agent.project))
+            " · " (agent.name.machine().as_ref().map_or("this machine", |it| it.as_str())) " · " (parts::room(&agent.project))
             @if !agent.work.lineage.is_empty() { br; "started by " (runs::lineage(agent)) }
         }
     }

@@ -1,6 +1,7 @@
 //! What runs by itself, and the switch that stops it.
 
 use hailer_core::text::{count, excerpt};
+use hailer_ops::link::LinkView;
 use hailer_ops::schedule::ScheduleView;
 use hailer_ops::{Hailer, Result};
 use maud::{Markup, html};
@@ -11,11 +12,13 @@ use crate::cli::render::clock;
 
 pub fn page(hailer: &mut Hailer, scene: &Scene) -> Result<Main> {
     let schedules = hailer.schedules()?.into_iter().map(|it| schedule(scene, &it));
+    let links = scene.board.links.iter().map(|it| link(scene, it));
     let content = html! {
         div.head { h1 { "Controls" } }
         div.panels #controls {
             (panel("Pause", [pause(scene)], ""))
             (panel("Schedules", schedules, "None. `hailer schedule` sends mail or checks a roster at set times."))
+            (panel("Links", links, "None. `hailer link ssh HOST` or `hailer link invite` pairs this machine with another."))
         }
     };
     Ok(Main::new("Controls", content))
@@ -36,6 +39,25 @@ fn pause(scene: &Scene) -> Markup {
                 p.soft { "A pause stops all wakes, schedules and waits. Mail is kept." }
             }
             (scene.button("pause", "", "Pause all", ""))
+        }
+    }
+}
+
+fn link(scene: &Scene, it: &LinkView) -> Markup {
+    let agents = scene.board.overview.agents.iter();
+    html! {
+        div {
+            p {
+                b { (it.machine) } " " span.tag.good[it.up].bad[!it.up] { @if it.up { "up" } @else { "down" } }
+                @if let Some(why) = &it.down { " " (excerpt(why, 200)) }
+            }
+            p.soft { "Its level here is " (it.may_here) ", and ours there is " (it.may_there) "." }
+            p.soft {
+                (count(agents.filter(|agent| agent.name.machine().as_ref() == Some(&it.machine)).count(), "agent"))
+                @if let Some(at) = it.heard_at { " · heard " (age(at, scene.now)) " ago" }
+                @if it.queued > 0 { " · " (it.queued) " queued" }
+                @for room in &it.rooms { " · shares " (parts::room(room)) }
+            }
         }
     }
 }

@@ -97,6 +97,8 @@ mod tests {
         let asked = letter(&[reply, "web: question_asked \"may I?\""], None);
         assert!(asked.is_urgent && asked.labels.is_empty());
         assert_eq!(asked.summary, "2 events · question, reply");
+        let replay = gist("Replayed, 1 event:\napi@box: error \"overloaded\"").unwrap();
+        assert!(replay.is_urgent && replay.labels == ["replayed"]);
         assert_eq!(gist("api joined"), None);
     }
 }

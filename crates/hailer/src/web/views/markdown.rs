@@ -84,14 +84,13 @@ fn render(text: &str, tagged: &[AgentName]) -> Markup {
 }
 
 fn with_mentions(text: &str, tagged: &[AgentName]) -> Markup {
-    let mut parts = text.split('@');
+    let is_in_name = |c| is_name_char(c) || c == '@';
     html! {
-        (parts.next().unwrap_or_default())
-        @for part in parts {
-            @let word = part.split(|c| !is_name_char(c)).next().unwrap_or_default().trim_end_matches(['.', '-']);
-            @if tagged.iter().any(|name| name.as_str().eq_ignore_ascii_case(word)) {
-                span.mention { "@" (word) } (part[word.len()..])
-            } @else { "@" (part) }
+        @for part in text.split_inclusive(|c| !is_in_name(c)) {
+            @let word = part.trim_end_matches(|c| !is_in_name(c) || c == '.' || c == '-');
+            @if word.strip_prefix('@').is_some_and(|word| tagged.iter().any(|it| it.as_str().eq_ignore_ascii_case(word))) {
+                span.mention { (word) } (part[word.len()..])
+            } @else { (part) }
         }
     }
 }

@@ -30,6 +30,8 @@ struct Scene {
     board: Board,
     now: Timestamp,
     access: Access,
+    /// The browser has the page already.
+    is_update: bool,
 }
 
 /// The part of a page that is its own.
@@ -56,8 +58,13 @@ pub struct Page {
     pub gap: Duration,
 }
 
-pub fn render(hailer: &mut Hailer, place: Result<Place>, access: Access) -> Result<Page> {
-    let scene = Scene { board: hailer.board()?, now: hailer.now(), access };
+pub fn render(
+    hailer: &mut Hailer,
+    place: Result<Place>,
+    access: Access,
+    is_update: bool,
+) -> Result<Page> {
+    let scene = Scene { board: hailer.board()?, now: hailer.now(), access, is_update };
     let cards = needs::cards(&scene);
     let main = place.clone().and_then(|place| match place {
         Place::Overview => overview(hailer, &scene, &cards),
@@ -74,7 +81,12 @@ pub fn render(hailer: &mut Hailer, place: Result<Place>, access: Access) -> Resu
     let count = if cards.is_empty() { String::new() } else { format!("({}) ", cards.len()) };
     let title = format!("{count}{} · hailer", main.title);
     let body = frame::frame(&scene, place.ok().as_ref(), &title, cards.len(), &main.content);
-    Ok(Page { again_in: main.again_in, ..Page::new(status, title, body, hailer.config()) })
+    // A link that falls silent gives no signal. While its beats come, they are sooner than this.
+    let silence = scene.board.links.iter().any(|it| it.up).then_some(hailer.config().link_beat * 4);
+    Ok(Page {
+        again_in: main.again_in.into_iter().chain(silence).min(),
+        ..Page::new(status, title, body, hailer.config())
+    })
 }
 
 fn status_of(refusal: &Refusal) -> StatusCode {
