@@ -2,13 +2,15 @@
 
 use std::ops::Range;
 
+use hailer_core::ladder::Matter;
 use hailer_core::text::prefix;
 use hailer_core::{AgentName, Message, MessageId, RoomName};
 use hailer_host::identity::Caller;
-use hailer_store::{AgentId, Tx};
+use hailer_store::{AgentId, Job, Tx};
 
 use crate::approvals::{self, ApprovalView};
 use crate::history::{self, ReceiptView};
+use crate::human::{self, PageView};
 use crate::identity::require_human;
 use crate::link::LinkView;
 use crate::overview::Overview;
@@ -28,9 +30,11 @@ pub struct Board {
     pub rooms: Vec<RoomName>,
     pub rosters: Vec<Roster>,
     pub switch: Switch,
+    /// The open pages that are questions or watchdogs.
+    pub questions: Vec<PageView>,
     pub approvals: Vec<ApprovalView>,
     pub subscriptions: Vec<SubscriptionView>,
-    /// The newest of the human's unread mail, newest first, less the cards of approvals.
+    /// The newest of the human's unread mail, newest first, less the questions and approvals.
     pub inbox: Vec<Message>,
     /// How much more of it there is.
     pub inbox_left: usize,
@@ -85,8 +89,17 @@ impl Hailer {
         let rosters =
             rostered.into_iter().map(|room| self.roster_of(room)).collect::<Result<_>>()?;
         let tx = self.store.read()?;
-        let (mut unread, requests) = (tx.unread_mail(AgentId::HUMAN)?, tx.approvals()?);
-        unread.retain(|&seq| requests.iter().all(|request| request.card != seq));
+        let mut questions = human::waiting(&tx)?;
+        questions.retain(|it| it.watchdog.is_some() || it.card.matter == Matter::Question);
+        let mut carded: Vec<_> = tx.approvals()?.iter().map(|request| request.card).collect();
+        for it in &questions {
+            carded.push(history::find(&tx, &it.card.id)?.seq);
+        }
+        let mut unread = Vec::new();
+        for seq in tx.unread_mail(AgentId::HUMAN)?.into_iter().filter(|it| !carded.contains(it)) {
+            // What was answered from the phone has been seen.
+            unread.extend(tx.is_unread(seq, AgentId::HUMAN)?.then_some(seq));
+        }
         let newest = unread.iter().rev().take(self.config.web_messages as usize);
         let inbox: Vec<_> =
             newest.map(|&seq| Ok(self.home.vouched(tx.message(seq)?))).collect::<Result<_>>()?;
@@ -102,6 +115,7 @@ impl Hailer {
             approvals: approvals::waiting(&tx)?,
             inbox_left: unread.len() - inbox.len(),
             overview,
+            questions,
             links,
             rosters,
             switch,
@@ -130,13 +144,17 @@ impl Hailer {
         messages.into_iter().map(|message| entry(&tx, &self.home, message)).collect()
     }
 
-    /// Takes messages that the page has shown out of the human's inbox.
+    /// Takes messages that the page has shown out of the human's inbox, and ends their climb.
     pub fn mark_read(&mut self, caller: &Caller, ids: &[MessageId]) -> Result<()> {
         require_human(caller, "read the human's mail")?;
         self.write(|work| {
             for id in ids {
                 let seq = history::find(work, id)?.seq;
                 work.mark_delivered(seq, AgentId::HUMAN, "the page", None, work.now)?;
+                if work.page(seq)?.is_some_and(|page| page.open && page.watchdog.is_none()) {
+                    work.acknowledge_page(seq)?;
+                    work.soon(Job::Climb, 0)?;
+                }
             }
             work.changed(AgentId::HUMAN)
         })

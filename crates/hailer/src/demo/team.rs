@@ -12,6 +12,21 @@ use super::past::{self, TEAM, minutes_before};
 use super::stand_in::StandIn;
 use super::{failed, in_throwaway_folder};
 
+/// The demo reads no keyboard, and puts nothing on the desktop.
+const CONFIG: &str = "approve.subscribe = true\npresence.assume = 'present'\nladder.show = false";
+const QUESTION: &[&str] = &[
+    "ask",
+    "human",
+    "The backfill is ready. When may it run on production?",
+    "--choice",
+    "Now",
+    "--choice",
+    "Tonight",
+    "--choice",
+    "Not yet",
+    "--timeout",
+    "1ms",
+];
 const ANSWER: &str =
     "Heard. I am a scripted stand-in, but the ring, the hook and the receipt were real.";
 
@@ -38,16 +53,28 @@ const PRESENT: &[(&str, &[&str])] = &[
             "The dry run is clean: 48,210 orders, no mismatch. The real run needs a go-ahead.",
         ],
     ),
-    ("lead", &["send", "--to", "human", "The backfill is ready. May it run on production now?"]),
+    (
+        "api",
+        &[
+            "watchdog",
+            "arm",
+            "Staging is low on disk",
+            "--priority",
+            "medium",
+            "--check",
+            "echo 94% of the database volume is used",
+            "--every",
+            "1s",
+        ],
+    ),
 ];
 
 /// Keeps the team at work in a throwaway home for as long as `watch` runs.
 pub fn gather(watch: impl FnOnce(&Home) -> Result<()>) -> Result<()> {
     in_throwaway_folder(|root, home| {
         let (now, project) = (Timestamp::now(), root.join("shop"));
-        let configure = |more: &str| {
-            std::fs::write(home.config_file(), format!("approve.subscribe = true\n{more}"))
-        };
+        let configure =
+            |more: &str| std::fs::write(home.config_file(), format!("{CONFIG}\n{more}"));
         home.create()?;
         // A daemon would record the team as it is while it is still being set up.
         std::fs::create_dir(&project).and(configure("daemon.autostart = false")).map_err(failed)?;
@@ -58,6 +85,10 @@ pub fn gather(watch: impl FnOnce(&Home) -> Result<()>) -> Result<()> {
             let mut actor = team.iter().filter(|agent| agent.name == name);
             actor.try_for_each(|agent| agent.hailer(command, "").map(drop))?;
         }
+        // It times out, and the question stays open.
+        team.iter()
+            .filter(|agent| agent.name == "lead")
+            .for_each(|it| drop(it.hailer(QUESTION, "")));
         let mut listeners = Vec::new();
         for (agent, (_, shifts)) in team.iter().zip(TEAM) {
             let (minutes, doing) = shifts[shifts.len() - 1];

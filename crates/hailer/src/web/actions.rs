@@ -6,10 +6,11 @@ use axum::Form;
 use axum::extract::{Path, State};
 use axum::http::header::{ACCEPT, REFERER};
 use axum::http::{HeaderMap, StatusCode, Uri};
-use axum::response::{Html, IntoResponse, Redirect, Response};
+use axum::response::{Html, IntoResponse, Redirect};
 use hailer_core::text::quoted;
 use hailer_core::{Body, MessageId, Refusal};
 use hailer_host::identity::Caller;
+use hailer_ops::human::Response;
 use hailer_ops::send::Draft;
 use hailer_ops::terminal::Nudge;
 use hailer_ops::{Hailer, Result};
@@ -18,7 +19,7 @@ use serde::Deserialize;
 use super::views::Page;
 use super::{Access, Site};
 use crate::cli::context::parse;
-use crate::cli::{send, subscribe};
+use crate::cli::{send, subscribe, watchdog};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -38,7 +39,7 @@ pub(super) async fn act(
     Path(action): Path<String>,
     headers: HeaderMap,
     Form(fields): Form<Fields>,
-) -> Response {
+) -> axum::response::Response {
     let (done, refused) = match site.access {
         Access::Human => {
             let done = site.with(move |hailer| perform(hailer, &action, &fields)).await;
@@ -85,6 +86,15 @@ fn perform(hailer: &mut Hailer, action: &str, fields: &Fields) -> Result<String>
             let word = if verdict.approved { "Allowed" } else { "Denied" };
             format!("{word}; {} is told", verdict.approval.agent)
         }
+        "answer" => respond(hailer, human, subject, Response::Words(fields.text.clone()))?,
+        "choose" => {
+            let (id, place) = subject.split_once(' ').unwrap_or((subject, ""));
+            respond(hailer, human, id, Response::Choice(place.parse().unwrap_or(usize::MAX)))?
+        }
+        "acknowledge" => watchdog::stage_text(&hailer.acknowledge_watchdog(human, subject)?),
+        "disarm" => watchdog::stage_text(&hailer.disarm(human, subject)?),
+        "away" => format!("You are {}", hailer.go_away(None)?),
+        "back" => format!("You are {}", hailer.come_back()?),
         "unsubscribe" => subscribe::endings(&hailer.unsubscribe(human, &[subject.to_owned()])?),
         "nudge" => {
             let reached = hailer.nudge(human, &subject.parse()?, &Nudge::default())?;
@@ -100,6 +110,10 @@ fn perform(hailer: &mut Hailer, action: &str, fields: &Fields) -> Result<String>
             return Err(Refusal::new("unknown_action", why).hint("reload the page"));
         }
     })
+}
+
+fn respond(hailer: &mut Hailer, human: &Caller, id: &str, response: Response) -> Result<String> {
+    Ok(hailer.respond(human, &id.parse()?, response)?.outcome)
 }
 
 fn post(hailer: &mut Hailer, human: &Caller, fields: &Fields) -> Result<String> {

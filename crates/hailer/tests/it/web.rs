@@ -148,6 +148,54 @@ fn a_linked_machine_and_its_agents_are_shown_and_can_be_written_to() {
 }
 
 #[test]
+fn questions_watchdogs_and_presence_are_settled_from_the_page() {
+    let world = crate::world();
+    let [api] = agents(&world, ["api"]);
+    let page = Served::start(world.hailer(["web", "0"]));
+    let mut stream = page.stream("/");
+    let asking =
+        api.hailer(["ask", "human", "Deploy?", "--choice", "Now", "--choice", "Later"]).spawn();
+    stream.until(">Later</button>");
+    let shown = page.get("/").body;
+    assert!(shown.contains("<title>(1) "), "a question is one card");
+    let id = &shown.split_once("id=\"need-").unwrap().1[..10];
+    assert!(page.post("choose", &format!("subject={id}+2")).body.contains("has no choice 3"));
+    assert_eq!(page.post("choose", &format!("subject={id}+1")).status, 200);
+    assert!(asking.wait().ok().stdout.contains("> Later"));
+    assert_eq!(page.post("answer", &format!("subject={id}&text=Now")).status, 422, "it works once");
+
+    world
+        .hailer([
+            "watchdog",
+            "arm",
+            "Disk",
+            "--priority",
+            "low",
+            "--check",
+            "true",
+            "--every",
+            "1s",
+        ])
+        .ok();
+    stream.until(">Acknowledge</button>");
+    let shown = page.get("/controls").body;
+    assert!(shown.contains("firing") && shown.contains("<title>(1) "), "a watchdog is one card");
+    assert_eq!(page.post("acknowledge", "subject=w1").body, "w1 is resolved.");
+    assert!(page.get("/").body.contains("Nothing needs you"));
+
+    let id = send(api.hailer(["send", "--to", "human", "--priority", "medium", "Look"]));
+    assert_eq!(page.post("read", &format!("subject={id}")).status, 200);
+    assert!(
+        world.hailer(["show", &id]).ok().stdout.contains("acknowledged"),
+        "it climbs no further"
+    );
+
+    assert_eq!(page.post("away", "").status, 200);
+    assert_eq!(world.hailer(["presence"]).json()["state"], "away");
+    assert!(page.get("/controls").body.contains("I am back"));
+}
+
+#[test]
 fn a_status_reaches_the_stream_by_the_hooks_alone() {
     let world = crate::world();
     world.config("daemon.autostart = false");

@@ -130,6 +130,9 @@ async function audit() {
   await press("Send");
   await open("/");
   await see("I am a scripted stand-in");
+  await press("Tonight");
+  await see("went to lead");
+  await see("Staging is low on disk");
   const thread = await page.getByRole("link", { name: "See the attempts" }).getAttribute("href");
 
   const looks = /** @type {const} */ ([["light", 1280], ["dark", 375]]);

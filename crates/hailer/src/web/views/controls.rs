@@ -1,22 +1,28 @@
 //! What runs by itself, and the switch that stops it.
 
-use hailer_core::text::{count, excerpt};
+use hailer_core::presence::{Presence, State};
+use hailer_core::text::{count, excerpt, visible};
+use hailer_core::watchdog::Stage;
 use hailer_ops::link::LinkView;
 use hailer_ops::schedule::ScheduleView;
+use hailer_ops::watchdog::WatchdogView;
 use hailer_ops::{Hailer, Result};
 use maud::{Markup, html};
 
-use super::parts::{self, age, names, panel};
+use super::parts::{self, age, hint, names, panel};
 use super::{Main, Scene};
 use crate::cli::render::clock;
 
 pub fn page(hailer: &mut Hailer, scene: &Scene) -> Result<Main> {
     let schedules = hailer.schedules()?.into_iter().map(|it| schedule(scene, &it));
     let links = scene.board.links.iter().map(|it| link(scene, it));
+    let watchdogs = hailer.watchdogs(false)?.into_iter().map(|it| watchdog(scene, &it));
     let content = html! {
         div.head { h1 { "Controls" } }
         div.panels #controls {
             (panel("Pause", [pause(scene)], ""))
+            (panel("Presence", [presence(scene, &hailer.presence())], ""))
+            (panel("Watchdogs", watchdogs, "None. `hailer watchdog arm` watches a condition, and reaches you when it holds."))
             (panel("Schedules", schedules, "None. `hailer schedule` sends mail or checks a roster at set times."))
             (panel("Links", links, "None. `hailer link ssh HOST` or `hailer link invite` pairs this machine with another."))
         }
@@ -58,6 +64,43 @@ fn link(scene: &Scene, it: &LinkView) -> Markup {
                 @if it.queued > 0 { " · " (it.queued) " queued" }
                 @for room in &it.rooms { " · shares " (parts::room(room)) }
             }
+        }
+    }
+}
+
+fn presence(scene: &Scene, it: &Presence) -> Markup {
+    html! {
+        div {
+            p {
+                b { @if it.state == State::Unknown { "Not known" } @else { "You are " (it.state) } }
+                @if let Some(until) = it.until { " until " (clock(until, scene.now)) }
+            }
+            p.soft {
+                "Source: " (hint(&it.source)) ". "
+                @if it.is_away() { "What needs you may go to your phone." } @else { "Only an alert goes to your phone." }
+            }
+        }
+        @if it.is_away() { (scene.button("back", "", "I am back", "primary")) }
+        @else { (scene.button("away", "", "I am away", "")) }
+    }
+}
+
+fn watchdog(scene: &Scene, it: &WatchdogView) -> Markup {
+    let is_firing = it.stage == Stage::Firing;
+    html! {
+        div {
+            p { b { (visible(&it.task)) } " " span.tag.warn[is_firing] { (it.stage) } " " span.tag { (it.priority) } }
+            p.soft { "Fires when " (hint(&it.condition)) }
+            p.soft {
+                @if let Some(owner) = &it.owner { "By " (parts::name(owner)) " · " }
+                "Every " (it.every)
+                @if let Some(at) = it.checked_at { " · checked " (age(at, scene.now)) " ago" }
+            }
+            @if let Some(why) = &it.fault { p { "It cannot be checked: " (excerpt(why, 200)) } }
+        }
+        div.actions {
+            @if is_firing { (scene.button("acknowledge", &it.id, "Acknowledge", "primary")) }
+            (scene.button("disarm", &it.id, "Disarm", ""))
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use hailer_core::name::is_name_char;
 use hailer_core::text::{excerpt, prefix, visible};
-use hailer_core::{AgentName, Message};
+use hailer_core::{AgentName, Message, MessageId};
 use maud::{Markup, PreEscaped, html};
 use pulldown_cmark::{
     Alignment, CodeBlockKind, Event, Options, Parser, Tag, TagEnd, TextMergeStream,
@@ -10,11 +10,15 @@ use pulldown_cmark::{
 
 /// The first `bytes` of the message, with a link to the rest.
 pub fn start(message: &Message, bytes: usize) -> Markup {
-    let shown = prefix(&message.text, bytes);
+    part(&message.id, &message.text, &message.to, bytes)
+}
+
+pub fn part(id: &MessageId, text: &str, tagged: &[AgentName], bytes: usize) -> Markup {
+    let shown = prefix(text, bytes);
     html! {
-        div.text { (render(shown, &message.to)) }
-        @if shown.len() < message.text.len() {
-            p { a.more href={ "/messages/" (message.id) } { "Read all of it" } }
+        div.text { (render(shown, tagged)) }
+        @if shown.len() < text.len() {
+            p { a.more href={ "/messages/" (id) } { "Read all of it" } }
         }
     }
 }

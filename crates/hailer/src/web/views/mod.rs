@@ -10,6 +10,7 @@ mod markdown;
 mod message;
 mod needs;
 mod parts;
+mod questions;
 mod rooms;
 mod runs;
 mod timeline;

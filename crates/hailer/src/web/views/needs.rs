@@ -1,7 +1,7 @@
 //! "Needs you": one card for each thing that waits for the human, with what they can do about it.
 
 use hailer_core::text::{count, excerpt, visible};
-use hailer_core::{Kind, Message, Priority, Timestamp};
+use hailer_core::{Message, MessageId, Priority, Timestamp};
 use hailer_ops::approvals::ApprovalView;
 use hailer_ops::board::Unheard;
 use hailer_ops::overview::{Matter, Need};
@@ -9,27 +9,27 @@ use hailer_ops::team::roster::{Roster, Row};
 use maud::{Markup, html};
 
 use super::parts::{self, Icon, age, name};
-use super::{Scene, markdown};
+use super::{Scene, markdown, questions};
 
 /// The most of a message that a card shows.
-const SHOWN_BYTES: usize = 700;
+pub const SHOWN_BYTES: usize = 700;
 
-struct Card<'a> {
+pub struct Card<'a> {
     /// Stays the same while the matter lasts, so that what has been typed into the card stays too.
-    key: String,
-    icon: Icon,
-    label: &'a str,
+    pub key: String,
+    pub icon: Icon,
+    pub label: &'a str,
     /// `ask` for a decision, `warn` for an agent that is held up, `bad` for mail or an agent that is lost.
-    tone: &'a str,
-    since: Option<Timestamp>,
+    pub tone: &'a str,
+    pub since: Option<Timestamp>,
 }
 
 impl Card<'_> {
-    fn with(self, scene: &Scene, body: Markup, actions: Markup) -> Markup {
+    pub fn with(self, scene: &Scene, body: Markup, actions: Markup) -> Markup {
         html! {
             li class={ "need " (self.tone) } id={ "need-" (self.key) } {
                 div.need-head {
-                    h3 { (self.icon) (self.label) }
+                    h3 { (self.icon) span.sentence { (self.label) } }
                     @if let Some(since) = self.since { span.soft { (age(since, scene.now)) " ago" } }
                 }
                 div.need-body { (body) }
@@ -57,10 +57,8 @@ pub fn cards(scene: &Scene) -> Vec<Markup> {
     let board = &scene.board;
     let (notices, letters): (Vec<_>, Vec<_>) =
         board.inbox.iter().partition(|it| it.from.is_hailer());
-    let (questions, letters): (Vec<_>, Vec<_>) =
-        letters.into_iter().partition(|it| it.kind == Kind::Question);
     let mut cards: Vec<_> = paused(scene).into_iter().collect();
-    cards.extend(questions.into_iter().map(|it| letter(scene, it)));
+    cards.extend(board.questions.iter().map(|it| questions::card(scene, it)));
     cards.extend(board.approvals.iter().map(|it| approval(scene, it)));
     cards.extend(board.unheard.iter().map(|it| unheard(scene, it)));
     cards.extend(board.overview.needs_human.iter().filter_map(|it| other(scene, it)));
@@ -83,7 +81,7 @@ fn paused(scene: &Scene) -> Option<Markup> {
 
 fn letter(scene: &Scene, message: &Message) -> Markup {
     let Message { id, from, .. } = message;
-    let label = if message.kind == Kind::Question { "Question" } else { "Message" };
+    let label = "Message";
     let card = Card {
         key: id.to_string(),
         icon: Icon::MAIL,
@@ -99,16 +97,23 @@ fn letter(scene: &Scene, message: &Message) -> Markup {
         (markdown::start(message, SHOWN_BYTES))
     };
     let actions = html! {
-        @if scene.may_act() && !from.is_reserved() {
-            form.answer method="post" action="/do/send" {
-                input type="hidden" name="reply_to" value=(id);
-                input name="text" required autocomplete="off" placeholder="Your answer" aria-label={ "Answer " (from) };
-                button.primary { "Send" }
-            }
-        }
+        @if !from.is_reserved() { (answer_box(scene, "send", "reply_to", id, "Your answer")) }
         (scene.button("read", id.as_str(), "Mark read", ""))
     };
     card.with(scene, body, actions)
+}
+
+/// The action gets the message's id in `field`.
+pub fn answer_box(scene: &Scene, action: &str, field: &str, id: &MessageId, label: &str) -> Markup {
+    html! {
+        @if scene.may_act() {
+            form.answer method="post" action={ "/do/" (action) } {
+                input type="hidden" name=(field) value=(id);
+                input name="text" required autocomplete="off" placeholder=(label) aria-label=(label);
+                button.primary { "Send" }
+            }
+        }
+    }
 }
 
 fn approval(scene: &Scene, it: &ApprovalView) -> Markup {
@@ -181,6 +186,7 @@ fn other(scene: &Scene, need: &Need) -> Option<Markup> {
     let see = |label: &str| html! { a.button href={ "/agents/" (agent) } { (label) } };
     let (icon, label, since, actions) = match need.matter {
         Matter::Paused
+        | Matter::Watchdog
         | Matter::Question
         | Matter::Approval
         | Matter::Mail

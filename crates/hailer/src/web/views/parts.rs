@@ -27,6 +27,7 @@ impl Icon {
     pub const KEY: Self = Self("M3.5 7.5h9v6h-9zM5.5 7.5V5a2.5 2.5 0 0 1 5 0v2.5");
     pub const MAIL: Self = Self("M2 3.5h12v9H2zM2 4.5L8 9l6-4.5");
     pub const PAUSE: Self = Self("M5.5 3.5v9M10.5 3.5v9");
+    pub const QUESTION: Self = Self("M5 5.5a3 3 0 1 1 4.5 2.6Q8 9 8 10.5M8 13.5v.01");
     pub const REPLY: Self = Self("M3 3v4.5a2 2 0 0 0 2 2h8M10 6.5l3 3l-3 3");
     pub const SEARCH: Self = Self("M7 2.5a4.5 4.5 0 1 0 .01 0zM10.5 10.5L14 14");
     pub const TERMINAL: Self = Self("M3 4.5L6.5 8L3 11.5M8.5 12H13");
