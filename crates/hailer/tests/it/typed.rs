@@ -169,6 +169,16 @@ fn a_shell_that_gets_the_pane_in_mid_nudge_gets_no_enter() {
 }
 
 #[test]
+fn another_conversation_behind_the_same_screen_gets_no_enter() {
+    let Some((world, _tmux, api)) = scene(SLOW_ENTER) else { return };
+    let id = post(&world, "2m");
+    api.pane.wait_for("[hailer]");
+    api.edit_record(|record| record["sessionId"] = "another".into());
+    until("the ring to end", || rings(&world, &id) == 0 || api.keys().contains('\r'));
+    assert!(!api.keys().contains('\r'));
+}
+
+#[test]
 fn typing_is_given_up_in_the_end_and_the_mail_is_kept() {
     let Some((world, tmux, api)) = scene("give_up = '1ms'") else { return };
     tmux.command(["copy-mode", "-t", api.pane.id()]);
