@@ -10,6 +10,7 @@ mod daemon;
 mod demo;
 mod doctor;
 mod events;
+mod help;
 mod hook;
 pub(crate) mod human;
 mod lift;
@@ -78,184 +79,216 @@ pub struct Cli {
     home: Option<PathBuf>,
 }
 
-/// Declares the commands in the order of the help, each with its arguments and its function.
+/// Declares the commands by job, as the help lists them, each with its arguments and its function.
 macro_rules! commands {
-    ($($(#[$meta:meta])* $name:ident($arguments:ty) => $run:path,)+) => {
+    ($($job:literal { $($(#[$meta:meta])* $name:ident($arguments:ty) => $run:path,)+ })+) => {
+        /// Each job, and how many commands in a row belong to it.
+        const JOBS: &[(&str, usize)] = &[$(($job, [$(stringify!($name)),+].len())),+];
+
         // Deferring builds only the chosen command's arguments, which keeps `send` quick.
         #[derive(Subcommand)]
         #[command(defer = true)]
-        enum Command { $($(#[$meta])* $name($arguments),)+ }
+        enum Command { $($($(#[$meta])* $name($arguments),)+)+ }
 
         impl Command {
             fn run(self, context: &Context) -> Result<()> {
-                match self { $(Self::$name(arguments) => $run(context, arguments),)+ }
+                match self { $($(Self::$name(arguments) => $run(context, arguments),)+)+ }
             }
         }
     };
 }
 
 commands! {
-    /// Give this session a name
-    Register(register::Register) => register::register,
-    /// Leave the chat; unread mail is kept for the name's return
-    Unregister(register::Unregister) => register::unregister,
-    /// Write to agents and wake them, or post to a room
-    Send(send::Args) => send::run,
-    /// Print your unread mail, and mark it read
-    Read(read::Args) => read::run,
-    /// Block until mail is directed to you
-    Wait(wait::Wait) => wait::wait,
-    /// Send a question, and block until it is answered or cannot be
-    Ask(wait::Ask) => wait::ask,
-    /// Mark a message answered without waking anybody
-    Ack(tasks::Ack) => tasks::ack,
-    /// Close a task, and wake its sender
-    Done(tasks::Done) => tasks::done,
-    /// List the open tasks
-    Tasks(tasks::Tasks) => tasks::tasks,
-    /// Take back a message that is still unread
-    Withdraw(withdraw::Args) => withdraw::run,
-    /// Show one whole message, its receipts and its thread
-    Show(show::Args) => show::run,
-    /// Show a room's latest messages
-    Log(log::Log) => log::log,
-    /// Look into any room without joining it
-    Peek(log::Peek) => log::peek,
-    /// Find messages by their words
-    Search(search::Args) => search::run,
-    /// List the rooms
-    Rooms(NoArguments) => rooms::list,
-    /// Get a room's posts from now on
-    Join(rooms::Args) => rooms::join,
-    /// Stop getting a room's posts
-    Leave(rooms::Args) => rooms::leave,
-    /// List everyone who has joined a room, written in it or is on its roster
-    Members(coordinator::InRoom) => roster::members,
-    /// Show who must listen to a room and whether they do, or change that
-    Roster(roster::Args) => roster::roster,
-    /// Claim, transfer or reset a room's coordinator title
-    Coordinator(coordinator::Coordinator) => coordinator::coordinator,
-    /// Show or set the rules that each member of a room is given
-    Charter(coordinator::Charter) => coordinator::charter,
-    /// Work out your name and rosters, and say what makes you reachable
-    Rearm(NoArguments) => roster::rearm,
-    /// Send mail or check a roster at set times
-    Schedule(schedule::Args) => schedule::run,
-    /// Stand by in a team, and start a headless run for each message
-    Teammate(teammate::Args) => teammate::teammate,
-    /// Have mail to an ended session start a run that resumes it
-    Wake(teammate::Wake) => teammate::wake,
-    /// List the headless runs, show one's log, or cancel one
-    Runs(runs::Args) => runs::run,
-    /// Be woken when other agents ask, fail, reply, stall or are all done
-    Subscribe(subscribe::Subscribe) => subscribe::subscribe,
-    /// List subscriptions, with the events that each holds and when those are due
-    Subscriptions(subscribe::Subscriptions) => subscribe::subscriptions,
-    /// End subscriptions
-    Unsubscribe(subscribe::Unsubscribe) => subscribe::unsubscribe,
-    /// Have a condition watched, and the human reached if it holds while they are away
-    Watchdog(watchdog::Args) => watchdog::run,
-    /// Push to the human's phone now, whatever their presence
-    Alert(human::Alert) => human::alert,
-    /// List what waits for your answer, or answer it (human only)
-    Answer(human::Answer) => human::answer,
-    /// Show whether the human is at the keyboard, and how that is known
-    Presence(NoArguments) => human::presence,
-    /// Count as away, whatever the keyboard says
-    Away(human::Away) => human::away,
-    /// End an `away`
-    Back(NoArguments) => human::back,
-    /// Set up, list or test the ways to your phone
-    Notify(notify::Args) => notify::run,
-    /// List the requests that wait for you. Refused inside an agent's session
-    Approvals(NoArguments) => approvals::list,
-    /// Allow a request. Refused inside an agent's session
-    Approve(approvals::Args) => approvals::approve,
-    /// Turn a request down. Refused inside an agent's session
-    Deny(approvals::Args) => approvals::deny,
-    /// Ring the human's phone and talk with them, while they are away
-    Call(call::Args) => call::run,
-    /// Stop all wakes, schedules and waits; mail is kept
-    Pause(NoArguments) => pause::pause,
-    /// End a pause. Refused inside an agent's session
-    Resume(NoArguments) => pause::resume,
-    /// List the agents, with status, wake route, teams, roles and lineage
-    Who(who::Args) => who::who,
-    /// Show whether agents are busy, idle, waiting or gone, and how that is known
-    Status(status::Args) => status::run,
-    /// Serve one live page: what needs you, the rooms, the agents and a timeline
-    Web(web::Args) => web::run,
-    /// Show how long mail took to be heard, and how often each agent was woken
-    Stats(stats::Args) => stats::run,
-    /// Show what has happened in agents' sessions: questions, errors, replies, tasks, stalls
-    Events(events::Args) => events::run,
-    /// Block until an agent needs attention, then report it and the command to watch again
-    Watch(watch::Args) => watch::run,
-    /// Start a new agent in a window, tab, pane or the background, and give it a task
-    Spawn(spawn::Spawn) => spawn::spawn,
-    /// Replace an agent's session in place; its name, rooms and mail carry over
-    Respawn(spawn::Respawn) => spawn::respawn,
-    /// End an agent's client; its name and mail are kept
-    Stop(spawn::Stop) => spawn::stop,
-    /// Have the daemon keep an agent going through crashes and usage limits
-    Supervise(supervise::Args) => supervise::run,
-    /// Run by spawn and respawn, in the pane or detached
-    #[command(hide = true)]
-    Launch(spawn::Launch) => spawn::launch,
-    /// Go to an agent's tmux pane or iTerm2 session
-    Attach(terminal::Attach) => terminal::attach,
-    /// Print what an agent's terminal shows
-    Screen(terminal::Screen) => terminal::screen,
-    /// Put text in an agent's input box, without submitting it
-    Type(terminal::Type) => terminal::type_text,
-    /// Press keys in an agent's terminal
-    Key(terminal::Keys) => terminal::key,
-    /// Start an agent's turn now, by its inbox or API, or else by a guarded typed line
-    Nudge(terminal::Nudge) => terminal::nudge,
-    /// Pair with other machines, whose agents are then NAME@MACHINE
-    Link(link::Args) => link::run,
-    /// Show who hailer takes you for, and why
-    Whereami(NoArguments) => whereami::run,
-    /// Prove that mail reaches an agent's model (costs it one turn)
-    Ping(ping::Args) => ping::run,
-    /// End the hold on an agent that used up its wake budget (human only)
-    Lift(lift::Args) => lift::run,
-    /// Watch a hand-off, a wake and an unheard notice; needs no client or account
-    Demo(demo::Args) => demo::run,
-    /// Add hailer's hooks, skill and permissions to the installed clients
-    Setup(setup::Args) => setup::run,
-    /// Set up Codex only
-    SetupCodex(setup::Shared) => setup::codex,
-    /// Check hooks, store, daemon and wake routes, and give the fix for each fault
-    Doctor(NoArguments) => doctor::run,
-    /// Show each setting, its value and where that came from
-    Config(NoArguments) => config::run,
-    /// Look at, stop, run or install the process that keeps deadlines
-    Daemon(daemon::Args) => daemon::run,
-    /// Print every message as JSON Lines
-    Export(upkeep::Export) => upkeep::export,
-    /// Add a chat log to a room's history; it wakes nobody
-    Import(upkeep::Import) => upkeep::import,
-    /// Copy the store and the settings to a folder, while agents go on
-    Backup(upkeep::Backup) => upkeep::backup,
-    /// Delete old messages, but never unread mail. Refused inside an agent's session
-    Prune(upkeep::Prune) => upkeep::prune,
-    /// Set a damaged store aside, and go on with what can be saved of it
-    Repair(NoArguments) => upkeep::repair,
-    /// Write the manual pages into a folder
-    Man(man::Args) => man::run,
-    /// Print a shell's completion script
-    Completions(completions::Args) => completions::run,
-    /// Serve hailer's tools to an MCP client, over stdin and stdout
-    Mcp(mcp::Args) => mcp::run,
-    /// Run by a client at each of its events; always exits 0
-    Hook(hook::Args) => hook::run,
+    "Start" {
+        /// Watch a hand-off, a wake and an unheard notice; needs no client or account
+        Demo(demo::Args) => demo::run,
+        /// Add hailer's hooks, skill and permissions to the installed clients
+        Setup(setup::Args) => setup::run,
+        /// Set up Codex only
+        SetupCodex(setup::Shared) => setup::codex,
+        /// Check hooks, store, daemon and wake routes, and give the fix for each fault
+        Doctor(NoArguments) => doctor::run,
+        /// Prove that mail reaches an agent's model (costs it one turn)
+        Ping(ping::Args) => ping::run,
+        /// Give this session a name
+        Register(register::Register) => register::register,
+        /// Leave the chat; unread mail is kept for the name's return
+        Unregister(register::Unregister) => register::unregister,
+        /// Show who hailer takes you for, and why
+        Whereami(NoArguments) => whereami::run,
+    }
+    "Mail" {
+        /// Write to agents and wake them, or post to a room
+        Send(send::Args) => send::run,
+        /// Print your unread mail, and mark it read
+        Read(read::Args) => read::run,
+        /// Block until mail is directed to you
+        Wait(wait::Wait) => wait::wait,
+        /// Send a question, and block until it is answered or cannot be
+        Ask(wait::Ask) => wait::ask,
+        /// Mark a message answered without waking anybody
+        Ack(tasks::Ack) => tasks::ack,
+        /// Close a task, and wake its sender
+        Done(tasks::Done) => tasks::done,
+        /// List the open tasks
+        Tasks(tasks::Tasks) => tasks::tasks,
+        /// Take back a message that is still unread
+        Withdraw(withdraw::Args) => withdraw::run,
+        /// Send mail or check a roster at set times
+        Schedule(schedule::Args) => schedule::run,
+    }
+    "Rooms" {
+        /// List the rooms
+        Rooms(NoArguments) => rooms::list,
+        /// Get a room's posts from now on
+        Join(rooms::Args) => rooms::join,
+        /// Stop getting a room's posts
+        Leave(rooms::Args) => rooms::leave,
+        /// Show a room's latest messages
+        Log(log::Log) => log::log,
+        /// Look into any room without joining it
+        Peek(log::Peek) => log::peek,
+        /// Show one whole message, its receipts and its thread
+        Show(show::Args) => show::run,
+        /// Find messages by their words
+        Search(search::Args) => search::run,
+        /// List everyone who has joined a room, written in it or is on its roster
+        Members(coordinator::InRoom) => roster::members,
+    }
+    "Teams" {
+        /// Show who must listen to a room and whether they do, or change that
+        Roster(roster::Args) => roster::roster,
+        /// Claim, transfer or reset a room's coordinator title
+        Coordinator(coordinator::Coordinator) => coordinator::coordinator,
+        /// Show or set the rules that each member of a room is given
+        Charter(coordinator::Charter) => coordinator::charter,
+        /// Work out your name and rosters, and say what makes you reachable
+        Rearm(NoArguments) => roster::rearm,
+    }
+    "See" {
+        /// List the agents, with status, wake route, teams, roles and lineage
+        Who(who::Args) => who::who,
+        /// Show whether agents are busy, idle, waiting or gone, and how that is known
+        Status(status::Args) => status::run,
+        /// Serve one live page: what needs you, the rooms, the agents and a timeline
+        Web(web::Args) => web::run,
+        /// Show how long mail took to be heard, and how often each agent was woken
+        Stats(stats::Args) => stats::run,
+        /// Show what has happened in agents' sessions: questions, errors, replies, tasks, stalls
+        Events(events::Args) => events::run,
+    }
+    "Watch" {
+        /// Be woken when other agents ask, fail, reply, stall or are all done
+        Subscribe(subscribe::Subscribe) => subscribe::subscribe,
+        /// List subscriptions, with the events that each holds and when those are due
+        Subscriptions(subscribe::Subscriptions) => subscribe::subscriptions,
+        /// End subscriptions
+        Unsubscribe(subscribe::Unsubscribe) => subscribe::unsubscribe,
+        /// Block until an agent needs attention, then report it and the command to watch again
+        Watch(watch::Args) => watch::run,
+        /// Have a condition watched, and the human reached if it holds while they are away
+        Watchdog(watchdog::Args) => watchdog::run,
+    }
+    "Run agents" {
+        /// Start a new agent in a window, tab, pane or the background, and give it a task
+        Spawn(spawn::Spawn) => spawn::spawn,
+        /// Replace an agent's session in place; its name, rooms and mail carry over
+        Respawn(spawn::Respawn) => spawn::respawn,
+        /// End an agent's client; its name and mail are kept
+        Stop(spawn::Stop) => spawn::stop,
+        /// Have the daemon keep an agent going through crashes and usage limits
+        Supervise(supervise::Args) => supervise::run,
+        /// Stand by in a team, and start a headless run for each message
+        Teammate(teammate::Args) => teammate::teammate,
+        /// Have mail to an ended session start a run that resumes it
+        Wake(teammate::Wake) => teammate::wake,
+        /// List the headless runs, show one's log, or cancel one
+        Runs(runs::Args) => runs::run,
+        /// Run by spawn and respawn, in the pane or detached
+        #[command(hide = true)]
+        Launch(spawn::Launch) => spawn::launch,
+    }
+    "Terminals" {
+        /// Go to an agent's tmux pane or iTerm2 session
+        Attach(terminal::Attach) => terminal::attach,
+        /// Print what an agent's terminal shows
+        Screen(terminal::Screen) => terminal::screen,
+        /// Put text in an agent's input box, without submitting it
+        Type(terminal::Type) => terminal::type_text,
+        /// Press keys in an agent's terminal
+        Key(terminal::Keys) => terminal::key,
+        /// Start an agent's turn now, by its inbox or API, or else by a guarded typed line
+        Nudge(terminal::Nudge) => terminal::nudge,
+    }
+    "Reach you" {
+        /// Set up, list or test the ways to your phone
+        Notify(notify::Args) => notify::run,
+        /// Push to the human's phone now, whatever their presence
+        Alert(human::Alert) => human::alert,
+        /// Ring the human's phone and talk with them, while they are away
+        Call(call::Args) => call::run,
+        /// Show whether the human is at the keyboard, and how that is known
+        Presence(NoArguments) => human::presence,
+        /// Count as away, whatever the keyboard says
+        Away(human::Away) => human::away,
+        /// End an `away`
+        Back(NoArguments) => human::back,
+    }
+    "Decide" {
+        /// List what waits for your answer, or answer it (not for agents)
+        Answer(human::Answer) => human::answer,
+        /// List the requests that wait for you (not for agents)
+        Approvals(NoArguments) => approvals::list,
+        /// Allow a request (not for agents)
+        Approve(approvals::Args) => approvals::approve,
+        /// Turn a request down (not for agents)
+        Deny(approvals::Args) => approvals::deny,
+        /// End the hold on an agent that used up its wake budget (not for agents)
+        Lift(lift::Args) => lift::run,
+        /// Stop all wakes, schedules and waits; mail is kept
+        Pause(NoArguments) => pause::pause,
+        /// End a pause (not for agents)
+        Resume(NoArguments) => pause::resume,
+    }
+    "Connect" {
+        /// Pair with other machines, whose agents are then NAME@MACHINE
+        Link(link::Args) => link::run,
+        /// Serve hailer's tools to an MCP client, over stdin and stdout
+        Mcp(mcp::Args) => mcp::run,
+        /// Run by a client at each of its events; always exits 0
+        Hook(hook::Args) => hook::run,
+    }
+    "Upkeep" {
+        /// Show each setting, its value and where that came from
+        Config(NoArguments) => config::run,
+        /// Look at, stop, run or install the process that keeps deadlines
+        Daemon(daemon::Args) => daemon::run,
+        /// Print every message as JSON Lines
+        Export(upkeep::Export) => upkeep::export,
+        /// Add a chat log to a room's history; it wakes nobody
+        Import(upkeep::Import) => upkeep::import,
+        /// Copy the store and the settings to a folder, while agents go on
+        Backup(upkeep::Backup) => upkeep::backup,
+        /// Delete old messages, but never unread mail (not for agents)
+        Prune(upkeep::Prune) => upkeep::prune,
+        /// Set a damaged store aside, and go on with what can be saved of it
+        Repair(NoArguments) => upkeep::repair,
+        /// Print a shell's completion script
+        Completions(completions::Args) => completions::run,
+        /// Write the manual pages into a folder
+        Man(man::Args) => man::run,
+    }
 }
 
 #[derive(clap::Args)]
 pub(crate) struct NoArguments;
 
 pub(crate) fn run(arguments: &[OsString]) -> u8 {
+    if let Some(help) = help::asked_for(arguments) {
+        // A reader that has left wants no more.
+        std::io::Write::write_all(&mut anstream::stdout(), help.as_bytes()).ok();
+        return 0;
+    }
     let cli = match Cli::try_parse_from(arguments) {
         Ok(cli) => cli,
         Err(error) => return usage(&error, arguments),

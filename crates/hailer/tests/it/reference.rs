@@ -14,7 +14,7 @@ fn holds(page: &str, text: &str) {
 }
 
 fn section(world: &hailer_testkit::Sealed, command: &clap::Command, path: &[&str]) -> String {
-    let help = world.hailer(path).arg("-h").ok().stdout;
+    let help = world.hailer(path).arg(if path.is_empty() { "help" } else { "-h" }).ok().stdout;
     // The global options are given once, at the top.
     let help =
         if path.is_empty() { &help } else { help.split("\nGlobal options:").next().unwrap() };
@@ -35,6 +35,16 @@ fn the_command_reference_is_current() {
     command.build();
     let head = "# Commands\n\nGenerated from the help by `scripts/write-reference`.\n";
     holds("cli.md", &format!("{head}{}", section(&crate::world(), &command, &[])));
+}
+
+#[test]
+fn the_first_help_names_every_command_on_one_small_screen() {
+    let help = crate::world().hailer(["--help"]).ok().stdout;
+    assert!(help.lines().count() < 24 && help.lines().all(|line| line.len() <= 80), "{help}");
+    for command in hailer::cli::Cli::command().get_subcommands() {
+        let is_named = help.split_whitespace().any(|word| word == command.get_name());
+        assert_eq!(is_named, !command.is_hide_set(), "{}", command.get_name());
+    }
 }
 
 #[test]
