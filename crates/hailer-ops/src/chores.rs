@@ -3,7 +3,7 @@
 use hailer_core::Timestamp;
 use hailer_core::time::between;
 use hailer_host::home::Home;
-use hailer_store::{Job, Timer};
+use hailer_store::{AgentId, Job, Timer};
 
 use crate::{Hailer, Result};
 
@@ -14,6 +14,17 @@ const WOKE: &str = "human/woke";
 pub struct Chore {
     job: Job,
     subject: i64,
+}
+
+impl Chore {
+    /// The slow part of tending an agent: one try at the typed route.
+    pub(crate) fn typing(agent: AgentId) -> Self {
+        Self { job: Job::Tend, subject: agent.0 }
+    }
+
+    pub fn is_typing(self) -> bool {
+        self.job == Job::Tend
+    }
 }
 
 impl Hailer {
@@ -34,6 +45,7 @@ impl Hailer {
 
     pub fn do_chore(&mut self, Chore { job, subject }: Chore) -> Result<()> {
         match job {
+            Job::Tend => self.type_doorbell(AgentId(subject)),
             Job::Climb => self.climb_ladder(),
             Job::Listen => self.listen_to_phone(subject),
             Job::Watchdog => self.check_watchdog(subject),

@@ -65,7 +65,6 @@ pub struct Hailer {
     world: Rc<dyn World>,
     reach: Rc<dyn Reach>,
     chores: Vec<chores::Chore>,
-    due_for_typing: Vec<hailer_store::AgentId>,
     rings: runs::Rings,
     rounds: events::Rounds,
 }
@@ -92,7 +91,6 @@ impl Hailer {
             world,
             reach: Rc::new(Configured),
             chores: Vec::new(),
-            due_for_typing: Vec::new(),
             rings: Default::default(),
             rounds: Default::default(),
         })

@@ -50,7 +50,7 @@ impl Hailer {
         if let Some(WakePlan::AwaitTyping { at, .. }) = plan
             && at <= self.world.now()
         {
-            self.due_for_typing.push(agent);
+            self.chores.push(crate::chores::Chore::typing(agent));
         }
         Ok(())
     }

@@ -15,11 +15,6 @@ use crate::ring::Reserved;
 use crate::{Hailer, Result};
 
 impl Hailer {
-    /// The agents whose turn for [`type_doorbell`](Self::type_doorbell) has come while timers ran.
-    pub fn take_due_for_typing(&mut self) -> Vec<AgentId> {
-        std::mem::take(&mut self.due_for_typing)
-    }
-
     /// Keeps the lines of the daemon and of `nudge` from mixing. `None` if another holds it.
     pub(crate) fn lock_keyboard(&self, agent: AgentId, wait: Duration) -> Result<Option<Lock>> {
         Lock::take(&self.home.mail_dir().join(format!("locks/keyboard-{}", agent.0)), wait)
@@ -36,7 +31,7 @@ impl Hailer {
     }
 
     /// One try at the typed route. The agent's timer then decides what follows.
-    pub fn type_doorbell(&mut self, id: AgentId) -> Result<()> {
+    pub(crate) fn type_doorbell(&mut self, id: AgentId) -> Result<()> {
         let agent = self.store.read()?.agent(id)?;
         let keyboard = self.lock_keyboard(id, Duration::ZERO)?;
         let watched = self.observe(&agent)?;

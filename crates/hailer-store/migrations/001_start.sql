@@ -17,8 +17,7 @@ CREATE TABLE agents (
   registered_at INTEGER NOT NULL, retired_at INTEGER, collected_at INTEGER NOT NULL,
   backlog_told INTEGER NOT NULL DEFAULT 0,
   hold_since INTEGER, hold_until INTEGER, hold_count INTEGER, lifted_wake INTEGER NOT NULL DEFAULT 0,
-    listed TEXT,
-  made_up INTEGER NOT NULL DEFAULT 0, deaf_since INTEGER
+  listed TEXT, made_up INTEGER NOT NULL DEFAULT 0, deaf_since INTEGER
 );
 
 CREATE TABLE sessions (
@@ -59,9 +58,7 @@ CREATE TABLE receipts (
   message INTEGER, agent INTEGER, queued_at INTEGER NOT NULL, deadline INTEGER, rung_at INTEGER,
   delivered_at INTEGER, via TEXT, deliveries INTEGER NOT NULL DEFAULT 0, followed_from INTEGER,
   confirmed_at INTEGER, answered_at INTEGER, withdrawn_at INTEGER, reported_at INTEGER, cause TEXT,
-    link TEXT,
-    told INTEGER,
-  PRIMARY KEY (message, agent)
+  link TEXT, told INTEGER, PRIMARY KEY (message, agent)
 ) WITHOUT ROWID;
 CREATE INDEX unread ON receipts (agent, message) WHERE delivered_at IS NULL AND withdrawn_at IS NULL;
 CREATE INDEX untold ON receipts (link) WHERE link IS NOT NULL AND told !=
@@ -159,8 +156,7 @@ CREATE TABLE subscriptions (
   id TEXT PRIMARY KEY, watcher INTEGER NOT NULL, every INTEGER NOT NULL, agents TEXT, exclude TEXT, events TEXT,
   pattern TEXT, once INTEGER NOT NULL, stalled_after INTEGER, heartbeat INTEGER, digest INTEGER,
   quiet_hours TEXT, zone TEXT, pending INTEGER NOT NULL, ended INTEGER NOT NULL,
-  since INTEGER NOT NULL, cursor INTEGER NOT NULL, vigil TEXT NOT NULL,
-    machine TEXT
+  since INTEGER NOT NULL, cursor INTEGER NOT NULL, vigil TEXT NOT NULL, machine TEXT
 );
 
 -- Events that a subscription has yet to mail. Each has its own line, so it outlives the event log.
@@ -187,11 +183,7 @@ CREATE TABLE grants (agent INTEGER, approval TEXT, PRIMARY KEY (agent, approval)
 -- One row for each linked machine, and one with no pairing for this machine's own name.
 -- sent, received: the numbers of the last notes each way. contact: a hailer_core::link::Contact in JSON.
 CREATE TABLE links (
-    machine TEXT PRIMARY KEY,
-    pairing TEXT,
-    sent INTEGER NOT NULL,
-    received INTEGER NOT NULL,
-    contact TEXT NOT NULL
+  machine TEXT PRIMARY KEY, pairing TEXT, sent INTEGER NOT NULL, received INTEGER NOT NULL, contact TEXT NOT NULL
 ) WITHOUT ROWID;
 -- Notes that the other machine has yet to acknowledge.
 CREATE TABLE outbox (machine TEXT NOT NULL, n INTEGER NOT NULL, at INTEGER NOT NULL, note TEXT NOT NULL);

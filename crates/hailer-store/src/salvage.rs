@@ -203,6 +203,9 @@ impl Tx<'_> {
                 "SELECT agent FROM receipts WHERE delivered_at IS NULL AND agent > 1 UNION SELECT agent FROM tasks",
             ),
             (Job::Pace, "SELECT watcher FROM subscriptions"),
+            (Job::Climb, "SELECT DISTINCT 0 FROM pages WHERE open"),
+            (Job::Watchdog, "SELECT id FROM watchdogs WHERE ended_at IS NULL"),
+            (Job::Supervise, "SELECT agent FROM sessions"),
             (Job::Roster, "SELECT room FROM roster"),
             (Job::Schedule, "SELECT id FROM schedules"),
         ] {

@@ -19,10 +19,15 @@ impl Chores {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    pub fn is_typing(&self) -> bool {
+        self.under_way().keys().any(|chore| chore.is_typing())
+    }
+
     pub fn start_due(&self, hailer: &mut Hailer) {
         for chore in hailer.take_chores() {
             match self.under_way().entry(chore) {
-                Entry::Occupied(mut again) => *again.get_mut() = true,
+                // The agent's timer decides on each try at typing.
+                Entry::Occupied(mut again) => *again.get_mut() = !chore.is_typing(),
                 Entry::Vacant(place) => {
                     let (all, home) = (self.clone(), hailer.home().clone());
                     match std::thread::Builder::new().spawn(move || all.work(&home, chore)) {

@@ -1,8 +1,6 @@
 //! The daemon's loop: sleep until the next timer or a signal, then run what is due.
 
-use std::collections::HashMap;
 use std::rc::Rc;
-use std::thread::{self, JoinHandle};
 
 use hailer_core::time::between;
 use hailer_core::{Refusal, Timestamp};
@@ -65,12 +63,11 @@ fn serve(home: &Home, detached: bool) -> Result<()> {
 /// Returns true when there is no work left, and false when the home is gone.
 fn keep_time(hailer: &mut Hailer, lock: &Lock, leave_when_idle: bool) -> Result<bool> {
     let listener = hailer.home().listen(Topic::Daemon)?;
-    let mut typists = Typists::default();
     let (chores, mut last_round) = (Chores::default(), hailer.now());
     let edition = program::edition();
     while lock.still_counts() && listener.is_in_place() {
         // This is as safe as being killed, which only a line that is half typed would mind.
-        if typists.are_idle() && program::edition().is_some_and(|now| Some(now) != edition) {
+        if !chores.is_typing() && program::edition().is_some_and(|now| Some(now) != edition) {
             hailer.home().log("upgrade", &daemon::become_new(hailer.home(), leave_when_idle));
         }
         hailer.reload_config();
@@ -80,7 +77,6 @@ fn keep_time(hailer: &mut Hailer, lock: &Lock, leave_when_idle: bool) -> Result<
             Err(fault) if fault.code == "store_locked" => Some(hailer.now()),
             Err(fault) => return Err(fault),
         };
-        typists.start_due(hailer);
         chores.start_due(hailer);
         crate::link::keep(hailer);
         let safety_net = hailer.config().daemon_safety_net;
@@ -96,34 +92,4 @@ fn make_round(hailer: &mut Hailer, awake_at: &mut Timestamp) -> Result<Option<Ti
     hailer.keep_rounds()?;
     let next = hailer.run_due()?;
     hailer.allow_for_sleep(awake_at).map(|()| next)
-}
-
-/// A thread for each agent that is being typed at, so that its pauses hold up no timer.
-#[derive(Default)]
-struct Typists(HashMap<i64, JoinHandle<()>>);
-
-impl Typists {
-    fn are_idle(&self) -> bool {
-        self.0.values().all(JoinHandle::is_finished)
-    }
-
-    fn start_due(&mut self, hailer: &mut Hailer) {
-        self.0.retain(|_, thread| !thread.is_finished());
-        for agent in hailer.take_due_for_typing() {
-            if self.0.contains_key(&agent.0) {
-                continue;
-            }
-            let (home, config) = (hailer.home().clone(), hailer.config().clone());
-            let started = thread::Builder::new().spawn(move || {
-                let opened = Hailer::open(home.clone(), config, Rc::new(Machine));
-                if let Err(fault) = opened.and_then(|mut hailer| hailer.type_doorbell(agent)) {
-                    home.log("typing", &fault);
-                }
-            });
-            match started {
-                Ok(thread) => self.0.extend([(agent.0, thread)]),
-                Err(error) => hailer.home().log("typing", &error),
-            }
-        }
-    }
 }

@@ -41,7 +41,8 @@ pub fn asked_for(arguments: &[OsString]) -> Option<String> {
     if described {
         text += &format!("\n{BOLD}For every command{BOLD:#}\n");
         for option in cli.get_arguments() {
-            text += &line(&format!("--{}", option.get_long().unwrap_or_default()), option.get_help());
+            text +=
+                &line(&format!("--{}", option.get_long().unwrap_or_default()), option.get_help());
         }
         text += &format!("\n{}\n", cli.get_after_help()?);
     } else {
