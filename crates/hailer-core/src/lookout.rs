@@ -262,7 +262,7 @@ impl Lookout {
             || (unsure && phase == Some(Phase::AtDialog))
             || (self.asking.is_some() && state != State::Idle && !state.is_gone());
         let working = unsure && matches!(phase, Some(Phase::Prompted | Phase::Working));
-        let signs = [facts.stamp.map(|stamp| stamp.at), facts.written_at, facts.bound_at];
+        let signs = [facts.stamp.map(|stamp| stamp.at), facts.written_at, facts.begun_at()];
         Activity {
             in_turn: state == State::Busy || working || waiting,
             tasks: if state.is_gone() { 0 } else { self.tasks.len() },
@@ -306,7 +306,7 @@ impl Lookout {
         if activity.runs() || status.state.is_gone() {
             self.idle_since = None;
         } else if status.state == State::Idle {
-            let last_turn = facts.stamp.map(|stamp| stamp.at).max(facts.bound_at);
+            let last_turn = facts.stamp.map(|stamp| stamp.at).max(facts.begun_at());
             let first_seen = || activity.alive_at.min(now);
             let since = Some(self.idle_since.unwrap_or_else(first_seen));
             self.idle_since = since.max(last_turn).max(facts.awake_since);
@@ -346,9 +346,17 @@ impl Lookout {
         ] {
             logged.extend(self.hold(kind, holds.then(|| detail.clone().unwrap_or_default()), now));
         }
-        // A script's name has never been online.
-        logged.retain(|_| !self.session.is_empty());
+        // A script's name has never been online. A teammate's has, though it has no session either.
+        logged.retain(|_| !self.session.is_empty() || *source != Source::Registry);
         logged
+    }
+}
+
+impl Facts<'_> {
+    /// When its session began or, for an agent that runs hold, when the latest began or ended.
+    fn begun_at(&self) -> Option<Timestamp> {
+        let by_runs = matches!(self.status.source, Source::Heartbeat | Source::Run);
+        self.bound_at.max(self.status.since.filter(|_| by_runs))
     }
 }
 

@@ -40,9 +40,20 @@ pub struct Unregistered {
     pub unread: usize,
 }
 
-pub(crate) fn reserved(name: &AgentName) -> Refusal {
-    Refusal::new("reserved_name", format!("the name '{name}' is reserved"))
-        .hint("pick a short name for the role, such as 'api' or 'reviewer'")
+/// Refuses a name that nothing on this machine may hold.
+pub(crate) fn require_claimable(name: &AgentName) -> Result<()> {
+    if name.is_remote() {
+        return Err(Refusal::new(
+            "bad_name",
+            format!("'{name}' names an agent on another machine"),
+        )
+        .hint("use a plain name; linked machines add this one's by themselves"));
+    }
+    if name.is_reserved() {
+        return Err(Refusal::new("reserved_name", format!("the name '{name}' is reserved"))
+            .hint("pick a short name for the role, such as 'api' or 'reviewer'"));
+    }
+    Ok(())
 }
 
 impl Hailer {
@@ -54,16 +65,7 @@ impl Hailer {
         folder: &Path,
         takeover: bool,
     ) -> Result<Registered> {
-        if name.is_remote() {
-            return Err(Refusal::new(
-                "bad_name",
-                format!("'{name}' names an agent on another machine"),
-            )
-            .hint("register a plain name; linked machines add this one's by themselves"));
-        }
-        if name.is_reserved() {
-            return Err(reserved(name));
-        }
+        require_claimable(name)?;
         // Judging the holder takes I/O, so it is done outside the write lock and checked inside it.
         let (mut registered, released) = loop {
             let known = self.store.read()?.agent_named(name)?;

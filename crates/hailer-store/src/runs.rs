@@ -32,6 +32,13 @@ pub struct Run {
     pub cancelled_by: Option<AgentName>,
 }
 
+impl Run {
+    /// The place in its chain of a message that it sends.
+    pub fn cue(&self, is_result: bool) -> Cue {
+        Cue { run: Some(self.id.clone()), depth: self.depth, is_result, continues: None }
+    }
+}
+
 const SELECT: &str =
     "SELECT id, agent, mail, answers, parent, depth, client, session, resumed, state,
     started_at, ended_at, detail, cancelled_by FROM runs";
@@ -160,14 +167,9 @@ impl Tx<'_> {
     }
 
     /// Records the run that sent a message, and what its recipient was picked for.
-    pub fn trace(
-        &self,
-        seq: i64,
-        run: Option<&Run>,
-        is_result: bool,
-        wanted: Option<&Profile>,
-    ) -> Result<()> {
-        let (id, depth) = (run.map(|run| run.id.as_str()), run.map_or(0, |run| run.depth));
+    pub fn trace(&self, seq: i64, cue: &Cue, wanted: Option<&Profile>) -> Result<()> {
+        let (id, depth, is_result) =
+            (cue.run.as_ref().map(RunId::as_str), cue.depth, cue.is_result);
         let wanted = wanted.map(|wanted| json!(wanted).to_string());
         self.run(
             "REPLACE INTO run_mail VALUES (?, ?, ?, ?, ?)",

@@ -58,6 +58,7 @@ impl Hailer {
         let (binding, status) = (seen.binding.as_ref(), &seen.observed.status);
         let mut lookout = stored.clone().of(binding);
         let News { told, cursor, written_at } = news(&*self.world, binding, &lookout);
+        let written_at = written_at.max(self.last_output(agent.id, status)?);
         let now = self.world.now();
         lookout.cursor = cursor.or(lookout.cursor);
         let mut logged: Logged = told.into_iter().flat_map(|it| lookout.tell(it, now)).collect();

@@ -133,6 +133,13 @@ impl Work<'_> {
             self.take_answer(parent, &sender, mail.kind)?;
         }
         let names: Vec<_> = recipients.iter().map(|(agent, _)| agent.name.clone()).collect();
+        self.trace_received(seq, mail.run.0, mail.run.1)?;
+        if mail.post && known.is_none() && mail.reply_to.is_none() && !from.is_hailer() {
+            let named: Vec<_> = recipients.iter().map(|(agent, _)| agent.id).collect();
+            for teammate in self.teammates_for(&room, &named)? {
+                self.address(seq, teammate.id, Some(self.config.mail_deadline))?;
+            }
+        }
         for (agent, within) in recipients {
             if known.as_ref().is_some_and(|known| known.to.contains(&agent.name)) {
                 continue;

@@ -38,6 +38,7 @@ impl Mail {
             reply_to: message.reply_to.clone(),
             caused_by: message.caused_by.clone(),
             text: message.text.clone(),
+            run: (0, false),
         }
     }
 }
@@ -75,6 +76,7 @@ impl Work<'_> {
     pub(crate) fn ship(&self) -> Result<()> {
         for (seq, recipients) in self.leaving.take() {
             let message = self.message(seq)?;
+            let run = self.cue(seq).map(|cue| (cue.depth, cue.is_result))?;
             let sharing =
                 self.sharing(rooms::existing(self, &message.room)?.id)?.unwrap_or_default();
             let reaches = if spreads(&message) { self.in_reach(&sharing)? } else { Vec::new() };
@@ -91,7 +93,7 @@ impl Work<'_> {
                 let (post, reaches) = (message.post && reaches.contains(&machine), reaches.clone());
                 self.note(
                     &machine,
-                    &Note::Mail(Mail { to, room, post, reaches, ..Mail::of(&message) }),
+                    &Note::Mail(Mail { to, room, post, reaches, run, ..Mail::of(&message) }),
                 )?;
             }
         }

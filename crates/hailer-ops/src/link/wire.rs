@@ -53,6 +53,9 @@ pub(crate) struct Mail {
     pub reply_to: Option<MessageId>,
     pub caused_by: Option<MessageId>,
     pub text: String,
+    /// The depth of the run that sent it, or 0, and whether it is that run's result.
+    #[serde(default)]
+    pub run: (u32, bool),
 }
 
 /// A receipt with no times, which would be by the wrong clock.

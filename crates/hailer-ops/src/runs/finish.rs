@@ -150,7 +150,7 @@ impl Work<'_> {
             reply_to: Some(&asked.id),
             caused_by: None,
         })?;
-        self.trace(reply.seq, Some(run), true, None)?;
+        self.trace(reply.seq, &run.cue(true), None)?;
         self.close_task(seq, agent.id)?;
         if is_done {
             self.mark_answered(seq, agent.id, self.now)?;

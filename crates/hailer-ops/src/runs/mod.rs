@@ -9,6 +9,7 @@ mod keep;
 mod pick;
 mod route;
 mod standing;
+mod stop;
 mod teammate;
 mod view;
 mod wake;

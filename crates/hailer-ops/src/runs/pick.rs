@@ -1,6 +1,7 @@
 //! Addressing by team, role and capability, and the place of what a run sends in its chain.
 
 use hailer_core::role::Profile;
+use hailer_core::run::Cue;
 use hailer_core::text::list;
 use hailer_core::{AgentName, Message, Refusal};
 use hailer_host::identity::Caller;
@@ -146,8 +147,17 @@ impl Work<'_> {
         }
         let is_result =
             run.as_ref().zip(parent).is_some_and(|(run, it)| run.answers.contains(&it.seq));
-        self.trace(message.seq, run.as_ref(), is_result, wanted)?;
+        self.trace(message.seq, &run.map(|run| run.cue(is_result)).unwrap_or_default(), wanted)?;
         self.forget_old_traces(message.seq)
+    }
+
+    /// Records the place in its chain of a message from another machine, so that a chain ends across links too.
+    pub(crate) fn trace_received(&self, seq: i64, depth: u32, is_result: bool) -> Result<()> {
+        if depth == 0 {
+            return Ok(());
+        }
+        self.trace(seq, &Cue { depth, is_result, ..Cue::default() }, None)?;
+        self.forget_old_traces(seq)
     }
 
     pub(super) fn forget_old_traces(&self, newest: i64) -> Result<()> {

@@ -110,6 +110,7 @@ impl Hailer {
                 Some(status) => seen.observed.status = status,
                 None => {
                     let since = latest.into_iter().flatten().find_map(|run| run.ended_at);
+                    let since = since.max(Some(agent.collected_at));
                     let idle = Status::new(State::Idle, Source::Heartbeat, since);
                     seen.observed = by_run(busy.unwrap_or(idle));
                     seen.runner = Some(Runner {
@@ -146,6 +147,22 @@ impl Hailer {
             None => {}
         }
         Ok(seen)
+    }
+
+    /// When a run of the agent's last printed anything, which is its sign of life.
+    pub(crate) fn last_output(
+        &mut self,
+        agent: AgentId,
+        status: &Status,
+    ) -> Result<Option<Timestamp>> {
+        if status.source != Source::Run {
+            return Ok(None);
+        }
+        let written = |run: &hailer_store::Run| {
+            self.home.run_log(&run.id).metadata().ok()?.modified().ok()?.try_into().ok()
+        };
+        let runs = self.store.read()?.open_runs(Some(agent))?;
+        Ok(runs.iter().filter_map(written).max())
     }
 
     /// True if a session that counts as gone may yet be at work, or be about to go on under a new id.

@@ -18,6 +18,7 @@ use serde::Serialize;
 use super::standing::{absence, standby_tag};
 use super::{Choice, Rings, RunFilter, RunView};
 use crate::identity::named;
+use crate::register::require_claimable;
 use crate::work::Work;
 use crate::{Hailer, Result, rooms};
 
@@ -72,8 +73,10 @@ impl Hailer {
                 .hint("give --max-runs 1 or more"));
         }
         let known = match &enlist.name {
-            Some(name) if name.is_reserved() => return Err(crate::register::reserved(name)),
-            Some(name) => self.store.read()?.agent_named(name)?,
+            Some(name) => {
+                require_claimable(name)?;
+                self.store.read()?.agent_named(name)?
+            }
             None => None,
         };
         let seen = known.map(|agent| self.observe(&agent)).transpose()?;

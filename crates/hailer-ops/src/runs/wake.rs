@@ -16,6 +16,7 @@ use hailer_store::Agent;
 use serde::Serialize;
 
 use crate::identity::named;
+use crate::register::require_claimable;
 use crate::work::Work;
 use crate::{Hailer, Result};
 
@@ -66,7 +67,7 @@ impl Hailer {
         starter: &Starter,
         choice: &Choice,
     ) -> Result<(Means, Vec<String>)> {
-        self.refuse_sandbox()?;
+        self.refuse_in_sandbox()?;
         let folder = caller.cwd.join(choice.folder.as_deref().unwrap_or(".".as_ref()));
         let folder = folder.canonicalize().ok().filter(|it| it.is_dir()).ok_or_else(|| {
             Refusal::new("no_folder", format!("there is no folder {}", folder.display()))
@@ -94,14 +95,6 @@ impl Hailer {
         Ok((Means { method, folder: folder.into(), env }, withheld))
     }
 
-    fn refuse_sandbox(&self) -> Result<()> {
-        if !self.world.in_sandbox() {
-            return Ok(());
-        }
-        Err(Refusal::new("in_sandbox", "runs cannot be set up from inside a sandbox")
-            .hint("ask your user to run this"))
-    }
-
     /// Has directed mail start a run whenever nothing holds the name. With a `choice`, the name may be new.
     pub fn wake_on(
         &mut self,
@@ -109,10 +102,8 @@ impl Hailer {
         name: &AgentName,
         choice: &Choice,
     ) -> Result<Waking> {
-        self.refuse_sandbox()?;
-        if name.is_reserved() {
-            return Err(crate::register::reserved(name));
-        }
+        self.refuse_in_sandbox()?;
+        require_claimable(name)?;
         let (starter, chosen) = (self.starter(caller)?, *choice != Choice::default());
         starter.origin(&self.config, self.world.now())?;
         let tx = self.store.read()?;
@@ -169,7 +160,8 @@ impl Hailer {
 
     /// Has mail to the name wait, whatever the config says.
     pub fn wake_off(&mut self, name: &AgentName) -> Result<Waking> {
-        self.refuse_sandbox()?;
+        self.refuse_in_sandbox()?;
+        require_claimable(name)?;
         self.write(|work| {
             let (agent, known) = (named(work, name)?, work.home.worker(name).unwrap_or_default());
             // A teammate still needs its means, but not their environment.

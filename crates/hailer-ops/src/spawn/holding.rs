@@ -98,6 +98,13 @@ impl Hailer {
             return Err(Refusal::new("no_session", format!("no session holds the name '{name}'"))
                 .hint(anew));
         };
+        if status.source == hailer_core::status::Source::Run {
+            return Err(Refusal::new(
+                "in_run",
+                format!("{name} is {status}, which has its conversation"),
+            )
+            .hint("wait for it, or end it with `hailer runs cancel ID`"));
+        }
         let unseen = || Refusal::new("no_shell", "hailer never saw how it was started");
         let noted = self.home.recipe(name).filter(|recipe| recipe.session == session.key);
         // A job that was later resumed in a terminal still has its record.

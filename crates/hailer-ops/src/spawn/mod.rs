@@ -35,7 +35,7 @@ pub type Progress<'a> = &'a mut dyn FnMut(&str);
 const LOCK_WAIT: Duration = Duration::from_millis(200);
 
 impl Hailer {
-    fn refuse_in_sandbox(&self) -> Result<()> {
+    pub(crate) fn refuse_in_sandbox(&self) -> Result<()> {
         if !self.world.in_sandbox() {
             return Ok(());
         }

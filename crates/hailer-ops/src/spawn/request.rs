@@ -198,6 +198,8 @@ pub struct Stopped {
     /// The caller is the agent itself, so it happens once the turn has ended.
     pub scheduled: bool,
     pub closed_pane: bool,
+    /// A standby teammate held the name.
+    pub teammate_left: bool,
     pub worktree: Option<Worktree>,
     /// Why its worktree is still there.
     pub worktree_kept: Option<String>,
@@ -213,6 +215,7 @@ impl fmt::Display for Stopped {
             _ if self.scheduled => {
                 return write!(f, "{name} is stopped once this turn ends. End it now.");
             }
+            _ if self.teammate_left => write!(f, "{name} has left, and its name is free."),
             Some(pid) => write!(f, "Stopped {name} (pid {pid}){pane}."),
             None => write!(f, "{name} was not running{pane}."),
         }?;

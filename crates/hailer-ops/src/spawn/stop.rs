@@ -1,6 +1,7 @@
 //! `stop`: ends an agent's client. Its name, rooms and mail stay.
 
 use hailer_core::session::Session;
+use hailer_core::status::Source;
 use hailer_core::{AgentName, Refusal};
 use hailer_host::identity::Caller;
 use hailer_host::launch::{Recipe, Worktree, send_errand};
@@ -19,6 +20,7 @@ impl Stopped {
             pid: None,
             scheduled: false,
             closed_pane: false,
+            teammate_left: false,
             worktree: None,
             worktree_kept: None,
             unread: 0,
@@ -46,8 +48,12 @@ impl Hailer {
         }
         drop(tx);
         let _lock = self.lock_name(name, LOCK_WAIT).map_err(untouched)?;
+        let work = self.end_work(caller, name, request.force_busy)?;
         if !self.is_own_session(caller, name)? {
-            return self.stop_now(request, &by);
+            let mut stopped = self.stop_now(request, &by)?;
+            stopped.teammate_left = work.teammate_left;
+            stopped.warnings.extend(work.warnings);
+            return Ok(stopped);
         }
         let process = self.prove_holding(name).map_err(untouched)?.process();
         let request = Stop { force_busy: true, ..request.clone() };
@@ -62,7 +68,12 @@ impl Hailer {
         if let Some(agent) = known {
             let seen = self.observe(&agent)?;
             let holding = match self.prove_holding(name) {
-                Err(_) if seen.observed.status.state.is_gone() => None,
+                Err(_)
+                    if seen.observed.status.state.is_gone()
+                        || seen.observed.status.source == Source::Run =>
+                {
+                    None
+                }
                 held => Some(held.map_err(untouched)?),
             };
             let rests = holding.as_ref().map(|it| it.require_at_rest(&self.config));

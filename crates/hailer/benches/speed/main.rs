@@ -16,6 +16,7 @@ mod link_rig;
 mod measure;
 mod processes;
 mod ring;
+mod runs;
 #[path = "../../tests/it/subscribe_rig.rs"]
 mod subscribe_rig;
 mod wait;
@@ -33,6 +34,7 @@ const PARTS: &[(&str, fn())] = &[
     ("ring", ring::run),
     ("link", link::run),
     ("call", call::run),
+    ("runs", runs::run),
     ("events", events::run),
     ("web", web::run),
     ("wait", wait::run),

@@ -15,7 +15,7 @@ use super::context::{Context, parse, warn};
 use super::runs;
 use crate::interrupt;
 
-/// How a name is run.
+// A doc comment on this or the next would take the place of the command's own in its help.
 #[derive(clap::Args)]
 pub struct How {
     /// claude, codex or opencode [default: the one that you are in, else spawn.client]
@@ -39,7 +39,6 @@ impl How {
     }
 }
 
-/// What senders can pick an agent by.
 #[derive(clap::Args)]
 pub struct Labels {
     /// What it is for, for `send --role`

@@ -30,6 +30,7 @@ mod link_mail;
 mod link_pairing;
 mod link_rig;
 mod link_rooms;
+mod link_runs;
 mod link_spawn;
 mod link_watching;
 mod mcp;

@@ -164,8 +164,13 @@ fn a_teammate_that_leaves_dies_or_goes_stale_frees_its_name_and_is_picked_no_mor
         let last = who.stdout().lines().last().and_then(|line| serde_json::from_str(line).ok());
         last.is_some_and(|last: Value| last["agents"][1]["status"]["state"] == "idle")
     });
+    assert!(
+        !said(world.hailer(["events"])).contains("idle"),
+        "a new teammate has not long been idle"
+    );
     assert!(who.stdout().contains("stale"));
-    world.hailer(["unregister", "w"]).ok();
+    assert!(said(world.hailer(["stop", "w"])).starts_with("w has left"));
+    assert!(refused(&["--team", "eng"]).contains("has left"));
 }
 
 #[test]
@@ -292,6 +297,7 @@ fn bad_input_is_refused_before_anything_is_created() {
         (&["teammate", "eng", "--cmd", "cat", "--name", "api"], "name_taken"),
         (&["teammate", "eng", "--cmd", "cat", "--name", "human"], "reserved_name"),
         (&["teammate", "eng", "--cmd", "cat", "--role", "two words"], "bad_name"),
+        (&["teammate", "eng", "--cmd", "cat", "--name", "w@box"], "bad_name"),
         (&["wake", "nobody"], "unknown_agent"),
         (&["wake", "lead"], "no_means"),
         (&["wake", "new", "--client", "codex"], "no_client"),

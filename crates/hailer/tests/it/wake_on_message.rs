@@ -129,6 +129,26 @@ fn a_run_gets_no_wider_permissions_than_its_starter() {
 }
 
 #[test]
+fn a_run_holds_its_name_against_respawn_and_stop_unless_that_is_forced() {
+    let world = world_with_claude("");
+    let api = StandIn::named(&world, "api");
+    world.hailer(["wake", "api", "--client", "claude"]).ok();
+    api.kill();
+    lead_sends(&world, &["$ sleep 600", "--to", "api"]);
+    wait_for_runs(&world, &["running"]);
+    let mut lead = Client::named(&world, "lead");
+    assert!(lead.refused("spawn_agent", json!({"name": "api"})).contains("name_taken"));
+    assert!(
+        lead.refused("respawn_agent", json!({"name": "api", "force_busy": true}))
+            .contains("in_run")
+    );
+    assert!(lead.refused("stop_agent", json!({"name": "api"})).contains("is at work in run"));
+    let stopped = lead.call("stop_agent", json!({"name": "api", "force_busy": true}));
+    assert!(stopped.contains("hailer wake api --off"), "{stopped}");
+    assert!(replies(&world, 1)[0].contains("cancelled by lead"));
+}
+
+#[test]
 fn a_clean_up_keeps_the_mail_of_a_finished_worker_and_tells_its_senders() {
     let world = world("");
     world.hailer(["wake", "job", "--cmd", "cat"]).env("A_KEY", "made-up-secret").ok();

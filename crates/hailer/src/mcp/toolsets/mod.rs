@@ -1,5 +1,6 @@
 //! The toolsets that `--tools` picks from. Each is a module with a `TOOLSET`.
 
+mod agents;
 mod chat;
 mod human;
 mod phone;
@@ -18,6 +19,7 @@ const TOOLSETS: &[&Toolset] = &[
     &chat::TOOLSET,
     &team_chat::TOOLSET,
     &runs::TOOLSET,
+    &agents::TOOLSET,
     &watch::TOOLSET,
     &human::TOOLSET,
     &phone::TOOLSET,
