@@ -138,6 +138,8 @@ fn with_credentials(
 pub async fn connect(broker: &Broker, options: ConnectOptions) -> Result<Client, String> {
     let mut options =
         options.name("hailer").connection_timeout(PATIENCE).request_timeout(Some(PATIENCE));
+    // For any other TLS the client takes the process's provider, and panics if there is none. One may be set already.
+    pin::provider().install_default().ok();
     if let Some(pin) = &broker.pin {
         let tls = pin::config(pin).map_err(|error| error.to_string())?;
         options = options.require_tls(true).tls_client_config(tls).ignore_discovered_servers();

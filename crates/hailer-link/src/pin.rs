@@ -14,9 +14,13 @@ pub fn of(certificate: &[u8]) -> String {
     crate::encode(&Sha256::digest(certificate))
 }
 
+#[allow(deprecated, reason = "ring is the provider that async-nats is built with")]
+pub fn provider() -> crypto::CryptoProvider {
+    crypto::ring::default_provider()
+}
+
 pub fn config(pin: &str) -> Result<ClientConfig, Error> {
-    #[allow(deprecated, reason = "ring is the provider that async-nats is built with")]
-    let provider = Arc::new(crypto::ring::default_provider());
+    let provider = Arc::new(provider());
     let pinned = Pinned(pin.to_owned(), provider.signature_verification_algorithms);
     let builder =
         ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;

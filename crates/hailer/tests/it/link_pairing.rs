@@ -132,13 +132,22 @@ fn a_server_of_ones_own_works_by_url_and_credentials_file() {
         "--pass",
         "made-up",
     ]);
+    let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    let (ca, key) = (
+        one.write("ca.pem", made.cert.pem()),
+        one.write("key.pem", made.signing_key.serialize_pem()),
+    );
+    let server = server.arg("--tls").arg("--tlscert").arg(&ca).arg("--tlskey").arg(key);
     let server = server.arg("-sd").arg(one.folder("nats")).spawn();
     server.wait_for("Server is ready");
-    let (url, creds) = (format!("nats://127.0.0.1:{port}"), one.write("creds", "me:made-up\n"));
-    let meet = || one.hailer(["link", "broker", &url, "--name", "one"]);
+    let (url, creds) = (format!("tls://127.0.0.1:{port}"), one.write("creds", "me:made-up\n"));
+    let untrusting = || one.hailer(["link", "broker", &url, "--name", "one"]);
+    refused(untrusting(), "certificate");
+    let meet = || untrusting().arg("--ca").arg(&ca);
     refused(meet(), "authorization");
     meet().arg("--creds").arg(&creds).ok();
-    let join = say(&other, "link join - --name two").stdin(code(bare(&one), "prompt"));
+    let join =
+        say(&other, "link join - --name two --ca").arg(&ca).stdin(code(bare(&one), "prompt"));
     refused(join.clone(), "--creds");
     join.arg("--creds").arg(&creds).ok();
     script_name(&one, "lead");
