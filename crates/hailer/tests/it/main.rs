@@ -46,6 +46,7 @@ mod opencode_faults;
 mod pairs;
 mod phone;
 mod presence;
+mod recipes;
 mod reference;
 mod respawn;
 mod roster;
