@@ -189,7 +189,7 @@ CREATE TABLE links (
 CREATE TABLE outbox (machine TEXT NOT NULL, n INTEGER NOT NULL, at INTEGER NOT NULL, note TEXT NOT NULL);
 CREATE INDEX outbox_order ON outbox (machine, n);
 -- What a command is asking of another machine. text is NULL once that is sent.
-CREATE TABLE calls (id INTEGER PRIMARY KEY, machine TEXT NOT NULL, at INTEGER NOT NULL, text TEXT, answer TEXT);
+CREATE TABLE requests (id INTEGER PRIMARY KEY, machine TEXT NOT NULL, at INTEGER NOT NULL, text TEXT, answer TEXT);
 
 CREATE TABLE timers (
   job TEXT, subject INTEGER, due_at INTEGER NOT NULL, set_at INTEGER NOT NULL, PRIMARY KEY (job, subject)

@@ -125,14 +125,14 @@ impl Tx<'_> {
         now: Timestamp,
     ) -> Result<()> {
         // What a command that was killed has left behind.
-        self.run("DELETE FROM calls WHERE abs(at - ?) > 3600000000", [micros(now)])?;
-        let sql = "INSERT INTO calls VALUES (?, ?, ?, ?, NULL)";
+        self.run("DELETE FROM requests WHERE abs(at - ?) > 3600000000", [micros(now)])?;
+        let sql = "INSERT INTO requests VALUES (?, ?, ?, ?, NULL)";
         self.run(sql, (id, machine.as_str(), micros(now), text)).map(drop)
     }
 
     /// The machines for which a call that was made since then waits to be sent.
     pub fn called_machines(&self, since: Timestamp) -> Result<Vec<MachineName>> {
-        let sql = "SELECT DISTINCT machine FROM calls WHERE text IS NOT NULL AND at >= ?";
+        let sql = "SELECT DISTINCT machine FROM requests WHERE text IS NOT NULL AND at >= ?";
         self.all(sql, [micros(since)], |row| row.word())
     }
 
@@ -144,23 +144,23 @@ impl Tx<'_> {
     ) -> Result<Vec<(i64, String)>> {
         let unsent = "WHERE text IS NOT NULL AND machine = ? AND at >= ?";
         let which = (machine.as_str(), micros(since));
-        let sql = format!("SELECT id, text FROM calls {unsent} ORDER BY at");
+        let sql = format!("SELECT id, text FROM requests {unsent} ORDER BY at");
         let calls = self.all(&sql, which, |row| Ok((row.get()?, row.get()?)))?;
-        self.run(&format!("UPDATE calls SET text = NULL {unsent}"), which).map(|_| calls)
+        self.run(&format!("UPDATE requests SET text = NULL {unsent}"), which).map(|_| calls)
     }
 
     pub fn answer_call(&self, id: i64, machine: &MachineName, answer: &str) -> Result<()> {
-        let sql = "UPDATE calls SET answer = ? WHERE id = ? AND machine = ?";
+        let sql = "UPDATE requests SET answer = ? WHERE id = ? AND machine = ?";
         self.run(sql, (answer, id, machine.as_str())).map(drop)
     }
 
     /// Whether the call has been sent, and its answer.
     pub fn call_state(&self, id: i64) -> Result<(bool, Option<String>)> {
-        let sql = "SELECT text IS NULL, answer FROM calls WHERE id = ?";
+        let sql = "SELECT text IS NULL, answer FROM requests WHERE id = ?";
         Ok(self.first(sql, [id], |row| Ok((row.get()?, row.get()?)))?.unwrap_or_default())
     }
 
     pub fn remove_call(&self, id: i64) -> Result<()> {
-        self.run("DELETE FROM calls WHERE id = ?", [id]).map(drop)
+        self.run("DELETE FROM requests WHERE id = ?", [id]).map(drop)
     }
 }

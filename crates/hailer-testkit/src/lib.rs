@@ -23,6 +23,7 @@
 
 mod browser;
 mod claude;
+mod clock;
 mod codex;
 mod dummy;
 mod endpoint;
@@ -44,6 +45,7 @@ mod xvfb;
 
 pub use browser::Browser;
 pub use claude::{Claude, Headless, Status, Tui};
+pub use clock::Clock;
 pub use codex::{Codex, CodexTui};
 pub use dummy::puppet::{Puppet, Puppets, kill};
 pub use dummy::{Dummy, Iterm};

@@ -8,11 +8,7 @@ use std::time::Duration;
 use hailer_core::link::wire::{Content, Packet};
 use hailer_core::link::{Broker, Level, Pairing};
 use hailer_core::message::Receipt;
-use hailer_core::session::{Session, TurnRecord};
-use hailer_core::status::Liveness;
-use hailer_core::wake::{Offer, Route};
 use hailer_core::{Body, Config, Kind, MachineName, MessageId, Timestamp};
-use hailer_host::adapter::{Report, Target};
 use hailer_host::home::Home;
 use hailer_host::identity::Caller;
 use hailer_host::world::World;
@@ -20,55 +16,12 @@ use hailer_ops::Hailer;
 use hailer_ops::deliver::ReadOptions;
 use hailer_ops::link::Exchanges;
 use hailer_ops::send::Draft;
+use hailer_testkit::Clock;
 use tempfile::TempDir;
 
 const NAMES: [&str; 3] = ["a", "b", "c"];
 const BROKER: &str = "nats://made-up";
 const SECOND: Duration = Duration::from_secs(1);
-
-struct Clock(Cell<Timestamp>, RefCell<fastrand::Rng>);
-
-impl World for Clock {
-    fn now(&self) -> Timestamp {
-        self.0.get()
-    }
-
-    fn random(&self) -> u64 {
-        self.1.borrow_mut().u64(..)
-    }
-
-    fn in_sandbox(&self) -> bool {
-        false
-    }
-
-    fn liveness(&self, _: &Session) -> Liveness {
-        Liveness::Unseen
-    }
-
-    fn report(&self, _: &Session) -> Report {
-        Report::default()
-    }
-
-    fn routes(&self, _: Target) -> Vec<Offer> {
-        Vec::new()
-    }
-
-    fn ring(&self, _: Target, _: Route, _: &str) -> Result<(), String> {
-        Err("there are no sessions".into())
-    }
-
-    fn record_end(&self, _: &Session) -> u64 {
-        0
-    }
-
-    fn turn_record(&self, _: &Session, _: u64, _: &MessageId) -> TurnRecord {
-        TurnRecord::Silent
-    }
-
-    fn start_daemon(&self, _: &Home) -> Result<(), String> {
-        Err("the simulation is the daemon".into())
-    }
-}
 
 struct Machine {
     hailer: Hailer,

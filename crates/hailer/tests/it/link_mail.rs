@@ -113,7 +113,7 @@ fn the_machine_that_is_asked_enforces_its_level() {
     let now = jiff::Timestamp::now().as_microsecond();
     let keys = r#"{"by":"script","ask":{"type":["api","forged"]}}"#;
     let forge = format!(
-        "BEGIN IMMEDIATE; INSERT INTO calls VALUES (7, 'box', {now}, '{keys}', NULL);
+        "BEGIN IMMEDIATE; INSERT INTO requests VALUES (7, 'box', {now}, '{keys}', NULL);
          UPDATE links SET sent = sent + 1 WHERE machine = 'box';
          INSERT INTO outbox SELECT machine, sent, {now}, '{forged}' FROM links WHERE machine = 'box'; COMMIT"
     );

@@ -1,15 +1,10 @@
 //! The real operations and store on a clock that the caller moves. The agents are names with no sessions.
 
-use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
 use hailer_core::event::EventKind;
-use hailer_core::session::{Session, TurnRecord};
-use hailer_core::status::Liveness;
-use hailer_core::wake::{Offer, Route};
-use hailer_core::{Config, MessageId, Timestamp};
-use hailer_host::adapter::{Report, Target};
+use hailer_core::{Config, Timestamp};
 use hailer_host::home::Home;
 use hailer_host::identity::Caller;
 use hailer_host::world::World;
@@ -17,51 +12,8 @@ use hailer_ops::Hailer;
 use hailer_ops::deliver::ReadOptions;
 use hailer_ops::subscribe::Request;
 use hailer_store::{AgentId, Options, Store};
+use hailer_testkit::Clock;
 use tempfile::TempDir;
-
-struct Clock(Cell<Timestamp>, RefCell<fastrand::Rng>);
-
-impl World for Clock {
-    fn now(&self) -> Timestamp {
-        self.0.get()
-    }
-
-    fn random(&self) -> u64 {
-        self.1.borrow_mut().u64(..)
-    }
-
-    fn in_sandbox(&self) -> bool {
-        false
-    }
-
-    fn liveness(&self, _: &Session) -> Liveness {
-        Liveness::Unseen
-    }
-
-    fn report(&self, _: &Session) -> Report {
-        Report::default()
-    }
-
-    fn routes(&self, _: Target) -> Vec<Offer> {
-        Vec::new()
-    }
-
-    fn ring(&self, _: Target, _: Route, _: &str) -> Result<(), String> {
-        Err("there are no sessions".into())
-    }
-
-    fn record_end(&self, _: &Session) -> u64 {
-        0
-    }
-
-    fn turn_record(&self, _: &Session, _: u64, _: &MessageId) -> TurnRecord {
-        TurnRecord::Silent
-    }
-
-    fn start_daemon(&self, _: &Home) -> Result<(), String> {
-        Err("the rig is the daemon".into())
-    }
-}
 
 /// One mail that a watcher read, the moment that it came.
 pub struct Wake {
