@@ -132,7 +132,10 @@ impl Run {
     /// The same arguments, environment and folder as a plain child of the test, for benchmarks and
     /// for thousands of runs. The caller sets up its streams and ends it.
     pub fn command(&self) -> Command {
-        let mut command = Command::new(&self.argv[0]);
+        // Given a bare name and another PATH, the standard library would fork, which is slow.
+        let linked = self.ground.root.join("bin").join(&self.argv[0]);
+        let mut command =
+            Command::new(if linked.is_file() { linked.as_os_str() } else { &self.argv[0] });
         command.args(&self.argv[1..]).env_clear().envs(&self.env).current_dir(&self.cwd);
         command
     }

@@ -25,6 +25,9 @@ mod web;
 #[path = "../../tests/it/web_client.rs"]
 mod web_client;
 
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
 use hailer_testkit::Sealed;
 
 const PARTS: &[(&str, fn())] = &[
@@ -40,8 +43,19 @@ const PARTS: &[(&str, fn())] = &[
     ("wait", wait::run),
 ];
 
+static INSTALLED: LazyLock<PathBuf> =
+    LazyLock::new(|| install(Path::new(env!("CARGO_BIN_EXE_hailer"))));
+
+/// A copy, as an install makes. The file that the linker wrote is cached in smaller pieces, and starts more slowly.
+fn install(program: &Path) -> PathBuf {
+    let copy = Path::new(env!("CARGO_TARGET_TMPDIR")).join(program.file_name().expect("a name"));
+    std::fs::remove_file(&copy).ok();
+    std::fs::copy(program, &copy).expect("copy");
+    copy
+}
+
 fn world() -> Sealed {
-    Sealed::new(env!("CARGO_BIN_EXE_hailer"))
+    Sealed::new(&*INSTALLED)
 }
 
 fn main() {

@@ -59,7 +59,16 @@ impl Case {
             self.output.contains(self.expect) && self.output.is_empty() == self.expect.is_empty();
         assert!(as_expected, "{:?}: {:?}", self.command, self.output);
         self.samples.0.push(finished.time);
-        self.peak_kib = finished.peak_kib.max(self.peak_kib);
+        self.peak_kib = finished.peak_kib;
+    }
+
+    /// One more turn, as a fork. A process that is spawned the quick way inherits this one's peak memory.
+    #[allow(unsafe_code)]
+    fn weigh(&mut self) {
+        // SAFETY: the closure does nothing.
+        unsafe { std::os::unix::process::CommandExt::pre_exec(&mut self.command, || Ok(())) };
+        self.take_turn();
+        self.samples.0.pop();
     }
 
     fn median(&self) -> f64 {
@@ -145,20 +154,23 @@ pub fn run() {
     alone.hailer(["register", "poster"]).ok();
     let ((mut empty, sessions), (mut full, _sessions)) = (ours(&world), ours(&large));
     let (nameless, input) = (StandIn::start(&world), input(&sessions[0]));
-    let floor = Path::new(env!("CARGO_BIN_EXE_hailer")).with_file_name("examples/floor");
+    let floor =
+        crate::install(&Path::new(env!("CARGO_BIN_EXE_hailer")).with_file_name("examples/floor"));
     let mut others = vec![
         Case::new(&nameless.program(floor), &input.to_string(), ""),
         Case::hook(&nameless, ""),
         Case::new(&alone.hailer(["send", "--as", "poster", "tests pass"]), "", "Posted"),
     ];
     let program = PathBuf::from(std::env::var_os("HAILER_BENCH_HCOM").expect("run scripts/bench"));
-    let mut theirs = hcom(&rival, &program, &input);
+    let mut theirs = hcom(&rival, &crate::install(&program), &input);
     for _ in 0..ROUNDS {
         [&mut others, &mut empty, &mut full, &mut theirs]
             .into_iter()
             .flatten()
             .for_each(Case::take_turn);
     }
+
+    others.iter_mut().chain(&mut empty).for_each(Case::weigh);
 
     println!(
         "| Process | Median ms | p99 ms | Peak MiB | × floor | hcom, × floor | Faster than hcom | Large store, × empty |"

@@ -6,7 +6,8 @@ use hailer_testkit::{Claude, Model, Status, Tui};
 
 use crate::measure::{self, Samples};
 
-const ROUNDS: usize = 60;
+/// Claude Code 2.1.358 drops rings from about the fiftieth in quick succession.
+const ROUNDS: usize = 30;
 
 pub fn run() {
     let world = crate::world();
