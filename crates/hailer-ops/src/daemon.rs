@@ -27,6 +27,8 @@ pub fn keep(
         Ok(())
     } else if world.in_sandbox() {
         Err("the daemon is not running, and cannot be started from inside a sandbox".to_owned())
+    } else if let Err(refusal) = home.refuse_backup() {
+        Err(format!("the daemon is not running, because {refusal}"))
     } else if !config().daemon_autostart {
         Err("the daemon is not running, and daemon.autostart is off".to_owned())
     } else {

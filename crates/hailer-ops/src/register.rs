@@ -158,7 +158,10 @@ impl Hailer {
             }
             work.release(&agent)?;
             work.leave_subscriptions(&agent)?;
-            work.home.forget_starts(&agent.name)?;
+            // Those notes are out of a sandbox's reach, so there the daemon removes them.
+            if !work.world.in_sandbox() {
+                work.home.forget_starts(&agent.name)?;
+            }
             work.remove_role(agent.id)?;
             work.retire(agent.id, work.now)?;
             Ok((
@@ -167,6 +170,9 @@ impl Hailer {
             ))
         })?;
         self.tend(gone.0)?;
+        if self.world.in_sandbox() {
+            self.write(|work| work.tend_soon(gone.0))?;
+        }
         ousted.iter().try_for_each(|session| self.carry_parting(session))?;
         self.keep_daemon_if_needed();
         Ok(gone.1)

@@ -234,6 +234,7 @@ impl Work<'_> {
             let text = "sent as 'script', which cannot be answered: this session has no name";
             warnings.push(Refusal::new("not_registered", text).hint("run `hailer register NAME`"));
         }
+        self.quiet_post.set(draft.quiet.then_some(message.seq));
         let within = (!draft.quiet).then(|| draft.deadline.unwrap_or(self.config.mail_deadline));
         let mut addressed = Addressed::new();
         for agent in recipients {

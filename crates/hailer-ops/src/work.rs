@@ -27,6 +27,8 @@ pub(crate) struct Work<'a> {
     topics: RefCell<Vec<Topic>>,
     /// The messages that go to other machines once the work is done.
     pub leaving: RefCell<Leaving>,
+    /// The seq of a post that was sent quietly, which the store does not record.
+    pub quiet_post: std::cell::Cell<Option<i64>>,
     /// Nothing that it writes is on the page. A call that the page makes must not have it drawn again.
     pub unseen: Cell<bool>,
 }
@@ -44,8 +46,9 @@ impl Hailer {
     pub(crate) fn write<T>(&mut self, work: impl FnOnce(&Work) -> Result<T>) -> Result<T> {
         let (home, config, world) = (&self.home, &self.config, &*self.world);
         let tx = self.store.write()?;
-        let (topics, leaving, unseen) = Default::default();
-        let context = Work { tx, now: world.now(), home, config, world, topics, leaving, unseen };
+        let (topics, leaving, quiet_post, unseen) = Default::default();
+        let context =
+            Work { tx, now: world.now(), home, config, world, topics, leaving, quiet_post, unseen };
         let result = work(&context)?;
         if context.changed_more_than_timers() && !context.unseen.get() {
             context.signal(Topic::Web);

@@ -42,6 +42,7 @@ fn serve(home: &Home, detached: bool) -> Result<()> {
     if detached && !home.store_file().exists() {
         return Ok(());
     }
+    home.refuse_backup()?;
     let mut hailer = Hailer::open(home.clone(), home.load_config().config, Rc::new(Machine))?;
     loop {
         let Some(lock) = daemon::claim(home)? else {

@@ -28,6 +28,7 @@ fn page(question: bool, choices: &[&str]) -> Purpose {
     Purpose::Page {
         page: "p".into(),
         question,
+        stub: None,
         choices: choices.iter().map(|&it| it.into()).collect(),
     }
 }

@@ -20,6 +20,8 @@ pub enum Purpose {
         /// Even "okay" is then an answer, and no mere acknowledgement.
         question: bool,
         choices: Vec<String>,
+        /// Ties the answer to the page as it was read out.
+        stub: Option<crate::push::Stub>,
     },
 }
 

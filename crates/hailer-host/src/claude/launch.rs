@@ -42,7 +42,7 @@ impl Launcher for Claude {
         )
     }
 
-    fn folder(&self, session: &Session) -> Option<PathBuf> {
+    fn folder(&self, session: &Session, _process: &crate::process::Process) -> Option<PathBuf> {
         Record::of(session).map(|(record, _)| record.cwd).filter(|cwd| cwd.is_absolute())
     }
 

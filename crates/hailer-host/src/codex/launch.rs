@@ -1,5 +1,7 @@
 //! Starting and ending Codex's TUI.
 
+use std::path::PathBuf;
+
 use hailer_core::Refusal;
 use hailer_core::session::{Client, Session};
 use hailer_core::typing::Key;
@@ -20,6 +22,17 @@ impl Launcher for Codex {
         let mut line = Line::plain(order, &resume);
         line.words.extend(["--".to_owned()].into_iter().chain(order.resume.clone()));
         Ok(line)
+    }
+
+    /// Its sandbox may write in this folder, and can register from any other. So the process decides.
+    fn folder(&self, _session: &Session, process: &Process) -> Option<PathBuf> {
+        let started_in = process.folder()?;
+        let words = process.arguments();
+        let apart = words.windows(2).find(|pair| pair[0] == "--cd" || pair[0] == "-C");
+        let joined = || words.iter().find_map(|word| word.strip_prefix("--cd="));
+        let given = apart.map(|pair| pair[1].as_str()).or_else(joined);
+        let moved = given.map(|folder| started_in.join(folder)).filter(|folder| folder.is_dir());
+        Some(moved.unwrap_or(started_in))
     }
 
     fn window(&self, session: &Session) -> Option<Process> {

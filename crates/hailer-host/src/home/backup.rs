@@ -10,7 +10,9 @@ use tempfile::TempDir;
 use super::{Home, fault, make_folder};
 
 /// What a backup leaves out: it is copied another way, says nothing that lasts, or can be fetched again.
-const LEFT_OUT: [&str; 5] = ["mail", "logs", "calls", "damaged", "models"];
+const LEFT_OUT: [&str; 6] = ["runs", "mail", "logs", "calls", "damaged", "models"];
+
+const ORIGINAL: &str = "backup-of";
 
 /// A backup that is not whole yet, and so does not have its name.
 pub struct Draft {
@@ -52,7 +54,7 @@ impl Draft {
             copy_folder(folder, self.folder.path(), &LEFT_OUT)
                 .map_err(|error| fault("copy", folder, &error))?;
         }
-        Ok(())
+        self.home().write_note(ORIGINAL, &home.root.to_string_lossy())
     }
 
     pub fn finish(self) -> Result<PathBuf, Refusal> {
@@ -87,6 +89,20 @@ fn copy_folder(from: &Path, to: &Path, left_out: &[&str]) -> io::Result<()> {
 }
 
 impl Home {
+    /// Refuses a backup whose original is still there. Its daemon would ring the same sessions, and take
+    /// the original's mail from linked machines.
+    pub fn refuse_backup(&self) -> Result<(), Refusal> {
+        let original = self.read_note::<PathBuf>(ORIGINAL).and_then(|it| it.canonicalize().ok());
+        match original.filter(|it| self.root.canonicalize().is_ok_and(|root| root != *it)) {
+            Some(original) => Err(Refusal::new(
+                "is_backup",
+                format!("this home is a backup of {}", original.display()),
+            )
+            .hint("to go back to it, move it to that place")),
+            None => Ok(()),
+        }
+    }
+
     /// Keeps the files in a new folder, and returns it. They are linked, which takes no space and,
     /// unlike reading them, keeps this process's locks on them.
     pub fn set_aside(&self, files: &[PathBuf], now: Timestamp) -> Result<PathBuf, Refusal> {

@@ -121,7 +121,7 @@ pub trait Launcher: Sync {
     }
 
     /// The folder in which it was started, where that may differ from the one in which it registered.
-    fn folder(&self, _session: &Session) -> Option<PathBuf> {
+    fn folder(&self, _session: &Session, _process: &Process) -> Option<PathBuf> {
         None
     }
 

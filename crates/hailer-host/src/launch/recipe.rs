@@ -52,7 +52,7 @@ impl Recipe {
         let env = locating(passed_on(process.environment().unwrap_or_default()));
         // The store's word for the folder is the last resort, since a sandboxed command can write it.
         let earlier = home.recipe(name).filter(|earlier| earlier.process == process.id());
-        let cwd = launcher(client).folder(session).or(earlier.map(|earlier| earlier.cwd));
+        let cwd = launcher(client).folder(session, process).or(earlier.map(|earlier| earlier.cwd));
         let cwd = cwd.unwrap_or_else(|| session.cwd.clone());
         let launched = Launched::read(home, name).filter(|launched| launched.started(process));
         let flags = launched.as_ref().and_then(|it| it.flags.clone()).unwrap_or_else(|| {

@@ -72,6 +72,12 @@ impl Process {
         Some(self.environment()?.contains(&format!("{name}={value}")))
     }
 
+    /// Its working folder, or where there is no `/proc`, the one in which a shell started it.
+    pub fn folder(&self) -> Option<std::path::PathBuf> {
+        let link = std::fs::read_link(format!("/proc/{}/cwd", self.pid));
+        link.ok().or_else(|| self.given("PWD").map(Into::into))
+    }
+
     /// The value that a variable had when it started.
     pub fn given(&self, name: &str) -> Option<String> {
         let value = |entry: &String| Some(entry.strip_prefix(name)?.strip_prefix('=')?.to_owned());

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use hailer_core::call::{Ending, Event, Outcome, Purpose, Transcript};
 use hailer_core::time::between;
-use hailer_core::{AgentName, Kind, MessageId, Priority};
+use hailer_core::{AgentName, Kind, MessageId, Priority, Refusal};
 use hailer_host::home::calls::CallFile;
 use hailer_store::{Job, NewMessage};
 
@@ -24,6 +24,11 @@ impl Hailer {
         // A call that is being opened has its timer, but no file yet.
         let is_opening = self.home.lock_calls(Duration::ZERO)?.is_none();
         let mut call = self.home.call(number)?;
+        // Anyone who can write the store can set this timer again, so that is not where this is kept.
+        let passed_on = format!("calls/{number}");
+        if self.home.read_note::<bool>(&passed_on).is_some() {
+            call = None;
+        }
         let mut follow = |refused: Option<&str>| {
             self.write(|work| {
                 let is_over = match &mut call {
@@ -31,13 +36,15 @@ impl Hailer {
                     Some(call) => work.pass_on_call(call, refused)?,
                 };
                 let next = (!is_over).then(|| work.now + LOOK);
-                Ok(work.set_timer(Job::Call, number, next, work.now)?)
+                work.set_timer(Job::Call, number, next, work.now)?;
+                Ok(is_over)
             })
         };
-        match follow(None) {
+        let is_over = match follow(None) {
             Err(refusal) if refusal.code != "store_locked" => follow(Some(&refusal.message)),
             done => done,
-        }
+        }?;
+        if is_over && call.is_some() { self.home.write_note(&passed_on, &true) } else { Ok(()) }
     }
 }
 
@@ -93,6 +100,11 @@ impl Work<'_> {
             }
             Outcome::Unanswered { cause } => return self.note_call(id, &cause, true),
         };
+        if let Purpose::Page { stub: Some(stub), .. } = &call.opening.purpose
+            && !self.is_as_pushed(stub)?
+        {
+            return Err(Refusal::new("page_closed", "it has been settled or changed meanwhile"));
+        }
         self.respond(id, &response, Via::Call).map(drop)
     }
 

@@ -32,6 +32,7 @@ impl Hailer {
                 page: id,
                 question: order.is_question,
                 choices: order.choices.clone(),
+                stub: Some(order.stub.clone()),
             },
         });
         Ok(match placed {

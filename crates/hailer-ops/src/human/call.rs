@@ -15,6 +15,7 @@ pub struct CallOrder {
     pub text: String,
     pub choices: Vec<String>,
     pub is_question: bool,
+    pub stub: hailer_core::push::Stub,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

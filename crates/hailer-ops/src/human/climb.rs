@@ -99,8 +99,16 @@ impl Hailer {
     fn call_for(&mut self, due: &Due) -> Result<()> {
         let Card { id, agent, title, text, choices, matter, .. } = due.card.clone();
         let is_question = matter == hailer_core::ladder::Matter::Question;
-        let dialled =
-            self.place_call(&CallOrder { page: id, agent, title, text, choices, is_question })?;
+        let stub = hailer_core::push::Stub::new(&due.card);
+        let dialled = self.place_call(&CallOrder {
+            page: id,
+            agent,
+            title,
+            text,
+            choices,
+            is_question,
+            stub,
+        })?;
         self.write(|work| {
             work.change_page(due.seq, |page| match &dialled {
                 Dialled::Later { at } => {

@@ -101,7 +101,7 @@ impl Work<'_> {
     }
 
     /// True if the page is open, and still what the human was shown.
-    fn is_as_pushed(&self, stub: &Stub) -> Result<bool> {
+    pub(crate) fn is_as_pushed(&self, stub: &Stub) -> Result<bool> {
         let Some(message) = self.messages_by_id(&stub.page)?.pop() else {
             return Ok(false);
         };

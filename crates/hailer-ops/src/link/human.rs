@@ -3,11 +3,13 @@
 use std::time::Duration;
 
 use hailer_core::ladder::Matter;
+use hailer_core::link::Level;
 use hailer_core::presence::{Evidence, State};
 use hailer_core::{AgentName, Kind, MachineName, Message, Priority};
 use hailer_host::home::signal::Topic;
 use hailer_store::{AgentId, Job};
 
+use super::Peer;
 use super::wire::Stage;
 use crate::work::Work;
 use crate::{Hailer, Result};
@@ -79,12 +81,13 @@ impl Work<'_> {
         )
     }
 
-    /// What the human did with a copy, they did with the page.
-    pub(super) fn follow_copy(&self, seq: i64, stage: &Stage) -> Result<()> {
+    /// What the human did with a copy, they did with the page. To end a watchdog, the machine must be able to prompt.
+    pub(super) fn follow_copy(&self, peer: &Peer, seq: i64, stage: &Stage) -> Result<()> {
         if stage.delivered_by.as_deref() == Some("read") {
             self.mark_delivered(seq, AgentId::HUMAN, "read", None, self.now)?;
         }
-        if stage.answered {
+        let is_watchdogs = self.page(seq)?.is_some_and(|page| page.matter == Matter::Watchdog);
+        if stage.answered && (!is_watchdogs || peer.allows >= Level::Prompt) {
             self.acknowledge_page(seq)?;
             self.mark_answered(seq, AgentId::HUMAN, self.now)?;
         }

@@ -69,11 +69,14 @@ impl Work<'_> {
 
         let cause = mail.reply_to.as_ref().or(mail.caused_by.as_ref());
         let parent = cause.map(|id| self.exactly(id)).transpose()?.flatten();
-        // An answer to a page that was shown there is the human's, if that machine may prompt.
+        // An answer to an open page that was shown there is the human's, if that machine may prompt.
         let page =
             parent.as_ref().filter(|it| mail.from.is_human() && is_copied(it, &peer.machine));
+        let is_open =
+            page.map(|it| self.page(it.seq)).transpose()?.flatten().is_some_and(|it| it.open);
         let is_humans = page.is_some_and(|page| {
-            let is_answer = !mail.post && mail.to.iter().all(|(name, _)| *name == page.from);
+            let is_to_asker = matches!(&mail.to[..], [(name, _)] if *name == page.from);
+            let is_answer = is_open && is_to_asker && mail.kind == Kind::Chat && !mail.post;
             peer.speaks_for_human() || (peer.allows >= Level::Prompt && is_answer)
         });
         let is_own = is_humans || mail.from.is_hailer();
@@ -134,7 +137,12 @@ impl Work<'_> {
         }
         let names: Vec<_> = recipients.iter().map(|(agent, _)| agent.name.clone()).collect();
         self.trace_received(seq, mail.run.0, mail.run.1)?;
-        if mail.post && known.is_none() && mail.reply_to.is_none() && !from.is_hailer() {
+        if mail.post
+            && !mail.quiet
+            && known.is_none()
+            && mail.reply_to.is_none()
+            && !from.is_hailer()
+        {
             let named: Vec<_> = recipients.iter().map(|(agent, _)| agent.id).collect();
             for teammate in self.teammates_for(&room, &named)? {
                 self.address(seq, teammate.id, Some(self.config.mail_deadline))?;
@@ -247,7 +255,10 @@ impl Work<'_> {
         let missed =
             |it: &&hailer_core::MachineName| **it != peer.machine && !mail.reaches.contains(it);
         for machine in sharing.machines.iter().filter(missed).filter(|_| sharing.owner.is_none()) {
-            self.note(machine, &Note::Mail(Mail::of(&self.message(seq)?)))?;
+            self.note(
+                machine,
+                &Note::Mail(Mail { quiet: mail.quiet, ..Mail::of(&self.message(seq)?) }),
+            )?;
         }
         Ok(())
     }

@@ -33,6 +33,7 @@ impl Mail {
             to: Vec::new(),
             pages_there: message.to.contains(&AgentName::human()),
             post: message.post,
+            quiet: false,
             kind: message.kind,
             priority: message.priority,
             reply_to: message.reply_to.clone(),
@@ -76,6 +77,7 @@ impl Work<'_> {
     pub(crate) fn ship(&self) -> Result<()> {
         for (seq, recipients) in self.leaving.take() {
             let message = self.message(seq)?;
+            let quiet = self.quiet_post.get() == Some(seq);
             let run = self.cue(seq).map(|cue| (cue.depth, cue.is_result))?;
             let sharing =
                 self.sharing(rooms::existing(self, &message.room)?.id)?.unwrap_or_default();
@@ -93,7 +95,7 @@ impl Work<'_> {
                 let (post, reaches) = (message.post && reaches.contains(&machine), reaches.clone());
                 self.note(
                     &machine,
-                    &Note::Mail(Mail { to, room, post, reaches, run, ..Mail::of(&message) }),
+                    &Note::Mail(Mail { to, room, post, quiet, reaches, run, ..Mail::of(&message) }),
                 )?;
             }
         }

@@ -58,7 +58,7 @@ impl Work<'_> {
                 (self.exactly(&id)?, self.agent_ever_named(&to.on(&peer.machine))?);
             let Some((message, agent)) = message.zip(agent) else { continue };
             if to.is_human() && is_copied(&message, &peer.machine) {
-                self.follow_copy(message.seq, &stage)?;
+                self.follow_copy(peer, message.seq, &stage)?;
             }
             if let Some((cause, sequel)) = self.advance(&message, &agent, stage)? {
                 unheard.entry((agent.id, cause, sequel)).or_default().push(message.seq);

@@ -48,6 +48,8 @@ pub(crate) struct Mail {
     /// It is in the sender's own human inbox too, and climbs the ladder there.
     pub pages_there: bool,
     pub post: bool,
+    /// The post is to start no run.
+    pub quiet: bool,
     pub kind: Kind,
     pub priority: Priority,
     pub reply_to: Option<MessageId>,

@@ -81,6 +81,14 @@ pub(super) fn by_run(status: Status) -> Observed {
 impl Hailer {
     /// Tends the agent, and may start a run for one that wakes on message.
     pub(crate) fn tend_as_daemon(&mut self, agent: AgentId) -> Result<()> {
+        if self.store.read()?.agent(agent)?.retired_at.is_some() {
+            self.write(|work| {
+                let agent = work.agent(agent)?;
+                let has_left =
+                    agent.retired_at.is_some() && !work.home.is_being_replaced(&agent.name);
+                if has_left { work.home.forget_starts(&agent.name) } else { Ok(()) }
+            })?;
+        }
         self.rings = Rings::Woken;
         let tended = self.tend(agent);
         self.rings = Rings::Nobody;

@@ -120,9 +120,15 @@ impl Hailer {
                 return Err(Refusal::new("no_means", why).hint("say how with --client or --cmd"));
             }
             _ => {
+                let recipe = self.home.recipe(name).filter(|it| Some(&it.session) == holder);
+                let launched_in = recipe.map(|recipe| recipe.cwd);
                 let choice = Choice {
                     client: choice.client.or(session.as_ref().map(|session| session.key.client)),
-                    folder: choice.folder.clone().or(session.as_ref().map(|it| it.cwd.clone())),
+                    folder: choice
+                        .folder
+                        .clone()
+                        .or(launched_in)
+                        .or(session.as_ref().map(|it| it.cwd.clone())),
                     ..choice.clone()
                 };
                 self.chosen_means(caller, &starter, &choice)?.0

@@ -36,7 +36,7 @@ struct Name {
 
 #[derive(clap::Args)]
 struct Allow {
-    /// What the other machine may do here: read (who, status, subscribe), prompt (also send, ask, wake)
+    /// What the other machine may do here: read (who, status, subscribe), prompt (also send, ask, nudge)
     /// or full (also screen, keys, spawn)
     #[arg(long, value_name = "LEVEL", default_value = "read")]
     allow: String,
@@ -137,7 +137,7 @@ enum Action {
     Allow {
         /// The machine
         machine: String,
-        /// read (who, status, subscribe), prompt (also send, ask, wake) or full (also screen, keys, spawn)
+        /// read (who, status, subscribe), prompt (also send, ask, nudge) or full (also screen, keys, spawn)
         level: String,
     },
     /// End a pairing, with its subscriptions and shared rooms

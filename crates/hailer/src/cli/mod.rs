@@ -245,7 +245,7 @@ commands! {
         Deny(approvals::Args) => approvals::deny,
         /// End the hold on an agent that used up its wake budget (not for agents)
         Lift(lift::Args) => lift::run,
-        /// Stop all wakes, schedules and waits; mail is kept
+        /// Stop whatever hailer would wake, start or page; mail is kept
         Pause(NoArguments) => pause::pause,
         /// End a pause (not for agents)
         Resume(NoArguments) => pause::resume,

@@ -27,7 +27,7 @@ pub struct Spawn {
     /// A task from you, or - to read it from stdin
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     prompt: Option<OsString>,
-    /// Run this in place of the client with your flags; the kickoff is added to it
+    /// Run this in place of the client with your flags; the first prompt is added to it
     #[arg(long, value_name = "COMMAND")]
     cmd: Option<String>,
     /// Open a tab or tmux window beside yours

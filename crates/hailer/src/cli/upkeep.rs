@@ -78,7 +78,7 @@ pub fn import(context: &Context, args: Import) -> Result<()> {
 
 #[derive(clap::Args)]
 pub struct Backup {
-    /// A new folder. It will hold your secrets too, and works as a HAILER_HOME
+    /// A new folder. It will hold your secrets too
     folder: PathBuf,
 }
 

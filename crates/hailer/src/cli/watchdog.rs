@@ -42,7 +42,7 @@ enum Action {
     Ack(Which),
     /// End one
     Disarm(Which),
-    /// Give one a new condition, task, priority or pause
+    /// Give one a new condition, task, priority or interval
     Retarget {
         #[command(flatten)]
         which: Which,
@@ -90,7 +90,7 @@ struct Terms {
     /// A condition that needs judgement: you are woken for it at each check
     #[arg(long, value_name = "TEXT")]
     prompt: Option<String>,
-    /// The pause between checks [default: 3m]
+    /// The time between checks [default: 3m]
     #[arg(long, value_name = "DURATION")]
     every: Option<String>,
 }

@@ -126,8 +126,14 @@ fn without_a_model_a_key_still_answers_and_a_page_that_is_settled_stops_ringing(
     let answer = eventually("the choice", || mail(&world, "api").pop());
     assert!(answer.ends_with("Wait"), "{answer}");
 
+    // A sandboxed command can write the store, but cannot have an old answer given again.
+    let store = crate::upkeep::store(&world);
+    until("the call to be over", || crate::upkeep::count(&world, "timers WHERE job = 'call'") == 0);
+    store.execute("INSERT INTO timers VALUES ('call', 1, 0, 0)", []).unwrap();
+
     fire(world.hailer(["--as", "api"]), "the release");
     phone.pick_up();
+    assert_eq!(crate::upkeep::count(&world, "messages WHERE sender = 'human'"), 1);
     phone.press("1");
     until("the watchdog to be resolved", || armed(&world) == 0);
 

@@ -23,6 +23,10 @@ fn a_matter_is_shown_on_the_desktop_and_pages_once_when_that_goes_silent() {
     let answer = ask.wait().ok().stdout;
     assert!(answer.contains("From your user") && answer.contains("> no"), "{answer}");
     assert!(crate::human_scene::pages(&server).is_empty());
+    // The copy is good for that one answer.
+    desktop.hailer(["send", "and more", "--reply-to", &id]).on_terminal().ok();
+    let more = say(&server, "--as api wait").ok().stdout;
+    assert!(more.contains("> and more") && !more.contains("From your user"), "{more}");
 
     // The desktop shows it and does no more, though its own human is away.
     say(&desktop, "away").ok();

@@ -66,6 +66,9 @@ fn a_backup_works_as_a_home_with_its_unread_mail_seals_and_sessions() {
             .contains("inside the home")
     );
 
+    let beside = world.hailer(["daemon", "run"]).env("HAILER_HOME", &folder);
+    assert!(said(beside).contains("this home is a backup of"));
+
     fs::remove_dir_all(world.hailer_home()).unwrap();
     fs::rename(folder, world.hailer_home()).unwrap();
     assert_eq!(fs::read_to_string(world.hailer_home().join("config.toml")).unwrap(), NO_DAEMON);
