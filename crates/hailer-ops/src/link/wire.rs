@@ -49,6 +49,7 @@ pub(crate) struct Mail {
     pub pages_there: bool,
     pub post: bool,
     /// The post is to start no run.
+    #[serde(default)]
     pub quiet: bool,
     pub kind: Kind,
     pub priority: Priority,

@@ -194,9 +194,10 @@ fn a_killed_call_leaves_no_process_and_its_words_still_arrive() {
     until("a BYE", || phone.log().contains("session closed"));
     until("baresip to go", || processes(&world, &phone).is_empty());
     assert_eq!(phone.call()["how_it_ended"], "the call dropped: its process has died");
+    until("the note that it was passed on", || calls.join("1.json").exists());
     assert_eq!(
         std::fs::read_dir(calls).unwrap().count(),
-        2,
-        "only the transcript and the lock stay"
+        3,
+        "besides, the transcript and the lock"
     );
 }

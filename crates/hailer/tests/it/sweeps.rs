@@ -185,12 +185,12 @@ fn a_store_whose_migration_was_cut_off_is_made_by_the_next_command() {
 
 #[test]
 fn settings_are_as_before_or_as_after_wherever_setup_stops() {
-    const BEFORE: &str = "{\n  \"model\": \"mine\"\n}\n";
+    const BEFORE: &str = "{\n  \"description\": \"mine\"\n}\n";
     let world = crate::world();
-    let setup = world.hailer(["setup", "--client", "claude"]);
+    let setup = world.hailer(["setup", "--client", "codex"]);
     let reset = || {
         fs::remove_dir_all(world.home()).unwrap();
-        world.write("home/.claude/settings.json", BEFORE)
+        world.write("home/.codex/hooks.json", BEFORE)
     };
     let settings = reset();
     let settings = || fs::read_to_string(&settings).unwrap();
