@@ -99,16 +99,20 @@ impl Ntfy {
     /// HTTP/1.0, so that the answer is not in chunks.
     #[track_caller]
     fn ask(&self, method: &str, path: &str, headers: &str, body: &str) -> String {
-        let mut stream = TcpStream::connect(&self.address).expect("connect to ntfy");
         let request = format!(
             "{method} {path} HTTP/1.0\r\n{headers}Content-Length: {}\r\n\r\n{body}",
             body.len()
         );
-        let mut answer = String::new();
-        stream
-            .write_all(request.as_bytes())
-            .and_then(|()| stream.read_to_string(&mut answer))
-            .expect("ask ntfy");
+        // Its cache in memory fails a read that meets a write.
+        let answer = crate::eventually("ntfy to answer", || {
+            let mut stream = TcpStream::connect(&self.address).expect("connect to ntfy");
+            let mut answer = String::new();
+            stream
+                .write_all(request.as_bytes())
+                .and_then(|()| stream.read_to_string(&mut answer))
+                .expect("ask ntfy");
+            Some(answer).filter(|answer| !answer.starts_with("HTTP/1.0 500"))
+        });
         assert!(answer.starts_with("HTTP/1.0 200"), "{method} {path}: {answer}");
         answer.split_once("\r\n\r\n").map(|(_, body)| body.to_owned()).unwrap_or_default()
     }

@@ -206,7 +206,17 @@ fn escape_before_the_models_first_output_loses_no_mail() {
     until("the prompt to come back", || api.draft().as_deref() == Some("second thoughts"));
     api.pane.press("C-u");
     api.prompt("something else");
+    model.wait_for("something else");
+    api.wait_until(Status::Idle);
 
+    // If the record shows the loss only once that turn has ended, quiet mail waits for the next.
+    until("the delivery to be judged", || {
+        let receipt = receipt(&world, &id);
+        receipt["confirmed_at"].is_string() || receipt["state"] == "queued"
+    });
+    if receipt(&world, &id)["state"] == "queued" {
+        api.prompt("and a third thing");
+    }
     wait_until_heard(&world, &id);
     let last = model.requests().pop().unwrap();
     assert!(!last.conversation.contains("second thoughts"));
