@@ -80,7 +80,7 @@ pub fn open(entry: &Entry) -> Slot {
             Ok(notifier) => notifier.label(),
             Err(_) => format!("the notifier on line {} of config.toml", table.line),
         },
-        key: hash.iter().take(6).map(|byte| format!("{byte:02x}")).collect(),
+        key: hailer_core::text::hex(&hash[..6]),
         notifier,
     }
 }

@@ -67,12 +67,6 @@ impl Run {
         self
     }
 
-    /// Puts a command before it, such as `env -u NAME`.
-    pub fn wrapped(mut self, words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
-        self.argv.splice(..0, words.into_iter().map(|word| word.as_ref().into()));
-        self
-    }
-
     pub fn env(mut self, key: &str, value: impl AsRef<OsStr>) -> Self {
         self.env.insert(key.into(), value.as_ref().into());
         self

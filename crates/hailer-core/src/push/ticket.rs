@@ -37,7 +37,7 @@ pub struct Stub {
 fn digest(card: &Card) -> String {
     let Card { id, matter, agent, text, choices, .. } = card;
     let hash = Sha256::digest(format!("{id} {matter} {agent:?} {choices:?} {text}"));
-    hash.iter().map(|byte| format!("{byte:02x}")).collect()
+    crate::text::hex(&hash)
 }
 
 impl Stub {

@@ -9,7 +9,7 @@ use super::{Home, fault, open_or_create};
 
 impl Home {
     fn grant_file(&self, grant: &str) -> PathBuf {
-        let name: String = Sha256::digest(grant).iter().map(|byte| format!("{byte:02x}")).collect();
+        let name: String = hailer_core::text::hex(&Sha256::digest(grant));
         self.root.join("grants").join(name)
     }
 

@@ -12,7 +12,7 @@ use super::{Home, fault, open_or_create};
 impl Home {
     fn voucher(&self, folder: &Path) -> PathBuf {
         let digest = Sha256::digest(folder.as_os_str().as_bytes());
-        let name: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
+        let name: String = hailer_core::text::hex(&digest);
         self.root.join("clients").join(name)
     }
 

@@ -51,7 +51,7 @@ impl Backups {
 
 fn stem(file: &Path) -> String {
     let hash = Sha256::digest(file.as_os_str().as_bytes());
-    let hash: String = hash.iter().take(4).map(|byte| format!("{byte:02x}")).collect();
+    let hash: String = hailer_core::text::hex(&hash[..4]);
     format!("{}.{hash}.", file.file_name().unwrap_or_default().display())
 }
 

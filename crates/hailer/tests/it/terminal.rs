@@ -39,7 +39,7 @@ fn text_and_keys_reach_the_named_pane_on_whatever_socket() {
     let second = Tmux::start_on(&world, "second socket").unwrap();
     let web = Dummy::start(&world, &tmux, "web");
     // With its environment cleared, only the server's own options tell the socket.
-    let api = Dummy::start_by(&world, "api", |run| second.open(run.wrapped(["env", "-u", "TMUX"])));
+    let api = Dummy::start_by(&world, "api", |run| second.open(run.under(["env", "-u", "TMUX"])));
     assert_eq!(api.pane.id(), web.pane.id());
 
     let text = "it's #{pane_id} $HOME é; kill-server ;";

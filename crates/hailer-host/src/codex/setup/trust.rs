@@ -55,7 +55,7 @@ fn hash(file: &JsonFile, hook: &Installed) -> Option<String> {
     let (command, timeout) = (entry.get("command")?, entry.get("timeout")?);
     let entry = json!({"async": false, "command": command, "timeout": timeout, "type": "command"});
     let text = json!({"event_name": snake_case(&hook.event), "hooks": [entry]}).to_string();
-    let digest: String = Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect();
+    let digest: String = hailer_core::text::hex(&Sha256::digest(text));
     Some(format!("sha256:{digest}"))
 }
 
