@@ -53,10 +53,7 @@ impl FromStr for Keys {
 impl Public {
     /// Its mailbox at a broker.
     pub fn address(&self) -> String {
-        Sha256::digest(self.0.as_flattened())[..12]
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect()
+        hailer_core::text::hex(&Sha256::digest(self.0.as_flattened())[..12])
     }
 
     pub(crate) fn verifying(&self) -> Option<VerifyingKey> {
