@@ -103,6 +103,7 @@ impl Hailer {
             return Ok(None);
         };
         self.recall_parcels(fetch.agent)?;
+        self.settle_posts(fetch.agent)?;
         let delivery = self.write(|work| work.pick(fetch))?;
         if delivery.text.is_empty() {
             return Ok(Some(delivery));
@@ -169,7 +170,8 @@ impl Work<'_> {
                 self.selected_mail(agent.id, selection)?.iter().map(|mail| mail.seq).collect(),
                 Vec::new(),
             ),
-            _ => (self.unread_mail(agent.id)?, self.unread_posts(agent, most)?),
+            Occasion::Read { .. } => (self.unread_mail(agent.id)?, self.unread_posts(agent, most)?),
+            _ => (self.unread_mail(agent.id)?, self.settled_posts(agent, most)?),
         };
         for seq in self.in_conversation(agent.id)?.into_iter().filter(|_| fetch.session.is_some()) {
             directed.retain(|&unread| unread != seq);
@@ -244,7 +246,8 @@ impl Work<'_> {
             self.mark_delivered(message.seq, id, fetch.via, record_from, self.now)?;
         }
         // Escape takes a prompt back together with what rode on it, so there even posts are followed.
-        let posts_from = record_from.filter(|_| fetch.occasion == Occasion::Prompt);
+        let is_prompt = matches!(fetch.occasion, Occasion::Prompt | Occasion::Doorbell);
+        let posts_from = record_from.filter(|_| is_prompt);
         for post in &delivery.posts {
             self.pass_post(id, post)?;
             posts_from.map(|from| self.follow_post(id, post, from, self.now)).transpose()?;

@@ -40,6 +40,22 @@ impl Hailer {
         }
         Ok(records)
     }
+
+    /// Later posts wait for those that are followed, so a delivery first settles what the record has decided.
+    pub(crate) fn settle_posts(&mut self, id: AgentId) -> Result<()> {
+        if !self.store.read()?.follows_posts(id)? {
+            return Ok(());
+        }
+        let records = self.turn_records(id)?;
+        self.write(|work| {
+            work.settle(&work.agent(id)?, &records, |_, record| match record {
+                TurnRecord::Stepped => Outcome::Heard,
+                TurnRecord::Dropped => Outcome::Dropped,
+                TurnRecord::Failed(why) => Outcome::TurnFailed(why),
+                TurnRecord::Silent => Outcome::NotYet,
+            })
+        })
+    }
 }
 
 impl Work<'_> {

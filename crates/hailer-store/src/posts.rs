@@ -14,10 +14,22 @@ const UNREAD: &str = "FROM members b CROSS JOIN messages m INDEXED BY posts
 impl Tx<'_> {
     /// The seqs of up to `most` unread posts, in order. If there are more, each room's are still its oldest.
     pub fn unread_posts(&self, agent: &Agent, most: usize) -> Result<Vec<i64>> {
-        let sql = format!("SELECT m.seq {UNREAD} ORDER BY b.room, m.seq LIMIT ?3");
+        self.posts_for(agent, most, true)
+    }
+
+    /// The same, but for rooms whose last delivery is still followed. If that one is lost the cursor
+    /// goes back, and later posts would come twice and out of order.
+    pub fn settled_posts(&self, agent: &Agent, most: usize) -> Result<Vec<i64>> {
+        self.posts_for(agent, most, false)
+    }
+
+    fn posts_for(&self, agent: &Agent, most: usize, every_room: bool) -> Result<Vec<i64>> {
+        let sql = format!(
+            "SELECT m.seq {UNREAD} AND (?4 OR b.followed IS NULL) ORDER BY b.room, m.seq LIMIT ?3"
+        );
         let most = i64::try_from(most).unwrap_or(i64::MAX);
         let mut seqs: Vec<i64> =
-            self.all(&sql, (agent.id.0, agent.name.as_str(), most), |row| row.get())?;
+            self.all(&sql, (agent.id.0, agent.name.as_str(), most, every_room), |row| row.get())?;
         seqs.sort_unstable();
         Ok(seqs)
     }
@@ -55,6 +67,11 @@ impl Tx<'_> {
             (post.seq, micros(now), record_from.cast_signed(), agent.0, post.room.as_str()),
         )
         .map(drop)
+    }
+
+    pub fn follows_posts(&self, agent: AgentId) -> Result<bool> {
+        let sql = "SELECT 1 FROM members WHERE agent = ? AND followed IS NOT NULL";
+        Ok(self.count(sql, [agent.0])? > 0)
     }
 
     /// Moves the agent's cursors past every post so far.

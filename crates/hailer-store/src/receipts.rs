@@ -190,7 +190,7 @@ impl Tx<'_> {
                     delivered_at: row.time()?,
                     record_from: row.get::<i64>()?.unsigned_abs(),
                     deliveries: row.get()?,
- by_wait: row.get()?,
+                    by_wait: row.get()?,
                     reported: row.get()?,
                 })
             },
