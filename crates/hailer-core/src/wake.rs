@@ -1,6 +1,9 @@
 //! Decides how to get an agent's attention for its directed mail, and says why.
 
-use std::fmt;
+#[cfg(test)]
+mod tests;
+mod wording;
+
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -10,7 +13,6 @@ use crate::budget::{Allowance, Hold};
 use crate::deadline::Pending;
 use crate::run::Delay;
 use crate::status::{Source, State, Status};
-use crate::text::count;
 use crate::time::between;
 use crate::typing::Typing;
 use crate::{Config, MachineName};
@@ -248,51 +250,6 @@ impl WakePlan {
         }
     }
 
-    /// Why the mail has not been delivered, for a notice.
-    pub fn cause(&self) -> String {
-        match self {
-            Self::LeaveToHook | Self::AwaitTurnEnd => {
-                "it is busy, and no tool call or turn has ended".to_owned()
-            }
-            Self::AwaitRun { why } => why.to_string(),
-            Self::Ring { route, .. } | Self::AwaitRing { route, .. } => {
-                format!("it is being rung by {route} and has not answered")
-            }
-            Self::AwaitDialog { detail: Some(detail) } => {
-                format!("it is waiting at a dialog ({detail})")
-            }
-            Self::AwaitDialog { detail: None } => "it is waiting at a dialog".to_owned(),
-            Self::AwaitTyping { after, why, .. } => {
-                let after = after.as_ref().map(|after| format!("{after}; "));
-                let stage = match why {
-                    Some(why) => format!("nothing can be typed at it now: {why}"),
-                    None => "a doorbell is about to be typed at it".to_owned(),
-                };
-                after.unwrap_or_default() + &stage
-            }
-            Self::Held(Hold { until: Some(_), .. }) => {
-                "its wakes are held, as it has used up its wake budget".to_owned()
-            }
-            Self::Held(_) => "its wakes are held until the human lifts the hold".to_owned(),
-            Self::Limited { until } => {
-                format!("it has hit its usage limit, and is woken at {until:.0}")
-            }
-            Self::LeaveToWait => "its wait has not returned".to_owned(),
-            Self::Paused => "hailer is paused".to_owned(),
-            Self::OverLink { status, hopeful: false, .. } => format!("it is {status}"),
-            Self::OverLink { machine, .. } => format!("{machine} has not reported it delivered"),
-            Self::LinkDown { why } => format!("link down ({why})"),
-            Self::Gone { status } => format!("it is {status}"),
-            Self::NoRoute { why } => format!("it cannot be woken: {why}"),
-            Self::Unanswered { route, error: Some(error), .. } => {
-                format!("ringing it by {route} failed: {error}")
-            }
-            Self::Unanswered { rings, route, error: None, .. } => {
-                format!("the mail was not taken after {} by {route}", count(*rings, "ring"))
-            }
-        }
-    }
-
     /// True if the mail is on its way with no help from anyone.
     pub fn is_hopeful(&self) -> bool {
         use WakePlan::{AwaitRing, AwaitTurnEnd, LeaveToHook, Ring};
@@ -300,111 +257,5 @@ impl WakePlan {
             || matches!(self, Self::OverLink { hopeful: true, .. })
             || matches!(self, Self::LeaveToWait | Self::AwaitTyping { why: None, .. })
             || matches!(self, Self::AwaitRun { why } if why.is_brief())
-    }
-}
-
-impl fmt::Display for WakePlan {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::LeaveToHook => f.write_str("busy; gets it after its current tool call"),
-            Self::LeaveToWait => f.write_str("waiting for mail; its wait returns this"),
-            Self::Paused => f.write_str("not rung, as hailer is paused; mail kept"),
-            Self::OverLink { machine, runs: true, .. } => {
-                write!(f, "sent to {machine}, where it starts a run")
-            }
-            Self::OverLink { machine, status, .. } if status.state.is_gone() => {
-                write!(f, "sent to {machine}, which keeps it for the name: it is {status}")
-            }
-            Self::OverLink { machine, status, .. } => {
-                write!(f, "sent to {machine}, which wakes it; it is {}", status.state)
-            }
-            Self::LinkDown { .. } => {
-                write!(f, "{}; mail kept until the link is back", self.cause())
-            }
-            Self::AwaitTurnEnd => f.write_str("ending its turn; will be rung once it is idle"),
-            Self::Ring { route: Route::Run, .. }
-            | Self::AwaitRing { route: Route::Run, .. }
-            | Self::AwaitRun { why: Delay::Gathering { .. } } => {
-                f.write_str("starts a run, whose result comes as the reply")
-            }
-            Self::AwaitRun { why } => write!(f, "queued for a run, as {why}"),
-            Self::Ring { route, .. } => write!(f, "idle; rung now by {route}"),
-            Self::AwaitRing { route, .. } => write!(f, "already rung by {route}; gets this too"),
-            Self::AwaitDialog { .. } => {
-                write!(f, "{}; gets it once that is answered", self.cause())
-            }
-            Self::AwaitTyping { why: None, .. } => {
-                f.write_str("idle; the daemon will type a doorbell into its terminal")
-            }
-            Self::AwaitTyping { .. } => write!(f, "{}; the daemon keeps trying", self.cause()),
-            Self::Gone { status } => write!(f, "gone, {status}; mail kept for its name"),
-            Self::Held(_)
-            | Self::Limited { .. }
-            | Self::NoRoute { .. }
-            | Self::Unanswered { .. } => {
-                write!(f, "{}; mail kept for its next turn", self.cause())
-            }
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::status::Source;
-    use crate::time::at;
-
-    fn agent(state: State) -> Observed {
-        Observed {
-            routes: vec![Offer { route: Route::Inbox, closed: None }],
-            ..Observed::bare(Status::new(state, Source::SessionRecord, None))
-        }
-    }
-
-    fn plan(agent: &Observed, mail: &[Pending], rung_at: &[u64], now: u64) -> WakePlan {
-        let ring = |&seconds: &u64| Ring { route: Route::Inbox, at: at(seconds), error: None };
-        let rings: Vec<_> = rung_at.iter().map(ring).collect();
-        plan_wake(agent, mail, &rings, Allowance::Ample, &Config::default(), at(now))
-    }
-
-    fn mail(queued: u64, deadline: u64) -> Pending {
-        Pending { queued_at: at(queued), deadline: at(deadline), reported: false }
-    }
-
-    #[test]
-    fn a_silent_route_is_rung_twice_and_rings_are_merged_meanwhile() {
-        let (idle, mail) = (agent(State::Idle), [mail(0, 120)]);
-        let route = Route::Inbox;
-        assert_eq!(plan(&idle, &mail, &[], 0), WakePlan::Ring { route, confirm_by: at(20) });
-        assert_eq!(plan(&idle, &mail, &[0], 19), WakePlan::AwaitRing { route, confirm_by: at(20) });
-        assert_eq!(plan(&idle, &mail, &[0], 20), WakePlan::Ring { route, confirm_by: at(40) });
-        let unanswered = WakePlan::Unanswered { rings: 2, route, error: None, retry_at: None };
-        assert_eq!(plan(&idle, &mail, &[0, 20], 40), unanswered);
-    }
-
-    #[test]
-    fn a_short_deadline_still_has_room_for_every_ring() {
-        let second = plan(&agent(State::Idle), &[mail(0, 3)], &[0], 1);
-        assert_eq!(second, WakePlan::Ring { route: Route::Inbox, confirm_by: at(2) });
-    }
-
-    #[test]
-    fn new_mail_is_rung_after_old_mail_was_given_up() {
-        let old = Pending { reported: true, ..mail(0, 120) };
-        let idle = agent(State::Idle);
-        assert!(matches!(plan(&idle, &[old], &[0, 20], 200), WakePlan::Unanswered { .. }));
-        assert!(matches!(
-            plan(&idle, &[old, mail(200, 320)], &[0, 20], 200),
-            WakePlan::Ring { .. }
-        ));
-    }
-
-    #[test]
-    fn a_session_that_stays_busy_after_its_turn_is_rung() {
-        let ended = Observed { turn_ended_at: Some(at(0)), ..agent(State::Busy) };
-        let mail = [mail(0, 120)];
-        assert_eq!(plan(&agent(State::Busy), &mail, &[], 60), WakePlan::LeaveToHook);
-        assert_eq!(plan(&ended, &mail, &[], 1), WakePlan::AwaitTurnEnd);
-        assert!(matches!(plan(&ended, &mail, &[], 60), WakePlan::Ring { .. }));
     }
 }

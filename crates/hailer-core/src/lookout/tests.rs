@@ -1,4 +1,7 @@
 use super::*;
+use crate::Config;
+use crate::session::Phase;
+use crate::status::{Source, State};
 use crate::time::at;
 
 fn lookout() -> Lookout {

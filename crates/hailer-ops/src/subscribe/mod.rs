@@ -6,6 +6,8 @@ mod pace;
 mod remote;
 mod request;
 mod sift;
+mod watched_half;
+mod watcher_half;
 
 use hailer_core::pacing::{Queue, Quiet};
 use hailer_core::subscription::Terms;
