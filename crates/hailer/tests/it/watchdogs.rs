@@ -1,12 +1,11 @@
 //! Watchdogs: each condition, faults in a check, and who may end one.
 
 use hailer_testkit::{Run, Sealed, eventually, until};
-use insta::assert_snapshot;
 use serde_json::{Value, json};
 
 use crate::human_scene::*;
 use crate::mcp_client::Client as Mcp;
-use crate::scene::{agents, mail, masks, said, script_name, wait_until_settled};
+use crate::scene::{agents, mail, said, script_name, wait_until_settled};
 
 fn arm(caller: Run, task: &str, condition: &[&str]) -> Run {
     caller.args(["watchdog", "arm", task, "--priority", "medium"]).args(condition)
@@ -28,9 +27,9 @@ fn wait_for(world: &Sealed, id: &str, field: &str) -> String {
 fn arming_says_which_rungs_work_guesses_nothing_and_never_escalates() {
     let world = crate::world();
     let [api, web] = agents(&world, ["api", "web"]);
-    let _masks = masks();
+    let _masks = crate::scene::masks();
     let command = ["watchdog", "arm", "the deploy", "--check", "true"];
-    assert_snapshot!(said(api.hailer(command)), @r"
+    insta::assert_snapshot!(said(api.hailer(command)), @r"
     error: a watchdog needs a priority, and it is never guessed; nothing was armed
     hint: ask the user: low stays in chat, medium may push to their phone, critical may call it
     [exit 1]
