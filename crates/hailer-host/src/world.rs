@@ -10,7 +10,7 @@ use hailer_core::status::{Liveness, Sight};
 use hailer_core::typing::Unsent;
 use hailer_core::wake::{Offer, Route};
 use hailer_core::watchdog::{Condition, Finding};
-use hailer_core::{AgentName, Config, MessageId, Timestamp};
+use hailer_core::{AgentName, Config, MessageId, Refusal, Timestamp};
 
 use crate::adapter::{ADAPTERS, Report, Target, adapter};
 use crate::carrier::Carrier;
@@ -54,6 +54,11 @@ pub trait World {
     /// Rings by the run route.
     fn start_keeper(&self, _home: &Home, _ticket: Ticket) -> Result<(), String> {
         Err("no run can be started here".to_owned())
+    }
+
+    /// Has a detached hailer start, replace or stop an agent.
+    fn send_errand(&self, home: &Home, errand: &serde_json::Value) -> Result<(), Refusal> {
+        crate::launch::send_errand(home, errand)
     }
 
     /// Where a client is installed.

@@ -15,8 +15,9 @@ mod webhook;
 
 use std::time::Duration;
 
+use hailer_core::call::Opening;
 use hailer_core::push::{Answers, Push, Reply, Ticket};
-use hailer_core::{Config, Refusal};
+use hailer_core::{Config, Refusal, Timestamp};
 use hailer_host::home::Home;
 use hailer_host::terminal;
 
@@ -82,6 +83,22 @@ pub trait Reach {
 
     /// Shows it on the desktop and in tmux, and says where that worked.
     fn show(&self, home: &Home, push: &Push) -> Vec<&'static str>;
+
+    /// Refuses if no call can be made. Otherwise it returns why speech is not understood, if it is not.
+    fn can_call(&self, home: &Home, config: &Config) -> Result<Option<Refusal>, Refusal> {
+        Ok(line::Equipment::find(home, config)?.scribe.err())
+    }
+
+    /// Opens a call's transcript, and has the phone rung.
+    fn open_call(
+        &self,
+        home: &Home,
+        number: i64,
+        opening: Opening,
+        now: Timestamp,
+    ) -> Result<(), Refusal> {
+        home.open_call(number, opening, now)
+    }
 }
 
 /// This machine's desktop, and the notifiers of its config.

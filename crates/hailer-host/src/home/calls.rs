@@ -94,17 +94,27 @@ impl Home {
         Ok(Some(call))
     }
 
-    /// Opens the transcript and starts the process that makes the call.
-    ///
-    /// The process has the locked file as its stdin, so the lock is held from the first moment to its death.
-    pub fn open_call(&self, number: i64, opening: Opening, now: Timestamp) -> Result<(), Refusal> {
+    /// Opens the transcript. The call counts as going on for as long as the returned file is open.
+    pub fn create_call(
+        &self,
+        number: i64,
+        opening: Opening,
+        now: Timestamp,
+    ) -> Result<File, Refusal> {
         let path = self.call_path(number);
         let open = || {
             let mut file = private().append(true).create_new(true).open(&path)?;
             file.lock()?;
             file.write_all(&line(Event::Opened(opening), now)?).map(|()| file)
         };
-        let file = open().map_err(|error| fault("write", &path, &error))?;
+        open().map_err(|error| fault("write", &path, &error))
+    }
+
+    /// Opens the transcript and starts the process that makes the call.
+    ///
+    /// The process has the locked file as its stdin, so the lock is held from the first moment to its death.
+    pub fn open_call(&self, number: i64, opening: Opening, now: Timestamp) -> Result<(), Refusal> {
+        let file = self.create_call(number, opening, now)?;
         let failed =
             |why: String| Refusal::new("call_failed", format!("the call did not start: {why}"));
         let command = crate::daemon::own_command(self, &["call", "run", &number.to_string()]);

@@ -3,10 +3,9 @@
 use hailer_core::Refusal;
 use hailer_core::call::{Ending, Event, Moment, Move, next_move};
 use hailer_host::home::calls::CallFile;
-use hailer_reach::line::Line;
+use hailer_reach::line::{Equipment, Line};
 use hailer_store::Job;
 
-use super::equipment;
 use crate::{Hailer, Result};
 
 impl Hailer {
@@ -17,7 +16,7 @@ impl Hailer {
             return Err(Refusal::new("call_made", format!("call {number} has been made already")));
         }
         let first_words = &call.transcript.opening.text;
-        let line = equipment(&self.home, &self.config)
+        let line = Equipment::find(&self.home, &self.config)
             .and_then(|equipment| Line::dial(equipment, &self.config, first_words, call.path()));
         let ended = line.and_then(|mut line| {
             let ended = self.hold(&mut line, &mut call);

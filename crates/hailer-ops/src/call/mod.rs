@@ -10,12 +10,8 @@ use std::time::Duration;
 
 use hailer_core::call::{Opening, Wait, admit};
 use hailer_core::time::{between, rough};
-use hailer_core::{Config, Refusal, Timestamp};
-use hailer_host::home::Home;
+use hailer_core::{Refusal, Timestamp};
 use hailer_host::home::calls::CallFile;
-use hailer_reach::line::Equipment;
-use hailer_reach::sip::{self, Account};
-use hailer_reach::speech::{Scribe, Voice};
 use hailer_store::Job;
 
 use crate::{Hailer, Result};
@@ -24,17 +20,6 @@ pub use talk::{CallView, Request};
 
 /// The hourly limit needs each call of that hour.
 const ALWAYS_KEPT: Duration = Duration::from_secs(3600);
-
-/// Finds all that a call needs, and runs none of it.
-fn equipment(home: &Home, config: &Config) -> Result<Equipment> {
-    let (account, models) = (Account::of(home, config)?, home.models_dir());
-    sip::find_stack(&account)?;
-    Ok(Equipment {
-        account,
-        voice: Voice::find(config, &models)?,
-        scribe: Scribe::find(config, &models),
-    })
-}
 
 fn refuse(wait: Wait, now: Timestamp) -> Refusal {
     match wait {
@@ -75,7 +60,7 @@ impl Hailer {
         let number = self.home.call_numbers().last().map_or(1, |last| last + 1);
         // The timer comes first, so that whatever is heard has someone to pass it on.
         self.write(|work| work.soon(Job::Call, number))?;
-        self.home.open_call(number, opening, now)?;
+        self.reach.open_call(&self.home, number, opening, now)?;
         let old = calls.iter().rev().skip(self.config.call_keep as usize - 1);
         for call in old.filter(|call| between(call.transcript.opened_at, now) > ALWAYS_KEPT) {
             if let Err(fault) = self.home.forget_call(call.number) {

@@ -3,9 +3,9 @@
 use hailer_core::Refusal;
 use hailer_core::call::{Opening, Purpose, Wait, summary};
 use hailer_host::setup::Finding;
+use hailer_reach::line::Equipment;
 use hailer_reach::sip;
 
-use super::equipment;
 use crate::human::{CallOrder, Dialled};
 use crate::{Hailer, Result};
 
@@ -21,7 +21,7 @@ impl Hailer {
         if self.calls()?.iter().any(|call| is_its(&call.transcript.opening.purpose)) {
             return Ok(Dialled::Placed);
         }
-        if let Err(refusal) = equipment(&self.home, &self.config) {
+        if let Err(refusal) = self.reach.can_call(&self.home, &self.config) {
             return Ok(Dialled::Cannot(refusal.message));
         }
         let title = if order.text.contains(&order.title) { "" } else { &order.title };
@@ -46,7 +46,7 @@ impl Hailer {
 
     /// Registers, and rings nobody. It returns why speech is not understood, if it is not.
     fn try_line(&self) -> Result<Option<Refusal>> {
-        let equipment = equipment(&self.home, &self.config)?;
+        let equipment = Equipment::find(&self.home, &self.config)?;
         if self.config.sip_register && !self.world.in_sandbox() {
             sip::log_in(&equipment.account, &self.home.calls_dir()?)?;
         }

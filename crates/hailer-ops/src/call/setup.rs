@@ -12,7 +12,7 @@ use hailer_reach::sip::{self, Account};
 use hailer_reach::speech::{Scribe, Voice, find_program, model};
 use serde::Serialize;
 
-use super::{CallView, equipment, refuse, talk};
+use super::{CallView, refuse, talk};
 use crate::identity::{Me, refuse_agents};
 use crate::{Hailer, Result};
 
@@ -156,7 +156,7 @@ impl Hailer {
     /// Rings whatever the presence, and returns when the call is over.
     pub fn test_call(&mut self, caller: &Caller, ringing: impl FnOnce(&str)) -> Result<TestCall> {
         refuse_agents(caller, "make a test call")?;
-        equipment(&self.home, &self.config)?;
+        self.reach.can_call(&self.home, &self.config)?;
         let by = Me::of(&self.store.read()?, caller)?.name.to_string();
         let placed = self.place(Opening { by, purpose: Purpose::Test, text: TEST.to_owned() })?;
         let mut call = self.call_numbered(placed.map_err(|wait| refuse(wait, self.now()))?)?;

@@ -10,7 +10,7 @@ use hailer_host::home::signal::is_readable;
 use hailer_host::identity::Caller;
 use serde::Serialize;
 
-use super::{equipment, refuse};
+use super::refuse;
 use crate::identity::Me;
 use crate::{Hailer, Result};
 
@@ -166,7 +166,7 @@ impl Hailer {
     }
 
     fn start_talk(&mut self, opening: Opening, is_human: bool) -> Result<i64> {
-        equipment(&self.home, &self.config)?.scribe?;
+        self.reach.can_call(&self.home, &self.config)?.map_or(Ok(()), Err)?;
         if self.store.read()?.paused()?.is_some() {
             return Err(Refusal::new("paused", "hailer is paused")
                 .hint("the human ends that with `hailer resume`"));

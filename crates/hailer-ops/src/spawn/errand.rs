@@ -26,6 +26,13 @@ pub enum Errand {
 }
 
 impl Hailer {
+    pub(super) fn send_errand(&self, errand: &Errand) -> Result<()> {
+        let errand = serde_json::to_value(errand).map_err(|error| {
+            Refusal::new("no_errand", format!("hailer cannot start itself: {error}"))
+        })?;
+        self.world.send_errand(&self.home, &errand)
+    }
+
     /// Nobody reads its output, so a failure is mailed.
     pub fn run_errand(&mut self, errand: Errand) -> Result<()> {
         self.refuse_in_sandbox()?;

@@ -6,7 +6,7 @@ use hailer_core::launch::kickoff::{self, Cause};
 use hailer_core::time::rough;
 use hailer_core::{AgentName, MessageId, Refusal};
 use hailer_host::identity::Caller;
-use hailer_host::launch::{Order, Ticket, launcher, require_program, send_errand, shell_line};
+use hailer_host::launch::{Order, Ticket, launcher, require_program, shell_line};
 use serde::{Deserialize, Serialize};
 
 use super::arrival::{Arrival, Until};
@@ -87,7 +87,7 @@ impl Hailer {
         } else if is_own {
             order.request.no_wait = false;
             let process = prepared.holding.process();
-            send_errand(&self.home, &Errand::Replace { order, process })?;
+            self.send_errand(&Errand::Replace { order, process })?;
             Ok(Respawned { stage: Stage::Scheduled, ..prepared.outline })
         } else {
             self.replace(&order, prepared, Some(caller), progress)
@@ -247,10 +247,7 @@ impl Hailer {
         outline.place = arrival.job().map_or(outline.place, |_| arrival.place());
         if request.no_wait {
             self.await_arrival(&mut arrival, Until::Running, progress)?;
-            send_errand(
-                &self.home,
-                &Errand::Await { order: order.clone(), arrival: arrival.into() },
-            )?;
+            self.send_errand(&Errand::Await { order: order.clone(), arrival: arrival.into() })?;
             return Ok(Respawned { stage: Stage::Started, ..outline });
         }
         let session = self.await_arrival(&mut arrival, Until::Named, progress)?;

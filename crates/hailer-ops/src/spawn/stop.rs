@@ -4,7 +4,7 @@ use hailer_core::session::Session;
 use hailer_core::status::Source;
 use hailer_core::{AgentName, Refusal};
 use hailer_host::identity::Caller;
-use hailer_host::launch::{Recipe, Worktree, send_errand};
+use hailer_host::launch::{Recipe, Worktree};
 use hailer_host::terminal::berth;
 
 use super::holding::{Holder, Holding};
@@ -57,7 +57,7 @@ impl Hailer {
         }
         let process = self.prove_holding(name).map_err(untouched)?.process();
         let request = Stop { force_busy: true, ..request.clone() };
-        send_errand(&self.home, &Errand::Stop { request, process })?;
+        self.send_errand(&Errand::Stop { request, process })?;
         Ok(Stopped { scheduled: true, ..Stopped::nothing(name) })
     }
 

@@ -8,7 +8,7 @@ use hailer_core::text::count;
 use hailer_core::time::{between, parse_duration, rough};
 use hailer_core::{AgentName, Refusal, schedule};
 use hailer_host::identity::Caller;
-use hailer_host::launch::{launcher, send_errand};
+use hailer_host::launch::launcher;
 use hailer_host::terminal::berth::Berth;
 use hailer_host::zone;
 use hailer_store::{Agent, AgentId, Job};
@@ -105,7 +105,7 @@ impl Hailer {
             (Condition::Fine, Some(order)) => self.limited(&agent, &seen, &order.zone)?,
             (condition, _) => condition,
         };
-        let restart = self.write(|work| {
+        let decided = self.write(|work| {
             let Some(before) = work.home.supervision(name) else {
                 return work.stop_supervising(&agent).map(|()| None);
             };
@@ -122,17 +122,24 @@ impl Hailer {
             let (mut order, restarts) =
                 (before.clone(), work.home.restarts(name).unwrap_or_default());
             let step = order.step(condition, &restarts, work.config, work.now);
-            if order != before {
-                work.home.set_supervision(name, &order)?;
-                work.tend_soon(id)?;
+            work.tell_of_step(&agent, &order, step, &seen)?;
+            Ok((step != Step::Nothing || order != before).then_some((before, order, step)))
+        })?;
+        let Some((before, order, step)) = decided else {
+            return Ok(());
+        };
+        // The order is a file, so it is changed only once the mail is committed. A crash between repeats that.
+        let restart = self.write(|work| {
+            if work.home.supervision(name) != Some(before) || work.home.is_being_replaced(name) {
+                return Ok(None);
             }
-            work.follow_order(&agent, &order, step, &seen)
+            work.record_step(&agent, &order, step, &seen)
         })?;
         let Some((order, binding)) = restart.zip(seen.binding) else {
             return Ok(());
         };
         let process = binding.session.process;
-        send_errand(&self.home, &Errand::Replace { order, process })
+        self.send_errand(&Errand::Replace { order, process })
     }
 
     /// A limit holds from the turn that failed on it until the next one starts.
@@ -166,13 +173,33 @@ impl Work<'_> {
     }
 
     /// Returns the respawn to make, if the step is one.
-    fn follow_order(
+    fn record_step(
         &self,
         agent: &Agent,
         order: &Supervision,
         step: Step,
         seen: &Seen,
     ) -> Result<Option<Replacement>> {
+        if matches!(step, Step::Expire | Step::Leave | Step::OutOfRestarts | Step::CrashLoop(_)) {
+            return self.stop_supervising(agent).map(|()| None);
+        }
+        self.home.set_supervision(&agent.name, order)?;
+        self.tend_soon(agent.id)?;
+        match step {
+            Step::Restart(trouble) => {
+                self.count_restart(&agent.name, &order.by, trouble, seen).map(Some)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn tell_of_step(
+        &self,
+        agent: &Agent,
+        order: &Supervision,
+        step: Step,
+        seen: &Seen,
+    ) -> Result<()> {
         let (name, by, restarts) =
             (&agent.name, &order.by, count(order.restarts as usize, "restart"));
         let tell = |text: String, quiet| {
@@ -180,8 +207,7 @@ impl Work<'_> {
             self.tell_about(agent, by, &text, quiet)
         };
         match step {
-            Step::Nothing => {}
-            Step::Restart(trouble) => return self.count_restart(name, by, trouble, seen).map(Some),
+            Step::Nothing | Step::Restart(_) => {}
             Step::HoldRings(at) => {
                 let wait = rough(between(self.now, at));
                 tell(
@@ -214,10 +240,7 @@ impl Work<'_> {
             }
             Step::CrashLoop(tries) => self.give_up_on(agent, by, &self.crash_loop(tries))?,
         }
-        if matches!(step, Step::Expire | Step::Leave | Step::OutOfRestarts | Step::CrashLoop(_)) {
-            self.stop_supervising(agent)?;
-        }
-        Ok(None)
+        Ok(())
     }
 
     fn count_restart(

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use hailer_core::hook::{HookEvent, Moment, Prompt, Start};
+use hailer_core::session::Client as Kind;
 use hailer_core::{AgentName, Priority, RoomName};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
@@ -12,7 +13,7 @@ use crate::client::{Activity, Client, Conduct, Line, Temper};
 use crate::hooks::event;
 use crate::mail::{human, script};
 use crate::sim::{FOLDER, NAMES, Sim, secs};
-use crate::{runs, teams};
+use crate::{calls, far, page, runs, supervision, teams, upkeep, watching, workers};
 
 pub struct Action {
     pub name: &'static str,
@@ -53,7 +54,7 @@ pub const ACTIONS: &[Action] = &[
     action("teammate goes", 1, runs::teammate_goes),
     action("role mail", 6, runs::role_mail),
     action("wake on message", 2, runs::wake_on),
-    action("keeper dies", 5, runs::keeper_dies),
+    action("worker dies", 5, workers::kill),
     action("cancel a run", 5, runs::cancel),
     action("key", 3, crate::human::press_key),
     action("mail to the human", 7, crate::human::write_to_human),
@@ -67,6 +68,24 @@ pub const ACTIONS: &[Action] = &[
     action("release", 1, |sim| teams::release(sim, sim.any_name())),
     action("pause", 1, teams::pause),
     action("end the pause", 8, teams::resume),
+    action("subscribe", 5, watching::subscribe),
+    action("decide", 2, watching::decide),
+    action("take subscriptions over", 1, watching::take_over),
+    action("unsubscribe", 1, watching::unsubscribe),
+    action("supervise", 3, supervision::supervise),
+    action("supervised agent dies", 2, supervision::crash),
+    action("usage limit", 3, supervision::hit_limit),
+    action("talk", 4, calls::talk),
+    action("mail to another machine", 4, far::write_to),
+    action("mail from another machine", 5, far::write_from),
+    action("another machine reads", 2, far::read),
+    action("another machine watches", 3, far::watch),
+    action("link cut", 1, |sim| far::cut_off(sim, true)),
+    action("link mended", 3, |sim| far::cut_off(sim, false)),
+    action("look at the page", 2, page::look),
+    action("read on the page", 2, page::mark_read),
+    action("schedule", 2, upkeep::schedule),
+    action("prune", 1, upkeep::prune),
 ];
 
 pub fn free_client(sim: &Sim, fits: impl Fn(&Client) -> bool) -> Option<Rc<Client>> {
@@ -108,10 +127,11 @@ fn prompt(sim: &Sim) -> Option<()> {
 }
 
 /// Escape, which fires no hook.
-fn interrupt(sim: &Sim) -> Option<()> {
+pub fn interrupt(sim: &Sim) -> Option<()> {
     let client = free_client(sim, |c| !c.is(Activity::Idle) && !c.is(Activity::Ending))?;
     sim.lose_turn(&client);
-    if sim.transcript(&client, |transcript| transcript.take_back()) {
+    sim.settle_parcels(&client, Some("cut short"));
+    if client.has_hooks() && sim.transcript(&client, |transcript| transcript.take_back()) {
         sim.met("prompt taken back");
     } else {
         sim.record(&client, Line::Failed);
@@ -135,7 +155,7 @@ fn compact(sim: &Sim) -> Option<()> {
 }
 
 fn clear(sim: &Sim) -> Option<()> {
-    let client = free_client(sim, |client| client.is(Activity::Idle))?;
+    let client = free_client(sim, |client| client.is(Activity::Idle) && client.has_hooks())?;
     sim.move_name(&client.name, || {
         sim.hook(&client, Moment::End, None);
         client.id.replace(sim.new_session_id());
@@ -149,6 +169,9 @@ fn exit(sim: &Sim) -> Option<()> {
     let client = nameless.or_else(|| free_client(sim, |_| true))?;
     sim.lose_turn(&client);
     sim.hook(&client, Moment::End, None);
+    let holder = sim.inspect(|tx| tx.agent_of(&client.session().key));
+    let binding = holder.and_then(|it| sim.inspect(|tx| tx.binding(it.id)));
+    client.said_goodbye.set(binding.is_some_and(|it| it.ended_at.is_some()));
     sim.enter(&client, Activity::Gone);
     Some(())
 }
@@ -169,9 +192,10 @@ pub fn live_holder(sim: &Sim, name: &AgentName) -> Option<Rc<Client>> {
 
 fn resume(sim: &Sim) -> Option<()> {
     let clients = sim.clients.borrow().clone();
-    let vacant = |c: &&Rc<Client>| live_holder(sim, &c.name).is_none() && sim.holds_name(c);
+    let vacant =
+        |c: &&Rc<Client>| live_holder(sim, &c.name).is_none() && sim.holds_name(c) && c.has_hooks();
     let earlier = sim.pick(clients.iter().filter(vacant))?;
-    let client = sim.launch(earlier.name.clone(), earlier.id.borrow().clone());
+    let client = sim.launch_as(earlier.kind, &earlier.name, earlier.id.borrow().clone());
     sim.move_name(&client.name, || sim.hook(&client, Moment::Start(Start::Opened), None));
     Some(())
 }
@@ -179,10 +203,14 @@ fn resume(sim: &Sim) -> Option<()> {
 fn start_named(sim: &Sim) -> Option<()> {
     let names = NAMES.map(|name| name.parse::<AgentName>().unwrap());
     let name = sim.pick(names.into_iter().filter(|name| live_holder(sim, name).is_none()))?;
-    let client = sim.launch(name.clone(), sim.new_session_id());
-    sim.move_name(&name, || sim.hook(&client, Moment::Start(Start::Opened), Some(name.as_str())));
-    note_membership(sim, &client);
+    start_as(sim, &name);
     Some(())
+}
+
+pub fn start_as(sim: &Sim, name: &AgentName) {
+    let client = sim.launch_as(Kind::Claude, name, sim.new_session_id());
+    sim.move_name(name, || sim.hook(&client, Moment::Start(Start::Opened), Some(name.as_str())));
+    note_membership(sim, &client);
 }
 
 fn take_over(sim: &Sim) -> Option<()> {
@@ -191,8 +219,13 @@ fn take_over(sim: &Sim) -> Option<()> {
 
 /// Gives the name to a new session.
 pub fn register(sim: &Sim, name: &AgentName) -> Option<()> {
-    let client = sim.launch(name.clone(), sim.new_session_id());
-    sim.note(format_args!("{client} registers"));
+    let kind = if sim.one_in(5) { Kind::OpenCode } else { Kind::Claude };
+    give_name(sim, &sim.launch_as(kind, name, sim.new_session_id()))
+}
+
+pub fn give_name(sim: &Sim, client: &Client) -> Option<()> {
+    let name = &client.name;
+    sim.note(format_args!("{client} registers from {}", client.kind));
     client.blocked.set(true);
     let registered = sim.move_name(name, || {
         sim.call(&[], |hailer| {
@@ -200,7 +233,7 @@ pub fn register(sim: &Sim, name: &AgentName) -> Option<()> {
         })
     });
     client.blocked.set(false);
-    note_membership(sim, &client);
+    note_membership(sim, client);
     registered.map(drop)
 }
 
@@ -217,6 +250,7 @@ fn unregister(sim: &Sim) -> Option<()> {
     let mut ledger = sim.ledger.borrow_mut();
     ledger.name(&name).member_since = None;
     ledger.letters.iter_mut().for_each(|letter| letter.members.retain(|member| *member != name));
+    ledger.supervised.remove(&name);
     drop(ledger);
     sim.move_name(&name, || {
         sim.call(&["unknown_agent"], |hailer| hailer.unregister(&human(), Some(&name))).map(drop)
@@ -225,8 +259,8 @@ fn unregister(sim: &Sim) -> Option<()> {
 
 fn change_routes(sim: &Sim) -> Option<()> {
     use Conduct::{Closed, Late, Lies, Refuses, Works};
-    let client = free_client(sim, |_| true)?;
-    let routes = [(); 2].map(|()| sim.pick([Works, Works, Closed, Refuses, Lies, Late]).unwrap());
+    let client = free_client(sim, Client::has_hooks)?;
+    let routes = [(); 3].map(|()| sim.pick([Works, Works, Closed, Refuses, Lies, Late]).unwrap());
     sim.note(format_args!("{client}'s routes: {routes:?}"));
     client.routes.set(routes);
     Some(())

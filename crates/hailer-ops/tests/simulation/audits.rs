@@ -15,23 +15,33 @@ pub const ALWAYS: &[Audit] = &[
     what_is_reported_was_told,
     a_notice_never_causes_a_notice,
     no_job_of_the_daemon_fails,
+    crate::supervision::a_limit_ends_with_a_wake,
 ];
-pub const ONCE_SETTLED: &[Audit] =
-    &[no_silence_is_unreported, no_task_is_forgotten, an_unheard_notice_is_the_humans];
+pub const ONCE_SETTLED: &[Audit] = &[
+    no_silence_is_unreported,
+    no_task_is_forgotten,
+    an_unheard_notice_is_the_humans,
+    crate::calls::spoken_words_arrive,
+    crate::far::far_mail_is_heard_or_reported,
+    crate::supervision::no_supervision_ends_untold,
+    crate::upkeep::a_schedule_runs_once,
+];
 /// After every name has read all that is left for it.
-pub const AT_THE_END: &[Audit] =
-    &[acknowledged_mail_has_arrived, every_run_is_accounted_for, count_cases];
+pub const AT_THE_END: &[Audit] = &[
+    acknowledged_mail_has_arrived,
+    every_run_is_accounted_for,
+    crate::watching::no_event_is_lost,
+    count_cases,
+];
 
 pub struct Books<'a> {
-    sim: &'a Sim,
-    ledger: &'a Ledger,
+    pub sim: &'a Sim,
+    pub ledger: &'a Ledger,
     stored: Vec<(Message, Vec<Receipt>)>,
 }
 
 pub fn audit(sim: &Sim, tables: &[&[Audit]]) {
-    let stored = sim.inspect(|tx| {
-        (1..=tx.last_seq()?).map(|seq| Ok((tx.message(seq)?, tx.receipts(seq)?))).collect()
-    });
+    let stored = [sim.ledger.borrow().pruned.clone(), sim.books()].concat();
     let books = Books { sim, ledger: &sim.ledger.borrow(), stored };
     tables.concat().iter().for_each(|audit| audit(&books));
 }
@@ -41,8 +51,12 @@ impl Books<'_> {
         self.stored.iter().flat_map(|(message, all)| all.iter().map(move |one| (message, one)))
     }
 
-    fn notices(&self) -> impl Iterator<Item = &Message> {
-        self.stored.iter().map(|stored| &stored.0).filter(|message| message.kind == Kind::Notice)
+    pub fn messages(&self) -> impl Iterator<Item = &Message> {
+        self.stored.iter().map(|stored| &stored.0)
+    }
+
+    pub fn notices(&self) -> impl Iterator<Item = &Message> {
+        self.messages().filter(|message| message.kind == Kind::Notice)
     }
 
     fn cause_of(&self, notice: &Message) -> Option<&(Message, Vec<Receipt>)> {
@@ -59,8 +73,9 @@ fn case_of(notice: &Message) -> &'static str {
         ("You went idle", "reminder"),
         ("Stalled", "stall"),
         ("Roster", "absence"),
+        ("Your usage limit", "limit waited out"),
     ];
-    cases.iter().find(|(start, _)| notice.text.starts_with(start)).map_or("enlisted", |case| case.1)
+    cases.iter().find(|(start, _)| notice.text.starts_with(start)).map_or("other", |case| case.1)
 }
 
 /// Nothing more will happen, so the sender of each task that is still open must have been told.
@@ -107,7 +122,8 @@ fn a_sender_is_told_once_for_each_receipt(books: &Books) {
 
 /// A report comes with a notice for the sender, but one hold is told to each sender only once.
 fn what_is_reported_was_told(books: &Books) {
-    for (message, receipt) in books.receipts().filter(|(message, _)| !message.from.is_hailer()) {
+    let is_ours = |message: &Message| !message.from.is_hailer() && !message.from.is_remote();
+    for (message, receipt) in books.receipts().filter(|(message, _)| is_ours(message)) {
         // A run's failure is told by its reply.
         let Some(reported_at) =
             receipt.reported_at.filter(|_| receipt.via.as_deref() != Some("run"))
@@ -135,7 +151,11 @@ fn a_notice_never_causes_a_notice(books: &Books) {
 
 fn no_job_of_the_daemon_fails(books: &Books) {
     let log = std::fs::read_to_string(books.sim.home.log_file()).unwrap_or_default();
-    let expected = |line: &&str| line.contains("down for a spell") || line.contains("HAILER_NAME");
+    let expected = |line: &&str| {
+        ["down for a spell", "HAILER_NAME", "it is replayed", "no agent on a is"]
+            .iter()
+            .any(|it| line.contains(it))
+    };
     assert_eq!(log.lines().find(|line| !expected(line)), None, "a fault was logged");
 }
 
@@ -150,7 +170,7 @@ fn no_silence_is_unreported(books: &Books) {
 }
 
 fn an_unheard_notice_is_the_humans(books: &Books) {
-    for Message { id, to, .. } in books.notices().filter(|notice| case_of(notice) != "enlisted") {
+    for Message { id, to, .. } in books.notices().filter(|notice| case_of(notice) != "other") {
         let had = |to: &AgentName| to.is_human() || books.ledger.was_heard(to, id);
         assert!(to.iter().any(had), "the notice {id} reached neither {to:?} nor the human");
     }
@@ -165,7 +185,7 @@ fn acknowledged_mail_has_arrived(books: &Books) {
 }
 
 fn every_run_is_accounted_for(books: &Books) {
-    let stored: Vec<_> = books.stored.iter().map(|stored| &stored.0).collect();
+    let stored: Vec<_> = books.messages().collect();
     crate::runs::every_run_is_accounted_for(books.sim, &stored);
 }
 

@@ -10,7 +10,7 @@ use hailer_host::identity::Caller;
 
 use crate::sim::{FOLDER, Sim, Tick};
 
-pub const ROUTES: [Route; 2] = [Route::Inbox, Route::Api];
+pub const ROUTES: [Route; 3] = [Route::Inbox, Route::Api, Route::Typed];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Activity {
@@ -48,12 +48,13 @@ pub enum Temper {
 
 pub struct Client {
     pub name: AgentName,
+    pub kind: session::Client,
     pub pid: u32,
     /// False if hailer has only its hooks to judge it by.
     pub reports_status: bool,
     pub id: RefCell<String>,
     pub temper: Cell<Temper>,
-    pub routes: Cell<[Conduct; 2]>,
+    pub routes: Cell<[Conduct; 3]>,
     pub activity: Cell<Activity>,
     /// When its status last changed, by the wall clock.
     pub since: Cell<Timestamp>,
@@ -61,10 +62,14 @@ pub struct Client {
     pub until: Cell<Tick>,
     /// True while it waits for a hook or command of its own.
     pub blocked: Cell<bool>,
+    /// Its last hook has told hailer that it was quit.
+    pub said_goodbye: Cell<bool>,
     pub tools_left: Cell<u32>,
     pub stop_blocked: Cell<bool>,
     /// When each ring that it took arrives.
     pub doorbells: RefCell<Vec<Tick>>,
+    /// A ring with no mail has come. A client with no hooks starts a turn on that too.
+    pub was_rung: Cell<bool>,
     pub to_answer: RefCell<Option<Message>>,
 }
 
@@ -72,7 +77,7 @@ impl Client {
     pub fn session(&self) -> Session {
         let id = self.id.borrow();
         Session {
-            key: SessionKey::new(session::Client::Claude, &id).unwrap(),
+            key: SessionKey::new(self.kind, &id).unwrap(),
             process: Some(ProcessId { pid: self.pid, start: "1".into(), namespace: String::new() }),
             cwd: FOLDER.into(),
             client_dir: "/nowhere/client".into(),
@@ -83,6 +88,10 @@ impl Client {
 
     pub fn caller(&self) -> Caller {
         Caller { session: Some(self.session().key), cwd: FOLDER.into(), ..Caller::default() }
+    }
+
+    pub fn has_hooks(&self) -> bool {
+        self.kind != session::Client::OpenCode
     }
 
     pub fn is(&self, activity: Activity) -> bool {
@@ -116,12 +125,15 @@ pub enum Line {
 }
 
 #[derive(Default)]
-pub struct Transcript(pub Vec<Line>);
+pub struct Transcript {
+    pub lines: Vec<Line>,
+    pub parcels: Vec<crate::parcels::Kept>,
+}
 
 impl Transcript {
     pub fn judge(&self, from: usize, id: &MessageId) -> TurnRecord {
         let (mut given, mut orphaned) = (false, false);
-        for line in self.0.iter().skip(from) {
+        for line in self.lines.iter().skip(from) {
             match line {
                 Line::Given(message, _) => given |= message.id == *id,
                 Line::Orphan(orphan) => orphaned |= orphan == id,
@@ -136,7 +148,8 @@ impl Transcript {
 
     /// The mail that the model has yet to take a step with.
     pub fn unseen(&self) -> Vec<(Message, usize)> {
-        let recent = self.0.rsplit(|line| matches!(line, Line::Step)).next().unwrap_or_default();
+        let recent =
+            self.lines.rsplit(|line| matches!(line, Line::Step)).next().unwrap_or_default();
         let given = |line: &Line| match line {
             Line::Given(message, number) => Some((*message.clone(), *number)),
             _ => None,
@@ -146,11 +159,11 @@ impl Transcript {
 
     /// Takes back the last prompt with its hook's context. False if the model has begun to answer it.
     pub fn take_back(&mut self) -> bool {
-        let last = self.0.iter().rposition(|line| !matches!(line, Line::Given(..)));
-        let Some(prompt) = last.filter(|&at| matches!(self.0[at], Line::Prompt)) else {
+        let last = self.lines.iter().rposition(|line| !matches!(line, Line::Given(..)));
+        let Some(prompt) = last.filter(|&at| matches!(self.lines[at], Line::Prompt)) else {
             return false;
         };
-        for line in &mut self.0[prompt..] {
+        for line in &mut self.lines[prompt..] {
             if let Line::Given(message, _) = line {
                 *line = Line::Orphan(message.id.clone());
             }
@@ -163,21 +176,27 @@ impl Sim {
     pub fn new_session_id(&self) -> String {
         let mut transcripts = self.transcripts.borrow_mut();
         let id = format!("s{}", transcripts.len());
-        transcripts.insert(id.clone(), Transcript(vec![Line::Step]));
+        transcripts.insert(id.clone(), Transcript { lines: vec![Line::Step], parcels: Vec::new() });
         id
     }
 
     /// A new process on the conversation `id`. No hook has run yet.
-    pub fn launch(&self, name: AgentName, id: String) -> Rc<Client> {
+    pub fn launch_as(&self, kind: session::Client, name: &AgentName, id: String) -> Rc<Client> {
         use Temper::{AnswersForEver, Polite, Relays, Silent};
         let pid = self.clients.borrow().len() as u32;
+        let routes = match kind {
+            session::Client::OpenCode => [Conduct::Closed, Conduct::Works, Conduct::Closed],
+            _ => [Conduct::Works, Conduct::Closed, Conduct::Closed],
+        };
         let client = Rc::new(Client {
-            name,
+            name: name.clone(),
+            kind,
             pid,
-            reports_status: !self.one_in(4),
+            reports_status: kind == session::Client::OpenCode || !self.one_in(4),
             id: id.into(),
             temper: self.pick([Silent, Polite, Polite, AnswersForEver, Relays]).unwrap().into(),
-            routes: [Conduct::Works, Conduct::Closed].into(),
+            routes: routes.into(),
+            said_goodbye: false.into(),
             activity: Activity::Idle.into(),
             since: self.now().into(),
             until: self.tick().into(),
@@ -185,6 +204,7 @@ impl Sim {
             tools_left: 0.into(),
             stop_blocked: false.into(),
             doorbells: Default::default(),
+            was_rung: false.into(),
             to_answer: Default::default(),
         });
         self.clients.borrow_mut().push(client.clone());
@@ -197,7 +217,7 @@ impl Sim {
 
     pub fn record(&self, client: &Client, line: Line) {
         if !client.is(Activity::Gone) {
-            self.transcript(client, |transcript| transcript.0.push(line));
+            self.transcript(client, |transcript| transcript.lines.push(line));
         }
     }
 

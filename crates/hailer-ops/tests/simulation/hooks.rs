@@ -3,6 +3,7 @@
 use std::io;
 
 use hailer_core::hook::{HookEvent, Moment, Reply};
+use hailer_core::lookout::Happening;
 use hailer_core::{Message, MessageId};
 use hailer_ops::deliver::ReadOptions;
 use hailer_ops::hook::{Glance, HookCall, glance};
@@ -37,10 +38,20 @@ pub fn event(client: &Client, moment: Moment) -> HookEvent {
 impl Sim {
     /// Runs a hook as the binary does: a glance, then a look if that is called for.
     pub fn hook(&self, client: &Client, moment: Moment, given_name: Option<&str>) -> Verdict {
-        let (event, mut verdict) = (event(client, moment), Verdict::CarryOn);
-        if client.is(Activity::Gone) {
+        let (mut event, mut verdict) = (event(client, moment), Verdict::CarryOn);
+        if client.is(Activity::Gone) || !client.has_hooks() {
             return verdict;
         }
+        event.told.extend(match &event.moment {
+            Moment::Stop { .. } => {
+                Some(Happening::Replied(self.ledger.borrow_mut().watching.fresh_words()))
+            }
+            Moment::Failed(why) => Some(Happening::Failed(why.clone())),
+            Moment::Dialog => Some(Happening::Asked("may I".to_owned())),
+            Moment::End => Some(Happening::Left),
+            _ => None,
+        });
+        let (began, had_name) = (self.tick(), self.holds_name(client));
         let seen = glance(&self.home, &event, self.now()).unwrap();
         self.note(format_args!("{client} hook {}: {seen:?}", event.name));
         if seen != Glance::Look {
@@ -50,7 +61,7 @@ impl Sim {
             }
             return verdict;
         }
-        self.fetch(client, |handed| {
+        let ended_well = self.fetch(client, |handed| {
             self.call(&["not_handed_over"], |hailer| {
                 let mut reply = |reply: Reply| match reply {
                     Reply::Notice(_) => Ok(()),
@@ -79,13 +90,20 @@ impl Sim {
                 served
             })
         });
+        let ledger = &mut self.ledger.borrow_mut();
+        let is_sure = ended_well && had_name && !ledger.moved_since(&client.name, began);
+        if let ([Happening::Replied(words)], Verdict::CarryOn, true) =
+            (&event.told[..], verdict, is_sure)
+        {
+            ledger.watching.logged.push(words.clone());
+        }
         verdict
     }
 
     pub fn read(&self, client: &Client) {
         self.note(format_args!("{client} reads"));
         self.fetch(client, |handed| {
-            self.call(&["not_handed_over", "not_registered"], |hailer| {
+            self.call(&["not_handed_over", "not_registered", "mail_busy"], |hailer| {
                 hailer.read(&client.caller(), ReadOptions::default(), &mut |delivery| {
                     self.hand_over(client, &delivery.text, handed, || {})
                 })
@@ -94,7 +112,11 @@ impl Sim {
     }
 
     /// Runs a call that may hand mail over. If it crashes or the name moves, that mail may come again.
-    pub fn fetch<T>(&self, client: &Client, call: impl FnOnce(&mut Vec<usize>) -> Option<T>) {
+    pub fn fetch<T>(
+        &self,
+        client: &Client,
+        call: impl FnOnce(&mut Vec<usize>) -> Option<T>,
+    ) -> bool {
         let (began, mut handed) = (self.tick(), Vec::new());
         let was_blocked = client.blocked.replace(true);
         let ended_well = call(&mut handed).is_some();
@@ -103,6 +125,7 @@ impl Sim {
         if !ended_well || ledger.moved_since(&client.name, began) {
             handed.into_iter().for_each(|number| ledger.handovers[number].may_repeat = true);
         }
+        ended_well
     }
 
     pub fn hand_over(
@@ -143,9 +166,10 @@ impl Sim {
         let frames = text.lines().filter(|line| !line.starts_with('>') && line.contains(" in #"));
         let ids = frames.filter_map(|line| line.split_once(" id ")?.1.get(..MessageId::LENGTH));
         let found = ids.map(|id| {
-            let message = self.inspect(|tx| tx.messages_by_id(&id.parse().unwrap())).remove(0);
+            let message = self.message(&id.parse().unwrap());
+            let is_cut = text.contains(&format!("characters: hailer show {id}"));
             assert!(
-                text.contains(&message.text.replace('\n', "\n> ")),
+                is_cut || text.contains(&message.text.replace('\n', "\n> ")),
                 "{id} was handed over without its body"
             );
             message

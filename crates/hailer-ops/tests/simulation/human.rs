@@ -6,18 +6,19 @@ use std::rc::Weak;
 use std::time::Duration;
 
 use hailer_core::answer::{Response, with_choices};
+use hailer_core::call::Opening;
 use hailer_core::ladder::{Matter, Rung};
 use hailer_core::presence::{Reading, Sign};
 use hailer_core::push::{Answers, Push, Reply, Stub, Ticket};
 use hailer_core::watchdog::Finding;
-use hailer_core::{AgentName, Config, Kind, MessageId, Priority};
+use hailer_core::{AgentName, Config, Kind, MessageId, Priority, Refusal, Timestamp};
 use hailer_host::home::Home;
 use hailer_ops::watchdog::{Orders, Target};
 use hailer_reach::{Failure, Hear, Notifier, Reach, Slot};
 
 use crate::actions::any_sender;
 use crate::mail::human;
-use crate::sim::{Sim, secs};
+use crate::sim::{Sim, Tick, secs};
 use crate::world::Outside;
 
 const CHOICES: [&str; 2] = ["left", "right"];
@@ -25,7 +26,7 @@ const CHOICES: [&str; 2] = ["left", "right"];
 /// Times are by a clock that jumps forward but not back.
 #[derive(Default)]
 pub struct Person {
-    keys: RefCell<Vec<Duration>>,
+    keys: RefCell<Vec<(Tick, Duration)>>,
     /// When the daemon began the chore that it is at, and how often it has died in one.
     pub chore_began: Cell<Duration>,
     pub crashes: Cell<usize>,
@@ -49,7 +50,7 @@ impl Sim {
     }
 
     pub fn keyboards(&self) -> Vec<Reading> {
-        let idle = self.steady() - self.person.keys.borrow().last().copied().unwrap_or_default();
+        let idle = self.steady() - self.person.keys.borrow().last().copied().unwrap_or_default().1;
         vec![Reading::new("keys", Sign::Input(self.now() - idle))]
     }
 
@@ -58,16 +59,19 @@ impl Sim {
         self.pick(findings).filter(|_| self.one_in(3)).unwrap_or(Finding::NotYet)
     }
 
+    /// A key that came after the call `began` may have been missed.
+    pub fn human_is_away(&self, began: Tick) {
+        let keys = self.person.keys.borrow();
+        let (_, key) = keys.iter().rev().find(|(at, _)| *at < began).copied().unwrap_or_default();
+        assert!(self.steady() - key >= self.config.presence_away, "the human is present");
+    }
+
     /// Nobody present is paged, no rung is skipped, and nothing pages twice or after its acknowledgement.
     fn take_push(&self, push: &Push) -> Result<Option<String>, Failure> {
         let (person, now) = (&self.person, self.steady());
         let (began, mut pages) = (person.chore_began.get(), person.pages.borrow_mut());
         if !push.pages.is_empty() {
-            let key = person.keys.borrow().iter().rev().copied().find(|&key| key < began);
-            assert!(
-                now - key.unwrap_or_default() >= self.config.presence_away,
-                "the human is present"
-            );
+            self.human_is_away(*self.calls.borrow().last().unwrap());
         }
         for id in &push.pages {
             let told = pages.get(id).unwrap_or_else(|| panic!("{id} was pushed and never shown"));
@@ -123,6 +127,21 @@ impl Reach for Ways {
             Vec::new()
         })
     }
+
+    fn can_call(&self, _: &Home, _: &Config) -> Result<Option<Refusal>, Refusal> {
+        let is_broken = Outside(self.0.clone()).answer(|sim| sim.fault(8));
+        if is_broken { Err(Refusal::new("no_call", "the line is out of order")) } else { Ok(None) }
+    }
+
+    fn open_call(
+        &self,
+        _: &Home,
+        number: i64,
+        opening: Opening,
+        now: Timestamp,
+    ) -> Result<(), Refusal> {
+        Outside(self.0.clone()).answer(|sim| sim.ring_phone(number, opening, now))
+    }
 }
 
 impl Notifier for Ways {
@@ -151,7 +170,7 @@ impl Notifier for Ways {
 
 pub fn press_key(sim: &Sim) -> Option<()> {
     sim.note("the human presses a key");
-    sim.person.keys.borrow_mut().push(sim.steady());
+    sim.person.keys.borrow_mut().push((sim.tick(), sim.steady()));
     Some(())
 }
 
@@ -171,6 +190,7 @@ pub fn reply(sim: &Sim) -> Option<()> {
     let push = sim.pick(sim.person.pushes.borrow().iter().rev().take(2).cloned())?;
     let (secret, response) = Reply::decode(&sim.pick(&push.buttons)?.code).unwrap();
     let typed = Reply::Text { text: format!("{} 2", Stub::code_of(&push.pages[0])), after: None };
+    crate::watching::may_allow(sim);
     sim.note(format_args!("the human replies to {}", push.pages[0]));
     sim.person.replies.borrow_mut().push(if sim.one_in(3) {
         typed
@@ -227,8 +247,10 @@ pub fn nobody_is_left_unaware(sim: &Sim) {
         assert!(answers.len() <= 1, "{id} was answered twice");
         if let (Matter::Question, [answer]) = (page.matter, &answers[..]) {
             assert!(
-                CHOICES.contains(&answer.text.as_str()) && page.agent.as_ref() == answer.to.first()
+                CHOICES.iter().any(|it| answer.text.ends_with(it))
+                    || answer.text.contains("try plan")
             );
+            assert!(answer.to.iter().all(|to| page.agent.as_ref() == Some(to)));
             sim.met("answer from the phone");
         }
         if page.rung == Some(Rung::Call) {

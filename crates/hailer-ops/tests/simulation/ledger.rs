@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use hailer_core::{AgentName, MessageId, RoomName};
+use hailer_core::message::Receipt;
+use hailer_core::{AgentName, Message, MessageId, RoomName};
 use hailer_host::identity::Caller;
 
 use crate::sim::Tick;
@@ -59,6 +60,13 @@ pub struct Ledger {
     pub handovers: Vec<Handover>,
     pub doorbells: BTreeSet<String>,
     pub daemon_runs: Vec<Tick>,
+    pub watching: crate::watching::Watching,
+    pub supervised: crate::supervision::Orders,
+    pub calls: crate::calls::Calls,
+    /// The text of each schedule, whom it is for, and when it was made.
+    pub scheduled: Vec<(String, AgentName, Tick)>,
+    /// What `prune` has deleted, as it last stood.
+    pub pruned: Vec<(Message, Vec<Receipt>)>,
     names: BTreeMap<AgentName, Name>,
 }
 
@@ -74,6 +82,12 @@ impl Ledger {
 
     pub fn moved_since(&self, name: &AgentName, tick: Tick) -> bool {
         self.names.get(name).is_some_and(|name| name.moving > 0 || name.moved > tick)
+    }
+
+    /// Returns its number.
+    pub fn add_handover(&mut self, to: &AgentName, id: &MessageId, may_repeat: bool) -> usize {
+        self.handovers.push(Handover { to: to.clone(), id: id.clone(), heard: false, may_repeat });
+        self.handovers.len() - 1
     }
 
     /// The hand-overs of a message to a name, oldest first.

@@ -1,37 +1,18 @@
 //! Three linked machines whose clocks disagree, on a network that drops, repeats, reorders and replays.
 
-use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
-use std::rc::Rc;
 use std::time::Duration;
 
-use hailer_core::link::wire::{Content, Packet};
-use hailer_core::link::{Broker, Level, Pairing};
+use hailer_core::link::wire::Packet;
 use hailer_core::message::Receipt;
-use hailer_core::{Body, Config, Kind, MachineName, MessageId, Timestamp};
-use hailer_host::home::Home;
-use hailer_host::identity::Caller;
+use hailer_core::{Body, Config, Kind, MessageId};
 use hailer_host::world::World;
-use hailer_ops::Hailer;
 use hailer_ops::deliver::ReadOptions;
-use hailer_ops::link::Exchanges;
 use hailer_ops::send::Draft;
-use hailer_testkit::Clock;
-use tempfile::TempDir;
 
-const NAMES: [&str; 3] = ["a", "b", "c"];
-const BROKER: &str = "nats://made-up";
+use crate::machine::{Machine, NAMES, agent, name, pair};
+
 const SECOND: Duration = Duration::from_secs(1);
-
-struct Machine {
-    hailer: Hailer,
-    clock: Rc<Clock>,
-    exchanges: Exchanges,
-    /// The time since its link last started.
-    run: Duration,
-    is_cut_off: bool,
-    _folder: TempDir,
-}
 
 struct Network {
     machines: Vec<Machine>,
@@ -44,66 +25,14 @@ struct Network {
     notices: Vec<MessageId>,
 }
 
-fn agent() -> Caller {
-    Caller { acting_as: "api".parse().ok(), ..Caller::default() }
-}
-
-fn name(machine: usize) -> MachineName {
-    NAMES[machine].parse().unwrap()
-}
-
-impl Machine {
-    fn new(random: &mut fastrand::Rng) -> Self {
-        let start = Timestamp::from_second(1_800_000_000 + random.i64(-100_000..100_000)).unwrap();
-        let clock = Rc::new(Clock(Cell::new(start), RefCell::new(random.fork())));
-        let (folder, config) =
-            (TempDir::new().unwrap(), Config { daemon_autostart: false, ..Config::default() });
-        let mut hailer = Hailer::open(Home::at(folder.path()), config, clock.clone()).unwrap();
-        hailer.register(&"api".parse().unwrap(), None, folder.path(), false).unwrap();
-        Self {
-            hailer,
-            clock,
-            exchanges: Exchanges::default(),
-            run: Duration::ZERO,
-            is_cut_off: false,
-            _folder: folder,
-        }
-    }
-
-    fn restart(&mut self) {
-        (self.exchanges, self.run) = (Exchanges::default(), Duration::ZERO);
-        self.hailer.open_exchanges(&mut self.exchanges, self.run).unwrap();
-        self.hailer.broker_changed(&mut self.exchanges, BROKER, None).unwrap();
-        let agents = self.hailer.survey().unwrap();
-        self.hailer.set_directory(&mut self.exchanges, agents);
-    }
-}
-
 impl Network {
     fn new(seed: u64) -> Self {
         let mut random = fastrand::Rng::with_seed(seed);
-        let mut machines: Vec<_> = NAMES.iter().map(|_| Machine::new(&mut random)).collect();
-        let human = Caller { is_person: true, ..Caller::default() };
-        let (broker, allows) =
-            (Broker { urls: vec![BROKER.into()], ..Broker::default() }, Level::Prompt);
+        let config = Config { daemon_autostart: false, ..Config::default() };
+        let mut machines = Vec::from(NAMES.map(|_| Machine::new(&mut random, config.clone())));
         for (host, guest) in [(0, 1), (0, 2), (1, 2)] {
-            let Machine { hailer, exchanges, run, .. } = &mut machines[host];
-            hailer.use_broker(&human, &name(host), broker.clone(), true).unwrap();
-            let invited = hailer.invite(&human, allows, None, None).unwrap();
-            let (id, content) = (
-                invited.invitation.id,
-                Content::Join { secret: invited.secret, name: name(guest), allows },
-            );
-            hailer
-                .take_in(exchanges, NAMES[guest], Packet { pairing: id.clone(), content }, *run)
-                .unwrap();
-            let (machine, key) = (name(host), NAMES[host].to_owned());
-            let pairing =
-                Pairing { id, machine, key, allows, broker: broker.id(), removed_at: None };
-            machines[guest]
-                .hailer
-                .joined(&human, &name(guest), broker.clone(), pairing, allows)
-                .unwrap();
+            let [inviter, joiner] = machines.get_disjoint_mut([host, guest]).unwrap();
+            pair((host, &mut inviter.hailer), (guest, &mut joiner.hailer));
         }
         machines.iter_mut().for_each(Machine::restart);
         let (flying, overheard, sent, notices) = Default::default();
@@ -115,9 +44,7 @@ impl Network {
         for (from, it) in self.machines.iter_mut().enumerate() {
             it.clock.0.set(it.clock.now() + time);
             it.run += time;
-            it.hailer.run_due().unwrap();
-            it.hailer.gather().unwrap();
-            it.hailer.give_out(&mut it.exchanges, it.run).unwrap();
+            it.work();
             for out in it.exchanges.outgoing.drain(..) {
                 let flight =
                     (from, NAMES.iter().position(|name| *name == out.key).unwrap(), out.packet);

@@ -1,12 +1,12 @@
 //! Sending, withdrawing and moving names, each with its entry in the ledger.
 
-use hailer_core::{AgentName, Body, Message, MessageId};
+use hailer_core::{AgentName, Body, Kind, Message, MessageId};
 use hailer_host::identity::Caller;
 use hailer_ops::deliver::ReadOptions;
 use hailer_ops::send::Draft;
 
 use crate::invariants;
-use crate::ledger::{Handover, Letter};
+use crate::ledger::Letter;
 use crate::sim::{FOLDER, Sim};
 
 pub fn script() -> Caller {
@@ -25,7 +25,9 @@ impl Sim {
         let mut draft = Draft::new(Body::new(text.as_bytes()).unwrap());
         shape(&mut draft);
         self.note(format_args!("send {text} to {:?}", names(&draft.to)));
-        let sent = self.call(&["unknown_agent"], |hailer| hailer.send(caller, &draft))?;
+        let sent = self.call(&["unknown_agent", "unknown_message", "link_down"], |hailer| {
+            hailer.send(caller, &draft)
+        })?;
         let outlooks: Vec<_> = sent.recipients.iter().map(|to| &to.outlook).collect();
         let (id, from, quiet) = (&sent.id, &sent.from, if draft.quiet { ", quiet" } else { "" });
         self.note(format_args!("sent {text} as {id} from {from}{quiet}: {outlooks:?}"));
@@ -50,10 +52,15 @@ impl Sim {
     pub fn withdraw(&self, letter: usize) {
         let (caller, id) = {
             let letter = &self.ledger.borrow().letters[letter];
+            // Across a link a withdrawal may come too late, which its sender is then told.
+            if letter.to.iter().any(AgentName::is_remote) {
+                return;
+            }
             (letter.caller.clone(), letter.id.clone())
         };
         self.note(format_args!("withdraw {id}"));
-        let refusals = ["not_yours", "mail_busy", "already_withdrawn", "already_read"];
+        let refusals =
+            ["not_yours", "mail_busy", "already_withdrawn", "already_read", "unknown_message"];
         if let Some(done) = self.call(&refusals, |hailer| hailer.withdraw(&caller, &id)) {
             self.met("withdrawn");
             self.ledger.borrow_mut().letters[letter].withdrawn_from = done.withdrawn_from;
@@ -67,10 +74,11 @@ impl Sim {
             self.met("post handed over");
         }
         invariants::handover_is_proper(self, to, message);
-        let handovers = &mut self.ledger.borrow_mut().handovers;
-        let id = message.id.clone();
-        handovers.push(Handover { to: to.clone(), id, heard: false, may_repeat: false });
-        handovers.len() - 1
+        let number = self.ledger.borrow_mut().add_handover(to, &message.id, false);
+        if message.kind == Kind::Event {
+            crate::watching::events_are_proper(self, to, message, number);
+        }
+        number
     }
 
     /// Does something that may take the name from its session, which loses the turn that it is in.

@@ -5,18 +5,28 @@
 
 mod actions;
 mod audits;
+mod calls;
 mod client;
+mod far;
 mod hooks;
 mod human;
 mod invariants;
 mod ledger;
 mod links;
+mod machine;
 mod mail;
+mod page;
+mod parcels;
 mod run;
 mod runs;
+mod scenes;
 mod sim;
+mod supervision;
 mod teams;
 mod turns;
+mod upkeep;
+mod watching;
+mod workers;
 mod world;
 
 use std::collections::BTreeMap;
@@ -66,6 +76,18 @@ const CASES: &[&str] = &[
     "run ended",
     "absence",
     "probe heard",
+    "typed",
+    "parcel taken",
+    "event told",
+    "event told afar",
+    "restart",
+    "limit waited out",
+    "agent calls",
+    "ladder calls",
+    "words mailed",
+    "mail crossed",
+    "far mail heard",
+    "far mail reported",
 ];
 
 /// The run's trace, and whether every invariant held.

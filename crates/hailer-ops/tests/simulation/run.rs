@@ -1,25 +1,34 @@
 //! One run: a storm of faults, a calm in which all must settle, and the reckoning.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use hailer_core::AgentName;
 use hailer_core::hook::Prompt;
 use hailer_core::time::between;
+use hailer_store::{AgentId, Job, Timer, Tx};
 
 use crate::actions::{self, ACTIONS};
 use crate::audits::{ALWAYS, AT_THE_END, ONCE_SETTLED, audit};
-use crate::client::{Conduct, Temper};
+use crate::client::{Client, Conduct, Temper};
 use crate::invariants;
 use crate::mail::{human, script};
 use crate::sim::{NAMES, Sim, Tick, secs};
-use crate::{runs, teams};
+use crate::{far, runs, teams, watching};
 
-const STORM_ACTIONS: usize = 120;
+const STORM_ACTIONS: usize = 160;
 const AUDIT_EVERY: usize = 20;
 /// Far longer than three holds and a followed delivery take.
 const LONGEST_CALM: Duration = secs(2 * 3600);
-const MOST_STEPS: usize = 4000;
+const MOST_STEPS: usize = 8000;
 const DEEPEST: usize = 3;
+
+enum Actor {
+    Client(Rc<Client>),
+    Worker,
+    Daemon,
+    Link,
+}
 
 impl Sim {
     pub fn run(&self) {
@@ -30,9 +39,13 @@ impl Sim {
         }
         runs::teammate_joins(self);
         runs::wake_on(self);
+        if self.one_in(2) {
+            far::link(self);
+        }
         self.storm();
         self.note("the faults stop");
         actions::daemon_up(self);
+        far::cut_off(self, false);
         teams::disband(self);
         runs::disband(self);
         crate::human::disarm_all(self);
@@ -48,6 +61,7 @@ impl Sim {
         }
         self.probe();
         self.note("the rest is read");
+        crate::upkeep::prune(self);
         names.iter().for_each(|name| self.drain(name));
         runs::TEAMMATES.iter().for_each(|name| self.drain(&name.parse().unwrap()));
         self.read_as(&AgentName::human(), &human());
@@ -70,11 +84,13 @@ impl Sim {
         self.stormy.set(false);
     }
 
-    fn settle(&self) {
+    pub fn settle(&self) {
         let at_rest = self.pass_time(self.tick() + LONGEST_CALM);
         assert!(
             at_rest,
-            "agents or timers are still at work {LONGEST_CALM:?} after the last fault"
+            "still at work {LONGEST_CALM:?} after the last fault: link {:?}, {:?}",
+            self.link_due(),
+            self.inspect(|tx| tx.timers(self.now())),
         );
         audit(self, &[ALWAYS, ONCE_SETTLED]);
     }
@@ -86,7 +102,9 @@ impl Sim {
         clients.retain(|client| self.holds_name(client));
         for client in &clients {
             client.temper.set(Temper::Silent);
-            client.routes.set([Conduct::Works; 2]);
+            if client.has_hooks() {
+                client.routes.set([Conduct::Works; 3]);
+            }
             actions::lift(self, &client.name);
             // One that resumed and lost its start hook has shown no sign of life; its next prompt is one.
             let agent = self.inspect(|tx| tx.agent_named(&client.name)).unwrap();
@@ -112,24 +130,30 @@ impl Sim {
         }
     }
 
-    /// Lets the clients and the daemon do all that falls due by `end`. True if nothing is left after that.
+    /// Lets everyone do all that falls due by `end`. True if only routine is left after that.
     fn pass_time(&self, end: Tick) -> bool {
         for _ in 0..MOST_STEPS {
-            let clients = self.free_clients().into_iter().filter_map(|c| Some((c.due()?, Some(c))));
-            let daemon = self.daemon_due().map(|due| (due, None));
-            let worker = self.workers_due();
-            let all = clients.chain(daemon).chain(worker.map(|due| (due, None)));
-            let Some((due, client)) = all.min_by_key(|(due, _)| *due) else {
+            let clients = self.free_clients().into_iter();
+            let mut all: Vec<_> =
+                clients.filter_map(|it| Some((it.due()?, true, Actor::Client(it)))).collect();
+            all.extend(self.workers_due().map(|due| (due, true, Actor::Worker)));
+            all.extend(self.daemon_due().map(|(due, counts)| (due, counts, Actor::Daemon)));
+            all.extend(self.link_due().map(|(due, counts)| (due, counts, Actor::Link)));
+            let is_at_rest = !self.stormy.get() && all.iter().all(|(_, counts, _)| !counts);
+            let Some((due, _, actor)) =
+                all.into_iter().min_by_key(|it| it.0).filter(|_| !is_at_rest)
+            else {
                 return true;
             };
             if due > end {
                 return false;
             }
             self.clock.elapsed.update(|elapsed| elapsed.max(due));
-            match client {
-                Some(client) => self.advance(&client),
-                None if worker == Some(due) => self.advance_worker(),
-                None => self.run_daemon(),
+            match actor {
+                Actor::Client(client) => self.advance(&client),
+                Actor::Worker => self.advance_worker(),
+                Actor::Daemon => self.run_daemon(),
+                Actor::Link => self.turn_link(),
             }
         }
         panic!(
@@ -137,19 +161,42 @@ impl Sim {
         );
     }
 
-    fn daemon_due(&self) -> Option<Tick> {
+    /// When the daemon next acts, and whether it has more to do than its rounds, which never end.
+    fn daemon_due(&self) -> Option<(Tick, bool)> {
         self.daemon.borrow().as_ref().filter(|_| !teams::is_paused(self))?;
         let now = self.now();
-        let timer = *self.inspect(|tx| tx.timers(now)).first()?;
-        Some(self.tick() + between(now, timer.due_at))
+        let timers = self.inspect(|tx| tx.timers(now));
+        let is_stirred = !self.inspect(|tx| tx.watchers_behind()).is_empty();
+        let due = if is_stirred { now } else { timers.first()?.due_at };
+        let counts = timers.iter().any(|it| it.due_at <= now || !self.is_routine(it));
+        Some((self.tick() + between(now, due), counts || watching::is_behind(self)))
     }
 
-    fn run_daemon(&self) {
+    fn is_routine(&self, timer: &Timer) -> bool {
+        let agent = AgentId(timer.subject);
+        // A parcel that waits for the next prompt is looked at for as long as that takes.
+        let only_waits = |tx: &Tx| {
+            Ok(!tx.parcels(agent)?.is_empty()
+                && tx.waiting(agent, u32::MAX)?.iter().all(|mail| mail.pending.reported)
+                && tx
+                    .tasks_for(agent)?
+                    .iter()
+                    .all(|task| task.told_at.is_some() || task.delivered_at.is_none()))
+        };
+        matches!(timer.job, Job::Observe | Job::Pace)
+            || (timer.job == Job::Tend && self.inspect(only_waits))
+    }
+
+    pub fn run_daemon(&self) {
         if self.daemon.borrow().is_none() || self.daemon_at_work.replace(true) {
             return;
         }
         let began = self.tick();
-        let chores = self.call(&[], |hailer| hailer.run_due().map(|_| hailer.take_chores()));
+        let chores = self.call(&[], |hailer| {
+            hailer.keep_rounds()?;
+            hailer.run_due().map(|_| hailer.take_chores())
+        });
+        self.note_limits();
         for chore in chores.unwrap_or_default() {
             self.person.chore_began.set(self.steady());
             if self.call(&[], |hailer| hailer.do_chore(chore)).is_none() {
@@ -171,6 +218,7 @@ impl Sim {
             match self.pick(busy) {
                 _ if self.one_in(4) => self.act(),
                 _ if self.one_in(6) => self.advance_worker(),
+                _ if self.one_in(8) => self.turn_link(),
                 Some(client) if !self.one_in(4) => self.advance(&client),
                 _ => self.run_daemon(),
             }

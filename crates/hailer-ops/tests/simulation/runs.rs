@@ -16,27 +16,12 @@ use crate::actions::{any_sender, live_holder};
 use crate::invariants;
 use crate::mail::{human, script};
 use crate::sim::{NAMES, Sim, Tick};
+use crate::workers::{Worker, take};
 
 pub const TEAMMATES: [&str; 2] = ["eve", "fay"];
 
-/// A process of hailer's own, and when it next acts.
-pub type Due = (Tick, Worker);
-
-pub enum Worker {
-    Teammate(Teammate),
-    /// A keeper that has yet to collect, and its wake in the ledger.
-    Starting(Ticket, Tick),
-    /// A keeper, and the hand-overs of its run.
-    Keeping(Box<Claim>, Vec<usize>),
-}
-
 fn role() -> Profile {
     Profile { role: Some("worker".parse().unwrap()), ..Profile::default() }
-}
-
-fn take(sim: &Sim, fits: impl Fn(&Worker) -> bool) -> Option<Worker> {
-    let places = (0..sim.workers.borrow().len()).filter(|&it| fits(&sim.workers.borrow()[it].1));
-    sim.pick(places).map(|place| sim.workers.borrow_mut().remove(place).1)
 }
 
 pub fn teammate_joins(sim: &Sim) -> Option<()> {
@@ -53,7 +38,7 @@ pub fn teammate_joins(sim: &Sim) -> Option<()> {
     };
     let (teammate, _) = sim.call(&["name_taken"], |hailer| hailer.enlist(&human(), &enlist))?;
     sim.note(format_args!("{} stands by", teammate.name));
-    sim.workers.borrow_mut().push((sim.tick(), Worker::Teammate(teammate)));
+    sim.start_worker(0..1, Worker::Teammate(teammate));
     Some(())
 }
 
@@ -86,10 +71,6 @@ pub fn wake_on(sim: &Sim) -> Option<()> {
     sim.call(&["unknown_agent"], |hailer| hailer.wake_on(&human(), &name, &choice)).map(drop)
 }
 
-pub fn keeper_dies(sim: &Sim) -> Option<()> {
-    take(sim, |worker| !matches!(worker, Worker::Teammate(_))).map(drop)
-}
-
 pub fn cancel(sim: &Sim) -> Option<()> {
     let run = sim.pick(sim.inspect(|tx| tx.open_runs(None)))?;
     sim.call(&["run_ended"], |hailer| hailer.ask_to_cancel(&human(), run.id.as_str())).map(drop)
@@ -112,43 +93,23 @@ impl Sim {
         let name = self.inspect(|tx| tx.agent(AgentId(ticket.agent))).name;
         invariants::wake_is_within_budget(self, &name);
         let wake = *self.ledger.borrow_mut().name(&name).wakes.last().unwrap();
-        let due = self.tick() + self.millis(1..400);
-        self.workers.borrow_mut().push((due, Worker::Starting(ticket, wake)));
+        self.start_worker(1..400, Worker::Starting(ticket, wake));
         Ok(())
     }
 
-    pub fn workers_due(&self) -> Option<Tick> {
-        self.workers.borrow().iter().map(|(due, _)| *due).min()
+    pub fn attend(&self, teammate: Teammate) {
+        if let Some(pause) = self.call(&[], |hailer| hailer.attend(&teammate)).flatten() {
+            let due = self.tick() + pause.min(self.millis(200..1500));
+            self.workers.borrow_mut().push((due, Worker::Teammate(teammate)));
+        }
     }
 
-    /// Lets the worker that is due first act. One that crashes is gone, and its FIFO with it.
-    pub fn advance_worker(&self) {
-        let Some(due) = self.workers_due() else { return };
-        let place = self.workers.borrow().iter().position(|(at, _)| *at == due).unwrap();
-        let (_, worker) = self.workers.borrow_mut().remove(place);
-        let next = match worker {
-            Worker::Teammate(teammate) => {
-                let pause = self.call(&[], |hailer| hailer.attend(&teammate)).flatten();
-                pause.map(|pause| (pause.min(self.millis(200..1500)), Worker::Teammate(teammate)))
-            }
-            Worker::Starting(ticket, wake) => {
-                self.collect(ticket, wake).map(|keeper| (self.millis(10..12_000), keeper))
-            }
-            Worker::Keeping(claim, handed) => {
-                self.finish(&claim, &handed);
-                None
-            }
-        };
-        let next = next.map(|(pause, worker)| (self.tick() + pause, worker));
-        self.workers.borrow_mut().extend(next);
-    }
-
-    fn collect(&self, ticket: Ticket, wake: Tick) -> Option<Worker> {
+    pub fn collect(&self, ticket: Ticket, wake: Tick) {
         let name = self.inspect(|tx| tx.agent(AgentId(ticket.agent))).name;
         let holder = live_holder(self, &name);
-        let Some(claim) = self.call(&[], |hailer| hailer.claim_run(ticket))? else {
-            self.ledger.borrow_mut().name(&name).wakes.retain(|&at| at != wake);
-            return None;
+        let Some(claim) = self.call(&[], |hailer| hailer.claim_run(ticket)) else { return };
+        let Some(claim) = claim else {
+            return self.ledger.borrow_mut().name(&name).wakes.retain(|&at| at != wake);
         };
         let lives_on =
             holder.zip(live_holder(self, &name)).is_some_and(|(a, b)| Rc::ptr_eq(&a, &b));
@@ -172,10 +133,10 @@ impl Sim {
             number
         });
         let handed = handed.collect();
-        Some(Worker::Keeping(claim.into(), handed))
+        self.start_worker(10..12_000, Worker::Keeping(claim.into(), handed));
     }
 
-    fn finish(&self, claim: &Claim, handed: &[usize]) {
+    pub fn finish(&self, claim: &Claim, handed: &[usize]) {
         let errand = &claim.errand;
         let ending = match self.pick(0..8).filter(|_| self.stormy.get()) {
             Some(0 | 1) => Ending::DiedAtStart("no start".to_owned()),

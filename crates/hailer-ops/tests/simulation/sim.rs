@@ -7,7 +7,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::rc::{Rc, Weak};
 use std::time::Duration;
 
-use hailer_core::{AgentName, Config, Timestamp};
+use hailer_core::message::Receipt;
+use hailer_core::{AgentName, Config, Message, MessageId, Timestamp};
 use hailer_host::home::Home;
 use hailer_host::home::signal::Listener;
 use hailer_ops::Hailer;
@@ -55,9 +56,13 @@ pub struct Sim {
     pub home: Home,
     /// False once the faults have stopped.
     pub stormy: Cell<bool>,
+    /// In how many more calls to the world a process is killed, if a scene has chosen that.
+    pub fuse: Cell<Option<usize>>,
     pub clients: RefCell<Vec<Rc<Client>>>,
     pub transcripts: RefCell<BTreeMap<String, Transcript>>,
-    pub workers: RefCell<Vec<crate::runs::Due>>,
+    pub workers: RefCell<Vec<crate::workers::Due>>,
+    /// Absent if this run has no link, or while that takes its turn.
+    pub far: RefCell<Option<crate::far::Far>>,
     pub ledger: RefCell<Ledger>,
     pub person: Person,
     pub trace: RefCell<Trace>,
@@ -99,26 +104,55 @@ fn config() -> Config {
         push_answer_within: secs(30),
         roster_absent: secs(15),
         roster_escalate: secs(15),
+        typing_gap: secs(5),
+        events_poll: secs(5),
+        events_screens: secs(240),
+        pacing_bundle: secs(4),
+        pacing_cap: 6,
+        pacing_window: secs(120),
+        pacing_digest: secs(20),
+        respawn_backoff: secs(5),
+        supervise_limit_retry: secs(20),
+        call_ring: secs(6),
+        call_listen: secs(3),
+        call_more: secs(2),
+        call_forgotten: secs(10),
+        call_reply: Duration::ZERO,
+        link_beat: secs(10),
+        link_lost_after: secs(35),
+        link_one_human: false,
+        link_call: Duration::ZERO,
+        link_glance: Duration::ZERO,
+        web_messages: 10_000,
         store_lock_wait: Duration::ZERO,
         ..Config::default()
     }
 }
 
+/// A home, and a connection to its store that is no process's.
+pub fn fresh_home() -> (TempDir, Home, Store) {
+    let folder = TempDir::new_in("/dev/shm").or_else(|_| TempDir::new()).unwrap();
+    let home = Home::at(folder.path());
+    home.create().unwrap();
+    let options = Options { sync: false, lock_wait: Duration::ZERO };
+    let store = Store::open(&home.store_file(), options).unwrap();
+    (folder, home, store)
+}
+
 impl Sim {
     pub fn new(seed: u64, echo: bool) -> Rc<Self> {
-        let folder = TempDir::new_in("/dev/shm").or_else(|_| TempDir::new()).unwrap();
-        let home = Home::at(folder.path());
-        home.create().unwrap();
-        let options = Options { sync: false, lock_wait: Duration::ZERO };
-        Rc::new_cyclic(|me| Self {
+        let (folder, home, store) = fresh_home();
+        let sim = Rc::new_cyclic(|me| Self {
             me: me.clone(),
             echo,
             rng: fastrand::Rng::with_seed(seed).into(),
             clock: Clock::default(),
             config: config(),
-            store: Store::open(&home.store_file(), options).unwrap().into(),
+            store: store.into(),
+            far: None.into(),
             home,
             stormy: false.into(),
+            fuse: None.into(),
             clients: Default::default(),
             transcripts: Default::default(),
             workers: Default::default(),
@@ -130,7 +164,9 @@ impl Sim {
             calls: Default::default(),
             spare: Default::default(),
             _folder: folder,
-        })
+        });
+        crate::parcels::RUN.set(Rc::downgrade(&sim));
+        sim
     }
 
     pub fn tick(&self) -> Tick {
@@ -187,6 +223,31 @@ impl Sim {
         look(&self.store.borrow_mut().read().unwrap()).unwrap()
     }
 
+    pub fn amend(&self, change: impl FnOnce(&Tx) -> hailer_store::Result<()>) {
+        let mut store = self.store.borrow_mut();
+        let tx = store.write().unwrap();
+        change(&tx).and_then(|()| tx.commit()).unwrap();
+    }
+
+    /// A message that is stored, or was until it was pruned.
+    pub fn message(&self, id: &MessageId) -> Message {
+        let pruned =
+            || self.ledger.borrow().pruned.iter().map(|it| &it.0).find(|it| it.id == *id).cloned();
+        self.inspect(|tx| tx.messages_by_id(id)).pop().or_else(pruned).unwrap()
+    }
+
+    /// Every stored message, with its receipts.
+    pub fn books(&self) -> Vec<(Message, Vec<Receipt>)> {
+        self.inspect(|tx| {
+            let (mut all, mut next) = (Vec::new(), 0);
+            while let Some(seq) = tx.seq_from(next)? {
+                all.push((tx.message(seq)?, tx.receipts(seq)?));
+                next = seq + 1;
+            }
+            Ok(all)
+        })
+    }
+
     pub fn store_is_locked(&self) -> bool {
         self.store.borrow_mut().write().is_err()
     }
@@ -195,6 +256,18 @@ impl Sim {
     pub fn crash(&self, case: &'static str) -> ! {
         self.met(case);
         resume_unwind(Box::new(Crash))
+    }
+
+    /// Runs an operation that nothing comes between, unless another is under way.
+    pub fn undisturbed<T>(
+        &self,
+        operation: impl FnOnce(&mut Hailer) -> hailer_ops::Result<T>,
+    ) -> Option<T> {
+        self.calls.borrow().is_empty().then_some(())?;
+        let stormy = self.stormy.replace(false);
+        let done = self.call(&[], operation);
+        self.stormy.set(stormy);
+        done
     }
 
     /// Runs an operation as one process. `None` if it crashed, or was refused with an `expected` code.

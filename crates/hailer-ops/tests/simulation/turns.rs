@@ -45,6 +45,7 @@ impl Sim {
         client.stop_blocked.set(false);
         self.enter(client, Activity::Thinking);
         self.record(client, Line::Prompt);
+        self.take_parcels(client, false);
         if self.hook(client, Moment::Prompt(prompt), None) == Verdict::DropPrompt {
             self.enter(client, Activity::Idle);
         }
@@ -54,21 +55,26 @@ impl Sim {
     pub fn advance(&self, client: &Client) {
         match client.activity.get() {
             Activity::Idle if self.doorbell_has_come(client) => {
-                self.start_turn(client, Prompt::Doorbell);
+                if client.was_rung.take() || client.has_hooks() || self.has_parcel(client, true) {
+                    self.start_turn(client, Prompt::Doorbell);
+                }
             }
             Activity::Idle | Activity::Gone => {}
-            Activity::Thinking if self.fault(15) => {
-                self.met("turn failed");
-                self.record(client, Line::Failed);
-                self.lose_turn(client);
-                self.hook(client, Moment::Failed("overloaded".to_owned()), None);
-                self.enter(client, Activity::Idle);
-            }
+            Activity::Thinking if self.fault(15) => self.fail_turn(client, "overloaded"),
             Activity::Thinking => self.take_step(client),
             Activity::AtDialog => self.enter(client, Activity::InTool),
             Activity::InTool => self.finish_tool(client),
             Activity::Ending => self.enter(client, Activity::Idle),
         }
+    }
+
+    pub fn fail_turn(&self, client: &Client, why: &str) {
+        self.met("turn failed");
+        self.record(client, Line::Failed);
+        self.settle_parcels(client, Some(why));
+        self.lose_turn(client);
+        self.hook(client, Moment::Failed(why.to_owned()), None);
+        self.enter(client, Activity::Idle);
     }
 
     fn doorbell_has_come(&self, client: &Client) -> bool {
@@ -93,6 +99,7 @@ impl Sim {
             }
         }
         self.record(client, Line::Step);
+        self.settle_parcels(client, None);
         if client.tools_left.get() > 0 || client.to_answer.borrow().is_some() {
             client.tools_left.update(|left| left.saturating_sub(1));
             if !self.fault(6) {
@@ -101,6 +108,9 @@ impl Sim {
             self.met("dialog");
             self.enter(client, Activity::AtDialog);
             self.hook(client, Moment::Dialog, None);
+        } else if self.has_parcel(client, false) {
+            self.take_parcels(client, true);
+            self.enter(client, Activity::Thinking);
         } else {
             let again = client.stop_blocked.replace(true);
             match self.hook(client, Moment::Stop { again }, None) {
@@ -127,6 +137,9 @@ impl Sim {
         // A ring that comes in mid-turn is a prompt within that turn.
         if self.doorbell_has_come(client) {
             self.hook(client, Moment::Prompt(Prompt::Doorbell), None);
+        }
+        if !client.is(Activity::Gone) {
+            self.take_parcels(client, false);
         }
         self.enter(client, Activity::Thinking);
     }

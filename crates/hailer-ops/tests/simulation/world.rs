@@ -3,12 +3,13 @@
 use std::rc::{Rc, Weak};
 
 use hailer_core::presence::Reading;
-use hailer_core::session::{Session, TurnRecord};
+use hailer_core::session::{self, Session, TurnRecord};
 use hailer_core::status::{Liveness, Source, State, Status};
 use hailer_core::wake::{Offer, Route};
 use hailer_core::watchdog::{Condition, Finding};
-use hailer_core::{Config, MessageId, Timestamp};
+use hailer_core::{Config, MessageId, Refusal, Timestamp};
 use hailer_host::adapter::{Report, Target};
+use hailer_host::carrier::Carrier;
 use hailer_host::headless::Ticket;
 use hailer_host::home::Home;
 use hailer_host::world::World;
@@ -32,7 +33,8 @@ impl Outside {
 
 impl Sim {
     fn hazard(&self) {
-        if self.fault(500) {
+        let fuse = self.fuse.replace(self.fuse.get().and_then(|left| left.checked_sub(1)));
+        if fuse == Some(0) || self.fault(500) {
             self.crash(match self.store_is_locked() {
                 true => "crash under the write lock",
                 false => "crash outside the write lock",
@@ -43,7 +45,7 @@ impl Sim {
         }
     }
 
-    fn process_of(&self, session: &Session) -> Rc<Client> {
+    pub fn process_of(&self, session: &Session) -> Rc<Client> {
         self.clients.borrow()[session.process.as_ref().unwrap().pid as usize].clone()
     }
 
@@ -51,6 +53,7 @@ impl Sim {
         let client = self.process_of(session);
         self.note(format_args!("ring {client} by {route}: {doorbell}"));
         invariants::ring_is_proper(self, &client, session, doorbell);
+        self.ring_spares_a_limit(&client, *self.calls.borrow().last().unwrap());
         if client.is(Activity::Gone) || !runs(&client, session) {
             return Err("its session has just gone".to_owned());
         }
@@ -64,6 +67,10 @@ impl Sim {
             Conduct::Lies => ("ring lies", None),
         };
         self.met(case);
+        if route == Route::Typed {
+            self.met("typed");
+        }
+        client.was_rung.set(true);
         client.doorbells.borrow_mut().extend(delay.map(|delay| self.tick() + delay));
         invariants::wake_is_within_budget(self, &client.name);
         Ok(())
@@ -130,8 +137,17 @@ impl World for Outside {
         self.answer(|sim| sim.take_ring(target.session, route, doorbell))
     }
 
+    fn carrier(&self, client: session::Client) -> Option<&'static dyn Carrier> {
+        (client == session::Client::OpenCode).then_some(&crate::parcels::Porter)
+    }
+
+    fn send_errand(&self, _: &Home, errand: &serde_json::Value) -> Result<(), Refusal> {
+        self.answer(|sim| sim.take_errand(errand));
+        Ok(())
+    }
+
     fn record_end(&self, session: &Session) -> u64 {
-        self.answer(|sim| sim.transcripts.borrow()[&session.key.id].0.len() as u64)
+        self.answer(|sim| sim.transcripts.borrow()[&session.key.id].lines.len() as u64)
     }
 
     fn turn_record(&self, session: &Session, from: u64, id: &MessageId) -> TurnRecord {
@@ -142,7 +158,7 @@ impl World for Outside {
         self.answer(|sim| sim.start_keeper(ticket))
     }
 
-    fn find_client(&self, client: hailer_core::session::Client) -> Option<std::path::PathBuf> {
+    fn find_client(&self, client: session::Client) -> Option<std::path::PathBuf> {
         Some(client.as_str().into())
     }
 

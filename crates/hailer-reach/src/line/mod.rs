@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use hailer_core::call::{Ending, Event, Part, Speech, Turn};
 use hailer_core::text::excerpt;
 use hailer_core::{Config, Refusal, Timestamp};
+use hailer_host::home::Home;
 
 use crate::sip::{Account, Report, Softphone};
 use crate::speech::{Audio, Scribe, Voice};
@@ -26,6 +27,16 @@ pub struct Equipment {
     pub voice: Voice,
     /// Without one, keys still work and the sound of each turn is kept.
     pub scribe: Result<Scribe, Refusal>,
+}
+
+impl Equipment {
+    /// Finds all that a call needs, and runs none of it.
+    pub fn find(home: &Home, config: &Config) -> Result<Self, Refusal> {
+        let (account, models) = (Account::of(home, config)?, home.models_dir());
+        crate::sip::find_stack(&account)?;
+        let (voice, scribe) = (Voice::find(config, &models)?, Scribe::find(config, &models));
+        Ok(Self { account, voice, scribe })
+    }
 }
 
 pub struct Line {

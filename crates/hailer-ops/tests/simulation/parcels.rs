@@ -1,0 +1,124 @@
+//! A client with no hooks, as OpenCode is: it takes the mail itself, and keeps a record of each parcel's fate.
+
+use std::cell::RefCell;
+use std::rc::Weak;
+
+use hailer_core::Message;
+use hailer_core::session::Session;
+use hailer_core::wake::Route;
+use hailer_host::carrier::{Carrier, Fate, Parcel};
+
+use crate::client::{Activity, Client, Line};
+use crate::sim::Sim;
+use crate::world::Outside;
+
+thread_local! {
+    /// A carrier is static, so it finds its run here.
+    pub static RUN: RefCell<Weak<Sim>> = const { RefCell::new(Weak::new()) };
+}
+
+pub struct Porter;
+
+pub struct Kept {
+    id: String,
+    mail: Vec<Message>,
+    wakes: bool,
+    fate: Fate,
+    /// The turn would have ended but for it.
+    prolongs: bool,
+}
+
+fn answer<T>(answer: impl FnOnce(&Sim) -> T) -> T {
+    Outside(RUN.with_borrow(Weak::clone)).answer(answer)
+}
+
+fn with_parcels<T>(sim: &Sim, session: &Session, with: impl FnOnce(&mut Vec<Kept>) -> T) -> T {
+    with(&mut sim.transcripts.borrow_mut().get_mut(&session.key.id).unwrap().parcels)
+}
+
+impl Carrier for Porter {
+    fn rings_by(&self, route: Route) -> bool {
+        route == Route::Api
+    }
+
+    fn hand(
+        &self,
+        session: &Session,
+        Parcel { id, text, wakes, .. }: Parcel,
+    ) -> Result<(), String> {
+        answer(|sim| {
+            let client = sim.process_of(session);
+            sim.note(format_args!("{client} is offered the parcel {id}, waking: {wakes}"));
+            if client.is(Activity::Gone) || sim.fault(15) {
+                return Err("its server is not there".to_owned());
+            }
+            let (id, mail) = (id.to_owned(), sim.messages_in(text));
+            with_parcels(sim, session, |all| match all.iter_mut().find(|it| it.id == id) {
+                Some(known) => known.wakes |= wakes,
+                None => all.push(Kept { id, mail, wakes, fate: Fate::Waiting, prolongs: false }),
+            });
+            // A parcel that takes the place of one on its way is the same wake.
+            if wakes && client.doorbells.borrow().is_empty() {
+                client.doorbells.borrow_mut().push(sim.tick() + sim.millis(1..50));
+            }
+            Ok(())
+        })
+    }
+
+    fn fate(&self, session: &Session, id: &str) -> Result<Fate, String> {
+        let find =
+            |all: &mut Vec<Kept>| all.iter().find(|it| it.id == id).map(|it| it.fate.clone());
+        Ok(answer(|sim| with_parcels(sim, session, find)).unwrap_or(Fate::Absent))
+    }
+
+    fn recall(&self, session: &Session, id: &str) -> Result<(), String> {
+        let stays = |it: &Kept| it.id != id || it.fate != Fate::Waiting;
+        answer(|sim| with_parcels(sim, session, |all| all.retain(stays)));
+        Ok(())
+    }
+
+    fn rides_free(&self, session: &Session) -> bool {
+        answer(|sim| sim.process_of(session).is(Activity::InTool))
+    }
+}
+
+impl Sim {
+    /// True if a parcel waits, and for `waking` if it is one that starts a turn.
+    pub fn has_parcel(&self, client: &Client, waking: bool) -> bool {
+        let fits = |it: &Kept| it.fate == Fate::Waiting && (it.wakes || !waking);
+        self.transcript(client, |transcript| transcript.parcels.iter().any(fits))
+    }
+
+    /// The model is about to be called, so what waits enters the conversation.
+    pub fn take_parcels(&self, client: &Client, prolongs: bool) {
+        let mail: Vec<Message> = self.transcript(client, |transcript| {
+            let waiting = transcript.parcels.iter_mut().filter(|it| it.fate == Fate::Waiting);
+            let take = |it: &mut Kept| {
+                (it.fate, it.prolongs) = (Fate::Taken, prolongs);
+                it.mail.clone()
+            };
+            waiting.flat_map(take).collect()
+        });
+        for message in mail {
+            self.met("parcel taken");
+            if !self.holds_name(client) {
+                self.note(format_args!("{client} has {}, though it has lost its name", message.id));
+                self.ledger.borrow_mut().add_handover(&client.name, &message.id, true);
+                continue;
+            }
+            let number = self.enter_handover(&client.name, &message);
+            self.record(client, Line::Given(message.into(), number));
+        }
+    }
+
+    /// The model has taken a step, or with `failure` has not.
+    pub fn settle_parcels(&self, client: &Client, failure: Option<&str>) {
+        self.transcript(client, |transcript| {
+            let is_in = |it: &&mut Kept| matches!(it.fate, Fate::Taken | Fate::Failed(_));
+            for it in transcript.parcels.iter_mut().filter(is_in) {
+                let stepped = Fate::Stepped { prolonged: it.prolongs };
+                it.fate = failure.map_or(stepped, |why| Fate::Failed(why.to_owned()));
+            }
+        });
+    }
+}
