@@ -74,10 +74,15 @@ pub(super) fn replace(target: &Path, text: &str) -> io::Result<()> {
     draft.write_all(text.as_bytes())?;
     if let Some(old) = old {
         let new = draft.as_file().metadata()?;
-        if (new.uid(), new.gid()) != (old.uid(), old.gid()) {
-            fchown(draft.as_file(), Some(old.uid()), Some(old.gid()))?;
+        if new.uid() != old.uid() {
+            fchown(draft.as_file(), Some(old.uid()), None)?;
         }
-        draft.as_file().set_permissions(old.permissions())?;
+        let mut mode = old.mode();
+        if new.gid() != old.gid() && fchown(draft.as_file(), None, Some(old.gid())).is_err() {
+            // The user is not in the file's group. Their own group gets only what everyone had.
+            mode = (mode & !0o070) | ((mode & 0o007) << 3);
+        }
+        draft.as_file().set_permissions(Permissions::from_mode(mode))?;
     }
     draft.as_file().sync_all()?;
     draft.persist(target)?;
@@ -96,4 +101,34 @@ pub(super) fn remove_empty_folders(file: &Path, root: &Path) {
 
 pub(super) fn folder(file: &Path) -> &Path {
     file.parent().unwrap_or(Path::new("."))
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::os::unix::fs::chown;
+
+    use super::*;
+
+    #[test]
+    #[allow(unsafe_code)]
+    fn a_users_file_in_a_group_that_is_not_theirs_is_replaced() {
+        const USER: u32 = 54_321;
+        let dir = tempfile::tempdir().unwrap();
+        let file = dir.path().join("settings.json");
+        fs::write(&file, "old").unwrap();
+        fs::set_permissions(&file, Permissions::from_mode(0o664)).unwrap();
+        if chown(&file, Some(USER), Some(USER + 1)).is_err() {
+            return eprintln!("only root can make such a file");
+        }
+        chown(dir.path(), Some(USER), None).unwrap();
+        let as_user = || {
+            // SAFETY: the call takes no pointer, and changes this thread alone.
+            unsafe { libc::setfsuid(USER) };
+            replace(&file, "new")
+        };
+        std::thread::scope(|scope| scope.spawn(as_user).join().unwrap()).unwrap();
+        let new = file.metadata().unwrap();
+        assert_eq!((new.uid(), new.mode() & 0o777), (USER, 0o644));
+        assert_eq!(fs::read_to_string(&file).unwrap(), "new");
+    }
 }
