@@ -170,6 +170,12 @@ pub fn install_service(home: &Home, remove: bool) -> Result<Service> {
     }
     let change = Change::new(&service.path, before, (!remove).then(|| service.text.clone()), "");
     Plan { changes: Vec::from_iter(change), ..Plan::default() }.apply().map_err(refusal)?;
+    if remove {
+        service.disable().map_err(|error| {
+            Refusal::new("setup_failed", format!("the unit is deleted, but not its link: {error}"))
+                .hint("delete hailer.service in the folder default.target.wants beside it")
+        })?;
+    }
     Ok(service)
 }
 

@@ -28,6 +28,13 @@ impl Service {
             systemd(user, program, variables)
         })
     }
+
+    /// Deletes the link that enabling the unit made. `systemctl disable` refuses a unit whose file is gone.
+    pub fn disable(&self) -> std::io::Result<()> {
+        let name = self.path.file_name().unwrap_or_default();
+        let link = self.path.with_file_name("default.target.wants").join(name);
+        if link.is_symlink() { std::fs::remove_file(link) } else { Ok(()) }
+    }
 }
 
 fn systemd(user: &Path, program: &str, variables: &[(&str, String)]) -> Service {
@@ -35,7 +42,12 @@ fn systemd(user: &Path, program: &str, variables: &[(&str, String)]) -> Service 
         let text = text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
         format!("\"{}\"", text.replace('%', "%%"))
     };
-    let program = quote(program);
+    // systemd 252 refuses these in a program's path, but not in an argument.
+    let program = if program.contains(|c: char| c.is_control() || "\"'\\".contains(c)) {
+        format!(r#"/bin/sh -c 'exec "$$0" "$$@"' {}"#, quote(program).replace('$', "$$"))
+    } else {
+        quote(program)
+    };
     let line = |(name, value): &(&str, String)| {
         format!("Environment={}\n", quote(&format!("{name}={value}")))
     };
@@ -50,13 +62,14 @@ fn systemd(user: &Path, program: &str, variables: &[(&str, String)]) -> Service 
              # The agents that it starts outlive it.\nKillMode=process\n\n[Install]\nWantedBy=default.target\n"
         ),
         start: "systemctl --user daemon-reload && systemctl --user enable --now hailer".to_owned(),
-        stop: "systemctl --user disable --now hailer".to_owned(),
+        stop: "systemctl --user stop hailer; systemctl --user daemon-reload".to_owned(),
     }
 }
 
 fn launchd(user: &Path, program: &str, variables: &[(&str, String)]) -> Service {
     let string = |text: &str| {
-        format!("<string>{}</string>", text.replace('&', "&amp;").replace('<', "&lt;"))
+        let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+        format!("<string>{text}</string>")
     };
     let program = string(program);
     let line = |(name, value): &(&str, String)| format!("    <key>{name}</key>{}\n", string(value));
@@ -97,5 +110,24 @@ mod tests {
         assert!(text("linux").contains("\nExecStart=\"/R&D 100%%/hailer\" daemon run\n"));
         assert!(text("linux").contains("\nEnvironment=\"HAILER_HOME=/a \\\"b\\\"\"\n"));
         assert!(text("macos").contains("<array><string>/R&amp;D 100%/hailer</string>"));
+    }
+
+    #[test]
+    fn a_path_that_systemd_refuses_goes_through_a_shell() {
+        let unit = systemd(Path::new("/u"), "/o'brien/$x/hailer", &[]).text;
+        let start = r#"ExecStart=/bin/sh -c 'exec "$$0" "$$@"' "/o'brien/$$x/hailer" daemon run"#;
+        assert!(unit.lines().any(|line| line == start), "{unit}");
+    }
+
+    #[test]
+    fn disabling_takes_out_the_link_that_enabling_made() {
+        let user = tempfile::tempdir().unwrap();
+        let service = systemd(user.path(), "/bin/hailer", &[]);
+        service.disable().unwrap();
+        let link = user.path().join(".config/systemd/user/default.target.wants/hailer.service");
+        std::fs::create_dir_all(link.parent().unwrap()).unwrap();
+        std::os::unix::fs::symlink(&service.path, &link).unwrap();
+        service.disable().unwrap();
+        assert!(!link.is_symlink());
     }
 }
