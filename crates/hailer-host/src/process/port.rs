@@ -1,7 +1,7 @@
 //! Finds the process that listens on a loopback port: by `/proc` where there is one, else by `lsof`.
 
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use super::{Process, has_procfs};
 
@@ -32,8 +32,12 @@ pub fn listener(port: u16, likely: impl Fn(&Process) -> bool) -> Listener {
         .map_or(Listener::Unseen, Listener::Process)
 }
 
-/// What a process has open; nothing where there is no `/proc`.
+/// What a process has open.
 pub fn open_files(pid: u32) -> Vec<PathBuf> {
+    if !has_procfs() {
+        let output = lsof(&["-Fn", "-p", &pid.to_string()]);
+        return output.map(|output| names(&output.stdout)).unwrap_or_default();
+    }
     let entries = std::fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
     entries.filter_map(|entry| entry.path().read_link().ok()).collect()
 }
@@ -49,10 +53,18 @@ fn listening_inode(table: &str, port: u16) -> Option<&str> {
     })
 }
 
+fn lsof(options: &[&str]) -> std::io::Result<Output> {
+    Command::new("/usr/sbin/lsof").arg("-nPbw").args(options).stdin(Stdio::null()).output()
+}
+
+/// With `-F`, lsof prints one field a line, after a letter that says which.
+fn names(fields: &[u8]) -> Vec<PathBuf> {
+    let fields = String::from_utf8_lossy(fields);
+    fields.lines().filter_map(|line| line.strip_prefix('n')).map(PathBuf::from).collect()
+}
+
 fn by_lsof(port: u16) -> Listener {
-    let mut lsof = Command::new("/usr/sbin/lsof");
-    lsof.args(["-nPtbw", &format!("-iTCP:{port}"), "-sTCP:LISTEN"]).stdin(Stdio::null());
-    let Ok(output) = lsof.output() else {
+    let Ok(output) = lsof(&["-t", &format!("-iTCP:{port}"), "-sTCP:LISTEN"]) else {
         return Listener::Unseen;
     };
     match String::from_utf8_lossy(&output.stdout).lines().next() {
@@ -74,6 +86,12 @@ mod tests {
         let port = socket.local_addr().unwrap().port();
         let me = Process::find(std::process::id()).unwrap();
         assert_eq!(listener(port, |process| *process == me), Listener::Process(me));
+    }
+
+    #[test]
+    fn the_names_are_picked_from_lsofs_fields() {
+        let fields = b"p71\nfcwd\nn/Users/me\nf9\nn/My Codex/a.lock\n";
+        assert_eq!(names(fields), ["/Users/me", "/My Codex/a.lock"].map(PathBuf::from));
     }
 
     #[test]

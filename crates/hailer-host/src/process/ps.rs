@@ -72,6 +72,8 @@ fn split_exact(bytes: &[u8]) -> Option<(Vec<String>, Vec<String>)> {
     let text = String::from_utf8_lossy(rest);
     let mut words = text.split('\0').skip(1).skip_while(|word| word.is_empty()).map(str::to_owned);
     let arguments = words.by_ref().take(u32::from_ne_bytes(*count) as usize).collect();
+    // A program that sets its title, as Node does, leaves zeros where its arguments were.
+    let words = words.skip_while(String::is_empty);
     Some((arguments, words.take_while(|word| !word.is_empty()).collect()))
 }
 
@@ -111,6 +113,12 @@ mod tests {
             (arguments.join("|"), environment.join("|")),
             ("c||be brief".into(), "A=b c".into())
         );
+    }
+
+    #[test]
+    fn a_title_does_not_hide_the_environment() {
+        let bytes = [&2u32.to_ne_bytes()[..], b"/bin/node\0claude\0\0\0\0\0A=b\0\0x"].concat();
+        assert_eq!(super::split_exact(&bytes).unwrap().1, ["A=b"]);
     }
 
     #[test]
