@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU8, Ordering};
 
-use crate::programs::{installed_in, on_path, skip};
+use crate::programs::{installed_in, on_path, say_skipped, skip};
 use crate::{Run, Running, Sealed, until};
 
 /// The address, in the test's own namespace, that every [`Host`] can reach.
@@ -33,7 +33,11 @@ impl Host {
     pub fn new(world: Sealed) -> Option<Self> {
         static NUMBER: AtomicU8 = AtomicU8::new(1);
         if !world.network_is_isolated() {
-            skip("network namespaces take root on Linux");
+            if cfg!(target_os = "linux") && rustix::process::geteuid().is_root() {
+                skip("root cannot make a network namespace here");
+            } else {
+                say_skipped("network namespaces take root on Linux");
+            }
             return None;
         }
         let (ip, number) = (on_path("ip")?, NUMBER.fetch_add(1, Ordering::Relaxed));

@@ -13,6 +13,11 @@ pub fn in_ci() -> bool {
 #[track_caller]
 pub fn skip(why: &str) {
     assert!(!in_ci(), "this test must run in CI, but {why}");
+    say_skipped(why);
+}
+
+/// For what no installing can mend, and so is no failure in CI either.
+pub(crate) fn say_skipped(why: &str) {
     let thread = std::thread::current();
     // `eprintln!` would be swallowed by the harness, as the test passes.
     writeln!(std::io::stderr(), "\nSKIPPED {}: {why}", thread.name().unwrap_or("a test"))
