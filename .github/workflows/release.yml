@@ -14,6 +14,9 @@ jobs:
         # The oldest Linux runners, so that the binary asks for an old C library.
         os: [ubuntu-22.04, ubuntu-22.04-arm, macos-15, macos-15-intel]
     runs-on: ${{ matrix.os }}
+    env:
+      # Otherwise the C in dependencies is compiled for the runner's own macOS, and Rust for an older one.
+      MACOSX_DEPLOYMENT_TARGET: "11.0"
     steps:
       - uses: actions/checkout@v4
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
