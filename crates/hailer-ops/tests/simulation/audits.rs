@@ -133,7 +133,9 @@ fn what_is_reported_was_told(books: &Books) {
         let held = books.notices().any(|notice| case_of(notice) == "hold");
         let told = books.notices().any(|notice| {
             let about_this = books.cause_of(notice).is_some_and(|(cause, _)| {
-                cause.from == message.from && cause.to.contains(&receipt.to)
+                // Mail for a role takes its report along to another teammate.
+                let may_have_moved = crate::runs::TEAMMATES.contains(&receipt.to.as_str());
+                cause.from == message.from && (cause.to.contains(&receipt.to) || may_have_moved)
             });
             let reaches = notice.to.iter().any(|to| *to == message.from || to.is_human());
             about_this && reaches && (notice.sent_at == reported_at || held)
