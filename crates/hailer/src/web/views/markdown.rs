@@ -25,7 +25,8 @@ pub fn part(id: &MessageId, text: &str, tagged: &[AgentName], bytes: usize) -> M
 
 /// Its first words on one line, without the marks.
 pub fn gist(text: &str, chars: usize) -> String {
-    let words = Parser::new(prefix(text, chars * 8)).map(|event| match event {
+    let text = without_definitions(prefix(text, chars * 8), Options::empty());
+    let words = Parser::new(&text).map(|event| match event {
         Event::Text(it) | Event::Code(it) | Event::Html(it) | Event::InlineHtml(it) => it,
         Event::SoftBreak
         | Event::HardBreak
@@ -35,6 +36,28 @@ pub fn gist(text: &str, chars: usize) -> String {
     excerpt(&words.map(|it| it.into_string()).collect::<String>(), chars)
 }
 
+/// A line such as `[ERROR]: timeout` would define a link and not be shown, so its colon is escaped.
+fn without_definitions(text: &str, options: Options) -> String {
+    if !text.contains("]:") {
+        return text.to_owned();
+    }
+    let mut shown = vec![false; text.len()];
+    for (event, range) in Parser::new_ext(text, options).into_offset_iter() {
+        if matches!(event, Event::Text(_) | Event::Code(_) | Event::Html(_) | Event::InlineHtml(_))
+        {
+            shown[range].fill(true);
+        }
+    }
+    let mut escaped = String::new();
+    for (place, c) in text.char_indices() {
+        if c == ':' && !shown[place] && escaped.ends_with(']') {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
+}
+
 fn is_web_address(url: &str) -> bool {
     let scheme = url.split_once(':').map(|(scheme, _)| scheme.to_ascii_lowercase());
     matches!(scheme.as_deref(), Some("http" | "https" | "mailto"))
@@ -42,7 +65,8 @@ fn is_web_address(url: &str) -> bool {
 
 /// `tagged` are the names whose mentions stand out.
 fn render(text: &str, tagged: &[AgentName]) -> Markup {
-    let (text, options) = (visible(text), Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH);
+    let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH;
+    let text = without_definitions(&visible(text), options);
     let raw = |markup: Markup| Event::InlineHtml(markup.into_string().into());
     let ours = |markup: &'static str| Event::InlineHtml(markup.into());
     let (mut closers, mut in_code) = (Vec::new(), false);
@@ -114,6 +138,16 @@ mod tests {
             "<p><strong>Done</strong>, <span class=\"mention\">@api</span>.<br />@web <code>@api</code></p>\
              <pre><code>@api &lt;b&gt;</code></pre>"
         );
+    }
+
+    #[test]
+    fn a_line_that_would_define_a_link_is_shown() {
+        assert_eq!(
+            shown("[ERROR]: timeout\n\n> [ERROR]: again\n\n`a[1]:`\n```\n[x]: y\n```"),
+            "<p>[ERROR]: timeout</p><blockquote><p>[ERROR]: again</p></blockquote>\
+             <p><code>a[1]:</code></p><pre><code>[x]: y</code></pre>"
+        );
+        assert_eq!(gist("[ERROR]: timeout", 50), "[ERROR]: timeout");
     }
 
     #[test]
