@@ -1,6 +1,7 @@
 //! Runs a program of the user's choosing, which may hang, flood or leave children behind.
 
-use std::io::{self, Seek, Write};
+use std::fs::File;
+use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitStatus, Stdio};
@@ -13,16 +14,17 @@ const KEPT: u64 = 1 << 20;
 /// A program that writes more than this is ended.
 const FLOOD: u64 = 64 << 20;
 
-/// Ends the whole group when stdin closes, as it does even if hailer is killed. The script's input is `$2`.
+/// Ends the whole group when stdin closes, as it does even if hailer is killed. `$1` holds the input of
+/// the command that follows it.
 const TETHER: &str = r#"exec 3<&0 </dev/null
 (read -r _ <&3; kill -s KILL 0) >/dev/null 2>&1 &
-exec /bin/sh -c "$1" <"$2" 3<&-"#;
+exec <"$1" 3<&-; shift; exec "$@""#;
 
 #[derive(Debug)]
 pub struct Ran {
     /// `None` if it had to be ended.
     pub status: Option<ExitStatus>,
-    /// Stdout and stderr together.
+    /// Stdout and stderr together; for a [`program`], stdout alone.
     pub output: String,
 }
 
@@ -39,28 +41,51 @@ pub fn script(
     limit: Duration,
     prepare: impl FnOnce(&mut Command),
 ) -> io::Result<Ran> {
+    tethered(input, limit, None, |command| prepare(command.args(["/bin/sh", "-c", script])))
+}
+
+/// The same for a program, with the arguments and variables that `given` sets. Its stderr is returned apart.
+pub fn program(given: &Command, input: &[u8], limit: Duration) -> io::Result<(Ran, String)> {
+    let errors = tempfile::tempfile()?;
+    let ran = tethered(input, limit, Some(&errors), |command| {
+        command.arg(given.get_program()).args(given.get_args());
+        command.envs(given.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    })?;
+    Ok((ran, end_of(&errors)?))
+}
+
+/// `prepare` adds the words to run.
+fn tethered(
+    input: &[u8],
+    limit: Duration,
+    errors: Option<&File>,
+    prepare: impl FnOnce(&mut Command),
+) -> io::Result<Ran> {
     let mut file = tempfile::NamedTempFile::new()?;
     file.write_all(input)?;
     let mut command = Command::new("/bin/sh");
-    command.args(["-c", TETHER, "hailer", script]).arg(file.path()).stdin(Stdio::piped());
-    prepare(&mut command);
-    finish(&mut command, limit)
+    prepare(command.args(["-c", TETHER, "hailer"]).arg(file.path()).stdin(Stdio::piped()));
+    finish(&mut command, limit, errors)
 }
 
 /// What a program printed, if it ended well and in time.
 pub fn output(command: &mut Command, limit: Duration) -> Option<String> {
-    finish(command.stdin(Stdio::null()), limit).ok().filter(Ran::succeeded).map(|ran| ran.output)
+    finish(command.stdin(Stdio::null()), limit, None)
+        .ok()
+        .filter(Ran::succeeded)
+        .map(|ran| ran.output)
 }
 
-fn finish(command: &mut Command, limit: Duration) -> io::Result<Ran> {
-    let mut log = tempfile::tempfile()?;
-    command.stdout(log.try_clone()?).stderr(log.try_clone()?).process_group(0);
+fn finish(command: &mut Command, limit: Duration, errors: Option<&File>) -> io::Result<Ran> {
+    let log = tempfile::tempfile()?;
+    let errors = errors.unwrap_or(&log);
+    command.stdout(log.try_clone()?).stderr(errors.try_clone()?).process_group(0);
     let (mut child, start) = (command.spawn()?, Instant::now());
     let status = loop {
         if let Some(status) = child.try_wait()? {
             break Some(status);
         }
-        if start.elapsed() > limit || log.stream_position()? > FLOOD {
+        if start.elapsed() > limit || log.metadata()?.len().max(errors.metadata()?.len()) > FLOOD {
             // It has not been waited for, so the group's id is still its own.
             kill_process_group(Pid::from_child(&child), Signal::KILL).or_else(|_| child.kill())?;
             child.wait()?;
@@ -69,8 +94,12 @@ fn finish(command: &mut Command, limit: Duration) -> io::Result<Ran> {
         let pause = start.elapsed() / 8;
         std::thread::sleep(pause.clamp(Duration::from_millis(1), Duration::from_millis(100)));
     };
+    Ok(Ran { status, output: end_of(&log)? })
+}
+
+fn end_of(log: &File) -> io::Result<String> {
     let length = log.metadata()?.len();
     let mut bytes = vec![0; length.min(KEPT) as usize];
     log.read_exact_at(&mut bytes, length.saturating_sub(KEPT))?;
-    Ok(Ran { status, output: String::from_utf8_lossy(&bytes).into_owned() })
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }

@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use hailer_core::Refusal;
+use hailer_host::program;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -54,11 +55,8 @@ impl Identity {
 
 /// Debian puts it in `/usr/sbin`, which is on no ordinary user's `PATH`.
 pub fn find() -> Result<PathBuf, Refusal> {
-    let path = std::env::var_os("PATH").unwrap_or_default();
     let usual = ["/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin"].map(PathBuf::from);
-    let mut programs =
-        std::env::split_paths(&path).chain(usual).map(|folder| folder.join("nats-server"));
-    programs.find(|program| program.is_absolute() && program.is_file()).ok_or_else(|| {
+    program::find_in("nats-server", program::path().into_iter().chain(usual)).ok_or_else(|| {
         Refusal::new("no_nats_server", "nats-server is not installed")
             .hint("install it: `apt install nats-server` or `brew install nats-server`")
     })

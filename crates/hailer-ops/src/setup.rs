@@ -1,12 +1,12 @@
 //! Planning the set-up of every installed client.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use hailer_core::Refusal;
 use hailer_core::session::Client;
 use hailer_host::adapter::{ADAPTERS, Adapter};
 use hailer_host::home::{Home, user_home};
+use hailer_host::program::find as on_path;
 use hailer_host::setup::agent_chat::{self, Alias};
 use hailer_host::setup::owned::MARK;
 use hailer_host::setup::service::Service;
@@ -56,16 +56,6 @@ pub fn refusal(error: SetupError) -> Refusal {
     Refusal::new("setup_failed", error.to_string()).hint(error.hint())
 }
 
-/// Where a shell would find the program.
-pub(crate) fn on_path(program: &str) -> Option<PathBuf> {
-    let runnable = |path: &PathBuf| {
-        path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-    };
-    std::env::split_paths(&std::env::var_os("PATH")?)
-        .map(|folder| folder.join(program))
-        .find(runnable)
-}
-
 /// The clients that are on the PATH or have left settings, each with its folder.
 pub(crate) fn installed(user: &Path) -> impl Iterator<Item = (&'static dyn Adapter, PathBuf)> {
     let with_folders = ADAPTERS.iter().map(|&adapter| (adapter, adapter.config_dir(user)));
@@ -80,8 +70,7 @@ fn program() -> Result<PathBuf> {
             Refusal::new("setup_failed", format!("hailer cannot find its own program: {error}"))
                 .hint("install it again")
         })?;
-    let linked = on_path("hailer")
-        .filter(|path| path.is_absolute() && path.canonicalize().is_ok_and(|path| path == own));
+    let linked = on_path("hailer").filter(|path| path.canonicalize().is_ok_and(|path| path == own));
     Ok(linked.unwrap_or(own))
 }
 

@@ -15,6 +15,7 @@ use super::thread::Thread;
 use super::transcript::{self, Turn};
 use super::{Codex, observe};
 use crate::adapter::{Adapter, Target, WakeRoute};
+use crate::program;
 
 const QUEUE_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -89,10 +90,8 @@ impl WakeRoute for Queue {
 
 /// The user's `codex`, else the copy that Codex keeps in its folder. Never a path from the store.
 fn program(thread: &Thread) -> Result<PathBuf, String> {
-    let path = std::env::var_os("PATH").unwrap_or_default();
     let kept = thread.folder.join("packages/app-server-daemon/current/bin");
-    let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute()).chain([kept]);
-    let found = folders.map(|folder| folder.join("codex")).find(|program| program.is_file());
+    let found = program::find("codex").or_else(|| program::find_in("codex", [kept]));
     found.ok_or_else(|| "`codex` is not on hailer's PATH".to_owned())
 }
 

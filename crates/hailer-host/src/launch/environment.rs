@@ -1,9 +1,9 @@
 //! The variables that a new client gets.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use rustix::fs::{Access, access};
+use crate::program;
 
 pub type Environment = BTreeMap<String, String>;
 
@@ -58,13 +58,8 @@ pub(super) fn locating(mut env: Environment) -> Environment {
 
 /// The program of that name on the `PATH` of `env`, or else on this process's.
 pub fn find_program(name: &str, env: &Environment) -> Option<PathBuf> {
-    let runs = |file: &Path| file.is_file() && access(file, Access::EXEC_OK).is_ok();
-    if name.contains('/') {
-        return std::path::absolute(name).ok().filter(|file| runs(file));
-    }
-    let paths = env.get("PATH").cloned().into_iter().chain(crate::variable("PATH"));
-    let folders = paths.flat_map(|path| std::env::split_paths(&path).collect::<Vec<_>>());
-    folders.filter(|it| it.is_absolute()).map(|folder| folder.join(name)).find(|file| runs(file))
+    let given = env.get("PATH").into_iter().flat_map(std::env::split_paths);
+    program::find_in(name, given.chain(program::path()))
 }
 
 #[cfg(test)]

@@ -1,34 +1,21 @@
 //! Finds and runs the outside programs that speak and listen.
 
-use std::io::{self, Read, Seek, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
-use hailer_core::text::excerpt;
+use hailer_core::text::{excerpt, prefix};
 use hailer_core::time::rough;
-use rustix::process::{Pid, Signal, kill_process_group};
+use hailer_host::bounded;
+pub use hailer_host::program::find;
 
-const MOST_OUTPUT: u64 = 64 << 10;
-
-/// A name on the `PATH`, or a path.
-pub fn find(name: &str) -> Option<PathBuf> {
-    let runs = |path: &PathBuf| {
-        path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
-    };
-    if name.contains('/') {
-        return std::path::absolute(name).ok().filter(runs);
-    }
-    let folders = std::env::var_os("PATH")?;
-    let folders = std::env::split_paths(&folders).filter(|folder| folder.is_absolute());
-    folders.map(|folder| folder.join(name)).find(runs)
-}
+const MOST_OUTPUT: usize = 64 << 10;
+const SHELL: &str = "/bin/sh";
 
 /// The user's own command, with the file as its `$1`.
 pub fn shell(script: &str, file: &Path) -> Command {
-    let mut command = Command::new("/bin/sh");
+    let mut command = Command::new(SHELL);
     command.args(["-c", script, "hailer"]).arg(file);
     command
 }
@@ -44,34 +31,34 @@ pub fn wait(child: &mut Child, timeout: Duration) -> io::Result<Option<ExitStatu
     }
 }
 
-/// What it printed, or why it failed. One that is too slow is killed with all that it started.
-pub fn run(mut command: Command, input: &str, timeout: Duration) -> Result<String, String> {
-    let read = |mut file: std::fs::File| -> io::Result<String> {
-        let mut bytes = Vec::new();
-        file.rewind()?;
-        file.take(MOST_OUTPUT).read_to_end(&mut bytes)?;
-        Ok(String::from_utf8_lossy(&bytes).into_owned())
-    };
-    let mut attempt = || -> io::Result<Result<String, String>> {
-        let (mut stdin, stdout, stderr) =
-            (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
-        writeln!(stdin, "{input}")?;
-        stdin.rewind()?;
-        command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-        let mut child = command.process_group(0).spawn()?;
-        Ok(match wait(&mut child, timeout)? {
-            Some(status) if status.success() => Ok(read(stdout)?),
-            Some(status) => {
-                let said = read(stderr)?;
-                let last = said.lines().rfind(|line| !line.trim().is_empty());
-                Err(format!("failed ({status}): {}", excerpt(last.unwrap_or("no message"), 200)))
-            }
-            None => {
-                kill_process_group(Pid::from_child(&child), Signal::KILL)?;
-                child.wait()?;
-                Err(format!("took over {} (speech.timeout)", rough(timeout)))
-            }
-        })
-    };
-    attempt().unwrap_or_else(|error| Err(format!("could not be run: {error}")))
+/// What it printed, or why it failed. Nothing that it started outlives it.
+pub fn run(command: Command, input: &str, timeout: Duration) -> Result<String, String> {
+    let (ran, said) = bounded::program(&command, format!("{input}\n").as_bytes(), timeout)
+        .map_err(|error| format!("could not be run: {error}"))?;
+    match ran.status {
+        Some(status) if status.success() => Ok(prefix(&ran.output, MOST_OUTPUT).to_owned()),
+        // The user's own command may quote a secret, and a failure is told to agents.
+        Some(status) if command.get_program() == SHELL => Err(format!("failed ({status})")),
+        Some(status) => {
+            let last = said.lines().rfind(|line| !line.trim().is_empty());
+            Err(format!("failed ({status}): {}", excerpt(last.unwrap_or("no message"), 200)))
+        }
+        None => Err(format!("took over {} (speech.timeout)", rough(timeout))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_stdout_is_the_result_and_only_an_engines_stderr_is_told() {
+        let run = |command| run(command, "words", Duration::from_secs(60));
+        let own = |script| run(shell(script, Path::new("a file")));
+        assert_eq!(own(r#"cat; echo "$1"; echo noise >&2"#).unwrap(), "words\na file\n");
+        assert_eq!(own("echo secret >&2; exit 3").unwrap_err(), "failed (exit status: 3)");
+        let mut engine = Command::new("sh");
+        engine.args(["-c", "echo $WHY >&2; exit 3"]).env("WHY", "no model");
+        assert_eq!(run(engine).unwrap_err(), "failed (exit status: 3): no model");
+    }
 }

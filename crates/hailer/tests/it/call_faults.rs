@@ -133,10 +133,11 @@ fn a_push_goes_as_a_sip_message_and_stands_when_no_call_can_be_made() {
     script_name(&world, "api");
     leave(&world);
     let id = to_human(world.hailer(["--as", "api"]), "Größe 🚨\n/quit", "critical");
-    let steps = wait_for_step(&world, &id, "speech.speak failed (exit status: 3): no voice here");
+    let steps = wait_for_step(&world, &id, "speech.speak failed (exit status: 3)");
     assert!(steps.concat().contains("a SIP message"), "{steps:?}");
     assert!(phone.log().contains("api has written to you: Größe 🚨 /quit"));
-    assert!(mail(&world, "api").concat().contains("no voice here"));
+    let told = mail(&world, "api").concat();
+    assert!(told.contains("speech.speak failed") && !told.contains("no voice here"), "{told}");
 
     let test = || {
         said(world.hailer(["notify", "test"])) + &said(world.hailer(["notify", "test", "--call"]))
