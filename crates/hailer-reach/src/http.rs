@@ -4,24 +4,36 @@ use std::time::Duration;
 
 use serde_json::Value;
 use ureq::http::{Response, Uri};
+use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
 use ureq::{Agent, Body, Error};
 
 use crate::Failure;
 
 const LONGEST_ANSWER: u64 = 64 << 10;
 
-pub fn config() -> ureq::config::ConfigBuilder<ureq::typestate::AgentScope> {
+/// Trusts the certificates in `pem`, in place of the public authorities. `None` if it holds none.
+pub fn trusting(pem: &[u8]) -> Option<TlsConfig> {
+    let certificates = parse_pem(pem).filter_map(|item| match item {
+        Ok(PemItem::Certificate(certificate)) => Some(certificate),
+        _ => None,
+    });
+    let roots = Some(certificates.collect::<Vec<_>>()).filter(|it| !it.is_empty())?;
+    Some(TlsConfig::builder().root_certs(RootCerts::from(roots)).build())
+}
+
+pub fn config(tls: &TlsConfig) -> ureq::config::ConfigBuilder<ureq::typestate::AgentScope> {
     // A redirect could carry a token elsewhere. Commands and the daemon must take the same way,
     // and the daemon inherits no proxy.
     Agent::config_builder()
         .http_status_as_error(false)
         .max_redirects(0)
         .proxy(None)
+        .tls_config(tls.clone())
         .user_agent(concat!("hailer/", env!("CARGO_PKG_VERSION")))
 }
 
-pub fn agent(limit: Duration) -> Agent {
-    config().timeout_global(Some(limit)).build().into()
+pub fn agent(tls: &TlsConfig, limit: Duration) -> Agent {
+    config(tls).timeout_global(Some(limit)).build().into()
 }
 
 /// The host and port of an address, if it is one that can be used.

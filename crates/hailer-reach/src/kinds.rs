@@ -5,8 +5,9 @@ use hailer_core::config::NotifierConfig;
 use hailer_core::text::{list, quoted};
 use hailer_host::home::{Home, user_home};
 use sha2::{Digest, Sha256};
+use ureq::tls::TlsConfig;
 
-use crate::{Notifier, command, ntfy, pushover, sip, webhook};
+use crate::{Notifier, command, http, ntfy, pushover, sip, webhook};
 
 pub(crate) struct Kind {
     pub name: &'static str,
@@ -37,19 +38,28 @@ impl Entry<'_> {
         let text = match (self.get(key), self.get(&format!("{key}_file"))) {
             (Some(text), _) => text.to_owned(),
             (None, None) => return Ok(None),
-            (None, Some(path)) => {
-                let file = match (path.strip_prefix("~/"), user_home()) {
-                    (Some(rest), Ok(home)) => home.join(rest),
-                    _ => self.home.config_file().with_file_name("").join(path),
-                };
-                let read = std::fs::read_to_string(file);
-                read.map_err(|error| format!("cannot read its {key}_file: {error}"))?.trim().into()
-            }
+            (None, Some(path)) => self.read(&format!("{key}_file"), path)?.trim().into(),
         };
         match text.bytes().all(|byte| byte.is_ascii_graphic()) {
             true => Ok(Some(text)),
             false => Err(format!("'{key}' must be one word of ASCII")),
         }
+    }
+
+    /// Whom to trust. That is a key and no variable, since the daemon inherits none.
+    pub(crate) fn tls(&self) -> Result<TlsConfig, String> {
+        let Some(path) = self.get("ca_file") else { return Ok(TlsConfig::default()) };
+        let tls = http::trusting(self.read("ca_file", path)?.as_bytes());
+        tls.ok_or_else(|| "its ca_file holds no certificate in PEM".to_owned())
+    }
+
+    /// The file at `path`, which is the value of `key` and counts from the config's folder.
+    fn read(&self, key: &str, path: &str) -> Result<String, String> {
+        let file = match (path.strip_prefix("~/"), user_home()) {
+            (Some(rest), Ok(home)) => home.join(rest),
+            _ => self.home.config_file().with_file_name("").join(path),
+        };
+        std::fs::read_to_string(file).map_err(|error| format!("cannot read its {key}: {error}"))
     }
 }
 

@@ -9,6 +9,7 @@ use hailer_core::{Priority, Refusal};
 use qrcode::render::unicode::Dense1x2;
 use serde_json::{Value, json};
 use ureq::RequestBuilder;
+use ureq::tls::TlsConfig;
 
 use crate::http::{self, Answer};
 use crate::kinds::{Entry, Kind};
@@ -32,7 +33,7 @@ const TAG: &str = "hailer";
 
 pub(crate) const KIND: Kind = Kind {
     name: "ntfy",
-    keys: &["url", "token", "token_file", "reply_token", "reply_token_file"],
+    keys: &["url", "token", "token_file", "reply_token", "reply_token_file", "ca_file"],
     open,
 };
 
@@ -42,6 +43,7 @@ struct Ntfy {
     topic: String,
     token: Option<String>,
     reply_token: Option<String>,
+    tls: TlsConfig,
     timeout: Duration,
 }
 
@@ -62,11 +64,16 @@ fn open(entry: &Entry) -> Result<Box<dyn Notifier>, String> {
         topic: topic.to_owned(),
         token: entry.secret("token")?,
         reply_token: entry.secret("reply_token")?,
+        tls: entry.tls()?,
         timeout: entry.config.push_timeout,
     }))
 }
 
 impl Ntfy {
+    fn agent(&self) -> ureq::Agent {
+        http::agent(&self.tls, self.timeout)
+    }
+
     fn url(&self, rest: &str) -> String {
         format!("{}/{}{rest}", self.server, self.topic)
     }
@@ -79,12 +86,16 @@ impl Ntfy {
     }
 
     /// Whoever can read the topic can read its buttons, so `token` goes into them only if strangers cannot.
-    fn button_token(&self) -> Option<&str> {
-        let is_private = || {
-            let stranger = Answer::to(http::agent(self.timeout).get(self.url("/auth")).call());
-            stranger.is_ok_and(|answer| matches!(answer.status, 401 | 403))
-        };
-        self.reply_token.as_deref().or_else(|| self.token.as_deref().filter(|_| is_private()))
+    /// If the server does not say, the push fails for now, as buttons that lack a needed token do nothing.
+    fn button_token(&self) -> Result<Option<&str>, Failure> {
+        if self.reply_token.is_some() || self.token.is_none() {
+            return Ok(self.reply_token.as_deref());
+        }
+        let stranger = Answer::to(self.agent().get(self.url("/auth")).call())?;
+        match stranger.failure().retry {
+            Some(_) => Err(failure(&stranger)),
+            None => Ok(self.token.as_deref().filter(|_| matches!(stranger.status, 401 | 403))),
+        }
     }
 
     fn action(&self, button: &Button, token: Option<&str>) -> Value {
@@ -124,7 +135,7 @@ impl Notifier for Ntfy {
 
     /// As JSON, since a header could hold neither a line break nor an emoji.
     fn push(&self, push: &Push) -> Result<Option<String>, Failure> {
-        let token = if push.buttons.is_empty() { None } else { self.button_token() };
+        let token = if push.buttons.is_empty() { None } else { self.button_token()? };
         let buttons = push.buttons.iter().take(MOST_BUTTONS);
         let actions: Vec<Value> = buttons.map(|button| self.action(button, token)).collect();
         let priority = match push.priority {
@@ -139,7 +150,7 @@ impl Notifier for Ntfy {
         };
         let body =
             push.body(|body| body.len() <= MESSAGE_BYTES && request(body).len() <= REQUEST_BYTES);
-        let post = self.signed(http::agent(self.timeout).post(format!("{}/", self.server)));
+        let post = self.signed(self.agent().post(format!("{}/", self.server)));
         match Answer::to(post.content_type("application/json").send(request(&body)))? {
             answer if !answer.is_success() => Err(failure(&answer)),
             answer if answer.body["id"].is_string() => Ok(None),
@@ -149,8 +160,7 @@ impl Notifier for Ntfy {
     }
 
     fn check(&self) -> Result<(), Failure> {
-        let answer =
-            Answer::to(self.signed(http::agent(self.timeout).get(self.url("/auth"))).call())?;
+        let answer = Answer::to(self.signed(self.agent().get(self.url("/auth"))).call())?;
         if answer.is_success() { Ok(()) } else { Err(failure(&answer)) }
     }
 
@@ -162,7 +172,7 @@ impl Notifier for Ntfy {
         let first = tickets.iter().map(|ticket| ticket.issued_at.as_second()).min();
         let url = self.url(&format!("/json?since={}", (first.unwrap_or(0) - SKEW).max(1)));
         let patience = Some(self.timeout);
-        let config = http::config().timeout_resolve(patience).timeout_connect(patience);
+        let config = http::config(&self.tls).timeout_resolve(patience).timeout_connect(patience);
         let agent: ureq::Agent = config.timeout_per_read(Some(SILENCE)).build().into();
         let response = self.signed(agent.get(url)).call().map_err(http::unreachable)?;
         if !response.status().is_success() {

@@ -47,7 +47,7 @@ fn open(entry: &Entry) -> Result<Box<dyn Notifier>, String> {
             .ok_or_else(|| format!("'{key}' must be its 30 letters and digits"))
     };
     Ok(Box::new(Pushover {
-        agent: http::agent(entry.config.push_timeout),
+        agent: http::agent(&entry.tls()?, entry.config.push_timeout),
         api: api.to_owned(),
         token: key("token")?,
         user: key("user")?,

@@ -8,19 +8,19 @@ use crate::kinds::{Entry, Kind};
 use crate::{Failure, Notifier};
 
 pub(crate) const KIND: Kind =
-    Kind { name: "webhook", keys: &["url", "url_file", "token", "token_file"], open };
+    Kind { name: "webhook", keys: &["url", "url_file", "token", "token_file", "ca_file"], open };
 
 struct Webhook {
     agent: ureq::Agent,
-    host: String,
     url: String,
     token: Option<String>,
 }
 
 fn open(entry: &Entry) -> Result<Box<dyn Notifier>, String> {
     let url = entry.secret("url")?.ok_or("'url' is missing")?;
-    let agent = http::agent(entry.config.push_timeout);
-    Ok(Box::new(Webhook { agent, host: http::host(&url)?, url, token: entry.secret("token")? }))
+    http::host(&url)?;
+    let agent = http::agent(&entry.tls()?, entry.config.push_timeout);
+    Ok(Box::new(Webhook { agent, url, token: entry.secret("token")? }))
 }
 
 /// A receiver can tell a repeat by its `ids`.
@@ -31,8 +31,9 @@ pub(crate) fn document(push: &Push) -> String {
 }
 
 impl Notifier for Webhook {
+    /// Even its host may be the secret.
     fn label(&self) -> String {
-        format!("webhook at {}", self.host)
+        "webhook".to_owned()
     }
 
     fn push(&self, push: &Push) -> Result<Option<String>, Failure> {

@@ -40,6 +40,13 @@ impl Messages {
     }
 }
 
+/// The title and as much of the text as fits, on one line.
+fn line(push: &Push) -> String {
+    let title = format!("{}: ", prefix(&push.title, LONGEST / 2));
+    let body = push.body(|it| title.len() + it.len() <= LONGEST);
+    (title + &body).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 impl Notifier for Messages {
     fn label(&self) -> String {
         "a SIP message".to_owned()
@@ -48,13 +55,7 @@ impl Notifier for Messages {
     /// Succeeds once the server or the phone has accepted the text.
     fn push(&self, push: &Push) -> Result<Option<String>, Failure> {
         let mut phone = self.start()?;
-        let text = format!(
-            "{}: {}",
-            prefix(&push.title, LONGEST / 2),
-            push.body(|it| it.len() <= LONGEST)
-        );
-        phone
-            .command(&format!("message {}", text.split_whitespace().collect::<Vec<_>>().join(" ")));
+        phone.command(&format!("message {}", line(push)));
         let timeout = self.account.config.sip_timeout;
         let (deadline, mut trace) = (Instant::now() + timeout, Trace::default());
         let request = format!("MESSAGE {}", self.account.ring);
@@ -113,5 +114,16 @@ impl Trace {
             self.challenges += 1;
         }
         (!is_challenge).then(|| status.to_owned())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_title_counts_toward_the_400_bytes() {
+        let push = Push::plain(&"é".repeat(100), &"x".repeat(1000), Default::default());
+        assert_eq!(line(&push).len(), 400);
     }
 }

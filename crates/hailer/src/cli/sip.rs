@@ -36,6 +36,9 @@ pub struct Args {
     /// Call without registering, as a trunk or a phone on the local network allows
     #[arg(long)]
     no_register: bool,
+    /// Register again, after --no-register
+    #[arg(long, conflicts_with = "no_register")]
+    register: bool,
     /// The Whisper model: a name on Hugging Face, a folder or a ggml file [default: openai/whisper-base]
     #[arg(long)]
     model: Option<String>,
@@ -44,16 +47,23 @@ pub struct Args {
     messages: bool,
 }
 
+impl Args {
+    /// `None` leaves it as it is.
+    fn registers(&self) -> Option<bool> {
+        (self.register || self.no_register).then_some(self.register)
+    }
+}
+
 pub fn set_up(context: &Context, args: Args) -> Result<()> {
     let (mut hailer, caller) = (context.open()?, context.caller()?);
-    let is_new = args.account.is_some();
+    let (is_new, register) = (args.account.is_some(), args.registers());
     let password = match is_new.then(|| secret("The account's password")) {
-        Some(Err(_)) if args.no_register => Some(String::new()),
+        Some(Err(_)) if !register.unwrap_or(hailer.config().sip_register) => Some(String::new()),
         asked => asked.transpose()?,
     };
     let settings = SipSettings {
         password,
-        register: (is_new || args.no_register).then_some(!args.no_register),
+        register,
         account: args.account,
         ring: args.ring,
         login: args.login,
@@ -94,5 +104,22 @@ pub fn test_call(context: &Context) -> Result<()> {
             "`hailer config` shows the [sip] settings, and `hailer notify setup sip` changes them",
         )),
         _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::{Args as _, Command, FromArgMatches};
+
+    use super::Args;
+
+    #[test]
+    fn only_its_own_options_change_registration() {
+        let registers = |option| {
+            let given = Args::augment_args(Command::new("sip")).get_matches_from(["sip", option]);
+            Args::from_arg_matches(&given).unwrap().registers()
+        };
+        let options = ["--account=me@host", "--no-register", "--register"];
+        assert_eq!(options.map(registers), [None, Some(false), Some(true)]);
     }
 }

@@ -19,10 +19,10 @@ fn each_priority_stops_at_its_rung_and_nobody_present_is_paged() {
     let plain = send(api("absent").args(["send", "plain", "--to", "human"]));
     let critical = to_human(api("absent"), "critical", "critical");
     let _masks = masks();
-    assert_snapshot!(wait_for_step(&world, &critical, "call").join("\n").replace(&endpoint.url()[7..], "[host]"), @r"
+    assert_snapshot!(wait_for_step(&world, &critical, "call").join("\n"), @r"
     chat: inbox
     warning: away (HAILER_PRESENCE)
-    push: by webhook at [host]
+    push: by webhook
     call failed: no phone line is set up
     ");
     assert!(mail(&world, "api")[0].contains("cannot be called"));

@@ -151,6 +151,38 @@ fn a_spent_quota_falls_to_the_next_notifier_and_a_long_push_keeps_its_buttons() 
     assert!(said(world.hailer(["doctor"])).contains("its daily quota is spent"));
 }
 
+#[test]
+fn no_button_goes_out_until_ntfy_has_said_whether_it_needs_the_token() {
+    let world = crate::world();
+    let mut probes = [503].into_iter();
+    let ntfy = Endpoint::start(&world, move |hit: &Hit| match hit.path.as_str() {
+        "/mine/auth" => (probes.next().unwrap_or(403), json!({})),
+        _ => (200, json!({"id": "1"})),
+    });
+    let table = notifier("ntfy", &format!("{}/mine", ntfy.url()));
+    world.config(&format!("{QUICK}{table}token = 'made-up'"));
+    assert!(said(world.hailer(["alert", "help"])).contains("HTTP 503"));
+    let button = &ntfy.wait_for("Acknowledge").json()["actions"][0];
+    assert_eq!(button["headers"]["Authorization"], "Bearer made-up");
+}
+
+#[test]
+fn a_server_with_a_private_authority_is_trusted_by_its_ca_file() {
+    let world = crate::world();
+    let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    let ca = world.write("hailer/ca.pem", made.cert.pem());
+    let key = world.write("key.pem", made.signing_key.serialize_pem());
+    let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let settings = format!("listen-https: {address}\ncert-file: {ca:?}\nkey-file: {key:?}");
+    let Some(_ntfy) = Ntfy::start(&world, &settings) else { return };
+    until("its other port", || std::net::TcpStream::connect(address).is_ok());
+    let table = notifier("ntfy", &format!("https://{address}/mine"));
+    world.config(&format!("{table}{table}ca_file = 'ca.pem'"));
+    let tried = world.hailer(["notify", "list"]).json()["notifiers"].take();
+    assert!(tried[0]["fault"].as_str().unwrap().contains("certificate"), "{tried}");
+    assert_eq!(tried[1]["fault"], Value::Null);
+}
+
 /// Keeps to the documented limits, and has its user acknowledge once `acknowledges` is set.
 fn pushover(world: &Sealed, acknowledges: Arc<AtomicBool>) -> Endpoint {
     let mut faults = 1;

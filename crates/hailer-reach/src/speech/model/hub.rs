@@ -3,7 +3,12 @@
 use std::io::{self, Read};
 use std::time::Duration;
 
-use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
+use ureq::config::ConfigBuilder;
+use ureq::typestate::AgentScope;
+
+use crate::http;
+
+const PATIENCE: Duration = Duration::from_secs(60);
 
 /// The file and its size. `HF_ENDPOINT` names a mirror, and `SSL_CERT_FILE` the certificates to trust.
 pub fn open(model: &str, file: &str) -> io::Result<(Box<dyn Read>, Option<u64>)> {
@@ -16,21 +21,33 @@ pub fn open(model: &str, file: &str) -> io::Result<(Box<dyn Read>, Option<u64>)>
     }
     let hub = std::env::var("HF_ENDPOINT").ok().filter(|hub| !hub.is_empty());
     let hub = hub.as_deref().unwrap_or("https://huggingface.co").trim_end_matches('/');
-    let mut tls = TlsConfig::builder();
-    if let Some(pem) = std::env::var_os("SSL_CERT_FILE").and_then(|file| std::fs::read(file).ok()) {
-        let certificates = parse_pem(&pem).filter_map(|item| match item {
-            Ok(PemItem::Certificate(certificate)) => Some(certificate),
-            _ => None,
-        });
-        tls = tls.root_certs(RootCerts::new_with_certs(&certificates.collect::<Vec<_>>()));
-    }
-    let agent = ureq::Agent::config_builder()
-        .timeout_connect(Some(Duration::from_secs(30)))
-        .tls_config(tls.build())
-        .build()
-        .new_agent();
+    let pem = std::env::var_os("SSL_CERT_FILE").and_then(|file| std::fs::read(file).ok());
+    let tls = pem.and_then(|pem| http::trusting(&pem)).unwrap_or_default();
+    let agent = config(PATIENCE).tls_config(tls).build().new_agent();
     let reply = agent.get(format!("{hub}/{model}/resolve/main/{file}")).call();
     let body = reply.map_err(io::Error::other)?.into_body();
     let size = body.content_length();
     Ok((Box::new(body.into_reader()), size))
+}
+
+/// A download may take any time, but no step of it longer than `patience`.
+fn config(patience: Duration) -> ConfigBuilder<AgentScope> {
+    let limit = Some(patience);
+    ureq::Agent::config_builder()
+        .timeout_resolve(limit)
+        .timeout_connect(limit)
+        .timeout_per_read(limit)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_server_that_falls_silent_is_given_up_on() {
+        let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let agent = config(Duration::from_millis(100)).proxy(None).build().new_agent();
+        let reply = agent.get(format!("http://{}", silent.local_addr().unwrap())).call();
+        assert!(matches!(reply, Err(ureq::Error::Timeout(_))), "{reply:?}");
+    }
 }
