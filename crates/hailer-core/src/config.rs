@@ -72,7 +72,7 @@ settings! {
     "mail.follow" => mail_follow: Duration = mins(60),
     /// The most bytes in one delivery by a hook. Clients cut hook output at 10,000 characters.
     "delivery.hook_bytes" => delivery_hook_bytes: u32 = 9500,
-    /// The most bytes that `read` prints inside a client, which cuts longer command output.
+    /// The most bytes of mail that `read` or `wait` gives inside a client or over MCP, as clients cut longer output.
     "delivery.read_bytes" => delivery_read_bytes: u32 = 24_000,
     /// With more unread posts than this, hooks give their count and leave them to `read`.
     "delivery.backlog" => delivery_backlog: u32 = 100,

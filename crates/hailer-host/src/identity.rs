@@ -56,6 +56,8 @@ pub struct Caller {
     pub is_person: bool,
     /// It is on another machine, and `acting_as` is its name here. Only the link sets this.
     pub over_link: bool,
+    /// It calls a tool of the MCP server, so a model gets the reply.
+    pub over_mcp: bool,
     pub cwd: PathBuf,
 }
 
@@ -78,7 +80,8 @@ impl Caller {
         };
         let cwd = std::env::current_dir().unwrap_or_else(|_| "/".into());
         let parent = session.as_ref().and_then(crate::opencode::parent_of);
-        let (in_subagent, session) = (parent.is_some(), parent.or(session));
+        let in_subagent = parent.is_some() || session.as_ref().is_some_and(is_in_other_thread);
+        let session = parent.or(session);
         Ok(Self {
             acting_as,
             session,
@@ -86,6 +89,7 @@ impl Caller {
             run: crate::headless::told_run(),
             is_person,
             over_link: false,
+            over_mcp: false,
             cwd,
         })
     }
@@ -106,6 +110,12 @@ impl Caller {
         })?;
         Ok(Some(adapter.locate(key.clone(), &self.cwd)))
     }
+}
+
+/// A Codex sub-agent has its parent's session, and a thread of its own.
+fn is_in_other_thread(session: &SessionKey) -> bool {
+    let thread = || SessionKey::new(Client::Codex, &variable("CODEX_THREAD_ID")?);
+    session.client == Client::Codex && thread().is_some_and(|thread| thread != *session)
 }
 
 /// A client started inside another inherits the other's variable, so the nearest client decides.

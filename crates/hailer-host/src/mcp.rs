@@ -29,7 +29,7 @@ pub fn caller(
     acting_as: Option<AgentName>,
 ) -> Result<Caller, Refusal> {
     let cwd = std::env::current_dir().unwrap_or_else(|_| "/".into());
-    let mut caller = Caller { acting_as, cwd, ..Caller::default() };
+    let mut caller = Caller { acting_as, cwd, over_mcp: true, ..Caller::default() };
     let told = |key: &str| meta.get(key).and_then(Value::as_str);
     let Some(process) = client_process() else {
         return Ok(caller);

@@ -88,9 +88,10 @@ impl Hailer {
         })
     }
 
-    /// The most bytes that a command prints at once. A client cuts long output.
+    /// The most bytes that a command or a tool gives at once. A client cuts long output.
     pub(crate) fn page(&self, caller: &Caller) -> usize {
-        if caller.session.is_some() { self.config.delivery_read_bytes as usize } else { usize::MAX }
+        let is_for_model = caller.session.is_some() || caller.over_mcp;
+        if is_for_model { self.config.delivery_read_bytes as usize } else { usize::MAX }
     }
 
     /// `None` if another process holds the agent's lock.

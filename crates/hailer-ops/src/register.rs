@@ -56,6 +56,15 @@ pub(crate) fn require_claimable(name: &AgentName) -> Result<()> {
     Ok(())
 }
 
+/// Refuses a sub-agent, whose session is its parent's, before it gives that session a name or takes one away.
+pub fn refuse_subagent(caller: &Caller) -> Result<()> {
+    if caller.in_subagent {
+        return Err(Refusal::new("in_subagent", "a sub-agent cannot change its parent's name")
+            .hint("it writes under the parent's name, and needs none of its own"));
+    }
+    Ok(())
+}
+
 impl Hailer {
     /// Binds `name` to the session, or with none makes it a name for scripts. Its project is `folder`'s.
     pub fn register(
@@ -144,6 +153,9 @@ impl Hailer {
             if agent.name.is_human() {
                 return Err(Refusal::new("reserved_name", "the human cannot be unregistered")
                     .hint("name an agent"));
+            }
+            if Me::of(work, &Caller { acting_as: None, ..caller.clone() })?.name == agent.name {
+                refuse_subagent(caller)?;
             }
             work.refuse_escape(&agent, None)?;
             if let Some(other) =

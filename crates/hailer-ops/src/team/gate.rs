@@ -11,6 +11,7 @@ use hailer_store::Agent;
 use serde::Serialize;
 
 use crate::identity::{Me, nameless};
+use crate::register::refuse_subagent;
 use crate::rooms::Project;
 use crate::{Hailer, Result};
 
@@ -164,6 +165,7 @@ impl Hailer {
         let agent = known.map_or_else(|| self.orphaned_post(caller), Ok)?;
         if let Some(session) = caller.locate()?.filter(|_| caller.acting_as.is_none()) {
             if adopted {
+                refuse_subagent(caller)?;
                 self.register(&agent.name, Some(&session), &caller.cwd, false)?;
             } else {
                 self.write(|work| work.attach(&agent, &session))?;

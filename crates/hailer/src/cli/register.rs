@@ -3,7 +3,7 @@
 use hailer_core::Refusal;
 use hailer_core::text::count;
 use hailer_ops::Result;
-use hailer_ops::register::Registered;
+use hailer_ops::register::{Registered, refuse_subagent};
 
 use super::context::{Context, parse, warn};
 
@@ -21,6 +21,7 @@ pub struct Register {
 
 pub fn register(context: &Context, args: Register) -> Result<()> {
     let (name, caller) = (args.name.parse()?, context.caller()?);
+    refuse_subagent(&caller)?;
     let (profile, mut hailer) = (args.labels.profile()?, context.open()?);
     let registered =
         hailer.register(&name, caller.locate()?.as_ref(), &caller.cwd, args.takeover)?;

@@ -86,6 +86,21 @@ fn other_calls_go_on_while_one_blocks_and_a_cancelled_one_takes_no_mail() {
 }
 
 #[test]
+fn a_client_with_no_session_gets_its_mail_a_page_at_a_time() {
+    let world = crate::world();
+    world.config("delivery.read_bytes = 1000");
+    let (mut lead, mut api) = (Client::named(&world, "lead"), Client::named(&world, "api"));
+    for letter in ["x", "y"] {
+        let quiet =
+            json!({"to": ["api"], "text": letter.repeat(500), "quiet": true, "priority": "low"});
+        assert!(lead.call("send_message", quiet).contains("warning=priority_unused"));
+    }
+    let page = api.call("read_messages", json!({}));
+    assert!(page.contains("xxx") && page.contains("Still unread: 1 message"), "{page}");
+    assert!(api.call("read_messages", json!({})).contains("yyy"));
+}
+
+#[test]
 fn closing_stdin_ends_a_blocked_wait_and_the_server() {
     let world = crate::world();
     world.config("mcp.wait = '1h'");

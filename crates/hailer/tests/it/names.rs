@@ -39,6 +39,25 @@ fn a_session_learns_its_name_and_how_to_answer_and_one_with_no_name_is_left_alon
 }
 
 #[test]
+fn a_sub_agent_can_neither_rename_nor_unregister_its_parent() {
+    let world = crate::world();
+    world.config(NO_DAEMON);
+    let in_thread = |thread, line: &str| {
+        let command = world.hailer(line.split(' '));
+        command.env("CODEX_SESSION_ID", "parent").env("CODEX_THREAD_ID", thread)
+    };
+    in_thread("parent", "register api").ok();
+    for line in ["register helper", "unregister", "unregister api", "--as api unregister", "read"] {
+        assert_eq!(
+            in_thread("child", line).arg("--json").run().json()["error"]["code"],
+            "in_subagent"
+        );
+    }
+    assert_eq!(name(in_thread("child", "whereami")), "api");
+    in_thread("parent", "unregister").ok();
+}
+
+#[test]
 fn a_name_whose_holder_is_gone_is_rebound_silently_with_its_rooms_and_mail() {
     let world = crate::world();
     let [api, web] = agents(&world, ["api", "web"]);

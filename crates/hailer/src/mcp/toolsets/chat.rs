@@ -2,7 +2,7 @@
 
 use hailer_core::answer::with_choices;
 use hailer_core::frame::Delivery;
-use hailer_core::{AgentName, Kind, Refusal};
+use hailer_core::{AgentName, Kind, Priority, Refusal};
 use hailer_ops::Result;
 use hailer_ops::deliver::ReadOptions;
 use hailer_ops::send::{Draft, Sent};
@@ -131,7 +131,13 @@ fn send_message(call: &Call) -> Result<()> {
         Ok((draft, call.caller()?, call.open()?))
     };
     let (draft, caller, mut hailer) = read().map_err(|refusal| refusal.so("nothing was sent"))?;
-    let sent = hailer.send(&caller, &draft)?;
+    let mut sent = hailer.send(&caller, &draft)?;
+    let is_for_agent = sent.recipients.iter().any(|it| !it.name.is_human());
+    if draft.quiet && draft.priority != Priority::Normal && is_for_agent {
+        let why = "quiet mail has no deadline, so the human is not told if an agent never hears it";
+        sent.warnings
+            .push(Refusal::new("priority_unused", why).hint("for that, leave 'quiet' out"));
+    }
     call.say(&(cli::send::text(&sent) + &warnings(&sent)))
 }
 

@@ -1,6 +1,6 @@
 //! The roster, and the wait that is its heartbeat.
 
-use hailer_core::frame::Delivery;
+use hailer_core::frame::{self, Delivery, Unread};
 use hailer_core::{AgentName, Kind, Refusal, RoomName};
 use hailer_host::identity::Caller;
 use hailer_ops::team::roster::Roster;
@@ -36,8 +36,9 @@ pub fn await_my_turn(call: &Call) -> Result<()> {
         let asked = call.arguments.seconds("timeout_s").unwrap_or(hailer.config().mcp_turn);
         let (timeout, clamped) = clamp(asked, hailer.config().mcp_turn_limit);
         let (cursor, limits) = (call.arguments.text("cursor"), call.limits(timeout));
+        let most = hailer.config().delivery_read_bytes as usize;
         hailer.wait(&caller, room.as_ref(), cursor, limits, &mut |waited, delivery| {
-            let mut turn = turn(waited, delivery);
+            let mut turn = turn(waited, delivery, most);
             turn["timeout_s"] = timeout.as_secs_f64().into();
             if let Some(note) = &clamped {
                 turn["note"] = note.as_str().into();
@@ -54,7 +55,8 @@ pub fn await_my_turn(call: &Call) -> Result<()> {
     })
 }
 
-fn turn(waited: &Waited, delivery: &Delivery) -> Value {
+/// The charter takes at `most` so many bytes.
+fn turn(waited: &Waited, delivery: &Delivery, most: usize) -> Value {
     let paused = matches!(waited.ending, Ending::Paused { .. });
     let mut turn = json!({
         "my_turn": !delivery.directed.is_empty(),
@@ -68,7 +70,7 @@ fn turn(waited: &Waited, delivery: &Delivery) -> Value {
     if let Some(why) = cli::wait::shortfall(waited, false).filter(|_| paused) {
         turn["reason"] = format!("{}; {}", why.message, why.hint.unwrap_or_default()).into();
     }
-    // The texts are given once, in the frame that says whose word each is.
+    // The texts are given only in the frame that says whose word each is.
     let heads = delivery.directed.iter().map(|message| {
         json!({ "id": message.id, "from": message.from, "kind": message.kind, "sent_at": message.sent_at })
     });
@@ -77,7 +79,8 @@ fn turn(waited: &Waited, delivery: &Delivery) -> Value {
         turn["mail"] = delivery.text.as_str().into();
     }
     if let Some(charter) = delivery.directed.iter().rfind(|message| message.kind == Kind::Charter) {
-        turn["channel_policy"] = charter.text.as_str().into();
+        let alone = Unread { directed: vec![charter.clone()], ..Unread::default() };
+        turn["channel_policy"] = frame::compose(alone, most, charter.sent_at).text.into();
     }
     turn
 }
