@@ -1,5 +1,7 @@
 //! Whom this machine is paired with, and through which brokers. It holds secrets, so nothing here has `Debug`.
 
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -9,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::Level;
 use crate::{MachineName, Refusal, token};
 
-/// How long a removed machine's broker is kept up, so that word of the removal gets out.
-const FAREWELL: Duration = Duration::from_secs(60);
+/// How long a connection must outlast the word of a removal, for the broker to count as having that.
+pub const FAREWELL: Duration = Duration::from_secs(60);
 /// How long an invitation is remembered once it has expired, so as to say so.
 const MEMORY: Duration = Duration::from_secs(3600);
 
@@ -18,10 +20,15 @@ const MEMORY: Duration = Duration::from_secs(3600);
 pub struct Book {
     /// This machine's own name.
     pub name: Option<MachineName>,
-    /// Invitations are for the first.
+    /// Invitations are for the first that is [on hand](Self::on_hand).
     pub brokers: Vec<Broker>,
     pub pairings: Vec<Pairing>,
     pub invitations: Vec<Invitation>,
+    /// The ids of removed pairings whose machines are yet to be told, and until when that is tried.
+    #[serde(default)]
+    pub untold: BTreeMap<String, Timestamp>,
+    /// Where this machine's broker listened when it was last stopped.
+    pub stopped: Option<SocketAddr>,
 }
 
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,7 +50,7 @@ pub struct Broker {
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Served {
     pub program: PathBuf,
-    pub listen: std::net::SocketAddr,
+    pub listen: SocketAddr,
     /// Where other machines reach it.
     pub urls: Vec<String>,
 }
@@ -54,6 +61,8 @@ pub struct Tunnel {
     pub command: Vec<String>,
     /// `SSH_AUTH_SOCK`, which the daemon does not inherit.
     pub agent: Option<String>,
+    /// Where it runs, as its options may hold relative paths.
+    pub folder: Option<PathBuf>,
 }
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -85,6 +94,11 @@ impl Broker {
     pub fn id(&self) -> String {
         self.pin.clone().unwrap_or_else(|| self.urls.join(","))
     }
+
+    /// True if another machine's hailer runs it, so that it is known only by a pairing.
+    fn is_borrowed(&self) -> bool {
+        self.pin.is_some() && self.served.is_none()
+    }
 }
 
 impl Book {
@@ -103,21 +117,58 @@ impl Book {
         })
     }
 
+    /// The brokers at which a new machine can be met.
+    pub fn on_hand(&self) -> impl Iterator<Item = &Broker> {
+        let is_met_at = |broker: &Broker| self.paired().any(|it| it.broker == broker.id());
+        self.brokers.iter().filter(move |it| !it.is_borrowed() || is_met_at(it))
+    }
+
+    /// Where this machine's broker listens, unless it runs none.
+    pub fn serves(&self) -> Option<SocketAddr> {
+        self.brokers.iter().find_map(|it| Some(it.served.as_ref()?.listen))
+    }
+
+    /// The same, or where it last did. That is where linked machines look for it.
+    pub fn last_served(&self) -> Option<SocketAddr> {
+        self.serves().or(self.stopped)
+    }
+
     /// The brokers to stay connected to.
     pub fn in_use(&self, now: Timestamp) -> impl Iterator<Item = &Broker> {
         self.brokers.iter().filter(move |broker| {
             let id = broker.id();
-            let lasts = |it: &Pairing| it.removed_at.is_none_or(|at| now < at + FAREWELL);
+            let lasts = |it: &Pairing| {
+                it.removed_at.is_none() || self.untold.get(&it.id).is_some_and(|&until| now < until)
+            };
             broker.served.is_some()
                 || self.pairings.iter().any(|it| it.broker == id && lasts(it))
                 || self.invitations.iter().any(|it| it.broker == id && now < it.expires_at + MEMORY)
         })
     }
 
-    /// Forgets old invitations, and machines that were removed more than `keep` ago.
+    /// Ends the pairing. Its broker stays in use until the machine has been told, for at most `keep`.
+    pub fn remove(
+        &mut self,
+        machine: &MachineName,
+        keep: Duration,
+        now: Timestamp,
+    ) -> Result<(), Refusal> {
+        let id = self.pairing(machine)?.id.clone();
+        self.pairings.iter_mut().filter(|it| it.id == id).for_each(|it| it.removed_at = Some(now));
+        self.untold.insert(id, now + keep);
+        Ok(())
+    }
+
+    /// Forgets old invitations, machines that were removed more than `keep` ago, and brokers known only by those.
     pub fn tidy(&mut self, keep: Duration, now: Timestamp) {
         self.invitations.retain(|it| now < it.expires_at + MEMORY);
         self.pairings.retain(|it| it.removed_at.is_none_or(|at| now < at + keep));
+        self.untold.retain(|id, _| self.pairings.iter().any(|it| it.id == *id));
+        self.brokers.retain(|broker| {
+            !broker.is_borrowed()
+                || self.pairings.iter().any(|it| it.broker == broker.id())
+                || self.invitations.iter().any(|it| it.broker == broker.id())
+        });
     }
 
     /// Gives this machine its name. Once another machine knows that, it stays.

@@ -7,7 +7,7 @@ mod contact;
 mod tests;
 pub mod wire;
 
-pub use book::{Book, Broker, Invitation, Pairing, Served, Tunnel};
+pub use book::{Book, Broker, FAREWELL, Invitation, Pairing, Served, Tunnel};
 pub use channel::{Channel, Heard, Intake};
 pub use contact::{Contact, Sharing};
 

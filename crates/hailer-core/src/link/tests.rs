@@ -52,6 +52,22 @@ fn a_long_note_arrives_whole_and_one_too_long_holds_up_no_other() {
 }
 
 #[test]
+fn a_removed_machines_broker_serves_only_to_tell_it_and_is_then_forgotten() {
+    let stored = r#"{"name": "laptop", "invitations": [],
+        "brokers": [{"urls": [], "pin": "pin", "replicas": 0, "tunnel": {"command": ["ssh"]}}],
+        "pairings": [{"id": "1", "machine": "box", "key": "key", "allows": "read", "broker": "pin"}]}"#;
+    let mut book: Book = serde_json::from_str(stored).unwrap();
+    let (now, keep) = (Timestamp::UNIX_EPOCH, MINUTE * 60);
+    assert_eq!(book.on_hand().count(), 1);
+    book.remove(&"box".parse().unwrap(), keep, now).unwrap();
+    assert_eq!(book.on_hand().count(), 0);
+    book.tidy(keep, now + MINUTE * 59);
+    assert_eq!([59, 60].map(|n| book.in_use(now + MINUTE * n).count()), [1, 0]);
+    book.tidy(keep, now + keep);
+    assert_eq!((book.brokers.len(), book.untold.len()), (0, 0));
+}
+
+#[test]
 fn a_code_works_once_and_expires() {
     let now = Timestamp::UNIX_EPOCH;
     let invitation = |id: &str| Invitation {

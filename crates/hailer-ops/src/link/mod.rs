@@ -155,8 +155,7 @@ impl Hailer {
             });
         }
         links.sort_by(|a, b| a.machine.cmp(&b.machine));
-        let served = book.brokers.iter().find_map(|broker| broker.served.as_ref());
-        Ok(Linked { serves: served.map(|it| it.listen.to_string()), name: book.name, links })
+        Ok(Linked { serves: book.serves().map(|it| it.to_string()), name: book.name, links })
     }
 
     /// The agents of this machine, then those of each linked one.

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use hailer_core::link::{Book, Broker, Contact, Invitation, Level, Pairing};
+use hailer_core::time::rough;
 use hailer_core::{AgentName, MachineName, Refusal, token};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
@@ -61,6 +62,7 @@ impl Hailer {
     /// Has the daemon stop the broker that it runs. False if it ran none.
     pub fn stop_serving(&mut self, caller: &Caller) -> Result<bool> {
         self.relink(caller, |book| {
+            book.stopped = book.last_served();
             let served = book.brokers.iter().position(|it| it.served.is_some());
             Ok(served.map(|place| book.brokers.remove(place)).is_some())
         })
@@ -78,8 +80,8 @@ impl Hailer {
         let (id, secret) = (random(), random() + &random());
         let expires_at = self.now() + lasts.unwrap_or(self.config.link_invite);
         self.relink(caller, |book| {
-            let broker = book.brokers.iter().find(|it| through.is_none_or(|id| id == it.id()));
-let (name, broker) = book.name.clone().zip(broker.cloned()).ok_or_else(|| {
+            let broker = book.on_hand().find(|it| through.is_none_or(|id| id == it.id()));
+            let (name, broker) = book.name.clone().zip(broker.cloned()).ok_or_else(|| {
                 Refusal::new("no_broker", "this machine has no broker to meet at").hint(
                     "`hailer link serve` runs one, `hailer link broker URL` names yours, and `hailer link ssh HOST` needs neither here",
                 )
@@ -140,17 +142,18 @@ let (name, broker) = book.name.clone().zip(broker.cloned()).ok_or_else(|| {
         })
     }
 
-    /// Ends the pairing, with its subscriptions and shared rooms. The other machine is told.
-    pub fn unlink(&mut self, caller: &Caller, machine: &MachineName) -> Result<()> {
-        let now = self.now();
-        self.relink(caller, |book| {
-            book.pairing(machine)?;
-            for it in book.pairings.iter_mut().filter(|it| it.machine == *machine) {
-                it.removed_at = Some(now);
-            }
-            Ok(())
-        })?;
-        self.forget_presence(machine.as_str())
+    /// Ends the pairing, with its subscriptions and shared rooms. Warns if the other machine cannot be told now.
+    pub fn unlink(&mut self, caller: &Caller, machine: &MachineName) -> Result<Option<Refusal>> {
+        let (keep, now) = (self.config.link_keep, self.now());
+        let down = super::down(&self.store.read()?, machine, now)?;
+        self.relink(caller, |book| book.remove(machine, keep, now))?;
+        self.forget_presence(machine.as_str())?;
+        Ok(down.map(|why| {
+            Refusal::new("not_told", format!("{machine} has not been told yet: {why}")).hint(format!(
+                "it is told if it can be reached within {}; or run `hailer link remove` there too",
+                rough(keep)
+            ))
+        }))
     }
 }
 

@@ -1,24 +1,24 @@
 //! `hailer link`.
 
+mod text;
+
 use std::ffi::OsString;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use hailer_core::link::{Broker, Level};
-use hailer_core::text::{count, list, visible};
-use hailer_core::time::{ago, between, parse_duration, rough};
-use hailer_core::{MachineName, Refusal, Timestamp};
+use hailer_core::text::list;
+use hailer_core::time::{between, parse_duration, rough};
+use hailer_core::{MachineName, Refusal};
 use hailer_link::code::Code;
 use hailer_ops::Result;
-use hailer_ops::link::Linked;
 use hailer_ops::link::pairing::refuse_agent;
-use hailer_ops::link::rooms::Shared;
 use serde_json::json;
 
-use super::context::{Context, note, parse};
-use super::render::{BAD, BOLD, GOOD, table};
-use crate::link::pair::{self, Joined, own_name};
+use self::text::{joined, listing, powers, shared};
+use super::context::{Context, note, parse, warn};
+use crate::link::pair::{self, own_name};
 use crate::link::{ssh, tether};
 
 #[derive(clap::Args)]
@@ -89,9 +89,9 @@ enum Action {
     },
     /// Have the daemon run a nats-server, with a token and TLS, at which machines can meet
     Serve {
-        /// The address and port to listen on
-        #[arg(long, value_name = "ADDRESS:PORT", default_value = "0.0.0.0:4222")]
-        listen: SocketAddr,
+        /// The address and port to listen on [default: as before, but not on loopback alone; at first 0.0.0.0:4222]
+        #[arg(long, value_name = "ADDRESS:PORT")]
+        listen: Option<SocketAddr>,
         /// How other machines reach this one, as HOST or HOST:PORT [default: its address and host name]
         #[arg(long, value_name = "HOST", value_delimiter = ',')]
         address: Vec<String>,
@@ -211,9 +211,11 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
             context.print(&json!({ "stopped": stopped }), |_| text.to_owned())
         }
         Action::Serve { listen, address, name, .. } => {
-            let name = own_name(hailer, parse(&name.name)?)?;
-            let served = pair::serve(hailer, &caller, &name, listen, &address, true)?.served;
-            let urls = served.map(|served| served.urls).unwrap_or_default();
+            let (name, before) = (own_name(hailer, parse(&name.name)?)?, hailer.home().book()?);
+            let listen = listen.unwrap_or_else(|| pair::usual_address(&before));
+            let broker = pair::serve(hailer, &caller, &name, listen, &address, true)?;
+            pair::cut_off(&before, &broker).iter().for_each(warn);
+            let urls = broker.served.map(|served| served.urls).unwrap_or_default();
             context.print(&json!({ "name": name, "urls": urls }), |_| {
                 format!(
                     "{name} serves a broker at {}.\nNext: hailer link invite --allow prompt",
@@ -279,7 +281,7 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
         }
         Action::Remove { machine } => {
             let machine: MachineName = machine.parse()?;
-            hailer.unlink(&caller, &machine)?;
+            hailer.unlink(&caller, &machine)?.iter().for_each(warn);
             context.print(&json!({ "removed": machine }), |_| {
                 format!("Removed the link to {machine}.")
             })
@@ -299,67 +301,4 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
             Ok(())
         }
     }
-}
-
-fn powers(level: Level) -> &'static str {
-    match level {
-        Level::Read => "see and watch agents, and answer their mail (read)",
-        Level::Prompt => "see, watch, write to and wake agents (prompt)",
-        Level::Full => "do anything: also read screens, press keys and start agents (full)",
-    }
-}
-
-fn joined(it: &Joined) -> String {
-    let Joined { name, machine, .. } = it;
-    let down = it.down.as_ref().map(|why| format!("\nThe link is not up yet: {}", visible(why)));
-    format!(
-        "Linked to {BOLD}{machine}{BOLD:#} as {name}. Its agents are NAME@{machine}; `hailer who` lists them.\n\
-         There, this machine may {}.\nHere, {machine} may {}. To change that: hailer link allow {machine} LEVEL{}",
-        powers(it.may_there),
-        powers(it.may_here),
-        down.unwrap_or_default(),
-    )
-}
-
-fn shared(it: &Shared) -> String {
-    match it.machines.is_empty() {
-        true => format!("#{} is on this machine only.", it.room),
-        false => format!(
-            "#{0} spans {1}. Agents there run: hailer join {0}",
-            it.room,
-            list(&it.machines)
-        ),
-    }
-}
-
-fn listing(linked: &Linked, now: Timestamp) -> String {
-    let serves = linked.serves.as_ref().map(|listen| format!(", and serves a broker on {listen}"));
-    let head = linked.name.as_ref().map(|name| {
-        format!("This machine is {BOLD}{name}{BOLD:#}{}.\n", serves.unwrap_or_default())
-    });
-    let head = head.unwrap_or_default();
-    if linked.links.is_empty() {
-        return head
-            + "No machine is linked. Pair one: `hailer link ssh HOST`, or `hailer link serve` and `hailer link invite`.";
-    }
-    let rows = linked.links.iter().map(|it| {
-        let (style, state) = if it.up { (GOOD, "up") } else { (BAD, "down") };
-        let rooms: Vec<_> = it.rooms.iter().map(|room| format!("#{room}")).collect();
-        [
-            format!("{BOLD}{}{BOLD:#}", it.machine),
-            format!("{style}{state}{style:#}"),
-            it.heard_at.map_or("never".to_owned(), |at| ago(at, now)),
-            it.may_here.to_string(),
-            it.may_there.to_string(),
-            it.agents.len().to_string(),
-            if it.queued == 0 { "-".to_owned() } else { count(it.queued, "note") },
-            if rooms.is_empty() { "-".to_owned() } else { rooms.join(" ") },
-        ]
-    });
-    let why = |it: &hailer_ops::link::LinkView| {
-        Some(format!("{}: {}\n", it.machine, visible(it.down.as_ref()?)))
-    };
-    let heading =
-        ["MACHINE", "LINK", "HEARD", "MAY HERE", "WE MAY THERE", "AGENTS", "QUEUED", "ROOMS"];
-    head + &table(heading, rows) + &linked.links.iter().filter_map(why).collect::<String>()
 }

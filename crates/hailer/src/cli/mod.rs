@@ -303,6 +303,9 @@ pub(crate) fn run(arguments: &[OsString]) -> u8 {
             )
             .hint("set HAILER_HOME instead"));
         }
+        if !is_setups_own {
+            crate::link::ssh_agent::renew(&context.home, || context.caller());
+        }
         Ok(context)
     });
     let done = context.and_then(|context| match cli.command {

@@ -3,6 +3,7 @@
 pub mod pair;
 mod programs;
 pub mod ssh;
+pub mod ssh_agent;
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -93,6 +94,8 @@ struct Link {
     sealer: Sealer,
     exchanges: Exchanges,
     connections: HashMap<String, (Broker, Connection)>,
+    /// Why a connection is down, by its broker's id.
+    losses: HashMap<String, String>,
     programs: programs::Kept,
     doorway: Doorway,
     arrivals: Receiver<Arrival>,
@@ -110,6 +113,7 @@ impl Link {
             sealer: sealer(home)?,
             exchanges: Exchanges::default(),
             connections: HashMap::new(),
+            losses: HashMap::new(),
             programs: programs::Kept::default(),
             doorway: Doorway(sender, home.clone()),
             arrivals,
@@ -168,9 +172,12 @@ impl Link {
     /// Keeps a connection to each broker in use, and the programs that they need. True if it keeps any program.
     fn follow_brokers(&mut self) -> Result<bool> {
         let brokers: Vec<_> = self.exchanges.book().in_use(self.hailer.now()).cloned().collect();
-        let keeps = self.programs.follow(self.hailer.home(), &brokers);
+        for id in self.programs.follow(self.hailer.home(), &brokers) {
+            self.tell_loss(&id)?;
+        }
         let unused = self.connections.extract_if(|_, (broker, _)| !brokers.contains(broker));
         for (id, _) in unused.collect::<Vec<_>>() {
+            self.losses.remove(&id);
             self.hailer.broker_changed(
                 &mut self.exchanges,
                 &id,
@@ -188,14 +195,28 @@ impl Link {
                 self.connections.insert(broker.id(), (broker, opened.map_err(no_thread)?));
             }
         }
-        Ok(keeps)
+        Ok(!self.programs.is_empty())
+    }
+
+    /// Records why the broker cannot be used, if it cannot, with the last words of its program.
+    fn tell_loss(&mut self, id: &str) -> Result<()> {
+        let Some(loss) = self.losses.get(id) else { return Ok(()) };
+        let why = self.programs.complaint(id).map_or(loss.clone(), |it| format!("{loss}; {it}"));
+        self.hailer.broker_changed(&mut self.exchanges, id, Some(&why))
     }
 
     fn take(&mut self, arrival: Arrival) -> Result<()> {
         let (hailer, all, clock) = (&mut self.hailer, &mut self.exchanges, self.start.elapsed());
         match arrival {
-            Arrival::Heard(id, Heard::Connected) => hailer.broker_changed(all, &id, None),
-            Arrival::Heard(id, Heard::Lost(why)) => hailer.broker_changed(all, &id, Some(&why)),
+            Arrival::Heard(id, Heard::Connected) => {
+                self.losses.remove(&id);
+                self.programs.forget_complaint(&id);
+                hailer.broker_changed(all, &id, None)
+            }
+            Arrival::Heard(id, Heard::Lost(why)) => {
+                self.losses.insert(id.clone(), why);
+                self.tell_loss(&id)
+            }
             Arrival::Heard(id, Heard::Frame(frame, answerable)) => {
                 let answer = self.take_frame(&frame);
                 if let Some((_, connection)) = self.connections.get(&id) {

@@ -4,7 +4,8 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, UdpSocket};
 use std::time::Duration;
 
 use hailer_core::link::wire::{Content, Packet};
-use hailer_core::link::{Broker, Level, Pairing, Served};
+use hailer_core::link::{Book, Broker, Level, Pairing, Served};
+use hailer_core::text::list;
 use hailer_core::{MachineName, Refusal, Timestamp};
 use hailer_host::identity::Caller;
 use hailer_link::broker;
@@ -17,6 +18,8 @@ use serde::{Deserialize, Serialize};
 
 use super::programs::{SERVER_CONFIG, last_words};
 use super::sealer;
+
+const USUAL_ADDRESS: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::UNSPECIFIED), 4222);
 
 #[derive(Serialize, Deserialize)]
 pub struct Offer {
@@ -61,10 +64,48 @@ fn outward_address() -> Option<IpAddr> {
 
 /// The address with its port, which the system chooses if that is 0.
 pub fn free(address: SocketAddr) -> Result<SocketAddr> {
-    TcpListener::bind(address).and_then(|listener| listener.local_addr()).map_err(|error| {
-        Refusal::new("address_taken", format!("cannot listen on {address}: {error}")).hint(
-            "choose another with --listen; for a NATS server that runs already, use `hailer link broker URL`",
-        )
+    let bound = TcpListener::bind(address).and_then(|listener| listener.local_addr());
+    bound.map_err(|error| cannot_listen(address, &error))
+}
+
+fn cannot_listen(address: SocketAddr, error: &std::io::Error) -> Refusal {
+    Refusal::new("address_taken", format!("cannot listen on {address}: {error}")).hint(
+        "choose another with --listen; for a NATS server that runs already, use `hailer link broker URL`",
+    )
+}
+
+/// The same for a broker that takes over from the one at `running`, whose own hold on the port is no obstacle.
+fn free_after(address: SocketAddr, running: Option<SocketAddr>) -> Result<SocketAddr> {
+    if !running.is_some_and(|it| covers(it, address) || covers(address, it)) {
+        return free(address);
+    }
+    let bound = TcpListener::bind((address.ip(), 0));
+    bound.map(|_| address).map_err(|error| cannot_listen(address, &error))
+}
+
+/// True if a server at `wide` answers whoever called one at `narrow`.
+fn covers(wide: SocketAddr, narrow: SocketAddr) -> bool {
+    wide.port() == narrow.port() && (wide.ip() == narrow.ip() || wide.ip().is_unspecified())
+}
+
+/// Where to listen if nobody says: where linked machines look, and not on loopback alone.
+pub fn usual_address(book: &Book) -> SocketAddr {
+    match book.last_served() {
+        Some(it) if it.ip().is_loopback() => SocketAddr::new(USUAL_ADDRESS.ip(), it.port()),
+        earlier => earlier.unwrap_or(USUAL_ADDRESS),
+    }
+}
+
+/// A warning if machines of the book, as it was `before` the broker was served, may no longer find that.
+pub fn cut_off(before: &Book, broker: &Broker) -> Option<Refusal> {
+    let (earlier, listen) = (before.last_served()?, broker.served.as_ref()?.listen);
+    let there = before.paired().filter(|it| it.broker == broker.id());
+    let machines: Vec<_> = there.map(|it| &it.machine).collect();
+    (!machines.is_empty() && !covers(listen, earlier)).then(|| {
+        let text =
+            format!("the broker has moved from {earlier}, which may cut off {}", list(machines));
+        Refusal::new("broker_moved", text)
+            .hint(format!("pair again, or move it back: hailer link serve --listen {earlier}"))
     })
 }
 
@@ -81,9 +122,7 @@ pub fn serve(
     let (program, home) = (server::find()?, hailer.home().clone());
     let mut book = home.book()?;
     book.christen(name)?;
-    let earlier = book.brokers.iter().find_map(|it| it.served.as_ref().map(|it| it.listen));
-    let listen =
-        if earlier.is_some_and(|it| it.port() == listen.port()) { listen } else { free(listen)? };
+    let listen = free_after(listen, book.serves())?;
     let identity: Identity = serde_json::from_str(&home.link_secret("broker", Identity::generate)?)
         .map_err(|_| {
             Refusal::new(
@@ -155,7 +194,8 @@ pub fn invite(
 pub fn broker_of(hailer: &Hailer, code: &Code) -> Result<Broker> {
     let Code { urls, token, pin, replicas, .. } = code.clone();
     let broker = Broker { urls, token, pin, replicas, ..Broker::default() };
-    Ok(match hailer.home().book()?.brokers.into_iter().find(|known| known.id() == broker.id()) {
+    let known = hailer.home().book()?.on_hand().find(|known| known.id() == broker.id()).cloned();
+    Ok(match known {
         Some(known) if known.served.is_some() || known.tunnel.is_some() => known,
         Some(known) => Broker { creds: known.creds, ca: known.ca, ..broker },
         None => broker,

@@ -7,8 +7,11 @@ use std::time::{Duration, Instant};
 
 use hailer_core::Refusal;
 use hailer_core::link::Broker;
+use hailer_core::text::excerpt;
 use hailer_host::home::Home;
 use hailer_ops::Result;
+
+use super::ssh_agent;
 
 pub const SERVER_CONFIG: &str = "nats.conf";
 const LONGEST_PAUSE: Duration = Duration::from_secs(15);
@@ -21,7 +24,8 @@ struct Program {
     tethered: Option<Tethered>,
     started_at: Instant,
     pause: Duration,
-    last_words: String,
+    /// Why it last ended, since its broker was last connected.
+    complaint: Option<String>,
 }
 
 /// A program that ends when this is dropped, or when this process ends in any way.
@@ -46,7 +50,7 @@ fn log_file(home: &Home, broker: &Broker) -> std::path::PathBuf {
 
 pub fn last_words(home: &Home, broker: &Broker) -> String {
     let text = std::fs::read(log_file(home, broker)).unwrap_or_default();
-    String::from_utf8_lossy(&text).lines().last().unwrap_or("it said nothing").to_owned()
+    excerpt(String::from_utf8_lossy(&text).lines().last().unwrap_or("it said nothing"), 300)
 }
 
 impl Tethered {
@@ -56,7 +60,15 @@ impl Tethered {
         if let Some(served) = &broker.served {
             command.arg(&served.program).arg("-c").arg(home.link_file(SERVER_CONFIG));
         } else if let Some(tunnel) = &broker.tunnel {
-            command.args(&tunnel.command).envs(tunnel.agent.iter().map(|it| ("SSH_AUTH_SOCK", it)));
+            command.args(&tunnel.command);
+            command.envs(ssh_agent::of(home, tunnel).map(|it| (ssh_agent::VARIABLE, it)));
+            // Most tunnels need nothing from their folder, so they go on without it.
+            if let Some(folder) = tunnel.folder.as_ref().filter(|it| it.is_dir()) {
+                // A sandbox may write there, so no program is looked for there.
+                let path = std::env::join_paths(hailer_host::program::path()).ok();
+                command.current_dir(folder).env_remove("PATH");
+                command.envs(path.filter(|it| !it.is_empty()).map(|it| ("PATH", it)));
+            }
         }
         let log = std::fs::File::create(log_file(home, broker))?;
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(log).spawn().map(Self)
@@ -68,31 +80,46 @@ impl Tethered {
 }
 
 impl Kept {
-    /// Runs what these brokers need, and nothing else. True if that is anything.
-    pub fn follow(&mut self, home: &Home, brokers: &[Broker]) -> bool {
+    /// Runs what these brokers need, and nothing else. Returns the ids of those with a new complaint.
+    pub fn follow(&mut self, home: &Home, brokers: &[Broker]) -> Vec<String> {
         self.0.retain(|it| brokers.contains(&it.broker));
         for broker in brokers.iter().filter(|it| it.served.is_some() || it.tunnel.is_some()) {
             if self.0.iter().all(|it| it.broker != *broker) {
-                let (started_at, pause, last_words) =
-                    (Instant::now(), Duration::ZERO, String::new());
                 self.0.push(Program {
                     broker: broker.clone(),
                     tethered: None,
-                    started_at,
-                    pause,
-                    last_words,
+                    started_at: Instant::now(),
+                    pause: Duration::ZERO,
+                    complaint: None,
                 });
             }
         }
-        self.0.iter_mut().for_each(|it| it.keep(home));
-        !self.0.is_empty()
+        let keep = |it: &mut Program| {
+            let before = it.complaint.clone();
+            it.keep(home);
+            (it.complaint != before).then(|| it.broker.id())
+        };
+        self.0.iter_mut().filter_map(keep).collect()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Why the program of the broker with that id last ended.
+    pub fn complaint(&self, id: &str) -> Option<&str> {
+        self.0.iter().find(|it| it.broker.id() == id)?.complaint.as_deref()
+    }
+
+    pub fn forget_complaint(&mut self, id: &str) {
+        self.0.iter_mut().filter(|it| it.broker.id() == id).for_each(|it| it.complaint = None);
     }
 }
 
 impl Program {
     fn keep(&mut self, home: &Home) {
         if self.tethered.take_if(Tethered::has_ended).is_some() {
-            self.complain(home, last_words(home, &self.broker));
+            self.complain(home, &last_words(home, &self.broker));
         }
         if self.tethered.is_none() && self.started_at.elapsed() >= self.pause {
             let lasted = self.started_at.elapsed() > LONGEST_PAUSE * 2;
@@ -101,16 +128,22 @@ impl Program {
                 (Instant::now(), pause.clamp(Duration::from_millis(500), LONGEST_PAUSE));
             match Tethered::start(home, &self.broker) {
                 Ok(started) => self.tethered = Some(started),
-                Err(error) => self.complain(home, error.to_string()),
+                Err(error) => self.complain(home, &error.to_string()),
             }
         }
     }
 
-    fn complain(&mut self, home: &Home, words: String) {
-        if words != self.last_words {
-            let name = if self.broker.served.is_some() { "nats-server" } else { "the ssh tunnel" };
-            home.log("link", &format_args!("{name} ended, and is started again: {words}"));
-            self.last_words = words;
+    fn complain(&mut self, home: &Home, words: &str) {
+        let complaint = match &self.broker.tunnel {
+            Some(tunnel) if ssh_agent::is_gone(home, tunnel) => format!(
+                "ssh ended: {words}; its ssh agent is gone until the human runs hailer in a terminal that has one"
+            ),
+            Some(_) => format!("ssh ended: {words}"),
+            None => format!("nats-server ended: {words}"),
+        };
+        if self.complaint.as_ref() != Some(&complaint) {
+            home.log("link", &format_args!("{complaint}; it is started again"));
+            self.complaint = Some(complaint);
         }
     }
 }

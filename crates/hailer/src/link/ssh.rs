@@ -1,7 +1,6 @@
 //! Pairing over SSH. The other machine runs the broker on its loopback, and this one keeps a tunnel to that.
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
-use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -16,6 +15,7 @@ use hailer_ops::{Hailer, Result};
 
 use super::pair::{self, Joined, Offer};
 use super::programs::{Tethered, last_words, stdin_ends_within};
+use super::ssh_agent;
 
 const ANY_LOOPBACK: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
 /// A command over SSH gets no login shell's `PATH`.
@@ -41,15 +41,11 @@ pub struct Target {
 }
 
 impl Target {
-    /// `ssh`, the options and the host. The daemon runs in another folder, so paths are made whole.
+    /// `ssh`, the options and the host.
     fn command(&self, more: &[String], there: &str) -> Vec<String> {
-        let whole = |word: &String| match std::path::absolute(word) {
-            Ok(path) if Path::new(word).is_file() => path.display().to_string(),
-            _ => word.clone(),
-        };
         let last = ["--".to_owned(), self.host.clone(), format!("{} {there}", self.program)];
         let first = ["ssh".to_owned(), "-T".to_owned()].into_iter().chain(more.iter().cloned());
-        first.chain(self.options.iter().map(whole)).chain(last).collect()
+        first.chain(self.options.iter().cloned()).chain(last).collect()
     }
 
     fn offer(&self, allows: Level) -> Result<Offer> {
@@ -103,7 +99,9 @@ pub fn pair(
     more.push(format!("-L{near}:{far}"));
     let tunnel = Tunnel {
         command: target.command(&more, "link hold"),
-        agent: std::env::var("SSH_AUTH_SOCK").ok(),
+        agent: ssh_agent::own(),
+        // The book is JSON, which holds only text.
+        folder: Some(caller.cwd.clone()).filter(|it| it.to_str().is_some()),
     };
     let broker = Broker {
         urls: vec![format!("tls://{near}")],
@@ -137,10 +135,13 @@ pub fn offer(
     allows: Level,
 ) -> Result<Offer> {
     let book = hailer.home().book()?;
-    let name = pair::own_name(hailer, book.name.or(name))?;
+    let name = pair::own_name(hailer, book.name.clone().or(name))?;
+    // Machines that are linked already look for the broker at its earlier port.
+    let earlier = book.last_served().filter(|_| book.paired().next().is_some());
+    let listen = SocketAddr::new(ANY_LOOPBACK.ip(), earlier.map_or(0, |it| it.port()));
     let broker = match book.brokers.into_iter().find(|it| it.served.is_some()) {
         Some(served) => served,
-        None => pair::serve(hailer, caller, &name, ANY_LOOPBACK, &[], false)?,
+        None => pair::serve(hailer, caller, &name, listen, &[], false)?,
     };
     pair::invite(hailer, caller, allows, None, Some(&broker.id()))
 }

@@ -1,5 +1,6 @@
 //! Codes, removal, frames that are refused, a broker of one's own, and pairing over SSH.
 
+use std::os::unix::net::UnixListener;
 use std::time::Duration;
 
 use hailer_core::link::wire::{Content, Packet, Piece, VERSION};
@@ -112,6 +113,26 @@ fn bad_frames_are_refused_and_logged_and_the_link_goes_on() {
 }
 
 #[test]
+fn a_broker_that_is_served_again_stays_where_its_machines_look() {
+    let Some((hub, _other)) = two("read", "") else { return };
+    if !hub.network_is_isolated() {
+        return;
+    }
+    let serves = || say(&hub, "link list").json()["serves"].as_str().unwrap().to_owned();
+    let first = serves();
+    let elsewhere = first.replace("127.0.0.1", "192.0.2.7");
+    refused(say(&hub, "link serve --listen").arg(&elsewhere), "cannot listen on 192.0.2.7");
+    assert_eq!(serves(), first);
+
+    say(&hub, "link serve --stop").ok();
+    until("its port", || std::net::TcpListener::bind(&first).is_ok());
+    assert_eq!(say(&hub, "link serve").ok().stderr, "");
+    assert_eq!(serves(), first.replace("127.0.0.1", "0.0.0.0"));
+    let moved = say(&hub, "link serve --listen 127.0.0.1:0").ok().stderr;
+    assert!(moved.contains("may cut off box"), "{moved}");
+}
+
+#[test]
 fn a_server_of_ones_own_works_by_url_and_credentials_file() {
     let (one, other) = (machine(""), machine(""));
     let Some(server) = nats_server(&one) else { return };
@@ -162,8 +183,17 @@ fn ssh_pairs_both_ends_and_its_tunnel_comes_back() {
     let (Some(sshd), Some(_)) = (Sshd::on(&far), nats_server(&far.world)) else { return };
     // With no cable, the only way there is ssh's.
     far.connect(false);
+    // The login needs a file of its folder, and an agent's socket.
+    let sockets = ["first", "an-agents", "third"].map(|name| laptop.root().join(name));
+    let [first, _second, _third] = sockets.clone().map(|it| UnixListener::bind(it).unwrap());
+    let config = std::fs::read_to_string(&sshd.config).unwrap();
+    let check = r#"test -S "$SSH_AUTH_SOCK" || { echo no key >&2; exit 1; }; exec "$@""#;
+    std::fs::write(laptop.project().join("check"), check).unwrap();
+    let config = config.replace("ProxyCommand", "ProxyCommand sh check");
+    std::fs::write(laptop.project().join("config"), config).unwrap();
     let ssh = |more: &str| {
-        say(&laptop, &format!("link ssh box --name laptop --json {more} -- -F")).arg(&sshd.config)
+        say(&laptop, &format!("link ssh box --name laptop --json {more} -- -Fconfig"))
+            .env("SSH_AUTH_SOCK", &sockets[0])
     };
     refused(ssh("--hailer /no/such/program"), "--hailer");
     assert_eq!(ssh("--allow prompt --hailer hailer").ok().json()["down"], Value::Null);
@@ -172,9 +202,27 @@ fn ssh_pairs_both_ends_and_its_tunnel_comes_back() {
     );
 
     far.hailer(["register", "api"]).ok();
-    for text in ["first", "second"] {
+    let passes = |text| {
         laptop.hailer(["send", text, "--to", "api@box"]).ok();
         assert!(far.hailer(["--as", "api", "wait"]).ok().stdout.contains(text));
-        signal(child(child(daemon(bare(&laptop)))), Signal::KILL);
-    }
+    };
+    passes("first");
+    drop(first);
+    std::fs::remove_file(&sockets[0]).unwrap();
+    signal(child(child(daemon(bare(&laptop)))), Signal::KILL);
+    until("the reason", || {
+        let down = link(bare(&laptop), "box")["down"].to_string();
+        down.contains("ssh ended: ") && down.contains("its ssh agent is gone")
+    });
+    let list = |socket| say(&laptop, "link list").env("SSH_AUTH_SOCK", socket);
+    script_name(&laptop, "lead");
+    list(&sockets[1]).ok();
+    list(&sockets[1]).args(["--as", "lead"]).on_terminal().ok();
+    list(&sockets[2]).on_terminal().ok();
+    let renewed = std::fs::read_to_string(laptop.hailer_home().join("link/ssh-agent")).unwrap();
+    assert_eq!(renewed, sockets[2].to_str().unwrap());
+    passes("second");
+
+    say(&laptop, "link remove box").ok();
+    refused(say(&laptop, "link invite"), "no broker");
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use hailer_core::Refusal;
+use hailer_core::link::FAREWELL;
 use hailer_core::link::wire::{Beat, Content, Denial, Pulse, Say};
 use hailer_core::presence::{Presence, State};
 use hailer_core::time::between;
@@ -52,8 +53,13 @@ impl Hailer {
             let link = links.iter().find(|link| link.pairing == it.pairing.id);
             let Some(link) = link.filter(|_| it.pairing.removed_at.is_none()) else {
                 if it.pairing.removed_at.is_some() && it.beat_at <= clock {
-                    it.beat_at = Duration::MAX;
+                    // Each new connection makes it due again.
+                    (it.beat_at, it.gone_at) = (Duration::MAX, clock);
                     all.outgoing.push(it.out(Content::Gone));
+                } else if all.book.untold.contains_key(&it.pairing.id)
+                    && clock >= it.gone_at + FAREWELL
+                {
+                    self.home.change_book(|book| Ok(book.untold.remove(&it.pairing.id)))?;
                 }
                 continue;
             };
@@ -179,5 +185,53 @@ impl Hailer {
             all.outgoing.push(it.say(answer, None, clock));
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::rc::Rc;
+
+    use hailer_core::link::{Broker, Level, Pairing};
+    use hailer_core::{Config, MachineName};
+    use hailer_host::home::Home;
+    use hailer_host::identity::Caller;
+    use hailer_host::world::Machine;
+
+    use super::*;
+
+    #[test]
+    fn word_of_a_removal_waits_for_a_connection_that_outlasts_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let config = Config { daemon_autostart: false, ..Config::default() };
+        let mut hailer = Hailer::open(Home::at(folder.path()), config, Rc::new(Machine)).unwrap();
+        let human = Caller { is_person: true, ..Caller::default() };
+        let broker = Broker { urls: vec!["b".into()], ..Broker::default() };
+        let [own, other] = ["laptop", "box"].map(|name| name.parse::<MachineName>().unwrap());
+        let pairing = Pairing {
+            id: "1".into(),
+            machine: other.clone(),
+            key: "key".into(),
+            allows: Level::Read,
+            broker: broker.id(),
+            removed_at: None,
+        };
+        hailer.joined(&human, &own, broker, pairing, Level::Read).unwrap();
+        assert_eq!(hailer.unlink(&human, &other).unwrap().unwrap().code, "not_told");
+
+        let mut all = Exchanges::default();
+        hailer.open_exchanges(&mut all, Duration::ZERO).unwrap();
+        // The minute, whether the broker connects then, the frames so far, and whether it stays in use.
+        for (minute, connects, frames, in_use) in
+            [(10, false, 0, true), (20, true, 1, true), (30, true, 2, true), (31, false, 2, false)]
+        {
+            if connects {
+                hailer.broker_changed(&mut all, "b", None).unwrap();
+            }
+            hailer.give_out(&mut all, Duration::from_secs(minute * 60)).unwrap();
+            let is_used = hailer.home.book().unwrap().in_use(hailer.now()).next().is_some();
+            assert_eq!((all.outgoing.len(), is_used), (frames, in_use), "minute {minute}");
+        }
+        assert!(all.outgoing.iter().all(|it| it.packet.content == Content::Gone));
     }
 }

@@ -38,6 +38,8 @@ struct Exchange {
     peer: Peer,
     channel: Channel,
     beat_at: Duration,
+    /// When word of its removal was last handed to the broker.
+    gone_at: Duration,
     /// It has been heard in this run, since the broker was connected.
     greeted: bool,
     gap: bool,
@@ -90,6 +92,7 @@ impl Hailer {
                     peer,
                     channel: Channel::new(self.world.random()),
                     beat_at: clock,
+                    gone_at: clock,
                     greeted: false,
                     gap: false,
                     edition_here: 0,
