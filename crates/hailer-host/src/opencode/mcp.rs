@@ -1,19 +1,28 @@
-//! Registers the MCP server in `opencode.json`, in the shape that both versions read.
+//! Registers the MCP server in `opencode.json` or `opencode.jsonc`, in the shape that both versions read.
 
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::setup::json::{JsonFile, child};
+use crate::setup::json::{Dialect, JsonFile, child};
 use crate::setup::{Finding, Plan, Request, Scope, SetupError, mcp, read_text};
 
 const SERVER: &str = "/mcp/hailer";
 const COMMAND: &str = "/mcp/hailer/command";
 const PERMISSION: &str = "/permission";
+const ANY_TOOL: &str = "/permission/*";
 
 /// A project's own `opencode.json` is shared with its team, and the entry names a path on this machine.
-fn project_file(project: &Path) -> PathBuf {
-    project.join(".opencode/opencode.json")
+fn project_folder(project: &Path) -> PathBuf {
+    project.join(".opencode")
+}
+
+/// OpenCode merges both, and the first here wins. Either may have comments.
+fn read(folder: &Path) -> [Result<JsonFile, SetupError>; 2] {
+    ["opencode.jsonc", "opencode.json"].map(|name| {
+        let path = folder.join(name);
+        JsonFile::parse_as(Dialect::Commented, &path, read_text(&path)?)
+    })
 }
 
 /// In version 2's code mode a script gets the result, so mail could count as delivered that no model saw.
@@ -22,23 +31,46 @@ fn new_server(command: Value) -> Value {
 }
 
 pub fn plan(request: &Request, plan: &mut Plan) -> Result<(), SetupError> {
-    let (root, path) = match &request.scope {
-        Scope::User => (&request.config_dir, request.config_dir.join("opencode.json")),
-        Scope::Project(folder) => (folder, project_file(folder)),
+    let (root, folder) = match &request.scope {
+        Scope::User => (&request.config_dir, request.config_dir.clone()),
+        Scope::Project(project) => (project, project_folder(project)),
     };
-    let mut file = match JsonFile::read(&path) {
-        // OpenCode allows comments there, and the plugin must not fail for that.
-        Err(SetupError::BrokenJson { .. }) => {
-            let entry = new_server(json!(mcp::command(request, &[])?));
-            let deed = if request.remove { "remove".into() } else { format!("set to {entry}") };
-            let shown = request.show(&path);
-            plan.notes.push(format!(
-                "{shown} is not strict JSON, so it is left alone. By hand, mcp.hailer: {deed}"
-            ));
-            return Ok(());
+    let mut files = Vec::new();
+    for file in read(&folder) {
+        match file {
+            Ok(file) => files.push(file),
+            // The plugin must not fail for that.
+            Err(SetupError::BrokenJson { path, line, problem, .. }) => {
+                let entry = new_server(json!(mcp::command(request, &[])?));
+                let deed = if request.remove { "remove".into() } else { format!("set to {entry}") };
+                let shown = request.show(&path);
+                plan.notes.push(format!(
+                    "{shown} is left alone, as it is not valid at line {line}: {problem}. By hand, mcp.hailer: {deed}"
+                ));
+                if !request.remove {
+                    return Ok(());
+                }
+            }
+            Err(error) => return Err(error),
         }
-        file => file?,
-    };
+    }
+    if request.remove {
+        return files.into_iter().try_for_each(|file| edit(file, root, request, plan));
+    }
+    // The server stays where it is, or goes beside the rule that its own must follow, or into a file that exists.
+    let with = |pointer| files.iter().position(|file| file.get(pointer).is_some());
+    let existing = files.iter().rposition(|file| file.text().is_some());
+    let place = with(SERVER).or(with(ANY_TOOL)).or(existing).unwrap_or(files.len() - 1);
+    edit(files.swap_remove(place), root, request, plan)
+}
+
+fn edit(
+    mut file: JsonFile,
+    root: &Path,
+    request: &Request,
+    plan: &mut Plan,
+) -> Result<(), SetupError> {
+    let path = file.path().to_owned();
     let earlier =
         file.object(SERVER)?.map(|_| file.get(COMMAND).map(mcp::words).unwrap_or_default());
     if earlier.as_ref().is_some_and(|words| mcp::is_foreign(words, &path, request, plan)) {
@@ -52,7 +84,7 @@ pub fn plan(request: &Request, plan: &mut Plan) -> Result<(), SetupError> {
             None => file.set(SERVER, &new_server(command))?,
         }
         // A tool needs no rule unless the user has everything asked.
-        let asks = file.get("/permission/*") == Some(&json!("ask"));
+        let asks = file.get(ANY_TOOL) == Some(&json!("ask"));
         for rule in rules.filter(|_| asks) {
             if file.get(&rule).is_none() {
                 file.set(&rule, &json!("allow"))?;
@@ -75,12 +107,8 @@ pub fn plan(request: &Request, plan: &mut Plan) -> Result<(), SetupError> {
 }
 
 pub fn check(config_dir: &Path, project: Option<&Path>) -> Option<Finding> {
-    let own = ["opencode.json", "opencode.jsonc"].map(|name| config_dir.join(name));
-    let program = project.map(project_file).into_iter().chain(own).find_map(|path| {
-        let text = read_text(&path).ok()??;
-        let settings: Value =
-            jsonc_parser::parse_to_serde_value(&text, &Default::default()).ok()?;
-        mcp::words(settings.pointer(COMMAND)?).into_iter().next()
-    });
+    let folders = project.map(project_folder).into_iter().chain([config_dir.to_owned()]);
+    let mut files = folders.flat_map(|folder| read(&folder)).flatten();
+    let program = files.find_map(|file| mcp::words(file.get(COMMAND)?).into_iter().next());
     mcp::check("OpenCode", program.as_deref())
 }

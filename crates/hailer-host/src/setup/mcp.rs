@@ -5,7 +5,7 @@ use std::path::Path;
 use rustix::fs::{Access, access};
 use serde_json::Value;
 
-use super::json::JsonFile;
+use super::json::{Dialect, JsonFile};
 use super::{Finding, Plan, Request, SetupError, path_text};
 
 /// The default tools, which an agent may call without asking.
@@ -58,7 +58,8 @@ pub fn words(list: &Value) -> Vec<String> {
 /// The newest backup that has nothing at `pointer`: the file as it was before setup put the server there.
 pub fn original(path: &Path, pointer: &str, request: &Request) -> Option<JsonFile> {
     let backups = request.backups();
-    let mut files = backups.history(path).filter_map(|text| JsonFile::parse(path, Some(text)).ok());
+    let parse = |text| JsonFile::parse_as(Dialect::Commented, path, Some(text)).ok();
+    let mut files = backups.history(path).filter_map(parse);
     files.find(|file| file.get(pointer).is_none())
 }
 

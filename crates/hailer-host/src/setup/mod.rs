@@ -63,6 +63,9 @@ pub const CHAT_COMMANDS: &[&str] = &[
     "watch",
 ];
 
+/// The byte order mark, with which some editors begin a file.
+pub(crate) const BOM: &str = "\u{feff}";
+
 /// The option by which a start hook names a session that was given no name.
 pub const AUTO_REGISTER: &str = "--auto-register";
 

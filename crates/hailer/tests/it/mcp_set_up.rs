@@ -21,6 +21,8 @@ fn each_client_gets_the_server_once_keeps_the_users_options_and_loses_it_on_remo
         ("claude", ".claude.json", "{\n\t\"primaryApiKey\": \"made-up\",\n\t\"mcpServers\": {}\n}"),
         ("codex", ".codex/config.toml", "# mine\n[mcp_servers.other]\ncommand = 'x' # why\n"),
         ("opencode", ".config/opencode/opencode.json", "{ \"permission\": {\"*\": \"ask\"} }\n"),
+        ("opencode", ".config/opencode/opencode.json", "{\n  // mine\n  \"mcp\": {}, // none\n}\n"),
+        ("opencode", ".config/opencode/opencode.jsonc", "// mine\n{ \"model\": \"a/b\" }\n"),
     ] {
         let world = crate::world();
         let file = world.write(world.home().join(file), theirs);
@@ -38,6 +40,34 @@ fn each_client_gets_the_server_once_keeps_the_users_options_and_loses_it_on_remo
         setup().arg("--remove").ok();
         assert_eq!(read(&file), theirs);
     }
+}
+
+#[test]
+fn of_opencodes_two_files_the_one_with_the_server_or_the_rule_to_ask_is_edited() {
+    let world = crate::world();
+    let (plain, asking) = (r#"{"model": "a/b"}"#, r#"{"permission": {"*": "ask"}}"#);
+    let json = world.write("home/.config/opencode/opencode.json", plain);
+    let jsonc = world.write(json.with_extension("jsonc"), asking);
+    let setup = || world.hailer(["setup", "--client", "opencode"]);
+    setup().ok();
+    assert_eq!(parsed(&jsonc)["permission"]["hailer_send_message"], "allow");
+    assert_eq!(
+        (&parsed(&jsonc)["mcp"]["hailer"]["command"][1], &*read(&json)),
+        (&json!("mcp"), plain)
+    );
+
+    let by_hand = r#"{"model": "a/b", "mcp": {"hailer": {"command": ["hailer", "mcp"]}}}"#;
+    fs::write(&json, by_hand).unwrap();
+    setup().arg("--remove").ok();
+    assert_eq!([read(&json), read(&jsonc)], [plain, asking]);
+
+    fs::write(&json, by_hand).unwrap();
+    setup().ok();
+    assert!(read(&json).contains("/hailer\",") && read(&jsonc) == asking, "{}", read(&json));
+
+    fs::write(&jsonc, "{\n  // mine\n  model: 1\n}").unwrap();
+    let said = setup().ok().stdout;
+    assert!(said.contains("opencode.jsonc is left alone, as it is not valid at line 3"), "{said}");
 }
 
 #[test]

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use similar::{Algorithm, capture_diff_slices};
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike};
 
-use crate::setup::{Backups, Change, SetupError, read_text};
+use crate::setup::{BOM, Backups, Change, SetupError, read_text};
 
 /// A key within a top-level table.
 pub type Place = [&'static str; 2];
@@ -119,15 +120,35 @@ impl ConfigFile {
     }
 
     pub fn into_change(self, summary: &str, backups: &Backups) -> Option<Change> {
-        let mut text = self.document.to_string();
+        let text = self.document.to_string();
         if text == self.untouched {
             return None;
         }
-        if self.before.as_ref().is_some_and(|before| before.contains("\r\n")) {
-            text = text.replace("\r\n", "\n").replace('\n', "\r\n");
-        }
-        let after = (!text.is_empty() || self.path.is_symlink()).then_some(text);
+        let was_empty = || backups.history(&self.path).any(|earlier| earlier.is_empty());
+        let stays = !text.is_empty() || self.path.is_symlink() || was_empty();
+        let after = stays.then(|| saved_like(self.before.as_deref().unwrap_or(""), &text));
         let change = Change::new(&self.path, self.before, after, summary)?;
         Some(if change.after.is_some() { change.backed_up(backups) } else { change })
     }
+}
+
+/// `text` with what the TOML editor forgets of `before`: its byte order mark, the end of each line,
+/// and the lack of a last one. A new line ends as the one above it does.
+fn saved_like(before: &str, text: &str) -> String {
+    let (mark, before) = before.strip_prefix(BOM).map_or(("", before), |rest| (BOM, rest));
+    let (old, new): (Vec<_>, Vec<_>) = (before.lines().collect(), text.lines().collect());
+    let ends = before.split_inclusive('\n').zip(&old).map(|(whole, line)| &whole[line.len()..]);
+    let old_ends: Vec<_> = ends.filter(|end| !end.is_empty()).collect();
+    let mut ends = Vec::new();
+    for step in capture_diff_slices(Algorithm::Myers, &old, &new) {
+        let mut kept = old_ends.iter().take(step.old_range().end).skip(step.old_range().start);
+        for _ in step.new_range() {
+            ends.push(*kept.next().or(ends.last()).or(old_ends.first()).unwrap_or(&"\n"));
+        }
+    }
+    if let Some(last) = ends.last_mut().filter(|_| old_ends.len() < old.len()) {
+        *last = "";
+    }
+    let lines = new.into_iter().zip(ends).flat_map(|(line, end)| [line, end]);
+    [mark].into_iter().chain(lines).collect()
 }

@@ -61,6 +61,14 @@ fn removal_gives_back_the_users_config_byte_for_byte() {
     for config in [
         "# mine\nmodel = 'x'   # why\n\n[tui]\nanimations = false\n",
         "model = \"x\"\r\n",
+        "model = 'x'\r\nnotes = '''\none\r\ntwo\n'''\n[tui]\r\nanimations = false\n",
+        "\u{feff}model = 'x'\n",
+        "model = 'x'\r\n[tui]\r\nterminal_title = ['project']\n",
+        "model = 'x'",
+        "model = 'x'\r\n# no line end",
+        "",
+        "mcp_servers = { docs = { command = 'npx' } }\n",
+        "mcp_servers.docs.command = 'npx'\n",
         "sandbox_workspace_write = { writable_roots = [\"/a\"] }\ntui.terminal_title = ['project']\n",
         "[sandbox_workspace_write]\nwritable_roots = [\n  \"/a\", # data\n]\n",
         "[sandbox_workspace_write]\nwritable_roots = []\n",
@@ -74,6 +82,16 @@ fn removal_gives_back_the_users_config_byte_for_byte() {
         assert_eq!(user.read("config.toml"), config);
         assert!(!user.request.config_dir.join("hooks.json").exists());
     }
+}
+
+#[test]
+fn new_lines_end_as_the_one_above_does_and_the_others_keep_their_ends() {
+    let theirs = "\u{feff}model = 'x'\nprofile = 'y'\r\n";
+    let user = User::with_config(theirs);
+    user.run(false);
+    let set = user.read("config.toml");
+    let ours = set.strip_prefix(theirs).unwrap();
+    assert!(ours.split_inclusive('\n').all(|line| line.ends_with("\r\n")), "{ours:?}");
 }
 
 #[test]

@@ -6,16 +6,24 @@ mod splice;
 
 use std::path::{Path, PathBuf};
 
+use jsonc_parser::{ParseOptions, parse_to_serde_value};
 use serde_json::{Map, Value, json};
 
-use super::{Backups, Change, SetupError, read_text};
+use super::{BOM, Backups, Change, SetupError, read_text};
 use splice::Layout;
 
-const BOM: &str = "\u{feff}";
+/// What a client allows in its file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    Strict,
+    /// JSONC, which has comments and trailing commas.
+    Commented,
+}
 
 #[derive(Debug, Clone)]
 pub struct JsonFile {
     path: PathBuf,
+    dialect: Dialect,
     /// As it was read; `None` if there was no file.
     before: Option<String>,
     /// As it will be written; `None` if there is to be no file.
@@ -49,11 +57,20 @@ impl JsonFile {
     }
 
     pub fn parse(path: &Path, text: Option<String>) -> Result<Self, SetupError> {
+        Self::parse_as(Dialect::Strict, path, text)
+    }
+
+    pub fn parse_as(
+        dialect: Dialect,
+        path: &Path,
+        text: Option<String>,
+    ) -> Result<Self, SetupError> {
         let body = text.as_deref().unwrap_or("");
         let body = body.strip_prefix(BOM).unwrap_or(body);
         let body = if body.trim().is_empty() { "{}\n" } else { body }.to_owned();
-        let value = parse_strictly(path, &body)?;
-        let file = Self { path: path.to_owned(), before: text.clone(), after: text, body, value };
+        let value = dialect.parse(path, &body)?;
+        let file =
+            Self { path: path.to_owned(), dialect, before: text.clone(), after: text, body, value };
         file.object("")?;
         Ok(file)
     }
@@ -138,9 +155,14 @@ impl JsonFile {
     }
 
     /// After a removal from the container at `pointer`: drops it and those around it, up to the
-    /// file itself, while they are empty. One that the user's `original` had stays, as it was.
+    /// file itself, while they are empty. One that the user's `original` had stays, as it was,
+    /// and so does one with a comment.
     pub fn prune(&mut self, pointer: &str, original: Option<&Self>) -> Result<(), SetupError> {
-        if !self.get(pointer).is_some_and(is_empty) {
+        let has_comment = || match pointer {
+            "" => splice::has_comment(&self.body),
+            _ => Layout::of(&self.body, pointer).is_some_and(|it| splice::has_comment(it.text())),
+        };
+        if !self.get(pointer).is_some_and(is_empty) || has_comment() {
             return Ok(());
         }
         let Some((parent, _)) = split(pointer) else {
@@ -180,11 +202,44 @@ impl JsonFile {
             expected: "plain JSON",
         })?;
         let body = new_text(&layout);
-        self.value = parse_strictly(&self.path, &body)?;
+        self.value = self.dialect.parse(&self.path, &body)?;
         let had_bom = self.before.as_ref().is_some_and(|text| text.starts_with(BOM));
         self.after = Some(format!("{}{body}", if had_bom { BOM } else { "" }));
         self.body = body;
         Ok(())
+    }
+}
+
+impl Dialect {
+    fn parse(self, path: &Path, body: &str) -> Result<Value, SetupError> {
+        const JSONC: ParseOptions = ParseOptions {
+            allow_comments: true,
+            allow_trailing_commas: true,
+            allow_loose_object_property_names: false,
+            allow_missing_commas: false,
+            allow_single_quoted_strings: false,
+            allow_hexadecimal_numbers: false,
+            allow_unary_plus_numbers: false,
+            allow_bare_decimal_point_numbers: false,
+            allow_non_finite_numbers: false,
+            allow_extended_string_escapes: false,
+        };
+        let broken = |line, column, problem| SetupError::BrokenJson {
+            path: path.to_owned(),
+            line,
+            column,
+            problem,
+        };
+        match self {
+            Self::Strict => parse_strictly(path, body),
+            Self::Commented => match parse_to_serde_value(body, &JSONC) {
+                Ok(Some(value)) => Ok(value),
+                Ok(None) => Err(broken(1, 1, "it holds no value".into())),
+                Err(it) => {
+                    Err(broken(it.line_display(), it.column_display(), it.kind().to_string()))
+                }
+            },
+        }
     }
 }
 
@@ -195,4 +250,49 @@ fn parse_strictly(path: &Path, body: &str) -> Result<Value, SetupError> {
         let (line, column) = (error.line(), error.column());
         SetupError::BrokenJson { path: path.to_owned(), line, column, problem: problem.into() }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn commented(text: &str) -> JsonFile {
+        JsonFile::parse_as(Dialect::Commented, "file".as_ref(), Some(text.into())).unwrap()
+    }
+
+    #[test]
+    fn a_member_goes_after_comments_and_its_removal_undoes_that() {
+        for (before, after) in [
+            ("{\n  \"a\": 1 // x, y\n}", "{\n  \"a\": 1, // x, y\n  \"n\": 0\n}"),
+            ("{\r\n\t\"a\": 1, // x\r\n}", "{\r\n\t\"a\": 1, // x\r\n\t\"n\": 0,\r\n}"),
+            ("{\n  \"a\": 1,\n}", "{\n  \"a\": 1,\n  \"n\": 0,\n}"),
+            ("{\n  // \"a\": 1,\n}", "{\n  // \"a\": 1,\n  \"n\": 0\n}"),
+            ("{\"a\": 1 // x\n}", "{\"a\": 1, // x\n  \"n\": 0\n}"),
+            ("{\"a\": 1 /* , */}", "{\"a\": 1, /* , */ \"n\": 0}"),
+            ("{\"a\": 1 /* x\n*/}", "{\"a\": 1, /* x\n*/ \"n\": 0}"),
+            ("{ /* é */ }", "{ /* é */ \"n\": 0 }"),
+        ] {
+            let mut file = commented(before);
+            file.set("/n", &json!(0)).unwrap();
+            assert_eq!(file.text(), Some(after));
+            file.remove("/n").unwrap();
+            file.prune("", None).unwrap();
+            assert_eq!(file.text(), Some(before));
+        }
+    }
+
+    #[test]
+    fn a_removal_keeps_the_comments_and_members_around_it() {
+        for (before, after) in [
+            ("{\n  \"n\": 0,\n  // x\n  \"a\": 1\n}", "{\n  // x\n  \"a\": 1\n}"),
+            ("{ // x\n  \"n\": 0, \"a\": 1\n}", "{ // x\n   \"a\": 1\n}"),
+            ("{\"a\": 1, // x\n\"n\": 0}", "{\"a\": 1 // x\n}"),
+            ("// x\n{\"n\": 0}", "// x\n{}"),
+        ] {
+            let mut file = commented(before);
+            file.remove("/n").unwrap();
+            file.prune("", None).unwrap();
+            assert_eq!(file.text(), Some(after));
+        }
+    }
 }

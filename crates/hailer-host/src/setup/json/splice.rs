@@ -7,7 +7,8 @@ use std::ops::Range;
 
 use jsonc_parser::ast::Value as Node;
 use jsonc_parser::common::Ranged;
-use jsonc_parser::{CollectOptions, ParseOptions, parse_to_ast};
+use jsonc_parser::tokens::Token;
+use jsonc_parser::{CollectOptions, ParseOptions, Scanner, ScannerOptions, parse_to_ast};
 use serde_json::Value;
 
 use super::unescape;
@@ -66,33 +67,77 @@ impl<'a> Layout<'a> {
                 .collect();
             lines.concat()
         };
-        if let Some((_, last)) = self.members.last() {
-            let starts_line =
-                self.file[..last.start].trim_end_matches([' ', '\t']).ends_with(LINE_ENDS);
-            let member = match starts_line {
-                true => on_own_line(self.indent_at(last.start)),
-                false => format!(" {key}{value}"),
-            };
-            return self.splice(last.end..last.end, &format!(",{member}"));
-        }
-        if self.in_one_line_parent {
-            return self.splice(self.inside(), &format!("{key}{value}"));
-        }
+        let (inside, last) = (self.inside(), self.members.last().map(|(_, span)| span));
+        // It goes after any trailing comma and comments, so that those stay with what they follow.
+        let tail = last.map_or(inside.start, |last| last.end)..inside.end;
+        let filled = self.file[tail.clone()].trim_end();
+        let at = tail.start + filled.len();
+        let must_break = has_comment(filled) && self.file[at..tail.end].contains(LINE_ENDS);
         let indent = self.indent_at(self.span.start);
-        let member = on_own_line(&format!("{indent}{step}"));
-        self.splice(self.inside(), &format!("{member}{newline}{indent}"))
+        let deeper = format!("{indent}{step}");
+        let member = match last {
+            Some(last) if self.starts_line(last.start) => on_own_line(self.indent_at(last.start)),
+            _ if must_break => on_own_line(&deeper),
+            None if filled.is_empty() && self.in_one_line_parent => {
+                return self.splice(inside, &format!("{key}{value}"));
+            }
+            None if filled.is_empty() => {
+                return self.splice(inside, &format!("{}{newline}{indent}", on_own_line(&deeper)));
+            }
+            _ => format!(" {key}{value}"),
+        };
+        let text = match (last, self.comma(tail.clone())) {
+            (None, _) => format!("{filled}{member}"),
+            (Some(_), None) => format!(",{filled}{member}"),
+            (Some(_), Some(_)) => format!("{filled}{member},"),
+        };
+        self.splice(tail.start..at, &text)
     }
 
-    /// The file without the member of this key or index.
+    /// The file without the member of this key or index. The comments around it stay.
     pub fn remove(&self, key: &str) -> String {
-        let members = &self.members;
-        let cut = match members.iter().rposition(|(name, _)| name == key) {
-            None => 0..0,
-            Some(0) if members.len() == 1 => self.inside(),
-            Some(0) => members[0].1.start..members[1].1.start,
-            Some(index) => members[index - 1].1.end..members[index].1.end,
+        let (members, inside) = (&self.members, self.inside());
+        let Some(index) = members.iter().rposition(|(name, _)| name == key) else {
+            return self.file.to_owned();
+        };
+        let own = members[index].1.clone();
+        let before = members[..index].last().map_or(inside.start, |it| it.1.end)..own.start;
+        let after = own.end..members.get(index + 1).map_or(inside.end, |it| it.1.start);
+        if [&before, &after].into_iter().any(|gap| has_comment(&self.file[gap.clone()])) {
+            return self.remove_among_comments(before, after);
+        }
+        let cut = match index {
+            0 if members.len() == 1 => inside,
+            0 => own.start..after.end,
+            _ => before.start..own.end,
         };
         self.splice(cut, "")
+    }
+
+    /// Cuts the member between two gaps, one comma, and the space that leads up to it.
+    fn remove_among_comments(&self, before: Range<usize>, after: Range<usize>) -> String {
+        let comma = self.comma(after.clone()).or_else(|| self.comma(before.clone()));
+        let rest = self.file[after.start..].trim_start_matches([',', ' ', '\t']);
+        // Whatever else is on its line must not end up in the comment above.
+        let start = match self.starts_line(before.end) && !rest.starts_with(LINE_ENDS) {
+            true => before.end,
+            false => self.file[..before.end].trim_end().len(),
+        };
+        let mut cuts = Vec::from_iter(comma.into_iter().chain(Some(start..after.start)));
+        cuts.sort_by_key(|cut| cut.start);
+        let mut file = self.file.to_owned();
+        cuts.into_iter().rev().for_each(|cut| file.replace_range(cut, ""));
+        file
+    }
+
+    /// The comma in a gap between members.
+    fn comma(&self, gap: Range<usize>) -> Option<Range<usize>> {
+        let (_, at) = tokens(&self.file[gap.clone()]).find(|(token, _)| *token == Token::Comma)?;
+        Some(gap.start + at..gap.start + at + 1)
+    }
+
+    fn starts_line(&self, offset: usize) -> bool {
+        self.file[..offset].trim_end_matches([' ', '\t']).ends_with(LINE_ENDS)
     }
 
     fn inside(&self) -> Range<usize> {
@@ -117,6 +162,16 @@ impl<'a> Layout<'a> {
     fn indent_at(&self, offset: usize) -> &'a str {
         indent_of(self.file[..offset].rsplit(LINE_ENDS).next().unwrap_or(""))
     }
+}
+
+/// Each with its offset.
+fn tokens(text: &str) -> impl Iterator<Item = (Token<'_>, usize)> {
+    let mut scanner = Scanner::new(text, &ScannerOptions::default());
+    std::iter::from_fn(move || Some((scanner.scan().ok()??, scanner.token_start())))
+}
+
+pub(super) fn has_comment(text: &str) -> bool {
+    tokens(text).any(|(token, _)| matches!(token, Token::CommentLine(_) | Token::CommentBlock(_)))
 }
 
 fn indent_of(line: &str) -> &str {
