@@ -207,6 +207,18 @@ impl Flags {
     ///
     /// An option that this version does not know is kept, since it may be a restriction.
     pub fn of(client: Client, words: &[String]) -> Self {
+        let Self(mut flags) = Self::all(client, words);
+        flags.retain(|flag| !lists(Options::of(client).own, &flag.name));
+        Self(flags)
+    }
+
+    /// The value that those words give an option, however it is spelled there. `name` is its long one.
+    pub fn value_in(client: Client, words: &[String], name: &str) -> Option<String> {
+        Self::all(client, words).take(name)
+    }
+
+    /// With those that suit only the one session.
+    fn all(client: Client, words: &[String]) -> Self {
         let options = Options::of(client);
         let is_option = |word: &str| word.starts_with('-') && word.len() > 1;
         let mut words = words.iter().take_while(|word| *word != "--").peekable();
@@ -230,11 +242,8 @@ impl Flags {
                     words.next_if(is_value).into_iter().collect()
                 }
             };
-            if !lists(options.own, name) {
-                let values =
-                    joined.map(str::to_owned).into_iter().chain(values.into_iter().cloned());
-                flags.push(Flag { name: name.to_owned(), values: values.collect() });
-            }
+            let values = joined.map(str::to_owned).into_iter().chain(values.into_iter().cloned());
+            flags.push(Flag { name: name.to_owned(), values: values.collect() });
         }
         Self(flags)
     }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use hailer_core::Refusal;
+use hailer_core::launch::Flags;
 use hailer_core::session::{Client, Session};
 use hailer_core::typing::Key;
 use serde_json::json;
@@ -25,12 +26,9 @@ impl Launcher for Codex {
     }
 
     /// Its sandbox may write in this folder, and can register from any other. So the process decides.
-    fn folder(&self, _session: &Session, process: &Process) -> Option<PathBuf> {
+    fn folder(&self, session: &Session, process: &Process) -> Option<PathBuf> {
         let started_in = process.folder()?;
-        let words = process.arguments();
-        let apart = words.windows(2).find(|pair| pair[0] == "--cd" || pair[0] == "-C");
-        let joined = || words.iter().find_map(|word| word.strip_prefix("--cd="));
-        let given = apart.map(|pair| pair[1].as_str()).or_else(joined);
+        let given = Flags::value_in(Client::Codex, &self.arguments(session, process), "--cd");
         let moved = given.map(|folder| started_in.join(folder)).filter(|folder| folder.is_dir());
         Some(moved.unwrap_or(started_in))
     }
@@ -60,5 +58,53 @@ impl Launcher for Codex {
         let shows = |start: &str| screen.lines.iter().any(|line| line.trim().starts_with(start));
         let asks = shows("Trust this folder?") && screen.ruled_box('›').is_none();
         (asks && shows("› 1. Trust and continue")).then_some(Key::Enter)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+    use std::os::unix::process::CommandExt;
+    use std::path::Path;
+    use std::process::{Command, Stdio};
+
+    use hailer_core::session::SessionKey;
+
+    use super::*;
+    use crate::home::Home;
+    use crate::launch::Recipe;
+
+    /// Where the successor starts, of a client with these arguments whose session claims another folder.
+    fn successors_folder(started_in: &Path, arguments: &str) -> PathBuf {
+        let mut command = Command::new("/bin/sh");
+        command.arg0("codex").args(["-c", "echo; read line", "name"]).args(arguments.split(' '));
+        command.env_clear().env("PWD", started_in).current_dir(started_in);
+        let mut client = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        client.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+        let session = Session {
+            key: SessionKey::new(Client::Codex, "thread").unwrap(),
+            process: Process::find(client.id()).map(|process| process.id()),
+            cwd: "/".into(),
+            client_dir: started_in.join(".codex"),
+            transcript: None,
+            clues: Default::default(),
+        };
+        let recipe = Recipe::of(&Home::at(started_in), &"api".parse().unwrap(), &session);
+        client.wait().unwrap();
+        recipe.unwrap().cwd
+    }
+
+    #[test]
+    fn a_successor_starts_where_the_process_did_whatever_folder_its_sandbox_registered_from() {
+        let root = tempfile::tempdir().unwrap();
+        let started_in = root.path().canonicalize().unwrap();
+        let inner = started_in.join("inner");
+        std::fs::create_dir(&inner).unwrap();
+        for arguments in ["--cd inner", "--cd=inner", "-C inner", "-Cinner", "-C=inner"] {
+            assert_eq!(successors_folder(&started_in, arguments), inner, "{arguments}");
+        }
+        for arguments in ["--model m", "--cd gone", "-- --cd=/"] {
+            assert_eq!(successors_folder(&started_in, arguments), started_in, "{arguments}");
+        }
     }
 }
