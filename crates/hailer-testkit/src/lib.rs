@@ -55,7 +55,7 @@ pub use job::Running;
 pub use model::{Call, Gate, Model, Reply, Request, Requests};
 pub use ntfy::Ntfy;
 pub use opencode::{Edition, OpenCode, OpenCodeTui};
-pub use programs::{in_ci, mcp_sdk, skip};
+pub use programs::{in_ci, mcp_sdk, skip, whisper_cli, whisper_tiny};
 pub use run::{Outcome, Run, Sink};
 pub use rustix::process::Signal;
 pub use sealed::Sealed;

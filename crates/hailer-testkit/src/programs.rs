@@ -40,6 +40,17 @@ pub(crate) fn from_conda(name: &str) -> Option<PathBuf> {
     installed_in(&format!("{name}/bin/{name}"), "scripts/test")
 }
 
+/// whisper.cpp's program. Without it, a loud skip.
+pub fn whisper_cli() -> Option<PathBuf> {
+    installed_in("whisper-cli/bin/whisper-cli", "scripts/install-speech")
+}
+
+/// The folder of the smallest Whisper model, as it is published. Without it, a loud skip.
+pub fn whisper_tiny() -> Option<PathBuf> {
+    let weights = installed_in("whisper-tiny/model.safetensors", "scripts/install-speech")?;
+    Some(weights.parent()?.to_owned())
+}
+
 pub(crate) fn installed(folder: &str, file: &str) -> Option<PathBuf> {
     installed_in(&format!("{folder}/node_modules/{file}"), "scripts/install-clients")
 }

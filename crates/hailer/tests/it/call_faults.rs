@@ -6,9 +6,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver};
 
-use hailer_testkit::{Sealed, eventually, until};
+use hailer_testkit::{Sealed, eventually, until, whisper_tiny};
 
-use crate::call_rig::{NO_WHISPER, Phone, SLOW, installed, plain};
+use crate::call_rig::{NO_WHISPER, Phone, SLOW, plain};
 use crate::human_scene::{QUICK, leave, to_human, wait_for_step};
 use crate::scene::{mail, said, script_name};
 
@@ -77,7 +77,7 @@ fn processes(world: &Sealed, phone: &Phone) -> Vec<(u32, String)> {
 fn set_up_registers_fetches_the_model_and_keeps_the_password_to_itself() {
     let world = crate::world();
     let Some(_phone) = Phone::start(&world, "g711") else { return };
-    let Some(model) = installed("whisper-tiny") else { return };
+    let Some(model) = whisper_tiny() else { return };
     let (server, requests) = registrar();
     world.set_env("HF_ENDPOINT", hub(model));
     world.config("[sip]\ninterface = '127.0.0.1'\ntimeout = '2m'\n[speech]\ntimeout = '2m'\n");

@@ -9,7 +9,9 @@ use std::time::Duration;
 
 use hailer_core::Config;
 use hailer_reach::speech::{Audio, Scribe, Voice, find_program, model};
-use hailer_testkit::{Sealed, eventually, eventually_within, skip, until};
+use hailer_testkit::{
+    Sealed, eventually, eventually_within, skip, until, whisper_cli, whisper_tiny,
+};
 use serde_json::Value;
 
 /// Speech is slow on a busy machine.
@@ -19,19 +21,9 @@ pub const NO_WHISPER: &str = "speech.listen = 'cat ~/words'\n";
 /// Longer than any test, as baresip hangs up at the end of a file.
 const TAIL: Duration = Duration::from_secs(600);
 
-/// What `scripts/install-speech` puts beside the test clients. Without it, a loud skip.
-pub fn installed(path: &str) -> Option<PathBuf> {
-    let clients = std::env::var_os("HAILER_TEST_CLIENTS").unwrap_or("target/clients".into());
-    let found = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(clients).join(path);
-    found
-        .canonicalize()
-        .inspect_err(|_| skip(&format!("{path} is missing: run scripts/install-speech")))
-        .ok()
-}
-
 /// The smallest Whisper model, converted once for all tests.
 fn tiny_model() -> Option<PathBuf> {
-    let (source, cache) = (installed("whisper-tiny")?, Path::new(env!("CARGO_TARGET_TMPDIR")));
+    let (source, cache) = (whisper_tiny()?, Path::new(env!("CARGO_TARGET_TMPDIR")));
     let lock = File::create(cache.join("whisper.lock")).unwrap();
     lock.lock().unwrap();
     Some(model::fetch(source.to_str().unwrap(), cache).unwrap())
@@ -64,7 +56,7 @@ impl<'world> Phone<'world> {
             skip("baresip, espeak-ng or flite is missing: run scripts/install-speech");
             return None;
         };
-        let whisper = world.link_program("whisper-cli", installed("whisper-cli/bin/whisper-cli")?);
+        let whisper = world.link_program("whisper-cli", whisper_cli()?);
         let speech = Config {
             speech_whisper: whisper.display().to_string(),
             speech_model: tiny_model()?.display().to_string(),
