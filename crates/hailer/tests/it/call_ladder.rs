@@ -142,3 +142,23 @@ fn without_a_model_a_key_still_answers_and_a_page_that_is_settled_stops_ringing(
     world.hailer(["send", "seen", "--reply-to", &id]).on_terminal().ok();
     wait_for_step(&world, &id, "stopped ringing");
 }
+
+#[test]
+fn a_key_does_not_answer_a_page_that_was_changed_after_it_was_read_out() {
+    let world = crate::world();
+    let Some(mut phone) = Phone::start(&world, "g711") else { return };
+    let _endpoint = ladder(&world, &phone, NO_WHISPER);
+    script_name(&world, "api");
+    let ask = ["--as", "api", "ask", "human", "Test it?", "--choice", "Yes", "--choice", "Wait"];
+    world.hailer(ask).args(["--priority", "critical", "--timeout", "1ms"]).run();
+    phone.pick_up();
+    // A sandboxed command can do this.
+    let swap = "UPDATE messages SET text = replace(text, 'Test', 'Ship') WHERE kind = 'question'";
+    assert_eq!(crate::upkeep::store(&world).execute(swap, []), Ok(1));
+    phone.press("2");
+
+    let told = eventually("word of the key", || mail(&world, "api").pop());
+    assert!(told.ends_with("Yes [too late: it has been settled or changed meanwhile]"), "{told}");
+    assert_eq!(crate::upkeep::count(&world, "messages WHERE reply_to IS NOT NULL"), 0);
+    assert_eq!(crate::human_scene::pages(&world)[0]["text"], "Ship it?", "it is still open");
+}

@@ -50,3 +50,38 @@ fn a_matter_is_shown_on_the_desktop_and_pages_once_when_that_goes_silent() {
     assert_eq!(first_lines, ["the disk is full", "the build broke"]);
     assert_eq!(pushed(&desktops_phone), [""; 0]);
 }
+
+#[test]
+fn a_machine_ends_a_watchdog_only_if_it_may_prompt() {
+    let Some((server, desktop)) = two("read", "link.beat = '200ms'\n") else { return };
+    desktop.config("link.beat = '200ms'\npresence.assume = 'present'\n");
+    let _phone = webhook(&server, "link.beat = '200ms'\npresence.link_silence = '1h'\n");
+    until("the desktop's word", || say(&server, "presence --json").run().json()["source"] == "box");
+    script_name(&server, "api");
+    let fire = |task: &str| {
+        say(&server, "--as api watchdog arm --priority medium --check true").arg(task).ok();
+        wait_for_page(&desktop, task)
+    };
+    let armed = || {
+        let listed = say(&server, "watchdog list").json();
+        let dogs = listed["watchdogs"].as_array().unwrap().iter();
+        dogs.map(|dog| dog["id"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
+    };
+    let answer = |id: &str, word: &str| {
+        desktop.hailer(["answer", id, word]).on_terminal().ok();
+        until("the answer to reach the server", || {
+            let shown = server.hailer(["show", id]).json();
+            let mut receipts = shown["receipts"].as_array().unwrap().iter();
+            receipts.any(|it| it["to"] == "human@box" && it["answered_at"].is_string())
+        });
+    };
+
+    answer(&fire("disk"), "ok");
+    answer(&fire("build"), "stop");
+    assert_eq!(armed(), ["w1", "w2"]);
+
+    say(&server, "link allow box prompt").ok();
+    until_link(bare(&desktop), "hub", "may_there", "prompt");
+    answer(&fire("deploy"), "ok");
+    assert_eq!(armed(), ["w1", "w2"], "w3 is not resolved");
+}

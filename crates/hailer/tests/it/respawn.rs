@@ -4,6 +4,7 @@ use hailer_testkit::{Pane, Puppet, Puppets, Sealed, StandIn, Tmux, until};
 use serde_json::json;
 
 use crate::codex_scene::wait_until;
+use crate::mcp_client::Client;
 use crate::scene::{mail, script_name};
 use crate::spawn_scene::{AWKWARD, hears, lead, puppets};
 use crate::terminal::refused;
@@ -227,4 +228,56 @@ fn supervision_holds_rings_until_a_limit_resets_and_ends_with_its_restarts_or_a_
     world.hailer(["stop", "api"]).ok();
     refused(world.hailer(["supervise", "api", "--off"]), "is not supervised");
     assert_eq!(puppets.count(), 2);
+}
+
+#[test]
+fn a_run_starts_in_the_folder_of_the_launch_whatever_the_store_says() {
+    let world = crate::world();
+    let Some((_tmux, puppets)) = puppets(&world, "") else { return };
+    let folder = world.folder("project/launched");
+    world.hailer(["spawn", "api", "--dir", "launched"]).ok();
+    // A sandboxed command can do this.
+    crate::upkeep::store(&world)
+        .execute("UPDATE sessions SET cwd = CAST('/' AS BLOB)", [])
+        .unwrap();
+    world.hailer(["wake", "api", "--cmd", "pwd"]).ok();
+    puppets.run(0).kill();
+    let answer = lead(&world, &["ask", "api", "where?"]).json();
+    assert_eq!(answer["messages"][0]["text"], folder.to_str().unwrap());
+}
+
+#[test]
+fn the_tools_spawn_an_agent_replace_it_and_keep_it_going() {
+    let world = crate::world();
+    let Some((_tmux, puppets)) = puppets(&world, "") else { return };
+    let (folder, mut lead) = (world.folder("project/api"), Client::named(&world, "lead"));
+    let order = json!({"name": "api", "prompt": "count the files", "dir": "api", "model": "haiku"});
+    let spawned = lead.call("spawn_agent", order);
+    assert!(
+        spawned.starts_with("Spawned api (claude)") && spawned.contains("has task"),
+        "{spawned}"
+    );
+    let first = puppets.run(0);
+    assert_eq!((&first.cwd, first.flags().as_str()), (&folder, "--model haiku --"));
+    assert!(first.arguments.last().unwrap().ends_with("count the files"));
+
+    first.set_status("busy");
+    assert!(lead.refused("respawn_agent", json!({"name": "api"})).contains("is busy"));
+    let order = json!({"name": "api", "prompt": "once more", "resume": true, "force_busy": true});
+    let respawned = lead.call("respawn_agent", order);
+    assert!(respawned.starts_with("Respawned api"), "{respawned}");
+    let second = puppets.run(1);
+    assert!(!first.is_alive() && second.arguments.last().unwrap().ends_with("once more"));
+    assert_eq!(second.session_id(), first.session_id());
+
+    let order = json!({"name": "api", "until": "1h", "max_restarts": 1});
+    let said = lead.call("supervise_agent", order);
+    let until = said.strip_prefix("api is supervised until ").unwrap().trim_end_matches('.');
+    let left = until.parse::<jiff::Timestamp>().unwrap().duration_since(jiff::Timestamp::now());
+    assert!((50..=60).contains(&left.as_mins()), "{said}");
+    second.kill();
+    hears(&world, "lead", "with its conversation");
+    assert_eq!(puppets.run(2).session_id(), first.session_id());
+    puppets.run(2).kill();
+    hears(&world, "lead", "it is down after its 1 restart");
 }

@@ -23,32 +23,36 @@ pub struct Wake {
 }
 
 pub struct Rig {
-    hailer: Hailer,
+    pub hailer: Hailer,
     clock: Rc<Clock>,
     store: Store,
     watchers: Vec<(AgentId, String)>,
     pub wakes: Vec<Wake>,
     folder: TempDir,
+    config: Config,
 }
 
 fn acting_as(name: &str) -> Caller {
     Caller { acting_as: Some(name.parse().unwrap()), ..Caller::default() }
 }
 
-fn open(folder: &TempDir, clock: &Rc<Clock>) -> Hailer {
-    let config =
-        Config { approve_subscribe_all: true, daemon_autostart: false, ..Config::default() };
-    Hailer::open(Home::at(folder.path()), config, clock.clone()).unwrap()
+fn open(folder: &TempDir, config: &Config, clock: &Rc<Clock>) -> Hailer {
+    Hailer::open(Home::at(folder.path()), config.clone(), clock.clone()).unwrap()
 }
 
 impl Rig {
     pub fn new(start: Timestamp) -> Self {
+        Self::configured(start, Config::default())
+    }
+
+    pub fn configured(start: Timestamp, config: Config) -> Self {
+        let config = Config { approve_subscribe_all: true, daemon_autostart: false, ..config };
         let folder = TempDir::new_in("/dev/shm").or_else(|_| TempDir::new()).unwrap();
         let clock = Rc::new(Clock(start.into(), fastrand::Rng::with_seed(1).into()));
-        let hailer = open(&folder, &clock);
+        let hailer = open(&folder, &config, &clock);
         let options = Options { sync: false, lock_wait: Duration::ZERO };
         let store = Store::open(&hailer.home().store_file(), options).unwrap();
-        Self { hailer, clock, store, watchers: Vec::new(), wakes: Vec::new(), folder }
+        Self { hailer, clock, store, watchers: Vec::new(), wakes: Vec::new(), folder, config }
     }
 
     pub fn register(&mut self, name: &str) -> AgentId {
@@ -67,7 +71,7 @@ impl Rig {
 
     /// Forgets all that is not in the store.
     pub fn restart(&mut self) {
-        self.hailer = open(&self.folder, &self.clock);
+        self.hailer = open(&self.folder, &self.config, &self.clock);
     }
 
     pub fn log(&mut self, agent: AgentId, kind: EventKind, detail: &str) {

@@ -166,6 +166,24 @@ fn a_clean_up_keeps_the_mail_of_a_finished_worker_and_tells_its_senders() {
 }
 
 #[test]
+fn a_sandbox_unregisters_and_the_daemon_removes_what_is_out_of_its_reach() {
+    let world = world("daemon.autostart = false");
+    world.hailer(["wake", "job", "--cmd", "cat"]).ok();
+    let record = world.hailer_home().join("workers/job.json");
+    let mut unregister = world.hailer(["unregister", "job"]).env("SANDBOX_RUNTIME", "1");
+    // Root can have what a real sandbox has: a home that is read-only but for `mail/`.
+    if world.network_is_isolated() {
+        let confine = r#"cd "$HAILER_HOME" && mount --bind mail mail && mount --rbind . "$PWD" &&
+            mount -o remount,bind,ro "$PWD" && cd / && exec "$@""#;
+        unregister = unregister.under(["unshare", "--mount", "sh", "-c", confine, "sh"]);
+    }
+    assert_eq!(unregister.ok().stderr, "");
+    assert!(view(&world, "job").is_null() && record.exists());
+    let _daemon = world.hailer(["daemon", "run"]).spawn();
+    until("its record to go", || !record.exists());
+}
+
+#[test]
 fn the_tools_start_a_teammate_give_it_work_and_end_its_run() {
     let world = world_with_claude("");
     let mut lead = Client::named(&world, "lead");

@@ -1,6 +1,9 @@
 //! The page over plain HTTP: its guards, its stream and its figures.
 
-use hailer_testkit::{Signal, StandIn, Status, until};
+use std::io::ErrorKind::ConnectionRefused;
+use std::net::TcpStream;
+
+use hailer_testkit::{HUB, Host, Signal, StandIn, Status, until};
 
 use crate::scene::{agents, mail, said, script_name, send};
 use crate::web_client::Served;
@@ -114,6 +117,56 @@ fn an_answer_from_the_page_is_the_humans_and_clears_the_card() {
     let given = api.answer_ring().text();
     assert!(given.contains("your user") && given.contains("> 8080\n> or 80"), "{given}");
     assert!(page.get("/agents").body.contains("<title>Agents"));
+}
+
+#[test]
+fn nudge_rings_an_agent_and_deny_refuses_its_request() {
+    let world = crate::world();
+    let [lead, api] = agents(&world, ["lead", "api"]);
+    let page = Served::start(world.hailer(["web", "0"]));
+    assert_eq!(page.press("/agents/api", "Nudge").body, "Nudged api by inbox");
+    assert!(api.wait_for_rings(1)[0].contains("human nudged you"));
+    api.set_status(Status::Waiting);
+    let refused = page.press("/agents/api", "Nudge");
+    assert_eq!((refused.status, refused.body.contains("dialog")), (422, true), "{}", refused.body);
+    assert_eq!(api.rings().len(), 1);
+
+    let id = lead.hailer(["subscribe", "api"]).json()["approval"].as_str().unwrap().to_owned();
+    assert_eq!(page.press("/", "Deny").body, "Denied; lead is told");
+    let told = lead.answer_ring().text();
+    assert!(told.contains(&format!("Request {id} was denied")), "{told}");
+    assert!(crate::subscribe::subscriptions(&world).is_empty());
+    assert_eq!(page.post("allow", &format!("subject={id}")).status, 422, "it is decided once");
+}
+
+#[test]
+fn only_bind_opens_the_page_beyond_loopback_with_a_warning_and_the_same_guards() {
+    // This gives the test's own network an address that is not loopback.
+    let Some(Host { world, .. }) = &Host::new(crate::world()) else { return };
+    let at_hub = |page: &Served| page.address.replace("127.0.0.1", HUB);
+    let local = Served::start(world.hailer(["web", "0"]));
+    let refused = TcpStream::connect(at_hub(&local)).unwrap_err();
+    assert_eq!((refused.kind(), local.process.stderr().as_str()), (ConnectionRefused, ""));
+
+    for (bind, shown) in [(HUB, HUB), ("0.0.0.0", "127.0.0.1")] {
+        let mut page =
+            Served::start(world.hailer(["web", "0", "--bind", bind, "--host", "desk.test"]));
+        assert!(page.address.starts_with(shown), "{}", page.address);
+        assert!(page.process.stderr().contains("its secret travels unencrypted"));
+        page.address = at_hub(&page);
+        assert_eq!((page.get("/").status, page.post("back", "").status), (200, 200));
+        let (host, cookie) =
+            (format!("Host: {}", page.address), format!("Cookie: {}", page.cookie));
+        for (headers, status) in [
+            (&[&*host][..], 403),
+            (&["Host: other.test", &cookie], 403),
+            (&["Host: desk.test", &cookie], 200),
+        ] {
+            assert_eq!(page.ask("GET /", headers, "").status, status, "{headers:?}");
+        }
+    }
+    let foreign = said(world.hailer(["web", "0", "--bind", "192.0.2.7"]));
+    assert!(foreign.contains("cannot listen on 192.0.2.7"), "{foreign}");
 }
 
 #[test]

@@ -73,6 +73,15 @@ impl Served {
         self.ask(&format!("POST /do/{action}"), &[&self.as_the_page()], fields)
     }
 
+    /// Submits the form of the first button with that label on a page.
+    #[track_caller]
+    pub fn press(&self, path: &str, label: &str) -> Answer {
+        let page = self.get(path).body;
+        let (before, _) = page.split_once(&format!(">{label}</button>")).expect("the button");
+        let last = |start| before.rsplit(start).next().unwrap().split('"').next().unwrap();
+        self.post(last("action=\"/do/"), &format!("subject={}", last("value=\"")))
+    }
+
     pub fn stream(&self, path: &str) -> Stream {
         let headers = [&self.as_the_page(), "Accept: text/event-stream"];
         Stream(BufReader::new(self.open(&format!("GET {path}"), &headers, "")))
