@@ -8,7 +8,7 @@ use crate::scene::script_name;
 
 #[test]
 fn a_matter_is_shown_on_the_desktop_and_pages_once_when_that_goes_silent() {
-    let Some((server, desktop)) = two("prompt", "") else { return };
+    let Some((server, desktop)) = two("prompt", "link.beat = '1s'") else { return };
     let beat = "link.beat = '1s'\nlink.call = '40s'\n";
     let phone = webhook(&server, &format!("{beat}presence.link_silence = '1h'\n"));
     let desktops_phone = webhook(&desktop, &format!("{beat}presence.assume = 'present'\n"));

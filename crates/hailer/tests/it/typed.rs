@@ -93,6 +93,31 @@ fn a_dialog_between_text_and_enter_gets_no_enter_and_the_doorbell_is_erased_afte
 }
 
 #[test]
+fn typing_is_given_up_in_the_end_and_the_mail_is_kept() {
+    let Some((world, tmux, api)) = scene("give_up = '1ms'") else { return };
+    tmux.command(["copy-mode", "-t", api.pane.id()]);
+    wait_for_objection(&world, "typing was given up after 1ms, as its pane is in copy mode");
+    assert_eq!((api.keys().as_str(), mail(&world, "api")[0].as_str()), ("", "the body"));
+}
+
+/// Each scene sits out the whole pause, so they do that together, each in a world of its own.
+#[test]
+fn what_changes_between_the_text_and_its_enter_is_heeded() {
+    std::thread::scope(|scope| {
+        for scene in [
+            words_that_a_person_adds_to_the_doorbell_are_neither_submitted_nor_erased,
+            enter_follows_a_pane_that_is_swapped_in_mid_nudge_and_timers_run_meanwhile,
+            a_pane_that_is_reused_in_mid_nudge_gets_nothing,
+            a_restarted_tmux_that_reuses_the_pane_id_in_mid_nudge_gets_nothing,
+            a_shell_that_gets_the_pane_in_mid_nudge_gets_no_enter,
+            another_conversation_behind_the_same_screen_gets_no_enter,
+            a_doorbell_whose_mail_is_read_before_its_enter_is_erased,
+        ] {
+            scope.spawn(scene);
+        }
+    });
+}
+
 fn words_that_a_person_adds_to_the_doorbell_are_neither_submitted_nor_erased() {
     let Some((world, _tmux, api)) = scene(&format!("{SLOW_ENTER}\nverify = '1s'")) else { return };
     let id = post(&world, "2m");
@@ -103,7 +128,6 @@ fn words_that_a_person_adds_to_the_doorbell_are_neither_submitted_nor_erased() {
     assert!(api.keys().ends_with("\x1b[201~ and mine"), "{:?}", api.keys());
 }
 
-#[test]
 fn enter_follows_a_pane_that_is_swapped_in_mid_nudge_and_timers_run_meanwhile() {
     let Some((world, tmux, api)) = scene(SLOW_ENTER) else { return };
     let web = Dummy::start(&world, &tmux, "web");
@@ -116,7 +140,6 @@ fn enter_follows_a_pane_that_is_swapped_in_mid_nudge_and_timers_run_meanwhile() 
     assert_eq!(web.keys(), "");
 }
 
-#[test]
 fn a_pane_that_is_reused_in_mid_nudge_gets_nothing() {
     let Some((world, tmux, api)) = scene(SLOW_ENTER) else { return };
     let id = post(&world, "2m");
@@ -135,7 +158,6 @@ fn a_pane_that_is_reused_in_mid_nudge_gets_nothing() {
     assert_eq!(mail(&world, "api"), ["the body"]);
 }
 
-#[test]
 fn a_restarted_tmux_that_reuses_the_pane_id_in_mid_nudge_gets_nothing() {
     let Some((world, tmux, api)) = scene(SLOW_ENTER) else { return };
     let id = post(&world, "2m");
@@ -153,7 +175,6 @@ fn a_restarted_tmux_that_reuses_the_pane_id_in_mid_nudge_gets_nothing() {
     assert_eq!((web.keys().as_str(), mail(&world, "api")), ("", vec!["the body".to_owned()]));
 }
 
-#[test]
 fn a_shell_that_gets_the_pane_in_mid_nudge_gets_no_enter() {
     let world = crate::world();
     let Some(tmux) = world.tmux() else { return };
@@ -168,7 +189,6 @@ fn a_shell_that_gets_the_pane_in_mid_nudge_gets_no_enter() {
     assert_eq!(api.pane.capture().matches('$').count(), screen.matches('$').count());
 }
 
-#[test]
 fn another_conversation_behind_the_same_screen_gets_no_enter() {
     let Some((world, _tmux, api)) = scene(SLOW_ENTER) else { return };
     let id = post(&world, "2m");
@@ -178,15 +198,6 @@ fn another_conversation_behind_the_same_screen_gets_no_enter() {
     assert!(!api.keys().contains('\r'));
 }
 
-#[test]
-fn typing_is_given_up_in_the_end_and_the_mail_is_kept() {
-    let Some((world, tmux, api)) = scene("give_up = '1ms'") else { return };
-    tmux.command(["copy-mode", "-t", api.pane.id()]);
-    wait_for_objection(&world, "typing was given up after 1ms, as its pane is in copy mode");
-    assert_eq!((api.keys().as_str(), mail(&world, "api")[0].as_str()), ("", "the body"));
-}
-
-#[test]
 fn a_doorbell_whose_mail_is_read_before_its_enter_is_erased() {
     let Some((world, _tmux, api)) = scene(SLOW_ENTER) else { return };
     post(&world, "2m");
