@@ -79,7 +79,8 @@ fn arming_says_which_rungs_work_guesses_nothing_and_never_escalates() {
 #[test]
 fn each_condition_fires_once_and_all_survive_a_restart() {
     let world = crate::world();
-    let endpoint = webhook(&world, "");
+    // A check that the restart cuts short is made again after this long.
+    let endpoint = webhook(&world, "daemon.safety_net = '1s'\n");
     let [api, web] = agents(&world, ["api", "web"]);
     let job = world.program("sleep").arg("600").spawn();
     world.write("project/old", "before");
