@@ -14,9 +14,8 @@ pub fn of(certificate: &[u8]) -> String {
     crate::encode(&Sha256::digest(certificate))
 }
 
-#[allow(deprecated, reason = "ring is the provider that async-nats is built with")]
 pub fn provider() -> crypto::CryptoProvider {
-    crypto::ring::default_provider()
+    crypto::aws_lc_rs::default_provider()
 }
 
 pub fn config(pin: &str) -> Result<ClientConfig, Error> {

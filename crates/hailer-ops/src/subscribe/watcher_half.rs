@@ -174,6 +174,10 @@ impl Work<'_> {
             format!("link_restored ({machine}; replayed {replayed}{later}; {dropped} dropped)");
         let mut last = remark("link_restored", line, self.now);
         last.item.urgent = urgent > 0;
+        if last.item.urgent {
+            // It would come later, and leave the watcher believing that the link is lost.
+            self.drop_held_findings(&it.id, "link_lost")?;
+        }
         for held in kept.into_iter().map(|(_, held)| held).chain([last]) {
             self.hold(&it.id, &Held { at: self.now, ..held })?;
         }

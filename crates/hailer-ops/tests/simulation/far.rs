@@ -191,7 +191,7 @@ impl Sim {
 
 impl Machine {
     fn has_unread(&mut self) -> bool {
-        self.inspect(|tx| tx.unread_mail(tx.agent_named(&name().local())?.unwrap().id)).len() > 0
+        !self.inspect(|tx| tx.unread_mail(tx.agent_named(&name().local())?.unwrap().id)).is_empty()
     }
 
     /// True while it has notes or events to pass on, or a deadline to keep.

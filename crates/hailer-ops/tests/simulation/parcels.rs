@@ -101,12 +101,11 @@ impl Sim {
         });
         for message in mail {
             self.met("parcel taken");
-            if !self.holds_name(client) {
-                self.note(format_args!("{client} has {}, though it has lost its name", message.id));
-                self.ledger.borrow_mut().add_handover(&client.name, &message.id, true);
-                continue;
-            }
-            let number = self.enter_handover(&client.name, &message);
+            // Until the parcel is recalled, a session that has just lost its name may still take it.
+            let number = match self.holds_name(client) {
+                true => self.enter_handover(&client.name, &message),
+                false => self.ledger.borrow_mut().add_handover(&client.name, &message.id, true),
+            };
             self.record(client, Line::Given(message.into(), number));
         }
     }

@@ -21,6 +21,8 @@ pub struct Watching {
     pub allowed: BTreeSet<AgentName>,
     /// Watchers whose subscriptions may have changed hands.
     relieved: BTreeSet<AgentName>,
+    /// Watchers that may have lost a subscription. One that is approved later goes over its events again.
+    bereft: BTreeSet<AgentName>,
     /// By watcher and words, the number of the latest hand-over that had them.
     told: BTreeMap<(AgentName, String), usize>,
 }
@@ -43,6 +45,7 @@ pub fn subscribe(sim: &Sim) -> Option<()> {
         stalled_after: sim.one_in(3).then(|| "15s".into()),
         ..Request::default()
     };
+    sim.ledger.borrow_mut().watching.bereft.extend(request.once.then(|| client.name.clone()));
     sim.note(format_args!("{client} subscribes to {:?}", request.agents));
     let refusals = ["bad_subscription", "unknown_agent", "not_registered"];
     sim.call(&refusals, |hailer| hailer.subscribe(&client.caller(), &request))?;
@@ -63,7 +66,8 @@ pub fn take_over(sim: &Sim) -> Option<()> {
 }
 
 pub fn unsubscribe(sim: &Sim) -> Option<()> {
-    let id = sim.pick(local(sim))?.id;
+    let Subscription { id, watcher_name, .. } = sim.pick(local(sim))?;
+    sim.ledger.borrow_mut().watching.bereft.insert(watcher_name);
     sim.note(format_args!("unsubscribe {id}"));
     sim.call(&["unknown_subscription"], |hailer| hailer.unsubscribe(&human(), &[id])).map(drop)
 }
@@ -108,7 +112,8 @@ pub fn events_are_proper(sim: &Sim, to: &AgentName, message: &Message, number: u
         let words = words.trim_end_matches('"');
         let earlier = ledger.watching.told.insert((to.clone(), words.to_owned()), number);
         let is_excused = earlier.is_none_or(|it| ledger.handovers[it].may_repeat);
-        let is_shared = to.is_human() || ledger.watching.relieved.contains(to);
+        let Watching { relieved, bereft, .. } = &ledger.watching;
+        let is_shared = to.is_human() || relieved.contains(to) || bereft.contains(to);
         assert!(is_excused || is_shared, "{to} is told of {agent}'s turn {words} twice");
         sim.met(if to.is_remote() { "event told afar" } else { "event told" });
     }

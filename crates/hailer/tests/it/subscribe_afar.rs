@@ -175,6 +175,7 @@ fn the_watchers_quiet_hours_hold_events_from_afar_and_their_replay() {
     assert!(morning.starts_with("01T22:00 After quiet hours"), "{morning}");
     let events: Vec<_> = morning.lines().filter_map(|it| it.strip_prefix("api@box: ")).collect();
     assert_eq!(events, ["turn_end \"night\"", "turn_end \"unlinked\""]);
+    assert!(!morning.contains("link_lost"), "{morning}");
 }
 
 #[test]
