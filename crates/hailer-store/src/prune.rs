@@ -11,7 +11,8 @@ const PARTS: [&str; 2] = ["receipts", "withdrawals"];
 
 impl Tx<'_> {
     /// Of the messages with a seq in that range, those whose whole thread is older than `before`,
-    /// has been read by everyone and is referred to by nothing.
+    /// has been read by everyone and is referred to by nothing. A run that is going on has yet to answer
+    /// its mail, or to give it back.
     pub fn prunable(
         &self,
         seqs: std::ops::Range<i64>,
@@ -35,6 +36,8 @@ impl Tx<'_> {
                         AND (delivered_at IS NULL AND withdrawn_at IS NULL OR followed_from IS NOT NULL))
                     OR t.post = 1 AND EXISTS (SELECT 1 FROM members b JOIN agents a ON a.id = b.agent
                         WHERE b.room = t.room AND coalesce(b.followed - 1, b.cursor) < t.seq AND a.name != t.sender)
+                    OR t.seq IN (SELECT value FROM runs, json_each(mail) WHERE ended_at IS NULL
+                        UNION SELECT value FROM runs, json_each(answers) WHERE ended_at IS NULL)
                     {in_use}))"
         );
         let params = (seqs.start, seqs.end, room.map(|room| room.0), micros(before));

@@ -105,7 +105,6 @@ impl Sim {
             if client.has_hooks() {
                 client.routes.set([Conduct::Works; 3]);
             }
-            actions::lift(self, &client.name);
             // One that resumed and lost its start hook has shown no sign of life; its next prompt is one.
             let agent = self.inspect(|tx| tx.agent_named(&client.name)).unwrap();
             let binding = self.inspect(|tx| tx.binding(agent.id)).unwrap();
@@ -114,6 +113,8 @@ impl Sim {
             }
         }
         for client in &clients {
+            // The earlier probes may have woken it, through its subscriptions.
+            actions::lift(self, &client.name);
             let id = self.send(&script(), |draft| draft.to = vec![client.name.clone()]).unwrap();
             self.pass_time(self.tick() + LONGEST_CALM);
             assert!(self.ledger.borrow().was_heard(&client.name, &id), "{client} never heard {id}");

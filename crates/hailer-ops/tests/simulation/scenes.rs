@@ -7,8 +7,8 @@ use hailer_core::hook::Prompt;
 
 use crate::client::{Activity, Client};
 use crate::mail::script;
-use crate::sim::Sim;
-use crate::{actions, supervision};
+use crate::sim::{Sim, secs};
+use crate::{actions, runs, supervision, upkeep};
 
 fn one_agent() -> (Rc<Sim>, Rc<Client>) {
     let (sim, kind) = (Sim::new(0, true), hailer_core::session::Client::Claude);
@@ -58,4 +58,22 @@ fn posts_lost_to_escape_come_again_ahead_of_later_ones() {
     let ledger = sim.ledger.borrow();
     let heard: Vec<_> = ledger.handovers.iter().filter(|it| it.heard).map(|it| &it.id).collect();
     assert_eq!(heard, [&lost, &later]);
+}
+
+#[test]
+fn pruning_spares_the_mail_that_a_run_is_working_on() {
+    let (sim, client) = one_agent();
+    sim.enter(&client, Activity::Gone);
+    let mail =
+        [(); 3].map(|()| sim.send(&script(), |it| it.to = vec![client.name.clone()]).unwrap());
+    sim.clock.elapsed.update(|elapsed| elapsed + secs(15));
+    while runs::wake_on(&sim).is_none() {}
+    sim.run_daemon();
+    sim.advance_worker();
+    assert_eq!(sim.inspect(|tx| tx.open_runs(None))[0].mail.len(), mail.len());
+
+    assert_eq!(upkeep::prune(&sim), None);
+    sim.settle();
+    let answered = sim.books().into_iter().filter_map(|(message, _)| message.reply_to);
+    assert_eq!(answered.collect::<Vec<_>>(), mail);
 }

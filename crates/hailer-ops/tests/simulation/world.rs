@@ -2,6 +2,7 @@
 
 use std::rc::{Rc, Weak};
 
+use hailer_core::lookout::News;
 use hailer_core::presence::Reading;
 use hailer_core::session::{self, Session, TurnRecord};
 use hailer_core::status::{Liveness, Source, State, Status};
@@ -12,6 +13,7 @@ use hailer_host::adapter::{Report, Target};
 use hailer_host::carrier::Carrier;
 use hailer_host::headless::Ticket;
 use hailer_host::home::Home;
+use hailer_host::journal::Since;
 use hailer_host::world::World;
 
 use crate::client::{Activity, Client, Conduct, ROUTES};
@@ -139,6 +141,12 @@ impl World for Outside {
 
     fn carrier(&self, client: session::Client) -> Option<&'static dyn Carrier> {
         (client == session::Client::OpenCode).then_some(&crate::parcels::Porter)
+    }
+
+    /// With no hooks, its record is its only sign of life.
+    fn news(&self, session: &Session, _: Since) -> News {
+        let client = self.answer(|sim| sim.process_of(session));
+        News { written_at: (!client.has_hooks()).then(|| client.since.get()), ..News::default() }
     }
 
     fn send_errand(&self, _: &Home, errand: &serde_json::Value) -> Result<(), Refusal> {
