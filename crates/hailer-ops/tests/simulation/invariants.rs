@@ -40,6 +40,8 @@ pub fn handover_is_proper(sim: &Sim, to: &AgentName, message: &Message) {
             true => earlier.from == message.from && earlier.to.contains(to),
             false => earlier.room == message.room && earlier.members.contains(to),
         };
+        // A run's mail may be barred from starting another, and then holds up no later mail that may.
+        let same_line = same_line && earlier.caller.run.is_none();
         let skipped = same_line && earlier.is_owed_to(to) && !ledger.was_handed(to, &earlier.id);
         assert!(!skipped, "{to} was handed {id} before the earlier {}", earlier.id);
     }

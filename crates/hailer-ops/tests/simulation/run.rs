@@ -178,6 +178,11 @@ impl Sim {
         // A parcel that waits for the next prompt is looked at for as long as that takes.
         let only_waits = |tx: &Tx| {
             Ok(!tx.parcels(agent)?.is_empty()
+                && tx
+                    .agent(agent)?
+                    .hold
+                    .and_then(|it| it.until)
+                    .is_none_or(|at| at < timer.due_at - secs(1))
                 && tx.waiting(agent, u32::MAX)?.iter().all(|mail| mail.pending.reported)
                 && tx
                     .tasks_for(agent)?

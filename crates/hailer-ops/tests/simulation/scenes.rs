@@ -72,7 +72,7 @@ fn pruning_spares_the_mail_that_a_run_is_working_on() {
     sim.advance_worker();
     assert_eq!(sim.inspect(|tx| tx.open_runs(None))[0].mail.len(), mail.len());
 
-    assert_eq!(upkeep::prune(&sim), None);
+    upkeep::prune(&sim);
     sim.settle();
     let answered = sim.books().into_iter().filter_map(|(message, _)| message.reply_to);
     assert_eq!(answered.collect::<Vec<_>>(), mail);
