@@ -64,6 +64,8 @@ pub const ACTIONS: &[Action] = &[
     action("task", 5, teams::task),
     action("done", 3, teams::done),
     action("wait", 4, teams::wait),
+    action("ask", 3, teams::ask),
+    action("charter", 1, teams::set_charter),
     action("require", 2, teams::require),
     action("release", 1, |sim| teams::release(sim, sim.any_name())),
     action("pause", 1, teams::pause),
@@ -85,6 +87,7 @@ pub const ACTIONS: &[Action] = &[
     action("look at the page", 2, page::look),
     action("read on the page", 2, page::mark_read),
     action("schedule", 2, upkeep::schedule),
+    action("import", 1, upkeep::import),
     action("prune", 1, upkeep::prune),
 ];
 

@@ -5,6 +5,7 @@ use hailer_core::{AgentName, Kind, Message};
 
 use crate::ledger::Ledger;
 use crate::sim::Sim;
+use crate::teams::QUESTION;
 
 type Audit = fn(&Books);
 
@@ -102,7 +103,8 @@ fn acknowledged_mail_is_stored(books: &Books) {
 }
 
 fn only_what_was_handed_over_is_delivered(books: &Books) {
-    for (Message { id, .. }, Receipt { to, delivered_at, .. }) in books.receipts() {
+    let mail = books.receipts().filter(|(it, _)| !it.text.starts_with(crate::upkeep::IMPORTED));
+    for (Message { id, .. }, Receipt { to, delivered_at, .. }) in mail {
         let true_so_far = delivered_at.is_none() || books.ledger.was_handed(to, id);
         assert!(true_so_far, "{id} is marked delivered, and {to} was never handed it");
     }
@@ -122,7 +124,9 @@ fn a_sender_is_told_once_for_each_receipt(books: &Books) {
 
 /// A report comes with a notice for the sender, but one hold is told to each sender only once.
 fn what_is_reported_was_told(books: &Books) {
-    let is_ours = |message: &Message| !message.from.is_hailer() && !message.from.is_remote();
+    // `ask` gives its caller the cause itself.
+    let is_ours =
+        |it: &Message| !it.from.is_hailer() && !it.from.is_remote() && it.text != QUESTION;
     for (message, receipt) in books.receipts().filter(|(message, _)| is_ours(message)) {
         // A run's failure is told by its reply.
         let Some(reported_at) =
@@ -131,15 +135,19 @@ fn what_is_reported_was_told(books: &Books) {
             continue;
         };
         let held = books.notices().any(|notice| case_of(notice) == "hold");
-        let told = books.notices().any(|notice| {
-            let about_this = books.cause_of(notice).is_some_and(|(cause, _)| {
-                // Mail for a role takes its report along to another teammate.
-                let may_have_moved = crate::runs::TEAMMATES.contains(&receipt.to.as_str());
-                cause.from == message.from && (cause.to.contains(&receipt.to) || may_have_moved)
-            });
-            let reaches = notice.to.iter().any(|to| *to == message.from || to.is_human());
-            about_this && reaches && (notice.sent_at == reported_at || held)
+        let has_asked = books.messages().any(|it| {
+            it.text == QUESTION && it.from == message.from && it.to.contains(&receipt.to)
         });
+        let told = (held && has_asked)
+            || books.notices().any(|notice| {
+                let about_this = books.cause_of(notice).is_some_and(|(cause, _)| {
+                    // Mail for a role takes its report along to another teammate.
+                    let may_have_moved = crate::runs::TEAMMATES.contains(&receipt.to.as_str());
+                    cause.from == message.from && (cause.to.contains(&receipt.to) || may_have_moved)
+                });
+                let reaches = notice.to.iter().any(|to| *to == message.from || to.is_human());
+                about_this && reaches && (notice.sent_at == reported_at || held)
+            });
         assert!(told, "{} is marked reported for {}, and nobody was told", message.id, receipt.to);
     }
 }

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use hailer_core::link::Sharing;
 use hailer_core::link::wire::Packet;
-use hailer_core::{AgentName, Body, Config, Kind, MessageId};
+use hailer_core::{AgentName, Body, Config, Kind, MessageId, RoomName};
 use hailer_ops::Hailer;
 use hailer_ops::deliver::ReadOptions;
 use hailer_ops::link::Exchanges;
@@ -57,7 +58,14 @@ pub fn link(sim: &Sim) {
         Ok(())
     });
     machine.restart();
+    // As `link share` does once the other machine has agreed.
+    let sharing = Sharing { owner: None, machines: vec![machine::name(THERE)] };
+    sim.amend(|tx| {
+        tx.set_sharing(tx.room_named(&RoomName::general())?.unwrap().id, Some(&sharing))
+    });
+    sim.call(&[], Hailer::gather);
     let (skew, flying, sent) = (machine.clock.0.get(), Vec::new(), Vec::new());
+    sim.ledger.borrow_mut().is_linked = true;
     let (next_turn, notes_seen) = (sim.tick(), 0);
     sim.far.replace(Some(Far { machine, skew, link: None, flying, next_turn, notes_seen, sent }));
 }
@@ -93,16 +101,16 @@ pub fn cut_off(sim: &Sim, is_cut_off: bool) -> Option<()> {
 pub fn read(sim: &Sim) -> Option<()> {
     there(sim, |far| {
         let delivery = far.machine.hailer.read(&agent(), ReadOptions::default(), &mut |_| Ok(()));
-        for theirs in delivery.unwrap().directed {
+        for theirs in delivery.unwrap().messages() {
             let number = match theirs.kind {
                 Kind::Event => {
                     let number = sim.ledger.borrow_mut().add_handover(&name(), &theirs.id, false);
-                    crate::watching::events_are_proper(sim, &name(), &theirs, number);
+                    crate::watching::events_are_proper(sim, &name(), theirs, number);
                     number
                 }
-                _ if theirs.from.is_hailer() => continue,
+                _ if theirs.from.is_hailer() || theirs.kind == Kind::Charter => continue,
                 _ => {
-                    sim.met("mail crossed");
+                    sim.met(if theirs.post { "post crossed" } else { "mail crossed" });
                     sim.enter_handover(&name(), &sim.message(&theirs.id))
                 }
             };

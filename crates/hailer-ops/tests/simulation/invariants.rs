@@ -23,6 +23,7 @@ pub fn handover_is_proper(sim: &Sim, to: &AgentName, message: &Message) {
     let (ledger, id) = (sim.ledger.borrow(), &message.id);
     let directed = message.to.contains(to);
     assert!(directed || message.post, "{to} was handed {id}, which is for others");
+    assert!(!message.text.starts_with(crate::upkeep::IMPORTED), "{to} was handed imported history");
     if let Some(letter) = ledger.letters.iter().find(|letter| letter.text == message.text) {
         assert_eq!(letter.id, *id, "{} came under another id", letter.text);
         let withdrawn = directed && letter.withdrawn_from.contains(to);

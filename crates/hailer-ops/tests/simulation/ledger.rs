@@ -60,6 +60,8 @@ pub struct Ledger {
     pub handovers: Vec<Handover>,
     pub doorbells: BTreeSet<String>,
     pub daemon_runs: Vec<Tick>,
+    /// Another machine shares the room `general`.
+    pub is_linked: bool,
     pub watching: crate::watching::Watching,
     pub supervised: crate::supervision::Orders,
     pub calls: crate::calls::Calls,

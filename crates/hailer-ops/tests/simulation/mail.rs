@@ -1,6 +1,6 @@
 //! Sending, withdrawing and moving names, each with its entry in the ledger.
 
-use hailer_core::{AgentName, Body, Kind, Message, MessageId};
+use hailer_core::{AgentName, Body, Kind, Message, MessageId, RoomName};
 use hailer_host::identity::Caller;
 use hailer_ops::deliver::ReadOptions;
 use hailer_ops::send::Draft;
@@ -33,7 +33,10 @@ impl Sim {
         self.note(format_args!("sent {text} as {id} from {from}{quiet}: {outlooks:?}"));
         let mut ledger = self.ledger.borrow_mut();
         let is_member = |name: &&AgentName| draft.to.is_empty() && **name != sent.from;
-        let members = ledger.members_since(began).filter(is_member).cloned().collect();
+        let mut members: Vec<_> = ledger.members_since(began).filter(is_member).cloned().collect();
+        if ledger.is_linked && sent.post && sent.room == RoomName::general() {
+            members.push(crate::far::name());
+        }
         ledger.letters.push(Letter {
             id: sent.id.clone(),
             text: draft.body.as_str().to_owned(),
@@ -59,11 +62,19 @@ impl Sim {
             (letter.caller.clone(), letter.id.clone())
         };
         self.note(format_args!("withdraw {id}"));
-        let refusals =
-            ["not_yours", "mail_busy", "already_withdrawn", "already_read", "unknown_message"];
+        let refusals = [
+            "not_yours",
+            "mail_busy",
+            "already_withdrawn",
+            "already_read",
+            "unknown_message",
+            "unknown_agent",
+        ];
         if let Some(done) = self.call(&refusals, |hailer| hailer.withdraw(&caller, &id)) {
             self.met("withdrawn");
-            self.ledger.borrow_mut().letters[letter].withdrawn_from = done.withdrawn_from;
+            let letter = &mut self.ledger.borrow_mut().letters[letter];
+            letter.withdrawn_from = done.withdrawn_from;
+            letter.members.retain(|name| !name.is_remote());
         }
     }
 

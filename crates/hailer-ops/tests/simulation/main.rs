@@ -86,6 +86,7 @@ const CASES: &[&str] = &[
     "ladder calls",
     "words mailed",
     "mail crossed",
+    "post crossed",
     "far mail heard",
     "far mail reported",
 ];

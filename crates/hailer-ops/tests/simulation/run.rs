@@ -65,6 +65,7 @@ impl Sim {
         names.iter().for_each(|name| self.drain(name));
         runs::TEAMMATES.iter().for_each(|name| self.drain(&name.parse().unwrap()));
         self.read_as(&AgentName::human(), &human());
+        far::read(self);
         audit(self, &[ALWAYS, AT_THE_END]);
         crate::human::nobody_is_left_unaware(self);
     }

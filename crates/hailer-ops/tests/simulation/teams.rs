@@ -2,12 +2,17 @@
 
 use std::time::Duration;
 
-use hailer_core::{AgentName, Body, Kind};
+use hailer_core::{AgentName, Body, Kind, RoomName};
+use hailer_ops::send::Draft;
 use hailer_ops::wait::Limits;
 
 use crate::actions::{any_sender, free_client};
+use crate::client::Activity;
 use crate::mail::human;
 use crate::sim::{NAMES, Sim};
+
+/// The text of every `ask`.
+pub const QUESTION: &str = "why";
 
 pub fn task(sim: &Sim) -> Option<()> {
     sim.send(&any_sender(sim), |draft| (draft.kind, draft.to) = (Kind::Task, vec![sim.any_name()]))
@@ -31,7 +36,7 @@ pub fn done(sim: &Sim) -> Option<()> {
 
 /// A wait that looks once, as real time cannot pass here.
 pub fn wait(sim: &Sim) -> Option<()> {
-    let client = free_client(sim, |client| !client.is(crate::client::Activity::Idle))?;
+    let client = free_client(sim, |client| !client.is(Activity::Idle))?;
     sim.note(format_args!("{client} waits"));
     let limits = Limits { timeout: Some(Duration::ZERO), cancel: None };
     sim.fetch(&client, |handed| {
@@ -44,19 +49,45 @@ pub fn wait(sim: &Sim) -> Option<()> {
     Some(())
 }
 
+/// An `ask` that gives up at once, so that its answer comes as ordinary mail.
+pub fn ask(sim: &Sim) -> Option<()> {
+    let (client, other) = (free_client(sim, |client| !client.is(Activity::Idle))?, sim.any_name());
+    sim.note(format_args!("{client} asks {other}"));
+    let (limits, draft) = (
+        Limits { timeout: Some(Duration::ZERO), cancel: None },
+        Draft::new(Body::new(QUESTION.as_bytes()).unwrap()),
+    );
+    let refusals =
+        ["not_handed_over", "not_registered", "session_gone", "ask_self", "unknown_agent"];
+    let asked = sim.fetch(&client, |handed| {
+        sim.call(&refusals, |hailer| {
+            hailer.ask(&client.caller(), &other, draft, limits, &mut |_| {}, &mut |_, delivery| {
+                sim.hand_over(&client, &delivery.text, handed, || {})
+            })
+        })
+    });
+    asked.then_some(())
+}
+
+/// A new charter, which every member is given like a post.
+pub fn set_charter(sim: &Sim) -> Option<()> {
+    let (room, text) = (RoomName::general(), Body::new(b"be brief").unwrap());
+    sim.call(&[], |hailer| hailer.set_charter(&human(), Some(&room), &text, None)).map(drop)
+}
+
 pub fn require(sim: &Sim) -> Option<()> {
     // An `unregister` that is under way has been entered in the ledger, and must not now be refused.
     sim.calls.borrow().is_empty().then_some(())?;
     let name = sim.any_name();
     sim.note(format_args!("require {name}"));
-    let general = hailer_core::RoomName::general();
+    let general = RoomName::general();
     sim.call(&["unknown_agent"], |hailer| hailer.require(&human(), Some(&general), &[name], None))
         .map(drop)
 }
 
 pub fn release(sim: &Sim, name: AgentName) -> Option<()> {
     sim.note(format_args!("release {name}"));
-    let general = hailer_core::RoomName::general();
+    let general = RoomName::general();
     sim.call(&["unknown_agent", "not_on_roster"], |hailer| {
         hailer.release(&human(), Some(&general), &[name], None)
     })

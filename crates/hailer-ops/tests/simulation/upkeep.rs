@@ -1,12 +1,14 @@
-//! What goes by the calendar: schedules, and the pruning of old history.
+//! What goes by the calendar: schedules, and the import and pruning of history.
 
-use hailer_core::Body;
+use hailer_core::{Body, RoomName};
 use hailer_ops::schedule::{Plan, When};
 
 use crate::actions::any_sender;
 use crate::audits::Books;
 use crate::mail::human;
 use crate::sim::{Sim, secs};
+
+pub const IMPORTED: &str = "long ago, @cat";
 
 pub fn schedule(sim: &Sim) -> Option<()> {
     let (began, to) = (sim.tick(), sim.any_name());
@@ -34,6 +36,16 @@ pub fn a_schedule_runs_once(books: &Books) {
         let has_left = books.ledger.members_since(*began).all(|name| name != to);
         assert!(runs == 1 || (runs == 0 && has_left), "the schedule {text} ran {runs} times");
     }
+}
+
+/// History, which must be handed to nobody.
+pub fn import(sim: &Sim) -> Option<()> {
+    let line = format!(
+        r#"{{"from": "ann", "to": "bob", "text": "{IMPORTED} {}"}}"#,
+        sim.tick().as_micros()
+    );
+    sim.call(&[], |hailer| hailer.import(&human(), line.as_bytes(), Some(&RoomName::general())))
+        .map(drop)
 }
 
 /// The ledger keeps what goes, so every audit still covers it, and unread mail that went would never arrive.
