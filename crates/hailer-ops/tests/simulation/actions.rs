@@ -75,7 +75,7 @@ pub const ACTIONS: &[Action] = &[
     action("take subscriptions over", 1, watching::take_over),
     action("unsubscribe", 1, watching::unsubscribe),
     action("supervise", 3, supervision::supervise),
-    action("supervised agent dies", 2, supervision::crash),
+    action("supervised agent ends", 3, supervision::end),
     action("usage limit", 3, supervision::hit_limit),
     action("talk", 4, calls::talk),
     action("mail to another machine", 4, far::write_to),
@@ -169,14 +169,16 @@ fn clear(sim: &Sim) -> Option<()> {
 
 fn exit(sim: &Sim) -> Option<()> {
     let nameless = free_client(sim, |client| !sim.holds_name(client));
-    let client = nameless.or_else(|| free_client(sim, |_| true))?;
-    sim.lose_turn(&client);
-    sim.hook(&client, Moment::End, None);
+    nameless.or_else(|| free_client(sim, |_| true)).map(|client| quit(sim, &client))
+}
+
+pub fn quit(sim: &Sim, client: &Client) {
+    sim.lose_turn(client);
+    sim.hook(client, Moment::End, None);
     let holder = sim.inspect(|tx| tx.agent_of(&client.session().key));
     let binding = holder.and_then(|it| sim.inspect(|tx| tx.binding(it.id)));
     client.said_goodbye.set(binding.is_some_and(|it| it.ended_at.is_some()));
-    sim.enter(&client, Activity::Gone);
-    Some(())
+    sim.enter(client, Activity::Gone);
 }
 
 /// A kill, which may come in the middle of the client's own hook.

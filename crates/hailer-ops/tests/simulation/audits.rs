@@ -12,6 +12,7 @@ type Audit = fn(&Books);
 pub const ALWAYS: &[Audit] = &[
     acknowledged_mail_is_stored,
     only_what_was_handed_over_is_delivered,
+    only_what_a_model_had_is_confirmed,
     a_sender_is_told_once_for_each_receipt,
     what_is_reported_was_told,
     a_notice_never_causes_a_notice,
@@ -107,6 +108,17 @@ fn only_what_was_handed_over_is_delivered(books: &Books) {
     for (Message { id, .. }, Receipt { to, delivered_at, .. }) in mail {
         let true_so_far = delivered_at.is_none() || books.ledger.was_handed(to, id);
         assert!(true_so_far, "{id} is marked delivered, and {to} was never handed it");
+    }
+}
+
+fn only_what_a_model_had_is_confirmed(books: &Books) {
+    // An answer counts as proof, whoever wrote it under that name.
+    let confirmed =
+        books.receipts().filter(|(_, it)| it.confirmed_at.is_some() && it.answered_at.is_none());
+    for (Message { id, .. }, receipt) in
+        confirmed.filter(|(it, _)| !it.text.starts_with(crate::upkeep::IMPORTED))
+    {
+        assert!(books.ledger.was_heard(&receipt.to, id), "no model has had {id}: {receipt:?}");
     }
 }
 

@@ -65,8 +65,11 @@ fn supervised_client(sim: &Sim, fits: impl Fn(&Client) -> bool) -> Option<std::r
     })
 }
 
-pub fn crash(sim: &Sim) -> Option<()> {
-    supervised_client(sim, |_| true).map(|client| sim.enter(&client, Activity::Gone))
+pub fn end(sim: &Sim) -> Option<()> {
+    supervised_client(sim, |_| true).map(|client| match sim.one_in(3) {
+        true => actions::quit(sim, &client),
+        false => sim.enter(&client, Activity::Gone),
+    })
 }
 
 pub fn hit_limit(sim: &Sim) -> Option<()> {
