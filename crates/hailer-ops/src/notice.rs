@@ -86,7 +86,8 @@ impl Work<'_> {
                 let priority = message.priority;
                 if priority != Priority::Normal && link::down(self, &machine, self.now)?.is_some() {
                     let text = format!(
-                        "Unheard: {} has not heard {}'s message {} ({:?}). Cause: {}. {machine} cannot be told: link down.",
+                        "Unheard: {} has not heard {}'s message {} ({:?}). Cause: {}. {machine} \
+                         cannot be told: link down.",
                         agent.name,
                         message.from,
                         message.id,
@@ -211,8 +212,9 @@ impl Work<'_> {
         };
         let name = &agent.name;
         let text = format!(
-            "Wakes of {name} are held {length}: it has used up its wake budget, as agents in a loop do. \
-             Mail from {} waits, and rides along with its next turn. To end the hold: hailer lift {name}",
+            "Wakes of {name} are held {length}: it has used up its wake budget, as agents in a \
+             loop do. Mail from {} waits, and rides along with its next turn. To end the hold: \
+             hailer lift {name}",
             list(senders.iter().take(5)),
         );
         self.notice(&Notice::new(&agent.project, &text), [AgentId::HUMAN]).map(drop)

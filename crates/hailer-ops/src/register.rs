@@ -102,12 +102,19 @@ impl Hailer {
                 .hint("pick another name, or add --takeover to have that teammate leave"));
             }
             let done = self.write(|work| {
-                let current = work.agent_named(name)?.map(|agent| work.binding(agent.id)).transpose()?.flatten();
+                let current = work
+                    .agent_named(name)?
+                    .map(|agent| work.binding(agent.id))
+                    .transpose()?
+                    .flatten();
                 if current.as_ref() != holder {
                     return Ok(None);
                 }
                 if let Some(ousted) = ousted {
-                    let text = format!("[hailer] Another session has taken over the name '{name}'. You get no more of its mail.");
+                    let text = format!(
+                        "[hailer] Another session has taken over the name '{name}'. You get no \
+                         more of its mail."
+                    );
                     work.leave_parting(&ousted.session.key, &text)?;
                 }
                 let registered = work.register(name, session, folder)?;

@@ -42,11 +42,13 @@ impl WakeRoute for Inbox {
             (from_files, flagged) => from_files.max(flagged.flatten().unwrap_or(Inbound::Unset)),
         };
         match inbound {
-            Inbound::Hold | Inbound::Refuse => Err("its crossSessionInbound setting keeps rings out".to_owned()),
-            Inbound::Unset if bypasses => Err(
-                "it bypasses permission prompts, so it takes no rings until the human runs `hailer setup --accept-inbound`"
-                    .to_owned(),
-            ),
+            Inbound::Hold | Inbound::Refuse => {
+                Err("its crossSessionInbound setting keeps rings out".to_owned())
+            }
+            Inbound::Unset if bypasses => Err("it bypasses permission prompts, so it takes no \
+                                               rings until the human runs `hailer setup \
+                                               --accept-inbound`"
+                .to_owned()),
             Inbound::Unset | Inbound::Accept => Ok(()),
         }
     }

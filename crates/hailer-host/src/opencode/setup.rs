@@ -49,8 +49,9 @@ pub fn plan(request: &Request) -> Result<Plan, SetupError> {
     OwnedFile { what: "the plugin", root, name, text: &text(&command) }.plan(request, &mut plan)?;
     if !request.remove && !plan.changes.is_empty() {
         plan.notes.push(
-            "The plugin serves OpenCode 1 and --standalone once they are restarted. In OpenCode 2's \
-             shared service, no session is named as it starts: have the agent run `hailer register NAME`."
+            "The plugin serves OpenCode 1 and --standalone once they are restarted. In OpenCode \
+             2's shared service, no session is named as it starts: have the agent run `hailer \
+             register NAME`."
                 .to_owned(),
         );
     }

@@ -83,11 +83,19 @@ impl Hailer {
             let broker = book.on_hand().find(|it| through.is_none_or(|id| id == it.id()));
             let (name, broker) = book.name.clone().zip(broker.cloned()).ok_or_else(|| {
                 Refusal::new("no_broker", "this machine has no broker to meet at").hint(
-                    "`hailer link serve` runs one, `hailer link broker URL` names yours, and `hailer link ssh HOST` needs neither here",
+                    "`hailer link serve` runs one, `hailer link broker URL` names yours, and \
+                     `hailer link ssh HOST` needs neither here",
                 )
             })?;
             let secret_hash = token::hash(&secret);
-            let invitation = Invitation { id, secret_hash, allows, broker: broker.id(), expires_at, used: false };
+            let invitation = Invitation {
+                id,
+                secret_hash,
+                allows,
+                broker: broker.id(),
+                expires_at,
+                used: false,
+            };
             book.invitations.push(invitation.clone());
             Ok(Invited { name, broker, invitation, secret })
         })
@@ -149,10 +157,13 @@ impl Hailer {
         self.relink(caller, |book| book.remove(machine, keep, now))?;
         self.forget_presence(machine.as_str())?;
         Ok(down.map(|why| {
-            Refusal::new("not_told", format!("{machine} has not been told yet: {why}")).hint(format!(
-                "it is told if it can be reached within {}; or run `hailer link remove` there too",
-                rough(keep)
-            ))
+            Refusal::new("not_told", format!("{machine} has not been told yet: {why}")).hint(
+                format!(
+                    "it is told if it can be reached within {}; or run `hailer link remove` there \
+                     too",
+                    rough(keep)
+                ),
+            )
         }))
     }
 }

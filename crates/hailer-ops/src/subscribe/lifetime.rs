@@ -89,8 +89,8 @@ impl Work<'_> {
             }
         };
         let summary = format!(
-            "Taking over from {} is pending: your user has been asked to run `hailer approve {id}`. \
-             You will be woken with the verdict; do not poll.",
+            "Taking over from {} is pending: your user has been asked to run `hailer approve \
+             {id}`. You will be woken with the verdict; do not poll.",
             old.name
         );
         Ok(Subscribed { approval: Some(id), subscriptions: Vec::new(), summary })

@@ -142,8 +142,9 @@ impl Work<'_> {
         };
         let summary = match it.pending {
             true => format!(
-                "Subscription {0} is pending: your user has been asked to run `hailer approve {0}`. \
-                 You will be woken with the verdict, and miss no event meanwhile; do not poll.",
+                "Subscription {0} is pending: your user has been asked to run `hailer approve \
+                 {0}`. You will be woken with the verdict, and miss no event meanwhile; do not \
+                 poll.",
                 it.id
             ),
             false => format!(

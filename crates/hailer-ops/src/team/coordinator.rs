@@ -43,14 +43,26 @@ impl Hailer {
         self.write(|work| {
             let (agent, room) = (Me::member(work, caller)?, room_or_project(work, caller, room)?);
             let current = work.coordinator(room.id)?;
-            if let Some(holder) = current.as_ref().filter(|holder| !(holder.handed && holder.agent == agent.id)) {
+            if let Some(holder) =
+                current.as_ref().filter(|holder| !(holder.handed && holder.agent == agent.id))
+            {
                 let name = work.agent(holder.agent)?.name;
-                return Err(Refusal::new("title_taken", format!("{name} is the coordinator of #{}", room.name)).hint(format!(
-                    "they can transfer the title; if its token is lost, the human runs `hailer coordinator reset {}`",
+                return Err(Refusal::new(
+                    "title_taken",
+                    format!("{name} is the coordinator of #{}", room.name),
+                )
+                .hint(format!(
+                    "they can transfer the title; if its token is lost, the human runs `hailer \
+                     coordinator reset {}`",
                     room.name
                 )));
             }
-            work.grant(&room, &agent, title.or(current.as_ref().map(|holder| holder.title.as_str())), false)
+            work.grant(
+                &room,
+                &agent,
+                title.or(current.as_ref().map(|holder| holder.title.as_str())),
+                false,
+            )
         })
     }
 
@@ -78,15 +90,28 @@ impl Hailer {
         self.write(|work| {
             let (me, room) = (Me::of(work, caller)?, room_or_project(work, caller, room)?);
             if work.coordinator(room.id)?.is_none() {
-                return Err(Refusal::new("no_coordinator", format!("#{} has no coordinator", room.name))
-                    .hint(format!("whoever is to be it runs `hailer coordinator claim {}`", room.name)));
+                return Err(Refusal::new(
+                    "no_coordinator",
+                    format!("#{} has no coordinator", room.name),
+                )
+                .hint(format!(
+                    "whoever is to be it runs `hailer coordinator claim {}`",
+                    room.name
+                )));
             }
             work.authorise(&me, &room, token)?;
             let heir = Some(named(work, to)?).filter(|heir| !heir.name.is_human());
-            let heir = heir.ok_or_else(|| Refusal::new("reserved_name", "the human needs no title").hint("name an agent"))?;
+            let heir = heir.ok_or_else(|| {
+                Refusal::new("reserved_name", "the human needs no title").hint("name an agent")
+            })?;
             let handed = heir.name != me.name;
             if handed {
-                let text = format!("{} made you the coordinator of #{room}. For your token: hailer coordinator claim {room}", me.name, room = room.name);
+                let text = format!(
+                    "{} made you the coordinator of #{room}. For your token: hailer coordinator \
+                     claim {room}",
+                    me.name,
+                    room = room.name
+                );
                 work.notice(&Notice::new(&room, &text), [heir.id])?;
             }
             work.grant(&room, &heir, title, handed)

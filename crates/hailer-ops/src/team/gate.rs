@@ -15,13 +15,15 @@ use crate::register::refuse_subagent;
 use crate::rooms::Project;
 use crate::{Hailer, Result};
 
-const REPAIR: &str = "as a background command (or loop on the MCP tool await_my_turn), and again each time that it returns";
+const REPAIR: &str = "as a background command (or loop on the MCP tool await_my_turn), and again \
+                      each time that it returns";
 
 /// The one command that makes an agent reachable when hailer cannot wake it.
 pub(super) fn repair(name: &AgentName, caller: &Caller) -> String {
     match caller.acting_as {
         Some(_) => format!(
-            "Nothing can wake you. Before anything else, run `hailer wait --as {name}`, and again each time that it returns."
+            "Nothing can wake you. Before anything else, run `hailer wait --as {name}`, and again \
+             each time that it returns."
         ),
         None => {
             format!("Nothing can wake you. Before anything else, start `hailer wait` {REPAIR}.")
@@ -43,7 +45,8 @@ impl Verdict {
     pub fn for_person(self, name: &AgentName) -> String {
         match self {
             Self::Deaf(_) => format!(
-                "hailer: {name} is on a roster, and nothing can wake it. Type /rearm-watch to repair that."
+                "hailer: {name} is on a roster, and nothing can wake it. Type /rearm-watch to \
+                 repair that."
             ),
             Self::Unsure(text) => text,
         }
@@ -103,11 +106,13 @@ impl Hailer {
         let state = self.observe(agent)?.observed.status.state;
         Ok(Some(if matches!(state, State::Unknown | State::Unlocated) || state.is_gone() {
             Verdict::Unsure(format!(
-                "hailer cannot tell whether {name} is listening: it reads {deaf}. Run `hailer doctor`."
+                "hailer cannot tell whether {name} is listening: it reads {deaf}. Run `hailer \
+                 doctor`."
             ))
         } else {
             Verdict::Deaf(format!(
-                "[hailer] {name} is on a roster but is not listening: {deaf}. No mail is lost, but nothing can wake you. Start `hailer wait` {REPAIR}."
+                "[hailer] {name} is on a roster but is not listening: {deaf}. No mail is lost, \
+                 but nothing can wake you. Start `hailer wait` {REPAIR}."
             ))
         }))
     }
@@ -131,7 +136,11 @@ impl Hailer {
         let agent = tx.agent(agent.id)?;
         drop(tx);
         let wakeable = self.observe(&agent)?.is_wakeable(&agent, self.now());
-        Ok((!wakeable).then(|| "This wait is over, and nothing else can wake you. Start the next one first, then handle the mail.".to_owned()))
+        Ok((!wakeable).then(|| {
+            "This wait is over, and nothing else can wake you. Start the next one first, then \
+             handle the mail."
+                .to_owned()
+        }))
     }
 
     /// For a starting session: its rosters, and whether the gate is in place.
@@ -149,7 +158,8 @@ impl Hailer {
         let inert = if self.world.has_stop_hook(session) {
             ""
         } else {
-            " hailer's Stop hook is missing, so nothing will stop you from going deaf; tell your user to run `hailer setup`."
+            " hailer's Stop hook is missing, so nothing will stop you from going deaf; tell your \
+             user to run `hailer setup`."
         };
         Ok(Some(format!(
             "You are on the roster of {}; `hailer rearm` says whether you can be reached.{inert}",

@@ -186,14 +186,19 @@ impl Hailer {
         }
         self.change_roster(caller, room, names, token, |work, me, agent, room| {
             if agent.name == me.name {
-                return Err(Refusal::new("self_release", "nobody releases themselves")
-                    .hint("ask the coordinator or, with none, another member; a coordinator transfers the title first, or asks the human"));
+                return Err(Refusal::new("self_release", "nobody releases themselves").hint(
+                    "ask the coordinator or, with none, another member; a coordinator transfers \
+                     the title first, or asks the human",
+                ));
             }
-            let post = work.roster(room.id)?.into_iter().find(|(id, _)| *id == agent.id).ok_or_else(|| {
-                Refusal::new("not_on_roster", format!("{} is not on the roster of #{}", agent.name, room.name))
-                    .hint(format!("`hailer roster {}` lists who is", room.name))
-            })?;
-            work.put_post(agent.id, room.id, &Post { released_at: post.1.released_at.or(Some(work.now)), ..post.1 })?;
+            let Some((_, post)) = work.roster(room.id)?.into_iter().find(|(id, _)| *id == agent.id)
+            else {
+                let text = format!("{} is not on the roster of #{}", agent.name, room.name);
+                return Err(Refusal::new("not_on_roster", text)
+                    .hint(format!("`hailer roster {}` lists who is", room.name)));
+            };
+            let released_at = post.released_at.or(Some(work.now));
+            work.put_post(agent.id, room.id, &Post { released_at, ..post })?;
             work.changed(agent.id)
         })
     }
@@ -258,9 +263,11 @@ impl Work<'_> {
         else {
             return Ok(());
         };
-        Err(Refusal::new("on_roster", format!("{} is on the roster of #{}", agent.name, duty.name)).hint(format!(
-            "its coordinator, or with none another member, must first run: hailer roster release {} --room {}",
-            agent.name, duty.name
-        )))
+        Err(Refusal::new("on_roster", format!("{} is on the roster of #{}", agent.name, duty.name))
+            .hint(format!(
+                "its coordinator, or with none another member, must first run: hailer roster \
+                 release {} --room {}",
+                agent.name, duty.name
+            )))
     }
 }

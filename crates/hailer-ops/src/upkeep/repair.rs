@@ -62,7 +62,8 @@ fn replace(home: &Home, config: &Config, world: &dyn World, fault: &Refusal) -> 
         let messages = tx.room_summaries()?.iter().map(|room| room.messages).sum();
         report = format!(
             "Repaired: {fault}. What was left of it is kept in {}. The new store has {} and {}; \
-             anything else is lost, so check `hailer who` and `hailer tasks`, or go back to a backup.",
+             anything else is lost, so check `hailer who` and `hailer tasks`, or go back to a \
+             backup.",
             folder.display(),
             count(messages, "message"),
             count(tx.agents()?.len(), "agent"),

@@ -95,8 +95,8 @@ impl Work<'_> {
         // Requests must not pile up for an agent that reads none.
         if waited.is_none() || (overdue.is_some() && self.waiting(owner.id, 1)?.is_empty()) {
             let text = format!(
-                "Watchdog {0}: judge now whether this needs your user: {text}\nIf not: hailer watchdog report {0}\n\
-                 If so: hailer watchdog report {0} --needs-human 'WHY'",
+                "Watchdog {0}: judge now whether this needs your user: {text}\nIf not: hailer \
+                 watchdog report {0}\nIf so: hailer watchdog report {0} --needs-human 'WHY'",
                 name(id)
             );
             self.tell_owner(&dog, &text, false)?;

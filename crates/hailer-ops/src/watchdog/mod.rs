@@ -130,7 +130,10 @@ impl Orders {
                 .hint("say in a few words what is watched"))
         } else if dog.priority == Priority::Normal {
             Err(Refusal::new("no_priority", "a watchdog needs a priority, and it is never guessed")
-                .hint("ask the user: low stays in chat, medium may push to their phone, critical may call it"))
+                .hint(
+                    "ask the user: low stays in chat, medium may push to their phone, critical \
+                     may call it",
+                ))
         } else if dog.every < SHORTEST_PAUSE {
             Err(Refusal::new("bad_duration", "checks must be at least 100ms apart")
                 .hint("the default is 3m"))
@@ -285,8 +288,8 @@ impl Work<'_> {
     pub(crate) fn instruct_watchdog(&self, id: i64) -> Result<()> {
         self.change_watchdog(id, |dog| dog.instruct(self.now))?;
         let text = format!(
-            "Watchdog {0} goes on until your user stops it. Once you have done as they say, point it at what \
-             they now want watched: hailer watchdog retarget {0} --help",
+            "Watchdog {0} goes on until your user stops it. Once you have done as they say, point \
+             it at what they now want watched: hailer watchdog retarget {0} --help",
             name(id)
         );
         self.watchdog(id)?.map_or(Ok(()), |dog| self.tell_owner(&dog, &text, true))

@@ -50,8 +50,14 @@ impl Work<'_> {
                 .hint("add --check CMD or --file PATH"));
         }
         if self.world.in_sandbox() && (check.is_some() || pid.is_some()) {
-            return Err(Refusal::new("in_sandbox", "the daemon runs no command and sees no process of a sandbox")
-                .hint("run this outside the sandbox, or use --file, --agent, --prompt or `hailer watchdog run`"));
+            return Err(Refusal::new(
+                "in_sandbox",
+                "the daemon runs no command and sees no process of a sandbox",
+            )
+            .hint(
+                "run this outside the sandbox, or use --file, --agent, --prompt or `hailer \
+                 watchdog run`",
+            ));
         }
         let living = |pid: u32| {
             let id = Process::find(pid).map(|found| found.id());

@@ -71,19 +71,29 @@ enum Action {
 pub fn coordinator(context: &Context, args: Coordinator) -> Result<()> {
     let (caller, mut hailer) = (context.caller()?, context.open()?);
     match args.action {
-        Action::Claim { room, title } => context.print(&hailer.claim(&caller, room.name()?.as_ref(), title.as_deref())?, |granted| {
-            text(granted, "It is shown only now. Pass it as --token to require, release, charter and transfer; never post it.")
-        }),
+        Action::Claim { room, title } => {
+            let granted = hailer.claim(&caller, room.name()?.as_ref(), title.as_deref())?;
+            let advice = "It is shown only now. \
+                Pass it as --token to require, release, charter and transfer; never post it.";
+            context.print(&granted, |granted| text(granted, advice))
+        }
         Action::Transfer { name, room, token } => {
-            let granted = hailer.transfer(&caller, parse(&room)?.as_ref(), &name.parse()?, None, token.value().as_deref())?;
-            context.print(&granted, |granted| {
-                text(granted, "The old token is void. Do not post this one: the new coordinator gets its own by `hailer coordinator claim`.")
+            let (room, name, token) = (parse(&room)?, name.parse()?, token.value());
+            let granted = hailer.transfer(&caller, room.as_ref(), &name, None, token.as_deref())?;
+            let advice = "The old token is void. Do not post this one: \
+                the new coordinator gets its own by `hailer coordinator claim`.";
+            context.print(&granted, |granted| text(granted, advice))
+        }
+        Action::Reset(room) => {
+            let reset = hailer.reset_coordinator(&caller, room.name()?.as_ref())?;
+            context.print(&reset, |reset| match &reset.former {
+                Some(former) => format!(
+                    "{former} is no longer the coordinator of #{}; the title can be claimed again.",
+                    reset.room
+                ),
+                None => format!("#{} had no coordinator.", reset.room),
             })
         }
-        Action::Reset(room) => context.print(&hailer.reset_coordinator(&caller, room.name()?.as_ref())?, |reset| match &reset.former {
-            Some(former) => format!("{former} is no longer the coordinator of #{}; the title can be claimed again.", reset.room),
-            None => format!("#{} had no coordinator.", reset.room),
-        }),
     }
 }
 

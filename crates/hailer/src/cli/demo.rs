@@ -7,8 +7,9 @@ use super::render::{BOLD, DIM, GOOD};
 use crate::demo::{Step, play, team};
 use crate::web::{Access, Server};
 
-const OPENING: &str = "The agents here are scripted stand-ins, not real clients or models. The store, hooks, inbox\n\
-    sockets and daemon are real, and live in a throwaway home. Nothing of yours is touched.";
+const OPENING: &str = "The agents here are scripted stand-ins, not real clients or models. The \
+                       store, hooks, inbox\nsockets and daemon are real, and live in a throwaway \
+                       home. Nothing of yours is touched.";
 const CLOSING: &str = "To do this with your own agents: hailer setup";
 
 #[derive(clap::Args)]

@@ -253,8 +253,8 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
             if !context.json {
                 let lasts = rough(between(hailer.now(), offer.expires_at) + Duration::from_secs(1));
                 note(&format!(
-                    "This code lets one machine join with the level {}, within {lasts}. Keep it secret. There, run:\n  \
-                     hailer link join CODE --name MACHINE [--allow LEVEL]",
+                    "This code lets one machine join with the level {}, within {lasts}. Keep it \
+                     secret. There, run:\n  hailer link join CODE --name MACHINE [--allow LEVEL]",
                     offer.allows
                 ));
             }

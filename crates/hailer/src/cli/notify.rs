@@ -141,11 +141,16 @@ fn set_up(context: &Context, kind: Setup) -> Result<()> {
             let code = hailer_reach::qr_code(url).unwrap_or_default();
             let code: String = code.lines().map(|line| format!("{QR}{line}{QR:#}\n")).collect();
             format!(
-                "{code}Install the ntfy app. On Android, scan this; elsewhere, subscribe to\n  {BOLD}{url}{BOLD:#}\n\
-                 Whoever knows that topic can read your pushes and answer as you, so keep it secret.\n"
+                "{code}Install the ntfy app. On Android, scan this; elsewhere, subscribe to\n  \
+                 {BOLD}{url}{BOLD:#}\nWhoever knows that topic can read your pushes and answer as \
+                 you, so keep it secret.\n"
             )
         });
-        format!("Added {}.\n{}Then try it: hailer notify test", added.label, subscribe.collect::<String>())
+        format!(
+            "Added {}.\n{}Then try it: hailer notify test",
+            added.label,
+            subscribe.collect::<String>()
+        )
     })?;
     if let Some(why) = &added.fault {
         let hint = format!("to take it out again: hailer notify remove {}", added.number);

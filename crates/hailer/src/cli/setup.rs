@@ -81,7 +81,8 @@ pub fn run(context: &Context, Args { shared: args, accept_inbound, client }: Arg
             choices.accept_inbound = consents(INBOUND_EXPLANATION, "Set it to \"accept\"?")?;
         }
         if setups.iter().any(|setup| setup.plan.has_agent_chat) {
-            let why = "Your settings have hooks of agent-chat, whose work hailer does too. A backup is kept.";
+            let why = "Your settings have hooks of agent-chat, whose work hailer does too. A \
+                       backup is kept.";
             choices.replace_agent_chat = consents(why, "Replace them?")?;
         }
         setups = setup::plan(&context.home, &choices)?;
@@ -101,15 +102,25 @@ pub fn run(context: &Context, Args { shared: args, accept_inbound, client }: Arg
     context.print(&result, |_| {
         let client = setups.first().map_or(Client::Claude, |setup| setup.client);
         let prompt = if client == Client::Claude { "" } else { " give it any prompt," };
-        let start = format!("Next: start an agent with a name (HAILER_NAME=api {client}),{prompt} then run `hailer ping api`.");
+        let start = format!(
+            "Next: start an agent with a name (HAILER_NAME=api {client}),{prompt} then run \
+             `hailer ping api`."
+        );
         let next = match (args.dry_run, args.remove) {
             (true, _) => "Nothing was written.",
             (false, true) => "hailer's own mail and config were left in place.",
-            (false, false) if args.auto_register => "Next: start any agent; `hailer who` shows the name that it got.",
+            (false, false) if args.auto_register => {
+                "Next: start any agent; `hailer who` shows the name that it got."
+            }
             (false, false) => &start,
         };
         let alias = alias.iter().map(|alias| alias_text(alias, args.remove));
-        let parts = setups.iter().map(|setup| text(setup, &args)).chain(alias).chain(inbound).chain([next.to_owned()]);
+        let parts = setups
+            .iter()
+            .map(|setup| text(setup, &args))
+            .chain(alias)
+            .chain(inbound)
+            .chain([next.to_owned()]);
         parts.collect::<Vec<_>>().join("\n\n")
     })?;
     setup::path_warning().filter(|_| !args.remove).iter().for_each(warn);
@@ -163,7 +174,11 @@ fn text(setup: &ClientSetup, args: &Shared) -> String {
     }
     lines.extend(setup.plan.notes.iter().map(|note| format!("  {note}")));
     if !setup.restart.is_empty() {
-        lines.push("  These sessions started before the change; restart them to be sure that they have it:".to_owned());
+        lines.push(
+            "  These sessions started before the change; restart them to be sure that they have \
+             it:"
+            .to_owned(),
+        );
         lines.extend(
             setup
                 .restart

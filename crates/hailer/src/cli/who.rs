@@ -57,8 +57,8 @@ pub fn overview(context: &Context) -> Result<()> {
 
 pub fn roll(agents: &[AgentView], now: Timestamp) -> String {
     if agents.is_empty() {
-        return "No agent is registered. Run `hailer setup` once, then start one: HAILER_NAME=api claude\n\
-                `hailer demo` shows how it works, and `hailer --help` lists the commands."
+        return "No agent is registered. Run `hailer setup` once, then start one: HAILER_NAME=api \
+                claude\n`hailer demo` shows how it works, and `hailer --help` lists the commands."
             .to_owned();
     }
     // A sandbox hides routes that the daemon can use.

@@ -69,8 +69,14 @@ pub fn fetch(model: &str, models: &Path) -> Result<PathBuf, Refusal> {
     make().map(|()| path.clone()).map_err(|error| {
         // There is none if the fault came early.
         std::fs::remove_file(&draft).ok();
-        Refusal::new("no_model", format!("the speech model {} cannot be had: {error}", quoted(model)))
-            .hint("give --model a name such as openai/whisper-base, a folder with config.json, vocab.json and model.safetensors, or a ggml file")
+        Refusal::new(
+            "no_model",
+            format!("the speech model {} cannot be had: {error}", quoted(model)),
+        )
+        .hint(
+            "give --model a name such as openai/whisper-base, a folder with config.json, \
+             vocab.json and model.safetensors, or a ggml file",
+        )
     })
 }
 

@@ -22,8 +22,9 @@ pub fn joined(it: &Joined) -> String {
     let Joined { name, machine, .. } = it;
     let down = it.down.as_ref().map(|why| format!("\nThe link is not up yet: {}", visible(why)));
     format!(
-        "Linked to {BOLD}{machine}{BOLD:#} as {name}. Its agents are NAME@{machine}; `hailer who` lists them.\n\
-         There, this machine may {}.\nHere, {machine} may {}. To change that: hailer link allow {machine} LEVEL{}",
+        "Linked to {BOLD}{machine}{BOLD:#} as {name}. Its agents are NAME@{machine}; `hailer who` \
+         lists them.\nThere, this machine may {}.\nHere, {machine} may {}. To change that: hailer \
+         link allow {machine} LEVEL{}",
         powers(it.may_there),
         powers(it.may_here),
         down.unwrap_or_default(),
@@ -49,7 +50,8 @@ pub fn listing(linked: &Linked, now: Timestamp) -> String {
     let head = head.unwrap_or_default();
     if linked.links.is_empty() {
         return head
-            + "No machine is linked. Pair one: `hailer link ssh HOST`, or `hailer link serve` and `hailer link invite`.";
+            + "No machine is linked. Pair one: `hailer link ssh HOST`, or `hailer link serve` \
+               and `hailer link invite`.";
     }
     let rows = linked.links.iter().map(|it| {
         let (style, state) = if it.up { (GOOD, "up") } else { (BAD, "down") };

@@ -14,7 +14,8 @@ pub const TOOLSET: Toolset = Toolset {
     tools: &[
         Tool {
             name: "subscribe",
-            about: "Be woken by other agents' events, then end your turn. Give agents, all or take_over. Your user may have to approve.",
+            about: "Be woken by other agents' events, then end your turn. Give agents, all or \
+                    take_over. Your user may have to approve.",
             parameters: &[
                 optional("agents", List, ""),
                 optional("all", Flag, "Later ones too"),
@@ -24,8 +25,9 @@ pub const TOOLSET: Toolset = Toolset {
                 optional(
                     "events",
                     List,
-                    "Default: question_asked, error, turn_end, subagent_finished, task_failed, stalled, all_idle. \
-                     Also: task_started, task_finished, dead, offline, unlocated, filter, limit, paste, idle",
+                    "Default: question_asked, error, turn_end, subagent_finished, task_failed, \
+                     stalled, all_idle. Also: task_started, task_finished, dead, offline, \
+                     unlocated, filter, limit, paste, idle",
                 ),
                 optional("match", Text, "Regex that replies and task results must match"),
                 optional("once", Flag, "End after the first event, or first match"),
