@@ -281,7 +281,9 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
         }
         Action::Remove { machine } => {
             let machine: MachineName = machine.parse()?;
-            hailer.unlink(&caller, &machine)?.iter().for_each(warn);
+            let untold = hailer.unlink_warning(&machine)?;
+            hailer.unlink(&caller, &machine)?;
+            untold.iter().for_each(warn);
             context.print(&json!({ "removed": machine }), |_| {
                 format!("Removed the link to {machine}.")
             })

@@ -217,7 +217,8 @@ mod tests {
             removed_at: None,
         };
         hailer.joined(&human, &own, broker, pairing, Level::Read).unwrap();
-        assert_eq!(hailer.unlink(&human, &other).unwrap().unwrap().code, "not_told");
+        assert_eq!(hailer.unlink_warning(&other).unwrap().unwrap().code, "not_told");
+        hailer.unlink(&human, &other).unwrap();
 
         let mut all = Exchanges::default();
         hailer.open_exchanges(&mut all, Duration::ZERO).unwrap();
