@@ -10,7 +10,8 @@ use serde::Serialize;
 use crate::identity::Me;
 use crate::{Hailer, Result};
 
-/// A project's room, which is made only when something is written to it.
+/// A project's room, which is made only when something is written to it. A vacant room of its name,
+/// such as an import leaves, becomes its own.
 pub(crate) enum Project {
     Known(Room),
     New { name: RoomName, root: PathBuf },
@@ -23,7 +24,7 @@ impl Project {
             return Ok(Self::Known(room));
         }
         for name in room::project_names(&root.clone()) {
-            if tx.room_named(&name)?.is_none() {
+            if !tx.is_room_taken(&name)? {
                 return Ok(Self::New { name, root });
             }
         }
@@ -39,7 +40,11 @@ impl Project {
     pub fn create(self, tx: &Tx) -> Result<Room> {
         match self {
             Self::Known(room) => Ok(room),
-            Self::New { name, root } => Ok(tx.create_room(&name, Some(&root))?),
+            Self::New { name, root } => {
+                let room = existing_or_new(tx, &name)?.0;
+                tx.set_project_root(room.id, &root)?;
+                Ok(room)
+            }
         }
     }
 }

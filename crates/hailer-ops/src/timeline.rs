@@ -157,7 +157,21 @@ impl Work<'_> {
             }
             _ => None,
         };
-        shift.after(last, began).into_iter().try_for_each(|it| self.add_shift(agent, it))?;
-        Ok(self.trim_shifts(agent, horizon)?)
+        Ok(shift.after(last, began).into_iter().try_for_each(|it| self.add_shift(agent, it))?)
+    }
+
+    /// Forgets the shifts and wakes that have passed out of the timeline.
+    pub(crate) fn trim_timeline(&self) -> Result<()> {
+        let horizon = self.now - self.config.timeline_keep;
+        for agent in self.agents_with_shifts()? {
+            self.trim_shifts(agent, horizon)?;
+        }
+        self.forget_wakes(horizon)
+    }
+
+    /// Those that a budget still counts stay.
+    pub(crate) fn forget_wakes(&self, before: Timestamp) -> Result<()> {
+        let counted = self.config.budget_long_window.max(self.config.budget_short_window);
+        Ok(self.prune_wakes(before.min(self.now - counted))?)
     }
 }

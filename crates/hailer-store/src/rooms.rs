@@ -71,6 +71,17 @@ impl Tx<'_> {
         Ok(Room { id: RoomId(self.sql.last_insert_rowid()), name: name.clone() })
     }
 
+    /// True if the room is `general`, a project's or shared, or has a member.
+    pub fn is_room_taken(&self, name: &RoomName) -> Result<bool> {
+        let sql = "SELECT 1 FROM rooms r WHERE name = ? AND (id = 1 OR project_root IS NOT NULL
+            OR sharing IS NOT NULL OR EXISTS (SELECT 1 FROM members WHERE room = r.id))";
+        Ok(self.count(sql, [name.as_str()])? > 0)
+    }
+
+    pub fn set_project_root(&self, room: RoomId, root: &Path) -> Result<()> {
+        self.run("UPDATE rooms SET project_root = ? WHERE id = ?", (bytes(root), room.0)).map(drop)
+    }
+
     pub fn rooms(&self) -> Result<Vec<Room>> {
         self.all("SELECT id, name FROM rooms ORDER BY name", [], read)
     }

@@ -36,6 +36,11 @@ impl Tx<'_> {
         self.run("INSERT INTO shifts VALUES (?, ?, ?)", row).map(drop)
     }
 
+    /// Every agent that has a shift, retired or not.
+    pub fn agents_with_shifts(&self) -> Result<Vec<AgentId>> {
+        self.all("SELECT DISTINCT agent FROM shifts", [], |row| row.get().map(AgentId))
+    }
+
     /// Drops the agent's shifts that had ended by `horizon`.
     pub fn trim_shifts(&self, agent: AgentId, horizon: Timestamp) -> Result<()> {
         let sql = "DELETE FROM shifts WHERE agent = ?1
@@ -56,12 +61,13 @@ impl Tx<'_> {
         self.all(sql, (agent.0, micros(start)), |row| row.time())
     }
 
-    /// The directed mail from `start` on that was not withdrawn, oldest first.
+    /// The directed mail from `start` on that was neither withdrawn nor imported, oldest first.
     pub fn passages(&self, start: Timestamp) -> Result<Vec<Passage>> {
         let sql = "SELECT m.id, sender, name, queued_at, coalesce(delivered_at, answered_at),
                 deadline IS NULL, reported_at IS NOT NULL
             FROM receipts CROSS JOIN messages m ON seq = message CROSS JOIN agents a ON a.id = agent
-            WHERE message >= ? AND queued_at >= ? AND withdrawn_at IS NULL ORDER BY message";
+            WHERE message >= ? AND queued_at >= ? AND withdrawn_at IS NULL AND via IS NOT 'import'
+            ORDER BY message";
         self.all(sql, (self.first_seq_since(start)?, micros(start)), |row| {
             Ok(Passage {
                 id: row.word()?,
@@ -75,16 +81,16 @@ impl Tx<'_> {
         })
     }
 
-    /// A binary search, which spares each `send` an index on time. Imported history is out of order, and
-    /// has no receipts, so only directed mail is probed.
+    /// A binary search, which spares each `send` an index on time. Imported history is out of order,
+    /// so it is passed over.
     fn first_seq_since(&self, start: Timestamp) -> Result<i64> {
-        let probe = "SELECT sent_at FROM messages
-            WHERE seq = (SELECT min(message) FROM receipts WHERE message >= ?)";
+        let probe = "SELECT message, queued_at FROM receipts
+            WHERE message >= ? AND message < ? AND via IS NOT 'import' ORDER BY message LIMIT 1";
         let (mut low, mut high) = (0, self.last_seq()? + 1);
         while low < high {
             let middle = low + (high - low) / 2;
-            match self.first(probe, [middle], |row| row.time())? {
-                Some(sent_at) if sent_at < start => low = middle + 1,
+            match self.first(probe, [middle, high], |row| Ok((row.get::<i64>()?, row.time()?)))? {
+                Some((seq, queued_at)) if queued_at < start => low = seq + 1,
                 _ => high = middle,
             }
         }

@@ -12,12 +12,14 @@ use crate::{Hailer, Result};
 
 /// A FIFO's name has room for this many ids.
 const IDS_IN_TAG: usize = 16;
+const BETWEEN_TRIMS: Duration = Duration::from_secs(3600);
 
 /// When this process last did each thing. Forgetting it only brings a look forward.
 #[derive(Debug, Default)]
 pub(crate) struct Rounds {
     last: Option<Timestamp>,
     everyone: Option<Timestamp>,
+    trimmed: Option<Timestamp>,
     screens: HashMap<AgentId, Timestamp>,
     pub awake_since: Option<Timestamp>,
 }
@@ -125,6 +127,10 @@ impl Hailer {
         }
         if everyone {
             self.retire_made_up_names()?;
+        }
+        if is_due(self.rounds.trimmed, BETWEEN_TRIMS, now) {
+            self.rounds.trimmed = Some(now);
+            self.write(|work| work.trim_timeline())?;
         }
         let pace = needed.then(|| self.pace(&wants));
         self.write(|work| {

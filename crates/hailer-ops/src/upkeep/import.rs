@@ -148,7 +148,11 @@ fn recipient(work: &Work, name: &AgentName) -> Result<AgentId> {
     if let Some(agent) = work.agent_ever_named(name)? {
         return Ok(agent.id);
     }
-    let agent = work.enrol(name, Room::general().id, work.now)?.id;
-    work.retire(agent, work.now)?;
-    Ok(agent)
+    let agent = if name.is_remote() {
+        work.enrol_remote(name, work.now)?
+    } else {
+        work.enrol(name, Room::general().id, work.now)?
+    };
+    work.retire(agent.id, work.now)?;
+    Ok(agent.id)
 }

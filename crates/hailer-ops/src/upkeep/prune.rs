@@ -44,8 +44,7 @@ impl Hailer {
             found.iter().filter(|_| !dry_run).for_each(|(_, id)| self.home.remove_seal(id));
         }
         if !dry_run {
-            let budget = self.config.budget_long_window.max(self.config.budget_short_window);
-            self.write(|work| Ok(work.prune_wakes(before.min(work.now - budget))?))?;
+            self.write(|work| work.forget_wakes(before))?;
             self.store.forget_search_index()?;
             self.store.shrink()?;
         }
