@@ -52,6 +52,9 @@ pub fn plan(request: &Request) -> Result<Plan, SetupError> {
     let tools = if mcp::plan(request, project, &mut server)? { TOOLS } else { &[] };
 
     let mut file = JsonFile::read(&project.map_or(user_file.clone(), settings::local_file))?;
+    if request.remove {
+        agent_chat::note_lost_hooks(&file, request, &mut plan);
+    }
     let (verb, mut parts) = match request.remove {
         true => ("remove", take_out(&mut file, request)?),
         false => ("set", put_in(&mut file, request, &all, tools, &mut plan)?),

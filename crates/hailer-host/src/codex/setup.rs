@@ -44,7 +44,9 @@ pub fn plan(request: &Request) -> Result<Plan, SetupError> {
         Scope::Project(dir) => (dir, project_folder(dir), ".codex/skills/hailer/SKILL.md"),
     };
     let (mut before, mut plan) = (JsonFile::read(&folder.join("hooks.json"))?, Plan::default());
-    if !request.remove {
+    if request.remove {
+        agent_chat::note_lost_hooks(&before, request, &mut plan);
+    } else {
         agent_chat::adopt_hooks(&mut before, request, &mut plan)?;
     }
     let mut config = ConfigFile::read(&request.config_dir)?;

@@ -1,6 +1,7 @@
 //! Moving in from agent-chat: answering to its name, and taking the place of its hooks.
 
 use std::fs;
+use std::io::ErrorKind;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
@@ -12,18 +13,22 @@ use super::{Plan, Request, SetupError, hooks};
 
 pub const NAME: &str = "agent-chat";
 
+/// The event that `command` serves, if it is a hook of that tool.
+fn event_of(command: &str) -> Option<String> {
+    match shlex::split(command)?.as_slice() {
+        [program, hook, event] if hook == "hook" && Path::new(program).ends_with(NAME) => {
+            Some(event.clone())
+        }
+        _ => None,
+    }
+}
+
 /// Turns that tool's hooks into ours where they stand, if the user has agreed; if not, notes them in the plan.
 pub fn adopt_hooks(
     file: &mut JsonFile,
     request: &Request,
     plan: &mut Plan,
 ) -> Result<(), SetupError> {
-    let event_of = |command: &str| match shlex::split(command)?.as_slice() {
-        [program, hook, event] if hook == "hook" && Path::new(program).ends_with(NAME) => {
-            Some(event.clone())
-        }
-        _ => None,
-    };
     for pointer in hooks::commands(file) {
         let Some(event) = file.get(&pointer).and_then(Value::as_str).and_then(event_of) else {
             continue;
@@ -38,6 +43,24 @@ pub fn adopt_hooks(
         }
     }
     Ok(())
+}
+
+/// For a removal: notes it if the file had that tool's hooks before set-up, and has none now.
+/// They are not put back, as the user may have taken them out.
+pub fn note_lost_hooks(file: &JsonFile, request: &Request, plan: &mut Plan) {
+    let has_theirs = |file: &JsonFile| {
+        let is_theirs = |it: &String| file.get(it).and_then(Value::as_str).and_then(event_of);
+        hooks::commands(file).iter().any(|pointer| is_theirs(pointer).is_some())
+    };
+    let is_set_up = !hooks::find(file, Some(&request.program)).is_empty();
+    let had_theirs = || hooks::original(file.path(), request).is_some_and(|it| has_theirs(&it));
+    if is_set_up && !has_theirs(file) && had_theirs() {
+        plan.notes.push(format!(
+            "{} had hooks of {NAME} before set-up. To use it again, copy them from {}",
+            request.show(file.path()),
+            request.show(request.backups().folder())
+        ));
+    }
 }
 
 /// A link by that tool's name, to make or to remove.
@@ -55,17 +78,32 @@ impl Alias {
     /// `found` is what the name runs now. `None` if all is as it should be.
     pub fn plan(program: &Path, found: Option<PathBuf>, remove: bool) -> Option<Self> {
         let path = found.unwrap_or_else(|| program.with_file_name(NAME));
-        let is_ours = path.is_symlink() && path.canonicalize().ok() == program.canonicalize().ok();
         let aside = path.with_file_name(format!("{NAME}.before-hailer"));
-        let in_use = if remove { &aside } else { &path }.symlink_metadata().is_ok();
+        let is_current =
+            path.is_symlink() && path.canonicalize().ok() == program.canonicalize().ok();
+        // A link to another copy of hailer, or to one that is gone, is not worth keeping.
+        let is_ours = is_current || path.read_link().is_ok_and(|it| it.ends_with("hailer"));
+        let exists = |path: &Path| path.symlink_metadata().is_ok();
+        let (is_due, keeps) = match remove {
+            true => (is_ours, exists(&aside)),
+            false => (!is_current, !is_ours && exists(&path)),
+        };
         let program = (!remove).then(|| program.to_owned());
-        (is_ours == remove).then(|| Self { path, earlier: in_use.then_some(aside), program })
+        is_due.then(|| Self { path, earlier: keeps.then_some(aside), program })
     }
 
     pub fn apply(&self) -> Result<(), SetupError> {
         let done = match (&self.program, &self.earlier) {
+            (Some(_), Some(aside)) if aside.symlink_metadata().is_ok() => {
+                return Err(SetupError::io("keep the earlier program as", aside)(
+                    ErrorKind::AlreadyExists.into(),
+                ));
+            }
             (Some(program), Some(aside)) => {
                 fs::rename(&self.path, aside).and_then(|()| symlink(program, &self.path))
+            }
+            (Some(program), None) if self.path.is_symlink() => {
+                fs::remove_file(&self.path).and_then(|()| symlink(program, &self.path))
             }
             (Some(program), None) => symlink(program, &self.path),
             (None, Some(aside)) => fs::rename(aside, &self.path),

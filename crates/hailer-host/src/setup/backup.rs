@@ -21,6 +21,10 @@ impl Backups {
         Self { dir }
     }
 
+    pub fn folder(&self) -> &Path {
+        &self.dir
+    }
+
     /// The earlier texts of `file` that can still be read, newest first.
     pub fn history(&self, file: &Path) -> impl Iterator<Item = String> {
         let numbers = self.numbers(file).into_iter().rev();

@@ -14,6 +14,7 @@ mod help;
 mod hook;
 pub(crate) mod human;
 mod lift;
+mod line;
 mod link;
 mod log;
 mod man;
@@ -217,7 +218,7 @@ commands! {
         Type(terminal::Type) => terminal::type_text,
         /// Press keys in an agent's terminal
         Key(terminal::Keys) => terminal::key,
-        /// Start an agent's turn now, by its inbox or API, or else by a guarded typed line
+        /// Start an agent's turn now, by its client's socket or API, or else by a guarded typed line
         Nudge(terminal::Nudge) => terminal::nudge,
     }
     "Reach you" {
@@ -239,7 +240,7 @@ commands! {
         Answer(human::Answer) => human::answer,
         /// List the requests that wait for you (not for agents)
         Approvals(NoArguments) => approvals::list,
-        /// Allow a request (not for agents)
+        /// Approve a request (not for agents)
         Approve(approvals::Args) => approvals::approve,
         /// Turn a request down (not for agents)
         Deny(approvals::Args) => approvals::deny,
@@ -289,9 +290,9 @@ pub(crate) fn run(arguments: &[OsString]) -> u8 {
         std::io::Write::write_all(&mut anstream::stdout(), help.as_bytes()).ok();
         return 0;
     }
-    let cli = match Cli::try_parse_from(arguments) {
+    let cli = match line::parse(arguments) {
         Ok(cli) => cli,
-        Err(error) => return usage(&error, arguments),
+        Err(error) => return line::usage(&error, arguments),
     };
     let context = Context::new(&cli).and_then(|context| {
         // Set-up allows the chat commands in advance, and a home says what its daemon may run.
@@ -313,15 +314,4 @@ pub(crate) fn run(arguments: &[OsString]) -> u8 {
         None => who::overview(&context),
     });
     done.map_or_else(|refusal| context::fail(&refusal, cli.json), |()| 0)
-}
-
-fn usage(error: &clap::Error, arguments: &[OsString]) -> u8 {
-    error.print().ok();
-    std::io::Write::flush(&mut std::io::stdout()).ok();
-    if error.use_stderr() && arguments.iter().any(|word| word == "--json") {
-        let message = error.render().to_string();
-        let first = message.lines().next().unwrap_or_default().trim_start_matches("error: ");
-        context::print_json_error(&Refusal::new("usage", first).hint("--help lists the arguments"));
-    }
-    u8::try_from(error.exit_code()).unwrap_or(2)
 }

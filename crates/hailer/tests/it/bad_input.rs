@@ -86,6 +86,27 @@ fn a_bad_message_is_refused_with_a_hint_and_nothing_is_stored() {
 }
 
 #[test]
+fn text_may_start_with_a_dash_but_a_mistyped_option_is_never_sent() {
+    let world = crate::world();
+    world.config(crate::scene::NO_DAEMON);
+    script_name(&world, "api");
+    let send = |words: &[&str]| world.hailer(["send", "--to", "api"]).args(words).run();
+    send(&["- one\n- two"]).ok();
+    send(&["--quiet", "--force is gone", "--json"]).ok();
+    send(&["-h is help"]).ok();
+    assert!(send(&["--quite"]).exits(2).stderr.contains("--quiet"));
+    assert!(send(&["- one more", "--quite"]).exits(2).stderr.contains("--quiet"));
+    assert_eq!(mail(&world, "api"), ["- one\n- two", "--force is gone", "-h is help"]);
+
+    let arm = ["watchdog", "arm", "- a task", "--priority", "low", "--prompt", "- is it odd?"];
+    let armed = world.hailer(["--as", "api"]).args(arm).json();
+    assert_eq!(
+        [&armed["task"], &armed["condition"]],
+        ["- a task", "its agent judges: - is it odd?"]
+    );
+}
+
+#[test]
 fn a_bad_name_is_refused_with_a_hint() {
     let world = crate::world();
     let names = ["", "two words", "../x", "a\u{1b}[2J", "аpi", &"n".repeat(65)];

@@ -3,9 +3,10 @@
 use std::fs;
 
 use clap::Parser;
-use hailer_testkit::{Sealed, StandIn};
+use hailer_testkit::{Sealed, StandIn, until};
 use serde_json::{Value, json};
 
+use crate::link_rig;
 use crate::scene::{NO_DAEMON, agents, mail, said, script_name, send};
 
 fn rows(world: &Sealed, room: &str) -> Vec<String> {
@@ -77,6 +78,37 @@ fn an_import_is_nobodys_mail_and_hides_none() {
 }
 
 #[test]
+fn a_project_takes_its_imported_room_and_old_mail_hides_none_from_the_figures() {
+    let world = crate::world();
+    world.config(NO_DAEMON);
+    let import = |year: u32| {
+        let line = |n| json!({"from": "x", "to": "api", "text": format!("{n}"), "ts": format!("{year}-01-01")});
+        let log: Vec<_> = (0..50).map(|n| line(n).to_string()).collect();
+        world.hailer(["import", "-", "--room", "project"]).stdin(log.join("\n")).ok();
+    };
+    import(2020);
+    script_name(&world, "api");
+    assert_eq!(world.hailer(["--as", "api", "whereami"]).json()["project"], "project");
+
+    world.hailer(["send", "--to", "api", "today"]).ok();
+    mail(&world, "api");
+    import(2021);
+    assert_eq!(world.hailer(["stats", "--last", "1h"]).json()["heard"], 1);
+}
+
+#[test]
+fn mail_crosses_a_link_to_a_name_that_was_first_seen_in_an_import() {
+    let Some(hub) = link_rig::hub("127.0.0.1", "") else { return };
+    let line = json!({"from": "x", "to": "api@box", "text": "long ago"});
+    hub.hailer(["import", "-", "--room", "past"]).stdin(line.to_string()).ok();
+    let other = link_rig::machine("");
+    script_name(&other, "api");
+    link_rig::pair(link_rig::bare(&hub), link_rig::bare(&other), "box", "prompt");
+    hub.hailer(["send", "--to", "api@box", "today"]).ok();
+    until("the mail", || mail(&other, "api") == ["today"]);
+}
+
+#[test]
 fn an_export_comes_back_whole_in_another_home() {
     let (old, new) = (crate::world(), crate::world());
     old.config(NO_DAEMON);
@@ -136,10 +168,18 @@ fn setup_takes_the_name_and_the_hooks_of_agent_chat_and_gives_the_name_back() {
     let (api, web) = (StandIn::start(&world), StandIn::start(&world));
     api.program("agent-chat").args(["register", "api"]).ok();
     web.program("agent-chat").args(["register", "web"]).ok();
-    web.program("agent-chat").args(["send", "it is ready", "--to", "api"]).ok();
-    assert!(api.answer_ring().text().contains("it is ready"));
+    web.program("agent-chat").args(["send", "- it is ready", "--to", "api"]).ok();
+    assert!(api.answer_ring().text().contains("> - it is ready"));
 
-    world.hailer(["setup", "--remove"]).ok();
+    // The link is to an earlier install of hailer.
+    let earlier = world.write("earlier/hailer", "#!/bin/sh\n");
+    world.shell("chmod +x ../earlier/hailer").ok();
+    fs::remove_file(&script).unwrap();
+    std::os::unix::fs::symlink(&earlier, &script).unwrap();
+    world.hailer(["setup", "--alias", "agent-chat"]).ok();
+    assert_ne!(script.read_link().unwrap(), earlier);
+
+    assert!(said(world.hailer(["setup", "--remove"])).contains("had hooks of agent-chat"));
     assert!(fs::read_to_string(script).unwrap().contains("the old one"));
     assert!(!fs::read_to_string(&settings).unwrap().contains("agent-chat"));
 }
