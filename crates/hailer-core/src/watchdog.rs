@@ -192,6 +192,13 @@ impl Watchdog {
         }
     }
 
+    /// Has the next finding fire it, though an earlier one has.
+    pub fn reset(&mut self) {
+        if self.is_armed() {
+            (self.stage, self.latched) = (Stage::Watching, false);
+        }
+    }
+
     pub fn acknowledge(&mut self, now: Timestamp) {
         match self.stage {
             Stage::Firing if self.standing => self.go_on(now),

@@ -4,6 +4,7 @@ use std::io::{ErrorKind, Read, Seek, SeekFrom};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+use hailer_core::session::ProcessId;
 use hailer_core::status::Liveness;
 use hailer_core::subscription::Pattern;
 use hailer_core::text::excerpt;
@@ -13,7 +14,9 @@ use hailer_core::{AgentName, Config, Refusal};
 use serde::{Deserialize, Serialize};
 
 use crate::home::Home;
+use crate::home::signal::{Listener, Topic};
 use crate::launch::{Environment, own_environment};
+use crate::process::Process;
 use crate::{bounded, process};
 
 /// How much of a file's end is searched.
@@ -67,7 +70,7 @@ pub fn check(home: &Home, condition: &Condition, config: &Config) -> Finding {
             Liveness::Gone => Ok(Some(format!("process {} has ended", process.pid))),
             Liveness::Unseen => Err(format!("the daemon cannot see process {}", process.pid)),
         },
-        Condition::Run { process, .. } => Ok((process::liveness(process) == Liveness::Gone)
+        Condition::Run { process, .. } => Ok(has_ended(home, process)
             .then(|| "it was killed before it could say how it went".to_owned())),
         Condition::File { path, pattern: Some(pattern), .. } => search(path, pattern),
         Condition::File { path, stamp: before, .. } => match (path.try_exists(), before) {
@@ -80,6 +83,23 @@ pub fn check(home: &Home, condition: &Condition, config: &Config) -> Finding {
         Condition::Agent { .. } | Condition::Prompt { .. } => Ok(None),
     };
     found.map_or_else(Finding::Broken, |it| it.map_or(Finding::NotYet, Finding::NeedsHuman))
+}
+
+fn tag(process: &ProcessId) -> String {
+    format!("{}.{}", process.pid, process.start)
+}
+
+/// Shows that this process lives, even to a daemon outside its sandbox, for as long as the result is held.
+pub fn show_life(home: &Home) -> Result<Option<Listener>, Refusal> {
+    let own = Process::find(std::process::id());
+    own.map(|own| home.listen_as(Topic::Wrapper, &tag(&own.id()))).transpose()
+}
+
+fn has_ended(home: &Home, wrapper: &ProcessId) -> bool {
+    match process::liveness(wrapper) {
+        Liveness::Unseen => !home.tags(Topic::Wrapper).contains(&tag(wrapper)),
+        liveness => liveness == Liveness::Gone,
+    }
 }
 
 /// What needs the human, if anything does, or else why that is not known.

@@ -63,7 +63,7 @@ impl Hailer {
                 if work.paused()?.is_none() {
                     work.discount(*awake_at, now)?;
                 }
-                work.home.write_note(WOKE, &now)
+                note_waking(work.home, now)
             })?;
         }
         *awake_at = now;
@@ -71,7 +71,11 @@ impl Hailer {
     }
 }
 
-/// When the machine last woke from sleep. A chore's thread has no memory of its own.
+pub(crate) fn note_waking(home: &Home, now: Timestamp) -> Result<()> {
+    home.write_note(WOKE, &now)
+}
+
+/// When the machine last woke from sleep, or a pause ended. A chore's thread has no memory of its own.
 pub(crate) fn woke_at(home: &Home) -> Option<Timestamp> {
     home.read_note(WOKE)
 }

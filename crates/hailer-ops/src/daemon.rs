@@ -9,7 +9,7 @@ use hailer_host::daemon;
 use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
 use hailer_host::world::World;
-use hailer_store::{AgentId, Job, RoomId};
+use hailer_store::{AgentId, Job, RoomId, Timer};
 use serde::Serialize;
 
 use crate::{Hailer, Result};
@@ -65,15 +65,17 @@ impl Hailer {
 
     /// Runs each job that is due, and returns when the next one is. One job's failure stops no other.
     pub fn run_due(&mut self) -> Result<Option<Timestamp>> {
-        if self.store.read()?.paused()?.is_some() {
-            return Ok(None);
+        let is_paused = self.store.read()?.paused()?.is_some();
+        if !is_paused {
+            self.find_mail_to_carry()?;
+            self.stir_watchers()?;
         }
-        self.find_mail_to_carry()?;
-        self.stir_watchers()?;
+        // What the human says in a call that is under way is stored even so.
+        let runs = |timer: &Timer| !is_paused || timer.job == Job::Call;
         let now = self.world.now();
         let timers = self.store.read()?.timers(now)?;
         let mut failed = false;
-        for timer in timers.iter().filter(|timer| timer.due_at <= now) {
+        for timer in timers.iter().filter(|timer| runs(timer) && timer.due_at <= now) {
             let done = match timer.job {
                 Job::Tend => self.tend_as_daemon(AgentId(timer.subject)),
                 Job::Pace => self.pace_watcher(AgentId(timer.subject)),
@@ -93,7 +95,7 @@ impl Hailer {
             }
         }
         let now = self.world.now();
-        let next = self.store.read()?.timers(now)?.first().map(|timer| timer.due_at);
+        let next = self.store.read()?.timers(now)?.into_iter().find(runs).map(|timer| timer.due_at);
         Ok(next.map(|next| if failed { next.max(now + RETRY) } else { next }))
     }
 

@@ -115,7 +115,10 @@ impl Work<'_> {
                 match outcome {
                     Outcome::NotYet => continue,
                     Outcome::Heard => self.unfollow(mail.seq, agent.id, Some(self.now))?,
-                    Outcome::TurnFailed(_) => self.unfollow(mail.seq, agent.id, None)?,
+                    Outcome::TurnFailed(why) => {
+                        self.unfollow(mail.seq, agent.id, None)?;
+                        self.restate_cause(mail.seq, agent.id, &Silence::TurnFailed(why).cause())?;
+                    }
                     Outcome::SessionGone(_) | Outcome::Dropped => {
                         self.requeue(mail.seq, agent.id)?;
                         self.changed(agent.id)?;

@@ -39,6 +39,9 @@ impl<'a> Notice<'a> {
     }
 }
 
+/// How the cause of [`Silence::TurnFailed`] begins.
+pub(crate) const TURN_FAILED: &str = "its turn failed before the model acted";
+
 /// The way in which mail went unheard.
 pub(crate) enum Silence<'a> {
     /// It was not delivered in time.
@@ -52,11 +55,11 @@ pub(crate) enum Silence<'a> {
 }
 
 impl Silence<'_> {
-    fn cause(&self) -> String {
+    pub fn cause(&self) -> String {
         match self {
             Self::Unheard(plan) => plan.cause(),
             Self::Afar { cause, .. } => (*cause).to_owned(),
-            Self::TurnFailed(why) => format!("its turn failed before the model acted ({why})"),
+            Self::TurnFailed(why) => format!("{TURN_FAILED} ({why})"),
             Self::SessionGone(status) => format!("it was handed the mail and is now {status}"),
         }
     }

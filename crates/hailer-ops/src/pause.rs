@@ -1,11 +1,13 @@
-//! The kill switch. While it is on the daemon runs no timer, nobody is woken, waits return at once, and mail is kept.
+//! The kill switch. While it is on the daemon only follows calls, nobody is woken, waits return at once, and mail is kept.
 
+use hailer_core::time::between;
 use hailer_core::{AgentName, Timestamp};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
 use hailer_store::{AgentId, Tx};
 use serde::Serialize;
 
+use crate::chores::note_waking;
 use crate::identity::{Me, refuse_agents};
 use crate::{Hailer, Result};
 
@@ -42,7 +44,14 @@ impl Hailer {
         refuse_agents(caller, "resume hailer")?;
         self.write(|work| {
             work.signal(Topic::Daemon);
-            Ok(work.paused()?.map_or(Ok(()), |(since, _)| work.resume(since, work.now))?)
+            let Some((since, _)) = work.paused()? else { return Ok(()) };
+            work.resume(since, work.now)?;
+            for (seq, _) in work.open_pages()?.into_iter().filter(|(_, it)| it.is_climbing()) {
+                work.change_page(seq, |it| {
+                    it.raised_at += between(since.max(it.raised_at), work.now)
+                })?;
+            }
+            note_waking(work.home, work.now)
         })?;
         self.keep_daemon_if_needed();
         self.switch()

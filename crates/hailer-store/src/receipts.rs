@@ -272,6 +272,18 @@ impl Tx<'_> {
         self.run(sql, (micros(now), cause, seq, agent.0)).map(drop)
     }
 
+    /// Gives mail that has been reported a newer cause.
+    pub fn restate_cause(&self, seq: i64, agent: AgentId, cause: &str) -> Result<()> {
+        let sql = "UPDATE receipts SET cause = ? WHERE message = ? AND agent = ? AND reported_at IS NOT NULL";
+        self.run(sql, (cause, seq, agent.0)).map(drop)
+    }
+
+    /// True while any recipient's model has yet to be seen taking a step with it.
+    pub fn is_followed(&self, seq: i64) -> Result<bool> {
+        let sql = "SELECT 1 FROM receipts WHERE message = ? AND followed_from IS NOT NULL";
+        Ok(self.count(sql, [seq])? > 0)
+    }
+
     /// True if `sender` has been told, since `since`, of mail that still waits for the agent.
     pub fn told_since(&self, agent: AgentId, sender: &AgentName, since: Timestamp) -> Result<bool> {
         let sql = format!(

@@ -9,6 +9,9 @@ const FILLING: &str = "oh, ah, um, uh, hmm, well, and, you, bye, goodbye, good b
 const PUZZLED: &str = "hello, hi, hey, what, huh, sorry, pardon, who is this, who's this, again, \
     say again, say that again, come again, repeat, repeat that, can you repeat that, please, what was that";
 
+/// One of these turns round whatever it is added to.
+const CORRECTING: &str = "no, not, don't, never, stop, wait, cancel, but, instead, actually";
+
 /// Nobody says these to an agent.
 const VOICEMAIL: &str = "leave a message, leave me a message, leave your message, leave your name, \
     record your message, after the tone, at the tone, after the beep, take your call, \
@@ -74,8 +77,11 @@ pub fn is_voicemail(text: &str, before_summary_ended: bool) -> bool {
     has(text, VOICEMAIL) || (before_summary_ended && has(text, GREETING_OF_A_MACHINE))
 }
 
-/// True if `heard` is mostly word pairs of `said`, as when a speakerphone plays it back.
+/// True if `heard` is mostly word pairs of `said`, as when a speakerphone plays it back, and corrects nothing.
 pub fn echoes(heard: &str, said: &str) -> bool {
+    if CORRECTING.split(", ").any(|word| has(heard, word) && !has(said, word)) {
+        return false;
+    }
     let (heard, said) = (plain(heard), format!(" {}", plain(said)));
     let words: Vec<_> = heard.split_whitespace().collect();
     let known = |pair: &&[&str]| said.contains(&format!(" {} ", pair.join(" ")));
@@ -121,5 +127,7 @@ mod tests {
         assert!(echoes("press one to acknowledge or say", said));
         assert!(!echoes("retry the deploy", said));
         assert!(!echoes("acknowledge", said));
+        assert!(!echoes("Don’t delete the old table", "I heard: delete the old table"));
+        assert!(echoes("do not delete the table", "I heard: do not delete the table"));
     }
 }

@@ -110,7 +110,11 @@ impl Transcript {
             match event {
                 Event::Key { key } => reading.press(*key, place, choices),
                 // A network may sound a tone when a person hangs up.
-                Event::Beep if reading.words.is_empty() && !reading.acknowledged => {
+                Event::Beep
+                    if reading.words.is_empty()
+                        && !reading.acknowledged
+                        && reading.choice.is_none() =>
+                {
                     reading.suspect();
                 }
                 Event::Heard(turn) if self.is_echo(turn) => reading.ignored.push(place),

@@ -124,7 +124,7 @@ fn a_question_takes_okay_as_its_answer_and_a_key_as_a_choice() {
     assert_eq!(play(page(true, &[]), &[(AFTER, Say("Later.", 1))]).outcome(), said("Later."));
     let call = play(page(true, &["ship", "wait"]), &[(12, Press('3'))]);
     assert_eq!(call.outcome(), Outcome::Chose { choice: "wait".into() });
-    let spoken = play(page(true, &["ship", "wait"]), &[(12, Say("Two.", 1))]);
+    let spoken = play(page(true, &["ship", "wait"]), &[(12, Say("Two.", 1)), (14, Beep)]);
     assert_eq!(spoken.outcome(), Outcome::Chose { choice: "ship".into() });
     let prompt = &call.speeches().nth(1).unwrap().text;
     assert!(prompt.starts_with("For ship, press two. For wait, press three."), "{prompt}");

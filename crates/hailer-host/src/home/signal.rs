@@ -30,6 +30,8 @@ pub enum Topic {
     Events,
     /// Something that the page shows has changed.
     Web,
+    /// Never signalled. Its listeners are the processes of `watchdog run`, whose tags show that they live.
+    Wrapper,
     /// This agent's directed mail, its receipts or its session changed.
     Agent(i64),
 }
@@ -50,6 +52,7 @@ impl Home {
             Topic::Linked => "linked".to_owned(),
             Topic::Events => "events".to_owned(),
             Topic::Web => "web".to_owned(),
+            Topic::Wrapper => "wrapper".to_owned(),
             Topic::Agent(id) => format!("agent-{id}"),
         };
         self.mail_dir().join("listeners").join(name)

@@ -6,9 +6,10 @@ use hailer_core::call::{Ending, Event, Outcome, Purpose, Transcript};
 use hailer_core::time::between;
 use hailer_core::{AgentName, Kind, MessageId, Priority, Refusal};
 use hailer_host::home::calls::CallFile;
-use hailer_store::{Job, NewMessage};
+use hailer_store::{AgentId, Job, NewMessage, Room};
 
-use crate::human::{Response, TRANSCRIBED, Via};
+use crate::human::{Response, TRANSCRIBED, Via, nobody_to_tell};
+use crate::notice::Notice;
 use crate::work::Work;
 use crate::{Hailer, Result};
 
@@ -105,21 +106,30 @@ impl Work<'_> {
         {
             return Err(Refusal::new("page_closed", "it has been settled or changed meanwhile"));
         }
-        self.respond(id, &response, Via::Call).map(drop)
+        let responded = self.respond(id, &response, Via::Call)?;
+        if responded.is_lost { self.tell_not_passed_on(&responded.outcome) } else { Ok(()) }
+    }
+
+    /// The call has said that the words would be passed on.
+    fn tell_not_passed_on(&self, why: &str) -> Result<()> {
+        let (room, text) = (Room::general(), format!("Your answer was not passed on: {why}."));
+        let notice = Notice { priority: Priority::Medium, ..Notice::new(&room, &text) };
+        self.notice(&notice, [AgentId::HUMAN]).map(drop)
     }
 
     /// Gives the words to the agent that the call was made for, as the human's.
     fn mail_words(&self, call: &Transcript, words: &str) -> Result<()> {
         let agent = self.agent_named(&call.opening.by.parse().unwrap_or(AgentName::script()))?;
         let Some(agent) = agent.filter(|agent| !agent.name.is_human()) else {
-            return Ok(());
+            return self.tell_not_passed_on(&nobody_to_tell(words));
         };
         let message = self.store(&NewMessage {
             room: &agent.project,
             from: &AgentName::human(),
             post: false,
             kind: Kind::Chat,
-            priority: Priority::Normal,
+            // If it goes unheard, the phone is told.
+            priority: Priority::Medium,
             text: &format!("{TRANSCRIBED} {words}"),
             reply_to: None,
             caused_by: None,

@@ -13,9 +13,10 @@ use hailer_host::journal::Since;
 use hailer_host::world::World;
 use hailer_store::{Agent, AgentId};
 
+use crate::chores::woke_at;
 use crate::timeline::doing_after;
 use crate::work::Work;
-use crate::{Hailer, Result};
+use crate::{Hailer, Result, link};
 
 fn news(world: &dyn World, binding: Option<&Binding>, lookout: &Lookout) -> News {
     let read = |binding: &Binding| {
@@ -37,7 +38,10 @@ impl Hailer {
     /// Whether the agent is at work, and when it last showed life. Whatever led to that is logged first.
     /// Does I/O, so it is never called under the write lock.
     pub fn activity(&mut self, agent: &Agent) -> Result<Activity> {
-        self.look_at(agent, None)
+        let activity = self.look_at(agent, None)?;
+        // Time asleep makes nobody stalled.
+        let woke = woke_at(&self.home).filter(|&at| at <= self.now()).unwrap_or_default();
+        Ok(Activity { alive_at: activity.alive_at.max(woke), ..activity })
     }
 
     /// Logs what is new, and tries the `patterns` if there are any. It writes only if something has changed.
@@ -50,7 +54,10 @@ impl Hailer {
             let state = self.observe(agent)?.observed.status.state;
             let (in_turn, waiting) =
                 (matches!(state, State::Busy | State::Waiting), state == State::Waiting);
-            return Ok(Activity { in_turn, tasks: 0, waiting, alive_at: self.world.now() });
+            let stalled_at = link::stalled_at(&self.store.read()?, agent, self.world.now())?;
+            let quiet_since = stalled_at.map(|at| at - self.config.events_stalled_after);
+            let alive_at = quiet_since.unwrap_or(self.world.now());
+            return Ok(Activity { in_turn, tasks: 0, waiting, alive_at });
         }
         let stored = self.store.read()?.lookout(agent.id)?;
         // The status comes first: a record then holds at least the dialog or turn end that it tells of.

@@ -22,9 +22,10 @@ pub use alert::Alerted;
 pub use call::{CallOrder, Dialled};
 pub use hailer_core::answer::Response;
 pub use notifiers::{Ladder, NotifierView, RungView};
-pub(crate) use respond::TRANSCRIBED;
 pub use respond::{Responded, Via};
+pub(crate) use respond::{TRANSCRIBED, nobody_to_tell};
 
+use crate::notice::TURN_FAILED;
 use crate::{Hailer, Result};
 
 #[derive(Debug, Serialize)]
@@ -91,9 +92,11 @@ fn catch_up(tx: &Tx, message: &Message, page: &mut Page, now: Timestamp) -> Resu
     let receipt = tx.receipts(message.seq)?.into_iter().find(|receipt| receipt.to.is_human());
     let cause = message.caused_by.as_ref().filter(|_| page.matter == Matter::Unheard);
     let cause = cause.map(|id| tx.messages_by_id(id)).transpose()?.and_then(|mut it| it.pop());
+    let is_followed = cause.as_ref().map(|it| tx.is_followed(it.seq)).transpose()? == Some(true);
     let is_heard = |it: &Receipt| {
+        let has_failed = it.cause.as_ref().is_some_and(|cause| cause.starts_with(TURN_FAILED));
         it.reported_at.is_none()
-            || it.delivered_at > it.reported_at
+            || (it.delivered_at > it.reported_at && !is_followed && !has_failed)
             || it.withdrawn_at.or(it.answered_at).or(it.confirmed_at).is_some()
     };
     let heard = cause.map(|cause| tx.receipts(cause.seq)).transpose()?.is_some_and(|receipts| {

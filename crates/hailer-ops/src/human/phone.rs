@@ -195,7 +195,14 @@ impl Hailer {
                     })
                 })?;
                 match outcome {
-                    Ok(answers) => answers.iter().for_each(|answer| self.wake_for(answer)),
+                    Ok(answers) => {
+                        answers.iter().for_each(|answer| self.wake_for(answer));
+                        if let Some(lost) =
+                            answers.first().filter(|_| answers.iter().all(|it| it.is_lost))
+                        {
+                            self.say_not_passed_on(slot, way, &format!("{}.", lost.outcome))?;
+                        }
+                    }
                     Err(why) => self.say_not_passed_on(slot, way, &why)?,
                 }
             }

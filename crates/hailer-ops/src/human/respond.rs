@@ -4,7 +4,7 @@ use hailer_core::answer::{Response, is_acknowledgement, is_stop, pick};
 use hailer_core::ladder::{Matter, Page, Stop};
 use hailer_core::text::excerpt;
 use hailer_core::watchdog::Stage;
-use hailer_core::{AgentName, Body, Kind, Message, MessageId, Refusal, words};
+use hailer_core::{AgentName, Body, Kind, Message, MessageId, Priority, Refusal, words};
 use hailer_host::identity::Caller;
 use hailer_store::{Agent, AgentId, Job};
 use serde::Serialize;
@@ -17,6 +17,10 @@ use crate::{Hailer, Result, history};
 
 /// It leads words that a speech model wrote down, and may have misheard.
 pub(crate) const TRANSCRIBED: &str = "[Transcribed from a phone call]";
+
+pub(crate) fn nobody_to_tell(words: &str) -> String {
+    format!("no agent is there to be told {:?}", excerpt(words, 300))
+}
 
 words! {
     pub enum Via {
@@ -34,6 +38,9 @@ pub struct Responded {
     pub outcome: String,
     /// The agent that has mail because of it.
     pub told: Option<AgentName>,
+    /// It had words for an agent, and there was none.
+    #[serde(skip)]
+    pub(crate) is_lost: bool,
 }
 
 impl Hailer {
@@ -98,7 +105,7 @@ impl Work<'_> {
             self.mark_answered(seq, AgentId::HUMAN, self.now)?;
             // A phone that still repeats it is silenced.
             self.soon(Job::Climb, 0)?;
-            Ok(Responded { id: message.id.clone(), outcome, told })
+            Ok(Responded { id: message.id.clone(), outcome, told, is_lost: false })
         };
         let Some(words) = words else {
             self.acknowledge_page(seq)?;
@@ -114,13 +121,15 @@ impl Work<'_> {
         }
         let Some(agent) = self.agent_of_page(seq)? else {
             self.take_words(seq, &page, words)?;
-            return done(format!("no agent is there to be told {:?}", excerpt(words, 300)), None);
+            return Ok(Responded { is_lost: true, ..done(nobody_to_tell(words), None)? });
         };
         let text =
             if via == Via::Call { format!("{TRANSCRIBED} {words}") } else { words.to_owned() };
         let draft = Draft {
             to: vec![agent.name.clone()],
             reply_to: Some(message.id.clone()),
+            // Someone who is away from the desk learns that it went unheard only by the phone.
+            priority: if via == Via::Desk { Priority::Normal } else { page.priority },
             ..Draft::new(Body::new(text.as_bytes())?)
         };
         self.send(&Caller { is_person: true, ..Caller::default() }, &draft, &[])?;

@@ -47,6 +47,14 @@ pub(super) fn status(tx: &Tx, agent: &Agent, now: Timestamp) -> Result<Status> {
     })
 }
 
+/// When its machine found it stalled, if it still is.
+pub(crate) fn stalled_at(tx: &Tx, agent: &Agent, now: Timestamp) -> Result<Option<Timestamp>> {
+    let link = agent.name.machine().map(|machine| tx.link(&machine)).transpose()?.flatten();
+    let mut spells = listed(tx, agent.id)?.into_iter().flat_map(|it| it.spells);
+    let stall = spells.find(|(kind, ..)| *kind == EventKind::Stalled);
+    Ok(link.zip(stall).map(|(link, (_, at, _))| link.contact.here(at, now)))
+}
+
 /// Its status, and while the link is up the routes that its own machine has to it.
 pub(crate) fn observed(tx: &Tx, agent: &Agent, now: Timestamp) -> Result<Observed> {
     let status = status(tx, agent, now)?;

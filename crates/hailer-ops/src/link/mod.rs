@@ -25,7 +25,7 @@ use hailer_store::{Agent, Tx};
 use serde::Serialize;
 
 pub use answer::Asked;
-pub(crate) use directory::{as_listed, observed, reach};
+pub(crate) use directory::{as_listed, observed, reach, stalled_at};
 pub use exchange::{Exchanges, Outgoing};
 pub(crate) use outgoing::Leaving;
 pub(crate) use watching::conditions;

@@ -6,7 +6,7 @@ use hailer_core::status::{Source, State};
 use hailer_core::text::list;
 use hailer_core::time::between;
 use hailer_core::wake::WakePlan;
-use hailer_core::{AgentName, Kind, Message, Refusal};
+use hailer_core::{AgentName, Kind, Message, Priority, Refusal};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
 use hailer_store::{Agent, AgentId, Selection};
@@ -54,13 +54,13 @@ impl Hailer {
             self.mute_echo(asker, other.id, question.seq)?;
         }
         if let Ending::GaveUp { cause } = &waited.ending {
-            // The asker has its cause, so no notice should repeat it.
+            // The asker has its cause, so no notice should repeat it. With a priority, the human is owed one.
             self.write(|work| {
                 let unheard = work
                     .waiting(other.id, u32::MAX)?
                     .iter()
                     .any(|mail| mail.seq == question.seq && !mail.pending.reported);
-                if unheard && circle.is_none() {
+                if unheard && circle.is_none() && question.priority == Priority::Normal {
                     work.mark_reported(question.seq, other.id, cause, work.now)?;
                 }
                 Ok(())

@@ -1,6 +1,7 @@
 //! One check of one watchdog, and the page that it may raise.
 
 use hailer_core::ladder::{Matter, Page};
+use hailer_core::status::{Source, State};
 use hailer_core::text::excerpt;
 use hailer_core::time::{between, rough};
 use hailer_core::watchdog::{Alarm, Condition, Finding, Watchdog, judge_agent};
@@ -41,10 +42,16 @@ impl Hailer {
             return Ok(Finding::Broken(format!("no agent is named {name}")));
         };
         self.rounds.awake_since = woke_at(&self.home);
-        let (mut activity, status) =
-            (self.activity(&agent)?, self.observe(&agent)?.observed.status);
-        activity.alive_at = activity.alive_at.max(self.rounds.awake_since.unwrap_or_default());
-        Ok(judge_agent(name, &status, &activity, dog.armed_at, &self.config, self.now()))
+        let (activity, status) = (self.activity(&agent)?, self.observe(&agent)?.observed.status);
+        let now = self.now();
+        if status.source == Source::Link && status.state == State::Unknown {
+            // A link takes a moment to come back, as after sleep.
+            let since = status.since.max(self.rounds.awake_since).unwrap_or(dog.armed_at);
+            if between(since, now) >= dog.every {
+                return Ok(Finding::Broken(format!("{name} is {status}")));
+            }
+        }
+        Ok(judge_agent(name, &status, &activity, dog.armed_at, &self.config, now))
     }
 
     /// Takes its owner's word on whether the human is needed, and why.
@@ -55,13 +62,19 @@ impl Hailer {
         needs_human: Option<&str>,
     ) -> Result<WatchdogView> {
         let id = self.write(|work| {
-            let (id, dog) = own(work, caller, id)?;
+            let (id, mut dog) = own(work, caller, id)?;
             let finding = match needs_human.map(|why| excerpt(why, DETAIL_CHARS)) {
                 Some(why) if why.is_empty() => {
                     return Err(Refusal::new("empty_text", "the reason is empty")
                         .hint("say in a line what the human should know"));
                 }
-                Some(why) => Finding::NeedsHuman(why),
+                Some(why) => {
+                    // A judgement that was asked for is about the old condition, however it is worded.
+                    if dog.asked_at.is_none() && dog.detail.as_ref() != Some(&why) {
+                        dog.reset();
+                    }
+                    Finding::NeedsHuman(why)
+                }
                 None if matches!(dog.condition, Condition::Prompt { .. }) => Finding::NotYet,
                 None => {
                     return Err(Refusal::new(
@@ -111,7 +124,7 @@ impl Work<'_> {
         }
     }
 
-    fn take_finding(&self, id: i64, mut dog: Watchdog, finding: Finding) -> Result<()> {
+    pub(super) fn take_finding(&self, id: i64, mut dog: Watchdog, finding: Finding) -> Result<()> {
         let alarm = dog.take_in(finding, self.config, self.now);
         self.save_watchdog(Some(id), &dog)?;
         let Some(alarm) = alarm else {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use hailer_core::ladder::Stop;
 use hailer_core::text::{excerpt, quoted};
 use hailer_core::time::exact;
-use hailer_core::watchdog::{Condition, Stage, Watchdog};
+use hailer_core::watchdog::{Condition, Finding, Stage, Watchdog};
 use hailer_core::{AgentName, Priority, Refusal, Timestamp};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
@@ -47,6 +47,8 @@ pub struct WatchdogView {
     pub owner: Option<AgentName>,
     /// Only an explicit stop ends it.
     pub standing: bool,
+    /// Its condition has paged, and must cease before it can page again.
+    pub latched: bool,
     pub armed_at: Timestamp,
     pub checked_at: Option<Timestamp>,
     pub next_check: Option<Timestamp>,
@@ -78,6 +80,7 @@ fn view(id: i64, dog: Watchdog, now: Timestamp) -> WatchdogView {
         stage,
         owner,
         standing,
+        latched,
         armed_at,
         checked_at,
         detail,
@@ -93,6 +96,7 @@ fn view(id: i64, dog: Watchdog, now: Timestamp) -> WatchdogView {
         every,
         owner,
         standing,
+        latched,
         armed_at,
         checked_at,
         next_check,
@@ -178,16 +182,22 @@ impl Hailer {
         self.armed(caller, id.map_err(|refusal| refusal.so("nothing was armed"))?)
     }
 
-    /// Gives it a new condition, task, priority or pause. One that is firing goes back to watching.
+    /// Gives it a new condition, task, priority or pause. With a new condition, one that is firing goes
+    /// back to watching; with only a new priority, it pages again at that.
     pub fn retarget(&mut self, caller: &Caller, id: &str, orders: &Orders) -> Result<Armed> {
         let id = self.write(|work| {
             let (id, mut dog) = own(work, caller, id)?;
+            let priority = dog.priority;
             orders.apply(&mut dog)?;
             if let Some(condition) = work.condition(&orders.target, caller, dog.owner.as_ref())? {
                 work.let_go(id, &dog.condition)?;
                 dog.retarget(condition, work.now);
             } else if orders.task.is_none() && orders.priority.is_none() && orders.every.is_none() {
                 return Err(target::one_condition());
+            } else if dog.stage == Stage::Firing && dog.priority != priority {
+                dog.reset();
+                let finding = Finding::NeedsHuman(dog.detail.clone().unwrap_or_default());
+                return work.take_finding(id, dog, finding).map(|()| id);
             }
             work.save_watchdog(Some(id), &dog)
         });

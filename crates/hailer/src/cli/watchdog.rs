@@ -139,7 +139,14 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
 pub fn stage_text(dog: &WatchdogView) -> String {
     let standing =
         if dog.standing && dog.stage == Stage::Watching { ", until it is disarmed" } else { "" };
-    format!("{} is {}{standing}.", dog.id, dog.stage)
+    format!("{} is {}{standing}.{}", dog.id, dog.stage, latch_text(dog))
+}
+
+fn latch_text(dog: &WatchdogView) -> &'static str {
+    match dog.stage {
+        Stage::Watching if dog.latched => " It pages again only once its condition has ceased.",
+        _ => "",
+    }
 }
 
 pub fn armed_text(armed: &Armed) -> String {
@@ -152,8 +159,12 @@ pub fn armed_text(armed: &Armed) -> String {
         Some(presence) => format!("The human is {presence}."),
         None => "Presence and the notifiers cannot be checked from a sandbox.".to_owned(),
     };
+    let state = match dog.stage {
+        Stage::Firing => " It has fired, and waits for the human.",
+        _ => latch_text(dog),
+    };
     format!(
-        "Armed {BOLD}{}{BOLD:#} ({}): {}\nIt fires when {}; checked every {}.\n{}{presence}",
+        "Armed {BOLD}{}{BOLD:#} ({}): {}\nIt fires when {}; checked every {}.{state}\n{}{presence}",
         dog.id,
         dog.priority,
         dog.task,

@@ -162,3 +162,23 @@ fn a_key_does_not_answer_a_page_that_was_changed_after_it_was_read_out() {
     assert_eq!(crate::upkeep::count(&world, "messages WHERE reply_to IS NOT NULL"), 0);
     assert_eq!(crate::human_scene::pages(&world)[0]["text"], "Ship it?", "it is still open");
 }
+
+#[test]
+fn words_that_have_no_agent_to_go_to_are_reported_even_during_a_pause() {
+    let world = crate::world();
+    let Some(mut phone) = Phone::start(&world, "g722") else { return };
+    let endpoint = ladder(&world, &phone, "");
+    fire(world.hailer([""; 0]), "the release");
+
+    phone.pick_up();
+    world.hailer(["pause"]).ok();
+    phone.wait_until_said("summary");
+    phone.say("Retry the deploy and tell me when it is green.");
+    phone.wait_until_said("read_back");
+    phone.hang_up();
+    until("the report", || {
+        world.hailer(["log", "--room", "general"]).ok().stdout.contains("not passed on")
+    });
+    world.hailer(["resume"]).on_terminal().ok();
+    endpoint.wait_for("Your answer was not passed on: no agent is there");
+}

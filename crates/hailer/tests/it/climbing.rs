@@ -1,6 +1,6 @@
 //! What climbs the human's ladder, how far, and what ends the climb.
 
-use hailer_testkit::{Signal, until};
+use hailer_testkit::{Signal, eventually, until};
 use insta::assert_snapshot;
 use serde_json::json;
 
@@ -92,6 +92,46 @@ fn unheard_mail_climbs_with_its_senders_override_until_it_is_heard() {
 }
 
 #[test]
+fn an_ask_that_gives_up_still_climbs_and_a_turn_that_fails_settles_nothing() {
+    let world = crate::world();
+    let endpoint = webhook(&world, "mail.deadline = '2s'\n");
+    let [api] = agents(&world, ["api"]);
+    script_name(&world, "lead");
+    leave(&world);
+    api.kill();
+    let ask = ["--as", "lead", "ask", "api", "Ship?", "--priority", "medium"];
+    world.hailer(ask).run().exits(1);
+    endpoint.wait_for("api has not heard");
+
+    let api = api.resume();
+    assert!(api.prompt("go").text().contains("Ship?"));
+    assert_eq!(pages(&world).len(), 1);
+    api.fail_turn(500);
+    let id = world.hailer(["search", "Ship"]).json()["messages"].take();
+    let id =
+        id.as_array().unwrap().iter().find(|it| it["kind"] == "question").unwrap()["id"].clone();
+    until("the new cause", || {
+        receipt(&world, id.as_str().unwrap())["cause"].to_string().contains("its turn failed")
+    });
+    assert_eq!(pages(&world).len(), 1);
+}
+
+#[test]
+fn a_page_does_not_expire_during_a_pause() {
+    let world = crate::world();
+    let endpoint = webhook(&world, "ladder.expire = '1h'\n");
+    leave(&world);
+    world.hailer(["pause"]).ok();
+    let id = to_human(world.hailer([""; 0]), "the disk is full", "medium");
+    let two_hours_back = "UPDATE pause SET since = since - 7200e6;
+        UPDATE pages SET state = json_set(state, '$.raised_at', strftime('%FT%TZ', 'now', '-2 hours'))";
+    crate::bad_input::store(&world).execute_batch(two_hours_back).unwrap();
+    world.hailer(["resume"]).on_terminal().ok();
+    wait_for_step(&world, &id, "push");
+    assert_eq!(pushed(&endpoint), ["the disk is full"]);
+}
+
+#[test]
 fn an_absent_member_and_an_agent_at_a_dialog_page_once_each() {
     let world = crate::world();
     let settings = "roster.absent = '500ms'\nladder.dialog = 'medium'\nladder.stuck = '1ms'\nevents.round = '200ms'";
@@ -139,7 +179,8 @@ fn pages_that_fall_due_together_are_one_push_and_the_budget_keeps_room() {
 fn sleep_skips_no_rung_and_counts_against_no_agent() {
     let world = crate::world();
     let settings = "daemon.autostart = false\ndaemon.safety_net = '100ms'\ndaemon.sleep = '2s'\n\
-        ladder.look = '100ms'\nroster.escalate = '500ms'\nladder.show = false";
+        ladder.look = '100ms'\nroster.escalate = '500ms'\nladder.show = false\n\
+        approve.subscribe_all = true\npacing.bundle = '100ms'";
     let configure = |wait| {
         world.config(&format!("{settings}\nladder.confirm = '{wait}'\nroster.absent = '{wait}'\nevents.stalled_after = '{wait}'"))
     };
@@ -162,6 +203,8 @@ fn sleep_skips_no_rung_and_counts_against_no_agent() {
     let watch =
         ["watchdog", "arm", "x", "--priority", "low", "--agent", "busy", "--every", "100ms"];
     world.hailer(watch).ok();
+    let subscribe = ["--as", "api", "subscribe", "busy", "--events", "stalled"];
+    world.hailer(subscribe).ok();
     let lid_closed = std::time::Instant::now();
     until("the sleep to outlast both waits", || lid_closed.elapsed().as_secs() >= 3);
     let woke = jiff::Timestamp::now();
@@ -172,7 +215,11 @@ fn sleep_skips_no_rung_and_counts_against_no_agent() {
     let time =
         |value: &serde_json::Value| value.as_str().unwrap().parse::<jiff::Timestamp>().unwrap();
     let stall = wait_for_page(&world, "has shown no life");
-    let raised = [absence, stall].map(|notice| time(&receipt(&world, &notice)["queued_at"]));
+    let told = eventually("the watcher's mail", || {
+        let found = world.hailer(["search", "stalled"]).json()["messages"].take();
+        Some(found[0]["id"].as_str()?.to_owned())
+    });
+    let raised = [absence, stall, told].map(|notice| time(&receipt(&world, &notice)["queued_at"]));
     for at in raised.into_iter().chain([time(&receipt(&world, &id)["ladder"][2]["at"])]) {
         assert!(at.duration_since(woke).as_secs() >= 2, "{at} is too soon after {woke}");
     }

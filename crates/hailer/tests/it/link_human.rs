@@ -4,7 +4,7 @@ use hailer_testkit::until;
 
 use crate::human_scene::{pushed, steps, to_human, wait_for_page, wait_for_step, webhook};
 use crate::link_rig::*;
-use crate::scene::script_name;
+use crate::scene::{agents, script_name};
 
 #[test]
 fn a_matter_is_shown_on_the_desktop_and_pages_once_when_that_goes_silent() {
@@ -84,4 +84,20 @@ fn a_machine_ends_a_watchdog_only_if_it_may_prompt() {
     until_link(bare(&desktop), "hub", "may_there", "prompt");
     answer(&fire("deploy"), "ok");
     assert_eq!(armed(), ["w1", "w2"], "w3 is not resolved");
+}
+
+#[test]
+fn a_watchdog_learns_that_a_far_agent_has_stalled_and_that_its_link_is_down() {
+    let config = "link.beat = '200ms'\nlink.lost_after = '2s'\nevents.round = '200ms'\n\
+        events.stalled_after = '1s'\nwatchdog.every = '200ms'\n";
+    let Some((hub, other)) = two("read", config) else { return };
+    let [api, _web] = agents(&other, ["api", "web"]);
+    api.prompt("build");
+    for name in ["api@box", "web@box"] {
+        until("its machine's word", || say(&hub, "who").json().to_string().contains(name));
+        say(&hub, "watchdog arm job --priority low --agent").arg(name).ok();
+    }
+    wait_for_page(&hub, "api@box has shown no life");
+    say(&hub, "link serve --stop").ok();
+    wait_for_page(&hub, "cannot be checked: web@box is unknown");
 }

@@ -155,3 +155,23 @@ fn on_a_private_server_a_button_approves_and_words_steer_a_watchdog() {
     assert_eq!(told.matches("the token is wrong").count(), 2, "{told}");
     assert!(![told, world.logs()].concat().contains(&topic));
 }
+
+#[test]
+fn the_phone_is_told_when_its_instruction_reaches_nobody() {
+    let world = crate::world();
+    let Some(ntfy) = Ntfy::start(&world, "") else { return };
+    let topic = set_up(&world, &ntfy, None);
+    let config = std::fs::read_to_string(world.hailer_home().join("config.toml")).unwrap();
+    world.config(&format!("mail.deadline = '100ms'\n{config}"));
+    script_name(&world, "api");
+    let fire = |caller: &[&str], task: &str| {
+        let arm = ["watchdog", "arm", task, "--priority", "medium", "--check", "true"];
+        world.hailer(caller).args(arm).ok();
+        ntfy.wait_for(&topic, task);
+        ntfy.write(&topic, "retry it");
+    };
+    fire(&[], "my own job");
+    ntfy.wait_for(&topic, "no agent is there to be told");
+    fire(&["--as", "api"], "its job");
+    ntfy.wait_for(&topic, "api has not heard human's message");
+}

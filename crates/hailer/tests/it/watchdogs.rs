@@ -153,6 +153,16 @@ fn a_return_to_the_keyboard_ends_the_climb_and_a_reply_is_an_instruction() {
         dog(&world, "w1")["standing"] == true
             && mcp.call("watchdog_list", json!({})).contains("watching")
     );
+
+    // The check still holds, and pages no more. News from its agent does, as does a new priority.
+    let as_api = |words: &[&str]| said(world.hailer(["--as", "api", "watchdog"]).args(words));
+    assert!(
+        as_api(&["retarget", "w1", "--every", "200ms"]).contains("once its condition has ceased")
+    );
+    assert_eq!(as_api(&["report", "w1", "--needs-human", "it failed again"]), "w1 is firing.\n");
+    as_api(&["retarget", "w1", "--priority", "medium"]);
+    let [page] = &pages(&world)[..] else { panic!("{:?}", pages(&world)) };
+    assert!(page["priority"] == "medium" && page["text"].to_string().contains("it failed again"));
     assert_eq!(mcp.call("watchdog_disarm", json!({"id": "w1"})), "w1 is disarmed.");
 }
 
@@ -249,4 +259,22 @@ fn run_passes_the_command_through_and_fires_however_it_ends() {
 
     run(&[], "kill -9 $PPID").run().exits(137);
     assert!(wait_for(&world, "w5", "detail").contains("killed"));
+}
+
+#[test]
+fn a_wrapper_whose_process_the_daemon_cannot_see_fires_when_it_is_killed() {
+    let world = crate::world();
+    world.config(QUICK);
+    let script = "echo started-$((1+1)); while kill -0 $PPID; do sleep 0.1; done";
+    let wrapper =
+        world.hailer(["watchdog", "run", "--priority", "low", "--", "sh", "-c", script]).spawn();
+    wrapper.wait_for("started-2");
+    let hide =
+        "UPDATE watchdogs SET state = json_set(state, '$.condition.process.namespace', 'other')";
+    crate::bad_input::store(&world).execute(hide, []).unwrap();
+    let checked_at = dog(&world, "w1")["checked_at"].take();
+    until("another check", || dog(&world, "w1")["checked_at"] != checked_at);
+    assert_eq!(dog(&world, "w1")["stage"], "watching");
+    wrapper.kill();
+    assert!(wait_for(&world, "w1", "detail").contains("killed"));
 }

@@ -37,6 +37,7 @@ pub fn run(context: &Context, caller: &Caller, mut hailer: Hailer, args: Args) -
         every: None,
         target: Target { run: Some(line), ..Target::default() },
     };
+    let life = hailer_host::checks::show_life(hailer.home())?;
     let armed = hailer.arm(caller, &orders)?;
     note(context.format(&armed, super::armed_text)?.trim_end());
     armed.warnings.iter().for_each(warn);
@@ -58,6 +59,7 @@ pub fn run(context: &Context, caller: &Caller, mut hailer: Hailer, args: Args) -
         None => hailer.disarm(caller, id),
     });
     told.err().filter(|fault| fault.code != "watchdog_ended").iter().for_each(warn);
+    drop(life);
     status.map_err(|error| {
         Refusal::new("not_started", format!("cannot run {}: {error}", args.command[0].display()))
             .hint(format!("{id} is disarmed; for a pipeline, write: -- sh -c '…'"))
