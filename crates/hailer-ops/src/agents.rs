@@ -10,12 +10,11 @@ use hailer_core::typing::Typing;
 use hailer_core::wake::{Observed, Offer, Route};
 use hailer_core::{AgentName, RoomName};
 use hailer_host::adapter::{Target, adapter};
-use hailer_host::identity::Caller;
 use hailer_store::Agent;
 use serde::Serialize;
 
-use crate::identity::{named, require_human};
-use crate::link::{self, Ask};
+pub use crate::hold::Lifted;
+use crate::link;
 use crate::runs::{Runner, WorkView};
 use crate::subscribe::Watching;
 use crate::{Hailer, Result};
@@ -55,12 +54,6 @@ pub struct AgentView {
     pub work: WorkView,
     #[serde(flatten)]
     pub watching: Watching,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Lifted {
-    pub name: AgentName,
-    pub was_held: bool,
 }
 
 impl Hailer {
@@ -165,25 +158,5 @@ impl Hailer {
     pub fn who(&mut self) -> Result<Vec<AgentView>> {
         let agents = self.store.read()?.agents()?;
         agents.into_iter().map(|agent| self.view(agent)).collect()
-    }
-
-    /// Ends the hold on an agent's wakes, and gives it a whole budget.
-    pub fn lift(&mut self, caller: &Caller, name: &AgentName) -> Result<Lifted> {
-        require_human(caller, "lift a hold")?;
-        if let Some((machine, there)) = self.afar(name)? {
-            let was_held = self.call(&machine, Some(caller), Ask::Lift(there))?;
-            return Ok(Lifted { name: name.clone(), was_held });
-        }
-        let lifted = self.write(|work| {
-            let agent = named(work, name)?;
-            work.lift_hold(agent.id)?;
-            work.tend_soon(agent.id)?;
-            Ok(Lifted {
-                was_held: agent.hold.is_some_and(|hold| hold.in_force(work.now)),
-                name: agent.name,
-            })
-        })?;
-        self.keep_daemon_if_needed();
-        Ok(lifted)
     }
 }

@@ -1,5 +1,5 @@
-//! Handing mail over. One lock for each agent spans pick, write and confirm, so two hooks never both deliver,
-//! and a crash in between repeats a message rather than losing it.
+//! Handing mail over. The agent's lock is held until the delivery is recorded, so only one of two hooks
+//! delivers, and a crash before that repeats a message rather than losing it.
 
 use std::io;
 use std::time::Duration;
@@ -8,7 +8,7 @@ use hailer_core::budget::Allowance;
 use hailer_core::frame::{self, COUNT_CAP, Delivery, Unread};
 use hailer_core::session::Session;
 use hailer_core::wake::Route;
-use hailer_core::{Message, Refusal};
+use hailer_core::{Kind, Message, Refusal};
 use hailer_host::home::marker::{Marker, Source, TurnEnd};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
@@ -167,10 +167,7 @@ impl Work<'_> {
     pub(crate) fn unread(&self, agent: &Agent, fetch: &Fetch) -> Result<Unread> {
         let most = if fetch.limit == usize::MAX { usize::MAX } else { COUNT_CAP };
         let (mut directed, mut posts) = match fetch.occasion {
-            Occasion::Wait(selection) => (
-                self.selected_mail(agent.id, selection)?.iter().map(|mail| mail.seq).collect(),
-                Vec::new(),
-            ),
+            Occasion::Wait(selection) => (self.awaited(agent.id, selection)?, Vec::new()),
             Occasion::Read { .. } => (self.unread_mail(agent.id)?, self.unread_posts(agent, most)?),
             _ => (self.unread_mail(agent.id)?, self.settled_posts(agent, most)?),
         };
@@ -198,6 +195,21 @@ impl Work<'_> {
             directed_count: directed.len(),
             post_count,
         })
+    }
+
+    /// A teammate's `ask` leaves the other's new work for the runs that it will start.
+    fn awaited(&self, agent: AgentId, selection: Selection) -> Result<Vec<i64>> {
+        let mut mail = self.selected_mail(agent, selection)?;
+        if selection.from.is_some() && self.is_teammate(agent)? {
+            mail.retain(|it| match it.kind {
+                Kind::Task => false,
+                Kind::Chat => {
+                    it.quiet || selection.replay_after.is_some_and(|asked| it.seq > asked)
+                }
+                _ => true,
+            });
+        }
+        Ok(mail.iter().map(|mail| mail.seq).collect())
     }
 
     /// A pile of posts would flood the model over many tool calls, so hooks only count it.

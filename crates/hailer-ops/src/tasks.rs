@@ -1,20 +1,16 @@
 //! Hand-offs, tracked until they are closed.
 
-use hailer_core::status::{Source, State, Status};
-use hailer_core::task::{Chase, Open, chase};
-use hailer_core::text::{excerpt, list};
+use hailer_core::text::list;
 use hailer_core::{AgentName, Body, Kind, Message, MessageId, Refusal, Timestamp, words};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
 use hailer_store::{Agent, AgentId, Task};
 use serde::Serialize;
 
-use crate::agents::Seen;
 use crate::identity::Me;
-use crate::notice::Notice;
 use crate::send::{Draft, Sent};
 use crate::work::Work;
-use crate::{Hailer, Result, history, rooms};
+use crate::{Hailer, Result, history};
 
 words! {
     pub enum Progress {
@@ -95,7 +91,10 @@ impl Hailer {
                 )
                 .hint("only directed mail has a receipt; a post needs no acknowledgement"));
             }
-            work.mark_answered(message.seq, me.id, work.now)?;
+            // A run answers its mail when it ends, unless that is answered already.
+            if work.open_runs(Some(me.id))?.iter().all(|run| !run.mail.contains(&message.seq)) {
+                work.mark_answered(message.seq, me.id, work.now)?;
+            }
             if me.id == AgentId::HUMAN {
                 work.acknowledge_page(message.seq)?;
             }
@@ -139,8 +138,12 @@ impl Work<'_> {
                 );
             }
         };
-        let sender =
-            self.agent_named(&task.from)?.map_or_else(|| self.agent(AgentId::HUMAN), Ok)?;
+        let their_human = task.from.machine().map(|machine| AgentName::human().on(&machine));
+        let sender = match self.agent_named(&task.from)? {
+            None => their_human.map(|name| self.agent_named(&name)).transpose()?.flatten(),
+            sender => sender,
+        };
+        let sender = sender.map_or_else(|| self.agent(AgentId::HUMAN), Ok)?;
         self.signal(Topic::Agent(sender.id.0));
         let mut told = vec![sender];
         for part in &closing {
@@ -158,92 +161,5 @@ impl Work<'_> {
     pub(crate) fn given_tasks(&self, agent: AgentId) -> Result<Vec<Message>> {
         let given = self.tasks_for(agent)?.into_iter().filter(|task| task.delivered_at.is_some());
         given.map(|task| Ok(self.message(task.seq)?)).collect()
-    }
-
-    /// Reminds an agent that is idle with open tasks, then tells their senders. Returns when to look again.
-    pub(crate) fn chase_tasks(&self, agent: &Agent, seen: &Seen) -> Result<Option<Timestamp>> {
-        let tasks = self.tasks_for(agent.id)?;
-        // Nothing can be known of a script's progress.
-        if tasks.is_empty() || (seen.binding.is_none() && agent.retired_at.is_none()) {
-            return Ok(None);
-        }
-        if seen.observed.status.state.is_gone() && self.home.is_being_replaced(&agent.name) {
-            return Ok(Some(self.now + self.config.task_idle));
-        }
-        let occupied = self.waiting(agent.id, u32::MAX)?.iter().any(|mail| !mail.pending.reported)
-            || !self.followed(agent.id)?.is_empty()
-            || self.waits_on_others(agent)?;
-        let (mut remind, mut next) = (Vec::new(), None);
-        for task in tasks.iter().filter(|task| !task.told_gone) {
-            let Some(delivered_at) = task.delivered_at else { continue };
-            let open =
-                Open { delivered_at, reminded_at: task.reminded_at, told: task.told_at.is_some() };
-            let again = match chase(open, &seen.observed.status, occupied, self.config, self.now) {
-                Chase::LookAgain(at) => Some(at),
-                Chase::Rest => None,
-                Chase::TellSender => {
-                    self.report_stall(task, &seen.observed.status).map(|()| None)?
-                }
-                Chase::Remind => {
-                    self.mark_reminded(task, self.now)?;
-                    remind.push(self.message(task.seq)?);
-                    Some(self.now)
-                }
-            };
-            next = next.into_iter().chain(again).min();
-        }
-        if let Some(first) = remind.first() {
-            let each = remind.iter().take(10).map(|task| {
-                format!("{} from {} ({:?})", task.id, task.from, excerpt(&task.text, 60))
-            });
-            let text = format!(
-                "You went idle with an open task: {}. Finish it, or close it now: hailer done ID [--failed] SUMMARY",
-                list(each)
-            );
-            let room = rooms::existing(self, &first.room)?;
-            self.notice(
-                &Notice { caused_by: Some(&first.id), ..Notice::new(&room, &text) },
-                [agent.id],
-            )?;
-        }
-        Ok(next)
-    }
-
-    /// True if it has handed work on since it got its own, and that work has not stalled.
-    fn waits_on_others(&self, agent: &Agent) -> Result<bool> {
-        let newest_own = self.tasks_for(agent.id)?.iter().map(|task| task.seq).max();
-        // Only later tasks count, so that agents who owe each other are not all excused.
-        Ok(self.tasks_from(&agent.name)?.iter().any(|task| {
-            task.told_at.is_none() && task.agent != agent.id && Some(task.seq) > newest_own
-        }))
-    }
-
-    /// Tells the senders of an agent's tasks that its session has let go of the name.
-    pub(crate) fn abandon_tasks(&self, agent: AgentId) -> Result<()> {
-        let status = Status::new(State::Offline, Source::Registry, None)
-            .because("its session gave up the name");
-        let tasks = self.tasks_for(agent)?;
-        tasks
-            .iter()
-            .filter(|task| task.delivered_at.is_some() && !task.told_gone)
-            .try_for_each(|task| self.report_stall(task, &status))
-    }
-
-    fn report_stall(&self, task: &Task, status: &Status) -> Result<()> {
-        self.mark_stalled(task, status.state.is_gone(), self.now)?;
-        let message = self.message(task.seq)?;
-        let why = if status.state != State::Idle {
-            format!("it is {status}")
-        } else {
-            "it is idle, even after a reminder".to_owned()
-        };
-        let text = format!(
-            "Stalled: {} has not closed {}'s task {id} ({:?}): {why}. It stays open; to drop it: hailer done {id} --failed REASON",
-            task.to,
-            task.from,
-            excerpt(&message.text, 50),
-            id = message.id,
-        );
-        self.notify_sender(task.agent, &message, message.priority, &text)
     }
 }

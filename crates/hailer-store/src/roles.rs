@@ -70,6 +70,10 @@ impl Tx<'_> {
         }
     }
 
+    pub fn is_teammate(&self, agent: AgentId) -> Result<bool> {
+        Ok(self.role(agent)?.is_some_and(|role| role.standby.is_some()))
+    }
+
     pub fn put_role(&self, role: &Role) -> Result<()> {
         let (profile, standby) = (&role.profile, role.standby.as_ref());
         self.run(

@@ -62,7 +62,8 @@ impl Tx<'_> {
     }
 
     pub fn mark_reminded(&self, task: &Task, now: Timestamp) -> Result<()> {
-        let sql = "UPDATE tasks SET reminded_at = ? WHERE agent = ? AND message = ?";
+        let sql =
+            "UPDATE tasks SET reminded_at = ?, told_at = NULL WHERE agent = ? AND message = ?";
         self.run(sql, (micros(now), task.agent.0, task.seq)).map(drop)
     }
 

@@ -48,6 +48,8 @@ pub struct Child {
     pipes: [Option<File>; 2],
     client: Option<&'static dyn Headless>,
     heard: Heard,
+    /// The first word of a command.
+    first_word: String,
     /// A command's stdout, or a client's unfinished line.
     stdout: Vec<u8>,
     stderr: Vec<u8>,
@@ -138,6 +140,12 @@ impl Child {
             child,
             id,
             client,
+            first_word: match &errand.means.method {
+                Method::Command(line) => {
+                    shlex::Shlex::new(&line.to_string_lossy()).next().unwrap_or_default()
+                }
+                Method::Client { .. } => String::new(),
+            },
             log,
         })
     }
@@ -231,10 +239,12 @@ impl Child {
         };
         let why = last_words.map_or(how.clone(), |line| format!("{how}: {}", excerpt(line, 400)));
         if self.client.is_none() {
+            let is_first =
+                last_words.is_some_and(|it| it.rsplit(": ").nth(1) == Some(&self.first_word));
             return match status.code() {
                 Some(0) => Ending::Answered(String::from_utf8_lossy(&self.stdout).into_owned()),
-                // The shell's codes for a program that it cannot find or run.
-                Some(126 | 127) if self.stdout.is_empty() => Ending::DiedAtStart(why),
+                // The shell's codes for a program that it cannot find or run. A later one may follow real work.
+                Some(126 | 127) if self.stdout.is_empty() && is_first => Ending::DiedAtStart(why),
                 _ => Ending::Failed(why),
             };
         }

@@ -91,10 +91,19 @@ impl Worktree {
         Ok((unmerged > 0).then(|| count(unmerged, "unmerged commit")))
     }
 
+    pub fn has_branch(&self) -> bool {
+        git(&self.repository, &["show-ref", "--verify", &format!("refs/heads/{}", self.branch)])
+            .is_ok()
+    }
+
     /// git itself refuses one with changes. A branch is deleted only if the main checkout has all of it.
     pub fn remove(&self) -> Result<(), Refusal> {
-        if self.path.exists() {
-            git(&self.repository, &["worktree", "remove", "--", &self.path.to_string_lossy()])?;
+        // If the folder was deleted by hand, git may or may not still have its record.
+        let words = ["worktree", "remove", "--", &self.path.to_string_lossy()];
+        if let Err(fault) = git(&self.repository, &words)
+            && self.path.exists()
+        {
+            return Err(fault);
         }
         // Neither is a fault: the folder may hold other worktrees, and the branch may have to stay.
         self.path.parent().and_then(|folder| std::fs::remove_dir(folder).ok());

@@ -25,9 +25,11 @@ impl Work<'_> {
         let seq = self.append_event(agent, kind, &excerpt(&detail, DETAIL_CHARS), self.now)?;
         self.trim_events(self.config.events_keep)?;
         self.trace_event(agent, seq, kind)?;
-        // A sender who was told of a stall is told of a death too.
-        if matches!(kind, EventKind::Dead | EventKind::Offline)
-            && !self.tasks_for(agent)?.is_empty()
+        // A sender who was told of a stall is told of the next, and of a death.
+        if matches!(
+            kind,
+            EventKind::Dead | EventKind::Offline | EventKind::TurnEnd | EventKind::QuestionAsked
+        ) && !self.tasks_for(agent)?.is_empty()
         {
             self.tend_soon(agent)?;
         }

@@ -60,25 +60,35 @@ impl Hailer {
                 self.await_arrival(&mut arrival, Until::Named, &mut |_| {})?;
                 self.report_ready(&order, &arrival, false)
             }
-            Errand::Replace { order, process } => {
+            Errand::Replace { mut order, process } => {
                 self.await_rest(&order.request.name, process.as_ref())?;
-                let start = Instant::now();
-                let prepared = loop {
-                    match self.prepare_respawn(&order) {
-                        Err(it)
-                            if it.code == "at_keyboard"
-                                && start.elapsed() < self.config.spawn_timeout =>
-                        {
-                            std::thread::sleep(POLL * 8);
-                        }
-                        prepared => break prepared?,
-                    }
-                };
+                self.await_keyboard(&order.request.name, order.request.force_busy)?;
+                // An agent that asked for it is still in the turn that did.
+                order.request.force_busy |= !order.automatic;
+                let prepared = self.prepare_respawn(&order)?;
                 self.replace(&order, prepared, None, &mut |_| {}).map(drop)
             }
             Errand::Stop { request, process } => {
                 self.await_rest(&request.name, process.as_ref())?;
-                self.stop_now(&request, &request.name).map(drop)
+                self.await_keyboard(&request.name, request.force_busy)?;
+                self.stop_now(&Stop { force_busy: true, ..request.clone() }, &request.name)
+                    .map(drop)
+            }
+        }
+    }
+
+    /// Waits for a person who is typing in its pane, and refuses if they go on for too long.
+    fn await_keyboard(&mut self, name: &AgentName, forced: bool) -> Result<()> {
+        let start = Instant::now();
+        loop {
+            match self.prove_holding(name)?.require_at_rest(&self.config) {
+                Err(it) if it.code == "at_keyboard" && !forced => {
+                    if start.elapsed() >= self.config.spawn_timeout {
+                        return Err(it);
+                    }
+                    std::thread::sleep(POLL * 8);
+                }
+                _ => return Ok(()),
             }
         }
     }

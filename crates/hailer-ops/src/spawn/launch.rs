@@ -7,6 +7,7 @@ use hailer_host::identity::Caller;
 use hailer_host::launch::{
     self, Launched, Line, Naming, Order, Prompting, Sought, Ticket, launcher,
 };
+use hailer_host::process::Process;
 use hailer_store::Agent;
 
 use super::arrival::Arrival;
@@ -138,9 +139,18 @@ impl Hailer {
 
     /// A command that hailer launched for the name and that has no session: a client that is stuck at its
     /// start, or a program that is no client.
-    pub(super) fn unnamed_launch(&self, name: &AgentName) -> Option<Launched> {
+    pub(super) fn unnamed_launch(&mut self, name: &AgentName) -> Result<Option<Launched>> {
         let named = self.home.recipe(name).and_then(|recipe| recipe.launched);
-        Launched::read(&self.home, name).filter(|it| it.is_running() && named.as_ref() != Some(it))
+        let launched = Launched::read(&self.home, name);
+        let Some(launched) = launched.filter(|it| it.is_running() && named.as_ref() != Some(it))
+        else {
+            return Ok(None);
+        };
+        // Its session may have taken another name since.
+        let bindings = self.store.read()?.open_bindings()?;
+        let mut clients =
+            bindings.iter().filter_map(|it| Process::find(it.session.process.as_ref()?.pid));
+        Ok((!clients.any(|client| launched.started(&client))).then_some(launched))
     }
 
     /// After a launch that failed, its task is mail like any other.

@@ -73,7 +73,13 @@ impl fmt::Display for Spawned {
         if let Some(worktree) = &self.worktree {
             write!(f, "\nIt has a worktree of its own, on the branch {}.", worktree.branch)?;
         }
-        task_line(f, self.task.as_ref())?;
+        match (&self.task, &self.session) {
+            (Some(id), None) => write!(
+                f,
+                "\nIt has task {id}. You are told when that is done, but not if the program stalls or dies."
+            )?,
+            (task, _) => task_line(f, task.as_ref())?,
+        }
         self.attach.iter().try_for_each(|attach| write!(f, "\nTo watch it: {attach}"))
     }
 }

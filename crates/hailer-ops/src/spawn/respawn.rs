@@ -85,7 +85,7 @@ impl Hailer {
         if request.dry_run {
             Ok(prepared.outline)
         } else if is_own {
-            order.request.no_wait = false;
+            (order.request.no_wait, order.request.force_busy) = (false, request.force_busy);
             let process = prepared.holding.process();
             self.send_errand(&Errand::Replace { order, process })?;
             Ok(Respawned { stage: Stage::Scheduled, ..prepared.outline })

@@ -110,7 +110,7 @@ impl Hailer {
             return Err(Refusal::new("reserved_name", format!("the name '{name}' is reserved"))
                 .hint("pick a short name for the role, such as 'api' or 'reviewer'"));
         }
-        if self.unnamed_launch(name).is_some() && !self.home.is_being_replaced(name) {
+        if self.unnamed_launch(name)?.is_some() && !self.home.is_being_replaced(name) {
             return Err(Refusal::new(
                 "name_taken",
                 format!("a program that was started as '{name}' still runs"),

@@ -4,7 +4,7 @@ use hailer_core::session::Session;
 use hailer_core::status::Source;
 use hailer_core::{AgentName, Refusal};
 use hailer_host::identity::Caller;
-use hailer_host::launch::{Recipe, Worktree};
+use hailer_host::launch::{Launched, Recipe, Worktree};
 use hailer_host::terminal::berth;
 
 use super::holding::{Holder, Holding};
@@ -56,8 +56,7 @@ impl Hailer {
             return Ok(stopped);
         }
         let process = self.prove_holding(name).map_err(untouched)?.process();
-        let request = Stop { force_busy: true, ..request.clone() };
-        self.send_errand(&Errand::Stop { request, process })?;
+        self.send_errand(&Errand::Stop { request: request.clone(), process })?;
         Ok(Stopped { scheduled: true, ..Stopped::nothing(name) })
     }
 
@@ -95,7 +94,7 @@ impl Hailer {
                     stopped.closed_pane = berth.close(self.config.respawn_kill_after)?;
                 }
             }
-            if let Some(launched) = self.unnamed_launch(name).filter(|_| holding.is_none()) {
+            if let Some(launched) = self.unnamed_launch(name)?.filter(|_| holding.is_none()) {
                 berth::close(&launched.wrapper, self.config.respawn_kill_after)?;
                 stopped.pid = Some(launched.wrapper.pid);
                 self.forget_kickoff(name)?;
@@ -118,7 +117,14 @@ impl Hailer {
         stopped.worktree = self.home.worktree(name);
         stopped.worktree_kept = match &stopped.worktree {
             Some(worktree) if request.clean => {
-                self.clean_worktree(name, worktree).err().map(|it| it.message)
+                let kept = self.clean_worktree(name, worktree).err().map(|it| it.message);
+                if kept.is_none() && worktree.own_branch && worktree.has_branch() {
+                    stopped.warnings.push(format!(
+                        "the branch {} stays, as the main checkout lacks its commits; a new worktree for {name} starts from it",
+                        worktree.branch
+                    ));
+                }
+                kept
             }
             Some(_) => Some("--clean removes it".to_owned()),
             None if request.clean => {
@@ -156,6 +162,24 @@ impl Hailer {
             {
                 return keep(format!("{} is at work in it", user.name));
             }
+        }
+        let tx = self.store.read()?;
+        for agent in tx.agents()? {
+            let stands_by =
+                tx.role(agent.id)?.and_then(|it| it.standby).is_some_and(|it| it.left_at.is_none());
+            let holder = tx.binding(agent.id)?.map(|binding| binding.session.key);
+            let means = self.home.means(&agent.name, holder.as_ref());
+            if means.is_some_and(|it| it.folder().starts_with(&worktree.path))
+                && (stands_by || !tx.open_runs(Some(agent.id))?.is_empty())
+            {
+                return keep(format!("{} is at work in it", agent.name));
+            }
+        }
+        drop(tx);
+        if self.store.read()?.agent_named(name)?.is_none()
+            && Launched::read(&self.home, name).is_some_and(|it| it.is_running())
+        {
+            return keep(format!("the client that was started as {name} still runs in it"));
         }
         worktree.remove()?;
         self.home.forget_worktree(name)

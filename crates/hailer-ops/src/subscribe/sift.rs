@@ -20,7 +20,8 @@ pub(super) fn remark(kind: &str, line: String, at: Timestamp) -> Held {
 }
 
 impl Hailer {
-    /// `ask` has returned the agent's answer to that question, so the end of its turn is no news to the asker.
+    /// `ask` has returned the agent's answer to that question, so the end of its turn is no news to the asker,
+    /// unless the question came in the middle of other work.
     pub(crate) fn mute_echo(
         &mut self,
         asker: AgentId,
@@ -32,7 +33,10 @@ impl Hailer {
         }
         self.write(|work| {
             let theirs = Selection { room: None, from: Some(agent), replay_after: Some(question) };
-            if let Some(answer) = work.selected_mail(asker, theirs)?.last() {
+            let began_turn = work.receipts(question)?.iter().any(|it| {
+                it.rung_at.is_some() || matches!(it.via.as_deref(), Some("wait" | "ask"))
+            });
+            if let Some(answer) = work.selected_mail(asker, theirs)?.last().filter(|_| began_turn) {
                 work.note_answer(asker, agent, work.message(answer.seq)?.sent_at)?;
             }
             work.soon(Job::Pace, asker.0)

@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::codex_scene::wait_until;
 use crate::mcp_client::Client;
 use crate::scene::{mail, script_name};
-use crate::spawn_scene::{AWKWARD, hears, lead, puppets};
+use crate::spawn_scene::{AWKWARD, configure, hears, lead, puppets};
 use crate::terminal::refused;
 
 /// An agent that a person started at a shell.
@@ -280,4 +280,17 @@ fn the_tools_spawn_an_agent_replace_it_and_keep_it_going() {
     assert_eq!(puppets.run(2).session_id(), first.session_id());
     puppets.run(2).kill();
     hears(&world, "lead", "it is down after its 1 restart");
+}
+
+#[test]
+fn an_agent_that_stops_itself_waits_for_a_person_in_its_pane() {
+    let world = crate::world();
+    let Some((tmux, puppets)) = puppets(&world, "typing.keyboard_quiet = '1h'") else { return };
+    let (pane, api) = (by_hand(&world, &tmux), puppets.run(0));
+    let attach = world.program("tmux").args(["attach", "-t", pane.id()]).on_terminal().spawn();
+    attach.wait_for("ready as");
+    configure(&world, "typing.keyboard_quiet = '1h'\nspawn.timeout = '500ms'");
+    assert_eq!(puppets.hailer(&api, &["stop", "api"]).json()["scheduled"], true);
+    hears(&world, "human", "api was not stopped: someone is typing");
+    assert!(api.is_alive());
 }

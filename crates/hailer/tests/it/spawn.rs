@@ -175,9 +175,33 @@ fn a_clean_up_keeps_unsaved_work_and_unread_mail() {
     git(&world, &tree, "commit -qm second");
     assert_eq!(stop()["worktree_kept"], "it holds 1 unmerged commit");
     git(&world, &project, "merge -q agent/api");
+    let teammate =
+        crate::teammates::stand_by(&world, "w", "cat", &["--dir", tree.to_str().unwrap()]);
+    assert_eq!(stop()["worktree_kept"], "w is at work in it");
+    world.hailer(["stop", "w"]).ok();
+    teammate.wait();
     assert!(stop()["worktree_kept"].is_null() && !tree.exists());
     assert_eq!(git(&world, &project, "branch --list 'agent/*'"), "");
 
     hears(&world, "lead", &letter);
     assert_eq!(mail(&world, "api"), ["one more thing"]);
+}
+
+#[test]
+fn a_stop_spares_the_launch_whose_session_took_another_name_and_clears_a_deleted_worktree() {
+    let world = crate::world();
+    let Some((_tmux, puppets)) = puppets(&world, "") else { return };
+    for line in ["init -q", "commit --allow-empty -qm first"] {
+        git(&world, &world.project(), line);
+    }
+    world.hailer(["spawn", "api", "--worktree"]).ok();
+    let web = puppets.run(0);
+    puppets.hailer(&web, &["register", "web"]).ok();
+    hailer_testkit::StandIn::named(&world, "api").exit();
+    assert!(world.hailer(["stop", "api"]).json()["pid"].is_null() && web.is_alive());
+
+    world.hailer(["stop", "web"]).ok();
+    std::fs::remove_dir_all(world.root().join("project.worktrees/api")).unwrap();
+    world.hailer(["stop", "api", "--clean"]).ok();
+    world.hailer(["spawn", "api", "--worktree"]).ok();
 }

@@ -135,6 +135,20 @@ fn a_reply_that_ask_returned_is_not_told_again() {
 }
 
 #[test]
+fn a_question_in_the_middle_of_a_job_does_not_hide_its_end() {
+    let world = world(QUICK);
+    let [lead, api] = agents(&world, ["lead", "api"]);
+    subscribe(&lead, "api --events turn_end");
+    api.prompt("build");
+    let ask = lead.hailer(["ask", "api", "How far?"]).spawn();
+    until("the question", || api.tool_call().text().contains("How far?"));
+    api.hailer(["send", "--to", "lead", "halfway"]).ok();
+    ask.wait().ok();
+    reply(&api, "built");
+    assert!(lead.answer_ring().text().contains("api: turn_end \"built\""));
+}
+
+#[test]
 fn a_silent_build_is_stalled_once_with_heartbeats_and_is_never_called_dead() {
     let world = world(&format!("{QUICK}status.stamp_life = '100ms'\npacing.cap = 1\n"));
     let [api] = agents(&world, ["api"]);

@@ -91,6 +91,23 @@ fn an_agent_that_goes_idle_with_a_task_is_reminded_once_and_then_its_sender_is_t
 }
 
 #[test]
+fn a_stall_at_a_dialog_does_not_use_up_the_reminder() {
+    let world = crate::world();
+    world.config(&format!("{QUICK}\nmail.deadline = '1s'\nwake.turn_end = '1ms'"));
+    script_name(&world, "lead");
+    let [web] = agents(&world, ["web"]);
+    world.hailer(["send", "port the page", "--to", "web", "--task", "--as", "lead"]).ok();
+    web.answer_ring();
+    web.ask_permission();
+    assert!(wait_for_notice(&world, "lead").contains("it is waiting"));
+    web.tool_call();
+    web.stop();
+    assert!(web.answer_ring().text().contains("You went idle with an open task"));
+    web.stop();
+    assert!(wait_for_notice(&world, "lead").contains("even after a reminder"));
+}
+
+#[test]
 fn open_tasks_are_repeated_after_compaction_and_to_the_names_next_session() {
     let world = crate::world();
     world.config(QUICK);

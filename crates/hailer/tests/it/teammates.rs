@@ -363,3 +363,38 @@ fn two_hundred_messages_to_a_role_are_each_run_once_or_reported_as_interrupted()
     }
     assert_eq!(interrupted, 8, "only the runs that lost their keepers are interrupted");
 }
+
+#[test]
+fn a_run_that_acknowledges_asks_or_reads_leaves_no_mail_without_an_answer() {
+    let world = world("");
+    let script = r#"read -r text; case $text in
+        ask) until [ -e go ]; do sleep 0.05; done; hailer ask lead Which? >/dev/null;;
+        read) until hailer read | grep -q extra; do sleep 0.05; done;;
+        ack) hailer ack "$HAILER_MESSAGE" >/dev/null;;
+        esac; echo "did $text""#;
+    let _teammate = stand_by(&world, "w", script, &[]);
+    for task in ["ask", "second"] {
+        lead_sends(&world, &[task, "--to", "w", "--task"]);
+    }
+    world.write("project/go", "");
+    assert_eq!(replies(&world, 1), ["Which?"]);
+    lead_sends(&world, &["that one", "--to", "w"]);
+    assert_eq!(replies(&world, 2), ["did ask", "did second"]);
+
+    lead_sends(&world, &["ack", "--to", "w"]);
+    assert_eq!(replies(&world, 1), ["did ack"]);
+
+    lead_sends(&world, &["read", "--to", "w"]);
+    wait_for_runs(&world, &["done", "done", "done", "running"]);
+    lead_sends(&world, &["extra", "--to", "w", "--task"]);
+    assert!(replies(&world, 2).concat().contains("the run that read the task has ended"));
+}
+
+#[test]
+fn a_command_that_misses_a_program_after_other_work_is_not_run_again() {
+    let world = world("runs.back_off = '100ms'");
+    let _teammate = stand_by(&world, "w", "echo once >>did; no-such-program", &[]);
+    lead_sends(&world, &["hello", "--to", "w"]);
+    assert!(replies(&world, 1)[0].contains("no-such-program"));
+    assert_eq!(std::fs::read_to_string(world.project().join("did")).unwrap(), "once\n");
+}
