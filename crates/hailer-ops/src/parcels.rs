@@ -147,6 +147,12 @@ impl Work<'_> {
 
     fn confirm_parcel(&self, agent: AgentId, parcel: &Packed, prolonged: bool) -> Result<()> {
         let via = parcel.session.key.client.as_str();
+        // Another machine withdraws mail without knowing whether the parcel can still be recalled.
+        for &seq in &parcel.directed {
+            if self.receipt_link(seq, agent)?.is_some() {
+                self.reinstate(seq, agent)?;
+            }
+        }
         for seq in self.unread_mail(agent)?.into_iter().filter(|seq| parcel.directed.contains(seq))
         {
             self.mark_delivered(seq, agent, via, None, self.now)?;

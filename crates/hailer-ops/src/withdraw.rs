@@ -1,7 +1,7 @@
 //! Taking back mail that has not been read.
 
 use hailer_core::text::list;
-use hailer_core::{AgentName, MessageId, Refusal};
+use hailer_core::{AgentName, MachineName, MessageId, Refusal};
 use hailer_host::identity::Caller;
 use serde::Serialize;
 
@@ -15,6 +15,8 @@ pub struct Withdrawn {
     pub withdrawn_from: Vec<AgentName>,
     /// Those who had it already.
     pub already_read_by: Vec<AgentName>,
+    /// The other machines of a shared room. Each sends a notice if it is too late there.
+    pub asked: Vec<MachineName>,
 }
 
 impl Hailer {
@@ -84,8 +86,12 @@ impl Hailer {
                 id: message.id.clone(),
                 withdrawn_from: names(false),
                 already_read_by: names(true),
+                asked: work.recall_post(&message)?,
             };
-            if outcome.withdrawn_from.is_empty() && !outcome.already_read_by.is_empty() {
+            if outcome.withdrawn_from.is_empty()
+                && outcome.asked.is_empty()
+                && !outcome.already_read_by.is_empty()
+            {
                 let text =
                     format!("{} has been read by {}", outcome.id, list(&outcome.already_read_by));
                 return Err(Refusal::new("already_read", text).hint(format!(
@@ -96,7 +102,6 @@ impl Hailer {
             // Its sender may be waiting for its tasks.
             work.agent_named(&message.from)?.map(|sender| work.changed(sender.id)).transpose()?;
             work.withdraw_message(message.seq, work.now)?;
-            work.recall_post(&message)?;
             Ok(outcome)
         })
     }

@@ -84,10 +84,10 @@ impl Tx<'_> {
         .map(drop)
     }
 
-    /// The untagged members of the room other than the post's sender, and whether each is past it.
+    /// This machine's untagged members of the room other than the post's sender, and whether each is past it.
     pub fn post_readers(&self, room: RoomId, post: &Message) -> Result<Vec<(AgentName, bool)>> {
         self.all(
-            "SELECT name, cursor >= ?2 FROM members JOIN agents ON id = agent WHERE room = ?1 AND name != ?3
+            "SELECT name, cursor >= ?2 FROM members JOIN agents ON id = agent WHERE room = ?1 AND id > 0 AND name != ?3
              AND NOT EXISTS (SELECT 1 FROM receipts r WHERE message = ?2 AND r.agent = id) ORDER BY name",
             (room.0, post.seq, post.from.as_str()),
             |row| Ok((row.word()?, row.get()?)),

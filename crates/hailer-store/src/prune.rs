@@ -35,7 +35,7 @@ impl Tx<'_> {
                     OR EXISTS (SELECT 1 FROM receipts WHERE message = t.seq
                         AND (delivered_at IS NULL AND withdrawn_at IS NULL OR followed_from IS NOT NULL))
                     OR t.post = 1 AND EXISTS (SELECT 1 FROM members b JOIN agents a ON a.id = b.agent
-                        WHERE b.room = t.room AND coalesce(b.followed - 1, b.cursor) < t.seq AND a.name != t.sender)
+                        WHERE b.room = t.room AND b.agent > 0 AND coalesce(b.followed - 1, b.cursor) < t.seq AND a.name != t.sender)
                     OR t.seq IN (SELECT value FROM runs, json_each(mail) WHERE ended_at IS NULL
                         UNION SELECT value FROM runs, json_each(answers) WHERE ended_at IS NULL)
                     {in_use}))"

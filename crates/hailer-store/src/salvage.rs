@@ -191,16 +191,22 @@ impl Tx<'_> {
                 self.run(&sql, [])?;
             }
         }
-        // The mail in a parcel is still unread, so it is packed again.
+        // Lost numbers are given out again. The mail in a parcel is still unread, so it is packed again.
         self.sql.execute_batch(
             "UPDATE members SET cursor = min(cursor, (SELECT coalesce(max(seq), 0) FROM messages));
+             UPDATE subscriptions SET cursor = min(cursor, newest), since = min(since, newest)
+                FROM (SELECT coalesce(max(seq), 0) AS newest FROM events);
+             UPDATE mailings SET state = json_set(state, '$.mail', NULL)
+                WHERE json_valid(state) AND state ->> '$.mail' NOT IN (SELECT seq FROM messages);
              DELETE FROM parcels",
         )?;
         // A job with nothing to do clears its own timer.
         for (job, subjects) in [
             (
                 Job::Tend,
-                "SELECT agent FROM receipts WHERE delivered_at IS NULL AND agent > 1 UNION SELECT agent FROM tasks",
+                "SELECT agent FROM receipts WHERE agent != 1 AND (delivered_at IS NULL OR followed_from NOT NULL)
+                 UNION SELECT agent FROM members WHERE followed NOT NULL
+                 UNION SELECT agent FROM tasks UNION SELECT agent FROM runs WHERE ended_at IS NULL",
             ),
             (Job::Pace, "SELECT watcher FROM subscriptions"),
             (Job::Climb, "SELECT DISTINCT 0 FROM pages WHERE open"),

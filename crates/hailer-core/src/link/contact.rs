@@ -36,6 +36,11 @@ pub struct Contact {
 }
 
 impl Contact {
+    /// Has it told of the subscriptions and rooms again, even if there are none.
+    pub fn forget_told(&mut self) {
+        self.told = vec![0];
+    }
+
     pub fn silent_since(&self) -> Timestamp {
         self.heard_at.unwrap_or(self.paired_at)
     }

@@ -135,6 +135,9 @@ impl Work<'_> {
         {
             self.take_answer(parent, &sender, mail.kind)?;
         }
+        if let Some(parent) = parent.as_ref().filter(|_| from.is_hailer() && known.is_none()) {
+            self.take_stall(parent, &peer.machine, &mail.text)?;
+        }
         let names: Vec<_> = recipients.iter().map(|(agent, _)| agent.name.clone()).collect();
         self.trace_received(seq, mail.run.0, mail.run.1)?;
         if mail.post
@@ -190,7 +193,10 @@ impl Work<'_> {
         let was_sent = |to: &AgentName| {
             *to == sender || (mail.from.is_hailer() && to.machine() == sender.machine())
         };
-        let answers = parent.is_some_and(|it| it.from == *name && it.to.iter().any(was_sent));
+        // The result of a task whose sender has left goes to the human.
+        let is_result = name.is_human() && matches!(mail.kind, Kind::Done | Kind::Failed);
+        let answers =
+            parent.is_some_and(|it| (it.from == *name || is_result) && it.to.iter().any(was_sent));
         let is_copy = name.is_human() && mail.pages_there && self.config.link_one_human;
         if !is_copy && (!answers || mail.kind == Kind::Task) {
             peer.admit(Level::Prompt, "sending mail")?;

@@ -196,11 +196,10 @@ impl Work<'_> {
         }
         for it in book.paired() {
             if self.link(&it.machine)?.is_none_or(|link| link.pairing != it.id) {
-                self.open_link(
-                    &it.machine,
-                    &it.id,
-                    &Contact { paired_at: self.now, ..Contact::default() },
-                )?;
+                let mut contact = Contact { paired_at: self.now, ..Contact::default() };
+                // It may still hold rooms and subscriptions of an earlier pairing.
+                contact.forget_told();
+                self.open_link(&it.machine, &it.id, &contact)?;
                 self.enrol_remote(&AgentName::human().on(&it.machine), self.now)?;
             }
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hailer_core::text::excerpt;
+use hailer_core::text::{excerpt, list};
 use hailer_core::{AgentName, MachineName, Message, MessageId};
 use hailer_host::home::signal::Topic;
 use hailer_store::{Agent, AgentId};
@@ -17,6 +17,10 @@ use crate::{Result, history, rooms};
 const QUEUED: &str = "The mail stays queued; do not resend it.";
 const HANDED: &str = "Nothing will happen until its next turn.";
 const REFUSED: &str = "It will not be delivered.";
+
+fn too_late(readers: &str, id: &MessageId) -> String {
+    format!("Too late: {readers} had been given {id} before it was withdrawn.")
+}
 
 impl Work<'_> {
     pub(super) fn tell_receipts(&self) -> Result<()> {
@@ -105,10 +109,7 @@ impl Work<'_> {
             && receipt.withdrawn_at.is_some()
             && !agent.name.local().is_human()
         {
-            let text = format!(
-                "Too late: {} had been given {} before it was withdrawn.",
-                agent.name, message.id
-            );
+            let text = too_late(agent.name.as_str(), &message.id);
             self.notify_sender(id, message, Default::default(), &text)?;
         }
         if stage.confirmed && receipt.confirmed_at.is_none() {
@@ -149,16 +150,14 @@ impl Work<'_> {
         self.report(agent, &seqs, &Silence::Afar { cause, sequel: "No receipt will come." })
     }
 
-    /// Has the other machines of a shared room withdraw the post too.
-    pub(crate) fn recall_post(&self, message: &Message) -> Result<()> {
+    /// Has the other machines of a shared room withdraw the post too, and returns them.
+    pub(crate) fn recall_post(&self, message: &Message) -> Result<Vec<MachineName>> {
         let sharing = self.sharing(rooms::existing(self, &message.room)?.id)?;
+        let sharing = sharing.filter(|_| message.post && !message.from.is_remote());
+        let machines = self.in_reach(&sharing.unwrap_or_default())?;
         let note = Note::Withdraw { id: message.id.clone(), from: None };
-        match sharing.filter(|_| message.post && !message.from.is_remote()) {
-            Some(it) => {
-                self.in_reach(&it)?.iter().try_for_each(|machine| self.note(machine, &note))
-            }
-            None => Ok(()),
-        }
+        machines.iter().try_for_each(|machine| self.note(machine, &note))?;
+        Ok(machines)
     }
 
     /// A machine can withdraw only what came from it.
@@ -179,7 +178,14 @@ impl Work<'_> {
                 self.tend_soon(agent.id)
             }
             None if message.from.machine() == theirs => {
-                let sharing = self.sharing(rooms::existing(self, &message.room)?.id)?;
+                let room = rooms::existing(self, &message.room)?.id;
+                let mut readers = self.post_readers(room, &message)?;
+                readers.retain(|(_, has_read)| *has_read && message.post && !message.withdrawn);
+                if !readers.is_empty() {
+                    let text = too_late(&list(readers.iter().map(|it| &it.0)), id);
+                    self.notify_sender(AgentId::default(), &message, Default::default(), &text)?;
+                }
+                let sharing = self.sharing(room)?;
                 let guests = sharing.filter(|it| it.owner.is_none()).unwrap_or_default().machines;
                 for machine in guests.iter().filter(|&machine| *machine != peer.machine) {
                     self.note(machine, &Note::Withdraw { id: id.clone(), from: None })?;

@@ -86,6 +86,9 @@ impl Work<'_> {
         if post && recipients.is_empty() && warnings.is_empty() {
             warnings.extend(self.untagged(draft, &me, &room)?);
         }
+        if post {
+            warnings.extend(self.barred(&room)?);
+        }
         if me.agent.is_none() && caller.session.is_some() {
             let text = "sent as 'script', which cannot be answered: this session has no name";
             warnings.push(Refusal::new("not_registered", text).hint("run `hailer register NAME`"));

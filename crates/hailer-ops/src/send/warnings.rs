@@ -1,5 +1,6 @@
 //! Warnings for a message that may not do what its sender thinks.
 
+use hailer_core::link::Level;
 use hailer_core::text::excerpt;
 use hailer_core::time::ago;
 use hailer_core::{Refusal, mention};
@@ -33,6 +34,23 @@ impl Work<'_> {
             }
         }
         Ok(address.asks_someone.then(|| warning("someone", "NAME")))
+    }
+
+    /// A warning for each machine that shares the room and takes no posts from this one.
+    pub(super) fn barred(&self, room: &Room) -> Result<Vec<Refusal>> {
+        let (sharing, mut warnings) = (self.sharing(room.id)?.unwrap_or_default(), Vec::new());
+        // The owner passes a guest's post on to the other guests.
+        for machine in sharing.owner.map_or(sharing.machines, |owner| vec![owner]) {
+            if self.link(&machine)?.is_some_and(|it| it.contact.allows < Level::Prompt) {
+                let text =
+                    format!("the post does not reach {machine}, which lets this machine only read");
+                warnings.push(
+                    Refusal::new("above_level", text)
+                        .hint("its human raises that with `hailer link allow`"),
+                );
+            }
+        }
+        Ok(warnings)
     }
 
     /// A warning if the recipient has written something that the sender has yet to read.

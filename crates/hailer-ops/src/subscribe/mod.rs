@@ -78,10 +78,16 @@ impl Hailer {
         });
         self.keep_daemon_if_needed();
         // Events count from when the other machine has the subscription.
-        for it in done.iter().flat_map(|done| &done.subscriptions) {
-            it.terms.machine.iter().try_for_each(|machine| self.catch_up_with(machine))?;
+        let mut done = done.map_err(|refusal| refusal.so("nothing was subscribed"))?;
+        for machine in done.subscriptions.iter().filter_map(|it| it.terms.machine.as_ref()) {
+            self.catch_up_with(machine)?;
+            let now = self.now();
+            if let Some(why) = crate::link::down(&self.store.read()?, machine, now)? {
+                done.summary +=
+                    &format!(" Events on {machine} count only from when its link is back: {why}.");
+            }
         }
-        done.map_err(|refusal| refusal.so("nothing was subscribed"))
+        Ok(done)
     }
 
     /// An agent's own subscriptions; everyone's for the human, for a script, or on request.

@@ -1,6 +1,7 @@
 //! The programs that a broker needs: `nats-server`, or an `ssh` tunnel. The daemon restarts them, and they end with it.
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::io;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -15,6 +16,7 @@ use super::ssh_agent;
 
 pub const SERVER_CONFIG: &str = "nats.conf";
 const LONGEST_PAUSE: Duration = Duration::from_secs(15);
+const LONGEST_LOG: u64 = 256 << 10;
 
 #[derive(Default)]
 pub struct Kept(Vec<Program>);
@@ -38,7 +40,7 @@ impl Drop for Tethered {
     }
 }
 
-/// Where the broker's program writes its complaints. Each start empties it.
+/// Where the broker's program writes its complaints. It is emptied at each start, and when it is long.
 fn log_file(home: &Home, broker: &Broker) -> std::path::PathBuf {
     let port = broker.urls.first().and_then(|url| url.rsplit(':').next()).unwrap_or_default();
     home.link_file(&if broker.served.is_some() {
@@ -46,6 +48,15 @@ fn log_file(home: &Home, broker: &Broker) -> std::path::PathBuf {
     } else {
         format!("ssh-{port}.log")
     })
+}
+
+/// Opens the log for appending, so that a program which holds it goes on at the start once it is emptied.
+fn open_log(home: &Home, broker: &Broker, empty_above: u64) -> io::Result<File> {
+    let log = File::options().create(true).append(true).open(log_file(home, broker))?;
+    if log.metadata()?.len() > empty_above {
+        log.set_len(0)?;
+    }
+    Ok(log)
 }
 
 pub fn last_words(home: &Home, broker: &Broker) -> String {
@@ -70,7 +81,7 @@ impl Tethered {
                 command.envs(path.filter(|it| !it.is_empty()).map(|it| ("PATH", it)));
             }
         }
-        let log = std::fs::File::create(log_file(home, broker))?;
+        let log = open_log(home, broker, 0)?;
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(log).spawn().map(Self)
     }
 
@@ -121,6 +132,8 @@ impl Program {
         if self.tethered.take_if(Tethered::has_ended).is_some() {
             self.complain(home, &last_words(home, &self.broker));
         }
+        // A log that cannot be written is complained of at the next start.
+        open_log(home, &self.broker, LONGEST_LOG).ok();
         if self.tethered.is_none() && self.started_at.elapsed() >= self.pause {
             let lasted = self.started_at.elapsed() > LONGEST_PAUSE * 2;
             let pause = if lasted { Duration::ZERO } else { self.pause * 2 };

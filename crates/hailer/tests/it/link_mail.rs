@@ -145,3 +145,28 @@ fn a_real_claude_code_is_woken_from_another_host() {
     });
     assert_eq!(model.turns(), 1);
 }
+
+#[test]
+fn a_far_task_ends_a_wait_when_it_stalls_and_is_closed_though_its_sender_has_left() {
+    let Some((hub, other)) = two("prompt", "link.beat = '200ms'\ntask.idle = '100ms'\n") else {
+        return;
+    };
+    let api = hailer_testkit::StandIn::named(&other, "api");
+    script_name(&hub, "lead");
+    let id = crate::scene::send(say(&hub, "--as lead send build --task --to api@box"));
+    let wait = say(&hub, "--as lead wait --tasks").spawn();
+    api.answer_ring();
+    api.tool_call();
+    api.kill();
+    assert!(wait.wait().exits(1).stderr.contains("api@box has stalled"));
+
+    say(&hub, "unregister lead").ok();
+    hailer_testkit::until("box to learn of it", || {
+        !say(&other, "who").ok().stdout.contains("lead@hub")
+    });
+    say(&other, "--as api done").args([&id, "built"]).ok();
+    hailer_testkit::until("the result", || {
+        crate::scene::mail(&hub, "human").contains(&"built".to_owned())
+    });
+    assert_eq!(say(&hub, "tasks").json()["tasks"], serde_json::json!([]));
+}

@@ -3,7 +3,7 @@
 use hailer_testkit::{Sealed, StandIn, until};
 
 use crate::link_rig::*;
-use crate::scene::{mail, script_name};
+use crate::scene::{mail, script_name, send, wait_for_notice};
 use crate::terminal::refused;
 
 /// Reads the name's mail until it has had the text, and returns who that was from.
@@ -74,4 +74,54 @@ fn posts_span_machines_and_the_owner_keeps_the_rules() {
     say(&hub, "--as lead wait").ok();
     assert_eq!(mail(&hub, "lead"), [""; 0]);
     assert!(say(&hub, "roster launch").json()["coordinator"].is_null());
+}
+
+#[test]
+fn a_poster_learns_that_a_withdrawal_came_too_late_and_that_a_machine_takes_no_posts() {
+    let Some((hub, other)) = two("prompt", "") else { return };
+    script_name(&hub, "lead");
+    script_name(&other, "web");
+    say(&hub, "--as lead join launch").ok();
+    say(&hub, "link share launch").ok();
+    say(&other, "--as web join launch").ok();
+    let id = send(say(&hub, "--as lead send oops --room launch"));
+    gets(&other, "web", "oops");
+    assert!(say(&hub, "--as lead withdraw").arg(&id).ok().stdout.contains("too late on box"));
+    assert!(wait_for_notice(&hub, "lead").contains(&format!("Too late: web had been given {id}")));
+
+    say(&other, "link allow hub read").ok();
+    until_link(bare(&hub), "box", "may_there", "read");
+    let sent = say(&hub, "--as lead send more --room launch").json();
+    assert_eq!(sent["warnings"][0]["code"], "above_level");
+}
+
+#[test]
+fn a_restored_machine_loses_no_new_mail_and_is_told_of_its_rooms_again() {
+    let Some((hub, other)) = two("prompt", "link.beat = '500ms'\n") else { return };
+    script_name(&hub, "lead");
+    script_name(&other, "web");
+    let backup = other.root().join("backup");
+    say(&other, "backup").arg(&backup).ok();
+    say(&other, "--as web send before --to lead@hub").ok();
+    gets(&hub, "lead", "before");
+    say(&hub, "--as lead join launch").ok();
+    say(&hub, "link share launch").ok();
+
+    let config = std::fs::read_to_string(other.hailer_home().join("config.toml")).unwrap();
+    other.config(&format!("daemon.autostart = false\n{config}"));
+    say(&other, "daemon stop").ok();
+    std::fs::rename(other.hailer_home(), other.root().join("earlier")).unwrap();
+    std::fs::rename(backup, other.hailer_home()).unwrap();
+    other.config(&format!("daemon.autostart = false\n{config}"));
+    for n in 0..8 {
+        say(&other, &format!("--as web send after-{n} --to human@hub")).ok();
+    }
+    other.config(&config);
+    until_link(bare(&other), "hub", "rooms", serde_json::json!(["launch"]));
+    let mut got = Vec::new();
+    until("all of the new mail", || {
+        got.extend(mail(&hub, "human"));
+        got.len() >= 8
+    });
+    assert_eq!(got, (0..8).map(|n| format!("after-{n}")).collect::<Vec<_>>());
 }

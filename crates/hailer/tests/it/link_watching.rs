@@ -41,6 +41,9 @@ fn events_are_kept_while_the_link_is_lost_and_replayed_once() {
     say(&hub, "link serve --stop").ok();
     assert!(next("link_lost").contains("box keeps its events"));
     until_link(bare(&other), "hub", "up", false);
+    let late = say(&hub, "--as web subscribe api@box").ok().stdout;
+    assert!(late.contains("count only from when its link is back"), "{late}");
+    say(&hub, "--as web unsubscribe --all").ok();
     api.prompt("go");
     api.fail_turn(500);
     for n in 1..=5 {

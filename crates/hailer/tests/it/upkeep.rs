@@ -111,6 +111,20 @@ fn prune_keeps_unread_mail_open_tasks_and_living_threads() {
 }
 
 #[test]
+fn the_daemon_forgets_old_wakes_and_the_shifts_of_names_that_have_left() {
+    let world = crate::world();
+    script_name(&world, "old");
+    world.hailer(["unregister", "old"]).ok();
+    world.hailer(["daemon", "stop"]).run();
+    let past = "INSERT INTO shifts VALUES (2, 1, 'busy'), (2, 2, 'idle'), (2, 3, 'gone');
+        INSERT INTO wakes (agent, at) VALUES (2, 1), (2, 2), (2, 3)";
+    store(&world).execute_batch(past).unwrap();
+    let _api = agents(&world, ["api"]);
+    // The newest of each stays: a shift still holds, and a wake keeps its number from being used again.
+    until("the trim", || count(&world, "shifts WHERE agent = 2") + count(&world, "wakes") == 2);
+}
+
+#[test]
 fn a_damaged_store_is_set_aside_and_the_rest_of_its_mail_goes_on() {
     let world = crate::world();
     world.config(NO_DAEMON);
@@ -139,6 +153,29 @@ fn a_damaged_store_is_set_aside_and_the_rest_of_its_mail_goes_on() {
     world.hailer(["send", "--to", "web", "after the repair"]).ok();
     assert!(waiter.wait().ok().stdout.contains("after the repair"));
     assert_eq!(world.hailer(["repair"]).json()["repaired"], false);
+}
+
+#[test]
+fn after_a_repair_nothing_points_past_the_rows_that_are_left_and_each_delivery_has_its_timer() {
+    let world = crate::world();
+    world.config(&format!("approve.subscribe = true\n{NO_DAEMON}"));
+    let [lead, api] = agents(&world, ["lead", "api"]);
+    lead.hailer(["subscribe", "api"]).ok();
+    world.hailer(["send", "--to", "api", "followed"]).ok();
+    api.answer_ring();
+    let lost_rows = r#"UPDATE subscriptions SET cursor = 900, since = 800;
+        REPLACE INTO mailings SELECT watcher, '{"mail": 900}' FROM subscriptions;
+        WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 500)
+        INSERT INTO wakes (agent, at, error) SELECT 1, i, hex(zeroblob(100)) FROM n"#;
+    store(&world).execute_batch(lost_rows).unwrap();
+    damage(&world, "wakes");
+    world.hailer(["repair"]).ok();
+    assert_eq!(count(&world, "subscriptions WHERE max(cursor, since) < 800"), 1);
+    assert_eq!(count(&world, "mailings WHERE state ->> '$.mail' IS NULL"), 1);
+    assert_eq!(
+        count(&world, "timers JOIN agents ON id = subject WHERE job = 'tend' AND name = 'api'"),
+        1
+    );
 }
 
 #[test]

@@ -185,6 +185,8 @@ impl Hailer {
         let (was_down, renumbered) = self.write(|work| {
             let Some(link) = work.link(machine)? else { return Ok((false, false)) };
             // Either store may have been restored from a backup, and then the counts only move forward.
+            let is_restored =
+                !(work.note_floor(&link)?..=link.sent).contains(&got) || beat.floor > link.received;
             match got > link.sent {
                 true => work.renumber_notes(machine, got)?,
                 false => work.drop_notes(machine, got)?,
@@ -194,6 +196,9 @@ impl Hailer {
                 (contact.heard_at, contact.fault, contact.version) = (Some(work.now), None, None);
                 (contact.beat, contact.allows) =
                     (beat.every.min(Duration::from_secs(3600)), beat.allows);
+                if is_restored {
+                    contact.forget_told();
+                }
             })?;
             let was_down = link.contact.down(machine, work.now).is_some();
             if was_down {
