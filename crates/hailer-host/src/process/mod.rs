@@ -125,9 +125,13 @@ pub fn liveness(id: &ProcessId) -> Liveness {
     match Process::find(id.pid) {
         Some(process) if process.start == id.start && !process.zombie => Liveness::Alive,
         Some(_) => Liveness::Gone,
-        None if rustix::process::test_kill_process(pid) == Err(Errno::SRCH) => Liveness::Gone,
-        None => Liveness::Unseen,
+        None => of_unlisted(rustix::process::test_kill_process(pid)),
     }
+}
+
+/// What signal 0 says of a process that is not listed. A sandbox refuses the signal, which proves nothing.
+fn of_unlisted(probe: Result<(), Errno>) -> Liveness {
+    if probe == Err(Errno::SRCH) { Liveness::Gone } else { Liveness::Unseen }
 }
 
 /// A descriptor that becomes readable when the process ends. Only Linux has one.
@@ -151,6 +155,11 @@ pub fn signal(id: &ProcessId, signal: Signal) -> std::io::Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_refused_signal_is_no_proof_of_death() {
+        assert_eq!(of_unlisted(Err(Errno::PERM)), Liveness::Unseen);
+    }
 
     #[test]
     fn a_process_is_known_by_pid_start_and_namespace() {

@@ -67,7 +67,7 @@ pub const ACTIONS: &[Action] = &[
     action("ask", 3, teams::ask),
     action("charter", 1, teams::set_charter),
     action("require", 2, teams::require),
-    action("release", 1, |sim| teams::release(sim, sim.any_name())),
+    action("release", 1, teams::release_one),
     action("pause", 1, teams::pause),
     action("end the pause", 8, teams::resume),
     action("subscribe", 5, watching::subscribe),

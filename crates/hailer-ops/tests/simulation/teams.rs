@@ -85,6 +85,12 @@ pub fn require(sim: &Sim) -> Option<()> {
         .map(drop)
 }
 
+pub fn release_one(sim: &Sim) -> Option<()> {
+    let posts = sim.inspect(|tx| tx.roster(hailer_store::Room::general().id));
+    let id = sim.pick(posts.into_iter().map(|(id, _)| id))?;
+    release(sim, sim.inspect(|tx| tx.agent(id)).name)
+}
+
 pub fn release(sim: &Sim, name: AgentName) -> Option<()> {
     sim.note(format_args!("release {name}"));
     let general = RoomName::general();

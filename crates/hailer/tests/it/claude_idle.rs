@@ -56,6 +56,19 @@ fn an_idle_session_is_woken_for_one_turn_and_its_draft_stays() {
 }
 
 #[test]
+fn a_wake_leaves_plan_mode_on() {
+    let world = crate::world();
+    let model = Model::start(&world);
+    let Some(claude) = set_up_claude(&world, &model) else { return };
+    let Some(api) = start(&world, claude.plan_mode(), "api") else { return };
+    let id = lead_sends(&world, "the schema changed");
+    model.wait_for("> the schema changed");
+    wait_until_heard(&world, &id);
+    api.wait_until(Status::Idle);
+    api.pane.wait_for("plan mode on");
+}
+
+#[test]
 fn ten_quick_messages_cost_at_most_two_turns() {
     let world = crate::world();
     let model = Model::start(&world);
