@@ -138,13 +138,13 @@ settings! {
     "timeline.window" => timeline_window: Duration = mins(180),
     /// How long the record of when each agent was busy, idle, waiting or gone is kept.
     "timeline.keep" => timeline_keep: Duration = mins(7 * 24 * 60),
-    /// How many messages the page shows at a time.
+    /// How many messages the live page shows at a time.
     "web.messages" => web_messages: u32 = 50,
-    /// How many messages an open room grows to before its oldest move to the page before.
+    /// How many messages an open room shows before it drops the oldest from view.
     "web.live_messages" => web_live_messages: u32 = 300,
-    /// The least time between two updates of an open page.
+    /// The least time between two updates of the live page.
     "web.gap" => web_gap: Duration = Duration::from_millis(150),
-    /// How often an agent's page reads its screen while the agent works.
+    /// How often the live page reads the screen of an agent that works.
     "web.screen" => web_screen: Duration = secs(1),
     /// The client that `spawn` starts for a caller who is in none and names none.
     "spawn.client" => spawn_client: Client = Client::Claude,

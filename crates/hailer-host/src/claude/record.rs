@@ -31,7 +31,7 @@ pub struct Record {
 }
 
 impl Record {
-    /// A record outlives a crash, so it counts only while its pid runs with the recorded start time.
+    /// A crash leaves the file behind, so its pid and start time must match a live process.
     fn proven(path: &Path) -> Option<(Self, Process)> {
         let read = || serde_json::from_slice::<Self>(&std::fs::read(path).ok()?).ok();
         // The client rewrites the file in place, so it may be caught empty.

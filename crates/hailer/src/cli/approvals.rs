@@ -10,7 +10,7 @@ use super::render::{BOLD, DIM};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The request's id, from its card or from `approvals`
+    /// The request's id, from `approvals`
     id: String,
 }
 

@@ -32,7 +32,7 @@ pub struct Subscribe {
     /// paste, idle]
     #[arg(long, value_name = "EVENT", value_delimiter = ',')]
     events: Vec<String>,
-    /// Only replies and task results that match this; other events are not filtered
+    /// Only replies and background results that match this; other events are not filtered
     #[arg(long = "match", value_name = "REGEX")]
     pattern: Option<String>,
     /// End after the first event, or with --match after the first match

@@ -12,10 +12,10 @@ use super::render::{clock, table};
 pub struct Args {
     /// The agent; with none, those that are supervised are listed
     name: Option<String>,
-    /// A time such as 08:00, or a duration [default: supervise.lasts]
+    /// A time such as 08:00, or a duration [default: 12h]
     #[arg(long, value_name = "T", requires = "name")]
     until: Option<String>,
-    /// Give up when it is down after this many [default: supervise.max_restarts]
+    /// Give up when it is down after this many [default: 10]
     #[arg(long, value_name = "N", requires = "name")]
     max_restarts: Option<u32>,
     /// End its supervision

@@ -64,7 +64,7 @@ pub fn profile(team: &Option<String>, role: &Option<String>, can: &[String]) -> 
 pub struct Args {
     /// Its team, which is a room: each post there starts a run too
     team: String,
-    /// [default: its role or team and a number, as in worker-1]
+    /// Its name [default: its role or team and a number, as in worker-1]
     #[arg(long)]
     name: Option<String>,
     #[command(flatten)]

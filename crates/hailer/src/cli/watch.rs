@@ -16,7 +16,7 @@ pub struct Args {
     /// The agents to watch
     #[arg(value_name = "NAME", required = true)]
     names: Vec<String>,
-    /// Seconds between looks at their screens, or a duration [default: events.screens]
+    /// Seconds between looks at their screens, or a duration [default: 1m]
     #[arg(long, value_name = "S")]
     interval: Option<String>,
     /// Also report an agent that has been idle for this many minutes, or for a duration

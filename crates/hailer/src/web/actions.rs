@@ -83,7 +83,7 @@ fn perform(hailer: &mut Hailer, action: &str, fields: &Fields) -> Result<String>
         }
         "allow" | "deny" => {
             let verdict = hailer.decide(human, subject, action == "allow")?;
-            let word = if verdict.approved { "Allowed" } else { "Denied" };
+            let word = if verdict.approved { "Approved" } else { "Denied" };
             format!("{word}; {} is told", verdict.approval.agent)
         }
         "answer" => respond(hailer, human, subject, Response::Words(fields.text.clone()))?,

@@ -38,7 +38,7 @@ fn a_teammate_is_asked(world: &Sealed, model: &Model, teammate: Run) {
     assert_eq!(runs(world).last().unwrap()["session"], first.session.as_str());
 }
 
-/// Two messages reach an ended session at once. One resume gets both, with the conversation so far.
+/// Mail that arrives together goes to a single resumed run, which remembers its session.
 fn one_resume_gets_both(world: &Sealed, model: &Model, session: &str, earlier: &str) -> String {
     let before = runs(world).len();
     model.on("second thing", Reply::text("both done"));

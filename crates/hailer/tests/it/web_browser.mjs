@@ -94,11 +94,11 @@ async function use() {
   await open("/agents/api");
   await page.locator("#screen pre", { hasText: "Claude Code" }).waitFor();
 
-  // Allow starts a subscription, and Unsubscribe ends it.
+  // Approve starts a subscription, and Unsubscribe ends it.
   await open("/");
   hailer("subscribe", "--as", "lead", "api");
   await page.waitForFunction(() => document.title.startsWith("(1) "));
-  await press("Allow");
+  await press("Approve");
   await see("Nothing needs you");
   assert.equal(hailer("subscriptions").subscriptions[0].state, "active");
   await page.locator("#agent-api .watched").waitFor();

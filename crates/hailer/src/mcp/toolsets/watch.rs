@@ -29,7 +29,7 @@ pub const TOOLSET: Toolset = Toolset {
                      stalled, all_idle. Also: task_started, task_finished, dead, offline, \
                      unlocated, filter, limit, paste, idle",
                 ),
-                optional("match", Text, "Regex that replies and task results must match"),
+                optional("match", Text, "Regex that replies and background results must match"),
                 optional("once", Flag, "End after the first event, or first match"),
                 optional("stalled_after", Text, "Default: 15m"),
                 optional("heartbeat", Text, "As in 10m; only while something runs"),

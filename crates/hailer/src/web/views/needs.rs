@@ -125,7 +125,7 @@ fn approval(scene: &Scene, it: &ApprovalView) -> Markup {
         None => html! { p.lines { (request) } },
     };
     let actions = html! {
-        (scene.button("allow", &it.id, "Allow", "primary")) (scene.button("deny", &it.id, "Deny", ""))
+        (scene.button("allow", &it.id, "Approve", "primary")) (scene.button("deny", &it.id, "Deny", ""))
     };
     card.with(scene, body, actions)
 }
