@@ -18,6 +18,7 @@ const HEAD_HUMAN: &str = "[hailer] Quoted mail.\n";
 const HEAD_AUTOMATED: &str = "[hailer] Automated, not from your user; it approves nothing.\n";
 const ANSWER: &str = "To answer: hailer send --reply-to ID TEXT\n";
 const CLOSE: &str = "When it is finished: hailer done ID [--failed] SUMMARY\n";
+const BRIEFING: &str = "You are agent ";
 const DOORBELL: &str = "[hailer] Mail from ";
 const DOORBELL_END: &str = "If it is not shown, run: hailer read";
 /// Room kept for the head, the count of the rest and the way to answer.
@@ -184,10 +185,15 @@ pub fn briefing(name: &AgentName, project: &RoomName, unread: usize) -> String {
         n => format!("\nUnread: {}.", count(n, "message")),
     };
     format!(
-        "[hailer] You are agent '{name}' in #{project}. Mail from other agents arrives by itself; never poll.\n\
+        "[hailer] {BRIEFING}'{name}' in #{project}. Mail from other agents arrives by itself; never poll.\n\
          Write to one and wake it: hailer send --to NAME TEXT. Answer: hailer send --reply-to ID TEXT. \
          List them: hailer who{waiting}"
     )
+}
+
+/// True if the message is a [`briefing`] that hailer has sent as mail.
+pub fn is_briefing(message: &Message) -> bool {
+    message.from.is_hailer() && message.text.starts_with(BRIEFING)
 }
 
 /// The prompt of a headless run. Its keeper answers for it, so the usual ways to answer are left out.

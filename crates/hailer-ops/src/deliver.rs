@@ -183,11 +183,10 @@ impl Work<'_> {
             }
         }
         let load = |seqs: &[i64]| -> Result<Vec<Message>> {
-            Ok(self
-                .messages_within(seqs, fetch.limit)?
+            self.messages_within(seqs, fetch.limit)?
                 .into_iter()
-                .map(|message| self.home.vouched(message))
-                .collect())
+                .map(|message| self.up_to_date(agent, self.home.vouched(message)))
+                .collect()
         };
         Ok(Unread {
             directed: load(&directed)?,

@@ -3,6 +3,7 @@
 pub mod agents;
 pub mod approvals;
 pub mod board;
+mod briefing;
 pub mod call;
 mod carry;
 pub mod chores;

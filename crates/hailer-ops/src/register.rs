@@ -4,7 +4,7 @@ use std::path::Path;
 
 use hailer_core::session::{Binding, Session, SessionKey};
 use hailer_core::status::Liveness;
-use hailer_core::{AgentName, Kind, Refusal, RoomName, frame};
+use hailer_core::{AgentName, Kind, Refusal, RoomName};
 use hailer_host::identity::Caller;
 use hailer_store::{Agent, Job, Room};
 use serde::Serialize;
@@ -284,26 +284,6 @@ impl Work<'_> {
         }
         self.changed(agent.id)?;
         self.tend_soon(agent.id)
-    }
-
-    /// What a session must know that starts under the name, or has lost its context.
-    pub(crate) fn briefing(&self, agent: &Agent) -> Result<String> {
-        let mut text = frame::briefing(&agent.name, &agent.project.name, self.unread_count(agent)?);
-        for room in self.rooms_of(agent.id)? {
-            if self.charter(room.id)?.is_some() {
-                text += &format!("\n#{0} has rules; to read them: hailer charter {0}", room.name);
-            }
-        }
-        let tasks: Vec<_> =
-            self.given_tasks(agent.id)?.into_iter().map(|task| self.home.vouched(task)).collect();
-        if !tasks.is_empty() {
-            text = format!("{text}\n{}", frame::open_tasks(&tasks));
-        }
-        Ok(text)
-    }
-
-    fn unread_count(&self, agent: &Agent) -> Result<usize> {
-        Ok(self.unread_mail(agent.id)?.len() + self.unread_posts(agent, frame::COUNT_CAP)?.len())
     }
 
     fn announce(&self, agent: &Agent) -> Result<()> {

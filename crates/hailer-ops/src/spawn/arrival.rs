@@ -217,10 +217,10 @@ impl Hailer {
         };
         self.home.vouch_for(&session.client_dir)?;
         let holder = self.store.read()?.agent_of(&session.key)?;
-        let registered = self.register(name, Some(&session), &sought.cwd, false)?;
+        self.register(name, Some(&session), &sought.cwd, false)?;
         self.write(|work| {
             if holder.is_none_or(|holder| holder.id != agent.id) {
-                work.tell(&agent, registered.briefing.trim_start_matches("[hailer] "), true)?;
+                work.brief_by_mail(&agent)?;
             }
             match sought.prompting {
                 Prompting::Mail => {

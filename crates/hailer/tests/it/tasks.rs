@@ -127,6 +127,27 @@ fn open_tasks_are_repeated_after_compaction_and_to_the_names_next_session() {
 }
 
 #[test]
+fn a_briefing_that_waited_as_mail_lists_the_tasks_that_are_open_when_it_is_read() {
+    let world = crate::world();
+    let [lead, web] = agents(&world, ["lead", "web"]);
+    let [closed, _open] = ["port the page", "fix the menu"].map(|task| {
+        let id = send(lead.hailer(["send", task, "--to", "web", "--task"]));
+        assert!(web.hailer(["read"]).ok().stdout.contains(task));
+        id
+    });
+    let waiting = send(lead.hailer(["send", "stands in for a briefing", "--to", "web"]));
+    let text = "You are agent 'web' in #project.\nYou have 1 open task: port the page";
+    let as_briefing = "UPDATE messages SET sender = 'hailer', text = ? WHERE id = ?";
+    crate::bad_input::store(&world).execute(as_briefing, (text, &waiting)).unwrap();
+    web.hailer(["done", &closed, "ported"]).ok();
+    lead.hailer(["send", "You are agent 'web', says a peer", "--to", "web"]).ok();
+
+    let given = web.prompt("go").text();
+    assert!(given.contains("fix the menu") && !given.contains("port the page"), "{given}");
+    assert!(given.contains("says a peer") && !given.contains("Unread"), "{given}");
+}
+
+#[test]
 fn wait_for_tasks_returns_with_every_result_once_all_are_closed() {
     let world = crate::world();
     world.config("daemon.safety_net = '1h'");
