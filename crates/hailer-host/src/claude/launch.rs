@@ -1,6 +1,7 @@
 //! Starting and ending Claude Code, in a terminal or as a background job.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use hailer_core::Refusal;
 use hailer_core::launch::Flags;
@@ -15,7 +16,10 @@ use super::record::Record;
 use crate::home::Home;
 use crate::launch::{self, Environment, Launcher, Line, Naming, Order, Sought};
 use crate::process::{self, Process};
-use crate::terminal::Screen;
+use crate::terminal::{Screen, berth};
+
+/// How long the worker of a stopped job may take to leave.
+const LEAVING: Duration = Duration::from_secs(30);
 
 fn transcript(client_dir: &Path, id: &str) -> Option<PathBuf> {
     let projects = std::fs::read_dir(client_dir.join("projects")).ok()?.flatten();
@@ -137,6 +141,17 @@ impl BackgroundJob {
 
     pub fn stop(id: &str, program: &str, env: &Environment) -> Result<(), Refusal> {
         launch::run(&[program, "stop", id].map(str::to_owned), Path::new("/"), env).map(drop)
+    }
+
+    /// Stops it if it runs. `claude stop` returns before the worker has left, and until then `--resume`
+    /// starts a copy of the conversation (2.1.358).
+    pub fn end(&self) -> Result<(), Refusal> {
+        let Some(worker) = &self.worker else {
+            return Ok(());
+        };
+        let env = self.environment();
+        Self::stop(&self.id, &launch::require_program("claude", &env)?, &env)?;
+        berth::await_end(&worker.id(), LEAVING)
     }
 
     /// True if this process runs inside a job.

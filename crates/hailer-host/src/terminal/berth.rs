@@ -74,11 +74,17 @@ fn is_at_prompt(shell: &ProcessId) -> bool {
 
 /// Signals the process, and kills it if that very process is still there after `grace`.
 fn end(id: &ProcessId, first: Signal, grace: Duration) -> Result<(), Refusal> {
-    let is_gone = || process::liveness(id) == Liveness::Gone;
     for (signal, limit) in [(first, grace), (Signal::KILL, PATIENCE)] {
-        if process::signal(id, signal).is_ok() && within(limit, is_gone) || is_gone() {
+        if process::signal(id, signal).is_ok() && await_end(id, limit).is_ok() {
             return Ok(());
         }
+    }
+    await_end(id, Duration::ZERO)
+}
+
+pub(crate) fn await_end(id: &ProcessId, limit: Duration) -> Result<(), Refusal> {
+    if within(limit, || process::liveness(id) == Liveness::Gone) {
+        return Ok(());
     }
     Err(Refusal::new("will_not_end", format!("process {} does not end", id.pid))
         .hint("it may be stuck in the kernel, or be another user's"))

@@ -5,7 +5,7 @@ use hailer_core::status::{State, Status};
 use hailer_core::typing::at_keyboard;
 use hailer_core::{AgentName, Config, Refusal};
 use hailer_host::adapter::adapter;
-use hailer_host::launch::{BackgroundJob, Environment, Recipe, launcher, require_program};
+use hailer_host::launch::{BackgroundJob, Environment, Recipe, launcher};
 use hailer_host::terminal::berth::Berth;
 use hailer_store::Agent;
 
@@ -76,11 +76,7 @@ impl Holding {
     pub fn end(&self, config: &Config, keep_pane: bool) -> Result<Option<String>> {
         match &self.holder {
             Holder::Pane(berth, _) => berth.end_client(config.respawn_kill_after, keep_pane)?,
-            Holder::Job(job) if job.worker.is_some() => {
-                let env = self.environment();
-                BackgroundJob::stop(&job.id, &require_program("claude", &env)?, &env)?;
-            }
-            Holder::Job(_) => {}
+            Holder::Job(job) => job.end()?,
         }
         let interrupted = launcher(self.session.key.client).interrupt(&self.session);
         Ok(interrupted.err().map(|why| format!("its last turn may still be running: {why}")))
