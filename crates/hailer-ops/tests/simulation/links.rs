@@ -160,8 +160,10 @@ fn simulate(seed: u64) -> Vec<String> {
 fn mail_crosses_once_and_in_order_or_is_reported() {
     let first = crate::number("HAILER_SIM_FIRST").unwrap_or(0);
     let runs = crate::number("HAILER_SIM_RUNS").unwrap_or(12).div_ceil(4);
-    let causes: Vec<_> =
-        (first..first + runs).inspect(|seed| println!("seed {seed}")).flat_map(simulate).collect();
+    let causes: Vec<_> = (first..first + runs)
+        .inspect(|seed| println!("link seed {seed}"))
+        .flat_map(simulate)
+        .collect();
     for met in ["link down", "no session holds the name"] {
         assert!(causes.iter().any(|cause| cause.contains(met)), "no seed met {met:?}");
     }

@@ -112,6 +112,7 @@ fn promises_hold_through_faults() {
     let runs = number("HAILER_SIM_RUNS").unwrap_or(12);
     let (mut counts, mut failures) = (BTreeMap::<&str, usize>::new(), Vec::new());
     for seed in first..first + runs {
+        println!("seed {seed}, {} of {runs}", seed - first + 1);
         let (trace, passed) = simulate(seed, false);
         if !passed {
             let last = &trace.lines[trace.lines.len().saturating_sub(15)..];
