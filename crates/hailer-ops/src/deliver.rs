@@ -301,10 +301,10 @@ impl Work<'_> {
     pub(crate) fn set_clear(&self, agent: AgentId, marker: &Marker) -> Result<()> {
         let rooms = self.rooms_of(agent)?.into_iter().map(|room| Source::Room(room.id.0));
         let sources: Vec<Source> = rooms.chain([Source::Agent(agent.0)]).collect();
-        let turn_end = match (self.duties(agent)?.is_empty(), self.followed(agent)?.is_empty()) {
+        let turn_end = match (self.duties(agent)?.is_empty(), self.follows_any(agent)?) {
             (false, _) => TurnEnd::Gate,
-            (true, false) => TurnEnd::Confirm,
-            (true, true) => TurnEnd::Nothing,
+            (true, true) => TurnEnd::Confirm,
+            (true, false) => TurnEnd::Nothing,
         };
         marker.set_clear(self.home, &sources, turn_end)
     }

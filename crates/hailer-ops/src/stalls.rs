@@ -29,7 +29,7 @@ impl Work<'_> {
             return Ok(Some(self.now + self.config.task_idle));
         }
         let occupied = self.waiting(agent.id, u32::MAX)?.iter().any(|mail| !mail.pending.reported)
-            || !self.followed(agent.id)?.is_empty()
+            || self.follows_any(agent.id)?
             || self.waits_on_others(agent)?;
         let (mut remind, mut next) = (Vec::new(), None);
         for task in tasks.iter().filter(|task| !task.told_gone) {

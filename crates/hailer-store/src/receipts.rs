@@ -197,6 +197,12 @@ impl Tx<'_> {
         )
     }
 
+    /// True if [`Self::followed`] has anything, which this finds without reading it all.
+    pub fn follows_any(&self, agent: AgentId) -> Result<bool> {
+        let sql = "SELECT 1 FROM receipts WHERE agent = ? AND followed_from IS NOT NULL LIMIT 1";
+        Ok(self.count(sql, [agent.0])? > 0 || self.follows_posts(agent)?)
+    }
+
     /// Records that a route took the ring which went out at `at`, for all mail that was waiting then.
     pub fn mark_rung(&self, agent: AgentId, seqs: &[i64], at: Timestamp) -> Result<()> {
         let sql =
