@@ -1,0 +1,1 @@
+//! An answer or a click does what the human meant, once.

@@ -1,0 +1,1 @@
+//! `setup` writes where each client reads, and leaves the user's own entries alone.

@@ -1,0 +1,1 @@
+//! What the programs that hailer starts are given, and what is kept of it.

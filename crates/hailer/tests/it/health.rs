@@ -1,0 +1,1 @@
+//! hailer says so when it cannot work.

@@ -1,0 +1,1 @@
+//! An agent gets its own mail, and no other takes its name or its place.

@@ -1,0 +1,1 @@
+//! Stopping, cleaning up and bringing back agents destroys no work and widens no permission.
