@@ -2,6 +2,7 @@
 //!
 //! With `FAULT_KILL=N` the process dies by SIGKILL right after the Nth. With `FAULT_FULL=N`, the Nth and
 //! all later ones that need space fail as on a full disk. Either first makes the folder `FAULT_MARK`.
+//! With `FAULT_SYNCS` set, each file or folder that is flushed to disk is named on stderr.
 
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 #![allow(unsafe_code)]
@@ -43,6 +44,14 @@ fn is_new(path: *const c_char) -> bool {
     unsafe { libc::access(path, libc::F_OK) != 0 }
 }
 
+fn name_synced(descriptor: c_int) {
+    if variable(c"FAULT_SYNCS").is_some()
+        && let Ok(path) = std::fs::read_link(format!("/proc/self/fd/{descriptor}"))
+    {
+        eprintln!("synced {}", path.display());
+    }
+}
+
 /// Stands in for functions of the C library, each with when it is a step and when it needs space.
 macro_rules! steps {
     ($($name:ident($($argument:ident: $type:ty),*) -> $result:ty, $counts:expr, $needs_space:expr;)+) => {$(
@@ -75,7 +84,7 @@ steps! {
     pwrite64(file: c_int, bytes: *const c_void, length: usize, at: i64) -> isize, true, true;
     send(socket: c_int, bytes: *const c_void, length: usize, flags: c_int) -> isize, true, false;
     ftruncate64(file: c_int, length: i64) -> c_int, true, false;
-    fsync(file: c_int) -> c_int, true, false;
+    fsync(file: c_int) -> c_int, { name_synced(file); true }, false;
     mkdir(path: *const c_char, mode: c_uint) -> c_int, true, is_new(path);
     mkfifo(path: *const c_char, mode: c_uint) -> c_int, true, true;
     rename(from: *const c_char, to: *const c_char) -> c_int, true, false;

@@ -140,5 +140,6 @@ impl Hailer {
     /// Takes up the config file as it is now. A faulty key keeps its default.
     pub fn reload_config(&mut self) {
         self.config = self.home.load_config().config;
+        self.home = self.home.syncing(self.config.store_sync);
     }
 }

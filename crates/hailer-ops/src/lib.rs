@@ -78,6 +78,7 @@ fn store_options(config: &Config) -> Options {
 
 impl Hailer {
     pub fn open(home: Home, config: Config, world: Rc<dyn World>) -> Result<Self> {
+        let home = home.syncing(config.store_sync);
         home.create()?;
         let file = home.store_file();
         // The second look is for a process that has made the store since the first.

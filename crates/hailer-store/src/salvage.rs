@@ -86,6 +86,7 @@ impl Wreck {
         }
         SIDE_FILES.iter().try_for_each(|suffix| remove(&beside(path, suffix)))?;
         std::fs::rename(repaired, path)?;
+        std::fs::File::open(path.parent().unwrap_or(path))?.sync_all()?;
         Ok(true)
     }
 }

@@ -1,6 +1,6 @@
 //! The folder of the link: this machine's keys, its pairings, and its broker. A sandbox cannot write here.
 
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use hailer_core::link::Book;
 
 use super::lock::Lock;
 use super::signal::Topic;
-use super::{Home, fault, open_or_create};
+use super::{Home, fault};
 
 const BOOK: &str = "links.json";
 
@@ -27,16 +27,9 @@ impl Home {
         }
     }
 
-    /// Replaces the file whole, closed to other users.
+    /// Other machines rely on it, so it is flushed to disk whatever the settings say.
     pub fn write_link_file(&self, name: &str, text: &str) -> Result<(), Refusal> {
-        let (draft, path) = (self.link_file(&format!("{name}.new")), self.link_file(name));
-        let written = open_or_create(&draft).and_then(|mut file| {
-            file.set_len(0)?;
-            file.write_all(text.as_bytes())?;
-            file.sync_all()?;
-            std::fs::rename(&draft, &path)
-        });
-        written.map_err(|error| fault("write", &path, &error))
+        self.syncing(true).write_file(&self.link_file(name), text.as_bytes())
     }
 
     /// The file's text, which `make` gives the first time.
@@ -57,8 +50,8 @@ impl Home {
         let Some(text) = self.read_link_file(BOOK)? else {
             return Ok(Book::default());
         };
-        serde_json::from_str(&text).map_err(|error| {
-            let path = self.link_file(BOOK);
+        let path = self.link_file(BOOK);
+        self.sound_entries(&path, text.as_bytes()).map_err(|error| {
             Refusal::new(
                 "links_damaged",
                 format!("{} is damaged at line {}", path.display(), error.line()),

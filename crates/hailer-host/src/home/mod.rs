@@ -5,17 +5,17 @@
 
 pub mod backup;
 pub mod calls;
-mod grant;
+mod files;
 mod links;
 pub mod lock;
 pub mod log;
 pub mod marker;
-pub(crate) mod notes;
+mod notes;
 mod patterns;
+mod proof;
 pub mod seal;
 pub mod signal;
 mod trusted;
-mod vouch;
 pub mod worker;
 
 use std::fs::{DirBuilder, File, OpenOptions};
@@ -33,13 +33,14 @@ pub struct Home {
     root: PathBuf,
     config_file: PathBuf,
     chosen: bool,
+    sync: bool,
 }
 
 impl Home {
     /// The home that the user chose: everything lives in this folder.
     pub fn at(root: &Path) -> Self {
         let root = std::path::absolute(root).unwrap_or_else(|_| root.to_owned());
-        Self { config_file: root.join("config.toml"), root, chosen: true }
+        Self { config_file: root.join("config.toml"), root, chosen: true, sync: false }
     }
 
     /// `chosen`, else `HAILER_HOME`, else the platform's usual folders.
@@ -60,6 +61,7 @@ impl Home {
             root: folder("XDG_STATE_HOME", ".local/state"),
             config_file: folder("XDG_CONFIG_HOME", ".config").join("config.toml"),
             chosen: false,
+            sync: false,
         })
     }
 
@@ -92,6 +94,7 @@ impl Home {
         }
         make_folder(&mail)
             .and_then(|()| std::fs::set_permissions(&self.root, PermissionsExt::from_mode(0o700)))
+            .and_then(|()| self.sync_folders_of(&self.root).and(self.sync_folders_of(&mail)))
             .map_err(|error| fault("create", &mail, &error))
     }
 

@@ -1,63 +1,32 @@
 //! What hailer knows of how each name was started. It decides what is run and who may watch whom, so it
 //! lives outside `mail/`: one small JSON file for each name, in one folder for each kind.
 
-use std::io::{self, ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use hailer_core::launch::Origin;
 use hailer_core::supervision::{Restarts, Supervision};
 use hailer_core::{AgentName, Refusal};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 
+use super::Home;
 use super::lock::Lock;
 use super::worker::Worker;
-use super::{Home, fault, make_one_folder};
 use crate::launch::{Recipe, Worktree};
-
-/// `None` for a file that is missing or is not understood.
-pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
-    serde_json::from_slice(&std::fs::read(path).ok()?).ok()
-}
-
-/// Replaces the file in one step. Only its owner can read it.
-pub(super) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let folder = path.parent().ok_or(ErrorKind::InvalidInput)?;
-    make_one_folder(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(bytes)?;
-    Ok(file.persist(path).map(drop)?)
-}
-
-pub(crate) fn write(path: &Path, value: &impl Serialize) -> Result<(), Refusal> {
-    let bytes = serde_json::to_vec(value).map_err(io::Error::from);
-    bytes.and_then(|bytes| replace(path, &bytes)).map_err(|error| fault("write", path, &error))
-}
-
-pub(crate) fn remove(path: &Path) -> Result<(), Refusal> {
-    match std::fs::remove_file(path) {
-        Err(error) if error.kind() != ErrorKind::NotFound && path.exists() => {
-            Err(fault("remove", path, &error))
-        }
-        _ => Ok(()),
-    }
-}
 
 macro_rules! notes {
     ($($(#[$doc:meta])* $folder:literal: $type:ty => $get:ident, $set:ident, $forget:ident;)+) => {
         impl Home {$(
             $(#[$doc])*
             pub fn $get(&self, name: &AgentName) -> Option<$type> {
-                read(&self.note_file($folder, name, "json"))
+                self.read_json(&self.note_file($folder, name, "json"))
             }
 
             pub fn $set(&self, name: &AgentName, note: &$type) -> Result<(), Refusal> {
-                write(&self.note_file($folder, name, "json"), note)
+                self.write_json(&self.note_file($folder, name, "json"), note)
             }
 
             pub fn $forget(&self, name: &AgentName) -> Result<(), Refusal> {
-                remove(&self.note_file($folder, name, "json"))
+                self.remove_file(&self.note_file($folder, name, "json")).map(drop)
             }
         )+}
     };

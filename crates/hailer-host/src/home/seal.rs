@@ -1,13 +1,12 @@
 //! Proof that a message is the human's. A sandboxed command can write to the store, but not here.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use hailer_core::text::list;
 use hailer_core::{AgentName, Kind, Message, MessageId, Refusal};
 use sha2::{Digest, Sha256};
 
-use super::{Home, fault, open_or_create};
+use super::Home;
 
 fn digest(message: &Message) -> Vec<u8> {
     let answers = message.reply_to.as_ref().map_or("", |id| id.as_str());
@@ -31,9 +30,7 @@ impl Home {
     }
 
     pub fn seal(&self, message: &Message) -> Result<(), Refusal> {
-        let path = self.seal_file(&message.id);
-        let written = open_or_create(&path).and_then(|mut file| file.write_all(&digest(message)));
-        written.map_err(|error| fault("write", &path, &error))
+        self.write_file(&self.seal_file(&message.id), &digest(message))
     }
 
     /// A message that claims to be the human's without their seal is a script's.

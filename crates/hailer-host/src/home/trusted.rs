@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table};
 
-use super::{Home, fault, make_folder, notes};
+use super::{Home, fault, make_folder};
 
 impl Home {
     fn named_note(&self, name: &str) -> PathBuf {
@@ -18,15 +18,20 @@ impl Home {
 
     /// `None` if it is missing or damaged.
     pub fn read_note<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
-        notes::read(&self.named_note(name))
+        self.read_json(&self.named_note(name))
+    }
+
+    /// A note of entries that each stand alone, less those that are damaged.
+    pub fn read_entries<T: DeserializeOwned + Default>(&self, name: &str) -> T {
+        self.read_json_entries(&self.named_note(name)).unwrap_or_default()
     }
 
     pub fn write_note(&self, name: &str, note: &impl Serialize) -> Result<(), Refusal> {
-        notes::write(&self.named_note(name), note)
+        self.write_json(&self.named_note(name), note)
     }
 
     pub fn remove_note(&self, name: &str) -> Result<(), Refusal> {
-        notes::remove(&self.named_note(name))
+        self.remove_file(&self.named_note(name)).map(drop)
     }
 
     /// Changes `config.toml`, keeping its comments. It may hold secrets after that, so it is made private.
@@ -43,8 +48,8 @@ impl Home {
             })?;
         edit(&mut document);
         make_folder(path.parent().unwrap_or(&path))
-            .and_then(|()| notes::replace(&path, document.to_string().as_bytes()))
-            .map_err(|error| fault("write", &path, &error))
+            .map_err(|error| fault("write", &path, &error))?;
+        self.syncing(true).write_file(&path, document.to_string().as_bytes())
     }
 
     /// Sets keys such as `presence.assume` to texts.

@@ -11,7 +11,7 @@ use hailer_core::session::{Client, ProcessId, SessionKey};
 use hailer_core::{AgentName, Config, Refusal};
 use serde::{Deserialize, Serialize};
 
-use super::{Home, fault, notes, open_or_create};
+use super::{Home, fault, open_or_create};
 use crate::launch::{Environment, Recipe};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -97,11 +97,11 @@ impl Home {
     }
 
     pub(crate) fn note_run_process(&self, run: &RunId, id: &ProcessId) -> Result<(), Refusal> {
-        notes::write(&self.run_log(run).with_extension("pid"), id)
+        self.write_json(&self.run_log(run).with_extension("pid"), id)
     }
 
     pub(crate) fn run_process(&self, run: &RunId) -> Option<ProcessId> {
-        notes::read(&self.run_log(run).with_extension("pid"))
+        self.read_json(&self.run_log(run).with_extension("pid"))
     }
 
     /// A file that stays does no harm: it names a process that is gone.
@@ -111,6 +111,6 @@ impl Home {
 
     pub fn forget_run(&self, run: &RunId) -> Result<(), Refusal> {
         self.forget_run_process(run);
-        notes::remove(&self.run_log(run))
+        self.remove_file(&self.run_log(run)).map(drop)
     }
 }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Environment;
 use super::environment::is_of_a_session;
-use crate::home::{Home, notes};
+use crate::home::Home;
 use crate::process::Process;
 
 const WRAPPER: &str = "hailer-launch";
@@ -79,27 +79,30 @@ impl Ticket {
     /// Writes it in place of the name's last.
     pub fn issue(&self, home: &Home, name: &AgentName) -> Result<(), Refusal> {
         Self::clear(home, name)?;
-        notes::write(&home.launch_file(name, "ticket"), self)
+        home.write_json(&home.launch_file(name, "ticket"), self)
     }
 
     /// Takes back a ticket that has not been run.
     pub fn revoke(home: &Home, name: &AgentName) -> Result<(), Refusal> {
-        notes::remove(&home.launch_file(name, "ticket"))
+        home.remove_file(&home.launch_file(name, "ticket")).map(drop)
     }
 
     /// Forgets the name's last launch.
     pub fn clear(home: &Home, name: &AgentName) -> Result<(), Refusal> {
         let endings = ["ticket", "launched", "exit"];
-        endings.iter().try_for_each(|ending| notes::remove(&home.launch_file(name, ending)))
+        endings
+            .iter()
+            .try_for_each(|ending| home.remove_file(&home.launch_file(name, ending)).map(drop))
     }
 
     /// Becomes the ticket's command, or else says why not.
     pub fn run(file: &Path) -> Result<std::convert::Infallible, Refusal> {
-        let ticket: Self = notes::read(file).ok_or_else(|| {
+        let home = Home::at(file.ancestors().nth(2).unwrap_or(file));
+        let ticket: Self = home.read_json(file).ok_or_else(|| {
             Refusal::new("no_ticket", "this launch has been run or called off")
                 .hint("`hailer spawn` and `hailer respawn` start an agent")
         })?;
-        notes::remove(file)?;
+        home.remove_file(file)?;
         let failed = |why: &dyn std::fmt::Display| {
             Refusal::new("not_started", format!("cannot start in {}: {why}", ticket.cwd.display()))
         };
@@ -107,7 +110,7 @@ impl Ticket {
         let Self { flags, command, own_pane, .. } = &ticket;
         let (flags, command) = (flags.clone(), command.clone());
         let launched = Launched { wrapper: me.id(), flags, command, own_pane: *own_pane };
-        notes::write(&file.with_extension("launched"), &launched)?;
+        home.write_json(&file.with_extension("launched"), &launched)?;
 
         let mut shell = Command::new("/bin/sh");
         shell.args(["-c", SCRIPT, WRAPPER]).arg(file.with_extension("exit"));
@@ -124,7 +127,7 @@ impl Ticket {
 
 impl Launched {
     pub fn read(home: &Home, name: &AgentName) -> Option<Self> {
-        notes::read(&home.launch_file(name, "launched"))
+        home.read_json(&home.launch_file(name, "launched"))
     }
 
     /// True until its command has ended.
@@ -140,6 +143,7 @@ impl Launched {
     /// Its command's exit code, once it has one.
     pub fn exit_code(&self, home: &Home, name: &AgentName) -> Option<i32> {
         Self::read(home, name).filter(|latest| latest == self)?;
-        notes::read(&home.launch_file(name, "exit"))
+        // A shell writes it, so it is empty for a moment.
+        std::fs::read_to_string(home.launch_file(name, "exit")).ok()?.trim().parse().ok()
     }
 }

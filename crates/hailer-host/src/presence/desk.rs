@@ -36,7 +36,7 @@ impl Desk {
     /// This process's, then those on record.
     pub fn known(home: &Home) -> Vec<Self> {
         let own = Self::own();
-        let mut desks: Vec<Self> = home.read_note(NOTE).unwrap_or_default();
+        let mut desks: Vec<Self> = home.read_entries(NOTE);
         desks.retain(|desk| desk.place() != own.place());
         desks.insert(0, own);
         desks
@@ -44,7 +44,7 @@ impl Desk {
 
     /// Puts this process's on record. A sandbox cannot, and has no need to.
     pub fn note(home: &Home) {
-        let (own, before) = (Self::own(), home.read_note::<Vec<Self>>(NOTE).unwrap_or_default());
+        let (own, before) = (Self::own(), home.read_entries::<Vec<Self>>(NOTE));
         if own.0.is_empty() || before.contains(&own) {
             return;
         }

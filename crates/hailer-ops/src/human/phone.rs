@@ -40,7 +40,7 @@ pub(super) struct Phone {
 
 impl Phone {
     pub fn of(home: &Home) -> Self {
-        home.read_note(NOTE).unwrap_or_default()
+        home.read_entries(NOTE)
     }
 
     /// True while a service goes on repeating a push.

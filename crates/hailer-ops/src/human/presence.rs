@@ -15,7 +15,7 @@ const LINKED: &str = "human/linked";
 
 /// By machine.
 fn relayed(home: &Home) -> BTreeMap<String, Relayed> {
-    home.read_note(LINKED).unwrap_or_default()
+    home.read_entries(LINKED)
 }
 
 impl Hailer {
