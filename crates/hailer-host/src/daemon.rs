@@ -1,10 +1,9 @@
 //! Starting, finding and stopping the daemon's process.
 
-use std::ffi::OsString;
 use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use hailer_core::Refusal;
@@ -12,23 +11,11 @@ use hailer_core::session::ProcessId;
 use hailer_core::status::Liveness;
 use rustix::process::Signal;
 
+use crate::environment::{For, way_to};
 use crate::home::lock::Lock;
 use crate::home::signal::Topic;
 use crate::home::{Home, fault};
 use crate::process::{self, Process};
-
-/// All that the daemon inherits: enough to find the same home, the user's programs and their tmux server, in
-/// which another machine may have it start an agent.
-const INHERITED: [&str; 8] = [
-    "HOME",
-    "PATH",
-    "SHELL",
-    "LANG",
-    "TMUX_TMPDIR",
-    "XDG_CONFIG_HOME",
-    "XDG_STATE_HOME",
-    "XDG_RUNTIME_DIR",
-];
 
 fn lock_file(home: &Home) -> PathBuf {
     home.root().join("daemon.lock")
@@ -38,12 +25,6 @@ pub fn is_running(home: &Home) -> bool {
     home.has_listener(Topic::Daemon)
 }
 
-/// The variables that a daemon started from here gets.
-pub fn environment(home: &Home) -> Vec<(&'static str, OsString)> {
-    let inherited = INHERITED.iter().filter_map(|&name| Some((name, std::env::var_os(name)?)));
-    inherited.chain(home.chosen().map(|root| ("HAILER_HOME", root.into()))).collect()
-}
-
 /// Has this daemon go on as the program that is installed now. It returns only if that fails.
 pub fn become_new(home: &Home, detached: bool) -> std::io::Error {
     let mut command = match crate::program::own() {
@@ -51,26 +32,16 @@ pub fn become_new(home: &Home, detached: bool) -> std::io::Error {
         Err(error) => return error,
     };
     command.arg0("hailer").args(["daemon", "run"]).args(detached.then_some("--detached"));
-    command.envs(environment(home)).exec()
-}
-
-/// hailer itself, with nothing of this process but the way to the same home and programs.
-pub(crate) fn own_command(home: &Home, arguments: &[&str]) -> Result<Command, String> {
-    let program =
-        crate::program::own().map_err(|error| format!("hailer cannot find itself: {error}"))?;
-    crate::presence::Desk::note(home);
-    let mut command = Command::new(program);
-    command.args(arguments).current_dir("/").env_clear();
-    command.envs(environment(home));
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    command.arg0("hailer");
-    Ok(command)
+    command.envs(way_to(home)).exec()
 }
 
 /// Starts a daemon in a session of its own, with none of this process's pipes, and waits for it to listen.
 pub fn start(home: &Home) -> Result<(), String> {
-    let mut command = own_command(home, &["daemon", "run", "--detached"])?;
-    let mut child = command.spawn().map_err(|error| format!("it did not start: {error}"))?;
+    crate::presence::Desk::note(home);
+    let started = For::Everyone
+        .hailer(home)
+        .and_then(|mut it| it.args(["daemon", "run", "--detached"]).spawn());
+    let mut child = started.map_err(|error| format!("it did not start: {error}"))?;
     let start = Instant::now();
     while !is_running(home) {
         // One that leaves with success had nothing to do, or found another at work.

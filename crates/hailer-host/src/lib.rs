@@ -8,6 +8,7 @@ pub mod checks;
 pub mod claude;
 pub mod codex;
 pub mod daemon;
+pub mod environment;
 pub mod headless;
 pub mod home;
 mod hook;

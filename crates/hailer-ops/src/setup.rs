@@ -146,7 +146,7 @@ pub fn plan_alias(choices: &Choices) -> Result<Option<Alias>> {
 
 /// Writes or removes the unit that starts the daemon at each login.
 pub fn install_service(home: &Home, remove: bool) -> Result<Service> {
-    let variables = hailer_host::daemon::environment(home).into_iter();
+    let variables = hailer_host::environment::of_new_daemon(home).into_iter();
     let variables: Vec<_> =
         variables.map(|(name, value)| (name, value.to_string_lossy().into_owned())).collect();
     let service = Service::new(std::env::consts::OS, &user_home()?, &program()?, &variables)

@@ -15,6 +15,7 @@ use hailer_core::text::excerpt;
 use hailer_core::{AgentName, Body, Config, MessageId};
 
 use super::{Headless, Heard, RUN, Start, headless, tree};
+use crate::environment::{For, way_to};
 use crate::home::Home;
 use crate::home::signal::is_readable;
 use crate::home::worker::{Means, Method};
@@ -59,9 +60,8 @@ pub struct Child {
 
 impl Errand {
     fn command(&self, program: &Path, home: &Home) -> Command {
-        let mut command = Command::new(program);
-        command.env_clear().envs(&self.means.env).current_dir(self.means.folder());
-        command.env("PWD", self.means.folder()).envs(home.chosen().map(|it| ("HAILER_HOME", it)));
+        let mut command = For::Owner(&self.means.env).command(program);
+        command.current_dir(self.means.folder()).env("PWD", self.means.folder()).envs(way_to(home));
         command.env(RUN, self.run.as_str()).env("HAILER_AS", self.name.as_str());
         command.env("HAILER_FROM", self.from.as_str()).env("HAILER_MESSAGE", self.message.as_str());
         command.process_group(0);

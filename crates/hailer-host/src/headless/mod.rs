@@ -10,15 +10,14 @@ mod opencode;
 mod tree;
 
 use std::io::{Read, Seek, SeekFrom};
-use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Command, Stdio};
 
 use hailer_core::launch::Flags;
 use hailer_core::run::RunId;
 use hailer_core::session::Client;
 use serde_json::Value;
 
+use crate::environment::For;
 use crate::home::Home;
 use crate::process::ancestors;
 use crate::variable;
@@ -47,13 +46,8 @@ pub fn start_keeper(home: &Home, ticket: Ticket) -> Result<(), String> {
 
 /// Starts hailer itself in the background, with this process's environment and none of its pipes.
 pub fn start_own<'a>(home: &Home, words: impl IntoIterator<Item = &'a str>) -> Result<(), String> {
-    let program =
-        crate::program::own().map_err(|error| format!("hailer cannot find itself: {error}"))?;
-    let mut command = Command::new(program);
-    command.arg0("hailer").args(words).current_dir("/");
-    command.envs(home.chosen().map(|root| ("HAILER_HOME", root)));
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    let mut child = command.spawn().map_err(|error| format!("hailer did not start: {error}"))?;
+    let started = For::Caller.hailer(home).and_then(|mut command| command.args(words).spawn());
+    let mut child = started.map_err(|error| format!("hailer did not start: {error}"))?;
     // With no thread to wait for it, it only stays a zombie for a while.
     std::thread::Builder::new().spawn(move || child.wait()).ok();
     Ok(())

@@ -14,6 +14,7 @@ use hailer_core::{Refusal, Timestamp};
 
 use super::lock::Lock;
 use super::{Home, fault, make_one_folder, private};
+use crate::environment::For;
 
 pub struct CallFile {
     pub number: i64,
@@ -115,11 +116,11 @@ impl Home {
     /// The process has the locked file as its stdin, so the lock is held from the first moment to its death.
     pub fn open_call(&self, number: i64, opening: Opening, now: Timestamp) -> Result<(), Refusal> {
         let file = self.create_call(number, opening, now)?;
-        let failed =
-            |why: String| Refusal::new("call_failed", format!("the call did not start: {why}"));
-        let command = crate::daemon::own_command(self, &["call", "run", &number.to_string()]);
-        let mut child =
-            command.map_err(failed)?.stdin(file).spawn().map_err(|it| failed(it.to_string()))?;
+        let started = For::Daemon(self)
+            .hailer(self)
+            .and_then(|mut it| it.args(["call", "run", &number.to_string()]).stdin(file).spawn());
+        let mut child = started
+            .map_err(|why| Refusal::new("call_failed", format!("the call did not start: {why}")))?;
         // The daemon and the MCP server outlive it. Without the thread it only stays a zombie.
         std::thread::Builder::new().spawn(move || child.wait()).ok();
         Ok(())

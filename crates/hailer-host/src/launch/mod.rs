@@ -1,13 +1,11 @@
 //! Starting a client: its command line and environment, and the record that lets it be started again.
 
 mod command;
-mod environment;
 mod recipe;
 mod ticket;
 mod worktree;
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use hailer_core::launch::Flags;
@@ -16,13 +14,14 @@ use hailer_core::typing::Key;
 use hailer_core::{Refusal, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use crate::environment::For;
+pub use crate::environment::{Environment, find_program, own_environment, passed_on};
 use crate::home::Home;
 use crate::process::Process;
 use crate::terminal::{Screen, program};
 use crate::{claude, codex, opencode};
 pub use claude::launch::{BackgroundJob, start_job};
 pub use command::{Custom, require_program};
-pub use environment::{Environment, find_program, own_environment, passed_on};
 pub use recipe::Recipe;
 pub use ticket::{Launched, Ticket};
 pub(crate) use ticket::{RESET, is_wrapper};
@@ -209,8 +208,8 @@ pub fn shell_line(words: &[String]) -> Result<String, Refusal> {
 /// What a command prints.
 pub(crate) fn run(words: &[String], cwd: &Path, env: &Environment) -> Result<String, Refusal> {
     let program = words.first().map_or("", String::as_str);
-    let mut command = Command::new(program);
-    command.args(words.iter().skip(1)).current_dir(cwd).env_clear().envs(env);
+    let mut command = For::Owner(env).command(program);
+    command.args(words.iter().skip(1)).current_dir(cwd);
     let failed = |why: &dyn std::fmt::Display| {
         let name = program.rsplit('/').next().unwrap_or_default();
         Refusal::new("command_failed", format!("{name} failed: {}", why.to_string().trim()))
@@ -224,11 +223,7 @@ pub fn send_errand(home: &Home, errand: &impl Serialize) -> Result<(), Refusal> 
         let mut input = tempfile::tempfile()?;
         serde_json::to_writer(&mut input, errand)?;
         std::io::Seek::rewind(&mut input)?;
-        let mut command = Command::new(crate::program::own()?);
-        command.arg("launch").current_dir("/").env_clear().envs(own_environment());
-        command.envs(home.chosen().map(|root| ("HAILER_HOME", root)));
-        std::os::unix::process::CommandExt::arg0(&mut command, "hailer");
-        let mut child = command.stdin(input).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        let mut child = For::Caller.hailer(home)?.arg("launch").stdin(input).spawn()?;
         // Until it leads a session of its own, a client that ends this command would end it too.
         let pid = rustix::process::Pid::from_child(&child);
         let is_apart = || rustix::process::getsid(Some(pid)).map_or(true, |leader| leader == pid);

@@ -7,8 +7,8 @@ use hailer_core::session::{ProcessId, Session, SessionKey};
 use hailer_core::{AgentName, Refusal};
 use serde::{Deserialize, Serialize};
 
-use super::environment::locating;
 use super::{Environment, Launched, find_program, launcher, passed_on};
+use crate::environment::locating;
 use crate::home::Home;
 use crate::identity::is_client;
 use crate::process::Process;

@@ -3,7 +3,6 @@
 
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use hailer_core::launch::Flags;
 use hailer_core::session::ProcessId;
@@ -11,7 +10,7 @@ use hailer_core::{AgentName, Refusal};
 use serde::{Deserialize, Serialize};
 
 use super::Environment;
-use super::environment::is_of_a_session;
+use crate::environment;
 use crate::home::Home;
 use crate::process::Process;
 
@@ -34,7 +33,7 @@ unset HAILER_NAME HAILER_AS HAILER_RESUMED; exec "${SHELL:-/bin/sh}""#;
 pub struct Ticket {
     pub words: Vec<String>,
     pub cwd: PathBuf,
-    /// Laid over the terminal's own.
+    /// All that the command gets, but for what its own shell has exported if it is typed at one.
     pub env: Environment,
     /// The command is the pane's first, so a shell must follow it.
     pub is_first: bool,
@@ -112,15 +111,10 @@ impl Ticket {
         let launched = Launched { wrapper: me.id(), flags, command, own_pane: *own_pane };
         home.write_json(&file.with_extension("launched"), &launched)?;
 
-        let mut shell = Command::new("/bin/sh");
+        let mut shell = environment::in_terminal("/bin/sh", &ticket.env, !ticket.is_first);
         shell.args(["-c", SCRIPT, WRAPPER]).arg(file.with_extension("exit"));
         shell.args([RESET, if ticket.is_first { "stay" } else { "" }]).args(&ticket.words);
-        for (name, _) in std::env::vars_os() {
-            if name.to_str().is_some_and(is_of_a_session) {
-                shell.env_remove(name);
-            }
-        }
-        shell.envs(&ticket.env).env("PWD", &ticket.cwd).current_dir(&ticket.cwd);
+        shell.env("PWD", &ticket.cwd).current_dir(&ticket.cwd);
         Err(failed(&shell.exec()))
     }
 }

@@ -1,8 +1,9 @@
 //! Asks `ps`, on macOS.
 
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use super::Process;
+use crate::environment::For;
 
 const COLUMNS: [&str; 11] =
     ["-ww", "-o", "ppid=", "-o", "state=", "-o", "tty=", "-o", "lstart=", "-o", "comm="];
@@ -12,8 +13,8 @@ fn ps(pid: u32, options: &[&str]) -> Option<String> {
 }
 
 fn run(options: &[&str]) -> Option<String> {
-    let mut command = Command::new("/bin/ps");
-    command.args(options).env_clear().env("LC_ALL", "C").env("TZ", "UTC");
+    let mut command = For::Nobody.command("/bin/ps");
+    command.args(options).env("LC_ALL", "C").env("TZ", "UTC");
     let output =
         command.stdin(Stdio::null()).output().ok().filter(|output| output.status.success())?;
     Some(String::from_utf8_lossy(&output.stdout).into_owned())

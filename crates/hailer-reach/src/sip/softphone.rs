@@ -5,13 +5,14 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use hailer_core::Refusal;
 use hailer_core::text::excerpt;
 use hailer_core::time::rough;
+use hailer_host::environment::For;
 use tempfile::TempDir;
 
 use super::Account;
@@ -64,7 +65,8 @@ impl Softphone {
         let folder = builder.prefix("line-").permissions(Permissions::from_mode(0o700));
         let folder = folder.tempdir_in(scratch)?;
         let (output, into_output) = io::pipe()?;
-        let guard = Command::new("/bin/sh")
+        let guard = For::Everyone
+            .command("/bin/sh")
             .args(["-c", GUARD, "hailer-guard"])
             .arg(folder.path())
             .process_group(0)
@@ -77,11 +79,11 @@ impl Softphone {
         let tail = account.config.speech_timeout.min(Duration::from_secs(600)) * 2
             + Duration::from_secs(20);
         Audio::default().write(&folder.path().join(QUIET), tail)?;
-        let baresip = Command::new(&stack.program)
+        let baresip = For::Nobody
+            .command(&stack.program)
             .args(["-f", "."])
             .args(trace.then_some("-s"))
             .current_dir(folder.path())
-            .env_clear()
             .env("HOME", folder.path())
             .process_group(guard.0.id() as i32)
             .stdin(Stdio::piped())

@@ -4,10 +4,11 @@ use std::io::{BufRead, BufReader, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::Duration;
 
 use hailer_core::Timestamp;
+use hailer_host::environment::For;
 use hailer_host::home::signal::ready;
 use hailer_host::process::Process;
 use hailer_ops::Result;
@@ -60,8 +61,8 @@ impl StandIn {
 
     /// Runs hailer as the client would, with nothing of the user's own environment.
     pub fn hailer(&self, arguments: &[&str], input: &str) -> Result<String> {
-        let mut command = Command::new(hailer_host::program::own().map_err(failed)?);
-        command.args(arguments).current_dir(self.root.join("shop")).env_clear();
+        let mut command = For::Nobody.command(hailer_host::program::own().map_err(failed)?);
+        command.args(arguments).current_dir(self.root.join("shop"));
         command
             .env("HOME", &self.root)
             .env("HAILER_HOME", self.root.join("hailer"))

@@ -12,6 +12,7 @@ use hailer_core::Refusal;
 use hailer_core::typing::Key;
 
 use super::{Host, Input, Pane, Screen, View, changed, program, unlocated};
+use crate::environment::For;
 pub use clients::{announce, last_key};
 pub(super) use open::{hold_open, inherited_socket, open_beside, open_session, revive};
 pub(super) use server::host_of;
@@ -20,17 +21,15 @@ pub(super) use server::host_of;
 const LISTING: &str = "#{pid}|#{pane_id}|#{pane_tty}|#{pane_dead}|#{pane_in_mode}|#{pane_input_off}|\
                        #{pane_synchronized}|#{pane_current_command}|#{pane_title}";
 
-fn client(socket: &Path) -> Command {
-    let mut command = Command::new("tmux");
+fn client(mut command: Command, socket: &Path) -> Command {
     // `-N` never starts a server; without `-u`, a daemon that has no locale would get `_` for each glyph.
     command.args(["-N", "-u", "-S"]).arg(socket);
     command
 }
 
 fn ask(socket: &Path, arguments: &[&str], input: &str) -> Result<String, Refusal> {
-    let mut command = client(socket);
-    command.args(arguments).env_remove("TMUX").env_remove("TMUX_PANE");
-    program::run(&mut command, input.as_bytes())?
+    let mut command = client(For::Everyone.command("tmux"), socket);
+    program::run(command.args(arguments), input.as_bytes())?
         .map_err(|complaint| unlocated(format!("tmux says: {complaint}")))
 }
 
@@ -162,7 +161,8 @@ pub(super) fn attach(socket: &Path, server: u32, pane: &Pane) -> Result<(), Refu
     let inside = crate::variable("TMUX")
         .and_then(|value| server::parse_variable(&value))
         .is_some_and(|(_, pid)| pid == server);
-    let mut command = client(socket);
+    // This client is the person's own, and needs their terminal.
+    let mut command = client(Command::new("tmux"), socket);
     command.args(["select-window", "-t", id, ";", "select-pane", "-t", id, ";"]);
     if inside {
         command.args(["switch-client", "-t", id]);

@@ -1,12 +1,11 @@
 //! Starting a command in a new pane, or in a dead one. A command of several words goes to no shell.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use hailer_core::{AgentName, Refusal};
 
 use super::{ask, server};
-use crate::launch::own_environment;
+use crate::environment::For;
 use crate::terminal::{Pane, changed, program};
 
 /// The socket in `TMUX`. It will do for a detached session, which is beside nobody.
@@ -27,8 +26,8 @@ pub fn open_session(
     let first = format!("agent-{name}").replace('.', "_");
     let mut complaint = String::new();
     for session in [first.clone()].into_iter().chain((2..20).map(|n| format!("{first}-{n}"))) {
-        let mut command = Command::new("tmux");
-        command.arg("-u").args(&socket).current_dir("/").env_clear().envs(own_environment());
+        let mut command = For::Everyone.command("tmux");
+        command.arg("-u").args(&socket).current_dir("/");
         command.args(["new-session", "-d", "-x", "160", "-y", "50", "-s", &session]).args(words);
         match program::run(&mut command, &[])? {
             Ok(_) => {
