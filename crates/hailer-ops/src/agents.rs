@@ -95,6 +95,7 @@ impl Hailer {
             stamp,
         };
         let status = status::judge(&evidence, &self.config, self.world.now());
+        let status = self.unless_meant(&agent.name, session, status);
         let routes = if status.state.is_gone() {
             Vec::new()
         } else {

@@ -29,6 +29,9 @@ pub struct Recipe {
     pub launched: Option<Launched>,
     /// It was ended on purpose, so nothing brings it back unasked.
     pub stopped: bool,
+    /// It was ended to make way for a successor.
+    #[serde(default)]
+    pub replaced: bool,
 }
 
 impl Recipe {
@@ -79,20 +82,24 @@ impl Recipe {
             shell: shell_of(process).map(|shell| shell.id()),
             launched,
             stopped: false,
+            replaced: false,
         })
     }
 
     /// Keeps it as the name's recipe. A session that a person started at a shell has no starter.
     pub fn note(&self, home: &Home, name: &AgentName) -> Result<(), Refusal> {
+        let earlier = home.recipe(name);
         let is_other =
-            |earlier: Self| earlier.session != self.session && earlier.process != self.process;
-        if self.launched.is_none()
-            && self.shell.is_some()
-            && home.recipe(name).is_some_and(is_other)
+            |earlier: &Self| earlier.session != self.session && earlier.process != self.process;
+        if self.launched.is_none() && self.shell.is_some() && earlier.as_ref().is_some_and(is_other)
         {
             home.forget_origin(name)?;
         }
-        home.set_recipe(name, self)
+        // A hook may still run in a client that is being ended.
+        let ending =
+            earlier.filter(|it| it.process == self.process && home.is_being_replaced(name));
+        let (stopped, replaced) = ending.map_or((false, false), |it| (it.stopped, it.replaced));
+        home.set_recipe(name, &Self { stopped, replaced, ..self.clone() })
     }
 
     /// Its process's whole environment while that lives, and else the part that was kept.

@@ -3,6 +3,7 @@
 //! These operations block while a client starts or ends, so the daemon hands them to an [`Errand`].
 
 mod arrival;
+mod ending;
 mod errand;
 mod holding;
 mod launch;

@@ -6,7 +6,7 @@ use hailer_core::launch::kickoff::{self, Cause};
 use hailer_core::time::rough;
 use hailer_core::{AgentName, MessageId, Refusal};
 use hailer_host::identity::Caller;
-use hailer_host::launch::{Order, Ticket, launcher, require_program, shell_line};
+use hailer_host::launch::{Order, Recipe, Ticket, launcher, require_program, shell_line};
 use serde::{Deserialize, Serialize};
 
 use super::arrival::{Arrival, Until};
@@ -228,7 +228,8 @@ impl Hailer {
         }
         if let Holder::Pane(_, recipe) = &holding.holder {
             // If its successor fails to start, this is the proof for another try.
-            self.home.set_recipe(name, recipe)?;
+            let replaced = holding.process().is_some();
+            self.home.set_recipe(name, &Recipe { replaced, ..Recipe::clone(recipe) })?;
         }
         outline.old_pid.iter().for_each(|pid| progress(&format!("Ending {name} (pid {pid})")));
         outline.warnings.extend(holding.end(&self.config, true)?);

@@ -1,1 +1,0 @@
-//! Stopping, cleaning up and bringing back agents destroys no work and widens no permission.

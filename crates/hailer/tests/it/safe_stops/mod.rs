@@ -1,0 +1,3 @@
+//! Ending an agent and bringing it back loses nothing, and is reported as what it was.
+
+mod ends;
