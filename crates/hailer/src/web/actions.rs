@@ -1,6 +1,7 @@
 //! What the page's forms do. Each calls one operation as the human.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use axum::Form;
 use axum::extract::{Path, State};
@@ -21,7 +22,10 @@ use super::{Access, Site};
 use crate::cli::context::parse;
 use crate::cli::{send, subscribe, watchdog};
 
-#[derive(Default, Deserialize)]
+/// The same form within this time is the second half of a double click.
+const DOUBLE_CLICK: Duration = Duration::from_millis(700);
+
+#[derive(Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Fields {
     /// What the action is about: an agent's name or an id.
@@ -33,6 +37,34 @@ pub struct Fields {
     wake_all: Option<String>,
 }
 
+/// The last form that came with no script to keep it from being sent twice.
+#[derive(Default)]
+pub struct LastForm(Mutex<Option<Performed>>);
+
+struct Performed {
+    form: (String, Fields),
+    at: Instant,
+    outcome: Result<String>,
+}
+
+impl LastForm {
+    /// A repeat gets the outcome of the first.
+    fn perform_once(
+        &self,
+        hailer: &mut Hailer,
+        form: (String, Fields),
+        came: Instant,
+    ) -> Result<String> {
+        let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(it) = last.as_ref().filter(|it| it.form == form && came < it.at + DOUBLE_CLICK)
+        {
+            return it.outcome.clone();
+        }
+        let outcome = perform(hailer, &form.0, &form.1);
+        last.insert(Performed { form, at: Instant::now(), outcome }).outcome.clone()
+    }
+}
+
 /// Answers the page's script with a line of text, and a plain form with the page that it came from.
 pub(super) async fn act(
     State(site): State<Arc<Site>>,
@@ -40,29 +72,35 @@ pub(super) async fn act(
     headers: HeaderMap,
     Form(fields): Form<Fields>,
 ) -> axum::response::Response {
+    let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
+    let is_plain = header(ACCEPT).is_some_and(|accept| accept.contains("text/html"));
     let (done, refused) = match site.access {
         Access::Human => {
-            let done = site.with(move |hailer| perform(hailer, &action, &fields)).await;
-            (done, StatusCode::UNPROCESSABLE_ENTITY)
+            let (last, came) = (site.last_form.clone(), Instant::now());
+            let done = site.with(move |hailer| match is_plain {
+                true => last.perform_once(hailer, (action, fields), came),
+                false => perform(hailer, &action, &fields),
+            });
+            (done.await, StatusCode::UNPROCESSABLE_ENTITY)
         }
         Access::ReadOnly(why) => {
             let refusal = Refusal::new("read_only", format!("the page is read-only: {why}"));
             (Err(refusal.hint("run `hailer web` in a terminal of your own")), StatusCode::FORBIDDEN)
         }
     };
-    let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
-    match (done, header(ACCEPT).is_some_and(|accept| accept.contains("text/html"))) {
+    match (done, is_plain) {
         (Ok(said), false) => {
             anstream::adapter::strip_str(said.trim_end()).to_string().into_response()
         }
         (Err(refusal), false) => (refused, told(&refusal)).into_response(),
         (Ok(_), true) => {
             let from = header(REFERER).and_then(|from| from.parse::<Uri>().ok());
-            let path = from.as_ref().map_or("", |from| from.path().trim_start_matches(['/', '\\']));
-            Redirect::to(&format!("/{path}")).into_response()
+            let path = from.as_ref().map(Uri::path).filter(|path| path.starts_with(&site.base));
+            Redirect::to(path.unwrap_or(&site.base)).into_response()
         }
         (Err(refusal), true) => {
-            (refused, Html(Page::refused(&refusal).document().into_string())).into_response()
+            let page = Page::refused(&refusal).document(&site.base, &Uri::default());
+            (refused, Html(page.into_string())).into_response()
         }
     }
 }
@@ -86,7 +124,7 @@ fn perform(hailer: &mut Hailer, action: &str, fields: &Fields) -> Result<String>
             let word = if verdict.approved { "Approved" } else { "Denied" };
             format!("{word}; {} is told", verdict.approval.agent)
         }
-        "answer" => respond(hailer, human, subject, Response::Words(fields.text.clone()))?,
+        "answer" => respond(hailer, human, subject, Response::Verbatim(fields.text.clone()))?,
         "choose" => {
             let (id, place) = subject.split_once(' ').unwrap_or((subject, ""));
             respond(hailer, human, id, Response::Choice(place.parse().unwrap_or(usize::MAX)))?

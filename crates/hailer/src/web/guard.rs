@@ -1,20 +1,25 @@
 //! Who gets in: every request needs a known Host, no foreign Origin, and the secret.
+//!
+//! The secret is the first part of the path. No cookie holds it, as a browser sends those to every port of a host.
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
-use axum::http::header::{COOKIE, HOST, LOCATION, ORIGIN, SET_COOKIE};
-use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
+use axum::http::header::{HOST, ORIGIN};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri};
 use axum::middleware::Next;
-use axum::response::{IntoResponse, Response};
+use axum::response::{Html, IntoResponse, Redirect, Response};
 use hailer_core::token;
+
+use super::ASSETS;
+use super::views::Page;
 
 const HEADERS: [(&str, &str); 6] = [
     (
         "content-security-policy",
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
-         form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+         form-action 'self'; base-uri 'self'; frame-ancestors 'none'",
     ),
     ("cache-control", "no-store"),
     ("cross-origin-opener-policy", "same-origin"),
@@ -27,8 +32,6 @@ const HEADERS: [(&str, &str); 6] = [
 pub struct Guard {
     /// It lives only in this process, where no agent can read it.
     secret: String,
-    /// Cookies ignore ports, so each server names its own.
-    cookie: String,
     hosts: Vec<String>,
     is_loopback: bool,
 }
@@ -45,7 +48,6 @@ impl Guard {
     pub fn new(address: SocketAddr, hosts: Vec<String>) -> Result<Self, getrandom::Error> {
         Ok(Self {
             secret: format!("{:016x}{:016x}", getrandom::u64()?, getrandom::u64()?),
-            cookie: format!("hailer-{}", address.port()),
             hosts,
             is_loopback: address.ip().is_loopback(),
         })
@@ -53,6 +55,17 @@ impl Guard {
 
     pub fn secret(&self) -> &str {
         &self.secret
+    }
+
+    /// The path below which the page lies.
+    pub fn base(&self) -> String {
+        format!("/{}/", self.secret)
+    }
+
+    /// The address without its first part, if that is the secret.
+    fn below_base(&self, uri: &Uri) -> Option<Uri> {
+        let (first, rest) = uri.path_and_query()?.as_str().strip_prefix('/')?.split_once('/')?;
+        self.is_secret(first).then(|| format!("/{rest}").parse().ok())?
     }
 
     /// Hashes are compared, so the time taken tells nothing of the secret.
@@ -73,8 +86,8 @@ impl Guard {
         }
     }
 
-    /// The answer to a request that goes no further.
-    fn stop(&self, request: &Request) -> Option<Response> {
+    /// The answer to a request that goes no further. One that goes on has the secret taken off its path.
+    fn stop(&self, request: &mut Request) -> Option<Response> {
         let (headers, reads) = (request.headers(), request.method() == Method::GET);
         let host = header(headers, HOST).unwrap_or_default();
         if !self.knows_host(host) {
@@ -86,23 +99,23 @@ impl Guard {
         }
         let key = request.uri().query().and_then(|query| query.strip_prefix("key="));
         if reads && key.is_some_and(|key| self.is_secret(key)) {
-            let cookie =
-                format!("{}={}; Path=/; HttpOnly; SameSite=Strict", self.cookie, self.secret);
-            let headers = [(SET_COOKIE, cookie), (LOCATION, "/".to_owned())];
-            return Some((StatusCode::SEE_OTHER, headers).into_response());
+            return Some(Redirect::to(&self.base()).into_response());
         }
-        let lines = headers.get_all(COOKIE).into_iter().filter_map(|line| line.to_str().ok());
-        let mut cookies =
-            lines.flat_map(|line| line.split(';')).filter_map(|it| it.trim().split_once('='));
-        if cookies.any(|(name, value)| name == self.cookie && self.is_secret(value)) {
+        if let Some(uri) = self.below_base(request.uri()) {
+            *request.uri_mut() = uri;
             return None;
         }
-        refuse("Open the link that `hailer web` printed. Each start of it makes a new one.")
+        // The assets are the same for everyone, and the locked page needs them.
+        if ASSETS.iter().any(|(path, ..)| *path == request.uri().path()) {
+            return None;
+        }
+        let page = Page::locked();
+        Some((page.status, Html(page.document("/", request.uri()).into_string())).into_response())
     }
 }
 
-pub async fn check(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
-    let mut response = match guard.stop(&request) {
+pub async fn check(State(guard): State<Arc<Guard>>, mut request: Request, next: Next) -> Response {
+    let mut response = match guard.stop(&mut request) {
         Some(response) => response,
         None => next.run(request).await,
     };

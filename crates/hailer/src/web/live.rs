@@ -40,7 +40,7 @@ pub(super) async fn page(State(site): State<Arc<Site>>, uri: Uri, headers: Heade
         return Sse::new(events).into_response();
     }
     let page = render(&site, &uri, false).await;
-    (page.status, Html(page.document().into_string())).into_response()
+    (page.status, Html(page.document(&site.base, &uri).into_string())).into_response()
 }
 
 async fn render(site: &Site, uri: &Uri, is_update: bool) -> Page {

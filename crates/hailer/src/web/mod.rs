@@ -24,6 +24,15 @@ use tokio::sync::watch;
 
 use guard::Guard;
 
+/// Each with its path, its type and its text.
+const ASSETS: [(&str, &str, &str); 5] = [
+    ("/assets/page.css", "text/css", include_str!("assets/page.css")),
+    ("/assets/page.js", "text/javascript", include_str!("assets/page.js")),
+    ("/assets/presses.js", "text/javascript", include_str!("assets/presses.js")),
+    ("/assets/secret.js", "text/javascript", include_str!("assets/secret.js")),
+    ("/assets/icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
+];
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Access {
     /// Whoever has the secret acts as the human.
@@ -36,7 +45,10 @@ pub enum Access {
 struct Site {
     home: Home,
     access: Access,
+    /// The path below which the page lies. It holds the secret.
+    base: String,
     changes: watch::Receiver<()>,
+    last_form: Arc<actions::LastForm>,
 }
 
 impl Site {
@@ -92,20 +104,25 @@ impl Server {
 
     /// Serves until it is interrupted, terminated or hung up on.
     pub fn serve(self, home: &Home, access: Access) -> Result<()> {
-        let site = Site { home: home.clone(), access, changes: live::listen(home)? };
-        let asset = |kind: &'static str, text: &'static str| {
-            get(move || async move { ([(CONTENT_TYPE, kind)], text) })
+        let site = Site {
+            home: home.clone(),
+            access,
+            base: self.guard.base(),
+            changes: live::listen(home)?,
+            last_form: Arc::default(),
         };
-        let routes = Router::new()
-            .route("/assets/page.css", asset("text/css", include_str!("assets/page.css")))
-            .route("/assets/page.js", asset("text/javascript", include_str!("assets/page.js")))
-            .route("/assets/icon.svg", asset("image/svg+xml", include_str!("assets/icon.svg")))
+        let assets = ASSETS.into_iter().fold(Router::new(), |routes, (path, kind, text)| {
+            routes.route(path, get(move || async move { ([(CONTENT_TYPE, kind)], text) }))
+        });
+        let routes = assets
             .route("/do/{action}", post(actions::act))
             .fallback(get(live::page))
             // A form spells each byte with up to three.
             .layer(DefaultBodyLimit::max(4 * Body::LIMIT))
-            .layer(middleware::from_fn_with_state(Arc::new(self.guard), guard::check))
             .with_state(Arc::new(site));
+        // The guard changes the path, so it stands before the routing.
+        let guard = middleware::from_fn_with_state(Arc::new(self.guard), guard::check);
+        let routes = Router::new().fallback_service(routes).layer(guard);
         let runtime =
             tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(broken)?;
         let served = runtime.block_on(async {

@@ -1,6 +1,7 @@
 //! The page over plain HTTP: its guards, its stream and its figures.
 
 use std::io::ErrorKind::ConnectionRefused;
+use std::io::Read;
 use std::net::TcpStream;
 
 use hailer_testkit::{HUB, Host, Signal, StandIn, Status, until};
@@ -8,33 +9,45 @@ use hailer_testkit::{HUB, Host, Signal, StandIn, Status, until};
 use crate::scene::{agents, mail, said, script_name, send};
 use crate::web_client::Served;
 
-const PAGES: [&str; 7] =
-    ["/", "/agents", "/timeline", "/controls", "/rooms/general", "/search?q=a", "/assets/page.js"];
+const PAGES: [&str; 6] =
+    ["/", "/agents", "/timeline", "/controls", "/rooms/general", "/search?q=a"];
 
 #[test]
 fn nothing_is_served_or_done_without_the_secret_our_host_and_our_origin() {
     let world = crate::world();
     let page = Served::start(world.hailer(["web", "0"]));
-    let (host, cookie) = (format!("Host: {}", page.address), format!("Cookie: {}", page.cookie));
+    let (host, base) = (format!("Host: {}", page.address), &page.base);
     let origin = format!("Origin: http://{}", page.address);
     assert!(page.address.starts_with("127.0.0.1:"));
     for path in PAGES {
         let answer = page.get(path);
         assert_eq!(answer.status, 200, "{path}");
         assert!(answer.head.contains("content-security-policy: default-src 'none'"), "{path}");
-        for headers in [
-            &[&*host][..],
-            &[&host, "Accept: text/event-stream"],
-            &[&host, &format!("{cookie}0")],
-            &["Host: other.test", &cookie],
-            &[&host, &cookie, "Origin: http://127.0.0.1:1"],
+        assert!(!answer.head.contains("set-cookie"), "{}", answer.head);
+        // With scripts off, a link that starts at the root would lose the secret.
+        let (_, body) = answer.body.split_once("<body>").unwrap();
+        assert!(!body.contains("href=\"/") && !body.contains("action=\"/"), "{body}");
+        for (start, headers) in [
+            ("", &[&*host][..]),
+            ("", &[&host, "Accept: text/event-stream"]),
+            ("/assets/..", &[&host]),
+            (&format!("{base}0"), &[&host]),
+            (base, &["Host: other.test"]),
+            (base, &[&host, "Origin: http://127.0.0.1:1"]),
         ] {
-            assert_eq!(page.ask(&format!("GET {path}"), headers, "").status, 403, "{headers:?}");
+            let refused = page.ask(&format!("GET {start}{path}"), headers, "");
+            assert_eq!(refused.status, 403, "{start} {headers:?}");
         }
     }
     assert_eq!(page.ask("GET /?key=0123", &[&host], "").status, 403);
-    for headers in [&[&*host, &origin][..], &[&host, &cookie], &[&host, &cookie, "Origin: null"]] {
-        assert_eq!(page.ask("POST /do/pause", headers, "").status, 403, "{headers:?}");
+    for (start, headers) in
+        [("", &[&*host, &origin][..]), (base, &[&host]), (base, &[&host, "Origin: null"])]
+    {
+        assert_eq!(
+            page.ask(&format!("POST {start}/do/pause"), headers, "").status,
+            403,
+            "{headers:?}"
+        );
     }
     assert_eq!(page.get("/do/pause").status, 405);
     assert!(!said(world.hailer([""; 0])).contains("paused"));
@@ -140,6 +153,20 @@ fn nudge_rings_an_agent_and_deny_refuses_its_request() {
 }
 
 #[test]
+fn a_plain_form_that_is_sent_twice_at_once_acts_once() {
+    let world = crate::world();
+    script_name(&world, "api");
+    let page = Served::start(world.hailer(["web", "0"]));
+    let sends = [(); 2].map(|()| page.submit("send", "to=api&text=go"));
+    for mut socket in sends {
+        let mut answer = String::new();
+        socket.read_to_string(&mut answer).unwrap();
+        assert!(answer.contains(&format!("location: {}/\r", page.base)), "{answer}");
+    }
+    assert_eq!(mail(&world, "api"), ["go"]);
+}
+
+#[test]
 fn only_bind_opens_the_page_beyond_loopback_with_a_warning_and_the_same_guards() {
     // This gives the test's own network an address that is not loopback.
     let Some(Host { world, .. }) = &Host::new(crate::world()) else { return };
@@ -155,14 +182,13 @@ fn only_bind_opens_the_page_beyond_loopback_with_a_warning_and_the_same_guards()
         assert!(page.process.stderr().contains("its secret travels unencrypted"));
         page.address = at_hub(&page);
         assert_eq!((page.get("/").status, page.post("back", "").status), (200, 200));
-        let (host, cookie) =
-            (format!("Host: {}", page.address), format!("Cookie: {}", page.cookie));
-        for (headers, status) in [
-            (&[&*host][..], 403),
-            (&["Host: other.test", &cookie], 403),
-            (&["Host: desk.test", &cookie], 200),
+        for (start, host, status) in [
+            ("", &*page.address, 403),
+            (&page.base, "other.test", 403),
+            (&page.base, "desk.test", 200),
         ] {
-            assert_eq!(page.ask("GET /", headers, "").status, status, "{headers:?}");
+            let answer = page.ask(&format!("GET {start}/"), &[&format!("Host: {host}")], "");
+            assert_eq!(answer.status, status, "{host}");
         }
     }
     let foreign = said(world.hailer(["web", "0", "--bind", "192.0.2.7"]));

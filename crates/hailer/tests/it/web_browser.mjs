@@ -1,17 +1,22 @@
-// Drives the page in headless Chromium. Arguments: the browser, `use` or `audit`, and the printed link.
+// Drives the page in headless Chromium. Arguments: the browser, the part to run, the printed link, and
+// that of a second home.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { createServer as createSite } from "node:http";
 import { connect, createServer } from "node:net";
 import axe from "axe-core";
 import { chromium } from "playwright-core";
 
-const [executablePath, part, link] = process.argv.slice(2);
+const [executablePath, part, link, secondLink] = process.argv.slice(2);
 const quiet = ["gpu", "quic", "background-networking", "component-update", "sync"];
 const args = ["--no-first-run", ...quiet.map((it) => `--disable-${it}`)];
 const browser = await chromium.launch({ executablePath, args });
-const page = await browser.newPage();
-page.setDefaultTimeout(90_000);
+const context = await browser.newContext();
+context.setDefaultTimeout(90_000);
+const page = await context.newPage();
+
+const secret = String(new URL(link).searchParams.get("key"));
 
 /** @type {string[]} */
 const faults = [];
@@ -30,7 +35,7 @@ const press = (name) => page.getByRole("button", { name, exact: true }).first().
 
 /** @param {string} path */
 async function open(path) {
-  await page.goto(new URL(path, page.url()).href);
+  await page.goto(new URL(path, new URL(page.url()).origin).href);
   await page.locator("html[data-live=true]").waitFor();
 }
 
@@ -59,7 +64,8 @@ async function tunnel() {
 async function use() {
   const line = await tunnel();
   await page.goto(line.url);
-  assert.ok(!page.url().includes("key="), "the secret leaves the address bar");
+  await page.locator("html[data-live=true]").waitFor();
+  assert.ok(!page.url().includes(secret), "the secret leaves the address bar");
 
   // A message appears with no reload, and leaves a draft alone.
   await open("/rooms/project");
@@ -147,8 +153,130 @@ async function audit() {
   }
 }
 
+async function neighbour() {
+  /** @type {string[]} */
+  const seen = [];
+  const site = createSite((request, response) => {
+    seen.push(`${request.url} ${request.rawHeaders}`);
+    const to = new URL(String(request.url), "http://site").searchParams.get("to");
+    response.writeHead(to ? 302 : 200, { "content-type": "text/html", ...(to && { location: to }) }).end("A site");
+  });
+  await new Promise((done) => site.listen(0, "127.0.0.1", () => done(null)).unref());
+  const there = `http://127.0.0.1:${/** @type {import("node:net").AddressInfo} */ (site.address()).port}`;
+  const { origin } = new URL(link);
+  hailer("send", "--as", "lead", "--room", "general", `[the site](${there}/linked)`);
+
+  await page.goto(link);
+  await open("/rooms/general");
+  const [linked] = await Promise.all([context.waitForEvent("page"), page.getByText("the site").click()]);
+  await linked.getByText("A site").waitFor();
+  await page.evaluate((to) => location.assign(to), `${there}/?to=/rooms/general`);
+  await see("A site");
+  await page.goto(`${there}/?to=/`);
+  seen.push(await page.evaluate(() => JSON.stringify([document.cookie, document.referrer, window.name, localStorage])));
+  assert.ok(!seen.join().includes(secret), seen.join("\n"));
+  assert.deepEqual(await context.cookies(), [], "no path has a cookie");
+
+  // Beside another home's page, a plain address, a new tab and a reload all show this one.
+  await linked.goto(secondLink);
+  await linked.getByText("hailer setup").waitFor();
+  const tab = await context.newPage();
+  await tab.goto(`${origin}/rooms/general`);
+  await tab.reload();
+  hailer("send", "--as", "lead", "--room", "general", "still live");
+  await tab.getByText("still live").waitFor();
+  assert.ok(!(await tab.content()).includes(secret), "a copied link holds no secret");
+  await linked.reload();
+  await linked.getByText("hailer setup").waitFor();
+
+  const stranger = await browser.newPage();
+  await stranger.goto(`${origin}/rooms/general`);
+  await stranger.getByText("this page needs its link").waitFor();
+
+  const plain = await browser.newPage({ javaScriptEnabled: false });
+  await plain.goto(link);
+  await plain.getByRole("link", { name: "general" }).first().click();
+  await plain.getByRole("textbox", { name: "Write to #general" }).fill("with no script");
+  await plain.getByRole("button", { name: "Send" }).click();
+  await plain.locator("#log").getByText("with no script").waitFor();
+  await plain.getByRole("link", { name: "Controls" }).click();
+  await plain.getByRole("button", { name: "I am away" }).click();
+  await plain.getByRole("button", { name: "I am back" }).waitFor();
+}
+
+async function presses() {
+  const remove = page.getByRole("button", { name: "Remove" });
+  /** @param {string} text */
+  const add = (text) => hailer("schedule", "add", "--as", "lead", "--in", "1h", text);
+  for (const n of [1, 2, 3, 4, 5, 6]) add(`job ${n}`);
+  let posts = 0;
+  page.on("request", (it) => it.method() === "POST" && posts++);
+  // The page's time passes only when the test says so, however slow the machine is.
+  await page.clock.install();
+  await page.goto(link);
+  await open("/controls");
+  await page.clock.pauseAt(Date.now() + 3_600_000);
+  /** @param {number} count */
+  const left = (count) => remove.nth(count).waitFor({ state: "detached" });
+  /**
+   * Lets the buttons settle, and checks how many presses have been sent and how many schedules are left.
+   * @param {number} sent
+   * @param {number} kept
+   */
+  const settle = async (sent, kept) => {
+    await page.locator("[aria-busy]").waitFor({ state: "detached" });
+    await page.clock.runFor(1000);
+    assert.deepEqual([posts, hailer("schedule", "list").schedules.length], [sent, kept]);
+  };
+  await remove.first().scrollIntoViewIfNeeded();
+  const box = await remove.first().boundingBox();
+  assert.ok(box);
+  const [x, y] = [box.x + box.width / 2, box.y + box.height / 2];
+
+  // A double tap, whose second half meets the row that has moved up.
+  await page.mouse.click(x, y);
+  await left(5);
+  await page.mouse.click(x, y);
+  await settle(1, 5);
+
+  // A double click is one, however slow.
+  await remove.first().click();
+  await left(4);
+  await settle(2, 4);
+  await remove.first().hover();
+  await page.mouse.down({ clickCount: 2 });
+  await page.mouse.up({ clickCount: 2 });
+  await settle(2, 4);
+
+  // Enter that is held, and then pressed again.
+  await remove.first().focus();
+  await page.keyboard.down("Enter");
+  await left(3);
+  await settle(3, 3);
+  await page.keyboard.down("Enter");
+  await page.keyboard.up("Enter");
+  await page.keyboard.press("Enter");
+  await settle(3, 3);
+
+  // An update from elsewhere, just before a click.
+  await remove.first().hover();
+  hailer("schedule", "remove", hailer("schedule", "list").schedules[0].id);
+  await left(2);
+  await remove.first().click({ force: true });
+  await see("nothing was done");
+  await settle(3, 2);
+
+  // A switch does not flip back.
+  await press("I am away");
+  await page.getByRole("button", { name: "I am back" }).click({ force: true });
+  await settle(4, 2);
+  assert.equal(hailer("presence").state, "away");
+}
+
 try {
-  await (part === "use" ? use() : audit());
+  const run = { use, audit, neighbour, presses }[part];
+  assert.ok(run, part);
+  await run();
   assert.deepEqual(faults, []);
 } catch (error) {
   console.error(await page.locator("body").innerText());

@@ -38,3 +38,29 @@ fn the_demo_is_accessible_answers_and_leaves_nothing_behind() {
     assert!(!world.hailer_home().exists());
     assert_eq!(temp.read_dir().unwrap().count(), 0);
 }
+
+/// Runs that part of the script on a page of its own home, with the link of a second home's page.
+fn drive(part: &str) {
+    let Some(browser) = Browser::find() else { return };
+    let (world, second) = (crate::world(), crate::world());
+    script_name(&world, "lead");
+    let link = |world: &hailer_testkit::Sealed| {
+        let server = world.hailer(["web", "0", "--json"]).spawn();
+        server.wait_for("}\n");
+        let printed: serde_json::Value = serde_json::from_str(&server.stdout()).unwrap();
+        (printed["url"].as_str().unwrap().to_owned(), server)
+    };
+    let ((own, _server), (other, _second)) = (link(&world), link(&second));
+    browser.script(&world, SCRIPT).args([part, &own, &other]).spawn().wait_within(SLOW).ok();
+    assert!(!world.logs().contains(own.rsplit('=').next().unwrap()));
+}
+
+#[test]
+fn a_server_on_another_port_gets_nothing_that_opens_the_page() {
+    drive("neighbour");
+}
+
+#[test]
+fn a_double_press_acts_once_and_a_button_that_has_just_moved_takes_none() {
+    drive("presses");
+}

@@ -10,7 +10,8 @@ pub struct Served {
     /// With the secret.
     pub url: String,
     pub address: String,
-    pub cookie: String,
+    /// What every path starts with. It holds the secret.
+    pub base: String,
 }
 
 pub struct Answer {
@@ -22,7 +23,7 @@ pub struct Answer {
 pub struct Stream(pub BufReader<TcpStream>);
 
 impl Served {
-    /// Starts the command, and trades the secret that it prints for the cookie.
+    /// Starts the command, and follows the link that it prints.
     pub fn start(command: Run) -> Self {
         let process = command.arg("--json").spawn();
         process.wait_for("}\n");
@@ -30,14 +31,10 @@ impl Served {
         let url = printed["url"].as_str().unwrap().to_owned();
         let (address, query) = url["http://".len()..].split_once('/').unwrap();
         let (line, host) = (format!("GET /{query}"), format!("Host: {address}"));
-        let mut served = Self { process, address: address.into(), url, cookie: String::new() };
+        let mut served = Self { process, address: address.into(), url, base: String::new() };
         let head = served.ask(&line, &[&host], "").head;
-        assert!(
-            head.contains("HttpOnly; SameSite=Strict") && head.contains("location: /\r"),
-            "{head}"
-        );
-        served.cookie =
-            head.split_once("set-cookie: ").unwrap().1.split(';').next().unwrap().into();
+        let location = head.split_once("location: ").unwrap().1.lines().next().unwrap();
+        served.base = location.trim_end_matches('/').into();
         served
     }
 
@@ -62,15 +59,21 @@ impl Served {
     }
 
     fn as_the_page(&self) -> String {
-        format!("Host: {0}\r\nOrigin: http://{0}\r\nCookie: {1}", self.address, self.cookie)
+        format!("Host: {0}\r\nOrigin: http://{0}", self.address)
     }
 
     pub fn get(&self, path: &str) -> Answer {
-        self.ask(&format!("GET {path}"), &[&self.as_the_page()], "")
+        self.ask(&format!("GET {}{path}", self.base), &[&self.as_the_page()], "")
     }
 
     pub fn post(&self, action: &str, fields: &str) -> Answer {
-        self.ask(&format!("POST /do/{action}"), &[&self.as_the_page()], fields)
+        self.ask(&format!("POST {}/do/{action}", self.base), &[&self.as_the_page()], fields)
+    }
+
+    /// Sends a form as a browser with no scripts does, and does not wait for the answer.
+    pub fn submit(&self, action: &str, fields: &str) -> TcpStream {
+        let headers = [&self.as_the_page(), "Accept: text/html"];
+        self.open(&format!("POST {}/do/{action}", self.base), &headers, fields)
     }
 
     /// Submits the form of the first button with that label on a page.
@@ -79,12 +82,12 @@ impl Served {
         let page = self.get(path).body;
         let (before, _) = page.split_once(&format!(">{label}</button>")).expect("the button");
         let last = |start| before.rsplit(start).next().unwrap().split('"').next().unwrap();
-        self.post(last("action=\"/do/"), &format!("subject={}", last("value=\"")))
+        self.post(last("action=\"do/"), &format!("subject={}", last("value=\"")))
     }
 
     pub fn stream(&self, path: &str) -> Stream {
         let headers = [&self.as_the_page(), "Accept: text/event-stream"];
-        Stream(BufReader::new(self.open(&format!("GET {path}"), &headers, "")))
+        Stream(BufReader::new(self.open(&format!("GET {}{path}", self.base), &headers, "")))
     }
 }
 

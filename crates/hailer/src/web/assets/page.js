@@ -1,9 +1,16 @@
 // Keeps the page current, sends its forms without leaving it, and completes names.
 // The server renders everything; with scripts off, the page still works by reloading.
 
+import { guardPresses, hold, holdingMoved } from "./presses.js";
+import { unlock, withSecret } from "./secret.js";
+
+document.documentElement.dataset.script = "";
+await unlock();
+
 /** @param {string} id */
 const byId = (id) => document.getElementById(id);
 const root = document.documentElement;
+Object.assign(document.querySelector(".skip") ?? {}, { href: new URL("#main", location.href), hidden: false });
 
 // Ages
 
@@ -23,8 +30,15 @@ setInterval(() => document.hidden || tickAges(document), 1000);
 
 // Updates
 
-/** @param {Node} node */
-const keyOf = (node) => (node instanceof Element ? node.id : "");
+/**
+ * What a node stands for. A row or a form is never reused for another item, as the focus would go with it.
+ * @param {Node} node
+ */
+function keyOf(node) {
+  if (!(node instanceof Element)) return "";
+  if (node.id || !node.matches("li, form")) return node.id;
+  return `${node.getAttribute("action")} ${node.querySelector("input[type=hidden]")?.getAttribute("value")}`;
+}
 
 /**
  * Makes `shown` like `fresh` and keeps its nodes, so that focus, drafts and opened rows stay.
@@ -40,7 +54,7 @@ function morph(shown, fresh) {
   if (shown.hasAttribute("data-own")) return;
   for (const name of new Set([...shown.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
-    if (name === "open" || value === shown.getAttribute(name)) continue;
+    if (name === "open" || name === "aria-busy" || name === "aria-disabled" || value === shown.getAttribute(name)) continue;
     if (value === null) shown.removeAttribute(name);
     else shown.setAttribute(name, value);
   }
@@ -72,11 +86,13 @@ function update(markup) {
   }
   const follows = byId("log") && byId("composer") && isAtEnd();
   tickAges(fresh);
-  morph(shown, fresh);
+  holdingMoved(() => {
+    morph(shown, fresh);
+    if (follows) goToEnd();
+  });
   document.title = shown.dataset.title ?? "";
   report("");
   tabs.postMessage(COUNT.exec(document.title)?.[0]); // oxlint-disable-line require-post-message-target-origin
-  if (follows) goToEnd();
 }
 
 /** @param {string} trouble */
@@ -94,7 +110,7 @@ if (from) address.searchParams.set("from", from);
  * @param {AbortSignal} until
  */
 function follow(until) {
-  const stream = new EventSource(address);
+  const stream = new EventSource(withSecret(address));
   until.addEventListener("abort", () => stream.close());
   stream.addEventListener("message", (event) => update(JSON.parse(event.data)));
   stream.addEventListener("error", () => {
@@ -117,11 +133,11 @@ function connect() {
   following = new AbortController();
   const { signal } = following;
   if (!document.hidden || !navigator.locks) return follow(signal);
-  const hold = () => {
+  const keep = () => {
     follow(signal);
     return new Promise((done) => signal.addEventListener("abort", done));
   };
-  navigator.locks.request("hidden tab", { signal }, hold).catch(() => {});
+  navigator.locks.request("hidden tab", { signal }, keep).catch(() => {});
 }
 document.addEventListener("visibilitychange", connect);
 addEventListener("pageshow", (event) => event.persisted && connect());
@@ -146,6 +162,8 @@ function toast(text, ok) {
   toastTimer = window.setTimeout(() => box?.replaceChildren(), ok ? 3000 + text.length * 40 : 15_000);
 }
 
+guardPresses((text) => toast(text, false));
+
 document.addEventListener("submit", async (event) => {
   const form = event.target;
   if (!(form instanceof HTMLFormElement) || form.method !== "post") return;
@@ -155,15 +173,18 @@ document.addEventListener("submit", async (event) => {
   const fields = () => new URLSearchParams(Array.from(new FormData(form), ([key, value]) => [key, String(value)]));
   const body = fields();
   try {
-    const answer = await fetch(form.action, { method: "POST", body });
+    const answer = await fetch(withSecret(form.action), { method: "POST", body });
     // What was typed meanwhile is a new draft.
     if (answer.ok && String(fields()) === String(body)) form.reset();
     if (answer.ok && form.id === "composer") goToEnd();
-    toast(await answer.text(), answer.ok);
+    const said = await answer.text();
+    const isLocked = answer.headers.get("content-type")?.startsWith("text/html");
+    toast(isLocked ? "Nothing was done. Open the link that hailer web printed." : said, answer.ok);
   } catch {
     toast("No answer from hailer web. Your text is still here.", false);
   } finally {
     form.ariaBusy = null;
+    if (form.matches(".press")) form.querySelectorAll("button").forEach(hold);
   }
 });
 

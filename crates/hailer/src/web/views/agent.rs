@@ -42,7 +42,7 @@ pub fn page(hailer: &mut Hailer, scene: &Scene, name: &AgentName) -> Result<Main
                     h2 #screen-title {
                         (Icon::TERMINAL) "Screen"
                         @if is_remote && !scene.is_update {
-                            " at " (clock(scene.now, scene.now)) a href={ "/agents/" (name) } { "Look again" }
+                            " at " (clock(scene.now, scene.now)) a href={ "agents/" (name) } { "Look again" }
                         }
                     }
                     @match &screen {

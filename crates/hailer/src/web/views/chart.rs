@@ -140,7 +140,7 @@ fn passage(
     let title =
         format!("{} to {} at {}: {outcome} {took}", it.from, it.to, clock(it.queued_at, scene.now));
     html! {
-        a.mail.lost[lost].open[it.heard_at.is_none()].quiet[it.quiet] href={ "/messages/" (it.id) } tabindex="-1" aria-label=(title) {
+        a.mail.lost[lost].open[it.heard_at.is_none()].quiet[it.quiet] href={ "messages/" (it.id) } tabindex="-1" aria-label=(title) {
             title { (title) }
             line x1=(x) x2=(x) y1=(middle(from)) y2=(y) {}
             line.wait x1=(x) x2=(scale.x(end)) y1=(y) y2=(y) {}

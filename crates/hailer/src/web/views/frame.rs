@@ -23,24 +23,23 @@ pub fn frame(
     html! {
         div #app data-title=(title) data-names=(list(agents.iter().map(|agent| &agent.name))) {
             header.side {
-                a.skip href="#main" { "Skip to the content" }
-                a.brand href="/" { img src="/assets/icon.svg" alt="" width="24" height="24"; "hailer" }
-                form.search role="search" aria-label="All rooms" action="/search" {
+                a.brand href="./" { img src="/assets/icon.svg" alt="" width="24" height="24"; "hailer" }
+                form.search role="search" aria-label="All rooms" action="search" {
                     (Icon::SEARCH)
                     input #search type="search" name="q" placeholder="Search" aria-label="Search messages" maxlength="200";
                 }
                 nav aria-label="Pages and rooms" {
                     ul {
-                        (link("/", place == Some(&Place::Overview), Icon::BELL, "Overview", count))
-                        (link("/agents", matches!(place, Some(Place::Agents | Place::Agent(_))), Icon::AGENTS, "Agents", html! { span.count { (agents.len()) } }))
-                        (link("/timeline", matches!(place, Some(Place::Timeline(_))), Icon::TIMELINE, "Timeline", html! {}))
-                        (link("/controls", place == Some(&Place::Controls), Icon::CONTROLS, "Controls", html! {}))
+                        (link("./", place == Some(&Place::Overview), Icon::BELL, "Overview", count))
+                        (link("agents", matches!(place, Some(Place::Agents | Place::Agent(_))), Icon::AGENTS, "Agents", html! { span.count { (agents.len()) } }))
+                        (link("timeline", matches!(place, Some(Place::Timeline(_))), Icon::TIMELINE, "Timeline", html! {}))
+                        (link("controls", place == Some(&Place::Controls), Icon::CONTROLS, "Controls", html! {}))
                     }
                     p.label #rooms-label { "Rooms" }
                     ul aria-labelledby="rooms-label" {
                         @for room in &board.rooms {
                             @let is = matches!(place, Some(Place::Room { name, .. }) if name == room);
-                            li { a href={ "/rooms/" (room) } aria-current=[current(is)] { span.hash { "#" } span { (room) } } }
+                            li { a href={ "rooms/" (room) } aria-current=[current(is)] { span.hash { "#" } span { (room) } } }
                         }
                     }
                 }

@@ -18,7 +18,7 @@ pub fn part(id: &MessageId, text: &str, tagged: &[AgentName], bytes: usize) -> M
     html! {
         div.text { (render(shown, tagged)) }
         @if shown.len() < text.len() {
-            p { a.more href={ "/messages/" (id) } { "Read all of it" } }
+            p { a.more href={ "messages/" (id) } { "Read all of it" } }
         }
     }
 }

@@ -44,7 +44,7 @@ pub fn list(scene: &Scene, entries: &[Entry], setting: Setting) -> Markup {
 fn item(scene: &Scene, entry: &Entry, setting: Setting, zone: &TimeZone) -> Markup {
     let message = &entry.message;
     let (link, chosen) =
-        (format!("/messages/{}", message.id), setting == Setting::Thread(&message.id));
+        (format!("messages/{}", message.id), setting == Setting::Thread(&message.id));
     let time = html! {
         a.when href=(link) title=(clock(message.sent_at, scene.now)) {
             (zone.to_datetime(message.sent_at).strftime("%H:%M"))
@@ -78,7 +78,7 @@ fn item(scene: &Scene, entry: &Entry, setting: Setting, zone: &TimeZone) -> Mark
                     (time)
                 }
                 @if let (Some((from, start)), Some(id)) = (&entry.answers, &message.reply_to) {
-                    a.answers href={ "/messages/" (id) } { (Icon::REPLY) span { b { (from) } " " (markdown::gist(start, 90)) } }
+                    a.answers href={ "messages/" (id) } { (Icon::REPLY) span { b { (from) } " " (markdown::gist(start, 90)) } }
                 }
                 (markdown::start(message, if chosen { usize::MAX } else { SHOWN_BYTES }))
                 div.receipts {
@@ -128,7 +128,7 @@ fn receipt(scene: &Scene, id: &MessageId, view: &ReceiptView, open: bool) -> Mar
 pub fn composer(scene: &Scene, field: &str, value: &str, label: &str) -> Markup {
     html! {
         @if scene.may_act() {
-            form.composer #composer method="post" action="/do/send" data-own {
+            form.composer #composer method="post" action="do/send" data-own {
                 input type="hidden" name=(field) value=(value);
                 ul #names role="listbox" aria-label="Agents" hidden {}
                 textarea #write name="text" rows="2" required placeholder=(label) aria-label=(label)

@@ -1,4 +1,6 @@
 //! The page's markup. maud escapes every value; only `markdown` and the icons write markup themselves.
+//!
+//! Links and forms have no leading slash: they count from the document's base, which holds the secret.
 
 mod agent;
 mod agents;
@@ -17,7 +19,7 @@ mod timeline;
 
 use std::time::Duration;
 
-use axum::http::StatusCode;
+use axum::http::{StatusCode, Uri};
 use hailer_core::{Config, Refusal, Timestamp};
 use hailer_ops::board::Board;
 use hailer_ops::{Hailer, Result};
@@ -127,19 +129,32 @@ impl Page {
         Self::new(status_of(refusal), title.to_owned(), body, &Config::default())
     }
 
-    pub fn document(&self) -> Markup {
+    /// What a request with no secret gets. In a browser that knows the secret, the script fetches the page.
+    pub fn locked() -> Self {
+        let refusal = Refusal::new("no_secret", "this page needs its link")
+            .hint("open the link that `hailer web` printed; each start of it makes a new one");
+        let title = "hailer";
+        let body = html! { div #app .bare.locked data-title=(title) { main #main { (parts::refusal(&refusal)) } } };
+        Self::new(StatusCode::FORBIDDEN, title.to_owned(), body, &Config::default())
+    }
+
+    /// `uri` is where it is, below `base`.
+    pub fn document(&self, base: &str, uri: &Uri) -> Markup {
         html! {
             (DOCTYPE)
             html lang="en" {
                 head {
                     meta charset="utf-8";
                     meta name="viewport" content="width=device-width, initial-scale=1";
+                    base href=(base);
                     title { (self.title) }
                     link rel="icon" href="/assets/icon.svg";
                     link rel="stylesheet" href="/assets/page.css";
                     script type="module" src="/assets/page.js" {}
                 }
                 body {
+                    // It would lose a query, until the script gives it the whole address.
+                    a.skip href={ "." (uri.path()) "#main" } hidden[uri.query().is_some()] { "Skip to the content" }
                     (self.body)
                     p #connection role="status" {}
                     p #toast role="status" {}

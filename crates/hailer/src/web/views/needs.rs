@@ -107,7 +107,7 @@ fn letter(scene: &Scene, message: &Message) -> Markup {
 pub fn answer_box(scene: &Scene, action: &str, field: &str, id: &MessageId, label: &str) -> Markup {
     html! {
         @if scene.may_act() {
-            form.answer method="post" action={ "/do/" (action) } {
+            form.answer method="post" action={ "do/" (action) } {
                 input type="hidden" name=(field) value=(id);
                 input name="text" required autocomplete="off" placeholder=(label) aria-label=(label);
                 button.primary { "Send" }
@@ -140,7 +140,7 @@ fn unheard(scene: &Scene, it: &Unheard) -> Markup {
     let is_there = agents.iter().any(|view| view.name == it.agent && !view.status.state.is_gone());
     let actions = html! {
         @if is_there { (scene.button("nudge", it.agent.as_str(), "Nudge", "")) }
-        a.button href={ "/messages/" (it.oldest.id) } { "See the attempts" }
+        a.button href={ "messages/" (it.oldest.id) } { "See the attempts" }
     };
     Card { key, icon: Icon::ALERT, label: "Unheard", tone: "bad", since }.with(scene, body, actions)
 }
@@ -154,7 +154,7 @@ fn absent(scene: &Scene, roster: &Roster, row: &Row) -> Markup {
         }
         p.soft { (row.remedy()) }
     };
-    let actions = html! { a.button href={ "/agents/" (row.name) } { "See the agent" } };
+    let actions = html! { a.button href={ "agents/" (row.name) } { "See the agent" } };
     Card { key, icon: Icon::CROSS, label: "Absent", tone: "bad", since }.with(scene, body, actions)
 }
 
@@ -168,7 +168,7 @@ fn notices(scene: &Scene, notices: &[&Message]) -> Option<Markup> {
     }
     let since = shown.first().map(|newest| newest.sent_at);
     let body = html! {
-        @for it in shown { p.quote { a href={ "/messages/" (it.id) } { (excerpt(&it.text, 110)) } } }
+        @for it in shown { p.quote { a href={ "messages/" (it.id) } { (excerpt(&it.text, 110)) } } }
         @if more > 0 { p.soft { (more) " more behind these. " code { "hailer read" } " prints them all." } }
     };
     let ids: Vec<_> = shown.iter().map(|it| it.id.as_str()).collect();
@@ -183,7 +183,7 @@ fn other(scene: &Scene, need: &Need) -> Option<Markup> {
     let agent = &need.agent;
     let status =
         scene.board.overview.agents.iter().find(|it| it.name == *agent).map(|it| &it.status);
-    let see = |label: &str| html! { a.button href={ "/agents/" (agent) } { (label) } };
+    let see = |label: &str| html! { a.button href={ "agents/" (agent) } { (label) } };
     let (icon, label, since, actions) = match need.matter {
         Matter::Paused
         | Matter::Watchdog

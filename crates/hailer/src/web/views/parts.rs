@@ -44,7 +44,7 @@ impl maud::Render for Icon {
 pub fn name(name: &AgentName) -> Markup {
     html! {
         @if name.is_reserved() { b.name { (name) } }
-        @else { a.name href={ "/agents/" (name) } { (name) } }
+        @else { a.name href={ "agents/" (name) } { (name) } }
     }
 }
 
@@ -53,7 +53,7 @@ pub fn names<'a>(all: impl IntoIterator<Item = &'a AgentName>) -> Markup {
 }
 
 pub fn room(name: &RoomName) -> Markup {
-    html! { a href={ "/rooms/" (name) } { "#" (name) } }
+    html! { a href={ "rooms/" (name) } { "#" (name) } }
 }
 
 /// An initial on a colour that the name always has.
@@ -113,7 +113,7 @@ pub fn refusal(refusal: &Refusal) -> Markup {
         div.empty {
             h1.sentence { (visible(&refusal.message)) }
             @if let Some(next) = &refusal.hint { p.sentence { (hint(next)) } }
-            a.button href="/" { "Back to the overview" }
+            a.button href="./" { "Back to the overview" }
         }
     }
 }
@@ -127,7 +127,7 @@ impl Scene {
     pub fn button(&self, action: &str, subject: &str, label: &str, class: &str) -> Markup {
         html! {
             @if self.may_act() {
-                form method="post" action={ "/do/" (action) } {
+                form.press method="post" action={ "do/" (action) } {
                     input type="hidden" name="subject" value=(subject);
                     button class=(class) { (label) }
                 }

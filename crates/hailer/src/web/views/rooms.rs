@@ -12,7 +12,7 @@ use super::{Main, Scene, markdown};
 
 /// On a phone the navigation has scrolled away.
 fn back() -> Markup {
-    html! { a.back href="/" aria-label="Back to the overview" { (Icon::BACK) } }
+    html! { a.back href="./" aria-label="Back to the overview" { (Icon::BACK) } }
 }
 
 pub fn room(
@@ -38,7 +38,7 @@ pub fn room(
                         (count(members.count(), "agent"))
                         @if let Some(lead) = roster.and_then(|it| it.coordinator.as_ref()) { ", led by " (parts::name(lead)) }
                     }
-                    form.search role="search" aria-label="This room" action="/search" {
+                    form.search role="search" aria-label="This room" action="search" {
                         (Icon::SEARCH)
                         input type="hidden" name="room" value=(name);
                         input type="search" name="q" placeholder="Search this room" aria-label="Search this room" maxlength="200";
@@ -52,7 +52,7 @@ pub fn room(
                 }
             }
             @if stretch.has_earlier {
-                p.paging #earlier { a.button href={ "/rooms/" (name) "?before=" (first) } { "Earlier messages" } }
+                p.paging #earlier { a.button href={ "rooms/" (name) "?before=" (first) } { "Earlier messages" } }
             }
             @if stretch.entries.is_empty() {
                 div.empty #silent {
@@ -62,7 +62,7 @@ pub fn room(
             }
             (message::list(scene, &stretch.entries, Setting::Room))
             @if before.is_some() {
-                p.paging #latest { a.button href={ "/rooms/" (name) } { "Back to the latest" } }
+                p.paging #latest { a.button href={ "rooms/" (name) } { "Back to the latest" } }
             } @else {
                 (composer(scene, "room", name.as_str(), &format!("Write to #{name}")))
             }

@@ -33,7 +33,7 @@ fn row(scene: &Scene, run: &RunView) -> Markup {
         div {
             p {
                 span class={ "tag " (tone) } { (run.state.as_str().replace('_', " ")) } " "
-                a href={ "/messages/" (run.message) } { (visible(&run.excerpt)) }
+                a href={ "messages/" (run.message) } { (visible(&run.excerpt)) }
             }
             p.soft {
                 @for link in &run.chain { (link) " → " } (name(&run.agent)) ":" (run.id)

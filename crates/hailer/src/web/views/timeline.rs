@@ -29,7 +29,7 @@ pub fn section(scene: &Scene, stats: &Stats) -> Markup {
                 h2 #timeline-title { "Timeline" }
                 span.soft { "The last " (exact(between(stats.from, stats.to))) }
                 @if lanes.len() < stats.agents.len() {
-                    a.more href="/timeline" { "All " (count(stats.agents.len(), "agent")) }
+                    a.more href="timeline" { "All " (count(stats.agents.len(), "agent")) }
                 }
             }
             (with_figures(scene, stats, &lanes))
@@ -46,7 +46,7 @@ pub fn page(hailer: &mut Hailer, scene: &Scene, window: Option<Duration>) -> Res
             h1 { "Timeline" }
             nav.segments aria-label="How far back" {
                 @for choice in choices.into_iter().filter(|it| *it <= hailer.config().timeline_keep) {
-                    a href={ "/timeline?last=" (exact(choice)) } aria-current=[(choice == shown).then_some("true")] { (exact(choice)) }
+                    a href={ "timeline?last=" (exact(choice)) } aria-current=[(choice == shown).then_some("true")] { (exact(choice)) }
                 }
             }
         }
