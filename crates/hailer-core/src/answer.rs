@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::call::DIGITS;
 use crate::text::quoted;
 use crate::{Body, Refusal};
 
@@ -16,7 +17,51 @@ pub enum Response {
     Acknowledge,
     /// Counted from 0.
     Choice(usize),
+    /// They go as typed, whatever the choices are.
+    Verbatim(String),
+    /// They may be the text of a choice.
     Words(String),
+    /// The same, from a place that shows the choices' [labels](labelled), so they may be a number too.
+    WordsOrNumber(String),
+}
+
+impl Response {
+    pub fn words(&self) -> Option<&str> {
+        match self {
+            Self::Acknowledge | Self::Choice(_) => None,
+            Self::Verbatim(it) | Self::Words(it) | Self::WordsOrNumber(it) => Some(it),
+        }
+    }
+
+    /// The place of the choice that it means.
+    pub fn pick(&self, choices: &[String]) -> Option<usize> {
+        match self {
+            Self::Acknowledge | Self::Verbatim(_) => None,
+            Self::Choice(place) => Some(*place),
+            Self::Words(words) => by_text(choices, words),
+            Self::WordsOrNumber(words) => {
+                by_text(choices, words).or_else(|| by_number(choices, words))
+            }
+        }
+    }
+}
+
+/// False if a number could be meant as an answer in itself, as with the choices `4` and `8 GB`.
+pub fn are_numbered(choices: &[String]) -> bool {
+    let is_number = |choice: &String| {
+        let words = plain(choice);
+        words.starts_with(char::is_numeric) || DIGITS.contains(&&*words) || words == "zero"
+    };
+    !choices.iter().any(is_number)
+}
+
+/// A line for each choice, with its number if that picks it.
+pub fn labelled(choices: &[String]) -> impl Iterator<Item = String> {
+    let are_numbered = are_numbered(choices);
+    choices.iter().zip(1..).map(move |(choice, n)| match are_numbered {
+        true => format!("{n}. {choice}"),
+        false => format!("- {choice}"),
+    })
 }
 
 /// The question with its choices. They are part of its text, so they go wherever it does.
@@ -31,17 +76,17 @@ pub fn with_choices(question: Body, choices: &[String]) -> Result<Body, Refusal>
     } else if choices.len() > MOST_CHOICES {
         return bad(format!("{} choices are too many", choices.len()));
     }
-    let mut text = format!("{}{HEADING}", question.as_str());
-    for (place, choice) in choices.iter().map(|choice| choice.trim()).enumerate() {
+    let choices: Vec<String> = choices.iter().map(|choice| choice.trim().into()).collect();
+    for (place, choice) in choices.iter().enumerate() {
         let fits = (1..=LONGEST_CHOICE).contains(&choice.chars().count());
         if !fits || choice.contains(char::is_control) {
             return bad(format!("{} cannot be a choice", quoted(choice)));
-        } else if choices[..place].iter().any(|earlier| earlier.trim() == choice) {
+        } else if choices[..place].contains(choice) {
             return bad(format!("the choice {} is given twice", quoted(choice)));
         }
-        text += &format!("{}. {choice}\n", place + 1);
     }
-    Body::new(text.as_bytes())
+    let lines: String = labelled(&choices).map(|line| line + "\n").collect();
+    Body::new(format!("{}{HEADING}{lines}", question.as_str()).as_bytes())
 }
 
 /// A question's own text, and its choices.
@@ -49,22 +94,33 @@ pub fn split_choices(text: &str) -> (&str, Vec<String>) {
     let split = || {
         let (question, lines) = text.rsplit_once(HEADING)?;
         let choice = |(place, line): (usize, &str)| {
-            let choice = line.strip_prefix(&format!("{}. ", place + 1))?;
+            let numbered = line.strip_prefix(&format!("{}. ", place + 1));
+            let choice = numbered.or(line.strip_prefix("- "))?;
             (place < MOST_CHOICES && choice.chars().count() <= LONGEST_CHOICE)
                 .then(|| choice.into())
         };
-        Some((question, lines.lines().enumerate().map(choice).collect::<Option<_>>()?))
+        let choices: Vec<String> = lines.lines().enumerate().map(choice).collect::<Option<_>>()?;
+        // A list of somebody's own is part of the question.
+        (!lines.starts_with('-') || !are_numbered(&choices)).then_some((question, choices))
     };
     split().unwrap_or((text, Vec::new()))
 }
 
-/// The choice that the words name, by its text or its number.
-pub fn pick(choices: &[String], words: &str) -> Option<usize> {
-    let said = plain(words);
-    let exact = choices.iter().position(|choice| choice == words.trim());
-    let alike = || choices.iter().position(|choice| !said.is_empty() && plain(choice) == said);
-    let number = || words.trim().trim_end_matches('.').parse::<usize>().ok()?.checked_sub(1);
-    exact.or_else(alike).or_else(|| number().filter(|&place| place < choices.len()))
+/// Case and a final full stop count for nothing, unless another choice has the same letters, as `C` and `C++` do.
+fn by_text(choices: &[String], words: &str) -> Option<usize> {
+    let bare = |text: &str| text.trim().trim_end_matches(['.', '!']).to_lowercase();
+    let (said, letters) = (bare(words), plain(words));
+    let mut alike = choices.iter().enumerate().filter(|(_, it)| plain(it) == letters);
+    match (alike.next(), alike.next()) {
+        (Some((place, choice)), None) if !letters.is_empty() && bare(choice) == said => Some(place),
+        _ => choices.iter().position(|choice| choice == words.trim()),
+    }
+}
+
+fn by_number(choices: &[String], words: &str) -> Option<usize> {
+    let said = words.trim();
+    let said = said.strip_suffix('.').unwrap_or(said);
+    (1..=choices.len()).position(|n| n.to_string() == said).filter(|_| are_numbered(choices))
 }
 
 /// True if the words take note and ask for nothing: "okay, thanks".
@@ -148,10 +204,27 @@ mod tests {
     }
 
     #[test]
-    fn a_choice_is_named_by_its_words_before_its_number() {
-        let choices = ["Ship it".to_owned(), "1".to_owned(), "C++".to_owned(), "C".to_owned()];
-        let picked = ["ship it!", "1", "3.", "C", "5", "0", "ship"].map(|it| pick(&choices, it));
-        assert_eq!(picked, [Some(0), Some(1), Some(2), Some(3), None, None, None]);
+    fn words_pick_a_choice_only_if_they_can_mean_nothing_else() {
+        for (choices, words, picked) in [
+            ("Ship it|Wait", "ship it!", Some(0)),
+            ("Ship it|Wait", "2.", Some(1)),
+            ("Ship it|Wait", "ship it?", None),
+            ("Ship it|Wait", "+1", None),
+            ("Ship it|Wait", "0", None),
+            ("Ship it|Wait", "3", None),
+            ("4|8|16", "2", None),
+            ("4|8|16", "8", Some(1)),
+            ("4|8|16", "-8", None),
+            ("2 workers|1 worker", "1", None),
+            ("$5|None", "2", None),
+            ("Two|One", "1", None),
+            ("C|C++|C#", "c++", None),
+            ("C|C++|C#", "C#", Some(2)),
+            ("C|Rust", "c++", None),
+        ] {
+            let choices: Vec<String> = choices.split('|').map(Into::into).collect();
+            assert_eq!(Response::WordsOrNumber(words.into()).pick(&choices), picked, "{words}");
+        }
     }
 
     #[test]

@@ -6,7 +6,7 @@ pub use ticket::{Claim, Reply, Stub, Ticket, claim};
 
 use serde::Serialize;
 
-use crate::answer::Response;
+use crate::answer::{Response, labelled};
 use crate::ladder::Matter;
 use crate::text::{count, excerpt, prefix, visible};
 use crate::{AgentName, Config, MessageId, Priority};
@@ -163,9 +163,8 @@ impl Push {
 }
 
 fn footer(card: &Card, answers: Answers) -> String {
-    let numbered = card.choices.iter().zip(1..);
     let choices: String =
-        numbered.map(|(choice, n)| format!("{n}. {}\n", visible(choice))).collect();
+        labelled(&card.choices).map(|line| format!("{}\n", visible(&line))).collect();
     let how = match (answers, &card.agent) {
         (_, None) => String::new(),
         _ if matches!(card.matter, Matter::Approval | Matter::Dialog) => String::new(),

@@ -10,6 +10,7 @@ mod tests;
 mod transcript;
 
 pub use admit::{Wait, admit};
+pub(crate) use phrases::DIGITS;
 pub use reading::{Outcome, Reading};
 pub use script::{Moment, Move, next_move};
 pub use speakable::{speakable, summary};

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::{Event, Part, Purpose, Transcript, Turn, phrases};
+use crate::answer::are_numbered;
 use crate::time::between;
 
 /// A turn that begins this soon after the answer is a greeting.
@@ -23,6 +24,8 @@ pub struct Reading {
     pub ignored: Vec<usize>,
     pub(super) acknowledged: bool,
     pub(super) choice: Option<String>,
+    /// What a key chose before the choices were being read out. It counts once they have been.
+    early_choice: Option<String>,
     pub(super) words: Vec<(usize, Turn)>,
     /// The words were followed by an acknowledgement, so there are no more.
     pub(super) complete: bool,
@@ -101,14 +104,28 @@ impl Transcript {
             return reading;
         };
         let (is_question, choices) = match &self.opening.purpose {
-            Purpose::Page { question, choices, .. } => (*question, choices.as_slice()),
+            Purpose::Page { question, choices, .. } if are_numbered(choices) => {
+                (*question, choices.as_slice())
+            }
+            Purpose::Page { question, .. } => (*question, &[][..]),
             Purpose::Talk => (true, &[][..]),
             Purpose::Test => (false, &[][..]),
         };
         let told = self.speeches().find(|speech| speech.part == Part::Summary && !speech.cut);
+        let (mut is_told, mut are_read_out) = (false, false);
         for (place, event) in self.events().enumerate() {
             match event {
-                Event::Key { key } => reading.press(*key, place, choices),
+                Event::Key { key } => {
+                    reading.press(*key, place, choices);
+                    if !is_told {
+                        reading.early_choice =
+                            reading.choice.take().or(reading.early_choice.take());
+                    }
+                }
+                Event::Said(speech) if !speech.cut => {
+                    is_told |= speech.part == Part::Summary;
+                    are_read_out |= speech.part == Part::Prompt;
+                }
                 // A network may sound a tone when a person hangs up.
                 Event::Beep
                     if reading.words.is_empty()
@@ -138,6 +155,9 @@ impl Transcript {
                 }
                 _ => {}
             }
+        }
+        if are_read_out && reading.words.is_empty() && !reading.acknowledged {
+            reading.choice = reading.choice.take().or(reading.early_choice.take());
         }
         reading
     }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::phrases::DIGITS;
 use super::reading::LONGEST_GREETING;
 use super::{Ending, Event, Part, Purpose, Reading, Transcript, speakable};
+use crate::answer::are_numbered;
 use crate::time::between;
 use crate::{Config, Timestamp};
 
@@ -159,10 +160,17 @@ fn prompt(call: &Transcript, reading: &Reading) -> String {
     if !reading.recordings.is_empty() {
         text += "I cannot make out speech now. ";
     }
-    if let Purpose::Page { choices, .. } = &call.opening.purpose {
-        for (digit, choice) in DIGITS[1..].iter().zip(choices) {
-            text += &format!("For {}, press {digit}. ", speakable(choice));
+    match &call.opening.purpose {
+        Purpose::Page { choices, .. } if are_numbered(choices) => {
+            for (digit, choice) in DIGITS[1..].iter().zip(choices) {
+                text += &format!("For {}, press {digit}. ", speakable(choice));
+            }
         }
+        Purpose::Page { choices, .. } => {
+            let choices: Vec<_> = choices.iter().map(|choice| speakable(choice)).collect();
+            text += &format!("The choices are {}. ", choices.join(", or "));
+        }
+        _ => {}
     }
     let or_speak = if call.deafness().is_none() { ", or say your answer" } else { "" };
     format!("{text}Press one to acknowledge{or_speak}.")

@@ -131,6 +131,23 @@ fn a_question_takes_okay_as_its_answer_and_a_key_as_a_choice() {
 }
 
 #[test]
+fn a_number_picks_no_choice_that_was_not_read_out_with_it() {
+    let sizes = || page(true, &["4", "8", "16"]);
+    assert_eq!(play(sizes(), &[(12, Say("Four.", 1))]).outcome(), said("Four."));
+    assert_eq!(play(sizes(), &[(12, Say("One.", 1))]).outcome(), said("One."));
+    let pressed = play(sizes(), &[(12, Press('4'))]);
+    assert!(cause(&pressed).contains("no answer was heard"));
+    assert!(pressed.speeches().nth(1).unwrap().text.starts_with("The choices are 4, or 8, or 16."));
+
+    let verdict = || page(true, &["Approve", "Deny"]);
+    assert!(cause(&play(verdict(), &[(2, Press('2')), (3, HangUp)])).contains("no answer"));
+    let corrected = play(verdict(), &[(2, Press('2')), (8, Press('3'))]);
+    assert_eq!(corrected.outcome(), Outcome::Chose { choice: "Deny".into() });
+    let waited = play(verdict(), &[(2, Press('3'))]);
+    assert_eq!(waited.outcome(), corrected.outcome());
+}
+
+#[test]
 fn silence_hears_the_summary_twice_and_acknowledges_nothing() {
     use Part::*;
     let call = play(page(false, &[]), &[]);

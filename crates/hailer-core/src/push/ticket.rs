@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 use super::Card;
 use crate::answer::{Response, is_acknowledgement};
 use crate::ladder::Matter;
-use crate::{MessageId, Timestamp};
+use crate::{Config, MessageId, Timestamp};
 
 const MARK: &str = "hailer:";
 const CODE_CHARS: usize = 4;
@@ -32,6 +32,9 @@ pub struct Stub {
     /// Of the card as it was pushed. The store is open to sandboxed commands, and this is not.
     digest: String,
     pub spent: bool,
+    /// The push listed its choices.
+    #[serde(default)]
+    shows_choices: bool,
 }
 
 fn digest(card: &Card) -> String {
@@ -42,7 +45,26 @@ fn digest(card: &Card) -> String {
 
 impl Stub {
     pub fn new(card: &Card) -> Self {
-        Self { page: card.id.clone(), matter: card.matter, digest: digest(card), spent: false }
+        Self {
+            page: card.id.clone(),
+            matter: card.matter,
+            digest: digest(card),
+            spent: false,
+            shows_choices: false,
+        }
+    }
+
+    /// For a push that [`Push::of`](super::Push::of) makes of the cards.
+    pub fn all(cards: &[Card], config: &Config) -> Vec<Self> {
+        let shows_choices = config.push_text && cards.len() == 1;
+        cards.iter().map(|card| Self { shows_choices, ..Self::new(card) }).collect()
+    }
+
+    fn response(&self, words: &str) -> Response {
+        match self.shows_choices {
+            true => Response::WordsOrNumber(words.into()),
+            false => Response::Words(words.into()),
+        }
     }
 
     pub fn is_for(&self, card: &Card) -> bool {
@@ -127,9 +149,7 @@ pub fn claim(tickets: &[Ticket], reply: &Reply, now: Timestamp) -> Claim {
                 Claim::Refused(format!("Two pushes have the code {code}; use their buttons."))
             }
             (Some(stub), "") => Claim::Answers(vec![stub.clone()], Response::Acknowledge),
-            (Some(stub), words) => {
-                Claim::Answers(vec![stub.clone()], Response::Words(words.into()))
-            }
+            (Some(stub), words) => Claim::Answers(vec![stub.clone()], stub.response(words)),
         };
     }
     let Some(latest) = after.as_deref().and_then(find) else {
@@ -140,7 +160,8 @@ pub fn claim(tickets: &[Ticket], reply: &Reply, now: Timestamp) -> Claim {
     let has_rival =
         live().filter(wants_words).any(|it| meant.iter().all(|own| own.page != it.page));
     if !has_rival && (meant.len() == 1 || (meant.len() > 1 && is_acknowledgement(text))) {
-        return Claim::Answers(meant, Response::Words(text.to_owned()));
+        let response = meant[0].response(text);
+        return Claim::Answers(meant, response);
     }
     let codes = crate::text::list(live().map(|stub| Stub::code_of(&stub.page)).take(20));
     Claim::Refused(match codes.as_str() {

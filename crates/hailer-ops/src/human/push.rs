@@ -74,7 +74,7 @@ impl Hailer {
             issued_at: work.now,
             expires_at: work.now + work.config.push_answer_within,
             receipt: None,
-            stubs: cards.iter().map(Stub::new).collect(),
+            stubs: Stub::all(cards, work.config),
         };
         if answers == Answers::Words {
             // Before the push, and kept if that fails: one that timed out may have arrived all the same.

@@ -1,6 +1,6 @@
 //! The human's response to a page, by whatever way it comes.
 
-use hailer_core::answer::{Response, is_acknowledgement, is_stop, pick};
+use hailer_core::answer::{Response, is_acknowledgement, is_stop};
 use hailer_core::ladder::{Matter, Page, Stop};
 use hailer_core::text::excerpt;
 use hailer_core::watchdog::Stage;
@@ -79,25 +79,19 @@ impl Work<'_> {
         let message = history::find(self, id)?;
         let page = self.open_page(&message, via)?;
         let (seq, choices) = (message.seq, card(&message, &page).choices);
-        let chosen = match response {
-            Response::Choice(place) if *place >= choices.len() => {
-                let text = format!("{} has no choice {}", message.id, place.saturating_add(1));
-                return Err(Refusal::new("bad_choice", text)
-                    .hint(format!("`hailer show {id}` has its text")));
-            }
-            Response::Choice(place) => Some(*place),
-            Response::Words(words) => pick(&choices, words),
-            Response::Acknowledge => None,
-        };
+        let chosen = response.pick(&choices);
+        if let Some(place) = chosen.filter(|&place| place >= choices.len()) {
+            let text = format!("{} has no choice {}", message.id, place.saturating_add(1));
+            return Err(
+                Refusal::new("bad_choice", text).hint(format!("`hailer show {id}` has its text"))
+            );
+        }
         // To a question even "ok" is an answer.
-        let words = match (response, chosen) {
-            (_, Some(place)) => Some(choices[place].as_str()),
-            (Response::Words(words), _)
-                if page.matter == Matter::Question || !is_acknowledgement(words) =>
-            {
-                Some(words.trim())
-            }
-            _ => None,
+        let is_answer =
+            |words: &&str| page.matter == Matter::Question || !is_acknowledgement(words);
+        let words = match chosen {
+            Some(place) => Some(choices[place].as_str()),
+            None => response.words().filter(is_answer).map(str::trim),
         };
         let done = |outcome: String, told: Option<AgentName>| {
             let how = if via == Via::Desk { String::new() } else { format!(", by {via}") };

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 
+use hailer_core::answer::labelled;
 use hailer_core::presence::{Presence, State};
 use hailer_core::text::visible;
 use hailer_core::time::parse_duration;
@@ -79,7 +80,7 @@ pub struct Answer {
     /// The message's id, or its first four characters [default: list what waits for you]
     #[arg(requires = "text")]
     id: Option<String>,
-    /// Your words, a choice or its number, or - to read them from stdin
+    /// Your words, a choice or the number that it is listed with, or - to read them from stdin
     text: Option<OsString>,
 }
 
@@ -95,14 +96,14 @@ pub fn answer(context: &Context, args: Answer) -> Result<()> {
             }
         });
     };
-    let words = Response::Words(send::body(&text)?.as_str().to_owned());
+    let words = Response::WordsOrNumber(send::body(&text)?.as_str().to_owned());
     let responded = hailer.respond(&context.caller()?, &id.parse()?, words)?;
     context.print(&responded, |it| format!("{}: {}", it.id, it.outcome))
 }
 
 fn page_text(page: &PageView, now: Timestamp) -> String {
     let card = &page.card;
-    let choices = card.choices.iter().zip(1..).map(|(it, n)| format!("  {n}. {}\n", visible(it)));
+    let choices = labelled(&card.choices).map(|line| format!("  {}\n", visible(&line)));
     let failure =
         page.failure.iter().map(|why| format!("  {WARN}not pushed:{WARN:#} {}\n", visible(why)));
     format!(

@@ -7,7 +7,7 @@ use crate::scene::{agents, mail, said, script_name, set_up_claude};
 use crate::subscribe::subscriptions;
 
 /// Runs `notify setup` as a new user would, leaves, and returns the topic.
-fn set_up(world: &Sealed, ntfy: &Ntfy, token: Option<&str>) -> String {
+pub fn set_up(world: &Sealed, ntfy: &Ntfy, token: Option<&str>) -> String {
     world.config(QUICK);
     let setup =
         world.hailer(["notify", "setup", "--server", &ntfy.url()]).args(token.map(|_| "--token"));
