@@ -40,7 +40,7 @@ pub struct ProcessId {
 }
 
 /// A session and its whereabouts, as seen from inside it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Session {
     #[serde(flatten)]
     pub key: SessionKey,

@@ -1,5 +1,6 @@
 //! What a watcher asks to be told of.
 
+mod allowed;
 mod vigil;
 
 use std::fmt;
@@ -8,6 +9,7 @@ use std::time::Duration;
 use regex::bytes::{Regex, RegexBuilder};
 use serde::{Serialize, Serializer};
 
+pub use allowed::Allowed;
 pub use vigil::{Finding, Relay, Vigil};
 
 use crate::event::EventKind;

@@ -8,8 +8,9 @@ use hailer_core::session::{Client, Session, SessionKey};
 use hailer_core::text::list;
 use hailer_core::{AgentName, Refusal};
 
-use crate::adapter::adapter;
-use crate::process::{Process, ancestors};
+use crate::adapter::{ADAPTERS, adapter};
+use crate::process::{Process, all_ancestors, ancestors};
+use crate::terminal::is_attended;
 use crate::{codex, variable};
 
 /// The variable in which each client tells its commands their session.
@@ -41,6 +42,25 @@ fn client_ancestors() -> impl Iterator<Item = (Client, Process)> {
     ancestors().filter_map(|process| Some((client_of(&process)?, process)))
 }
 
+/// False only if every ancestor can be seen, none is a client, and nothing shows that one has left the chain.
+pub fn may_be_in_client() -> bool {
+    let Some(all) = all_ancestors() else {
+        return true;
+    };
+    if all.iter().any(|it| client_of(it).is_some()) || ADAPTERS.iter().any(|it| it.in_sandbox()) {
+        return true;
+    }
+    // A command that detaches from its client still has the client's variables. A login over ssh starts afresh.
+    let names = || Client::ALL.iter().map(|&client| session_variable(client));
+    let is_marked =
+        |it: &Process| names().any(|name| it.given(name).is_some_and(|id| !id.is_empty()));
+    let mut since_login = all.iter().take_while(|it| !it.name.starts_with("sshd"));
+    let has_trace = names().any(|name| variable(name).is_some()) || since_login.any(is_marked);
+    // So does a person's shell, if an agent started its tmux server.
+    let is_inherited = |server: &Process| server.name.starts_with("tmux") && is_marked(server);
+    has_trace && !(all.iter().any(is_inherited) && all.first().is_some_and(is_attended))
+}
+
 /// The circumstances of a command.
 #[derive(Debug, Clone, Default)]
 pub struct Caller {
@@ -52,8 +72,10 @@ pub struct Caller {
     pub in_subagent: bool,
     /// The run that it was told it is in.
     pub run: Option<RunId>,
-    /// It has a terminal, and no client among its ancestors.
+    /// It has a terminal, and is proven to be outside every client.
     pub is_person: bool,
+    /// It has a terminal, but no such proof.
+    pub is_unproven: bool,
     /// It is on another machine, and `acting_as` is its name here. Only the link sets this.
     pub over_link: bool,
     /// It calls a tool of the MCP server, so a model gets the reply.
@@ -67,12 +89,11 @@ impl Caller {
         let terminal = std::io::stdin().is_terminal()
             || std::io::stdout().is_terminal()
             || std::io::stderr().is_terminal();
-        let is_person = terminal && client_ancestors().next().is_none();
+        let is_person = terminal && !may_be_in_client();
         let acting_as = match acting_as {
             Some(name) => Some(name),
             None => own_variable("HAILER_AS").map(|name| name.parse()).transpose()?,
         };
-        // A person's shell has a session's variables if that session started its tmux server.
         let session = match session() {
             _ if is_person => None,
             Err(_) if acting_as.is_some() => None,
@@ -88,15 +109,23 @@ impl Caller {
             in_subagent,
             run: crate::headless::told_run(),
             is_person,
+            is_unproven: terminal && !is_person,
             over_link: false,
             over_mcp: false,
             cwd,
         })
     }
 
-    /// True inside any client, even with its variables cleared.
+    /// True inside any client, even with its variables cleared, and in a terminal that may be a client's.
     pub fn is_in_client(&self) -> bool {
-        self.session.is_some() || (!self.is_person && client_ancestors().next().is_some())
+        self.session.is_some()
+            || self.is_unproven
+            || (!self.is_person && client_ancestors().next().is_some())
+    }
+
+    /// True if it runs for a sub-agent. Where only the client's record tells, this takes a moment.
+    pub fn is_subagent(&self) -> bool {
+        self.in_subagent
     }
 
     /// The whereabouts of the session that it runs inside.

@@ -1,17 +1,17 @@
-//! Watching needs the human's leave: the request, its card, the verdict, and the proof of a grant.
+//! What needs the human's leave: the request, its card and the verdict.
 
 use hailer_core::ladder::{Matter, Stop};
-use hailer_core::subscription::Terms;
+use hailer_core::subscription::Allowed;
 use hailer_core::text::{count, quoted};
-use hailer_core::{AgentName, MachineName, Message, Refusal, Timestamp};
-use hailer_host::identity::Caller;
+use hailer_core::{AgentName, Message, Refusal, Timestamp};
+use hailer_host::identity::{Caller, may_be_in_client};
 use hailer_store::{Agent, AgentId, Approval, Job, Subscription, Tx};
 use serde::Serialize;
 
-use crate::identity::refuse_agents;
+use crate::identity::{refuse_agents, require_human};
 use crate::notice::Notice;
 use crate::work::Work;
-use crate::{Hailer, Result};
+use crate::{Hailer, Result, grants, name_requests};
 
 #[derive(Debug, Serialize)]
 pub struct ApprovalView {
@@ -27,6 +27,9 @@ pub struct Verdict {
     pub approved: bool,
     #[serde(flatten)]
     pub approval: ApprovalView,
+    /// If an earlier approval was taken back, the subscriptions that ended with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ended: Option<Vec<String>>,
 }
 
 impl Hailer {
@@ -36,26 +39,42 @@ impl Hailer {
         waiting(&self.store.read()?)
     }
 
-    /// Approves or denies a request, and wakes its agent with the verdict.
+    /// Approves or denies a request, and wakes its agent with the verdict. To deny one that was approved
+    /// takes the approval back.
     pub fn decide(&mut self, caller: &Caller, id: &str, approved: bool) -> Result<Verdict> {
-        refuse_agents(caller, if approved { "approve a request" } else { "deny a request" })?;
-        let verdict = self.write(|work| {
-            let mut requests = work.approvals()?.into_iter();
-            let request =
-                requests.find(|it| it.id.eq_ignore_ascii_case(id.trim())).ok_or_else(|| {
-                    Refusal::new(
-                        "unknown_approval",
-                        format!("no request with the id {} waits", quoted(id)),
-                    )
-                    .hint("`hailer approvals` lists those that do")
-                })?;
-            work.decide(&request, approved)
-        })?;
+        let deed = if approved { "approve a request" } else { "deny a request" };
+        refuse_agents(caller, deed)?;
+        if !caller.is_person && may_be_in_client() {
+            require_human(caller, deed)?;
+        }
+        let (is_it, mut holder) = (|other: &str| other.eq_ignore_ascii_case(id.trim()), None);
+        // A card that replaces an outdated one is committed, though the request is not approved.
+        let (agent, verdict) = self.write(|work| {
+            if let Some(request) = work.approvals()?.into_iter().find(|it| is_it(&it.id)) {
+                if approved && !work.is_as_shown(&request)? {
+                    return work.show_again(request).map(Err);
+                }
+                holder = work.binding(request.agent)?;
+                return work.decide(&request, approved).map(Ok);
+            }
+            let granted = grants::in_force(work, work.home)?.into_iter().find(|it| is_it(&it.id));
+            let Some(grant) = granted.filter(|_| !approved) else {
+                let text = format!("no request with the id {} waits", quoted(id));
+                return Err(Refusal::new("unknown_approval", text)
+                    .hint("`hailer approvals` lists those that do"));
+            };
+            let agent = crate::identity::named(work, &grant.agent)?;
+            let ended = Some(work.revoke(&agent, &grant.id)?);
+            let (id, request, asked_at) = (grant.id, grant.allows, work.now);
+            let approval = ApprovalView { id, agent: agent.name, asked_at, request };
+            Ok(Ok((agent.id, Verdict { approved, approval, ended })))
+        })??;
         self.keep_daemon_if_needed();
-        if let Err(error) = self.ring_now(verdict.0) {
+        let parted = holder.map_or(Ok(()), |holder| self.carry_parting(&holder.session));
+        if let Err(error) = parted.and_then(|()| self.ring_now(agent)) {
             self.home.log("approval", &error);
         }
-        Ok(verdict.1)
+        Ok(verdict)
     }
 }
 
@@ -71,7 +90,13 @@ fn at_stake(tx: &Tx, request: &Approval) -> Result<Vec<Subscription>> {
 }
 
 fn view(tx: &Tx, request: &Approval) -> Result<ApprovalView> {
-    let (agent, stake) = (tx.agent(request.agent)?.name, at_stake(tx, request)?);
+    let (id, agent, asked_at) = (request.id.clone(), tx.agent(request.agent)?, request.asked_at);
+    if let Some(asked) = &request.name_request {
+        let request = name_requests::describe(tx, &agent, asked)?;
+        let agent = asked.asker.clone().unwrap_or(agent.name);
+        return Ok(ApprovalView { id, agent, asked_at, request });
+    }
+    let (agent, stake) = (agent.name, at_stake(tx, request)?);
     let terms = stake.iter().map(|it| it.terms.to_string());
     let text = match request.take_over {
         None => format!("{agent} wants to be woken by the events of {}", terms.collect::<String>()),
@@ -82,16 +107,11 @@ fn view(tx: &Tx, request: &Approval) -> Result<ApprovalView> {
             terms.map(|terms| format!("\n- {terms}")).collect::<String>(),
         ),
     };
-    Ok(ApprovalView { id: request.id.clone(), agent, asked_at: request.asked_at, request: text })
+    Ok(ApprovalView { id, agent, asked_at, request: text })
 }
 
 fn card_text(ApprovalView { id, request, .. }: &ApprovalView) -> String {
     format!("Approval needed: {request}\nhailer approve {id}, or: hailer deny {id}")
-}
-
-fn grant(agent: &Agent, approval: &str, all: bool, machine: Option<&MachineName>) -> String {
-    let on = machine.map(|machine| format!(" on {machine}")).unwrap_or_default();
-    format!("{} may watch {}{on}, by {approval}", agent.name, if all { "all" } else { "by name" })
 }
 
 impl Work<'_> {
@@ -99,20 +119,35 @@ impl Work<'_> {
         self.close_page(request.card, Stop::Answered)?;
         let (approval, agent) = (view(self, request)?, self.agent(request.agent)?);
         self.close_request(&request.id)?;
-        let text = match approved {
-            true => {
-                format!("Request {} was approved. {}", request.id, self.approve(&agent, request)?)
-            }
-            false => {
+        let outcome = match (approved, &request.name_request) {
+            (true, Some(asked)) => format!("approved. {}", self.change_name(&agent, asked)?),
+            (true, None) => format!("approved. {}", self.approve(&agent, request)?),
+            (false, _) => {
                 self.remove_subscription(&request.id)?;
-                format!(
-                    "Request {} was denied. Do not ask again unless your user says so.",
-                    request.id
-                )
+                "denied. Do not ask again unless your user says so.".to_owned()
             }
         };
-        self.tell(&agent, &text, false)?;
-        Ok((agent.id, Verdict { approved, approval }))
+        let text = format!("Request {} was {outcome}", request.id);
+        match &request.name_request {
+            Some(asked) => self.tell_asker(asked, &text)?,
+            None => self.tell(&agent, &text, false)?,
+        }
+        Ok((agent.id, Verdict { approved, approval, ended: None }))
+    }
+
+    /// True if to approve the request now would grant what its card says.
+    fn is_as_shown(&self, request: &Approval) -> Result<bool> {
+        Ok(self.message(request.card)?.text == card_text(&view(self, request)?))
+    }
+
+    /// Replaces the card of a request that has changed, and returns what the human is to be told.
+    fn show_again(&self, request: Approval) -> Result<Refusal> {
+        let ApprovalView { id, request: now, .. } = view(self, &request)?;
+        self.close_request(&id)?;
+        self.ask_human(request)?;
+        let text = format!("the request has changed since it was made, and now reads: {now}");
+        Ok(Refusal::new("request_changed", text)
+            .hint(format!("to grant that: hailer approve {id}")))
     }
 
     /// Decides the request of a card that the human was shown, if it is still what the card says.
@@ -120,7 +155,7 @@ impl Work<'_> {
         let Some(request) = self.approvals()?.into_iter().find(|it| it.card == card.seq) else {
             return Err(Refusal::new("unknown_approval", "that request no longer waits"));
         };
-        if approved && card.text != card_text(&view(self, &request)?) {
+        if approved && !self.is_as_shown(&request)? {
             return Err(Refusal::new(
                 "request_changed",
                 "the request has changed since it was shown",
@@ -130,43 +165,18 @@ impl Work<'_> {
         self.decide(&request, approved).map(drop)
     }
 
-    /// True if the config or the human has allowed it, or the agent spawned all whom it names. Leave to
-    /// watch all covers watching by name, and each machine takes its own.
-    pub(crate) fn may_watch(&self, agent: &Agent, terms: &Terms) -> Result<bool> {
-        let (all, machine) = (terms.all, terms.machine.as_ref());
-        let by_name =
-            || self.config.approve_subscribe || self.started_all(&agent.name, &terms.agents);
-        if self.config.approve_subscribe_all || (!all && by_name()) {
-            return Ok(true);
-        }
-        let proven = |id: &str, all| self.home.is_granted(&grant(agent, id, all, machine));
-        Ok(self.grants(agent.id)?.iter().any(|id| proven(id, true) || (!all && proven(id, false))))
-    }
-
-    pub(crate) fn allow_watching(
-        &self,
-        agent: &Agent,
-        approval: &str,
-        all: bool,
-        machine: Option<&MachineName>,
-    ) -> Result<()> {
-        self.home.prove_grant(&grant(agent, approval, all, machine))?;
-        Ok(self.add_grant(agent.id, approval)?)
+    /// The agent's request for the subscription of that id.
+    pub(crate) fn request(&self, agent: &Agent, id: &str) -> Approval {
+        let (id, agent, asked_at) = (id.to_owned(), agent.id, self.now);
+        Approval { id, agent, take_over: None, name_request: None, card: 0, asked_at }
     }
 
     /// Opens a request, and puts its card in the human's mail.
-    pub(crate) fn ask_human(
-        &self,
-        agent: &Agent,
-        id: &str,
-        take_over: Option<AgentId>,
-    ) -> Result<()> {
-        let request =
-            Approval { id: id.to_owned(), agent: agent.id, take_over, card: 0, asked_at: self.now };
-        let text = card_text(&view(self, &request)?);
+    pub(crate) fn ask_human(&self, request: Approval) -> Result<()> {
+        let (agent, text) = (self.agent(request.agent)?, card_text(&view(self, &request)?));
         let card = self.notice(&Notice::new(&agent.project, &text), [AgentId::HUMAN])?.seq;
-        let priority = self.config.ladder_approval;
-        self.raise(card, &self.new_page(Matter::Approval, priority, Some(&agent.name)))?;
+        let asker = request.name_request.as_ref().map_or(Some(&agent.name), |it| it.asker.as_ref());
+        self.raise(card, &self.new_page(Matter::Approval, self.config.ladder_approval, asker))?;
         Ok(self.add_approval(&Approval { card, ..request })?)
     }
 
@@ -186,11 +196,10 @@ impl Work<'_> {
         if let Some(old) = request.take_over {
             done.push(self.take_over(agent, &self.agent(old)?)?);
         }
-        for it in &stake {
-            self.allow_watching(agent, &request.id, it.terms.all, it.terms.machine.as_ref())?;
-        }
+        let shown = stake.iter().map(|it| Allowed::of(&it.id, &it.terms));
+        self.allow_watching(agent, &request.id, shown.collect())?;
         for it in self.subscriptions_of(agent.id)? {
-            if it.pending && self.may_watch(agent, &it.terms)? {
+            if it.pending && self.may_watch(agent, &it.id, &it.terms)? {
                 done.push(format!("Subscription {} watches {}.", it.id, it.terms.whom()));
                 self.close_request(&it.id)?;
                 self.put_subscription(&Subscription { pending: false, ..it })?;

@@ -6,7 +6,7 @@ use hailer_core::session::{ProcessId, SessionKey};
 use hailer_core::{AgentName, Refusal, RoomName, words};
 use hailer_host::identity::Caller;
 use hailer_host::terminal::Pane;
-use hailer_store::{Agent, Tx};
+use hailer_store::{Agent, Run, Tx};
 use serde::Serialize;
 
 use crate::{Hailer, Result};
@@ -31,7 +31,23 @@ pub(crate) struct Me {
 }
 
 impl Me {
+    /// Who the caller is, for acting. One agent cannot act as another.
     pub fn of(tx: &Tx, caller: &Caller) -> Result<Self> {
+        let me = Self::claimed(tx, caller)?;
+        match &me.agent {
+            Some(agent) if me.basis == Basis::Override && is_anothers(tx, caller, agent)? => {
+                let text = format!("'{}' is another agent, so you cannot act as it", me.name);
+                Err(Refusal::new("not_yours", text).hint(format!(
+                    "act under your own name, or ask it: hailer send --to {} TEXT",
+                    me.name
+                )))
+            }
+            _ => Ok(me),
+        }
+    }
+
+    /// Who the caller says that it is, which is enough for looking.
+    pub fn claimed(tx: &Tx, caller: &Caller) -> Result<Self> {
         let known =
             |agent: Agent, basis| Self { name: agent.name.clone(), agent: Some(agent), basis };
         if let Some(name) = &caller.acting_as {
@@ -65,11 +81,12 @@ impl Me {
 
     /// The same, for a caller that will take mail out of it.
     pub fn inbox_to_take(tx: &Tx, caller: &Caller) -> Result<Agent> {
-        if caller.in_subagent && caller.acting_as.is_none() {
+        let agent = Self::inbox(tx, caller)?;
+        if caller.in_subagent && (caller.acting_as.is_none() || tx.binding(agent.id)?.is_some()) {
             return Err(Refusal::new("in_subagent", "a sub-agent cannot take its parent's mail")
                 .hint("it reaches the parent by itself; `hailer log` shows messages without taking them"));
         }
-        Self::inbox(tx, caller)
+        Ok(agent)
     }
 
     /// The caller, who must be a registered agent.
@@ -81,6 +98,24 @@ impl Me {
     pub fn into_member(self) -> Option<Agent> {
         self.agent.filter(|agent| !agent.name.is_human())
     }
+}
+
+/// True if the caller is an agent, and the name belongs to another session or to a teammate.
+/// A name for scripts is anyone's to use.
+pub(crate) fn is_anothers(tx: &Tx, caller: &Caller, agent: &Agent) -> Result<bool> {
+    if caller.session.is_none() && !caller.over_mcp {
+        return Ok(false);
+    }
+    let is_held = match tx.binding(agent.id)? {
+        Some(it) if caller.session.is_some() => Some(&it.session.key) != caller.session.as_ref(),
+        Some(it) => it.ended_at.is_none(),
+        None => tx.is_teammate(agent.id)?,
+    };
+    let is_its_run = |run: &Run| {
+        Some(&run.id) == caller.run.as_ref()
+            || caller.session.as_ref().is_some_and(|key| run.session.as_ref() == Some(&key.id))
+    };
+    Ok(is_held && !tx.open_runs(Some(agent.id))?.iter().any(is_its_run))
 }
 
 pub(crate) fn nameless(caller: &Caller) -> Refusal {
@@ -116,7 +151,11 @@ pub(crate) fn require_human(caller: &Caller, deed: &str) -> Result<()> {
     if caller.is_person && caller.acting_as.is_none() {
         return Ok(());
     }
-    Err(Refusal::new("human_only", format!("only the human can {deed}"))
+    let doubt = match caller.is_unproven && caller.session.is_none() {
+        true => ", and this terminal cannot be proven to be outside every agent",
+        false => "",
+    };
+    Err(Refusal::new("human_only", format!("only the human can {deed}{doubt}"))
         .hint("ask them to run this in a terminal of their own, outside any agent"))
 }
 
@@ -148,7 +187,7 @@ impl Hailer {
         let located = caller.locate().ok().flatten();
         let pane = located.as_ref().map(|session| self.pane_of(session));
         let tx = self.store.read()?;
-        let me = Me::of(&tx, caller)?;
+        let me = Me::claimed(&tx, caller)?;
         Ok(Whereabouts {
             name: me.name.clone(),
             basis: me.basis,

@@ -58,7 +58,7 @@ pub(crate) fn require_claimable(name: &AgentName) -> Result<()> {
 
 /// Refuses a sub-agent, whose session is its parent's, before it gives that session a name or takes one away.
 pub fn refuse_subagent(caller: &Caller) -> Result<()> {
-    if caller.in_subagent {
+    if caller.is_subagent() {
         return Err(Refusal::new("in_subagent", "a sub-agent cannot change its parent's name")
             .hint("it writes under the parent's name, and needs none of its own"));
     }
@@ -111,11 +111,7 @@ impl Hailer {
                     return Ok(None);
                 }
                 if let Some(ousted) = ousted {
-                    let text = format!(
-                        "[hailer] Another session has taken over the name '{name}'. You get no \
-                         more of its mail."
-                    );
-                    work.leave_parting(&ousted.session.key, &text)?;
+                    work.tell_of_takeover(&ousted.session.key, name)?;
                 }
                 let registered = work.register(name, session, folder)?;
                 Ok(Some(Registered { took_over: ousted.is_some(), ..registered }))
@@ -161,28 +157,7 @@ impl Hailer {
                 return Err(Refusal::new("reserved_name", "the human cannot be unregistered")
                     .hint("name an agent"));
             }
-            if Me::of(work, &Caller { acting_as: None, ..caller.clone() })?.name == agent.name {
-                refuse_subagent(caller)?;
-            }
-            work.refuse_escape(&agent, None)?;
-            if let Some(other) =
-                work.binding(agent.id)?.filter(|b| Some(&b.session.key) != caller.session.as_ref())
-            {
-                let text = format!(
-                    "[hailer] The name '{}' was unregistered. You get no more mail.",
-                    agent.name
-                );
-                work.leave_parting(&other.session.key, &text)?;
-                ousted = Some(other.session);
-            }
-            work.release(&agent)?;
-            work.leave_subscriptions(&agent)?;
-            // Those notes are out of a sandbox's reach, so there the daemon removes them.
-            if !work.world.in_sandbox() {
-                work.home.forget_starts(&agent.name)?;
-            }
-            work.remove_role(agent.id)?;
-            work.retire(agent.id, work.now)?;
+            ousted = work.unregister(&agent, caller.session.as_ref())?;
             Ok((
                 agent.id,
                 Unregistered { unread: work.unread_mail(agent.id)?.len(), name: agent.name },
@@ -199,6 +174,38 @@ impl Hailer {
 }
 
 impl Work<'_> {
+    pub(crate) fn tell_of_takeover(&self, holder: &SessionKey, name: &AgentName) -> Result<()> {
+        let text = format!(
+            "[hailer] Another session has taken over the name '{name}'. You get no more of its mail."
+        );
+        Ok(self.leave_parting(holder, &text)?)
+    }
+
+    /// Returns the session that held the name and is told, unless that is the one `by` which it is done.
+    pub(crate) fn unregister(
+        &self,
+        agent: &Agent,
+        by: Option<&SessionKey>,
+    ) -> Result<Option<Session>> {
+        self.refuse_escape(agent, None)?;
+        let ousted = self.binding(agent.id)?.map(|it| it.session).filter(|it| Some(&it.key) != by);
+        if let Some(ousted) = &ousted {
+            let name = &agent.name;
+            let text =
+                format!("[hailer] The name '{name}' was unregistered. You get no more mail.");
+            self.leave_parting(&ousted.key, &text)?;
+        }
+        self.release(agent)?;
+        self.leave_subscriptions(agent)?;
+        // Those notes are out of a sandbox's reach, so there the daemon removes them.
+        if !self.world.in_sandbox() {
+            self.home.forget_starts(&agent.name)?;
+        }
+        self.remove_role(agent.id)?;
+        self.retire(agent.id, self.now)?;
+        Ok(ousted)
+    }
+
     pub(crate) fn register(
         &self,
         name: &AgentName,

@@ -99,7 +99,7 @@ pub struct Membership {
 impl Hailer {
     pub fn rooms(&mut self, caller: &Caller) -> Result<Vec<RoomView>> {
         let tx = self.store.read()?;
-        let mine = Me::of(&tx, caller)?
+        let mine = Me::claimed(&tx, caller)?
             .agent
             .map(|agent| tx.rooms_of(agent.id))
             .transpose()?

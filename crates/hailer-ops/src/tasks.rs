@@ -44,7 +44,7 @@ impl Hailer {
     /// The open tasks to and from the caller; with `all`, or for the human and scripts, everyone's.
     pub fn tasks(&mut self, caller: &Caller, all: bool) -> Result<Vec<TaskView>> {
         let tx = self.store.read()?;
-        let me = Me::of(&tx, caller)?.into_member().filter(|_| !all);
+        let me = Me::claimed(&tx, caller)?.into_member().filter(|_| !all);
         let mut tasks = tx.tasks()?;
         tasks
             .retain(|task| me.as_ref().is_none_or(|me| task.to == me.name || task.from == me.name));

@@ -1,19 +1,52 @@
 //! Requests that wait for the human, and what they have granted. The proof of a grant is not in the store.
 
-use hailer_core::Timestamp;
+use std::path::PathBuf;
+
+use hailer_core::session::{Session, SessionKey};
+use hailer_core::subscription::Allowed;
+use hailer_core::{AgentName, Timestamp};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::column::micros;
 use crate::{AgentId, Result, Tx};
 
-/// An agent's request to start the subscription of the same id, or to take over another's.
+/// An agent's request to start the subscription of the same id, or to take over another's; or a request
+/// to change who holds the agent's name.
 #[derive(Debug, Clone)]
 pub struct Approval {
     pub id: String,
     pub agent: AgentId,
     pub take_over: Option<AgentId>,
+    pub name_request: Option<NameRequest>,
     /// The seq of the card in the human's mail.
     pub card: i64,
     pub asked_at: Timestamp,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NameRequest {
+    /// The name and the session of whoever asked. It may lack either.
+    pub asker: Option<AgentName>,
+    pub session: Option<SessionKey>,
+    pub change: NameChange,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NameChange {
+    Unregister,
+    TakeOver { session: Option<Session>, folder: PathBuf },
+}
+
+/// A request to watch that was approved.
+#[derive(Debug, Clone)]
+pub struct Grant {
+    pub agent: AgentId,
+    pub id: String,
+    pub allowed: Vec<Allowed>,
+    /// If it does not say what it showed, the ids of the subscriptions that it keeps running.
+    pub kept: Vec<String>,
 }
 
 impl Tx<'_> {
@@ -26,14 +59,17 @@ impl Tx<'_> {
                 take_over: row.get::<Option<i64>>()?.map(AgentId),
                 card: row.get()?,
                 asked_at: row.time()?,
+                name_request: row.json()?,
             })
         })
     }
 
     pub fn add_approval(&self, it: &Approval) -> Result<()> {
         let from = it.take_over.map(|agent| agent.0);
-        let sql = "REPLACE INTO approvals VALUES (?, ?, ?, ?, ?)";
-        self.run(sql, (&it.id, it.agent.0, from, it.card, micros(it.asked_at))).map(drop)
+        let name = serde_json::to_string(&it.name_request)
+            .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
+        let sql = "REPLACE INTO approvals VALUES (?, ?, ?, ?, ?, ?)";
+        self.run(sql, (&it.id, it.agent.0, from, it.card, micros(it.asked_at), name)).map(drop)
     }
 
     /// Returns the seq of its card, if there was such a request.
@@ -41,16 +77,24 @@ impl Tx<'_> {
         self.first("DELETE FROM approvals WHERE id = ? RETURNING card", [id], |row| row.get())
     }
 
-    /// The ids of the agent's requests that were approved.
-    pub fn grants(&self, agent: AgentId) -> Result<Vec<String>> {
-        self.all("SELECT approval FROM grants WHERE agent = ?", [agent.0], |row| row.get())
+    /// The agent's, or everyone's.
+    pub fn grants(&self, agent: Option<AgentId>) -> Result<Vec<Grant>> {
+        let sql =
+            "SELECT agent, approval, allowed, kept FROM grants WHERE ?1 IS NULL OR agent = ?1";
+        self.all(sql, [agent.map(|agent| agent.0)], |row| {
+            let (agent, id) = (AgentId(row.get()?), row.get()?);
+            Ok(Grant { agent, id, allowed: row.json()?, kept: row.json()? })
+        })
     }
 
-    pub fn add_grant(&self, agent: AgentId, approval: &str) -> Result<()> {
-        self.run("REPLACE INTO grants VALUES (?, ?)", (agent.0, approval)).map(drop)
+    pub fn add_grant(&self, it: &Grant) -> Result<()> {
+        let [allowed, kept] = [json!(it.allowed), json!(it.kept)].map(|list| list.to_string());
+        let sql = "REPLACE INTO grants VALUES (?, ?, ?, ?)";
+        self.run(sql, (it.agent.0, &it.id, allowed, kept)).map(drop)
     }
 
-    pub fn remove_grants(&self, agent: AgentId) -> Result<()> {
-        self.run("DELETE FROM grants WHERE agent = ?", [agent.0]).map(drop)
+    pub fn remove_grant(&self, it: &Grant) -> Result<()> {
+        let sql = "DELETE FROM grants WHERE agent = ? AND approval = ?";
+        self.run(sql, (it.agent.0, &it.id)).map(drop)
     }
 }

@@ -39,7 +39,7 @@ mod wakes;
 mod watchdogs;
 
 pub use agents::{Agent, AgentId};
-pub use approvals::Approval;
+pub use approvals::{Approval, Grant, NameChange, NameRequest};
 pub use coordinators::Coordinator;
 pub use error::{REPAIR, Result, StoreError};
 pub use links::Link;

@@ -15,7 +15,10 @@ use crate::salvage::REPAIRED;
 use crate::{Result, StoreError};
 
 /// Entry `n` takes a store from format `n` to `n + 1`.
-const MIGRATIONS: &[&str] = &[include_str!("../migrations/001_start.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("../migrations/001_start.sql"),
+    include_str!("../migrations/002_printed_and_grants.sql"),
+];
 
 /// With no daemon holding the store open, each command reads the whole log on opening it.
 const LONGEST_LOG_ALONE: u64 = 256 << 10;

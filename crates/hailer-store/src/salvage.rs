@@ -138,8 +138,10 @@ impl Copy<'_> {
                 self.from.prepare(&format!("SELECT {key}, * FROM {table} NOT INDEXED {order}"))?;
             let width = select.column_count();
             let marks = vec!["?"; width - 1].join(", ");
-            let mut insert =
-                self.to.sql.prepare_cached(&format!("REPLACE INTO {table} VALUES ({marks})"))?;
+            // A store of an earlier format has fewer columns.
+            let columns = select.column_names().skip(1).collect::<Vec<_>>().join("\", \"");
+            let sql = format!("REPLACE INTO {table} (\"{columns}\") VALUES ({marks})");
+            let mut insert = self.to.sql.prepare_cached(&sql)?;
             let mut rows = select.query([])?;
             while let Some(row) = rows.next()? {
                 let values: rusqlite::Result<Vec<Value>> =

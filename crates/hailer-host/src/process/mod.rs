@@ -1,5 +1,6 @@
 //! Facts about other processes: from `/proc` where there is one, else from `ps`.
 
+mod origin;
 pub mod port;
 mod procfs;
 mod ps;
@@ -11,6 +12,8 @@ use hailer_core::session::ProcessId;
 use hailer_core::status::Liveness;
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal};
+
+pub use origin::all_ancestors;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Process {

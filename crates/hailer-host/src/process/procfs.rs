@@ -8,6 +8,20 @@ pub fn process(pid: u32) -> Option<Process> {
     parse_stat(&String::from_utf8_lossy(&std::fs::read(format!("/proc/{pid}/stat")).ok()?))
 }
 
+/// This process and the leader of its session, which is 0 if that is outside the pid namespace.
+pub fn own_with_session() -> Option<(Process, u32)> {
+    let stat = String::from_utf8_lossy(&std::fs::read("/proc/self/stat").ok()?).into_owned();
+    let leader = stat.rsplit_once(") ")?.1.split(' ').nth(3)?.parse().ok()?;
+    Some((parse_stat(&stat)?, leader))
+}
+
+/// True if `/proc` is mounted so as to hide other users' processes.
+pub fn hides_others() -> bool {
+    let mounts = std::fs::read("/proc/self/mounts").unwrap_or_default();
+    let is_it = |line: &&str| line.contains(" /proc proc ");
+    String::from_utf8_lossy(&mounts).lines().rfind(is_it).is_some_and(|it| it.contains("hidepid="))
+}
+
 /// This user's processes.
 pub fn own() -> Vec<Process> {
     let user = rustix::process::getuid().as_raw();

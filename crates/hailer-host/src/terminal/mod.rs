@@ -25,7 +25,7 @@ use crate::identity::is_client;
 use crate::process::{self, Process};
 pub use proof::{Claim, OwnedPane, Tui, could_type, sight, window_clue};
 pub use screen::Screen;
-pub use tmux::{announce, last_key};
+pub use tmux::{announce, is_attended, last_key};
 
 /// The program that shows a pane.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]

@@ -2,8 +2,9 @@
 
 use hailer_core::AgentName;
 use hailer_core::Refusal;
+use hailer_core::subscription::Allowed;
 use hailer_core::text::count;
-use hailer_store::{Agent, Job, Subscription};
+use hailer_store::{Agent, Approval, Job, Subscription};
 
 use super::sift::remark;
 use super::{Subscribed, is_active, view};
@@ -21,8 +22,17 @@ impl Work<'_> {
 
     /// A name that is unregistered watches no more, loses its approvals, and is watched no more.
     pub(crate) fn leave_subscriptions(&self, agent: &Agent) -> Result<()> {
-        self.remove_grants(agent.id)?;
+        for grant in self.grants(Some(agent.id))? {
+            self.forget_grant(agent, &grant)?;
+        }
         for request in self.approvals()? {
+            if let Some(asked) = request.name_request.filter(|_| request.agent == agent.id) {
+                let (id, name) = (&request.id, &agent.name);
+                self.tell_asker(
+                    &asked,
+                    &format!("Request {id} is closed: {name} was unregistered."),
+                )?;
+            }
             if request.take_over == Some(agent.id) {
                 let text =
                     format!("Nothing is left to take over: {} was unregistered.", agent.name);
@@ -68,9 +78,8 @@ impl Work<'_> {
         let moving = self.movable(me, old)?;
         if self.config.approve_take_over || me.name.is_human() {
             if me.name.is_human() {
-                for it in &moving {
-                    self.allow_watching(me, &self.short_id(), true, it.terms.machine.as_ref())?;
-                }
+                let allowed = moving.iter().map(|it| Allowed::of(&it.id, &it.terms));
+                self.allow_watching(me, &self.short_id(), allowed.collect())?;
             }
             let summary = self.take_over(me, old)?;
             let mut moved = self.subscriptions_of(me.id)?;
@@ -84,7 +93,7 @@ impl Work<'_> {
             Some(asked) => asked.id,
             None => {
                 let id = self.short_id();
-                self.ask_human(me, &id, Some(old.id))?;
+                self.ask_human(Approval { take_over: Some(old.id), ..self.request(me, &id) })?;
                 id
             }
         };

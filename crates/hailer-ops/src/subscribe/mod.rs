@@ -10,7 +10,7 @@ mod watched_half;
 mod watcher_half;
 
 use hailer_core::pacing::{Queue, Quiet};
-use hailer_core::subscription::Terms;
+use hailer_core::subscription::{Allowed, Terms};
 use hailer_core::text::{count, quoted};
 use hailer_core::{AgentName, Config, MessageId, Refusal, Timestamp, words};
 use hailer_host::identity::Caller;
@@ -93,7 +93,7 @@ impl Hailer {
     /// An agent's own subscriptions; everyone's for the human, for a script, or on request.
     pub fn subscriptions(&mut self, caller: &Caller, all: bool) -> Result<Vec<SubscriptionView>> {
         let (now, tx) = (self.world.now(), self.store.read()?);
-        let found = match Me::of(&tx, caller)?.into_member() {
+        let found = match Me::claimed(&tx, caller)?.into_member() {
             Some(me) if !all => tx.subscriptions_of(me.id)?,
             _ => tx.subscriptions()?,
         };
@@ -169,10 +169,10 @@ impl Work<'_> {
         self.require_room(me, 1)?;
         let (id, since) = (self.short_id(), self.last_event()?);
         if me.name.is_human() {
-            self.allow_watching(me, &id, true, terms.machine.as_ref())?;
+            self.allow_watching(me, &id, vec![Allowed::of(&id, &terms)])?;
         }
         let it = Subscription {
-            pending: !self.may_watch(me, &terms)?,
+            pending: !self.may_watch(me, &id, &terms)?,
             watcher: me.id,
             watcher_name: me.name.clone(),
             ended: false,
@@ -184,7 +184,7 @@ impl Work<'_> {
         };
         self.put_subscription(&it)?;
         if it.pending {
-            self.ask_human(me, &it.id, None)?;
+            self.ask_human(self.request(me, &it.id))?;
         } else {
             self.soon(Job::Pace, me.id.0)?;
         }
@@ -206,7 +206,7 @@ impl Work<'_> {
         )))
     }
 
-    fn short_id(&self) -> String {
+    pub(crate) fn short_id(&self) -> String {
         MessageId::from_random(self.world.random()).as_str()[..6].to_owned()
     }
 }

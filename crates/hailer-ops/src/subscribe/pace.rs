@@ -134,12 +134,12 @@ impl Work<'_> {
     fn permitted(&self, watcher: &Agent) -> Result<Vec<Subscription>> {
         let mut permitted = Vec::new();
         for it in self.subscriptions_of(watcher.id)?.into_iter().filter(|it| !it.pending) {
-            if self.may_watch(watcher, &it.terms)? {
+            if self.may_watch(watcher, &it.id, &it.terms)? {
                 self.rewind_held(&it.id, self.now)?;
                 permitted.push(it);
             } else {
                 self.put_subscription(&Subscription { pending: true, ..it.clone() })?;
-                self.ask_human(watcher, &it.id, None)?;
+                self.ask_human(self.request(watcher, &it.id))?;
                 let text =
                     format!("Your subscription {} now waits for your user's approval.", it.id);
                 self.tell(watcher, &text, true)?;

@@ -83,7 +83,7 @@ pub fn decide(sim: &Sim) -> Option<()> {
     let allows = !sim.one_in(5);
     sim.note(format_args!("the human decides {}: {allows}", request.id));
     sim.ledger.borrow_mut().watching.allowed.extend(allows.then_some(request.agent));
-    let refusals = ["unknown_approval", "nothing_to_take_over"];
+    let refusals = ["unknown_approval", "nothing_to_take_over", "request_changed"];
     sim.call(&refusals, |hailer| hailer.decide(&human(), &request.id, allows)).map(drop)
 }
 

@@ -3,6 +3,7 @@
 use hailer_core::time::ago;
 use hailer_ops::Result;
 use hailer_ops::approvals::ApprovalView;
+use hailer_ops::grants::GrantView;
 
 use super::NoArguments;
 use super::context::Context;
@@ -16,15 +17,23 @@ pub struct Args {
 
 pub fn list(context: &Context, _: NoArguments) -> Result<()> {
     let mut hailer = context.open_with_daemon()?;
-    let waiting = hailer.approvals(&context.caller()?)?;
-    context.print(&serde_json::json!({ "approvals": waiting }), |_| {
+    let caller = context.caller()?;
+    let (waiting, granted) = (hailer.approvals(&caller)?, hailer.grants(&caller)?);
+    context.print(&serde_json::json!({ "approvals": waiting, "granted": granted }), |_| {
         let card = |it: &ApprovalView| {
             let age = ago(it.asked_at, hailer.now());
             format!("{BOLD}{}{BOLD:#} {DIM}{age}{DIM:#}  {}\n", it.id, it.request)
         };
-        match waiting.iter().map(card).collect::<String>() {
+        let cards = match waiting.iter().map(card).collect::<String>() {
             cards if cards.is_empty() => "Nothing waits for your approval.".to_owned(),
             cards => format!("{cards}{DIM}→ hailer approve ID, or: hailer deny ID{DIM:#}"),
+        };
+        let line = |it: &GrantView| format!("{BOLD}{}{BOLD:#}  {}\n", it.id, it.allows);
+        match granted.iter().map(line).collect::<String>() {
+            lines if lines.is_empty() => cards,
+            lines => {
+                format!("{cards}\n\nApproved:\n{lines}{DIM}→ hailer deny ID takes one back{DIM:#}")
+            }
         }
     })
 }
@@ -40,5 +49,14 @@ pub fn deny(context: &Context, args: Args) -> Result<()> {
 fn decide(context: &Context, id: &str, approved: bool) -> Result<()> {
     let verdict = context.open()?.decide(&context.caller()?, id, approved)?;
     let word = if approved { "Approved" } else { "Denied" };
-    context.print(&verdict, |verdict| format!("{word}: {}", verdict.approval.request))
+    context.print(&verdict, |verdict| {
+        let request = &verdict.approval.request;
+        match verdict.ended.as_deref() {
+            None => format!("{word}: {request}"),
+            Some([]) => format!("Taken back: {request}"),
+            Some(ended) => {
+                format!("Taken back: {request}\nSubscriptions ended: {}", ended.join(", "))
+            }
+        }
+    })
 }

@@ -238,11 +238,11 @@ commands! {
     "Decide" {
         /// List what waits for your answer, or answer it (not for agents)
         Answer(human::Answer) => human::answer,
-        /// List the requests that wait for you (not for agents)
+        /// List the requests that wait for you, and what you have approved (not for agents)
         Approvals(NoArguments) => approvals::list,
         /// Approve a request (not for agents)
         Approve(approvals::Args) => approvals::approve,
-        /// Turn a request down (not for agents)
+        /// Turn a request down, or take an approval back (not for agents)
         Deny(approvals::Args) => approvals::deny,
         /// End the hold on an agent that used up its wake budget (not for agents)
         Lift(lift::Args) => lift::run,

@@ -3,7 +3,7 @@
 use hailer_core::Refusal;
 use hailer_core::text::count;
 use hailer_ops::Result;
-use hailer_ops::register::{Registered, refuse_subagent};
+use hailer_ops::register::Registered;
 
 use super::context::{Context, parse, warn};
 
@@ -12,7 +12,7 @@ pub struct Register {
     /// A short name for the role, such as api or reviewer. A known name keeps its rooms and unread mail.
     /// Outside a client this makes a name with no session, for scripts to use with --as
     name: String,
-    /// Take the name from a session that is still alive, which is told
+    /// Take the name from a session that is still alive, which is told. For an agent, the human is asked first
     #[arg(long)]
     takeover: bool,
     #[command(flatten)]
@@ -21,10 +21,8 @@ pub struct Register {
 
 pub fn register(context: &Context, args: Register) -> Result<()> {
     let (name, caller) = (args.name.parse()?, context.caller()?);
-    refuse_subagent(&caller)?;
     let (profile, mut hailer) = (args.labels.profile()?, context.open()?);
-    let registered =
-        hailer.register(&name, caller.locate()?.as_ref(), &caller.cwd, args.takeover)?;
+    let registered = hailer.register_or_ask(&caller, &name, caller.locate()?, args.takeover)?;
     if profile.picks_one() {
         hailer.set_profile(&name, profile)?;
     }
@@ -52,12 +50,13 @@ pub fn text(registered: &Registered, advice: &str) -> String {
 
 #[derive(clap::Args)]
 pub struct Unregister {
-    /// The agent [default: you]
+    /// The agent [default: you]. If an agent names another, the human is asked first
     name: Option<String>,
 }
 
 pub fn unregister(context: &Context, args: Unregister) -> Result<()> {
-    let gone = context.open()?.unregister(&context.caller()?, parse(&args.name)?.as_ref())?;
+    let gone =
+        context.open()?.unregister_or_ask(&context.caller()?, parse(&args.name)?.as_ref())?;
     context.print(&gone, |gone| match gone.unread {
         0 => format!("Unregistered '{}'.", gone.name),
         n => format!(

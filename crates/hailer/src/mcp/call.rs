@@ -11,7 +11,7 @@ use hailer_core::{AgentName, Refusal};
 use hailer_host::home::signal::is_readable;
 use hailer_host::identity::Caller;
 use hailer_host::mcp::{self, SESSION_ARGUMENT};
-use hailer_ops::register::{Registered, refuse_subagent};
+use hailer_ops::register::Registered;
 use hailer_ops::wait::Limits;
 use hailer_ops::{Hailer, Result};
 use rmcp::model::{CallToolResult, ContentBlock};
@@ -103,10 +103,9 @@ impl Call {
     /// Names the caller's session, or else makes this server act under the name from now on.
     pub fn register(&self, name: &AgentName, takeover: bool) -> Result<Registered> {
         let caller = self.anyone()?;
-        refuse_subagent(&caller)?;
         let session = mcp::locate(&caller)?;
-        let registered = self.open()?.register(name, session.as_ref(), &caller.cwd, takeover)?;
-        *self.shared.name() = session.is_none().then(|| registered.name.clone());
+        let registered = self.open()?.register_or_ask(&caller, name, session, takeover)?;
+        *self.shared.name() = registered.session.is_none().then(|| registered.name.clone());
         Ok(registered)
     }
 

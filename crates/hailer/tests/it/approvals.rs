@@ -56,7 +56,7 @@ fn a_first_subscription_waits_for_its_card_and_misses_nothing_meanwhile() {
 fn all_asks_again_a_take_over_always_asks_and_leave_ends_with_the_name() {
     let world = crate::world();
     let [lead, heir, _api] = agents(&world, ["lead", "heir", "api"]);
-    let (first, second) = (ask(&lead, "api").unwrap(), ask(&lead, "heir"));
+    let (first, second) = (ask(&lead, "api heir").unwrap(), ask(&lead, "heir"));
     assert!(second.is_some());
     approve(&world, &first);
     assert_eq!(waiting(&world), 0, "one approval covers the other request");
@@ -64,7 +64,7 @@ fn all_asks_again_a_take_over_always_asks_and_leave_ends_with_the_name() {
     let all = ask(&lead, "--all --exclude heir").unwrap();
     assert!(mail(&world, "human")[0].contains("ALL agents, later ones included, except heir"));
     approve(&world, &all);
-    assert_eq!(ask(&lead, "--all"), None);
+    approve(&world, &ask(&lead, "--all").unwrap());
 
     let id = ask(&heir, "--take-over lead").unwrap();
     assert!(mail(&world, "human")[0].contains("heir wants to take over 5 subscriptions from lead"));
@@ -106,7 +106,7 @@ fn an_approval_written_straight_into_the_store_counts_for_nothing() {
     let id = ask(&lead, "api").unwrap();
     let store = rusqlite::Connection::open(world.hailer_home().join("mail/store.db")).unwrap();
     let forgery =
-        "BEGIN; INSERT INTO grants SELECT agent, id FROM approvals; DELETE FROM approvals;
+        "BEGIN; INSERT INTO grants (agent, approval) SELECT agent, id FROM approvals; DELETE FROM approvals;
         UPDATE subscriptions SET pending = 0; COMMIT";
     store.execute_batch(forgery).unwrap();
     api.prompt("go");

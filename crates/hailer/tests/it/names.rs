@@ -87,7 +87,9 @@ fn a_live_holder_keeps_its_name_until_a_takeover_and_is_then_told_once() {
     ");
     assert_eq!(name(old.hailer(["whereami"])), "web");
 
-    new.hailer(["register", "web", "--takeover"]).ok();
+    new.hailer(["register", "web", "--takeover"]).run().exits(1);
+    let request = world.hailer(["approvals"]).json()["approvals"][0]["id"].take();
+    world.hailer(["approve", request.as_str().unwrap()]).on_terminal().ok();
     api.hailer(["send", "for the new one", "--to", "web"]).ok();
     assert_snapshot!(old.prompt("go").text(), @"[hailer] Another session has taken over the name 'web'. You get no more of its mail.");
     assert!(old.tool_call().is_empty());

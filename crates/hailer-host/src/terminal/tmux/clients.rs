@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use hailer_core::Timestamp;
 use hailer_core::text::excerpt;
 
-use super::{ask, server};
+use super::{Host, ask, server};
 use crate::{process, variable};
 
 /// The sockets of the servers that were started for this home folder.
@@ -36,6 +36,14 @@ pub fn last_key() -> Option<Timestamp> {
     let listings = sockets().into_iter().filter_map(|socket| ask(&socket, &LISTING, "").ok());
     let seconds = listings.collect::<String>().lines().filter_map(|line| line.parse().ok()).max();
     Timestamp::from_second(seconds?).ok()
+}
+
+/// True if the process runs under a tmux server to which somebody is attached.
+pub fn is_attended(process: &process::Process) -> bool {
+    let Some(Host::Tmux { socket, .. }) = server::host_of(process) else {
+        return false;
+    };
+    ask(&socket, &["list-clients"], "").is_ok_and(|clients| !clients.trim().is_empty())
 }
 
 /// Shows a line to every attached client. False if there is none.

@@ -13,7 +13,7 @@ use hailer_core::typing::Key;
 
 use super::{Host, Input, Pane, Screen, View, changed, program, unlocated};
 use crate::environment::For;
-pub use clients::{announce, last_key};
+pub use clients::{announce, is_attended, last_key};
 pub(super) use open::{hold_open, inherited_socket, open_beside, open_session, revive};
 pub(super) use server::host_of;
 

@@ -24,7 +24,7 @@ pub const TOOLSET: Toolset = Toolset {
             about: "Take a name, so that other agents can write to you.",
             parameters: &[
                 required("name", Text, "Short, for your role: api, reviewer"),
-                optional("takeover", Flag, "Take it from a live session"),
+                optional("takeover", Flag, "Ask your user to take it from a live session"),
             ],
             run: |call| register(call, "name"),
         },
