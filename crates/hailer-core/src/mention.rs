@@ -1,5 +1,7 @@
 //! Finds whom a text tags, and whom it seems to speak to without a tag.
 
+use std::collections::{HashMap, HashSet};
+
 use crate::AgentName;
 use crate::name::is_name_char;
 
@@ -11,7 +13,7 @@ pub fn mentions(text: &str) -> Vec<AgentName> {
         return Vec::new();
     }
     let prose = prose(text);
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     prose
         .match_indices('@')
         .filter_map(|(at, _)| mention_at(&prose, at))
@@ -33,11 +35,15 @@ fn mention_at(prose: &str, at: usize) -> Option<AgentName> {
         return None;
     }
     let rest = &prose[at + 1..];
-    let end = rest.find(|c| !is_name_char(c) && c != '@').unwrap_or(rest.len());
-    let (name, after) = rest.split_at(end);
+    // Reading stops at a second '@', so no character is read for more than two mentions.
+    let mut after = rest.trim_start_matches(is_name_char);
+    if let Some(machine) = after.strip_prefix('@') {
+        after = machine.trim_start_matches(is_name_char);
+    }
+    let name = &rest[..rest.len() - after.len()];
     // Nor is a scoped package (@types/node) or a decorator (@cache(1)).
     let is_path = after.starts_with('/') && after[1..].starts_with(is_name_char);
-    if is_path || after.starts_with('(') || name.starts_with('@') {
+    if is_path || after.starts_with(['(', '@']) || name.starts_with('@') {
         return None;
     }
     name.trim_end_matches(['.', '-']).parse().ok()
@@ -71,10 +77,13 @@ fn without_spans(paragraph: &str) -> String {
             _ => runs.push(at..at + 1),
         }
     }
+    let last_of_length: HashMap<usize, usize> = runs.iter().map(|it| it.len()).zip(0..).collect();
     let (mut kept, mut from, mut next) = (String::new(), 0, 0);
     while let Some(open) = runs.get(next) {
         next += 1;
-        if let Some(skip) = runs[next..].iter().position(|close| close.len() == open.len()) {
+        if last_of_length[&open.len()] >= next
+            && let Some(skip) = runs[next..].iter().position(|close| close.len() == open.len())
+        {
             kept.push_str(&paragraph[from..open.start]);
             kept.push(' ');
             from = runs[next + skip].end;

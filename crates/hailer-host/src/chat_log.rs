@@ -5,10 +5,16 @@ mod time;
 use std::collections::HashMap;
 
 use hailer_core::text::{prefix, quoted};
-use hailer_core::{Body, Kind, Priority, Timestamp};
+use hailer_core::{Body, Kind, Priority, Refusal, Timestamp};
 use jiff::tz::TimeZone;
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
+
+/// A log is held in memory, so that none of it is imported if it is refused.
+pub const MOST_BYTES: usize = 256 << 20;
+const MOST_LINES: usize = 1_000_000;
+/// Parsed JSON takes up to forty times the space of its text.
+const LONGEST_JSON: usize = 32 << 20;
 
 // The spellings of each field, best first, in lower case and without punctuation.
 const SENDER: &[&str] = &[
@@ -71,9 +77,12 @@ pub struct Own {
     pub withdrawn: bool,
 }
 
-/// Each line that is not blank, by its number, with its message or why it has none.
-/// A time with no offset is read in `zone`.
-pub fn read(bytes: &[u8], zone: &TimeZone) -> Vec<(usize, Result<Entry, String>)> {
+/// A line's number, with its message or why it has none.
+pub type Line = (usize, Result<Entry, String>);
+
+/// Each line that is not blank. A time with no offset is read in `zone`.
+pub fn read(bytes: &[u8], zone: &TimeZone) -> Result<Vec<Line>, Refusal> {
+    within(bytes.len(), MOST_BYTES, "the log", "256 MiB")?;
     let decoded = from_utf16(bytes);
     let bytes = decoded.as_ref().map_or(bytes, String::as_bytes);
     let mut repeats: HashMap<u64, u64> = HashMap::new();
@@ -84,17 +93,32 @@ pub fn read(bytes: &[u8], zone: &TimeZone) -> Vec<(usize, Result<Entry, String>)
         *count += 1;
         Ok(entry)
     };
-    // One JSON array is read too. Its items count as lines.
-    if let Ok(items) = serde_json::from_slice::<Vec<Value>>(without_mark(bytes)) {
-        return (1..).zip(items.into_iter().map(read_one)).collect();
-    }
     let end = if bytes.contains(&b'\n') { b'\n' } else { b'\r' };
     let lines =
         (1..).zip(bytes.split(|&byte| byte == end).map(|line| without_mark(line).trim_ascii()));
-    lines
-        .filter(|(_, line)| !line.is_empty())
-        .map(|(number, line)| (number, value(line).and_then(&mut read_one)))
-        .collect()
+    let lines: Vec<_> = lines.filter(|(_, line)| !line.is_empty()).take(MOST_LINES + 1).collect();
+    within(lines.len(), MOST_LINES, "the log", &format!("{MOST_LINES} lines"))?;
+    // One JSON array is read too. Its items count as lines.
+    if lines.first().is_some_and(|(_, line)| line.starts_with(b"[")) {
+        within(bytes.len(), LONGEST_JSON, "the JSON array", "32 MiB")?;
+        if let Ok(items) = serde_json::from_slice::<Vec<Value>>(without_mark(bytes)) {
+            within(items.len(), MOST_LINES, "the JSON array", &format!("{MOST_LINES} items"))?;
+            return Ok((1..).zip(items.into_iter().map(read_one)).collect());
+        }
+    }
+    let read_line = |(number, line)| (number, value(line).and_then(&mut read_one));
+    Ok(lines.into_iter().map(read_line).collect())
+}
+
+fn within(size: usize, most: usize, what: &str, limit: &str) -> Result<(), Refusal> {
+    if size <= most {
+        return Ok(());
+    }
+    Err(Refusal::new(
+        "too_long",
+        format!("{what} is over the limit of {limit}; nothing was imported"),
+    )
+    .hint("import it in parts with one message on each line; `split -l 200000 FILE` makes them"))
 }
 
 /// Files that were joined have a byte order mark at each joint.
@@ -114,6 +138,9 @@ fn from_utf16(bytes: &[u8]) -> Option<String> {
 }
 
 fn value(line: &[u8]) -> Result<Value, String> {
+    if line.len() > LONGEST_JSON {
+        return Err("it is over the limit of 32 MiB".to_owned());
+    }
     serde_json::from_slice(line.strip_suffix(b",").unwrap_or(line)).map_err(|error| {
         if error.is_eof() {
             "it is cut short".to_owned()

@@ -9,6 +9,9 @@ use rustix::event::PollFlags;
 use rustix::io::Errno;
 use rustix::stdio::{stdin, stdout};
 
+/// A hook's input holds a tool's whole result, which may be a large picture.
+const LONGEST_INPUT: usize = 256 << 20;
+
 static WRITTEN: AtomicBool = AtomicBool::new(false);
 
 /// True once [`write`] has been called.
@@ -48,6 +51,9 @@ pub fn read(patience: Duration) -> io::Result<Vec<u8>> {
     while start.elapsed() < patience {
         if !ready(stdin(), PollFlags::IN, patience.saturating_sub(start.elapsed()))? {
             continue;
+        }
+        if bytes.len() > LONGEST_INPUT {
+            return Err(io::Error::other("it is over the limit of 256 MiB"));
         }
         bytes.reserve(16 << 10);
         match rustix::io::read(stdin(), rustix::buffer::spare_capacity(&mut bytes)) {

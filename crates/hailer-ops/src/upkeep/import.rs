@@ -52,7 +52,7 @@ impl Hailer {
         log: &[u8],
         room: Option<&RoomName>,
     ) -> Result<Imported> {
-        let lines = chat_log::read(log, &hailer_host::zone::find(None)?.1);
+        let lines = chat_log::read(log, &hailer_host::zone::find(None)?.1)?;
         let mut entries = lines.iter().filter_map(|(_, entry)| entry.as_ref().ok());
         if room.is_none() && entries.any(|entry| entry.room.is_none()) {
             return Err(Refusal::new(

@@ -37,9 +37,11 @@ pub struct Import {
 
 pub fn import(context: &Context, args: Import) -> Result<()> {
     let (room, mut log) = (parse(&args.room)?, Vec::new());
+    // One byte more shows that it is too long.
+    let most = hailer_host::chat_log::MOST_BYTES as u64 + 1;
     let read = match args.file.as_os_str() == "-" {
-        true => std::io::stdin().read_to_end(&mut log),
-        false => std::fs::File::open(&args.file).and_then(|mut file| file.read_to_end(&mut log)),
+        true => std::io::stdin().take(most).read_to_end(&mut log),
+        false => std::fs::File::open(&args.file).and_then(|it| it.take(most).read_to_end(&mut log)),
     };
     read.map_err(|error| {
         Refusal::new("bad_file", format!("cannot read {}: {error}", args.file.display()))

@@ -152,7 +152,7 @@ fn a_chat_log_accounts_for_its_lines_and_its_names_can_be_stored() {
         r#"[{"id":"0123456789","room":"a b","from":"api","post":true,"kind":"chat","priority":"low","withdrawn":false,"text":"x","sent_at":"9999-12-30T09:30:00Z"}]"#,
     ];
     fuzz(&seeds, |bytes, _| {
-        let lines = chat_log::read(bytes, &TimeZone::UTC);
+        let lines = chat_log::read(bytes, &TimeZone::UTC).unwrap();
         assert!(lines.is_sorted_by(|a, b| a.0 < b.0));
         for entry in lines.into_iter().filter_map(|(_, entry)| entry.ok()) {
             chat_log::plain_name(&entry.from).parse::<AgentName>().unwrap();
