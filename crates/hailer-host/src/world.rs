@@ -244,7 +244,7 @@ impl World for Machine {
         let project = crate::project::checkout(&session.cwd);
         let checked = adapter(session.key.client)
             .map(|it| it.check_setup(&session.client_dir, Some(&project)));
-        !checked.unwrap_or_default().iter().any(|finding| finding.names_missing_hook("Stop"))
+        !checked.unwrap_or_default().iter().any(|finding| finding.stops_hook("Stop"))
     }
 
     fn keyboards(&self, home: &Home) -> Vec<Reading> {

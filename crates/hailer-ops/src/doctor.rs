@@ -33,7 +33,7 @@ pub struct Diagnosis {
 }
 
 fn found(level: Level, refusal: Refusal) -> Finding {
-    Finding { level, what: refusal.message, fix: refusal.hint }
+    Finding { level, fix: refusal.hint, ..Finding::ok(refusal.message) }
 }
 
 /// Never fails: whatever cannot be checked is a finding.

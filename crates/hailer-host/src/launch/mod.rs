@@ -187,9 +187,7 @@ pub(crate) fn require_set_up(client: Client, order: &Order) -> Result<(), Refusa
     let project = crate::project::checkout(&order.cwd);
     let findings = crate::adapter::adapter(client)
         .map(|adapter| adapter.check_setup(&client_dir(client, &order.env), Some(&project)));
-    let fatal = findings.into_iter().flatten().find(|finding| {
-        finding.names_missing_hook("SessionStart") || finding.what.contains("has no plugin")
-    });
+    let fatal = findings.into_iter().flatten().find(|finding| finding.stops_start());
     // The command line may bring the hooks, or the trust in them.
     let brings =
         ["--settings", "--dangerously-bypass-hook-trust"].iter().any(|it| order.flags.has(it));

@@ -9,7 +9,7 @@ use super::service::Service;
 use crate::setup::mcp::{REARM_WATCH, WATCHDOG};
 use crate::setup::owned::{MARK, OwnedFile};
 use crate::setup::{
-    AUTO_REGISTER, Finding, Plan, Request, Scope, SetupError, path_text, read_text,
+    AUTO_REGISTER, Finding, Level, Plan, Problem, Request, Scope, SetupError, path_text, read_text,
 };
 
 const PLUGIN: &str = include_str!("plugin.js");
@@ -65,14 +65,23 @@ pub fn plan(request: &Request) -> Result<Plan, SetupError> {
 
 pub fn check(config_dir: &Path, project: Option<&Path>) -> Vec<Finding> {
     let service = Service::find().and_then(|service| service.check().map(|()| service.pid));
-    let files = project.map(|folder| folder.join(PROJECT_FILE)).into_iter();
-    let mut findings: Vec<Finding> =
-        files.chain([config_dir.join(USER_FILE)]).filter_map(|file| check_plugin(&file)).collect();
+    let files =
+        project.map(|folder| (folder.join(PROJECT_FILE), "hailer setup --project")).into_iter();
+    let mut findings: Vec<Finding> = files
+        .chain([(config_dir.join(USER_FILE), "hailer setup")])
+        .filter_map(|(file, set_up)| check_plugin(&file, set_up))
+        .collect();
     if findings.is_empty() {
         let what =
             "OpenCode has no plugin of hailer's, so only version 2's shared service can be reached";
-        findings.push(Finding::warn(what, "for version 1 or --standalone, run `hailer setup`"));
+        findings.push(
+            Finding::warn(what, "for version 1 or --standalone, run `hailer setup`")
+                .meaning(Problem::NoPlugin),
+        );
     } else {
+        if findings.iter().all(|finding| finding.level != Level::Ok) {
+            findings = findings.into_iter().map(|it| it.meaning(Problem::NoPlugin)).collect();
+        }
         findings.extend(super::mcp::check(config_dir, project));
     }
     match service {
@@ -84,12 +93,12 @@ pub fn check(config_dir: &Path, project: Option<&Path>) -> Vec<Finding> {
 }
 
 /// `None` if there is no such file.
-fn check_plugin(file: &Path) -> Option<Finding> {
+fn check_plugin(file: &Path, set_up: &str) -> Option<Finding> {
     let found = match read_text(file) {
         Ok(found) => found?,
         Err(error) => return Some(Finding::from(&error)),
     };
-    let (shown, again) = (file.display(), "run `hailer setup` and restart OpenCode");
+    let (shown, again) = (file.display(), format!("run `{set_up}` and restart OpenCode"));
     let runs = |program: &String| access(program, Access::EXEC_OK).is_ok();
     Some(match command(&found) {
         _ if !found.contains(MARK) => Finding::warn(

@@ -135,34 +135,57 @@ pub enum Level {
     Fault,
 }
 
+/// What a finding means for a session, where hailer acts on that.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Problem {
+    /// None of hailer's hooks would run.
+    NoHooks,
+    /// No hook of hailer's would run at these events.
+    NoHookAt(Vec<String>),
+    /// The plugin is missing, out of date or cannot call hailer.
+    NoPlugin,
+}
+
 /// One line of `hailer doctor`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Finding {
     pub level: Level,
     pub what: String,
     pub fix: Option<String>,
+    #[serde(skip)]
+    pub problem: Option<Problem>,
 }
 
 impl Finding {
-    /// True for a fault that names this hook event, or that is about hooks and names none.
-    pub fn names_missing_hook(&self, event: &str) -> bool {
-        let mut words = self.what.split(|c: char| !c.is_ascii_alphabetic());
-        let names_any = words.clone().any(|word| crate::claude::setup::EVENTS.contains(&word));
-        self.level == Level::Fault
-            && self.what.contains("hook")
-            && (!names_any || words.any(|word| word == event))
-    }
-
     pub fn ok(what: impl Into<String>) -> Self {
-        Self { level: Level::Ok, what: what.into(), fix: None }
+        Self { level: Level::Ok, what: what.into(), fix: None, problem: None }
     }
 
     pub fn warn(what: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { level: Level::Warn, what: what.into(), fix: Some(fix.into()) }
+        Self { level: Level::Warn, fix: Some(fix.into()), ..Self::ok(what) }
     }
 
     pub fn fault(what: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { level: Level::Fault, what: what.into(), fix: Some(fix.into()) }
+        Self { level: Level::Fault, ..Self::warn(what, fix) }
+    }
+
+    #[must_use]
+    pub fn meaning(self, problem: Problem) -> Self {
+        Self { problem: Some(problem), ..self }
+    }
+
+    /// True if it keeps hailer from being called at this event.
+    pub fn stops_hook(&self, event: &str) -> bool {
+        match &self.problem {
+            Some(Problem::NoHooks) => true,
+            Some(Problem::NoHookAt(events)) => events.iter().any(|it| it == event),
+            Some(Problem::NoPlugin) | None => false,
+        }
+    }
+
+    /// True if a new session would never get its name, or its mail.
+    pub fn stops_start(&self) -> bool {
+        self.stops_hook("SessionStart") || self.problem == Some(Problem::NoPlugin)
     }
 }
 

@@ -8,7 +8,7 @@ use rustix::fs::{Access, access};
 use super::EVENTS;
 use crate::claude::settings::{Inbound, Layer, Settings, Source, managed_dir};
 use crate::setup::hooks::{self, Installed};
-use crate::setup::{Finding, Level};
+use crate::setup::{Finding, Level, Problem};
 
 type Found<'a> = (&'a Layer, Installed);
 
@@ -24,15 +24,21 @@ pub fn check(config_dir: &Path, project_dir: Option<&Path>) -> Vec<Finding> {
     // A broken file may well hold the hooks, and setup cannot help until it is mended.
     if findings.is_empty() {
         findings.extend(missing(&found));
+    } else {
+        let problem = without_hook(&found, |_| true);
+        findings = findings.into_iter().map(|it| it.meaning(problem.clone())).collect();
     }
     findings.extend(lost_programs(&found));
     findings.extend(doubled(&found));
     findings.extend(narrowed(&found));
     if let Some((key, layer)) = hooks_blocked(&all) {
-        findings.push(Finding::fault(
-            format!("{key} in {} stops hailer's hooks, so no mail is delivered", name(layer)),
-            remove_key(key, layer),
-        ));
+        findings.push(
+            Finding::fault(
+                format!("{key} in {} stops hailer's hooks, so no mail is delivered", name(layer)),
+                remove_key(key, layer),
+            )
+            .meaning(Problem::NoHooks),
+        );
     }
     if findings.iter().all(|finding| finding.level != Level::Fault) {
         findings.insert(0, Finding::ok(format!("Claude Code's hooks are in {}", files(&found))));
@@ -60,32 +66,49 @@ pub(super) fn hooks_blocked(all: &Settings) -> Option<(&'static str, &Layer)> {
 
 fn missing(found: &[Found]) -> Vec<Finding> {
     let Some((layer, _)) = found.last() else {
-        return vec![Finding::fault(
-            "Claude Code has none of hailer's hooks",
-            "run `hailer setup`",
-        )];
+        return vec![
+            Finding::fault("Claude Code has none of hailer's hooks", "run `hailer setup`")
+                .meaning(Problem::NoHooks),
+        ];
     };
     let absent = EVENTS.iter().filter(|event| found.iter().all(|(_, hook)| hook.event != **event));
     absent
         .map(|event| {
             Finding::fault(format!("Claude Code has no {event} hook"), set_up_again(layer))
+                .meaning(Problem::NoHookAt(vec![event.to_string()]))
         })
         .collect()
+}
+
+/// The events that have no hook which `works`.
+fn without_hook(found: &[Found], works: fn(&Installed) -> bool) -> Problem {
+    let has = |event: &str| found.iter().any(|(_, hook)| hook.event == event && works(hook));
+    Problem::NoHookAt(EVENTS.iter().filter(|it| !has(it)).map(|it| it.to_string()).collect())
+}
+
+/// What a bare name or `~/...` stands for depends on the session's environment.
+fn may_run(Installed { program, .. }: &Installed) -> bool {
+    !program.is_absolute() || (program.is_file() && access(program, Access::EXEC_OK).is_ok())
 }
 
 fn lost_programs(found: &[Found]) -> Vec<Finding> {
     let mut seen = BTreeSet::new();
     let mut findings = Vec::new();
-    // What a bare name or `~/...` stands for depends on the session's environment.
-    for (layer, hook) in found.iter().filter(|(_, hook)| hook.program.is_absolute()) {
+    for (layer, hook) in found.iter().filter(|(_, hook)| !may_run(hook)) {
         let program = &hook.program;
-        let runs = program.is_file() && access(program, Access::EXEC_OK).is_ok();
-        if !runs && seen.insert((layer.file.path(), program)) {
+        if seen.insert((layer.file.path(), program)) {
             let state = if program.exists() { "is not executable" } else { "no longer exists" };
-            findings.push(Finding::fault(
-                format!("the hooks in {} run {}, which {state}", name(layer), program.display()),
-                set_up_again(layer),
-            ));
+            findings.push(
+                Finding::fault(
+                    format!(
+                        "the hooks in {} run {}, which {state}",
+                        name(layer),
+                        program.display()
+                    ),
+                    set_up_again(layer),
+                )
+                .meaning(without_hook(found, may_run)),
+            );
         }
     }
     findings

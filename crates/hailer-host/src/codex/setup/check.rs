@@ -8,12 +8,13 @@ use super::config::{ConfigFile, GRANTS};
 use super::{APPROVE, EVENTS, project_folder, trust};
 use crate::setup::hooks::{self, Installed};
 use crate::setup::json::JsonFile;
-use crate::setup::{Finding, Level, SetupError};
+use crate::setup::{Finding, Level, Problem, SetupError};
 
 const SET_UP: &str = "run `hailer setup-codex`";
 
 pub fn check(config_dir: &Path, project: Option<&Path>) -> Vec<Finding> {
-    check_hooks(config_dir, project).unwrap_or_else(|error| vec![Finding::from(&error)])
+    check_hooks(config_dir, project)
+        .unwrap_or_else(|error| vec![Finding::from(&error).meaning(Problem::NoHooks)])
 }
 
 fn check_hooks(config_dir: &Path, project: Option<&Path>) -> Result<Vec<Finding>, SetupError> {
@@ -28,7 +29,9 @@ fn check_hooks(config_dir: &Path, project: Option<&Path>) -> Result<Vec<Finding>
         files.extend((!ours.is_empty()).then_some((file, ours)));
     }
     if files.is_empty() {
-        return Ok(vec![Finding::fault("Codex has none of hailer's hooks", SET_UP)]);
+        return Ok(vec![
+            Finding::fault("Codex has none of hailer's hooks", SET_UP).meaning(Problem::NoHooks),
+        ]);
     }
 
     let mut findings: Vec<_> =
@@ -36,7 +39,9 @@ fn check_hooks(config_dir: &Path, project: Option<&Path>) -> Result<Vec<Finding>
     let is_set = |event: &str| files.iter().flat_map(|it| &it.1).any(|hook| hook.event == event);
     let absent: Vec<_> = EVENTS.iter().filter(|event| !is_set(event)).collect();
     if !absent.is_empty() {
-        findings.push(Finding::fault(format!("Codex has no hook for {}", list(absent)), SET_UP));
+        let problem = Problem::NoHookAt(absent.iter().map(|event| event.to_string()).collect());
+        let what = format!("Codex has no hook for {}", list(absent));
+        findings.push(Finding::fault(what, SET_UP).meaning(problem));
     }
     let names = list(files.iter().map(|(file, _)| file.path().display()));
     if files.len() > 1 {
@@ -54,12 +59,15 @@ fn of_file(config: &ConfigFile, file: &JsonFile, ours: &[Installed]) -> Vec<Find
     let (name, mut findings) = (file.path().display(), Vec::new());
     let mut find = |what: &str, fix: &str, applies: &dyn Fn(&Installed) -> bool| {
         let events: Vec<_> = ours.iter().filter(|hook| applies(hook)).map(|it| &it.event).collect();
+        let problem = Problem::NoHookAt(events.iter().map(|event| event.to_string()).collect());
         let which = match events.len() {
             0 => return,
             count if count == ours.len() => String::new(),
             _ => format!(" for {}", list(events)),
         };
-        findings.push(Finding::fault(format!("hailer's hooks{which} in {name} {what}"), fix));
+        findings.push(
+            Finding::fault(format!("hailer's hooks{which} in {name} {what}"), fix).meaning(problem),
+        );
     };
     find("are not trusted, so Codex skips them", APPROVE, &|hook| {
         !trust::is_trusted(config, file, hook)
@@ -80,7 +88,7 @@ pub(super) fn obstacles(config: &ConfigFile) -> Vec<Finding> {
     let (name, mut findings) = (config.path().display(), Vec::new());
     if config.get(&["features", "hooks"]).and_then(|it| it.as_bool()) == Some(false) {
         let what = format!("features.hooks is off in {name}, so no mail is delivered");
-        findings.push(Finding::fault(what, "delete that line"));
+        findings.push(Finding::fault(what, "delete that line").meaning(Problem::NoHooks));
     }
     if config.get(&["sandbox_mode"]).and_then(|it| it.as_str()) == Some("read-only") {
         let what =
