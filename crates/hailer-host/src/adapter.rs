@@ -15,7 +15,7 @@ use crate::codex::Codex;
 use crate::journal::Since;
 use crate::opencode::OpenCode;
 use crate::process::Process;
-use crate::setup::{Finding, Plan, Request, SetupError};
+use crate::setup::{Finding, Plan, Request, SetupError, Variables};
 use crate::terminal::Tui;
 
 pub const ADAPTERS: &[&dyn Adapter] = &[&Claude, &Codex, &OpenCode];
@@ -56,8 +56,15 @@ pub trait Adapter: Sync {
     /// Its name for people.
     fn title(&self) -> &'static str;
 
-    /// Where it keeps its settings, for a user with that home and this process's environment.
-    fn config_dir(&self, user_home: &Path) -> PathBuf;
+    /// Where it keeps its settings.
+    fn config_dir(&self, variables: &Variables) -> PathBuf;
+
+    /// The same for the session that this process runs inside, which may have gone into a subfolder since
+    /// it read a relative path.
+    fn own_config_dir(&self, cwd: &Path) -> PathBuf {
+        let started_in = |folder| self.config_dir(&Variables::own_in(folder));
+        cwd.ancestors().map(started_in).find(|it| it.is_dir()).unwrap_or_else(|| started_in(cwd))
+    }
 
     /// Fills in the whereabouts of the session that this process runs inside.
     fn locate(&self, key: SessionKey, cwd: &Path) -> Session;

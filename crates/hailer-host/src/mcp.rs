@@ -10,9 +10,9 @@ use serde_json::{Map, Value};
 use crate::adapter::Adapter;
 use crate::claude::Claude;
 use crate::identity::{Caller, is_client, own_variable};
+use crate::opencode;
 use crate::process::{Process, ancestors};
 use crate::terminal::window_clue;
-use crate::{home, opencode};
 
 /// OpenCode 1 (1.19.5) says nothing of the session, so hailer's plugin adds this argument to each call.
 pub const SESSION_ARGUMENT: &str = "_opencode_session";
@@ -48,7 +48,7 @@ pub fn caller(
         if caller.acting_as.is_none() {
             caller.acting_as = own_variable("HAILER_AS").map(|name| name.parse()).transpose()?;
         }
-        let folder = Claude.config_dir(&home::user_home().unwrap_or_default());
+        let folder = Claude.own_config_dir(&caller.cwd);
         match Claude.running(&folder).into_iter().find(|(.., it)| it.pid == process.pid) {
             Some((key, cwd, _)) => (caller.session, caller.cwd) = (Some(key), cwd),
             None if !is_client(&process, Client::Claude) => return Ok(caller),

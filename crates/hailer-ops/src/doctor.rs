@@ -10,7 +10,7 @@ use hailer_core::status::State;
 use hailer_core::text::{count, excerpt};
 use hailer_core::wake::{Observed, Route};
 use hailer_host::codex;
-use hailer_host::home::{Home, user_home};
+use hailer_host::home::Home;
 use hailer_host::setup::{Finding, Level};
 use hailer_host::world::World;
 use serde::Serialize;
@@ -61,8 +61,7 @@ pub fn diagnose(home: &Home, cwd: &Path, world: Rc<dyn World>) -> Diagnosis {
     );
 
     let project = hailer_host::project::checkout(cwd);
-    let clients: Vec<_> =
-        user_home().map(|user| setup::installed(&user).collect()).unwrap_or_default();
+    let clients: Vec<_> = setup::installed().collect();
     if clients.is_empty() {
         add(
             "clients",

@@ -10,7 +10,7 @@ use hailer_host::program::find as on_path;
 use hailer_host::setup::agent_chat::{self, Alias};
 use hailer_host::setup::owned::MARK;
 use hailer_host::setup::service::Service;
-use hailer_host::setup::{Change, Plan, Request, Scope, SetupError, read_text};
+use hailer_host::setup::{Change, Plan, Request, Scope, SetupError, Variables, read_text};
 use serde::Serialize;
 
 use crate::Result;
@@ -57,8 +57,9 @@ pub fn refusal(error: SetupError) -> Refusal {
 }
 
 /// The clients that are on the PATH or have left settings, each with its folder.
-pub(crate) fn installed(user: &Path) -> impl Iterator<Item = (&'static dyn Adapter, PathBuf)> {
-    let with_folders = ADAPTERS.iter().map(|&adapter| (adapter, adapter.config_dir(user)));
+pub(crate) fn installed() -> impl Iterator<Item = (&'static dyn Adapter, PathBuf)> {
+    let with_folders =
+        ADAPTERS.iter().map(|&adapter| (adapter, adapter.config_dir(&Variables::own())));
     with_folders
         .filter(|(adapter, folder)| folder.is_dir() || on_path(adapter.client().as_str()).is_some())
 }
@@ -91,10 +92,10 @@ pub fn plan(home: &Home, choices: &Choices) -> Result<Vec<ClientSetup>> {
     let user = user_home()?;
     let clients: Vec<_> = match choices.client {
         Some(client) => hailer_host::adapter::adapter(client)
-            .map(|a| (a, a.config_dir(&user)))
+            .map(|a| (a, a.config_dir(&Variables::own())))
             .into_iter()
             .collect(),
-        None => installed(&user).collect(),
+        None => installed().collect(),
     };
     if clients.is_empty() && !choices.remove {
         let known = hailer_core::text::list(ADAPTERS.iter().map(|adapter| adapter.title()));
@@ -172,7 +173,6 @@ pub fn install_service(home: &Home, remove: bool) -> Result<Service> {
 pub fn inbound_is_open_question(setups: &[ClientSetup]) -> bool {
     use hailer_host::claude::{Claude, settings};
     setups.iter().any(|setup| setup.client == Client::Claude)
-        && user_home().is_ok_and(|user| {
-            settings::inbound(&Claude.config_dir(&user), None) == settings::Inbound::Unset
-        })
+        && settings::inbound(&Claude.config_dir(&Variables::own()), None)
+            == settings::Inbound::Unset
 }

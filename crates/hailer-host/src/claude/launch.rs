@@ -133,7 +133,7 @@ impl BackgroundJob {
     /// its process shows lacks the job's key and gateway (2.1.358).
     pub fn environment(&self) -> Environment {
         let mut env = launch::own_environment();
-        if launch::client_dir(Client::Claude, &env) != self.client_dir {
+        if launch::client_dir(Client::Claude, &env, &self.cwd) != self.client_dir {
             env.insert("CLAUDE_CONFIG_DIR".into(), self.client_dir.to_string_lossy().into_owned());
         }
         env

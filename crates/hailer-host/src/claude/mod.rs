@@ -1,6 +1,7 @@
 //! Claude Code: hooks deliver, its session record gives status, and its inbox socket wakes it.
 
 mod events;
+mod folder;
 mod inbox;
 mod job;
 pub(crate) mod launch;
@@ -21,7 +22,7 @@ use hailer_core::status::Liveness;
 use crate::adapter::{Adapter, Report, WakeRoute};
 use crate::journal::Since;
 use crate::process::{self, Process};
-use crate::setup::{Finding, Plan, Request, SetupError};
+use crate::setup::{Finding, Plan, Request, SetupError, Variables};
 use crate::terminal::{Tui, window_clue};
 use crate::{hook, path_variable, variable};
 use job::Job;
@@ -38,12 +39,12 @@ impl Adapter for Claude {
         "Claude Code"
     }
 
-    fn config_dir(&self, user_home: &Path) -> PathBuf {
-        path_variable("CLAUDE_CONFIG_DIR").unwrap_or_else(|| user_home.join(".claude"))
+    fn config_dir(&self, variables: &Variables) -> PathBuf {
+        folder::find(variables)
     }
 
     fn locate(&self, key: SessionKey, cwd: &Path) -> Session {
-        let client_dir = self.config_dir(&crate::home::user_home().unwrap_or_default());
+        let client_dir = self.own_config_dir(cwd);
         // At SessionStart the record may be missing or name the previous session, but CLAUDE_PID is right.
         let told = variable("CLAUDE_PID").and_then(|pid| Process::find(pid.parse().ok()?));
         let recorded = || Record::live(&client_dir).find(|(record, _)| record.session_id == key.id);

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::setup::SetupError;
 use crate::setup::json::JsonFile;
+use crate::setup::{SetupError, Variables};
 
 pub(super) const INBOUND: &str = "/crossSessionInbound";
 
@@ -43,7 +43,7 @@ pub fn managed_dir() -> Option<&'static Path> {
 }
 
 pub(super) fn user_file(config_dir: &Path) -> PathBuf {
-    config_dir.join("settings.json")
+    super::folder::settings_file(config_dir, &Variables::own())
 }
 
 pub(super) fn local_file(project_dir: &Path) -> PathBuf {

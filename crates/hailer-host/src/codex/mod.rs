@@ -25,9 +25,9 @@ use hailer_core::session::{Client, Session, SessionKey, TurnRecord};
 use crate::adapter::{Adapter, Report, WakeRoute};
 use crate::journal::Since;
 use crate::process::Process;
-use crate::setup::{Finding, Plan, Request, SetupError};
+use crate::setup::{Finding, Plan, Request, SetupError, Variables};
 use crate::terminal::Tui;
-use crate::{hook, path_variable, variable};
+use crate::{hook, variable};
 use thread::Thread;
 
 pub struct Codex;
@@ -51,12 +51,12 @@ impl Adapter for Codex {
         "Codex"
     }
 
-    fn config_dir(&self, user_home: &Path) -> PathBuf {
-        path_variable("CODEX_HOME").unwrap_or_else(|| user_home.join(".codex"))
+    fn config_dir(&self, variables: &Variables) -> PathBuf {
+        variables.path("CODEX_HOME").unwrap_or_else(|| variables.home().join(".codex"))
     }
 
     fn locate(&self, key: SessionKey, cwd: &Path) -> Session {
-        let client_dir = self.config_dir(&crate::home::user_home().unwrap_or_default());
+        let client_dir = self.own_config_dir(cwd);
         let window = (!self.in_sandbox()).then(|| window::own(&client_dir, &key.id)).flatten();
         Session {
             key,

@@ -15,9 +15,12 @@ use super::thread::Thread;
 use super::transcript::{self, Turn};
 use super::{Codex, observe};
 use crate::adapter::{Adapter, Target, WakeRoute};
+use crate::process::Process;
 use crate::program;
 
 const QUEUE_TIMEOUT: Duration = Duration::from_secs(10);
+/// Moves the databases, the queue among them, out of Codex's folder.
+const DATABASES: &str = "CODEX_SQLITE_HOME";
 
 /// The thread, unless a ring would now run behind a closed window or be lost at a dialog.
 fn ringable<'a>(target: Target<'a>) -> Result<Thread<'a>, String> {
@@ -84,8 +87,20 @@ impl WakeRoute for Queue {
             &format!("--message={doorbell}"),
         ]);
         command.env("CODEX_HOME", thread.folder).current_dir("/");
+        if let Some(window) = target.session.process.as_ref().and_then(|it| Process::find(it.pid)) {
+            command.env_remove(DATABASES).envs(databases(&window).map(|it| (DATABASES, it)));
+        }
         run(command).map_err(|why| format!("`codex queue` failed: {why}"))
     }
+}
+
+/// Where the window keeps its databases, if not in Codex's folder. Its pid is from the store, so a folder
+/// that has none yet does not count.
+fn databases(window: &Process) -> Option<PathBuf> {
+    let moved = window.given(DATABASES).filter(|it| !it.is_empty())?;
+    let folder = window.folder().unwrap_or_default().join(moved);
+    let mut files = folder.read_dir().ok()?.flatten();
+    files.any(|file| file.path().extension().is_some_and(|it| it == "sqlite")).then_some(folder)
 }
 
 /// The user's `codex`, else the copy that Codex keeps in its folder. Never a path from the store.

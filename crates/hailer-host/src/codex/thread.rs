@@ -9,8 +9,9 @@ use rustix::fs::{FlockOperation, flock};
 
 use super::Codex;
 use crate::adapter::Adapter;
-use crate::home::{Home, user_home};
+use crate::home::Home;
 pub(super) use crate::journal::modified;
+use crate::setup::Variables;
 
 pub const LOCKS: &str = "thread-writer-locks";
 
@@ -25,7 +26,7 @@ pub struct Thread<'a> {
 impl<'a> Thread<'a> {
     pub fn of(session: &'a Session) -> Result<Self, String> {
         let (folder, id) = (session.client_dir.as_path(), session.key.id.as_str());
-        let proven = user_home().is_ok_and(|user| Codex.config_dir(&user) == folder)
+        let proven = Codex.config_dir(&Variables::own()) == folder
             || Home::find(None).is_ok_and(|home| home.vouches_for(folder));
         if !proven || SessionKey::new(Client::Codex, id).is_none() {
             return Err("no hook has confirmed where its Codex keeps its files".to_owned());

@@ -169,24 +169,18 @@ pub fn launcher(client: Client) -> &'static dyn Launcher {
     }
 }
 
-/// Where a client with that environment keeps its settings.
-pub fn client_dir(client: Client, env: &Environment) -> PathBuf {
-    let given = |name| env.get(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let home = given("HOME").or_else(|| crate::home::user_home().ok()).unwrap_or_default();
-    match client {
-        Client::Claude => given("CLAUDE_CONFIG_DIR").unwrap_or_else(|| home.join(".claude")),
-        Client::Codex => given("CODEX_HOME").unwrap_or_else(|| home.join(".codex")),
-        Client::OpenCode => {
-            given("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config")).join("opencode")
-        }
-    }
+/// Where a client keeps its settings, if it is started in `cwd` with that environment.
+pub fn client_dir(client: Client, env: &Environment, cwd: &Path) -> PathBuf {
+    let variables = crate::setup::Variables::of(env, cwd);
+    crate::adapter::adapter(client).map(|it| it.config_dir(&variables)).unwrap_or_default()
 }
 
 /// Refuses a client that would never get its name, or its mail.
 pub(crate) fn require_set_up(client: Client, order: &Order) -> Result<(), Refusal> {
     let project = crate::project::checkout(&order.cwd);
-    let findings = crate::adapter::adapter(client)
-        .map(|adapter| adapter.check_setup(&client_dir(client, &order.env), Some(&project)));
+    let findings = crate::adapter::adapter(client).map(|adapter| {
+        adapter.check_setup(&client_dir(client, &order.env, &order.cwd), Some(&project))
+    });
     let fatal = findings.into_iter().flatten().find(|finding| finding.stops_start());
     // The command line may bring the hooks, or the trust in them.
     let brings =

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::server::{Host, Server};
 use super::service::Service;
-use super::{OpenCode, window};
+use super::{OpenCode, folder, window};
 use crate::launch::{self, Launcher, Line, Naming, Order, Prompting, Sought};
 use crate::process;
 use crate::terminal::window_clue;
@@ -86,7 +86,7 @@ impl Launcher for OpenCode {
     }
 
     fn interrupt(&self, session: &Session) -> Result<(), String> {
-        match (Host::of(session), Service::find()) {
+        match (Host::of(session), Service::find_in(&folder::state_of(session))) {
             (Ok(Host::Service), Ok(service)) => service.interrupt(&session.key.id),
             _ => Ok(()),
         }
@@ -106,9 +106,10 @@ impl Launcher for OpenCode {
         let window =
             windows.find(|it| it.arguments().contains(&selector) && launched.started(it))?;
         let host = if in_service { Host::Service } else { Host::Process(window.pid) };
-        host.server().ok()?.activity(id).ok()?;
+        host.server(&folder::own_state()).ok()?.activity(id).ok()?;
         let mut clues: BTreeMap<_, _> = window_clue(&window).into_iter().collect();
         host.note(&mut clues);
+        folder::note_state(&mut clues);
         Some(Session {
             key: SessionKey::new(Client::OpenCode, id)?,
             process: Some(window.id()),

@@ -2,6 +2,7 @@
 //! through hailer's plugin. Which of the two is decided by the process that runs the session's commands.
 
 mod events;
+mod folder;
 mod launch;
 mod mcp;
 mod plugin;
@@ -26,9 +27,8 @@ use serde::Deserialize;
 use crate::adapter::{Adapter, Report, WakeRoute};
 use crate::carrier::Carrier;
 use crate::journal::Since;
-use crate::path_variable;
 use crate::process::Process;
-use crate::setup::{Finding, Plan, Request, SetupError};
+use crate::setup::{Finding, Plan, Request, SetupError, Variables};
 use crate::terminal::Tui;
 use crate::terminal::window_clue;
 use server::{Activity, ByServer, Host, Way};
@@ -36,17 +36,10 @@ pub(crate) use window::{is_private_server, settle_window};
 
 pub struct OpenCode;
 
-/// By this process's own environment, never by the store, which a sandboxed command can write.
-fn state_dir() -> Result<PathBuf, String> {
-    let usual = || crate::home::user_home().map(|home| home.join(".local/state"));
-    let base = path_variable("XDG_STATE_HOME").map_or_else(usual, Ok);
-    base.map(|base| base.join("opencode")).map_err(|refusal| refusal.message)
-}
-
 /// The session whose sub-agent runs this command, if one does and its server says so.
 pub(crate) fn parent_of(key: &SessionKey) -> Option<SessionKey> {
     let (host, _) = (key.client == Client::OpenCode).then(Host::of_caller)??;
-    let root = host.server().ok()?.root(&key.id).ok()?;
+    let root = host.server(&folder::own_state()).ok()?.root(&key.id).ok()?;
     SessionKey::new(key.client, &root).filter(|root| root != key)
 }
 
@@ -68,10 +61,8 @@ impl Adapter for OpenCode {
         "OpenCode"
     }
 
-    fn config_dir(&self, user_home: &Path) -> PathBuf {
-        path_variable("XDG_CONFIG_HOME")
-            .unwrap_or_else(|| user_home.join(".config"))
-            .join("opencode")
+    fn config_dir(&self, variables: &Variables) -> PathBuf {
+        folder::config(variables)
     }
 
     /// The session's process is its window.
@@ -79,6 +70,7 @@ impl Adapter for OpenCode {
         let mut clues = BTreeMap::new();
         let window = Host::of_caller().and_then(|(host, server)| {
             host.note(&mut clues);
+            folder::note_state(&mut clues);
             match host {
                 Host::Service => window::of_caller(&mut clues),
                 Host::Process(_) if is_private_server(&server) => Process::find(server.parent),
@@ -90,7 +82,7 @@ impl Adapter for OpenCode {
             key,
             process: window.map(|window| window.id()),
             cwd: cwd.to_owned(),
-            client_dir: self.config_dir(&crate::home::user_home().unwrap_or_default()),
+            client_dir: self.own_config_dir(cwd),
             transcript: None,
             clues,
         }
@@ -112,7 +104,7 @@ impl Adapter for OpenCode {
             status: Some(Status::new(state, source, None).because(why)),
             ..Report::default()
         };
-        match (host, host.server(), window::is_closed(session)) {
+        match (host, Host::server_of(session), window::is_closed(session)) {
             // Only a crash leaves the plugin's socket behind.
             (Host::Process(_), Ok(_), true) | (Host::Process(_), Err(_), false) => {
                 Report::default()
@@ -130,7 +122,7 @@ impl Adapter for OpenCode {
 
     /// The service finishes a turn after its window has closed.
     fn is_open(&self, session: &Session) -> bool {
-        let server = Host::of(session).and_then(Host::server);
+        let server = Host::server_of(session);
         server.and_then(|server| server.activity(&session.key.id)).is_ok_and(|it| it.busy)
     }
 
@@ -183,7 +175,7 @@ impl Adapter for OpenCode {
     }
 
     fn news(&self, session: &Session, since: Since) -> Option<News> {
-        let server = Host::of(session).and_then(Host::server).ok()?;
+        let server = Host::server_of(session).ok()?;
         events::news(&*server, &session.key.id, since).ok()
     }
 

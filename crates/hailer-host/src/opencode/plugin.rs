@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use hailer_core::text::excerpt;
 use serde::Deserialize;
@@ -12,7 +12,6 @@ use socket2::{Domain, SockAddr, Socket, Type};
 
 use super::record::{self, Entry};
 use super::server::{Activity, Server, TIME_LIMIT};
-use super::state_dir;
 use crate::carrier::{Fate, Parcel};
 
 pub struct Plugin {
@@ -27,8 +26,8 @@ struct Record {
 
 impl Plugin {
     /// The plugin in the process with that pid. Its socket outlives a crash.
-    pub fn find(pid: u32) -> Result<Self, String> {
-        let socket = state_dir()?.join(format!("hailer/{pid}.sock"));
+    pub fn find(state: &Path, pid: u32) -> Result<Self, String> {
+        let socket = state.join(format!("hailer/{pid}.sock"));
         match socket.symlink_metadata() {
             Ok(file) if file.uid() == rustix::process::geteuid().as_raw() => Ok(Self { socket }),
             _ => {

@@ -28,7 +28,7 @@ impl Tui for OpenCodeTui {
 
     /// A window can go on to another conversation. Its title has no id, but has the conversation's title.
     fn confirm(&self, session: &Session, title: &str) -> Result<(), Refusal> {
-        let own = Host::of(session).and_then(|host| host.server()?.title(&session.key.id)).ok();
+        let own = Host::server_of(session).and_then(|server| server.title(&session.key.id)).ok();
         let shown = title.strip_prefix("OC | ").map(|shown| shown.trim_end_matches(['.', '…']));
         match shown {
             Some(shown) if own.is_none_or(|own| own.starts_with(shown)) => Ok(()),

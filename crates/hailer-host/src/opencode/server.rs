@@ -1,6 +1,7 @@
 //! The process that runs a session's turns, whichever way it is reached, and the routes that follow from it.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::time::Duration;
 
 use hailer_core::session::{Session, SessionKey};
@@ -10,7 +11,7 @@ use serde_json::Value;
 
 use super::plugin::Plugin;
 use super::service::Service;
-use super::window;
+use super::{folder, window};
 use crate::adapter::{Target, WakeRoute};
 use crate::carrier::{Carrier, Fate, Parcel};
 use crate::process::{Process, ancestors};
@@ -92,10 +93,15 @@ impl Host {
         clues.insert(CLUE.to_owned(), clue);
     }
 
-    pub fn server(self) -> Result<Box<dyn Server>, String> {
+    pub fn server_of(session: &Session) -> Result<Box<dyn Server>, String> {
+        Self::of(session)?.server(&folder::state_of(session))
+    }
+
+    /// `state` is OpenCode's state folder.
+    pub fn server(self, state: &Path) -> Result<Box<dyn Server>, String> {
         Ok(match self {
-            Self::Service => Box::new(Service::find()?),
-            Self::Process(pid) => Box::new(Plugin::find(pid)?),
+            Self::Service => Box::new(Service::find_in(state)?),
+            Self::Process(pid) => Box::new(Plugin::find(state, pid)?),
         })
     }
 }
@@ -108,7 +114,7 @@ impl ByServer {
         if !parcel.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
             return Err("the store holds a parcel id that hailer did not make".to_owned());
         }
-        Host::of(session)?.server()
+        Host::server_of(session)
     }
 }
 
@@ -147,8 +153,8 @@ impl WakeRoute for Way {
 
     fn check(&self, target: Target) -> Result<(), String> {
         match (Host::of(target.session)?, self.0) {
-            (host @ Host::Service, Route::Api) | (host @ Host::Process(_), Route::Plugin) => {
-                host.server().map(drop)
+            (Host::Service, Route::Api) | (Host::Process(_), Route::Plugin) => {
+                Host::server_of(target.session).map(drop)
             }
             (Host::Service, _) => Err("the shared service needs no plugin".to_owned()),
             (Host::Process(_), _) => Err("it does not run in OpenCode's shared service".to_owned()),

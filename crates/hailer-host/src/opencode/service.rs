@@ -1,10 +1,11 @@
 //! Version 2's shared service, through its HTTP API. hailer never starts it.
 //!
-//! Its address and password are read afresh from OpenCode's own file, which is found by this process's
-//! environment alone. The password goes nowhere but into a request's header.
+//! Its address and password are read afresh from OpenCode's own file.
+//! The password goes nowhere but into a request's header.
 
 use std::net::SocketAddr;
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 
 use base64::Engine;
 use hailer_core::text::excerpt;
@@ -15,7 +16,7 @@ use ureq::http::{Method, Request, StatusCode};
 
 use super::record::{self, Entry, message_id};
 use super::server::{Activity, Server, TIME_LIMIT};
-use super::{state_dir, window};
+use super::{folder, window};
 use crate::carrier::{Fate, Parcel};
 use crate::process::Process;
 
@@ -40,7 +41,12 @@ impl Service {
     pub const DOWN: &str = "OpenCode's service is not running";
 
     pub fn find() -> Result<Self, String> {
-        let path = state_dir()?.join("service.json");
+        Self::find_in(&folder::own_state())
+    }
+
+    /// The one that has registered in that state folder.
+    pub fn find_in(state: &Path) -> Result<Self, String> {
+        let path = state.join("service.json");
         let (Ok(file), Ok(text)) = (path.metadata(), std::fs::read(&path)) else {
             return Err(Self::DOWN.to_owned());
         };

@@ -83,6 +83,7 @@ pub fn settle_window(session: &mut Session) -> bool {
     session.process = Some(window.id());
     session.clues = crate::terminal::window_clue(window).into_iter().collect();
     Host::Service.note(&mut session.clues);
+    super::folder::note_state(&mut session.clues);
     true
 }
 

@@ -13,6 +13,7 @@ pub mod mcp;
 pub mod owned;
 mod plan;
 pub mod service;
+mod variables;
 
 use std::path::{Path, PathBuf};
 
@@ -24,6 +25,7 @@ pub use contested::Contested;
 pub use disk::read_text;
 pub use error::SetupError;
 pub use plan::{Change, Plan};
+pub use variables::Variables;
 
 /// The commands that an agent may run without asking. None of them types, spawns or runs anything.
 pub const CHAT_COMMANDS: &[&str] = &[

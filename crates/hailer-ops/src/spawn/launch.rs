@@ -90,7 +90,8 @@ impl Launch {
 
     /// What to wait for, once it has been started.
     pub fn arrival(&self, kickoff: String, since: hailer_core::Timestamp) -> Arrival {
-        let client_dir = self.client.map(|client| launch::client_dir(client, &self.order.env));
+        let client_dir =
+            self.client.map(|client| launch::client_dir(client, &self.order.env, &self.order.cwd));
         let sought = Sought {
             naming: self.line.naming.clone(),
             prompting: self.line.prompting,

@@ -1,21 +1,12 @@
 //! Registers the MCP server in `.claude.json`: for the user, or privately for one project.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::path_variable;
+use crate::claude::folder::state_file;
 use crate::setup::json::{JsonFile, child};
-use crate::setup::{Contested, Finding, Plan, Request, SetupError, mcp};
-
-/// It lies beside `~/.claude`, but inside a folder that `CLAUDE_CONFIG_DIR` names.
-fn state_file(config_dir: &Path) -> PathBuf {
-    let is_chosen = path_variable("CLAUDE_CONFIG_DIR").as_deref() == Some(config_dir);
-    match config_dir.ends_with(".claude") && !is_chosen {
-        true => config_dir.with_file_name(".claude.json"),
-        false => config_dir.join(".claude.json"),
-    }
-}
+use crate::setup::{Contested, Finding, Plan, Request, SetupError, Variables, mcp};
 
 /// A repository's worktrees share the entry of its main checkout.
 fn pointer(project: Option<&Path>) -> String {
@@ -38,7 +29,7 @@ pub fn plan(
     project: Option<&Path>,
     plan: &mut Plan,
 ) -> Result<bool, SetupError> {
-    let (path, pointer) = (state_file(&request.config_dir), pointer(project));
+    let (path, pointer) = (state_file(&request.config_dir, &Variables::own()), pointer(project));
     let mut file = JsonFile::read(&path)?;
     let before = file.object(&pointer)?.cloned().map(Value::Object);
     let earlier = before.as_ref().map(command_of);
@@ -60,7 +51,7 @@ pub fn plan(
 }
 
 pub fn check(config_dir: &Path, project: Option<&Path>) -> Option<Finding> {
-    let file = match JsonFile::read(&state_file(config_dir)) {
+    let file = match JsonFile::read(&state_file(config_dir, &Variables::own())) {
         Ok(file) => file,
         Err(error) => return Some(Finding::warn(error.to_string(), error.hint())),
     };
