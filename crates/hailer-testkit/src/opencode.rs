@@ -77,6 +77,10 @@ impl<'world> OpenCode<'world> {
         Self { run: self.run.env("HAILER_NAME", name), ..self }
     }
 
+    pub fn env(self, key: &str, value: impl AsRef<OsStr>) -> Self {
+        Self { run: self.run.env(key, value), ..self }
+    }
+
     pub fn args(self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         Self { run: self.run.args(args), ..self }
     }

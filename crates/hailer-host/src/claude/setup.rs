@@ -52,11 +52,8 @@ pub fn plan(request: &Request) -> Result<Plan, SetupError> {
     let tools = if mcp::plan(request, project, &mut server)? { TOOLS } else { &[] };
 
     let mut file = JsonFile::read(&project.map_or(user_file.clone(), settings::local_file))?;
-    if request.remove {
-        agent_chat::note_lost_hooks(&file, request, &mut plan);
-    }
     let (verb, mut parts) = match request.remove {
-        true => ("remove", take_out(&mut file, request)?),
+        true => ("remove", take_out(&mut file, request, &mut plan)?),
         false => ("set", put_in(&mut file, request, &all, tools, &mut plan)?),
     };
     if accept && project.is_none() && accept_inbound(&mut file)? {
@@ -141,7 +138,11 @@ fn put_in(
 }
 
 /// Removes our entries, and names the kinds that were there.
-fn take_out(file: &mut JsonFile, request: &Request) -> Result<Vec<&'static str>, SetupError> {
+fn take_out(
+    file: &mut JsonFile,
+    request: &Request,
+    plan: &mut Plan,
+) -> Result<Vec<&'static str>, SetupError> {
     let original = hooks::original(file.path(), request);
     let original = original.as_ref();
     let rules: Vec<Value> = CHAT_COMMANDS
@@ -150,9 +151,15 @@ fn take_out(file: &mut JsonFile, request: &Request) -> Result<Vec<&'static str>,
         .chain(alias_rules())
         .chain(TOOLS.iter().map(|tool| tool_rule(tool)))
         .collect();
+    // Without set-up's hooks or its whole list, a rule that reads like ours is the user's.
+    let allowed = file.array(ALLOW).unwrap_or_default();
+    let has_all = CHAT_COMMANDS.iter().all(|command| allowed.contains(&rule(command)));
+    let was_set_up = has_all || !hooks::find(file, Some(&request.program)).is_empty();
+    let rules = if was_set_up { rules } else { Vec::new() };
     let grant = [json!(request.mail_dir.to_string_lossy())];
+    let restored = agent_chat::restore_hooks(file, request, plan)?;
     Ok(part_names([
-        hooks::remove(file, request, original)?,
+        hooks::remove(file, request, original)? || restored,
         remove_items(file, ALLOW, &rules, original)?,
         remove_items(file, SANDBOX_WRITES, &grant, original)?,
     ]))

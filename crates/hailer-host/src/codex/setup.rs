@@ -45,7 +45,7 @@ pub fn plan(request: &Request) -> Result<Plan, SetupError> {
     };
     let (mut before, mut plan) = (JsonFile::read(&folder.join("hooks.json"))?, Plan::default());
     if request.remove {
-        agent_chat::note_lost_hooks(&before, request, &mut plan);
+        agent_chat::restore_hooks(&mut before, request, &mut plan)?;
     } else {
         agent_chat::adopt_hooks(&mut before, request, &mut plan)?;
     }

@@ -38,6 +38,11 @@ impl Backups {
         if holds(&path, text) { path } else { self.path(file, u64::saturating_add(newest, 1)) }
     }
 
+    /// The place for something else that is kept of `file`.
+    pub(super) fn beside(&self, file: &Path, what: &str) -> PathBuf {
+        self.dir.join(format!("{}{what}", stem(file)))
+    }
+
     fn numbers(&self, file: &Path) -> Vec<u64> {
         let stem = stem(file);
         let entries = self.dir.read_dir().into_iter().flatten().flatten();

@@ -7,6 +7,7 @@ use hailer_core::session::Client;
 use serde_json::{Value, json};
 
 use super::json::{JsonFile, child};
+use super::ours::{is_hailer, plain_words};
 use super::{AUTO_REGISTER, Request, SetupError, path_text};
 
 const HOOKS: &str = "/hooks";
@@ -31,7 +32,7 @@ impl Installed {
         child(&child(HOOKS, &self.event), self.group)
     }
 
-    fn pointer(&self) -> String {
+    pub(super) fn pointer(&self) -> String {
         child(&child(&self.group_pointer(), "hooks"), self.handler)
     }
 }
@@ -57,9 +58,13 @@ fn timeout_seconds(client: Client, event: &str) -> u32 {
     if client == Client::Codex && matches!(event, "Interrupt" | "SessionEnd") { 3 } else { 10 }
 }
 
-/// The program and client of `command`, if the command is ours. One that does more besides is the user's.
-fn our_program(command: &str, current: Option<&Path>) -> Option<(PathBuf, Option<String>)> {
-    let words = shlex::split(command.strip_suffix(AUTO_REGISTER).unwrap_or(command))?;
+/// The program and client of `command`, if it is ours for the event `at`. One that does more besides is the user's.
+fn our_program(
+    command: &str,
+    at: &str,
+    current: Option<&Path>,
+) -> Option<(PathBuf, Option<String>)> {
+    let words = plain_words(command.strip_suffix(AUTO_REGISTER).unwrap_or(command))?;
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     let [program, "hook", event, ref options @ ..] = words[..] else {
         return None;
@@ -70,8 +75,7 @@ fn our_program(command: &str, current: Option<&Path>) -> Option<(PathBuf, Option
         _ => return None,
     };
     let program = Path::new(program);
-    let named_hailer = program.file_name()?.to_str()?.split(['-', '_', '.']).next()? == "hailer";
-    let ours = (named_hailer || Some(program) == current) && event.chars().all(char::is_alphabetic);
+    let ours = event == at && is_hailer(program, current);
     ours.then(|| (program.to_owned(), client))
 }
 
@@ -107,7 +111,9 @@ pub fn find(file: &JsonFile, current: Option<&Path>) -> Vec<Installed> {
             let matcher = entry["matcher"].as_str().filter(|it| !matches!(*it, "" | "*" | ".*"));
             for (handler, hook) in items(&entry["hooks"]) {
                 let command = hook["command"].as_str();
-                if let Some((program, client)) = command.and_then(|it| our_program(it, current)) {
+                if let Some((program, client)) =
+                    command.and_then(|it| our_program(it, event, current))
+                {
                     let (event, matcher) = (event.clone(), matcher.map(str::to_owned));
                     found.push(Installed { event, group, handler, program, client, matcher });
                 }

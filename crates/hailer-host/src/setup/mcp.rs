@@ -6,6 +6,7 @@ use rustix::fs::{Access, access};
 use serde_json::Value;
 
 use super::json::{Dialect, JsonFile};
+use super::ours::is_hailer;
 use super::{Finding, Plan, Request, SetupError, path_text};
 
 /// The default tools, which an agent may call without asking.
@@ -35,11 +36,7 @@ pub fn command(request: &Request, earlier: &[String]) -> Result<Vec<String>, Set
 
 /// True, with a note, if the server named `hailer` in `file` runs something else. That one is left alone.
 pub fn is_foreign(words: &[String], file: &Path, request: &Request, plan: &mut Plan) -> bool {
-    let is_hailer = |program: &Path| {
-        let name = program.file_name().and_then(|name| name.to_str()).unwrap_or_default();
-        name.split(['-', '_', '.']).next() == Some("hailer") || program == request.program
-    };
-    let ours = words.first().is_some_and(|it| is_hailer(Path::new(it)))
+    let ours = words.first().is_some_and(|it| is_hailer(Path::new(it), Some(&request.program)))
         && words.iter().any(|it| it == "mcp");
     if !ours {
         let file = request.show(file);

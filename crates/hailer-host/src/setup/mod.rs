@@ -10,8 +10,10 @@ mod error;
 pub mod hooks;
 pub mod json;
 pub mod mcp;
+mod ours;
 pub mod owned;
 mod plan;
+mod replaced;
 pub mod service;
 mod variables;
 

@@ -13,6 +13,9 @@ use super::{Backups, Contested, SetupError, backup, disk};
 pub struct Plan {
     /// Empty when everything is as it should be.
     pub changes: Vec<Change>,
+    /// Changes to setup's own records, which wait until the rest is done.
+    #[serde(skip)]
+    pub last: Vec<Change>,
     /// What the user should know besides.
     pub notes: Vec<String>,
     /// The settings hold hooks of agent-chat, which stay.
@@ -130,7 +133,8 @@ impl Plan {
                 backup::keep(path, text).map_err(SetupError::io("write the backup", path))?;
             }
         }
-        self.changes.iter().zip(&targets).try_for_each(|(change, target)| change.write(target))
+        self.changes.iter().zip(&targets).try_for_each(|(change, target)| change.write(target))?;
+        self.last.iter().try_for_each(|change| change.write(&change.path))
     }
 }
 

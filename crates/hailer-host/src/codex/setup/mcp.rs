@@ -10,8 +10,10 @@ use crate::setup::{Finding, Plan, Request, SetupError, mcp};
 
 const SERVER: [&str; 2] = ["mcp_servers", "hailer"];
 
-/// Codex gives a server almost no environment, and these say where hailer's and its own files are.
-const VARIABLES: [&str; 4] = ["CODEX_HOME", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR", "XDG_STATE_HOME"];
+/// Codex gives a server almost no environment, and these say where hailer's and its own files are,
+/// and what the local time is.
+const VARIABLES: [&str; 6] =
+    ["CODEX_HOME", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR", "XDG_STATE_HOME", "TZ", "TZDIR"];
 
 fn command_of(server: &Item) -> Vec<String> {
     let arguments = server.get("args").and_then(Item::as_array).into_iter().flatten();
@@ -52,7 +54,11 @@ pub fn edit(
         return Ok(removed.is_some());
     }
     let words = mcp::command(request, earlier.as_deref().unwrap_or_default())?;
-    if earlier.as_ref() == Some(&words) {
+    let passed = config.get(&[SERVER[0], SERVER[1], "env_vars"]).and_then(Item::as_array);
+    let is_missing =
+        |name: &&str| passed.is_some_and(|all| all.iter().all(|it| it.as_str() != Some(name)));
+    let missing: Vec<&str> = VARIABLES.into_iter().filter(is_missing).collect();
+    if earlier.as_ref() == Some(&words) && missing.is_empty() {
         return Ok(false);
     }
     let wrong = SetupError::WrongType {
@@ -72,6 +78,9 @@ pub fn edit(
     let server = config.table_mut(&SERVER).ok_or(wrong)?;
     server.insert("command", value(&words[0]));
     server.insert("args", value(Array::from_iter(&words[1..])));
+    if let Some(passed) = server.get_mut("env_vars").and_then(Item::as_array_mut) {
+        passed.extend(missing);
+    }
     Ok(true)
 }
 
