@@ -286,7 +286,8 @@ pub fn budget_wait(
 ) -> Option<Duration> {
     let reserve = if priority == Priority::Critical { 0 } else { config.push_reserve };
     let allowed = config.push_daily.saturating_sub(reserve) as usize;
-    let ages = pushes.iter().rev().map(|&at| between(at, now));
+    // One that lies ahead went out before the clock was set back, and must not spend the days until then.
+    let ages = pushes.iter().rev().filter(|&&at| at <= now).map(|&at| between(at, now));
     match allowed.checked_sub(1) {
         Some(last) => ages.take_while(|&age| age < DAY).nth(last).map(|age| DAY - age),
         None => Some(DAY),

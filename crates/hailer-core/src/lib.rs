@@ -6,6 +6,7 @@ mod words;
 pub mod answer;
 pub mod budget;
 pub mod call;
+pub mod clock;
 pub mod config;
 pub mod deadline;
 pub mod event;

@@ -1,11 +1,15 @@
 //! When a schedule runs next.
 
+use std::time::Duration;
+
 use croner::Cron;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use crate::Refusal;
+use crate::clock::CORRECTION;
 use crate::text::{excerpt, quoted};
+use crate::time::between;
 
 /// The first time after `after` at which the cron line fires, by the clocks of `zone`.
 pub fn next_run(line: &str, zone: &TimeZone, after: Timestamp) -> Result<Timestamp, Refusal> {
@@ -26,29 +30,19 @@ pub fn next_run(line: &str, zone: &TimeZone, after: Timestamp) -> Result<Timesta
     Ok(next.timestamp())
 }
 
-/// Reads a moment: `2027-01-05 09:00` or `09:00` (the next one) by the clocks of `zone`, or one with an offset.
-pub fn moment(text: &str, zone: &TimeZone, now: Timestamp) -> Result<Timestamp, Refusal> {
-    let bad = |why: &str| {
-        Refusal::new("bad_time", format!("{} {why}", quoted(text)))
-            .hint("write a time to come, as in '18:30', '2030-01-05 09:00' or '2030-01-05T09:00Z'")
-    };
-    let text = text.trim();
-    let local = |time: jiff::civil::DateTime| zone.to_timestamp(time).ok();
-    let next_of_day = || {
-        let time: jiff::civil::Time =
-            format!("{text:0>5}").parse().ok().filter(|_| text.contains(':'))?;
-        let today = zone.to_datetime(now).date();
-        [Ok(today), today.tomorrow()]
-            .into_iter()
-            .flatten()
-            .filter_map(|day| local(day.to_datetime(time)))
-            .find(|&at| at > now)
-    };
-    match text.parse().ok().or_else(|| local(text.parse().ok()?)).or_else(next_of_day) {
-        Some(at) if at > now => Ok(at),
-        Some(_) => Err(bad("is in the past")),
-        None => Err(bad("is not a time")),
-    }
+/// The next run of a line that last ran at `last` and was to run at `planned`, now that the clock may have
+/// been set back. After a small step, a line that runs less than hourly does not repeat a run.
+pub fn replan(
+    line: &str,
+    zone: &TimeZone,
+    last: Option<Timestamp>,
+    planned: Timestamp,
+    now: Timestamp,
+) -> Result<Timestamp, Refusal> {
+    let next = next_run(line, zone, now)?;
+    let is_repeat = last.is_some_and(|last| next <= last && between(now, last) <= CORRECTION);
+    let is_rare = between(next, next_run(line, zone, next)?) > Duration::from_secs(3600);
+    Ok(if is_repeat && is_rare { planned } else { planned.min(next) })
 }
 
 #[cfg(test)]
@@ -82,17 +76,16 @@ mod tests {
     }
 
     #[test]
-    fn a_moment_is_read_in_the_zone_and_must_be_to_come() {
-        let read = |text| {
-            moment(text, &berlin(), "2027-01-05T12:00:00Z".parse().unwrap())
-                .map(|at| at.to_string())
+    fn a_clock_that_is_set_back_neither_delays_a_line_nor_repeats_a_daily_one() {
+        let replanned = |line, last: &str, now: &str| {
+            let planned = next(line, last).parse().unwrap();
+            replan(line, &berlin(), last.parse().ok(), planned, now.parse().unwrap())
+                .unwrap()
+                .to_string()
         };
-        assert_eq!(read("18:30").unwrap(), "2027-01-05T17:30:00Z");
-        assert_eq!(read("9:00").unwrap(), "2027-01-06T08:00:00Z");
-        assert_eq!(read("2027-07-01 09:00").unwrap(), "2027-07-01T07:00:00Z");
-        assert_eq!(read("2027-07-01T09:00Z").unwrap(), "2027-07-01T09:00:00Z");
-        for text in ["2020-01-01 09:00", "noon", "15"] {
-            assert_eq!(read(text).unwrap_err().code, "bad_time");
-        }
+        let now = "2027-01-05T07:01Z";
+        assert_eq!(replanned("*/5 * * * *", "2027-01-05T08:00Z", now), "2027-01-05T07:05:00Z");
+        assert_eq!(replanned("0 9 * * *", "2027-01-05T08:00Z", now), "2027-01-06T08:00:00Z");
+        assert_eq!(replanned("0 9 * * *", "2028-01-05T08:00Z", now), "2027-01-05T08:00:00Z");
     }
 }

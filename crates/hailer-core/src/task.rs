@@ -46,10 +46,9 @@ pub fn chase(
         // At a dialog, or out of sight: no reminder would reach it.
         _ => (config.mail_deadline, Chase::TellSender),
     };
-    let quiet_since = [status.since, task.reminded_at]
-        .into_iter()
-        .flatten()
-        .fold(task.delivered_at, Timestamp::max);
+    // A time that lies ahead is from before the clock was set back, and must not lengthen the wait.
+    let times = [status.since, task.reminded_at, Some(task.delivered_at)].into_iter().flatten();
+    let quiet_since = times.filter(|&at| at <= now).max().unwrap_or_default();
     if now < quiet_since + patience {
         Chase::LookAgain(soon.min(quiet_since + patience))
     } else {

@@ -65,6 +65,7 @@ impl Hailer {
 
     /// Runs each job that is due, and returns when the next one is. One job's failure stops no other.
     pub fn run_due(&mut self) -> Result<Option<Timestamp>> {
+        self.follow_clock();
         let is_paused = self.store.read()?.paused()?.is_some();
         if !is_paused {
             self.find_mail_to_carry()?;

@@ -1,11 +1,10 @@
 //! Schedules: mail, or a check of a roster, at a time or by a cron line. The daemon's timers run them.
 
-use std::time::Duration;
-
 use hailer_core::mention::mentions;
 use hailer_core::roster::Standing;
-use hailer_core::schedule::{moment, next_run};
+use hailer_core::schedule::{next_run, replan};
 use hailer_core::text::quoted;
+use hailer_core::time::{Length, Moment};
 use hailer_core::{AgentName, Body, Kind, MessageId, Refusal, RoomName, Timestamp};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
@@ -24,7 +23,7 @@ use crate::{Hailer, Result};
 pub enum When {
     Cron(String),
     At(String),
-    In(Duration),
+    In(Length),
 }
 
 #[derive(Debug, Clone)]
@@ -63,7 +62,7 @@ impl From<Schedule> for ScheduleView {
             id: code,
             owner,
             cron,
-            zone,
+            zone: zone.unwrap_or_else(|| zone::find(None).map(|it| it.0).unwrap_or_default()),
             room: room.name,
             to,
             text,
@@ -87,12 +86,13 @@ impl Hailer {
                     me.agent.as_ref().map_or_else(AgentName::human, |agent| agent.name.clone()),
                 );
             }
-            let (cron, next_at) = match &plan.when {
+            let (cron, Moment { at: next_at, is_wait }) = match &plan.when {
                 When::Cron(line) => {
-                    (Some(line.trim().to_owned()), next_run(line, &zone, work.now)?)
+                    let at = next_run(line, &zone, work.now)?;
+                    (Some(line.trim().to_owned()), Moment { at, is_wait: false })
                 }
-                When::At(text) => (None, moment(text, &zone, work.now)?),
-                When::In(delay) => (None, work.now + *delay),
+                When::At(text) => (None, zone::reader(&zone, work.now).moment(text)?),
+                When::In(wait) => (None, Moment { at: wait.after(work.now, &zone), is_wait: true }),
             };
             let room = match &plan.room {
                 Some(name) => rooms::existing(work, name)?,
@@ -103,7 +103,7 @@ impl Hailer {
                 code: MessageId::from_random(work.world.random()).as_str()[..6].to_owned(),
                 owner: me.name,
                 text: plan.text.as_ref().map(|text| text.as_str().to_owned()),
-                zone: zone_name,
+                zone: (!is_wait).then_some(zone_name),
                 next_at: Some(next_at),
                 last_at: None,
                 runs: 0,
@@ -145,15 +145,20 @@ impl Hailer {
             let Some(mut schedule) = work.schedule(id)? else {
                 return Ok(work.set_timer(Job::Schedule, id, None, work.now)?);
             };
+            let zone = zone::find(schedule.zone.as_deref()).map(|(_, zone)| zone);
             // The timer also comes early, when the clock is set back.
+            if let (Some(line), Some(planned), Ok(zone)) = (&schedule.cron, schedule.next_at, &zone)
+            {
+                let next = replan(line, zone, schedule.last_at, planned, work.now);
+                schedule.next_at = Some(next.unwrap_or(planned));
+            }
             if schedule.next_at.is_some_and(|at| at <= work.now) && work.paused()?.is_none() {
                 let goes_on = match (&schedule.text, &roster) {
                     (Some(text), _) => work.mail_scheduled(&schedule, text)?,
                     (None, Some(roster)) => work.check_scheduled(&schedule, roster)?,
                     (None, None) => true,
                 };
-                let next =
-                    |line: &String| next_run(line, &zone::find(Some(&schedule.zone))?.1, work.now);
+                let next = |line: &String| next_run(line, &zone.clone()?, work.now);
                 let next = schedule.cron.as_ref().filter(|_| goes_on).map(next).transpose();
                 schedule.next_at =
                     next.inspect_err(|error| work.home.log("schedule", error)).unwrap_or_default();

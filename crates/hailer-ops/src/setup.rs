@@ -10,7 +10,7 @@ use hailer_host::program::find as on_path;
 use hailer_host::setup::agent_chat::{self, Alias};
 use hailer_host::setup::owned::MARK;
 use hailer_host::setup::service::Service;
-use hailer_host::setup::{Change, Plan, Request, Scope, SetupError, Variables, read_text};
+use hailer_host::setup::{Backups, Change, Plan, Request, Scope, SetupError, Variables, read_text};
 use serde::Serialize;
 
 use crate::Result;
@@ -158,7 +158,11 @@ pub fn install_service(home: &Home, remove: bool) -> Result<Service> {
             format!("{} was not written by hailer, so it is left alone", service.path.display());
         return Err(Refusal::new("setup_failed", what).hint("move it away first"));
     }
+    // The user may have edited it.
+    let backups = Backups::new(home.root().join("setup-backups"));
+    let differs = before.as_ref() != Some(&service.text);
     let change = Change::new(&service.path, before, (!remove).then(|| service.text.clone()), "");
+    let change = change.map(|it| if differs { it.backed_up(&backups) } else { it });
     Plan { changes: Vec::from_iter(change), ..Plan::default() }.apply().map_err(refusal)?;
     if remove {
         service.disable().map_err(|error| {

@@ -162,7 +162,7 @@ impl Work<'_> {
 
     /// Forgets the shifts and wakes that have passed out of the timeline.
     pub(crate) fn trim_timeline(&self) -> Result<()> {
-        let horizon = self.now - self.config.timeline_keep;
+        let horizon = self.surely_now() - self.config.timeline_keep;
         for agent in self.agents_with_shifts()? {
             self.trim_shifts(agent, horizon)?;
         }

@@ -4,6 +4,7 @@ use hailer_core::{MessageId, Timestamp};
 
 use crate::column::micros;
 use crate::references::MESSAGES;
+use crate::remote::NEWS;
 use crate::{Result, RoomId, Store, Tx};
 
 /// The tables whose rows are part of a message, and go with it.
@@ -12,7 +13,7 @@ const PARTS: [&str; 2] = ["receipts", "withdrawals"];
 impl Tx<'_> {
     /// Of the messages with a seq in that range, those whose whole thread is older than `before`,
     /// has been read by everyone and is referred to by nothing. A run that is going on has yet to answer
-    /// its mail, or to give it back.
+    /// its mail, or to give it back; a question can still be answered; another machine may await a receipt.
     pub fn prunable(
         &self,
         seqs: std::ops::Range<i64>,
@@ -33,11 +34,15 @@ impl Tx<'_> {
                 WHERE (t.seq = coalesce(m.thread, m.seq) OR t.thread = coalesce(m.thread, m.seq)) AND (
                     t.sent_at >= ?4 OR t.seq = (SELECT max(seq) FROM messages)
                     OR EXISTS (SELECT 1 FROM receipts WHERE message = t.seq
-                        AND (delivered_at IS NULL AND withdrawn_at IS NULL OR followed_from IS NOT NULL))
+                        AND (delivered_at IS NULL AND withdrawn_at IS NULL OR followed_from IS NOT NULL
+                            OR t.kind = 'question' AND answered_at IS NULL AND withdrawn_at IS NULL
+                            OR link IN (SELECT machine FROM links) AND told != {NEWS}))
                     OR t.post = 1 AND EXISTS (SELECT 1 FROM members b JOIN agents a ON a.id = b.agent
                         WHERE b.room = t.room AND b.agent > 0 AND coalesce(b.followed - 1, b.cursor) < t.seq AND a.name != t.sender)
                     OR t.seq IN (SELECT value FROM runs, json_each(mail) WHERE ended_at IS NULL
-                        UNION SELECT value FROM runs, json_each(answers) WHERE ended_at IS NULL)
+                        UNION SELECT value FROM runs, json_each(answers) WHERE ended_at IS NULL
+                        UNION SELECT value FROM parcels, json_each(directed)
+                        UNION SELECT value FROM parcels, json_each(posts))
                     {in_use}))"
         );
         let params = (seqs.start, seqs.end, room.map(|room| room.0), micros(before));

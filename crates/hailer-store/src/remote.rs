@@ -8,7 +8,7 @@ use crate::column::micros;
 use crate::{Agent, AgentId, Result, Room, RoomId, Tx, agents, rooms};
 
 /// All that the other machine is told of a receipt, as one number. The index `untold` has the same words.
-const NEWS: &str = "CASE WHEN agent < 0 THEN withdrawn_at NOT NULL ELSE (rung_at NOT NULL) + 2 * (delivered_at NOT NULL)
+pub(crate) const NEWS: &str = "CASE WHEN agent < 0 THEN withdrawn_at NOT NULL ELSE (rung_at NOT NULL) + 2 * (delivered_at NOT NULL)
     + 4 * (confirmed_at NOT NULL) + 8 * (answered_at NOT NULL) + 16 * (withdrawn_at NOT NULL) + 32 * length(ifnull(cause, '')) END";
 
 impl Tx<'_> {

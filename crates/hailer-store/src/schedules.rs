@@ -18,7 +18,8 @@ pub struct Schedule {
     pub text: Option<String>,
     /// Absent if it runs once.
     pub cron: Option<String>,
-    pub zone: String,
+    /// Absent if it runs after a wait, whatever the clocks say.
+    pub zone: Option<String>,
     /// Absent once it has finished.
     pub next_at: Option<Timestamp>,
     pub last_at: Option<Timestamp>,
@@ -38,7 +39,7 @@ fn read(row: &mut Columns) -> rusqlite::Result<Schedule> {
         to: row.words()?,
         text: row.get()?,
         cron: row.get()?,
-        zone: row.get()?,
+        zone: Some(row.get::<String>()?).filter(|zone| !zone.is_empty()),
         next_at: row.maybe_time()?,
         last_at: row.maybe_time()?,
         runs: row.get()?,
@@ -67,7 +68,7 @@ impl Tx<'_> {
                 to.join(" "),
                 &schedule.text,
                 &schedule.cron,
-                &schedule.zone,
+                schedule.zone.as_deref().unwrap_or_default(),
                 schedule.next_at.map(micros),
                 schedule.last_at.map(micros),
                 schedule.runs,

@@ -1,5 +1,7 @@
 //! The one table of timers. The daemon owns it, and killing the daemon loses none.
 
+mod clock;
+
 use hailer_core::{Timestamp, words};
 
 use crate::column::micros;

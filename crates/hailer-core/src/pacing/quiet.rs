@@ -9,8 +9,9 @@ use jiff::tz::{AmbiguousOffset, TimeZone};
 
 use crate::Refusal;
 use crate::text::quoted;
+use crate::time::TimeOfDay;
 
-/// `HH:MM-HH:MM`. It spans midnight if it ends before it starts.
+/// `22:00-07:00` or `10pm-7am`. It spans midnight if it ends before it starts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Hours {
     start: Time,
@@ -22,17 +23,27 @@ impl FromStr for Hours {
 
     fn from_str(text: &str) -> Result<Self, Refusal> {
         let bad = |why: &str| {
-            Refusal::new("bad_quiet_hours", format!("{} {why}", quoted(text)))
-                .hint("write two different times from 00:00 to 23:59, as in 22:00-07:00")
+            Refusal::new("bad_quiet_hours", format!("{} {why}", quoted(text))).hint(
+                "write two different times, as in 22:00-07:00 or 10pm-7am; a zone goes in --tz",
+            )
         };
-        let time = |text: &str| {
-            let (hour, minute) = text.trim().split_once(':').filter(|it| it.1.len() == 2)?;
-            Time::new(hour.parse().ok()?, minute.parse().ok()?, 0, 0).ok()
+        let lower = text.trim().to_lowercase();
+        let range = lower.strip_prefix("from ").unwrap_or(&lower);
+        let ends =
+            ["-", "–", "—", "..", " to ", " until "].iter().find_map(|it| range.split_once(it));
+        let read = |text| {
+            TimeOfDay::read(text)
+                .filter(|it| (it.time.second(), it.time.subsec_nanosecond()) == (0, 0))
         };
-        match text.split_once(['-', '–']).and_then(|(start, end)| time(start).zip(time(end))) {
-            Some((start, end)) if start != end => Ok(Self { start, end }),
-            Some(_) => Err(bad("starts when it ends")),
-            None => Err(bad("is not HH:MM-HH:MM")),
+        let times =
+            ends.and_then(|(start, end)| read(start).filter(|it| !it.ends_day).zip(read(end)));
+        let (start, end) = times.ok_or_else(|| bad("is not two times of day"))?;
+        if (start.lacks_half && end.names_half) || (start.names_half && end.lacks_half) {
+            Err(bad("has am or pm at one end only"))
+        } else if start.time == end.time {
+            Err(bad("starts when it ends"))
+        } else {
+            Ok(Self { start: start.time, end: end.time })
         }
     }
 }
@@ -113,6 +124,18 @@ mod tests {
         assert_eq!(until("02:30-07:00", "10-31T00:30").unwrap(), "10-31T06:00");
         assert_eq!(until("02:30-07:00", "10-31T01:15"), None);
         assert_eq!(until("02:30-07:00", "10-31T01:30").unwrap(), "10-31T06:00");
+    }
+
+    #[test]
+    fn hours_are_read_in_everyday_forms() {
+        for text in
+            ["10pm-7am", "10 PM to 7 AM", "22h-7h", "22:00 – 7am", "from 10:00pm until 07:00"]
+        {
+            assert_eq!(text.parse::<Hours>().unwrap().to_string(), "22:00-07:00", "{text}");
+        }
+        for text in ["10-7am", "10:30-7am", "22:00-07:00 UTC", "22:00:30-07:00"] {
+            assert!(text.parse::<Hours>().is_err(), "{text}");
+        }
     }
 
     #[test]

@@ -47,7 +47,9 @@ fn service_windows() -> impl Iterator<Item = Process> {
         let is_other =
             matches!(arguments.get(1).map(String::as_str), Some("serve" | "service" | "api"));
         let is_apart = |word: &String| word == "--standalone" || word.starts_with("--server");
-        !is_other && !arguments.iter().any(is_apart) && Plugin::find(process.pid).is_err()
+        !is_other
+            && !arguments.iter().any(is_apart)
+            && Plugin::find(&super::folder::own_state(), process.pid).is_err()
     })
 }
 

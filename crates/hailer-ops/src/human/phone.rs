@@ -79,10 +79,10 @@ pub(super) fn subject(key: &str) -> i64 {
 impl Work<'_> {
     /// The store's lock keeps its writers apart. A page that has closed spends its tickets.
     pub(super) fn change_phone<T>(&self, change: impl FnOnce(&mut Phone) -> T) -> Result<T> {
-        let (before, now) = (Phone::of(self.home), self.now);
+        let (before, now, surely) = (Phone::of(self.home), self.now, self.surely_now());
         let mut phone = before.clone();
         // A ticket outlives its use, so that a late answer is known for one.
-        phone.tickets.retain(|ticket| between(ticket.expires_at, now) < DAY);
+        phone.tickets.retain(|ticket| between(ticket.expires_at, surely) < DAY);
         phone.pushes.retain(|&at| between(at, now) < DAY);
         phone.faults.retain(|_, (at, _)| between(*at, now) < self.config.ladder_keep);
         phone.listen_after.retain(|_, at| {

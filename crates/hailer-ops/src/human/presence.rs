@@ -8,6 +8,7 @@ use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
 use hailer_store::Job;
 
+use crate::work::Work;
 use crate::{Hailer, Result};
 
 const SAID: &str = "human/said";
@@ -16,6 +17,18 @@ const LINKED: &str = "human/linked";
 /// By machine.
 fn relayed(home: &Home) -> BTreeMap<String, Relayed> {
     home.read_entries(LINKED)
+}
+
+impl Work<'_> {
+    /// An end that was set while the clock was ahead comes as much sooner.
+    pub(crate) fn bring_back_absence(&self, by: Duration) -> Result<()> {
+        match self.home.read_note(SAID) {
+            Some(Said::Away { until: Some(until) }) if until > self.now + by => {
+                self.home.write_note(SAID, &Said::Away { until: Some(until - by) })
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 impl Hailer {

@@ -50,7 +50,9 @@ impl Work<'_> {
     }
 
     pub(super) fn forget_old_pages(&self) -> Result<()> {
-        Ok(self.forget_pages(self.now - self.config.ladder_keep.max(self.config.ladder_expire))?)
+        Ok(self.forget_pages(
+            self.surely_now() - self.config.ladder_keep.max(self.config.ladder_expire),
+        )?)
     }
 
     pub(crate) fn new_page(

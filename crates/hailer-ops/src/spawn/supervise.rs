@@ -5,8 +5,8 @@ use hailer_core::patterns::Shown;
 use hailer_core::status::State;
 use hailer_core::supervision::{Condition, Step, Supervision, Trouble, reset_time};
 use hailer_core::text::count;
-use hailer_core::time::{between, parse_duration, rough};
-use hailer_core::{AgentName, Refusal, schedule};
+use hailer_core::time::{between, rough};
+use hailer_core::{AgentName, Refusal};
 use hailer_host::identity::Caller;
 use hailer_host::launch::launcher;
 use hailer_host::terminal::berth::Berth;
@@ -30,10 +30,7 @@ impl Hailer {
         let (name, now, (zone_name, zone)) = (&request.name, self.now(), zone::find(None)?);
         let until = match request.until.as_deref() {
             None => now + self.config.supervise_lasts,
-            Some(text) => match parse_duration(text) {
-                Ok(span) if !span.is_zero() && !text.contains(':') => now + span,
-                _ => schedule::moment(text, &zone, now).map_err(unsupervised)?,
-            },
+            Some(text) => zone::reader(&zone, now).end(text).map_err(unsupervised)?,
         };
         let holding = self.prove_holding(name).map_err(unsupervised)?;
         self.relaunch(&holding, false).map_err(unsupervised)?;
@@ -119,6 +116,10 @@ impl Hailer {
             if work.home.is_being_replaced(name) || work.binding(id)? != seen.binding {
                 return Ok(None);
             }
+            // It ends for good only when the clock is believed.
+            if work.now >= before.until && work.surely_now() < before.until {
+                return Ok(None);
+            }
             let (mut order, restarts) =
                 (before.clone(), work.home.restarts(name).unwrap_or_default());
             let step = order.step(condition, &restarts, work.config, work.now);
@@ -157,9 +158,8 @@ impl Hailer {
             return Ok(Condition::Fine);
         }
         let (_, local) = zone::find(Some(zone)).or_else(|_| zone::find(None))?;
-        let named_zone = |name: &str| zone::find(Some(name)).ok().map(|(_, zone)| zone);
         let mut said = [failed].into_iter().chain(on_screen);
-        let resets_at = said.find_map(|it| reset_time(&it.detail, it.since, &local, named_zone));
+        let resets_at = said.find_map(|it| reset_time(&it.detail, it.since, &local, zone::named));
         Ok(Condition::Limited { hit_at: failed.since, resets_at })
     }
 }

@@ -93,7 +93,7 @@ impl Work<'_> {
                 contact.down(&machine, self.now).is_none(),
                 contact.silent_since() + self.config.link_keep,
             );
-            if !is_up && ends_at <= self.now {
+            if !is_up && ends_at <= self.surely_now() {
                 self.remove_subscription(&it.id)?;
                 continue;
             }

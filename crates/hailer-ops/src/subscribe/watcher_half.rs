@@ -76,7 +76,7 @@ impl Work<'_> {
             let (machine, since) = (&link.machine, link.contact.silent_since());
             let (silence, relay) = (between(since, self.now), &mut it.vigil.relay);
             match link.contact.down(machine, self.now) {
-                Some(_) if silence >= self.config.link_keep => {
+                Some(_) if between(since, self.surely_now()) >= self.config.link_keep => {
                     let line = format!(
                         "subscription {} has ended: {machine} has been silent for {}",
                         it.id,

@@ -1,6 +1,7 @@
 //! Looking after the store: moving messages out and in, backing up, pruning and repairing.
 
 mod backup;
+mod clock;
 mod export;
 mod import;
 mod prune;

@@ -1,9 +1,9 @@
 //! Deleting old history. Unread mail, open tasks, charters and living threads stay.
 
-use std::time::Duration;
-
+use hailer_core::time::Length;
 use hailer_core::{RoomName, Timestamp};
 use hailer_host::identity::Caller;
+use hailer_host::zone;
 use serde::Serialize;
 
 use crate::identity::refuse_agents;
@@ -23,13 +23,14 @@ impl Hailer {
     pub fn prune(
         &mut self,
         caller: &Caller,
-        older_than: Duration,
+        older_than: Length,
         room: Option<&RoomName>,
         dry_run: bool,
     ) -> Result<Pruned> {
         refuse_agents(caller, "prune the history")?;
         let room = room.map(|name| rooms::existing(&self.store.read()?, name)).transpose()?;
-        let (room, before) = (room.map(|room| room.id), self.now() - older_than);
+        let (room, before) =
+            (room.map(|room| room.id), older_than.before(self.now(), &zone::find(None)?.1));
         let (mut next, mut messages) = (0, 0);
         while let Some(start) = { self.store.read()?.seq_from(next)? } {
             next = start + BATCH;
@@ -44,7 +45,10 @@ impl Hailer {
             found.iter().filter(|_| !dry_run).for_each(|(_, id)| self.home.remove_seal(id));
         }
         if !dry_run {
-            self.write(|work| work.forget_wakes(before))?;
+            // Wakes belong to no room.
+            if room.is_none() {
+                self.write(|work| work.forget_wakes(before))?;
+            }
             self.store.forget_search_index()?;
             self.store.shrink()?;
         }

@@ -157,7 +157,7 @@ impl Hailer {
             if owner.is_none() && caller.is_in_client() {
                 return Err(nameless(caller));
             }
-            work.forget_watchdogs(work.now - work.config.ladder_keep)?;
+            work.forget_watchdogs(work.surely_now() - work.config.ladder_keep)?;
             let limit = work.config.watchdog_limit as usize;
             if work.watchdogs()?.iter().filter(|(_, dog)| dog.is_armed()).count() >= limit {
                 return Err(Refusal::new(

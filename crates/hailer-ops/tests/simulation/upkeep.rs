@@ -14,7 +14,7 @@ pub fn schedule(sim: &Sim) -> Option<()> {
     let (began, to) = (sim.tick(), sim.any_name());
     let text = format!("s{}.", began.as_micros());
     let plan = Plan {
-        when: When::In(sim.millis(1000..60_000)),
+        when: When::In(sim.millis(1000..60_000).into()),
         zone: Some("UTC".into()),
         text: Body::new(text.as_bytes()).ok(),
         to: vec![to.clone()],
@@ -51,7 +51,7 @@ pub fn import(sim: &Sim) -> Option<()> {
 /// The ledger keeps what goes, so every audit still covers it, and unread mail that went would never arrive.
 pub fn prune(sim: &Sim) -> Option<()> {
     let before = sim.books();
-    let pruned = sim.undisturbed(|hailer| hailer.prune(&human(), secs(10), None, false))?;
+    let pruned = sim.undisturbed(|hailer| hailer.prune(&human(), secs(10).into(), None, false))?;
     let is_gone = |seq| sim.inspect(|tx| tx.seq_from(seq)) != Some(seq);
     let gone: Vec<_> = before.into_iter().filter(|(message, _)| is_gone(message.seq)).collect();
     sim.note(format_args!("{} messages are pruned", pruned.messages));

@@ -3,7 +3,6 @@
 use std::ffi::OsString;
 
 use hailer_core::text::{excerpt, list};
-use hailer_core::time::parse_duration;
 use hailer_core::{Refusal, Timestamp};
 use hailer_ops::Result;
 use hailer_ops::schedule::{Plan, ScheduleView, When};
@@ -43,7 +42,7 @@ struct Add {
     /// Minute, hour, day, month and weekday, as in "0 9 * * mon-fri"
     #[arg(long, value_name = "LINE", group = "when")]
     cron: Option<String>,
-    /// Once, at a time such as 18:30 or "2030-01-05 09:00"
+    /// Once, at a time such as 18:30, "tomorrow 9am" or "2030-01-05 09:00"
     #[arg(long, value_name = "TIME", group = "when")]
     at: Option<String>,
     /// Once, after this long
@@ -66,7 +65,7 @@ impl Add {
             when: match (self.cron, self.at) {
                 (Some(line), _) => When::Cron(line),
                 (None, Some(time)) => When::At(time),
-                (None, None) => When::In(parse_duration(&self.after.unwrap_or_default())?),
+                (None, None) => When::In(self.after.unwrap_or_default().parse()?),
             },
             zone: self.tz,
             text: self.text.as_deref().map(send::body).transpose()?,

@@ -48,7 +48,7 @@ pub struct Subscribe {
     #[arg(long, value_name = "DURATION")]
     digest: Option<String>,
     /// Hold all but questions and errors during these hours
-    #[arg(long, value_name = "HH:MM-HH:MM")]
+    #[arg(long, value_name = "FROM-TO")]
     quiet_hours: Option<String>,
     /// The zone of the quiet hours, such as Europe/Berlin [default: this machine's]
     #[arg(long, value_name = "ZONE")]

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use hailer_core::Refusal;
 use hailer_core::text::{count, list, quoted};
-use hailer_core::time::parse_duration;
+use hailer_core::time::Length;
 use hailer_host::world::Machine;
 use hailer_ops::Result;
 
@@ -93,7 +93,7 @@ pub fn backup(context: &Context, args: Backup) -> Result<()> {
 
 #[derive(clap::Args)]
 pub struct Prune {
-    /// Delete what is older than this, such as 30d
+    /// Delete what is older than this, such as 30d, 6mo or 1y
     #[arg(long, value_name = "DURATION")]
     older_than: String,
     /// Prune this room only
@@ -105,13 +105,17 @@ pub struct Prune {
 }
 
 pub fn prune(context: &Context, args: Prune) -> Result<()> {
-    let (age, room) = (parse_duration(&args.older_than)?, parse(&args.room)?);
+    let (age, room) = (
+        Length::of_age(&args.older_than).map_err(|it| it.so("nothing was deleted"))?,
+        parse(&args.room)?,
+    );
     let pruned = context.open()?.prune(&context.caller()?, age, room.as_ref(), args.dry_run)?;
     context.print(&pruned, |pruned| {
         format!(
-            "{} {}. Unread mail, open tasks, charters and threads with newer messages stay.",
+            "{} {} from before {}. Unread mail, open tasks and questions, charters and threads with newer messages stay.",
             if pruned.dry_run { "Would delete" } else { "Deleted" },
             count(pruned.messages, "message"),
+            jiff::tz::TimeZone::system().to_datetime(pruned.before).strftime("%Y-%m-%d %H:%M:%S"),
         )
     })
 }

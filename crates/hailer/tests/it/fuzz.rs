@@ -86,7 +86,16 @@ fn a_mention_is_a_name_that_the_text_holds() {
 fn a_duration_or_time_that_is_read_can_be_used() {
     let now = Timestamp::constant(1_800_000_000, 0);
     fuzz(
-        &["1h30m", "500ms", "3650d", "22:00-07:00", "2027-03-28 02:30", "*/5 9-17 * * 1-5"],
+        &[
+            "1h30m",
+            "500ms",
+            "3650d",
+            "22:00-07:00",
+            "2027-03-28 02:30",
+            "*/5 9-17 * * 1-5",
+            "next fri 9:30pm +02:00",
+            "1.5y 6mo",
+        ],
         |_, text| {
             if let Ok(duration) = parse_duration(text) {
                 assert_eq!(
@@ -101,7 +110,7 @@ fn a_duration_or_time_that_is_read_can_be_used() {
             assert!(
                 schedule::next_run(text, &TimeZone::UTC, now).ok().is_none_or(|next| next > now)
             );
-            schedule::moment(text, &TimeZone::UTC, now).ok();
+            hailer_host::zone::reader(&TimeZone::UTC, now).moment(text).ok();
         },
     );
 }

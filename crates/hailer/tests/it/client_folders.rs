@@ -1,1 +1,0 @@
-//! `setup` writes where each client reads, and leaves the user's own entries alone.

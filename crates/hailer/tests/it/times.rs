@@ -1,1 +1,0 @@
-//! Times as people type them, in their own zone, on a clock that may jump.
