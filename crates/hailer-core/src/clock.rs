@@ -8,7 +8,7 @@ use crate::Timestamp;
 use crate::time::between;
 
 /// A gap this long between two readings is a jump, and the new time is believed once it has held this long.
-const DOUBT: Duration = Duration::from_secs(86_400);
+pub const DOUBT: Duration = Duration::from_secs(86_400);
 /// A reading is worth keeping this long after the last.
 const FRESH: Duration = Duration::from_secs(600);
 /// A clock that goes back by more than this was wrong, so what was planned by it was too.

@@ -142,7 +142,7 @@ impl Words {
 
     fn place(&mut self, word: &str, find_zone: FindZone) -> Result<(), Unclear> {
         match word {
-            "at" | "on" | "in" | "the" | "of" | "this" | "until" => return Ok(()),
+            "at" | "on" | "in" | "the" | "of" | "this" | "until" | "o'clock" => return Ok(()),
             "today" => return fill(&mut self.days_ahead, 0),
             "tomorrow" => return fill(&mut self.days_ahead, 1),
             "morning" => return fill(&mut self.half, Half::Am),

@@ -9,7 +9,8 @@ use super::service::Service;
 use crate::setup::mcp::{REARM_WATCH, WATCHDOG};
 use crate::setup::owned::{MARK, OwnedFile};
 use crate::setup::{
-    AUTO_REGISTER, Finding, Level, Plan, Problem, Request, Scope, SetupError, path_text, read_text,
+    AUTO_REGISTER, Finding, Level, Plan, Problem, Request, Scope, SetupError, Variables, path_text,
+    read_text,
 };
 
 const PLUGIN: &str = include_str!("plugin.js");
@@ -64,6 +65,8 @@ pub fn plan(request: &Request) -> Result<Plan, SetupError> {
 }
 
 pub fn check(config_dir: &Path, project: Option<&Path>) -> Vec<Finding> {
+    let switches = ["OPENCODE_DISABLE_PROJECT_CONFIG", "OPENCODE_CONFIG_PROJECT_DISABLE"];
+    let project = project.filter(|_| !switches.iter().any(|name| Variables::own().is_on(name)));
     let service = Service::find().and_then(|service| service.check().map(|()| service.pid));
     let files =
         project.map(|folder| (folder.join(PROJECT_FILE), "hailer setup --project")).into_iter();

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use hailer_core::clock::DOUBT;
 use hailer_core::subscription::Terms;
 use hailer_core::{AgentName, MachineName};
 use hailer_store::{Agent, AgentId, Job, Subscription};
@@ -127,7 +128,8 @@ impl Work<'_> {
             }
             self.put_subscription(it)?;
             next.extend(it.vigil.look_at(&it.terms, self.now).filter(|_| is_active(it)));
-            next.push(ends_at.max(self.now + self.config.link_beat));
+            // Days of silence with no look between would pass for a jump of the clock.
+            next.push(ends_at.min(self.now + DOUBT / 2).max(self.now + self.config.link_beat));
         }
         Ok(self.set_timer(Job::Pace, watcher.0, next.into_iter().min(), self.now)?)
     }

@@ -186,7 +186,7 @@ fn a_supervised_agent_is_resumed_by_any_daemon_until_it_dies_at_every_start() {
     let world = crate::world();
     let Some((_tmux, puppets)) = puppets(&world, "respawn.backoff = '100ms'") else { return };
     world.hailer(["spawn", "api"]).env("SECRET", "key").ok();
-    refused(lead(&world, &["supervise", "api", "--until", "noon"]), "is not a time");
+    refused(lead(&world, &["supervise", "api", "--until", "lunch"]), "is not a time");
     lead(&world, &["supervise", "api", "--until", "8h"]).ok();
     let first = puppets.run(0);
     world.hailer(["daemon", "stop"]).ok();
