@@ -6,7 +6,7 @@ const SETTLE_MS = 700;
 /** Less than the gap between two buttons. */
 const SLACK_PX = 3;
 
-const buttons = () => Array.from(document.querySelectorAll("form.press button"));
+const buttons = () => Array.from(document.querySelectorAll("form:is(.press, .answer) button"));
 
 /** @type {WeakMap<Element, number>} */
 const timers = new WeakMap();
@@ -38,7 +38,9 @@ export function guardPresses(tell) {
   document.addEventListener("click", (event) => {
     const control = event.target instanceof Element && event.target.closest("button, a");
     if (!control) return;
-    if (event.detail <= 1 && !control.hasAttribute("aria-disabled")) {
+    // Enter in a box counts as a click on its button. The box keeps the focus wherever it moves.
+    const isFromBox = event.detail === 0 && control.closest(".answer");
+    if (isFromBox || (event.detail <= 1 && !control.hasAttribute("aria-disabled"))) {
       pressedAt = event.timeStamp;
       return;
     }

@@ -131,10 +131,17 @@ impl Page {
 
     /// What a request with no secret gets. In a browser that knows the secret, the script fetches the page.
     pub fn locked() -> Self {
-        let refusal = Refusal::new("no_secret", "this page needs its link")
-            .hint("open the link that `hailer web` printed; each start of it makes a new one");
         let title = "hailer";
-        let body = html! { div #app .bare.locked data-title=(title) { main #main { (parts::refusal(&refusal)) } } };
+        let body = html! {
+            div #app .bare.locked data-title=(title) {
+                main #main {
+                    div.empty {
+                        h1 { "This page needs its link" }
+                        p { "Open the link that " code { "hailer web" } " printed. Each start of it makes a new one." }
+                    }
+                }
+            }
+        };
         Self::new(StatusCode::FORBIDDEN, title.to_owned(), body, &Config::default())
     }
 
