@@ -4,9 +4,10 @@ use std::fmt;
 use std::str::FromStr;
 
 use hailer_core::link::wire::{VERSION, mismatch};
-use hailer_core::{MachineName, Refusal};
+use hailer_core::{MachineName, Refusal, token};
 use serde::{Deserialize, Serialize};
 
+use crate::login::Login;
 use crate::{decode, encode};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -21,13 +22,21 @@ pub struct Code {
     pub secret: String,
     #[serde(rename = "u")]
     pub urls: Vec<String>,
-    /// The token and the certificate's hash of a broker that hailer runs.
+    /// For a broker whose machines still share one.
     #[serde(rename = "t")]
     pub token: Option<String>,
+    /// The certificate's hash of a broker that hailer runs.
     #[serde(rename = "p")]
     pub pin: Option<String>,
     #[serde(rename = "r")]
     pub replicas: usize,
+}
+
+impl Code {
+    /// It reaches the inviting machine and no other, until the code is used or expires.
+    pub fn login(&self) -> Login {
+        Login::of_invitation(&token::hash(&self.secret))
+    }
 }
 
 impl fmt::Display for Code {

@@ -20,6 +20,7 @@ use hailer_core::Refusal;
 use hailer_core::link::wire::{Packet, VERSION};
 
 use crate::keys::{Keys, Public};
+use crate::login::Login;
 use crate::random;
 
 const MAGIC: &[u8; 4] = b"HAIL";
@@ -56,6 +57,10 @@ impl Sealer {
 
     pub fn public(&self) -> Public {
         self.keys.public()
+    }
+
+    pub fn login(&self) -> Login {
+        self.keys.login()
     }
 
     fn shared_with(&mut self, other: Public) -> &ChaChaBox {

@@ -7,6 +7,7 @@ use ed25519_dalek::{SigningKey, VerifyingKey};
 use hailer_core::Refusal;
 use sha2::{Digest, Sha256};
 
+use crate::login::{Login, User};
 use crate::{decode, encode, random};
 
 pub struct Keys {
@@ -36,6 +37,10 @@ impl Keys {
     pub fn public(&self) -> Public {
         self.public
     }
+
+    pub fn login(&self) -> Login {
+        Login(self.signing.clone())
+    }
 }
 
 impl FromStr for Keys {
@@ -54,6 +59,10 @@ impl Public {
     /// Its mailbox at a broker.
     pub fn address(&self) -> String {
         hailer_core::text::hex(&Sha256::digest(self.0.as_flattened())[..12])
+    }
+
+    pub(crate) fn user(&self) -> User {
+        User(self.0[0])
     }
 
     pub(crate) fn verifying(&self) -> Option<VerifyingKey> {

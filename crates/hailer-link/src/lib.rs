@@ -1,11 +1,15 @@
 //! The way to other machines: keys, sealed frames and the broker.
 
+pub mod access;
 pub mod broker;
 pub mod code;
+pub mod dial;
 pub mod frame;
 pub mod keys;
+pub mod login;
 mod pin;
 pub mod server;
+mod subject;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;

@@ -1,14 +1,14 @@
-//! The `nats-server` that hailer runs: finding it, and its certificate, token and configuration.
+//! The `nats-server` that hailer runs: finding it, and its certificate and configuration.
 
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use hailer_core::Refusal;
 use hailer_host::program;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::{pin, random};
+use crate::pin;
 
 /// What a broker keeps for life, so that the machines that know it go on doing so.
 #[derive(Serialize, Deserialize)]
@@ -16,7 +16,6 @@ pub struct Identity {
     pub certificate: String,
     pub key: String,
     pub pin: String,
-    pub token: String,
 }
 
 impl Identity {
@@ -29,28 +28,23 @@ impl Identity {
             certificate: made.cert.pem(),
             key: made.signing_key.serialize_pem(),
             pin: pin::of(made.cert.der()),
-            token: crate::encode(&random::<18>()?),
         };
         Ok(json!(identity).to_string())
     }
+}
 
-    /// The server's configuration, given the files that hold the certificate and the key.
-    pub fn config(
-        &self,
-        listen: SocketAddr,
-        certificate: &Path,
-        key: &Path,
-        store: &Path,
-    ) -> String {
-        let text = |path: &Path| path.to_string_lossy().into_owned();
-        let config = json!({
-            "listen": listen.to_string(),
-            "authorization": { "token": self.token, "timeout": 10 },
-            "tls": { "cert_file": text(certificate), "key_file": text(key), "timeout": 10 },
-            "jetstream": { "store_dir": text(store) },
-        });
-        format!("{config:#}\n")
-    }
+/// The server's configuration. `files` are its certificate, its key and its store, and `authorization` has its
+/// `users` or its `token`.
+pub fn config(listen: SocketAddr, files: &[PathBuf; 3], mut authorization: Value) -> String {
+    let [certificate, key, store] = files.each_ref().map(|path| path.to_string_lossy());
+    authorization["timeout"] = 10.into();
+    let config = json!({
+        "listen": listen.to_string(),
+        "authorization": authorization,
+        "tls": { "cert_file": certificate, "key_file": key, "timeout": 10 },
+        "jetstream": { "store_dir": store },
+    });
+    format!("{config:#}\n")
 }
 
 /// Debian puts it in `/usr/sbin`, which is on no ordinary user's `PATH`.

@@ -35,6 +35,7 @@ pub struct Book {
 pub struct Broker {
     /// Where this machine reaches it.
     pub urls: Vec<String>,
+    /// What all of its machines log in with, until each has a login of its own.
     pub token: Option<String>,
     /// The hash of its certificate, if `link serve` made that.
     pub pin: Option<String>,
@@ -96,7 +97,7 @@ impl Broker {
     }
 
     /// True if another machine's hailer runs it, so that it is known only by a pairing.
-    fn is_borrowed(&self) -> bool {
+    pub fn is_borrowed(&self) -> bool {
         self.pin.is_some() && self.served.is_none()
     }
 }

@@ -5,13 +5,13 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::wire::{Content, NOTE_LIMIT, Piece, Pulse, Say, TEXT_LIMIT};
+use super::wire::{Content, Marks, NOTE_LIMIT, Piece, Pulse, Say, TEXT_LIMIT};
 use crate::text::prefix;
 
 /// The most notes that are published and not acknowledged.
 const WINDOW: i64 = 2000;
 /// What a piece takes besides its text.
-const PIECE_COST: usize = 100;
+const PIECE_COST: usize = 160;
 
 #[derive(Debug, Clone, Default)]
 pub struct Channel {
@@ -43,6 +43,8 @@ pub enum Heard {
 pub struct Intake {
     /// The next notes, in order, each with how long it had waited. One that was too long is empty.
     pub notes: Vec<(String, Duration)>,
+    /// The mark of the last note that has been taken, now or before.
+    pub mark: Option<u64>,
     pub repeats: usize,
     pub gap: bool,
 }
@@ -88,13 +90,17 @@ impl Channel {
         (self.published, self.acked.saturating_add(WINDOW))
     }
 
-    /// Cuts notes, each with its number and wait, into the contents of frames, and takes them as published.
-    pub fn publish(&mut self, notes: &[(i64, String, Duration)], clock: Duration) -> Vec<Content> {
+    /// Cuts notes, each with its number, wait and marks, into the contents of frames, and takes them as published.
+    pub fn publish(
+        &mut self,
+        notes: &[(i64, String, Duration, Marks)],
+        clock: Duration,
+    ) -> Vec<Content> {
         if self.published == self.acked {
             self.waiting_since = clock;
         }
         let (mut frames, mut pieces, mut used) = (Vec::new(), Vec::new(), 0);
-        for &(n, ref note, waited) in notes {
+        for &(n, ref note, waited, marks) in notes {
             let mut at = 0;
             loop {
                 let text = prefix(&note[at..], TEXT_LIMIT - PIECE_COST);
@@ -103,7 +109,7 @@ impl Channel {
                     used = 0;
                 }
                 let last = at + text.len() == note.len();
-                pieces.push(Piece { n, at, last, waited, text: text.to_owned() });
+                pieces.push(Piece { n, at, last, waited, text: text.to_owned(), marks });
                 (at, used) = (at + text.len(), used + text.len() + PIECE_COST);
                 if last {
                     break;
@@ -143,18 +149,20 @@ impl Channel {
         (self.waiting_since, self.tries) = (clock, 0);
     }
 
-    /// Picks out the notes that follow the last one `received`.
-    pub fn assemble(&mut self, pieces: Vec<Piece>, received: i64) -> Intake {
-        let mut intake = Intake::default();
+    /// Picks out the notes that follow the last one `received`, which has that `mark`.
+    pub fn assemble(&mut self, pieces: Vec<Piece>, received: i64, mark: Option<u64>) -> Intake {
+        let mut intake = Intake { mark, ..Intake::default() };
         for piece in pieces {
             let next = received.saturating_add(1 + intake.notes.len() as i64);
-            if piece.n == next && piece.at == 0 {
+            let follows =
+                piece.marks.follows.zip(intake.mark).is_none_or(|(its, last)| its == last);
+            if piece.n == next && piece.at == 0 && follows {
                 self.partial = (next, 0, String::new());
             }
             let (n, length, text) = &mut self.partial;
             if piece.n < next {
                 intake.repeats += usize::from(piece.last);
-            } else if (piece.n, piece.n, piece.at) != (next, *n, *length) {
+            } else if !follows || (piece.n, piece.n, piece.at) != (next, *n, *length) {
                 intake.gap = true;
             } else {
                 *length += piece.text.len();
@@ -164,6 +172,7 @@ impl Channel {
                 }
                 if piece.last {
                     intake.notes.push((std::mem::take(&mut self.partial).2, piece.waited));
+                    intake.mark = piece.marks.mark;
                 }
             }
         }

@@ -33,6 +33,8 @@ pub struct Contact {
     pub desktop: bool,
     /// A hash of the subscriptions and rooms that it was last told of.
     pub told: Vec<u8>,
+    /// The mark of its last note that was applied here.
+    pub mark: Option<u64>,
 }
 
 impl Contact {

@@ -40,11 +40,12 @@ fn a_live_frame_counts_once_and_not_late_nor_after_a_restart() {
 #[test]
 fn a_long_note_arrives_whole_and_one_too_long_holds_up_no_other() {
     let notes = ["é".repeat(500_000), "x".repeat(NOTE_LIMIT + 1), "end".to_owned()];
-    let numbered: Vec<_> = (1..).zip(&notes).map(|(n, it)| (n, it.clone(), MINUTE)).collect();
+    let numbered: Vec<_> =
+        (1..).zip(&notes).map(|(n, it)| (n, it.clone(), MINUTE, Default::default())).collect();
     let (mut receiver, mut got) = (Channel::new(2), Vec::new());
     for frame in Channel::new(1).publish(&numbered, Duration::ZERO) {
         let Content::Pieces(pieces) = frame else { unreachable!() };
-        let intake = receiver.assemble(pieces, got.len() as i64);
+        let intake = receiver.assemble(pieces, got.len() as i64, None);
         assert!(!intake.gap);
         got.extend(intake.notes.into_iter().map(|(text, _)| text));
     }

@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use super::Level;
 use crate::presence::State;
 use crate::text::excerpt;
-use crate::{MachineName, Refusal};
+use crate::{MachineName, Refusal, Timestamp};
 
 /// Two machines speak only if theirs are equal. It stands outside the part of a frame that it describes.
 pub const VERSION: u16 = 1;
@@ -56,6 +57,29 @@ pub struct Piece {
     /// How long the note had waited to be sent.
     pub waited: Duration,
     pub text: String,
+    #[serde(flatten)]
+    pub marks: Marks,
+}
+
+/// A restored store gives its numbers out a second time, to other notes. Marks tell those apart.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Marks {
+    /// The note's own [`mark`].
+    pub mark: Option<u64>,
+    /// That of the note before it, unless that one has been acknowledged.
+    pub follows: Option<u64>,
+}
+
+/// Stands for the mark of a note that was passed over, and so matches none.
+pub const PASSED_OVER: u64 = 0;
+
+/// A short hash of a note and of when it was queued.
+pub fn mark(text: &str, queued_at: Timestamp) -> u64 {
+    let hash = Sha256::new()
+        .chain_update(queued_at.as_microsecond().to_be_bytes())
+        .chain_update(text)
+        .finalize();
+    hash[..8].iter().fold(0, |mark, &byte| mark << 8 | u64::from(byte))
 }
 
 /// A moment in one run of one machine's link, by its own monotonic clock.
@@ -94,6 +118,8 @@ pub enum Say {
 pub struct Beat {
     /// The last of the receiver's notes that the sender has applied.
     pub got: i64,
+    /// The mark of that note.
+    pub mark: Option<u64>,
     /// A later one came first.
     pub gap: bool,
     /// The sender no longer has its own notes up to this one.

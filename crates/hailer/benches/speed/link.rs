@@ -6,8 +6,7 @@ use std::time::{Duration, Instant};
 
 use async_nats::jetstream::{self, consumer::pull, stream};
 use futures_util::StreamExt;
-use hailer_host::home::Home;
-use hailer_link::broker;
+use hailer_link::dial;
 use hailer_testkit::Sealed;
 
 use crate::link_rig::{bare, child, daemon, link, machine, pair, two, until_link};
@@ -49,9 +48,8 @@ fn to_waiter(from: &Sealed, to: &Sealed, name: &str) -> Samples {
 
 /// One client publishes to the same broker and another consumes, at the same pace and with a frame's size.
 fn bare_jetstream(hub: &Sealed) -> Samples {
-    let book = Home::at(&hub.hailer_home()).book().expect("the links");
-    let timed = broker::block_on(async {
-        let connect = || broker::connect(&book.brokers[0], Default::default());
+    let timed = dial::block_on(async {
+        let connect = async || crate::link_rig::log_in(hub).await.map_err(|why| why.to_string());
         let (publisher, reader) =
             (jetstream::new(connect().await?), jetstream::new(connect().await?));
         let retention = stream::RetentionPolicy::WorkQueue;

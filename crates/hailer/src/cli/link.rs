@@ -19,7 +19,7 @@ use serde_json::json;
 use self::text::{joined, listing, powers, shared};
 use super::context::{Context, note, parse, warn};
 use crate::link::pair::{self, own_name};
-use crate::link::{ssh, tether};
+use crate::link::{admission, sealer, ssh, tether};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -87,9 +87,9 @@ enum Action {
         #[arg(last = true, value_name = "SSH_OPTION")]
         options: Vec<String>,
     },
-    /// Have the daemon run a nats-server, with a token and TLS, at which machines can meet
+    /// Have the daemon run a nats-server, with TLS and a login for each machine, at which machines can meet
     Serve {
-        /// The address and port to listen on [default: as before, but not on loopback alone; at first 0.0.0.0:4222]
+        /// The address and port to listen on [default: as before, but not on loopback alone; at first every interface, 0.0.0.0:4222]
         #[arg(long, value_name = "ADDRESS:PORT")]
         listen: Option<SocketAddr>,
         /// How other machines reach this one, as HOST or HOST:PORT [default: its address and host name]
@@ -215,11 +215,13 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
             let listen = listen.unwrap_or_else(|| pair::usual_address(&before));
             let broker = pair::serve(hailer, &caller, &name, listen, &address, true)?;
             pair::cut_off(&before, &broker).iter().for_each(warn);
-            let urls = broker.served.map(|served| served.urls).unwrap_or_default();
-            context.print(&json!({ "name": name, "urls": urls }), |_| {
+            let (listen, urls) =
+                broker.served.map_or((listen, Vec::new()), |it| (it.listen, it.urls));
+            context.print(&json!({ "name": name, "urls": urls, "listen": listen }), |_| {
                 format!(
-                    "{name} serves a broker at {}.\nNext: hailer link invite --allow prompt",
-                    list(&urls)
+                    "{name} serves a broker at {}.\n{}\nNext: hailer link invite --allow prompt",
+                    list(&urls),
+                    pair::exposure(listen)
                 )
             })
         }
@@ -238,7 +240,7 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
                 replicas: replicas.into(),
                 ..Broker::default()
             });
-            hailer_link::broker::probe(&broker, Duration::ZERO)?;
+            hailer_link::dial::probe(&broker, &sealer(hailer.home())?.login(), Duration::ZERO)?;
             hailer.use_broker(&caller, &name, broker, true)?;
             context.print(&json!({ "name": name, "urls": urls }), |_| {
                 format!(
@@ -249,7 +251,9 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
         }
         Action::Invite { allow, expires } => {
             let lasts = expires.as_deref().map(parse_duration).transpose()?;
+            let cut_off = admission::not_updated(hailer.home(), None)?;
             let offer = pair::invite(hailer, &caller, allow.allow.parse()?, lasts, None)?;
+            cut_off.iter().chain(&offer.not_ready).for_each(warn);
             if !context.json {
                 let lasts = rough(between(hailer.now(), offer.expires_at) + Duration::from_secs(1));
                 note(&format!(
@@ -282,8 +286,9 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
         Action::Remove { machine } => {
             let machine: MachineName = machine.parse()?;
             let untold = hailer.unlink_warning(&machine)?;
+            let cut_off = admission::not_updated(hailer.home(), Some(&machine))?;
             hailer.unlink(&caller, &machine)?;
-            untold.iter().for_each(warn);
+            untold.iter().chain(&cut_off).for_each(warn);
             context.print(&json!({ "removed": machine }), |_| {
                 format!("Removed the link to {machine}.")
             })

@@ -1,5 +1,7 @@
 //! The daemon's link thread: it opens the frames that come in, and seals those that the operations leave to go out.
 
+pub mod admission;
+mod logins;
 pub mod pair;
 mod programs;
 pub mod ssh;
@@ -48,7 +50,9 @@ struct Doorway(SyncSender<Arrival>, Home);
 impl Doorway {
     fn hand_in(&self, arrival: Arrival) {
         match arrival {
-            Arrival::Heard(_, Heard::Frame(..)) => drop(self.0.try_send(arrival)),
+            Arrival::Heard(_, Heard::Frame(..) | Heard::Peers(..)) => {
+                drop(self.0.try_send(arrival))
+            }
             _ => drop(self.0.send(arrival)),
         }
         self.1.signal(Topic::Link);
@@ -96,6 +100,11 @@ struct Link {
     connections: HashMap<String, (Broker, Connection)>,
     /// Why a connection is down, by its broker's id.
     losses: HashMap<String, String>,
+    /// By the id of each broker that is connected.
+    told: HashMap<String, logins::Told>,
+    admission: admission::Admission,
+    /// This machine's broker has yet to read its new configuration.
+    reload_is_due: bool,
     programs: programs::Kept,
     doorway: Doorway,
     arrivals: Receiver<Arrival>,
@@ -108,9 +117,13 @@ struct Link {
 impl Link {
     fn open(home: &Home) -> Result<Self> {
         let (sender, arrivals) = sync_channel(BACKLOG);
+        let sealer = sealer(home)?;
         Ok(Self {
             hailer: open(home)?,
-            sealer: sealer(home)?,
+            told: HashMap::new(),
+            admission: admission::Admission::new(home, sealer.public()),
+            reload_is_due: false,
+            sealer,
             exchanges: Exchanges::default(),
             connections: HashMap::new(),
             losses: HashMap::new(),
@@ -158,7 +171,8 @@ impl Link {
                 break;
             }
         }
-        let next = self.hailer.give_out(&mut self.exchanges, self.start.elapsed())?;
+        let next = self.keep_logins()?;
+        let next = next.min(self.hailer.give_out(&mut self.exchanges, self.start.elapsed())?);
         self.send();
         self.hailer.gather()?;
         self.start_work()?;
@@ -171,13 +185,17 @@ impl Link {
 
     /// Keeps a connection to each broker in use, and the programs that they need. True if it keeps any program.
     fn follow_brokers(&mut self) -> Result<bool> {
-        let brokers: Vec<_> = self.exchanges.book().in_use(self.hailer.now()).cloned().collect();
+        let (book, now) = (self.exchanges.book(), self.hailer.now());
+        self.reload_is_due |=
+            self.admission.follow(self.hailer.home(), book, now, self.hailer.config().link_beat)?;
+        let brokers: Vec<_> = book.in_use(now).cloned().collect();
         for id in self.programs.follow(self.hailer.home(), &brokers) {
             self.tell_loss(&id)?;
         }
         let unused = self.connections.extract_if(|_, (broker, _)| !brokers.contains(broker));
         for (id, _) in unused.collect::<Vec<_>>() {
             self.losses.remove(&id);
+            self.told.remove(&id);
             self.hailer.broker_changed(
                 &mut self.exchanges,
                 &id,
@@ -190,8 +208,8 @@ impl Link {
             let (id, doorway) = (broker.id(), self.doorway.clone());
             if !self.connections.contains_key(&id) {
                 let tell = move |heard| doorway.hand_in(Arrival::Heard(id.clone(), heard));
-                let opened =
-                    Connection::open(broker.clone(), self.sealer.public().address(), timing, tell);
+                let own = (self.sealer.public().address(), self.sealer.login());
+                let opened = Connection::open(broker.clone(), own, timing, tell);
                 self.connections.insert(broker.id(), (broker, opened.map_err(no_thread)?));
             }
         }
@@ -211,11 +229,20 @@ impl Link {
             Arrival::Heard(id, Heard::Connected) => {
                 self.losses.remove(&id);
                 self.programs.forget_complaint(&id);
+                self.told.insert(id.clone(), logins::Told::default());
                 hailer.broker_changed(all, &id, None)
             }
             Arrival::Heard(id, Heard::Lost(why)) => {
+                self.told.remove(&id);
                 self.losses.insert(id.clone(), why);
                 self.tell_loss(&id)
+            }
+            Arrival::Heard(id, Heard::Refused) => self.give_up_telling(&id),
+            Arrival::Heard(_, Heard::Peers(address, peers)) => {
+                if self.admission.take(address, peers) {
+                    hailer.home().signal(Topic::Link);
+                }
+                Ok(())
             }
             Arrival::Heard(id, Heard::Frame(frame, answerable)) => {
                 let answer = self.take_frame(&frame);

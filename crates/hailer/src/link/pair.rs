@@ -6,17 +6,18 @@ use std::time::Duration;
 use hailer_core::link::wire::{Content, Packet};
 use hailer_core::link::{Book, Broker, Level, Pairing, Served};
 use hailer_core::text::list;
+use hailer_core::time::between;
 use hailer_core::{MachineName, Refusal, Timestamp};
 use hailer_host::identity::Caller;
-use hailer_link::broker;
 use hailer_link::code::Code;
+use hailer_link::dial;
 use hailer_link::keys::Public;
 use hailer_link::server::{self, Identity};
 use hailer_ops::link::pairing::refuse_agent;
 use hailer_ops::{Hailer, Result};
 use serde::{Deserialize, Serialize};
 
-use super::programs::{SERVER_CONFIG, last_words};
+use super::programs::last_words;
 use super::sealer;
 
 const USUAL_ADDRESS: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::UNSPECIFIED), 4222);
@@ -29,6 +30,9 @@ pub struct Offer {
     pub expires_at: Timestamp,
     /// Where the inviting machine itself reaches the broker.
     pub broker: Vec<String>,
+    /// Why the code cannot be used yet, if it cannot.
+    #[serde(skip)]
+    pub not_ready: Option<Refusal>,
 }
 
 #[derive(Serialize)]
@@ -96,6 +100,18 @@ pub fn usual_address(book: &Book) -> SocketAddr {
     }
 }
 
+/// Who can reach a broker that listens there, and how to narrow that if it is every network.
+pub fn exposure(listen: SocketAddr) -> String {
+    let port = listen.port();
+    match listen.ip().is_unspecified() {
+        true => format!(
+            "It listens on every interface ({listen}), so any network that this machine is on can reach it.\n\
+             To narrow that: hailer link serve --listen ADDRESS:{port}"
+        ),
+        false => format!("It listens on {listen} only."),
+    }
+}
+
 /// A warning if machines of the book, as it was `before` the broker was served, may no longer find that.
 pub fn cut_off(before: &Book, broker: &Broker) -> Option<Refusal> {
     let (earlier, listen) = (before.last_served()?, broker.served.as_ref()?.listen);
@@ -130,11 +146,8 @@ pub fn serve(
                 format!("{} is damaged", home.link_file("broker").display()),
             )
         })?;
-    let [certificate, key, store] =
-        ["cert.pem", "key.pem", "nats"].map(|name| home.link_file(name));
     home.write_link_file("cert.pem", &identity.certificate)?;
     home.write_link_file("key.pem", &identity.key)?;
-    home.write_link_file(SERVER_CONFIG, &identity.config(listen, &certificate, &key, &store))?;
 
     let at = |ip: IpAddr| format!("tls://{}", SocketAddr::new(ip, listen.port()));
     let url = |host: &String| match host.parse() {
@@ -152,18 +165,18 @@ pub fn serve(
     let urls = if hosts.is_empty() { usual } else { hosts.iter().map(url).collect() };
     let broker = Broker {
         urls: vec![at(here)],
-        token: Some(identity.token),
+        token: book.brokers.iter().find(|it| it.served.is_some()).and_then(|it| it.token.clone()),
         pin: Some(identity.pin),
         served: Some(Served { program, listen, urls }),
         ..Broker::default()
     };
     hailer.use_broker(caller, name, broker.clone(), first)?;
-    broker::probe(&broker, hailer.config().link_call).map_err(|refusal| {
-        match hailer_host::daemon::is_running(&home) {
+    dial::probe(&broker, &sealer(&home)?.login(), hailer.config().link_call).map_err(
+        |refusal| match hailer_host::daemon::is_running(&home) {
             true => refusal.hint(format!("nats-server says: {}", last_words(&home, &broker))),
             false => refusal.hint("the daemon runs it; start that with `hailer daemon run`"),
-        }
-    })?;
+        },
+    )?;
     Ok(broker)
 }
 
@@ -175,7 +188,10 @@ pub fn invite(
     through: Option<&str>,
 ) -> Result<Offer> {
     let invited = hailer.invite(caller, allows, lasts, through)?;
-    let Broker { urls, token, pin, replicas, served, .. } = invited.broker;
+    let mut broker = invited.broker;
+    // At this machine's own broker, an invitation ends the shared token.
+    broker.token.take_if(|_| broker.served.is_some());
+    let Broker { urls, token, pin, replicas, served, .. } = broker.clone();
     let code = Code {
         machine: invited.name.clone(),
         key: sealer(hailer.home())?.public().to_string(),
@@ -187,7 +203,21 @@ pub fn invite(
         replicas,
     };
     let expires_at = invited.invitation.expires_at;
-    Ok(Offer { code: code.to_string(), machine: invited.name, allows, expires_at, broker: urls })
+    let patience = hailer.config().link_call.min(between(hailer.now(), expires_at));
+    let admitted =
+        broker.pin.is_some().then(|| dial::await_login(&broker, &code.login(), patience));
+    let not_ready = admitted.and_then(Result::err).map(|why| {
+        Refusal::new("code_not_ready", "the broker has not taken the code yet")
+            .hint(format!("it works once `hailer link list` shows no fault here; for now {why}"))
+    });
+    Ok(Offer {
+        code: code.to_string(),
+        machine: invited.name,
+        allows,
+        expires_at,
+        broker: urls,
+        not_ready,
+    })
 }
 
 /// The code's broker. One that this machine knows keeps its own way there, and its credentials.
@@ -222,7 +252,8 @@ pub fn join(
     book.vet(&code.machine, &code.key)?;
     let content = Content::Join { secret: code.secret.clone(), name: name.clone(), allows };
     let frame = sealer.seal(to, &Packet { pairing: code.id.clone(), content })?;
-    let answer = broker::request(&broker, &to.address(), &frame, hailer.config().link_call)?;
+    let (own, patience) = (sealer.login(), hailer.config().link_call);
+    let answer = dial::show_code(&broker, (code, &own), &to.address(), &frame, patience)?;
     let answer = answer.and_then(|frame| sealer.open(&frame).ok());
     let may_there = match answer
         .filter(|(from, it)| *from == to && it.pairing == code.id)

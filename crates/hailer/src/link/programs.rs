@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -11,6 +11,7 @@ use hailer_core::link::Broker;
 use hailer_core::text::excerpt;
 use hailer_host::home::Home;
 use hailer_ops::Result;
+use rustix::process::{Pid, Signal, kill_process};
 
 use super::ssh_agent;
 
@@ -113,6 +114,19 @@ impl Kept {
         self.0.iter_mut().filter_map(keep).collect()
     }
 
+    /// Has the server of the broker with that id read its configuration again.
+    pub fn reload(&mut self, id: &str) {
+        let running = self
+            .0
+            .iter_mut()
+            .filter(|it| it.broker.id() == id)
+            .filter_map(|it| it.tethered.as_mut());
+        for stdin in running.filter_map(|it| it.0.stdin.as_mut()) {
+            // One that has ended reads it when it is started again.
+            stdin.write_all(b"\n").ok();
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -162,6 +176,7 @@ impl Program {
 }
 
 /// Runs the command until it ends or stdin does, which is when whoever started this is gone.
+/// A byte on stdin has it sent SIGHUP.
 pub fn tether(command: &[OsString]) -> Result<()> {
     let failed =
         |error: io::Error| Refusal::new("not_started", format!("cannot run {command:?}: {error}"));
@@ -170,15 +185,20 @@ pub fn tether(command: &[OsString]) -> Result<()> {
     let mut child =
         Command::new(program).args(arguments).stdin(Stdio::piped()).spawn().map_err(failed)?;
     while child.try_wait().map_err(failed)?.is_none() {
-        if stdin_ends_within(Duration::from_millis(500)) {
-            child.kill().and_then(|()| child.wait()).map_err(failed)?;
+        if !stdin_stirs_within(Duration::from_millis(500)) {
+            continue;
+        }
+        match rustix::io::read(rustix::stdio::stdin(), &mut [0; 64]) {
+            Ok(1..) => kill_process(Pid::from_child(&child), Signal::HUP)
+                .map_err(|error| failed(error.into()))?,
+            _ => drop(child.kill().and_then(|()| child.wait()).map_err(failed)?),
         }
     }
     Ok(())
 }
 
-/// Nothing is ever written there, so all that can happen is its end.
-pub fn stdin_ends_within(time: Duration) -> bool {
+/// True if it has ended, or has something to read.
+pub fn stdin_stirs_within(time: Duration) -> bool {
     let flags = rustix::event::PollFlags::IN;
     hailer_host::home::signal::ready(rustix::stdio::stdin(), flags, time).unwrap_or(true)
 }

@@ -8,13 +8,13 @@ use hailer_core::link::{Broker, Level, Tunnel};
 use hailer_core::text::{excerpt, quoted};
 use hailer_core::{MachineName, Refusal};
 use hailer_host::identity::Caller;
-use hailer_link::broker;
 use hailer_link::code::Code;
+use hailer_link::dial;
 use hailer_ops::link::pairing::refuse_agent;
 use hailer_ops::{Hailer, Result};
 
 use super::pair::{self, Joined, Offer};
-use super::programs::{Tethered, last_words, stdin_ends_within};
+use super::programs::{Tethered, last_words, stdin_stirs_within};
 use super::ssh_agent;
 
 const ANY_LOOPBACK: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
@@ -119,7 +119,7 @@ pub fn pair(
             .hint("it must work with no prompt, by a key or an agent, and the host must allow port forwarding")
     };
     let mut trial = Tethered::start(&home, &broker).map_err(|error| failed(error.to_string()))?;
-    while broker::probe(&broker, Duration::from_millis(200)).is_err() {
+    while dial::await_login(&broker, &code.login(), Duration::from_millis(200)).is_err() {
         if trial.has_ended() || start.elapsed() > hailer.config().link_call * 2 {
             return Err(failed(last_words(&home, &broker)));
         }
@@ -150,7 +150,7 @@ pub fn offer(
 pub fn hold(hailer: &mut Hailer) {
     loop {
         hailer.keep_daemon_if_needed();
-        if stdin_ends_within(hailer.config().link_beat) {
+        if stdin_stirs_within(hailer.config().link_beat) {
             return;
         }
     }

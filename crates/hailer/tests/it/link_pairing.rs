@@ -5,11 +5,13 @@ use std::time::Duration;
 
 use hailer_core::link::wire::{Content, Packet, Piece, VERSION};
 use hailer_host::home::Home;
-use hailer_link::broker;
+use hailer_link::dial;
 use hailer_link::frame::{LIMIT, Sealer};
 use hailer_link::keys::{Keys, Public};
 use hailer_testkit::{Host, Signal, Sshd, StandIn, nats_server, until};
 use serde_json::Value;
+
+mod logins;
 
 use crate::link_rig::*;
 use crate::scene::{mail, script_name, wait_for_notice};
@@ -32,7 +34,6 @@ fn a_code_works_once_and_a_removed_machine_is_refused() {
     refused(api.hailer(["link", "join", &code]), "only the human");
     join(&other, &code, "box").ok();
     refused(join(&third, &code, "third"), "used already");
-    until_logged(&hub, "refused to pair with third: the code has been used already");
     refused(api.hailer(["link", "allow", "hub", "full"]), "only the human");
     let joined = link(bare(&other), "hub");
     assert_eq!((&joined["may_here"], &joined["may_there"]), (&"read".into(), &"prompt".into()));
@@ -78,13 +79,20 @@ fn bad_frames_are_refused_and_logged_and_the_link_goes_on() {
         (book.pairings[0].id.clone(), book.pairings[0].key.parse::<Public>().unwrap());
     let mut sealer = Sealer::new(keys.parse().unwrap());
     let mut stranger = Sealer::new(Keys::generate().unwrap().parse().unwrap());
-    let piece = Piece { n: 1, at: 0, last: true, waited: Duration::ZERO, text: "{}".to_owned() };
+    let piece = Piece {
+        n: 1,
+        at: 0,
+        last: true,
+        waited: Duration::ZERO,
+        text: "{}".to_owned(),
+        marks: Default::default(),
+    };
     let first = Packet { pairing, content: Content::Pieces(vec![piece]) };
     let mut forged = sealer.seal(to, &first).unwrap();
     forged[170] ^= 1;
     let publish = |frame: Vec<u8>| {
-        broker::block_on(async {
-            let client = broker::connect(&book.brokers[0], Default::default()).await?;
+        dial::block_on(async {
+            let client = log_in(&hub).await.unwrap();
             client.publish(format!("hailer.live.{}", to.address()), frame.into()).await.unwrap();
             // Its refusal proves that the broker has had all that came before.
             assert!(client.request("nobody", "".into()).await.is_err());

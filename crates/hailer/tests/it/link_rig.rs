@@ -1,6 +1,9 @@
 //! The steps that tests of the link share: a broker, and machines that are paired through it.
 
-use hailer_testkit::{Run, Sealed, Signal, nats_server, until};
+use hailer_host::home::Home;
+use hailer_link::dial::{self, NoConnection};
+use hailer_link::keys::Keys;
+use hailer_testkit::{PATIENCE, Run, Sealed, Signal, nats_server, until};
 use serde_json::Value;
 
 /// Patience that a loaded machine does not exhaust.
@@ -66,6 +69,13 @@ pub fn until_link(hailer: Run, machine: &str, field: &str, value: impl Into<Valu
 #[track_caller]
 pub fn until_logged(world: &Sealed, text: &str) {
     until(&format!("the log to say {text:?}"), || world.logs().contains(text));
+}
+
+/// Connects to the machine's first broker as its daemon does.
+pub async fn log_in(world: &Sealed) -> Result<async_nats::Client, NoConnection> {
+    let home = Home::at(&world.hailer_home());
+    let keys: Keys = home.read_link_file("keys").unwrap().unwrap().parse().unwrap();
+    Ok(dial::connect(&home.book().unwrap().brokers[0], &keys.login(), PATIENCE).await?.0)
 }
 
 /// Splits the line at spaces.

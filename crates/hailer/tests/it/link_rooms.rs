@@ -125,3 +125,33 @@ fn a_restored_machine_loses_no_new_mail_and_is_told_of_its_rooms_again() {
     });
     assert_eq!(got, (0..8).map(|n| format!("after-{n}")).collect::<Vec<_>>());
 }
+
+#[test]
+fn mail_crosses_once_however_often_either_machine_goes_back_to_one_backup() {
+    let Some((hub, other)) = two("prompt", "link.beat = '500ms'\n") else { return };
+    let config = std::fs::read_to_string(hub.hailer_home().join("config.toml")).unwrap();
+    for (world, far, name, far_name) in [(&other, &hub, "box", "hub"), (&hub, &other, "hub", "box")]
+    {
+        let backup = world.root().join("backup");
+        say(world, "backup").arg(&backup).ok();
+        // Fewer than the time before, as many, and more.
+        for (round, count) in [3, 3, 8, 2].into_iter().enumerate() {
+            world.config(&format!("daemon.autostart = false\n{config}"));
+            say(world, "daemon stop").ok();
+            std::fs::rename(world.hailer_home(), world.root().join(format!("earlier-{round}")))
+                .unwrap();
+            world.program("cp").arg("-a").arg(&backup).arg(world.hailer_home()).ok();
+            world.config(&format!("daemon.autostart = false\n{config}"));
+            let texts: Vec<_> = (0..count).map(|n| format!("{name}-{round}-{n}")).collect();
+            for text in &texts {
+                say(world, &format!("send {text} --to human@{far_name}")).ok();
+            }
+            world.config(&config);
+            until_link(bare(world), far_name, "queued", 0);
+            assert_eq!(mail(far, "human"), texts);
+            say(far, &format!("send back-{round} --to human@{name}")).ok();
+            until_link(bare(far), name, "queued", 0);
+            assert_eq!(mail(world, "human"), [format!("back-{round}")]);
+        }
+    }
+}

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use hailer_core::Refusal;
 use hailer_core::link::FAREWELL;
-use hailer_core::link::wire::{Beat, Content, Denial, Pulse, Say};
+use hailer_core::link::wire::{Beat, Content, Denial, Marks, Pulse, Say, mark};
 use hailer_core::presence::{Presence, State};
 use hailer_core::time::between;
 use hailer_store::Link;
@@ -27,6 +27,7 @@ impl Hailer {
         };
         let beat = Beat {
             got: link.received,
+            mark: link.contact.mark,
             gap: std::mem::take(&mut it.gap),
             floor: tx.note_floor(&link)?,
             asks: answers.is_some()
@@ -91,9 +92,18 @@ impl Hailer {
         if link.sent > it.channel.wanted().0 {
             let (now, tx) = (self.world.now(), self.store.read()?);
             it.channel.forgo(tx.note_floor(link)?);
-            let mut notes = Vec::new();
-            for (n, text, at) in tx.notes(&link.machine, it.channel.wanted())? {
-                notes.push((n, outgoing::vetted(&tx, &self.home, text)?, between(at, now)));
+            let ((after, upto), mut notes, mut follows) = (it.channel.wanted(), Vec::new(), None);
+            for (n, text, at) in tx.notes(&link.machine, (after - 1, upto))? {
+                let marks = Marks { mark: Some(mark(&text, at)), follows };
+                follows = marks.mark;
+                if n > after {
+                    notes.push((
+                        n,
+                        outgoing::vetted(&tx, &self.home, text)?,
+                        between(at, now),
+                        marks,
+                    ));
+                }
             }
             let frames = it.channel.publish(&notes, clock);
             out.extend(frames.into_iter().map(|content| it.out(content)));

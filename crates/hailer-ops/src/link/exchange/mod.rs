@@ -65,6 +65,13 @@ impl Exchanges {
         &self.book
     }
 
+    /// Has a beat go out now to each machine that has not been heard.
+    pub fn greet_again(&mut self) {
+        let unheard =
+            self.each.iter_mut().filter(|it| !it.greeted && it.pairing.removed_at.is_none());
+        unheard.for_each(|it| it.beat_at = Duration::ZERO);
+    }
+
     /// True if a machine would get a new directory.
     pub fn has_listener(&self) -> bool {
         self.each.iter().any(|it| it.greeted)

@@ -160,14 +160,19 @@ impl Hailer {
     ) -> Result<()> {
         let (peer, channel) = (&it.peer, &mut it.channel);
         let (repeats, gap) = self.write(|work| {
-            let received = work.link(&peer.machine)?.map_or(i64::MAX, |link| link.received);
-            let intake = channel.assemble(pieces, received);
+            let link = work.link(&peer.machine)?;
+            let (received, mark) =
+                link.map_or((i64::MAX, None), |it| (it.received, it.contact.mark));
+            let intake = channel.assemble(pieces, received, mark);
             for (text, waited) in &intake.notes {
                 work.apply(peer, text, *waited)?;
                 // Whatever it caused leaves before what a later note causes.
                 work.ship()?;
             }
             work.set_received(&peer.machine, received.saturating_add(intake.notes.len() as i64))?;
+            if intake.mark != mark {
+                work.change_contact(&peer.machine, |it| it.mark = intake.mark)?;
+            }
             Ok((intake.repeats, intake.gap))
         })?;
         if repeats > 0 {
@@ -187,7 +192,14 @@ impl Hailer {
             // Either store may have been restored from a backup, and then the counts only move forward.
             let is_restored =
                 !(work.note_floor(&link)?..=link.sent).contains(&got) || beat.floor > link.received;
-            match got > link.sent {
+            // What they have under that number may be a note that this store never held.
+            let ours = work
+                .notes(machine, (got - 1, got))?
+                .pop()
+                .map(|(_, text, at)| frame::mark(&text, at));
+            let renumbers =
+                got > link.sent || ours.zip(beat.mark).is_some_and(|(ours, theirs)| ours != theirs);
+            match renumbers {
                 true => work.renumber_notes(machine, got)?,
                 false => work.drop_notes(machine, got)?,
             }
@@ -196,7 +208,10 @@ impl Hailer {
                 (contact.heard_at, contact.fault, contact.version) = (Some(work.now), None, None);
                 (contact.beat, contact.allows) =
                     (beat.every.min(Duration::from_secs(3600)), beat.allows);
-                if is_restored {
+                if beat.floor > link.received {
+                    contact.mark = Some(frame::PASSED_OVER);
+                }
+                if is_restored || renumbers {
                     contact.forget_told();
                 }
             })?;
@@ -204,7 +219,7 @@ impl Hailer {
             if was_down {
                 work.stir_subscriptions_with(machine)?;
             }
-            Ok((was_down, got > link.sent))
+            Ok((was_down, renumbers))
         })?;
         if was_down || !it.greeted {
             it.channel.resume(clock);
