@@ -1,13 +1,15 @@
 //! Every threshold, with its key in `config.toml` and its default.
 
+mod caution;
 mod notifier;
 mod parse;
+mod salvage;
 
 use std::time::Duration;
 
 pub use notifier::NotifierConfig;
 use parse::Setting;
-pub use parse::{Loaded, parse};
+pub use parse::{Loaded, parse, parse_over};
 
 use crate::Priority;
 use crate::presence::Forced;
@@ -37,11 +39,13 @@ macro_rules! settings {
             $(#[doc = $doc] pub $field: $type,)+
             /// The `[[notify]]` tables, in order. They hold secrets, so they are never listed.
             pub notifiers: Vec<NotifierConfig>,
+            /// Those of the last good file, for when none of the others can be used.
+            pub earlier_notifiers: Vec<NotifierConfig>,
         }
 
         impl Default for Config {
             fn default() -> Self {
-                Self { $($field: $default,)+ notifiers: Vec::new() }
+                Self { $($field: $default,)+ notifiers: Vec::new(), earlier_notifiers: Vec::new() }
             }
         }
 

@@ -25,6 +25,34 @@ pub fn is_running(home: &Home) -> bool {
     home.has_listener(Topic::Daemon)
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Answer {
+    Given,
+    NoDaemon,
+    Suspended,
+    None,
+}
+
+/// Has the daemon's loop take a signal. That needs no write, and works from a sandbox.
+pub fn ask(home: &Home) -> Answer {
+    home.signal(Topic::Daemon);
+    if is_suspended(home) {
+        Answer::Suspended
+    } else if home.is_signal_untaken(Topic::Daemon, Duration::from_secs(4)) && is_running(home) {
+        Answer::None
+    } else if is_running(home) {
+        Answer::Given
+    } else {
+        Answer::NoDaemon
+    }
+}
+
+/// For a daemon that has just been signalled. Its process is looked at only if the signal still waits.
+pub fn is_suspended(home: &Home) -> bool {
+    home.is_signal_untaken(Topic::Daemon, Duration::ZERO)
+        && process(home).and_then(|id| Process::find(id.pid)).is_some_and(|it| it.suspended)
+}
+
 /// Has this daemon go on as the program that is installed now. It returns only if that fails.
 pub fn become_new(home: &Home, detached: bool) -> std::io::Error {
     let mut command = match crate::program::own() {
@@ -76,9 +104,11 @@ pub fn claim(home: &Home) -> Result<Option<Lock>, Refusal> {
     };
     if let Some(me) = Process::find(std::process::id()).map(|process| process.id()) {
         let text = format!("{}\n{}\n{}\n", me.pid, me.start, me.namespace);
-        let written =
-            lock.file().set_len(0).and_then(|()| lock.file().write_all_at(text.as_bytes(), 0));
-        written.map_err(|error| fault("write", &path, &error))?;
+        // Over the old text, which takes no space. On a full disk the daemon is needed to say so.
+        let written = lock.file().write_all_at(text.as_bytes(), 0);
+        if let Err(error) = written.and_then(|()| lock.file().set_len(text.len() as u64)) {
+            home.log("daemon", &fault("write", &path, &error));
+        }
     }
     Ok(Some(lock))
 }
@@ -104,6 +134,8 @@ pub fn stop(home: &Home) -> Result<Option<u32>, Refusal> {
     };
     let start = Instant::now();
     let sent = process::signal(&id, Signal::TERM);
+    // One that is suspended takes the signal only as it goes on.
+    process::signal(&id, Signal::CONT).ok();
     while process::liveness(&id) == Liveness::Alive {
         if sent.is_err() || start.elapsed() > Duration::from_secs(5) {
             return Err(failed("did not stop").hint(format!("end it with: kill -9 {}", id.pid)));

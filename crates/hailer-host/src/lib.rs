@@ -17,6 +17,7 @@ pub mod journal;
 pub mod launch;
 pub mod mcp;
 pub mod opencode;
+pub mod patience;
 pub mod presence;
 pub mod process;
 pub mod program;

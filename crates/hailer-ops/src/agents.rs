@@ -10,6 +10,7 @@ use hailer_core::typing::Typing;
 use hailer_core::wake::{Observed, Offer, Route};
 use hailer_core::{AgentName, RoomName};
 use hailer_host::adapter::{Target, adapter};
+use hailer_host::patience::Patience;
 use hailer_store::Agent;
 use serde::Serialize;
 
@@ -157,6 +158,7 @@ impl Hailer {
 
     /// The agents of this machine.
     pub fn who(&mut self) -> Result<Vec<AgentView>> {
+        let _patience = Patience::brief();
         let agents = self.store.read()?.agents()?;
         agents.into_iter().map(|agent| self.view(agent)).collect()
     }

@@ -6,6 +6,7 @@ use hailer_core::ladder::Matter;
 use hailer_core::text::prefix;
 use hailer_core::{AgentName, Message, MessageId, RoomName};
 use hailer_host::identity::Caller;
+use hailer_host::patience::Patience;
 use hailer_store::{AgentId, Job, Tx};
 
 use crate::approvals::{self, ApprovalView};
@@ -80,6 +81,7 @@ fn entry(tx: &Tx, home: &hailer_host::home::Home, message: Message) -> Result<En
 impl Hailer {
     /// It writes nothing and asks no other machine, since either would have the page rendered again.
     pub fn board(&mut self) -> Result<Board> {
+        let _patience = Patience::brief();
         self.posts_counted = POSTS_COUNTED;
         let (mut agents, mut links) = (self.who()?, self.links()?.links);
         links.iter_mut().for_each(|link| agents.append(&mut link.agents));

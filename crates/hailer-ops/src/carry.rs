@@ -61,8 +61,13 @@ impl Hailer {
         }
         self.write(|work| {
             changed.iter().try_for_each(|(agent, key)| {
-                work.tend_soon(*agent)?;
-                work.set_clear(*agent, &work.home.ensure_marker(key)?)
+                // The daemon's own loop calls this, so it needs no signal.
+                work.hasten_timer(Job::Tend, agent.0, work.now + FIRST_LOOK, work.now)?;
+                match work.home.ensure_marker(key) {
+                    Ok(marker) => work.set_clear(*agent, &marker),
+                    // Its own job fails over that, and the others go on.
+                    Err(_) => Ok(()),
+                }
             })
         })
     }

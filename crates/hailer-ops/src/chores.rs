@@ -3,8 +3,9 @@
 use hailer_core::Timestamp;
 use hailer_core::time::between;
 use hailer_host::home::Home;
-use hailer_store::{AgentId, Job, Timer};
+use hailer_store::{AgentId, Job};
 
+use crate::daemon::Task;
 use crate::{Hailer, Result};
 
 const WOKE: &str = "human/woke";
@@ -27,10 +28,19 @@ impl Chore {
     }
 }
 
+/// Words that follow "cannot". They differ from those of its timer, which fails or succeeds by itself.
+impl std::fmt::Display for Chore {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.is_typing() {
+            true => write!(f, "type at agent {}", self.subject),
+            false => write!(f, "{} to the end", Task { job: self.job, subject: self.subject }),
+        }
+    }
+}
+
 impl Hailer {
     /// Leaves the job to a thread. Its timer stays set, so it is done again if that fails or dies.
-    pub(crate) fn put_off(&mut self, timer: &Timer) -> Result<()> {
-        let Timer { job, subject, .. } = *timer;
+    pub(crate) fn put_off(&mut self, Task { job, subject }: Task) -> Result<()> {
         self.write(|work| {
             let again = work.now + work.config.daemon_safety_net;
             Ok(work.set_timer(job, subject, Some(again), work.now)?)

@@ -1,5 +1,7 @@
 //! The daemon's work: run the timers that are due, and know when it is no longer needed.
 
+use std::fmt;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use hailer_core::status::Liveness;
@@ -12,10 +14,47 @@ use hailer_host::world::World;
 use hailer_store::{AgentId, Job, RoomId, Timer};
 use serde::Serialize;
 
+use crate::events::Rounds;
 use crate::{Hailer, Result};
 
 /// How long a job that failed waits for its next try.
 const RETRY: Duration = Duration::from_secs(1);
+
+/// One timer's job.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Task {
+    pub(crate) job: Job,
+    pub(crate) subject: i64,
+}
+
+/// Words that follow "cannot".
+impl fmt::Display for Task {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let subject = self.subject;
+        match self.job {
+            Job::Tend => write!(f, "follow the mail of agent {subject}"),
+            Job::Pace => write!(f, "mail events to agent {subject}"),
+            Job::Supervise => write!(f, "supervise agent {subject}"),
+            Job::Roster => write!(f, "review the roster of room {subject}"),
+            Job::Climb => write!(f, "page the human"),
+            Job::Listen => write!(f, "fetch answers from notifier {subject:x}"),
+            Job::Watchdog => write!(f, "check watchdog {}", crate::watchdog::name(subject)),
+            Job::Call => write!(f, "follow call {subject}"),
+            Job::Schedule => write!(f, "run schedule {subject}"),
+            Job::Observe => write!(f, "look at the agents"),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Due {
+    pub task: Task,
+    pub due_at: Timestamp,
+}
+
+/// What the daemon's threads remember from one round to the next.
+#[derive(Debug, Default)]
+pub struct Memory(Mutex<Rounds>);
 
 /// Starts the daemon if it is missing. The error says why none is running.
 pub fn keep(
@@ -63,40 +102,61 @@ impl Hailer {
         }
     }
 
-    /// Runs each job that is due, and returns when the next one is. One job's failure stops no other.
-    pub fn run_due(&mut self) -> Result<Option<Timestamp>> {
+    /// Sets timers for what has changed with none.
+    pub fn find_work(&mut self) -> Result<()> {
         self.follow_clock();
-        let is_paused = self.store.read()?.paused()?.is_some();
-        if !is_paused {
-            self.find_mail_to_carry()?;
-            self.stir_watchers()?;
+        if self.store.read()?.paused()?.is_some() {
+            return Ok(());
         }
+        let carried = self.find_mail_to_carry();
+        self.stir_watchers().and(carried)
+    }
+
+    /// Soonest first.
+    pub fn timers_to_run(&mut self) -> Result<Vec<Due>> {
+        let (now, tx) = (self.world.now(), self.store.read()?);
+        let is_paused = tx.paused()?.is_some();
         // What the human says in a call that is under way is stored even so.
-        let runs = |timer: &Timer| !is_paused || timer.job == Job::Call;
-        let now = self.world.now();
-        let timers = self.store.read()?.timers(now)?;
-        let mut failed = false;
-        for timer in timers.iter().filter(|timer| runs(timer) && timer.due_at <= now) {
-            let done = match timer.job {
-                Job::Tend => self.tend_as_daemon(AgentId(timer.subject)),
-                Job::Pace => self.pace_watcher(AgentId(timer.subject)),
-                Job::Climb | Job::Listen | Job::Watchdog => self.put_off(timer),
-                Job::Roster => self.review_roster(RoomId(timer.subject)),
-                Job::Supervise => self.look_after(AgentId(timer.subject)),
-                Job::Call => self.follow_call(timer.subject),
-                Job::Observe => self.make_round(),
-                Job::Schedule => self.run_schedule(timer.subject),
-            };
-            if let Err(error) = done {
-                if error.code == "store_damaged" {
-                    return Err(error);
-                }
-                self.home.log("daemon", &format_args!("{} {}: {error}", timer.job, timer.subject));
+        let timers = tx.timers(now)?.into_iter().filter(|it| !is_paused || it.job == Job::Call);
+        let due = |Timer { job, subject, due_at }| Due { task: Task { job, subject }, due_at };
+        Ok(timers.map(due).collect())
+    }
+
+    fn run_task(&mut self, task @ Task { job, subject }: Task) -> Result<()> {
+        match job {
+            Job::Tend => self.tend_as_daemon(AgentId(subject)),
+            Job::Pace => self.pace_watcher(AgentId(subject)),
+            Job::Climb | Job::Listen | Job::Watchdog => self.put_off(task),
+            Job::Roster => self.review_roster(RoomId(subject)),
+            Job::Supervise => self.look_after(AgentId(subject)),
+            Job::Call => self.follow_call(subject),
+            Job::Observe => self.make_round(),
+            Job::Schedule => self.run_schedule(subject),
+        }
+    }
+
+    /// Runs a timer's job on one of several threads. It may wait for a client.
+    pub fn run_task_with(&mut self, task: Task, memory: &Memory) -> Result<()> {
+        let rounds = || memory.0.lock().unwrap_or_else(PoisonError::into_inner);
+        self.rounds = rounds().clone();
+        let done = self.run_task(task);
+        if task.job == Job::Observe {
+            *rounds() = self.rounds.clone();
+        }
+        done
+    }
+
+    /// Runs each job that is due on this one thread, as a simulation needs, and returns when the next one is.
+    pub fn run_due(&mut self) -> Result<Option<Timestamp>> {
+        self.find_work()?;
+        let (now, mut failed) = (self.world.now(), false);
+        for Due { task, .. } in self.timers_to_run()?.into_iter().filter(|it| it.due_at <= now) {
+            if let Err(error) = self.run_task(task) {
+                self.home.log("daemon", &format_args!("cannot {task}: {error}"));
                 failed = true;
             }
         }
-        let now = self.world.now();
-        let next = self.store.read()?.timers(now)?.into_iter().find(runs).map(|timer| timer.due_at);
+        let (next, now) = (self.timers_to_run()?.first().map(|it| it.due_at), self.world.now());
         Ok(next.map(|next| if failed { next.max(now + RETRY) } else { next }))
     }
 
@@ -138,9 +198,10 @@ impl Hailer {
         })
     }
 
-    /// Takes up the config file as it is now. A faulty key keeps its default.
+    /// Takes up the config file as it is now.
     pub fn reload_config(&mut self) {
         self.config = self.home.load_config().config;
         self.home = self.home.syncing(self.config.store_sync);
+        crate::health::keep_good_config(&self.home);
     }
 }

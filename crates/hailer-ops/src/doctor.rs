@@ -16,6 +16,7 @@ use hailer_host::world::World;
 use serde::Serialize;
 
 use crate::agents::AgentView;
+use crate::health::{self, Fault};
 use crate::{Hailer, Result, setup};
 
 #[derive(Debug, Serialize)]
@@ -36,6 +37,10 @@ fn found(level: Level, refusal: Refusal) -> Finding {
     Finding { level, fix: refusal.hint, ..Finding::ok(refusal.message) }
 }
 
+fn of_fault(fault: Fault) -> Finding {
+    Finding::fault(fault.cause, fault.fix)
+}
+
 /// Never fails: whatever cannot be checked is a finding.
 pub fn diagnose(home: &Home, cwd: &Path, world: Rc<dyn World>) -> Diagnosis {
     let mut checks = Vec::new();
@@ -43,9 +48,12 @@ pub fn diagnose(home: &Home, cwd: &Path, world: Rc<dyn World>) -> Diagnosis {
         checks.extend(findings.into_iter().map(|finding| Check { area, finding }))
     };
     let loaded = home.load_config();
-    let faults = loaded.faults.into_iter().map(|fault| found(Level::Fault, fault));
+    health::keep_good_config(home);
+    let unknown = |fault: &Fault| loaded.unknown.iter().any(|key| key.message == fault.cause);
+    let level = |fault: &Fault| if unknown(fault) { Level::Warn } else { Level::Fault };
+    let faults = health::of_config(home, &loaded).into_iter();
     let mut config: Vec<_> =
-        faults.chain(loaded.unknown.into_iter().map(|key| found(Level::Warn, key))).collect();
+        faults.map(|it| Finding { level: level(&it), ..of_fault(it) }).collect();
     if config.is_empty() {
         config.push(Finding::ok(format!(
             "{} set in {}",
@@ -53,7 +61,6 @@ pub fn diagnose(home: &Home, cwd: &Path, world: Rc<dyn World>) -> Diagnosis {
             home.config_file().display()
         )));
     }
-    config.extend(home.load_patterns().faults.into_iter().map(|fault| found(Level::Fault, fault)));
     add("config", config);
     add(
         "path",
@@ -76,18 +83,21 @@ pub fn diagnose(home: &Home, cwd: &Path, world: Rc<dyn World>) -> Diagnosis {
     }
 
     let since = world.now() - Duration::from_secs(86_400);
+    let disk = health::of_disk(home, &*world).map(of_fault);
     let opened = Hailer::open(home.clone(), loaded.config, world)
         .and_then(|mut hailer| hailer.check_store().map(|()| hailer));
     match opened {
         Ok(mut hailer) => {
             add(
                 "store",
-                vec![Finding::ok(format!("sound and writable: {}", home.store_file().display()))],
+                vec![disk.unwrap_or_else(|| {
+                    Finding::ok(format!("sound and writable: {}", home.store_file().display()))
+                })],
             );
             let or_fault = |checked: Result<Vec<Finding>>| {
                 checked.unwrap_or_else(|error| vec![found(Level::Fault, error)])
             };
-            add("daemon", or_fault(hailer.check_daemon().map(|finding| vec![finding])));
+            add("daemon", or_fault(hailer.check_daemon()));
             add("human", or_fault(hailer.check_human()));
             add("links", or_fault(hailer.check_links_are_up()));
             add(
@@ -95,7 +105,7 @@ pub fn diagnose(home: &Home, cwd: &Path, world: Rc<dyn World>) -> Diagnosis {
                 or_fault(hailer.who().map(|agents| agents.iter().map(check_agent).collect())),
             );
         }
-        Err(error) => add("store", vec![store_fault(home, error)]),
+        Err(error) => add("store", disk.into_iter().chain([store_fault(home, error)]).collect()),
     }
     let logged = home.logged_since(since);
     if let Some(latest) = logged.last() {
@@ -165,30 +175,28 @@ impl Hailer {
         self.write(|work| Ok(work.set_collected(hailer_store::AgentId::HUMAN, work.now)?))
     }
 
-    fn check_daemon(&mut self) -> Result<Finding> {
+    fn check_daemon(&mut self) -> Result<Vec<Finding>> {
         if let Some(by) = self.switch()?.by {
-            return Ok(Finding::warn(
-                format!("{by} has paused hailer, so nobody is woken"),
-                "hailer resume",
-            ));
+            let what = format!("{by} has paused hailer, so nobody is woken");
+            return Ok(vec![Finding::warn(what, "hailer resume")]);
         }
-        let status = self.daemon_status()?;
-        if status.running {
-            let pid = status.pid.map(|pid| format!(" as pid {pid}")).unwrap_or_default();
-            return Ok(Finding::ok(format!(
-                "running{pid}, with {}",
-                count(status.timers, "timer")
-            )));
+        let was_running = hailer_host::daemon::is_running(&self.home);
+        let is_needed = self.daemon_is_needed()?;
+        if is_needed && let Err(why) = self.keep_daemon() {
+            return Ok(vec![of_fault(health::not_started(&why))]);
         }
-        if !status.needed {
-            return Ok(Finding::ok("not running, and not needed now; it starts by itself"));
-        }
-        Ok(match self.keep_daemon() {
-            Ok(()) => Finding::ok("was not running, and has been started"),
-            Err(why) => Finding::fault(
-                format!("{why}, so no deadline is kept"),
-                "run `hailer daemon run` and read what it says",
-            ),
-        })
+        let (faults, status) = (self.running_daemons_faults(), self.daemon_status()?);
+        let pid = status.pid.map(|pid| format!(" as pid {pid}")).unwrap_or_default();
+        Ok(vec![match status.running {
+            _ if !faults.is_empty() => return Ok(faults.into_iter().map(of_fault).collect()),
+            true if was_running => {
+                Finding::ok(format!("running{pid}, with {}", count(status.timers, "timer")))
+            }
+            true => Finding::ok("was not running, and has been started"),
+            false if status.needed => {
+                of_fault(health::not_started("the daemon left as it started"))
+            }
+            false => Finding::ok("not running, and not needed now; it starts by itself"),
+        }])
     }
 }

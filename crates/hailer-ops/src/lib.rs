@@ -13,6 +13,7 @@ pub mod doctor;
 pub mod events;
 mod follow;
 pub mod grants;
+pub mod health;
 pub mod history;
 mod hold;
 pub mod hook;
@@ -54,6 +55,7 @@ use std::rc::Rc;
 
 use hailer_core::{Config, Refusal};
 use hailer_host::home::Home;
+use hailer_host::home::signal::Topic;
 use hailer_host::world::World;
 use hailer_reach::{Configured, Reach};
 use hailer_store::{Options, Store};
@@ -78,17 +80,32 @@ fn store_options(config: &Config) -> Options {
     Options { sync: config.store_sync, lock_wait: config.store_lock_wait }
 }
 
+fn store_lost() -> Refusal {
+    Refusal::new("store_damaged", "the store has been deleted or emptied")
+        .hint(hailer_store::REPAIR)
+}
+
 impl Hailer {
+    /// Opens a home that is in use. Unlike [`open`](Self::open), it never brings back one that was removed.
+    pub fn reopen(home: Home, config: Config, world: Rc<dyn World>) -> Result<Self> {
+        if Store::is_absent(&home.store_file()) {
+            return Err(store_lost());
+        }
+        Self::open(home, config, world)
+    }
+
     pub fn open(home: Home, config: Config, world: Rc<dyn World>) -> Result<Self> {
         let home = home.syncing(config.store_sync);
         home.create()?;
         let file = home.store_file();
         // The second look is for a process that has made the store since the first.
         if Store::is_absent(&file) && home.has_had_mail() && Store::is_absent(&file) {
-            let lost = Refusal::new("store_damaged", "the store has been deleted or emptied");
-            return Err(lost.hint(hailer_store::REPAIR));
+            // A daemon that has it open can put it back.
+            home.signal(Topic::Daemon);
+            return Err(store_lost());
         }
         let store = Store::open(&file, store_options(&config))?;
+        home.note_store();
         Ok(Self {
             home,
             config,

@@ -10,10 +10,13 @@ use hailer_store::AgentId;
 use serde::Serialize;
 
 use crate::agents::AgentView;
+use crate::health::{Fault, Part};
 use crate::{Hailer, Result};
 
 words! {
     pub enum Matter {
+        /// hailer itself cannot work.
+        Fault = "fault",
         /// The human's own inbox.
         Mail = "mail",
         Question = "question",
@@ -35,12 +38,26 @@ pub struct Need {
     pub what: String,
     /// What to do about it.
     pub next: String,
+    /// For a fault, where it lies.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub part: Option<Part>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct Overview {
     pub needs_human: Vec<Need>,
     pub agents: Vec<AgentView>,
+}
+
+impl Overview {
+    /// They come first, since with any of them the rest may be wrong.
+    pub fn add_faults(&mut self, faults: Vec<Fault>) {
+        let need = |Fault { part, cause, fix }| {
+            let (matter, agent) = (Matter::Fault, AgentName::hailer());
+            Need { matter, agent, what: cause, next: fix, part: Some(part) }
+        };
+        self.needs_human.splice(..0, faults.into_iter().map(need));
+    }
 }
 
 impl Hailer {
@@ -56,7 +73,7 @@ impl Hailer {
         let (now, tx) = (self.world.now(), self.store.read()?);
         let mut needs = Vec::new();
         let mut need = |matter, agent: &AgentName, what: String, next: String| {
-            needs.push(Need { matter, agent: agent.clone(), what, next });
+            needs.push(Need { matter, agent: agent.clone(), what, next, part: None });
         };
         if let Some((since, by)) = tx.paused()? {
             let what = format!("{by} paused hailer {}: nobody is woken", ago(since, now));

@@ -4,6 +4,7 @@
 use hailer_host::carrier::Fate;
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
+use hailer_host::patience;
 use hailer_store::{AgentId, Packed, Stage, Waiting};
 
 use crate::identity::Me;
@@ -21,7 +22,7 @@ impl Hailer {
         agent: AgentId,
         act: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<Option<T>> {
-        let lock = self.home.lock_agent(agent.0, self.config.store_lock_wait)?;
+        let lock = self.home.lock_agent(agent.0, patience::limit(self.config.store_lock_wait))?;
         lock.map(|_lock| act(self)).transpose()
     }
 

@@ -131,7 +131,8 @@ impl Work<'_> {
             }
             // A marker that was lost would leave the session's hooks blind.
             if let Some(binding) = seen.binding.as_ref().filter(|_| plan.is_some()) {
-                self.home.ensure_marker(&binding.session.key)?;
+                let made = self.home.ensure_marker(&binding.session.key);
+                made.inspect_err(|fault| self.home.log("daemon", fault)).ok();
             }
             let earliest = self.now + Duration::from_millis(10);
             self.set_timer(Job::Tend, agent.id.0, next.map(|at| at.max(earliest)), self.now)?;

@@ -12,6 +12,10 @@ use crate::{Failure, Notifier, webhook};
 /// `EX_TEMPFAIL`.
 const TRY_AGAIN: i32 = 75;
 
+/// Runs the command in `$0` with no file for its input or output, since the news may be that the disk is full.
+const PIPE: &str = r#"json=$HAILER_JSON; unset HAILER_JSON
+printf '%s\n' "$json" | /bin/sh -c "$0" >/dev/null 2>&1"#;
+
 pub(crate) const KIND: Kind = Kind { name: "command", keys: &["command"], open };
 
 struct Script {
@@ -32,8 +36,8 @@ impl Notifier for Script {
 
     /// Its output may quote a secret, and a failure is told to agents, so only its exit code is.
     fn push(&self, push: &Push) -> Result<Option<String>, Failure> {
-        let input = webhook::document(push) + "\n";
-        let ran = bounded::script(&self.text, input.as_bytes(), self.timeout, |command| {
+        let ran = bounded::script(PIPE, b"", self.timeout, |command| {
+            command.arg(&self.text).env("HAILER_JSON", webhook::document(push));
             command.current_dir(&self.home).env("HAILER_TITLE", &push.title);
             command.env("HAILER_TEXT", push.body(|_| true));
             command.env("HAILER_PRIORITY", push.priority.as_str());

@@ -91,6 +91,18 @@ impl Wreck {
     }
 }
 
+impl Store {
+    /// Writes a store whose file was deleted while it was open back to its path, and goes on with that.
+    pub fn put_back(&mut self) -> Result<()> {
+        let draft = beside(&self.path, ".draft");
+        [""].iter().chain(&SIDE_FILES).try_for_each(|suffix| remove(&beside(&draft, suffix)))?;
+        self.copy_to(&draft)?;
+        std::fs::File::open(&draft)?.sync_all()?;
+        std::fs::rename(&draft, beside(&self.path, REPAIRED))?;
+        Wreck::finish(&self.path).map(drop)
+    }
+}
+
 pub(crate) fn remove(file: &Path) -> Result<()> {
     match std::fs::remove_file(file) {
         Err(error) if error.kind() != std::io::ErrorKind::NotFound => Err(error.into()),

@@ -86,10 +86,13 @@ impl Tx<'_> {
 
     /// Every timer, soonest first. One that was set after `now` is due now: the clock has been set back.
     pub fn timers(&self, now: Timestamp) -> Result<Vec<Timer>> {
-        self.all(
-            "SELECT job, subject, iif(set_at > ?1, ?1, due_at) AS due FROM timers ORDER BY due",
-            [micros(now)],
-            |row| Ok(Timer { job: row.word()?, subject: row.get()?, due_at: row.time()? }),
-        )
+        let sql =
+            "SELECT job, subject, iif(set_at > ?1, ?1, due_at) AS due FROM timers ORDER BY due";
+        let timers = self.all(sql, [micros(now)], |row| {
+            // One bad row must not stop the others. A job that is run early sets its timer afresh.
+            let (job, subject, due_at) = (row.word(), row.get(), row.time().unwrap_or(now));
+            Ok(job.ok().zip(subject.ok()).map(|(job, subject)| Timer { job, subject, due_at }))
+        })?;
+        Ok(timers.into_iter().flatten().collect())
     }
 }

@@ -1,6 +1,13 @@
-//! The daemon's loop: sleep until the next timer or a signal, then run what is due.
+//! The daemon's loop: sleep until the next timer or a signal, then hand what is due to other threads.
+//!
+//! It calls no client, and no fault of a job, the store or the disk ends it: it stays to tell the human.
+
+mod failures;
+mod health;
+mod workers;
 
 use std::rc::Rc;
+use std::time::Duration;
 
 use hailer_core::time::between;
 use hailer_core::{Refusal, Timestamp};
@@ -9,25 +16,24 @@ use hailer_host::home::Home;
 use hailer_host::home::lock::Lock;
 use hailer_host::home::signal::Topic;
 use hailer_host::program;
-use hailer_host::world::Machine;
-use hailer_ops::{Hailer, Result};
+use hailer_host::world::{Machine, World};
+use hailer_ops::{Hailer, Result, upkeep};
+
+pub(crate) use failures::Failures;
+use health::Health;
+use workers::Workers;
 
 use crate::chores::Chores;
+
+/// How long files may be missing before they are made again. Somebody may be removing the whole home.
+const GRACE: Duration = Duration::from_secs(1);
 
 /// Serves until it is signalled or its home is gone. One that was `detached` also leaves when it has no work.
 pub fn run(home: &Home, detached: bool) -> Result<()> {
     if detached {
         daemon::detach();
     }
-    let mut served = serve(home, detached);
-    if served.as_ref().is_err_and(|fault| fault.code == "store_damaged") {
-        let repair = hailer_ops::upkeep::repair(home, &home.load_config().config, Rc::new(Machine));
-        served = repair.and_then(|_| serve(home, detached));
-    }
-    if let Err(fault) = &served {
-        home.log("daemon", fault);
-    }
-    served
+    serve(home, detached).inspect_err(|fault| home.log("daemon", fault))
 }
 
 /// The process of one phone call. Like the daemon it has nowhere to print, and outlives a faulty key.
@@ -38,59 +44,141 @@ pub fn conduct_call(home: &Home, number: i64) -> Result<()> {
         .inspect_err(|fault| home.log("call", fault))
 }
 
+/// Opens the home for one of the daemon's threads.
+pub(crate) fn reopen(home: &Home) -> Result<Hailer> {
+    Hailer::reopen(home.clone(), home.load_config().config, Rc::new(Machine))
+}
+
 fn serve(home: &Home, detached: bool) -> Result<()> {
-    if detached && !home.store_file().exists() {
+    if detached && !home.store_file().exists() && !home.has_had_mail() {
         return Ok(());
     }
     home.refuse_backup()?;
-    let mut hailer = Hailer::open(home.clone(), home.load_config().config, Rc::new(Machine))?;
+    home.create()?;
+    let hailer = Hailer::open(home.clone(), home.load_config().config, Rc::new(Machine)).ok();
+    let (failures, chores) = (Failures::new(home), Chores::default());
+    let workers = Workers::new(home, &failures, &chores);
+    let (health, awake_at) = (Health::default(), Machine.now());
+    let mut daemon = Daemon { home, hailer, failures, chores, workers, health, awake_at };
     loop {
         let Some(lock) = daemon::claim(home)? else {
             let rival = Refusal::new("daemon_running", "a daemon is running already")
                 .hint("`hailer daemon stop` ends it");
             return if detached { Ok(()) } else { Err(rival) };
         };
-        if !keep_time(&mut hailer, &lock, detached)? {
+        if !daemon.keep_time(&lock, detached)? {
             return Ok(());
         }
         // Whoever set a timer while this daemon still listened has started no other, so it looks once more.
         drop(lock);
-        if !hailer.daemon_is_needed()? {
+        if !daemon.is_needed() {
             return Ok(());
         }
     }
 }
 
-/// Returns true when there is no work left, and false when the home is gone.
-fn keep_time(hailer: &mut Hailer, lock: &Lock, leave_when_idle: bool) -> Result<bool> {
-    let listener = hailer.home().listen(Topic::Daemon)?;
-    let (chores, mut last_round) = (Chores::default(), hailer.now());
-    let edition = program::edition();
-    while lock.still_counts() && listener.is_in_place() {
-        // This is as safe as being killed, which only a line that is half typed would mind.
-        if !chores.is_typing() && program::edition().is_some_and(|now| Some(now) != edition) {
-            hailer.home().log("upgrade", &daemon::become_new(hailer.home(), leave_when_idle));
-        }
-        hailer.reload_config();
-        let next = match make_round(hailer, &mut last_round) {
-            Ok(None) if leave_when_idle && !hailer.daemon_is_needed()? => return Ok(true),
-            Ok(next) => next,
-            Err(fault) if fault.code == "store_locked" => Some(hailer.now()),
-            Err(fault) => return Err(fault),
-        };
-        chores.start_due(hailer);
-        crate::link::keep(hailer);
-        let safety_net = hailer.config().daemon_safety_net;
-        listener
-            .wait(next.map_or(safety_net, |next| between(hailer.now(), next).min(safety_net)))?;
-    }
-    Ok(false)
+struct Daemon<'a> {
+    home: &'a Home,
+    /// `None` until the store can be opened.
+    hailer: Option<Hailer>,
+    failures: Failures,
+    chores: Chores,
+    workers: Workers,
+    health: Health,
+    awake_at: Timestamp,
 }
 
-/// Runs what is due, and returns when the next job is. Sleep may come during a round as well as between two.
-fn make_round(hailer: &mut Hailer, awake_at: &mut Timestamp) -> Result<Option<Timestamp>> {
-    hailer.allow_for_sleep(awake_at)?;
-    hailer.keep_rounds()?;
-    let next = hailer.run_due()?;
-    hailer.allow_for_sleep(awake_at).map(|()| next)
+impl Daemon<'_> {
+    /// Returns true when there is no work left, and false when the home is gone.
+    fn keep_time(&mut self, lock: &Lock, leave_when_idle: bool) -> Result<bool> {
+        let (home, edition) = (self.home, program::edition());
+        let mut listener = home.listen(Topic::Daemon)?;
+        loop {
+            let is_lost = self.hailer.is_some() && !home.store_file().exists();
+            if is_lost || !listener.is_in_place() {
+                std::thread::sleep(GRACE);
+            }
+            if !lock.still_counts() {
+                return Ok(false);
+            }
+            // This is as safe as being killed, which only a line that is half typed would mind.
+            if !self.chores.is_typing() && program::edition().is_some_and(|it| Some(it) != edition)
+            {
+                home.log("upgrade", &daemon::become_new(home, leave_when_idle));
+            }
+            self.mend_store();
+            if !listener.is_in_place() {
+                listener = home.create().and_then(|()| home.listen(Topic::Daemon))?;
+            }
+            let is_idle = self.workers.is_idle();
+            let pause = self.make_round();
+            if let Some(newer) = self.failures.take("store_newer") {
+                return Err(newer);
+            }
+            let is_idle = is_idle && pause.is_none() && !self.health.keeps_daemon();
+            if leave_when_idle && is_idle && !self.is_needed() {
+                return Ok(true);
+            }
+            let safety_net = match &self.hailer {
+                Some(hailer) => hailer.config().daemon_safety_net,
+                None => home.load_config().config.daemon_safety_net,
+            };
+            let next_look = self.health.look_if_due(home, &self.failures, safety_net);
+            listener.wait(pause.map_or(next_look, |pause| pause.min(next_look)))?;
+        }
+    }
+
+    /// A store that cannot say may have work, and the human has yet to hear of it.
+    fn is_needed(&mut self) -> bool {
+        self.hailer.as_mut().is_none_or(|hailer| hailer.daemon_is_needed().unwrap_or(true))
+    }
+
+    /// Puts back a store that was deleted while it was open, repairs a damaged one, and opens it.
+    fn mend_store(&mut self) {
+        let home = self.home;
+        if !home.store_file().exists()
+            && let Some(hailer) = &mut self.hailer
+        {
+            self.failures.attempt("put the store back", || hailer.put_store_back());
+        }
+        if self.hailer.is_none() {
+            self.hailer = self.failures.attempt("open the store", || reopen(home));
+        }
+        // The human may have a deleted store elsewhere, so only they start an empty one.
+        if self.failures.take("store_damaged").is_some() && home.store_file().exists() {
+            let repair =
+                || upkeep::repair_and_page(home, &home.load_config().config, Rc::new(Machine));
+            if self.failures.attempt("repair the store", repair) == Some(true) {
+                self.failures.forget_all();
+                self.hailer = reopen(home).ok();
+            }
+        }
+    }
+
+    /// Hands out what is due, and returns the time until something else is. Each step goes on without the others.
+    fn make_round(&mut self) -> Option<Duration> {
+        let Self { hailer: Some(hailer), failures, workers, awake_at, .. } = self else {
+            return None;
+        };
+        hailer.reload_config();
+        failures.attempt("allow for sleep", || hailer.allow_for_sleep(awake_at));
+        failures.attempt("plan its rounds", || hailer.keep_rounds());
+        failures.attempt("look for new mail and events", || hailer.find_work());
+        crate::link::keep(hailer);
+        // Before the timers are read, so that one whose job ends meanwhile is not run again.
+        let under_way = workers.under_way();
+        let Some(timers) = failures.attempt("read its timers", || hailer.timers_to_run()) else {
+            return Some(GRACE);
+        };
+        let (now, mut pauses) = (hailer.now(), Vec::new());
+        for timer in timers.iter().filter(|timer| !under_way.contains(&timer.task)) {
+            let pause = between(now, timer.due_at).max(failures.pause(&timer.task.to_string()));
+            match pause.is_zero() {
+                true => workers.add(timer.task),
+                false => pauses.push(pause),
+            }
+        }
+        let is_busy = !workers.is_idle();
+        pauses.into_iter().chain(workers.staff()).chain(is_busy.then_some(Duration::MAX)).min()
+    }
 }

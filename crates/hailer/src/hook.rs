@@ -4,6 +4,7 @@ use std::cell::LazyCell;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::time::Duration;
 
 use hailer_core::Refusal;
 use hailer_core::hook::{HookEvent, Moment, Reply};
@@ -11,6 +12,7 @@ use hailer_core::session::Client;
 use hailer_host::adapter::{Adapter, adapter};
 use hailer_host::home::Home;
 use hailer_host::identity::given_name;
+use hailer_host::patience::Patience;
 use hailer_host::setup::AUTO_REGISTER;
 use hailer_host::world::{Machine, World};
 use hailer_ops::hook::{Glance, HookCall, PATIENCE, glance, unchecked};
@@ -99,6 +101,7 @@ fn serve(home: &Home, arguments: &Arguments) -> Result<()> {
 
 #[inline(never)]
 fn look(home: &Home, adapter: &dyn Adapter, event: &HookEvent, makes_up_name: bool) -> Result<()> {
+    let _patience = Patience::of(Duration::from_secs(5));
     let cwd = event.cwd.clone().or_else(|| std::env::current_dir().ok()).unwrap_or_default();
     let located = LazyCell::new(|| adapter.locate(event.key.clone(), &cwd));
     let starts = matches!(event.moment, Moment::Start(_));

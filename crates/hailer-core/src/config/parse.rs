@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use toml_edit::{Document, Item, TableLike, Value};
 
+use super::caution::is_flags;
+use super::salvage::{Piece, pieces};
 use super::{Config, NotifierConfig};
 use crate::presence::Forced;
 use crate::refusal::nearest;
@@ -22,67 +24,155 @@ pub struct Loaded {
     pub unknown: Vec<Refusal>,
     /// Broken syntax, and values that cannot be used.
     pub faults: Vec<Refusal>,
+    /// True if the last good settings stand in for whatever the faults have cost.
+    pub has_fallback: bool,
+}
+
+impl Loaded {
+    /// The first fault, unless commands can go on in spite of it.
+    pub fn refusal(&self) -> Option<&Refusal> {
+        self.faults.first().filter(|_| !self.has_fallback)
+    }
+
+    /// All that is wrong with the file, with what follows from it.
+    pub fn problems(&self) -> impl Iterator<Item = Refusal> {
+        let faults = self.faults.iter().cloned();
+        let held = |fault: Refusal| fault.so("the last good settings hold");
+        let faults = faults.map(move |fault| if self.has_fallback { held(fault) } else { fault });
+        faults.chain(self.unknown.iter().cloned())
+    }
 }
 
 /// Reads `text`; `file` is its name in messages.
 pub fn parse(text: &str, file: &str) -> Loaded {
+    read(Loaded::default(), text, file)
+}
+
+/// The same for a faulty text, with the last `good` settings in place of the defaults.
+pub fn parse_over(good: Config, text: &str, file: &str) -> Loaded {
+    read(Loaded { config: good, has_fallback: true, ..Loaded::default() }, text, file)
+}
+
+fn read(loaded: Loaded, text: &str, file: &str) -> Loaded {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-    let mut reader = Reader { text, file, loaded: Loaded::default() };
+    let (doubts, notifiers) = Default::default();
+    let mut reader = Reader { text, file, loaded, doubts, notifiers, salvaging: None };
+    let mut is_whole = !text.contains(char::REPLACEMENT_CHARACTER);
     match Document::parse(text) {
         Ok(document) => reader.table("", document.as_table()),
         Err(error) => {
-            let line = reader.line(error.span());
-            let fault = reader.fault(line, error.message().trim());
-            reader
-                .loaded
-                .faults
-                .push(fault.hint("mend that line; text goes in quotes, as in deadline = \"5m\""));
+            let fault = reader.fault(reader.line(error.span()), error.message().trim());
+            is_whole &= reader.salvage();
+            reader.loaded.unknown.clear();
+            let hint = "mend that line; text goes in quotes, as in deadline = \"5m\"";
+            reader.loaded.faults = vec![fault.hint(hint)];
         }
     }
-    reader.loaded
+    let Reader { mut loaded, doubts, notifiers, .. } = reader;
+    if loaded.config.notifiers.is_empty() || (is_whole && !notifiers.is_empty()) {
+        loaded.config.notifiers = notifiers;
+    }
+    doubts.iter().for_each(|(key, written)| loaded.config.narrow(key, written));
+    loaded
 }
 
 struct Reader<'a> {
     text: &'a str,
     file: &'a str,
     loaded: Loaded,
+    /// The keys that may have been meant, each with what was written for it.
+    doubts: Vec<(&'static str, String)>,
+    notifiers: Vec<NotifierConfig>,
+    /// The line of the piece that is being read, in a text that is not valid as a whole.
+    salvaging: Option<usize>,
 }
 
 impl Reader<'_> {
     fn line(&self, span: Option<std::ops::Range<usize>>) -> usize {
-        let before = crate::text::prefix(self.text, span.map_or(0, |span| span.start));
-        before.matches('\n').count() + 1
+        self.salvaging.unwrap_or_else(|| {
+            let before = crate::text::prefix(self.text, span.map_or(0, |span| span.start));
+            before.matches('\n').count() + 1
+        })
     }
 
     fn fault(&self, line: usize, what: &str) -> Refusal {
         Refusal::new("bad_config", format!("{} line {line}: {what}", self.file))
     }
 
+    /// Reads what it can of broken syntax. False if that cost a notifier.
+    fn salvage(&mut self) -> bool {
+        let mut has_all_notifiers = true;
+        for piece in pieces(self.text) {
+            match piece {
+                Piece::Sound { text, line } => {
+                    self.salvaging = Some(line);
+                    Document::parse(text).iter().for_each(|it| self.table("", it.as_table()));
+                }
+                Piece::Broken { key, written } => {
+                    has_all_notifiers &= !key.starts_with("notify.");
+                    self.loaded.has_fallback &= !is_flags(&key);
+                    self.doubt(key.trim_start_matches("notify."), written);
+                }
+            }
+        }
+        has_all_notifiers
+    }
+
+    fn doubt(&mut self, key: &str, written: String) {
+        let key = key.to_lowercase();
+        let meant = nearest(&key, Config::KEYS.iter().copied()).or_else(|| same_name(&key));
+        self.doubts.extend(meant.map(|meant| (meant, written)));
+    }
+
+    /// For a table in which no setting belongs. A line that is added at the end of a file may land in one.
+    fn doubt_all(&mut self, path: &str, table: &dyn TableLike) {
+        for (name, item) in table.iter() {
+            match item.as_table_like() {
+                Some(inner) => self.doubt_all(&joined(path, name), inner),
+                None => self.doubt(&joined(path, name), item.to_string()),
+            }
+        }
+    }
+
     fn table(&mut self, path: &str, table: &dyn TableLike) {
         for (name, item) in table.iter() {
-            let key = if path.is_empty() { name.to_owned() } else { format!("{path}.{name}") };
+            let key = joined(path, name);
             let line = self.line(table.key(name).and_then(toml_edit::Key::span));
-            match item.as_table_like() {
+            match (item.as_table_like(), item.as_array_of_tables()) {
                 _ if key == "notify" => self.notifiers(item, line),
-                Some(inner) => self.table(&key, inner),
-                None => self.value(key, item, line),
+                (Some(inner), _) => self.table(&key, inner),
+                (_, Some(tables)) => {
+                    tables.iter().for_each(|table| self.doubt_all(&key, table));
+                    let fault = self.fault(line, &format!("unknown table {}", quoted(&key)));
+                    self.loaded.faults.push(fault.hint("only [[notify]] has two brackets"));
+                }
+                _ => self.value(key, item, line),
             }
         }
     }
 
     fn notifiers(&mut self, item: &Item, line: usize) {
         let Some(tables) = item.as_array_of_tables() else {
+            item.as_table_like().into_iter().for_each(|table| self.doubt_all("", table));
             let fault = self.fault(line, "each notifier must start with [[notify]]");
             return self.loaded.faults.push(fault.hint("write two brackets on each side"));
         };
-        let read = |table: &toml_edit::Table| NotifierConfig::read(table, self.line(table.span()));
-        self.loaded.config.notifiers = tables.iter().map(read).collect();
+        for table in tables {
+            self.doubt_all("", table);
+            self.notifiers.push(NotifierConfig::read(table, self.line(table.span())));
+        }
     }
 
     fn value(&mut self, key: String, item: &Item, line: usize) {
-        match item.as_value().and_then(|value| self.loaded.config.set(&key, value)) {
+        let set = item.as_value().and_then(|value| self.loaded.config.set(&key, value));
+        // In broken syntax a key may stand twice.
+        if set != Some(Ok(())) || self.salvaging.is_some() {
+            self.doubt(&key, item.to_string());
+        }
+        match set {
             Some(Ok(())) => self.loaded.lines.push((key, line)),
             Some(Err(wanted)) => {
+                self.loaded.has_fallback &= !is_flags(&key);
                 let fault = self.fault(line, &format!("'{key}' must be {wanted}"));
                 self.loaded
                     .faults
@@ -101,14 +191,25 @@ impl Reader<'_> {
     }
 }
 
+fn joined(path: &str, name: &str) -> String {
+    if path.is_empty() { name.to_owned() } else { format!("{path}.{name}") }
+}
+
+fn last(key: &str) -> &str {
+    key.rsplit('.').next().unwrap_or_default()
+}
+
+/// A known key of that name in another table.
+fn same_name(key: &str) -> Option<&'static str> {
+    Config::KEYS.iter().copied().find(|known| last(known) == last(key))
+}
+
 /// The nearest known key, also when the right name stands in the wrong table.
 fn nearest_key(key: &str) -> &'static str {
-    let last = |key: &'_ str| key.rsplit('.').next().unwrap_or_default().to_owned();
     let keys = || Config::KEYS.iter().copied();
-    let same_name = keys().find(|known| last(known) == last(key));
     let same_name_misspelt =
-        || keys().min_by_key(|known| strsim::levenshtein(&last(known), &last(key)));
-    same_name.or_else(|| nearest(key, keys())).or_else(same_name_misspelt).unwrap_or_default()
+        || keys().min_by_key(|known| strsim::levenshtein(last(known), last(key)));
+    same_name(key).or_else(|| nearest(key, keys())).or_else(same_name_misspelt).unwrap_or_default()
 }
 
 /// A type that a key can have.
@@ -247,6 +348,21 @@ mod tests {
         );
         assert_eq!(loaded.config.wake_rings, 5);
         assert!(parse("\n\nx = 5m", "config.toml").faults[0].message.contains("line 3"));
+    }
+
+    #[test]
+    fn broken_syntax_spares_the_other_lines_and_never_leaves_half_a_notifier() {
+        let text = "[mail]\ndeadline = 5m\nfollow = '1s'\n[[notify]]\nkind = 'ntfy'\nurl = mine\n\
+            [[notify]]\nkind = 'command'";
+        let kinds = |config: Config| Vec::from_iter(config.notifiers.into_iter().map(|it| it.kind));
+        let loaded = parse(text, "");
+        assert_eq!((loaded.config.mail_follow.as_secs(), loaded.faults.len()), (1, 1));
+        assert_eq!(kinds(loaded.config), ["command"]);
+        let good = parse("mail.deadline = '9s'\n[[notify]]\nkind = 'webhook'", "").config;
+        let loaded = parse_over(good.clone(), text, "");
+        assert_eq!((loaded.config.mail_deadline.as_secs(), loaded.refusal()), (9, None));
+        assert_eq!(kinds(loaded.config), ["webhook"]);
+        assert!(parse_over(good, "flags.claude = '--x'", "").refusal().is_some());
     }
 
     #[test]

@@ -98,7 +98,7 @@ fn option<'a>(arguments: &'a [String], name: &str) -> Option<&'a str> {
 /// A frozen client must not freeze the sender, so even the connection has a time limit.
 fn write_line(path: &Path, line: &str) -> std::io::Result<()> {
     let mut socket = Socket::new(Domain::UNIX, Type::STREAM, None)?;
-    socket.set_write_timeout(Some(TIMEOUT))?;
+    socket.set_write_timeout(Some(crate::patience::limit(TIMEOUT)))?;
     socket.connect(&SockAddr::unix(path)?)?;
     socket.write_all(line.as_bytes())
 }

@@ -16,7 +16,7 @@ use super::transcript::{self, Turn};
 use super::{Codex, observe};
 use crate::adapter::{Adapter, Target, WakeRoute};
 use crate::process::Process;
-use crate::program;
+use crate::{patience, program};
 
 const QUEUE_TIMEOUT: Duration = Duration::from_secs(10);
 /// Moves the databases, the queue among them, out of Codex's folder.
@@ -115,7 +115,7 @@ fn run(mut command: Command) -> Result<(), String> {
     let mut said = tempfile::tempfile().map_err(failed)?;
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(said.try_clone().map_err(failed)?);
     let mut child = command.spawn().map_err(failed)?;
-    let start = Instant::now();
+    let (start, limit) = (Instant::now(), patience::limit(QUEUE_TIMEOUT));
     let status = loop {
         if let Some(status) = child.try_wait().map_err(failed)? {
             break status;
@@ -123,6 +123,14 @@ fn run(mut command: Command) -> Result<(), String> {
         if start.elapsed() > QUEUE_TIMEOUT {
             child.kill().and_then(|()| child.wait()).map_err(failed)?;
             return Err("it did not finish".to_owned());
+        }
+        if start.elapsed() > limit && limit < QUEUE_TIMEOUT {
+            // It may only be slow, so it goes on alone. If it fails, the ring goes unanswered.
+            let end = move || {
+                std::thread::sleep(QUEUE_TIMEOUT);
+                child.kill().and_then(|()| child.wait())
+            };
+            return std::thread::Builder::new().spawn(end).map(drop).map_err(failed);
         }
         std::thread::sleep(Duration::from_millis(5));
     };

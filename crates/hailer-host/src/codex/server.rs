@@ -9,12 +9,17 @@ use serde_json::{Value, json};
 use socket2::{Domain, SockAddr, Socket, Type};
 use tungstenite::{Message, WebSocket};
 
+use crate::patience;
+
 /// For each answer. A frozen server must not freeze a sender or the daemon.
 const TIMEOUT: Duration = Duration::from_secs(2);
+const SILENT: &str = "Codex's app server does not answer";
 
 pub struct Server {
     socket: WebSocket<UnixStream>,
     serial: u64,
+    /// Its socket's path.
+    name: String,
 }
 
 /// What the server says of a thread. Times are in seconds.
@@ -59,10 +64,10 @@ pub fn socket(folder: &Path) -> Option<PathBuf> {
     folder.join("app-server-control/app-server-control.sock").canonicalize().ok()
 }
 
-fn dial(path: &Path) -> std::io::Result<UnixStream> {
+fn dial(path: &Path, limit: Duration) -> std::io::Result<UnixStream> {
     let socket = Socket::new(Domain::UNIX, Type::STREAM, None)?;
-    socket.set_write_timeout(Some(TIMEOUT))?;
-    socket.set_read_timeout(Some(TIMEOUT))?;
+    socket.set_write_timeout(Some(limit))?;
+    socket.set_read_timeout(Some(limit))?;
     socket.connect(&SockAddr::unix(path)?)?;
     Ok(std::os::fd::OwnedFd::from(socket).into())
 }
@@ -70,11 +75,14 @@ fn dial(path: &Path) -> std::io::Result<UnixStream> {
 impl Server {
     pub fn connect(folder: &Path) -> Result<Self, String> {
         let path = socket(folder).ok_or("Codex's app server is not running")?;
-        let stream =
-            dial(&path).map_err(|error| format!("Codex's app server is unreachable ({error})"))?;
-        let (socket, _) = tungstenite::client("ws://localhost/", stream)
-            .map_err(|_| "Codex's app server does not answer")?;
-        let mut server = Self { socket, serial: 0 };
+        let name = path.to_string_lossy().into_owned();
+        let open = |limit| {
+            let stream = dial(&path, limit)
+                .map_err(|error| format!("Codex's app server is unreachable ({error})"))?;
+            tungstenite::client("ws://localhost/", stream).map_err(|_| SILENT.to_owned())
+        };
+        let (socket, _) = patience::ask(&name, TIMEOUT, open).ok_or(SILENT)??;
+        let mut server = Self { socket, serial: 0, name };
         let client = json!({"name": "hailer", "version": env!("CARGO_PKG_VERSION")});
         server.call("initialize", &json!({"clientInfo": client}))?;
         server.send(&json!({"method": "initialized"}))?;
@@ -87,11 +95,23 @@ impl Server {
     }
 
     pub fn call(&mut self, method: &str, params: &Value) -> Result<Value, String> {
+        let name = self.name.clone();
+        patience::ask(&name, TIMEOUT, |limit| self.call_within(limit, method, params))
+            .ok_or(SILENT)?
+    }
+
+    fn call_within(
+        &mut self,
+        limit: Duration,
+        method: &str,
+        params: &Value,
+    ) -> Result<Value, String> {
+        self.socket.get_ref().set_read_timeout(Some(limit)).map_err(|_| SILENT)?;
         self.serial += 1;
         self.send(&json!({"id": self.serial, "method": method, "params": params}))?;
         let start = Instant::now();
         // Notifications come unasked, so the time limit is on the whole wait too.
-        while start.elapsed() < TIMEOUT
+        while start.elapsed() < limit
             && let Ok(message) = self.socket.read()
         {
             let mut reply: Value = serde_json::from_slice(&message.into_data()).unwrap_or_default();

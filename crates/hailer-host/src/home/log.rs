@@ -1,7 +1,10 @@
 //! The log of faults that were survived, which `doctor` reads.
 
+use std::collections::BTreeMap;
 use std::io::{Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use hailer_core::text::excerpt;
 use hailer_core::{AgentName, Timestamp};
@@ -9,15 +12,28 @@ use hailer_core::{AgentName, Timestamp};
 use super::{Home, open_or_create};
 
 const LONGEST: u64 = 256 << 10;
+/// A process logs the same line no more often than this.
+const REPEAT_AFTER: Duration = Duration::from_secs(600);
+
+fn is_repeat(line: String) -> bool {
+    static LOGGED: Mutex<BTreeMap<String, Instant>> = Mutex::new(BTreeMap::new());
+    let mut logged = LOGGED.lock().unwrap_or_else(PoisonError::into_inner);
+    logged.retain(|_, at| at.elapsed() < REPEAT_AFTER);
+    let known = logged.len();
+    logged.entry(line).or_insert_with(Instant::now);
+    logged.len() == known
+}
 
 impl Home {
     pub fn log_file(&self) -> PathBuf {
         self.root.join("logs/hailer.log")
     }
 
-    /// Adds one line. If the log itself cannot be written, the line goes to stderr.
+    /// Adds one line, unless this process has just done so. If the log itself cannot be written, the line goes to stderr.
     pub fn log(&self, place: &str, what: &dyn std::fmt::Display) {
-        Self::append(&self.log_file(), place, what);
+        if !is_repeat(format!("{} {place} {what}", self.root.display())) {
+            Self::append(&self.log_file(), place, what);
+        }
     }
 
     pub fn respawn_log_file(&self) -> PathBuf {

@@ -70,9 +70,21 @@ impl Home {
         self.mail_dir().join(format!("sessions/{}-{}", key.client, key.id))
     }
 
-    /// True if a store has been written here, whether or not it is still there.
+    /// It lies outside `mail/`, so that it outlasts the loss of that whole folder.
+    fn store_mark(&self) -> PathBuf {
+        self.root.join("has-store")
+    }
+
+    /// True if a store has been made here, whether or not it is still there.
     pub fn has_had_mail(&self) -> bool {
-        self.changes_file().exists()
+        self.changes_file().exists() || self.store_mark().exists()
+    }
+
+    pub fn note_store(&self) {
+        if !self.store_mark().exists() {
+            // A sandbox cannot write there, and a later process then does.
+            private().write(true).create(true).open(self.store_mark()).ok();
+        }
     }
 
     /// Makes the hooks of everyone concerned look. The caller holds the store's write lock.
@@ -90,14 +102,14 @@ impl Home {
         let path = self.marker_file(key);
         match private().read(true).write(true).open(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            opened => Marker::read(opened, path).map(Some),
+            opened => Marker::read_or_replace(opened, path).map(Some),
         }
     }
 
     /// The session's marker, made if it is missing. The caller holds the store's write lock.
     pub fn ensure_marker(&self, key: &SessionKey) -> Result<Marker, Refusal> {
         let path = self.marker_file(key);
-        Marker::read(open_or_create(&path), path)
+        Marker::read_or_replace(open_or_create(&path), path)
     }
 
     pub fn remove_marker(&self, key: &SessionKey) -> Result<(), Refusal> {
@@ -112,12 +124,25 @@ impl Home {
 }
 
 impl Marker {
-    fn read(opened: io::Result<File>, path: PathBuf) -> Result<Self, Refusal> {
-        let mut bytes = [0; FILE_WORDS * WORD];
-        let read = opened.and_then(|file| Ok((file.read_at(&mut bytes, 0)?, file)));
-        let (length, file) = read.map_err(|error| fault("open", &path, &error))?;
-        let words =
-            bytes[..length].as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)).collect();
+    /// Whatever stands in a marker's place and cannot be one is moved aside. A new marker has the hook look.
+    fn read_or_replace(opened: io::Result<File>, path: PathBuf) -> Result<Self, Refusal> {
+        let read = |opened: io::Result<File>| {
+            let (file, mut bytes) = (opened?, [0; FILE_WORDS * WORD]);
+            let length = file.read_at(&mut bytes, 0)?;
+            let words = bytes[..length].as_chunks().0.iter().map(|word| u64::from_le_bytes(*word));
+            Ok((file, words.collect()))
+        };
+        let replace = |error: io::Error| {
+            let is_unfit = path.symlink_metadata().is_ok_and(|it| !it.is_file())
+                || error.kind() == ErrorKind::PermissionDenied;
+            let aside = path.with_file_name(format!("unfit-{}", Timestamp::now().as_nanosecond()));
+            match is_unfit && std::fs::rename(&path, aside).is_ok() {
+                true => read(open_or_create(&path)),
+                false => Err(error),
+            }
+        };
+        let (file, words) =
+            read(opened).or_else(replace).map_err(|it| fault("open", &path, &it))?;
         Ok(Self { file, path, words })
     }
 

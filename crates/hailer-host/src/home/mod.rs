@@ -14,17 +14,17 @@ mod notes;
 mod patterns;
 mod proof;
 pub mod seal;
+mod settings;
 pub mod signal;
 mod trusted;
 pub mod worker;
 
 use std::fs::{DirBuilder, File, OpenOptions};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use hailer_core::Refusal;
-use hailer_core::config::{self, Loaded};
 
 use crate::path_variable;
 
@@ -98,22 +98,24 @@ impl Home {
             .map_err(|error| fault("create", &mail, &error))
     }
 
-    /// A missing file gives the defaults.
-    pub fn load_config(&self) -> Loaded {
-        let name = self.config_file.display();
-        match std::fs::read_to_string(&self.config_file) {
-            Ok(text) => config::parse(&text, &name.to_string()),
-            Err(error)
-                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
-            {
-                Loaded::default()
-            }
-            Err(error) => {
-                let fault = Refusal::new("bad_config", format!("cannot read {name}: {error}"))
-                    .hint("make it a readable file in UTF-8, or remove it to use the defaults");
-                Loaded { faults: vec![fault], ..Loaded::default() }
-            }
-        }
+    /// Fails if the disk is full or the home cannot be written. A sandbox is granted only the mail folder.
+    pub fn try_writing(&self, in_sandbox: bool) -> Result<(), Refusal> {
+        const ROOM: usize = 32 << 10;
+        let folders = [self.mail_dir(), self.root.clone()];
+        folders[..if in_sandbox { 1 } else { 2 }].iter().filter(|it| it.is_dir()).try_for_each(
+            |it| {
+                let written = tempfile::tempfile_in(it).and_then(|mut it| it.write_all(&[0; ROOM]));
+                // The error would name a scratch file, which is another each time.
+                written.map_err(|error| fault("write in", it, &describe(&error)))
+            },
+        )
+    }
+}
+
+fn describe(error: &io::Error) -> io::Error {
+    match error.kind() {
+        ErrorKind::StorageFull => io::Error::new(error.kind(), "the disk is full"),
+        kind => kind.into(),
     }
 }
 
@@ -128,7 +130,9 @@ pub fn user_home() -> Result<PathBuf, Refusal> {
 /// The refusal for a file of the home that cannot be used.
 pub fn fault(doing: &str, path: &Path, error: &io::Error) -> Refusal {
     let hint = match error.kind() {
-        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => "free some space and try again",
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => {
+            "free some space and try again"
+        }
         _ => {
             "check the permissions there; in a sandbox, run `hailer setup` outside it and restart the client"
         }

@@ -8,7 +8,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use hailer_core::Refusal;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -113,6 +113,22 @@ impl Home {
 
     pub fn has_listener(&self, topic: Topic) -> bool {
         self.listeners(topic).next().is_some()
+    }
+
+    /// True if a listener has yet to take a signal after `limit`.
+    pub fn is_signal_untaken(&self, topic: Topic, limit: Duration) -> bool {
+        let start = Instant::now();
+        self.listeners(topic).any(|(path, _writer)| {
+            // It is never read, and only shows whether anything is left to read.
+            let Ok(fifo) = private().read(true).open(&path) else { return false };
+            while is_readable(fifo.as_fd()) && path.exists() {
+                if start.elapsed() >= limit {
+                    return true;
+                }
+                std::thread::sleep((start.elapsed() / 8).max(Duration::from_micros(100)));
+            }
+            false
+        })
     }
 
     fn listeners(&self, topic: Topic) -> impl Iterator<Item = (PathBuf, File)> {

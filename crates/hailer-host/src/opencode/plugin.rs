@@ -13,6 +13,7 @@ use socket2::{Domain, SockAddr, Socket, Type};
 use super::record::{self, Entry};
 use super::server::{Activity, Server, TIME_LIMIT};
 use crate::carrier::{Fate, Parcel};
+use crate::patience;
 
 pub struct Plugin {
     socket: PathBuf,
@@ -44,17 +45,18 @@ impl Plugin {
         mut request: Value,
     ) -> Result<T, String> {
         (request["op"], request["session"]) = (op.into(), session.into());
-        let exchange = || -> std::io::Result<Value> {
+        let exchange = |limit| -> std::io::Result<Value> {
             let mut socket = Socket::new(Domain::UNIX, Type::STREAM, None)?;
-            socket.set_write_timeout(Some(TIME_LIMIT))?;
-            socket.set_read_timeout(Some(TIME_LIMIT))?;
+            socket.set_write_timeout(Some(limit))?;
+            socket.set_read_timeout(Some(limit))?;
             socket.connect(&SockAddr::unix(&self.socket)?)?;
             socket.write_all(format!("{request}\n").as_bytes())?;
             let mut line = String::new();
             BufReader::new(socket).read_line(&mut line)?;
             Ok(serde_json::from_str(&line)?)
         };
-        let answer = exchange()
+        let answer = patience::ask(&self.socket.to_string_lossy(), TIME_LIMIT, exchange)
+            .unwrap_or_else(|| Err(std::io::ErrorKind::TimedOut.into()))
             .map_err(|error| format!("hailer's plugin in OpenCode does not answer ({error})"))?;
         match answer["error"].as_str() {
             Some(error) => {

@@ -16,7 +16,7 @@ use crate::adapter::{Target, WakeRoute};
 use crate::carrier::{Carrier, Fate, Parcel};
 use crate::process::{Process, ancestors};
 
-/// For one request. A server that takes longer is stuck, and the daemon has others to look after.
+/// For one request. A server that takes longer is stuck.
 pub const TIME_LIMIT: Duration = Duration::from_secs(5);
 
 /// Names the server: [`SERVICE`], or the pid of a process that may hold the plugin.

@@ -6,18 +6,20 @@
 use std::net::SocketAddr;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::time::Duration;
 
 use base64::Engine;
 use hailer_core::text::excerpt;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use ureq::http::{Method, Request, StatusCode};
+use ureq::http::{Method, Request, Response, StatusCode};
 
 use super::record::{self, Entry, message_id};
 use super::server::{Activity, Server, TIME_LIMIT};
 use super::{folder, window};
 use crate::carrier::{Fate, Parcel};
+use crate::patience;
 use crate::process::Process;
 
 /// Sub-agents nest no deeper than this.
@@ -63,11 +65,8 @@ impl Service {
         }
         let address = loopback(&url).ok_or_else(|| unfit("names no loopback address"))?;
         let secret = base64::prelude::BASE64_STANDARD.encode(format!("opencode:{password}"));
-        let config = ureq::Agent::config_builder()
-            .timeout_global(Some(TIME_LIMIT))
-            .proxy(None)
-            .max_redirects(0)
-            .http_status_as_error(false);
+        let config =
+            ureq::Agent::config_builder().proxy(None).max_redirects(0).http_status_as_error(false);
         Ok(Self {
             pid,
             address,
@@ -96,6 +95,18 @@ impl Service {
         path: &str,
         body: Option<Value>,
     ) -> Result<Option<Value>, String> {
+        let call = |limit| self.call_within(limit, method, path, body);
+        patience::ask(&self.address.to_string(), TIME_LIMIT, call)
+            .unwrap_or_else(|| Err("OpenCode's service does not answer".to_owned()))
+    }
+
+    fn call_within(
+        &self,
+        limit: Duration,
+        method: Method,
+        path: &str,
+        body: Option<Value>,
+    ) -> Result<Option<Value>, String> {
         let silent = |error: ureq::Error| format!("OpenCode's service does not answer ({error})");
         let request = Request::builder()
             .method(method)
@@ -103,8 +114,8 @@ impl Service {
             .header("authorization", &self.authorization)
             .header("content-type", "application/json");
         let response = match body {
-            Some(body) => request.body(body.to_string()).map(|request| self.http.run(request)),
-            None => request.body(()).map(|request| self.http.run(request)),
+            Some(body) => request.body(body.to_string()).map(|it| self.run(it, limit)),
+            None => request.body(()).map(|it| self.run(it, limit)),
         };
         let mut response = response.map_err(|error| silent(error.into()))?.map_err(silent)?;
         let bytes =
@@ -120,6 +131,14 @@ impl Service {
                 Err(format!("OpenCode's service answered {status} {kind}").trim_end().to_owned())
             }
         }
+    }
+
+    fn run(
+        &self,
+        request: Request<impl ureq::AsSendBody>,
+        limit: Duration,
+    ) -> Result<Response<ureq::Body>, ureq::Error> {
+        self.http.run(self.http.configure_request(request).timeout_global(Some(limit)).build())
     }
 
     fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, String> {

@@ -25,6 +25,8 @@ pub struct Process {
     pub name: String,
     /// It has ended, and its parent has yet to notice.
     pub zombie: bool,
+    /// It is stopped, as by Ctrl-Z.
+    pub suspended: bool,
     /// The device number of its controlling terminal.
     pub tty: Option<u64>,
     /// Keys typed on that terminal reach it: it is in the foreground, and is not suspended.

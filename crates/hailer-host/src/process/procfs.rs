@@ -49,6 +49,7 @@ fn parse_stat(stat: &str) -> Option<Process> {
         start: field(22)?.to_owned(),
         name: name.to_owned(),
         zombie: matches!(field(3)?, "Z" | "X"),
+        suspended: matches!(field(3)?, "T"),
         tty: field(7)?.parse().ok().filter(|&device| device != 0),
         foreground: field(5)? == field(8)? && !matches!(field(3)?, "Z" | "X" | "T"),
     })

@@ -85,6 +85,7 @@ fn parse(pid: u32, line: &str) -> Option<Process> {
         pid,
         parent: words[0].parse().ok()?,
         zombie: words[1].starts_with('Z'),
+        suspended: words[1].starts_with('T'),
         tty: super::device(&std::path::Path::new("/dev").join(words[2])),
         foreground: words[1].contains('+') && !words[1].starts_with(['Z', 'T']),
         start: words[3..8].join(" "),

@@ -12,13 +12,20 @@ const LIMIT: Duration = Duration::from_secs(10);
 /// What the program printed, or else its complaint. The outer error is for one that could not finish.
 pub fn run(command: &mut Command, input: &[u8]) -> Result<Result<String, String>, Refusal> {
     let name = command.get_program().to_string_lossy().into_owned();
-    finish(command, input, LIMIT).map_err(|error| {
+    // The first words name the server.
+    let server = format!("{name} {:?}", Vec::from_iter(command.get_args().take(4)));
+    let finished = crate::patience::ask(&server, LIMIT, |limit| finish(command, input, limit));
+    finished.unwrap_or_else(|| Err(silent())).map_err(|error| {
         let hint = match error.kind() {
             io::ErrorKind::NotFound => format!("put {name} on PATH, then run `hailer daemon stop`"),
             _ => "check that the terminal is not frozen, and that hailer may control it".to_owned(),
         };
         Refusal::new("terminal_failed", format!("cannot run {name}: {error}")).hint(hint)
     })
+}
+
+fn silent() -> io::Error {
+    io::Error::new(io::ErrorKind::TimedOut, "it did not answer")
 }
 
 /// Files stand in for pipes: tmux hands its streams to its server, which may keep a pipe open for ever.
@@ -40,7 +47,7 @@ pub fn finish(
         if start.elapsed() > limit {
             child.kill()?;
             child.wait()?;
-            return Err(io::Error::new(io::ErrorKind::TimedOut, "it did not answer"));
+            return Err(silent());
         }
         std::thread::sleep(
             (start.elapsed() / 8).clamp(Duration::from_micros(200), Duration::from_millis(50)),

@@ -15,7 +15,7 @@ const IDS_IN_TAG: usize = 16;
 const BETWEEN_TRIMS: Duration = Duration::from_secs(3600);
 
 /// When this process last did each thing. Forgetting it only brings a look forward.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub(crate) struct Rounds {
     last: Option<Timestamp>,
     everyone: Option<Timestamp>,

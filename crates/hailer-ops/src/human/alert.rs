@@ -4,29 +4,76 @@ use std::time::Instant;
 
 use hailer_core::ladder::{Matter, Page, Rung};
 use hailer_core::presence::State;
+use hailer_core::push::Push;
 use hailer_core::text::excerpt;
 use hailer_core::time::rough;
-use hailer_core::{AgentName, Body, MessageId, Priority, Refusal};
+use hailer_core::{AgentName, Body, Config, MessageId, Priority, Refusal};
+use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
+use hailer_host::world::World;
+use hailer_reach::{Configured, Reach};
 use hailer_store::AgentId;
 use serde::Serialize;
 
 use super::push::NO_NOTIFIER;
 use crate::send::{Draft, Sent};
-use crate::{Hailer, Result, history};
+use crate::{Hailer, Result, health, history};
 
 const SET_UP: &str = "the human can run `hailer notify setup`";
 
 #[derive(Debug, Serialize)]
 pub struct Alerted {
-    pub id: MessageId,
+    /// Absent if it could not be stored.
+    pub id: Option<MessageId>,
     /// What was tried, in order.
     pub steps: Vec<String>,
 }
 
+/// An alert for a home that gave this `refusal` as it was opened.
+pub fn alert_without_store(
+    home: &Home,
+    world: &dyn World,
+    refusal: Refusal,
+    alert: (&Body, Option<&str>, Priority),
+) -> Result<Alerted> {
+    push_unstored(&Configured, home, &home.load_config().config, world, refusal, alert)
+}
+
+/// The human is needed most when hailer cannot work, so the push goes out even so.
+fn push_unstored(
+    reach: &dyn Reach,
+    home: &Home,
+    config: &Config,
+    world: &dyn World,
+    refusal: Refusal,
+    (body, title, priority): (&Body, Option<&str>, Priority),
+) -> Result<Alerted> {
+    if world.in_sandbox() || !health::is_storage(&refusal) {
+        return Err(refusal);
+    }
+    let title = title.filter(|title| config.push_text && !title.is_empty()).unwrap_or("An alert");
+    let text = if config.push_text { body.as_str() } else { "Its text is not pushed." };
+    // A critical push may repeat until it is cancelled, which takes a record of it.
+    let mut push = Push::plain(title, text, priority.clamp(Priority::Low, Priority::Medium));
+    push.footer = "hailer could not store this; run `hailer doctor`.".to_owned();
+    let slots = super::notifiers_to_try(reach, home, config);
+    match super::push_unrecorded(&slots, &push) {
+        Ok(slot) => {
+            let steps = vec![format!("not stored: {refusal}"), format!("push: by {}", slot.label)];
+            Ok(Alerted { id: None, steps })
+        }
+        Err(failures) => {
+            let whys = failures.iter().map(|(slot, it)| format!("{}: {it}", slot.label));
+            let why = whys.reduce(|all, why| format!("{all}; {why}"));
+            let why = why.as_deref().unwrap_or(NO_NOTIFIER);
+            Err(refusal.so(&format!("the human has not been told ({why})")))
+        }
+    }
+}
+
 impl Hailer {
-    /// Succeeds only once a notifier has taken the push. In any case the text is in the human's inbox.
+    /// Succeeds only once a notifier has taken the push. If it can be stored, it is in the human's inbox too.
     pub fn alert(
         &mut self,
         caller: &Caller,
@@ -34,6 +81,25 @@ impl Hailer {
         title: Option<&str>,
         priority: Priority,
     ) -> Result<Alerted> {
+        let stored = self.store_alert(caller, body.clone(), title, priority);
+        stored.or_else(|refusal| {
+            if self.switch().is_ok_and(|switch| switch.paused) {
+                return Err(refusal);
+            }
+            let Self { reach, home, config, world, .. } = self;
+            push_unstored(&**reach, home, config, &**world, refusal, (&body, title, priority))
+        })
+    }
+
+    fn store_alert(
+        &mut self,
+        caller: &Caller,
+        body: Body,
+        title: Option<&str>,
+        priority: Priority,
+    ) -> Result<Alerted> {
+        // The store may have room for the message, and then none for the daemon's record of the push.
+        self.home.try_writing(self.world.in_sandbox())?;
         let listener = self.home.listen(Topic::Agent(AgentId::HUMAN.0))?;
         let (id, seq) = self.write(|work| {
             let draft = Draft { to: vec![AgentName::human()], priority, ..Draft::new(body) };
@@ -63,11 +129,12 @@ impl Hailer {
         if let (Err(why), true) = (&has_daemon, self.world.in_sandbox()) {
             return Err(untold(why).hint("it is pushed once the daemon runs; do not resend it"));
         }
+        let is_daemon_stuck = !self.world.in_sandbox() && self.suspended_daemon().is_some();
         let tries =
             u32::try_from(self.config.notifiers.len()).unwrap_or(u32::MAX).saturating_add(2);
         let (start, patience) = (Instant::now(), self.config.push_timeout.saturating_mul(tries));
         loop {
-            if has_daemon.is_err() {
+            if has_daemon.is_err() || is_daemon_stuck {
                 self.climb_ladder()?;
             }
             let page = self.store.read()?.page(seq)?;
@@ -83,7 +150,7 @@ impl Hailer {
             };
             return match page.failure {
                 None => Ok(Alerted {
-                    id,
+                    id: Some(id),
                     steps: page.steps.into_iter().map(|step| step.what).collect(),
                 }),
                 Some(why) if page.retry_at.is_some() => {
@@ -110,8 +177,7 @@ impl Hailer {
         if page.ceiling() == Rung::Chat {
             return "in their inbox, and shown on their screen".to_owned();
         }
-        if !self.reach.notifiers(&self.home, &self.config).iter().any(|slot| slot.notifier.is_ok())
-        {
+        if !self.notifiers().iter().any(|slot| slot.notifier.is_ok()) {
             let text = format!("{NO_NOTIFIER}, so this cannot reach the human while they are away");
             sent.warnings.push(Refusal::new("no_notifier", text).hint(SET_UP));
             return "in their inbox, and shown on their screen".to_owned();

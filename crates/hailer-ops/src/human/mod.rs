@@ -18,10 +18,12 @@ use hailer_core::{Message, Timestamp};
 use hailer_store::Tx;
 use serde::Serialize;
 
-pub use alert::Alerted;
+pub use alert::{Alerted, alert_without_store};
 pub use call::{CallOrder, Dialled};
 pub use hailer_core::answer::Response;
 pub use notifiers::{Ladder, NotifierView, RungView};
+pub(crate) use presence::presence_in;
+pub(crate) use push::{notifiers_to_try, push_unrecorded};
 pub use respond::{Responded, Via};
 pub(crate) use respond::{TRANSCRIBED, nobody_to_tell};
 

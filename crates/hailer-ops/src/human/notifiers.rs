@@ -47,7 +47,16 @@ type Trial<'a> = &'a mut dyn FnMut(&Slot, &dyn Notifier) -> std::result::Result<
 
 impl Hailer {
     pub fn notifiers(&self) -> Vec<Slot> {
-        self.reach.notifiers(&self.home, &self.config)
+        super::notifiers_to_try(&*self.reach, &self.home, &self.config)
+    }
+
+    /// `None` unless the latest push by each notifier that can be used has failed.
+    pub(crate) fn why_no_push_gets_through(&self) -> Option<String> {
+        let (faults, slots) = (Phone::of(&self.home).faults, self.notifiers());
+        let why = |slot: &Slot| Some(format!("{}: {}", slot.label, faults.get(&slot.key)?.1));
+        let usable = slots.iter().filter(|slot| slot.notifier.is_ok());
+        let whys: Vec<_> = usable.map(why).collect::<Option<_>>()?;
+        (!whys.is_empty()).then(|| format!("no push gets through ({})", whys.join("; ")))
     }
 
     fn try_each(&self, trial: Trial) -> Vec<NotifierView> {
@@ -58,7 +67,7 @@ impl Hailer {
             };
             NotifierView { number, label: slot.label, fault }
         };
-        self.notifiers().into_iter().zip(1..).map(view).collect()
+        self.reach.notifiers(&self.home, &self.config).into_iter().zip(1..).map(view).collect()
     }
 
     /// Each with what is wrong with its table, its credentials or its latest push. It sends nothing.
@@ -124,6 +133,7 @@ impl Hailer {
                 .hint("`hailer notify list` has the numbers")
         })?;
         self.home.remove_notifier(number - 1)?;
+        self.home.forget_good_config()?;
         self.reload_config();
         Ok(view)
     }
@@ -188,10 +198,9 @@ impl Hailer {
         }
         findings.extend(notifiers.into_iter().map(
             |NotifierView { label, fault, .. }| match fault {
-                Some(why) => Finding::fault(
-                    format!("{label}: {why}"),
-                    "mend it in config.toml, then run `hailer notify test`",
-                ),
+                Some(why) => {
+                    Finding::fault(format!("{label}: {why}"), crate::health::MEND_NOTIFIER)
+                }
                 None => Finding::ok(format!("pushes go by {label}")),
             },
         ));

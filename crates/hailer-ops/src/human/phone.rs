@@ -115,7 +115,7 @@ impl Work<'_> {
 
 impl Hailer {
     pub(crate) fn listen_to_phone(&mut self, notifier: i64) -> Result<()> {
-        let slots = self.reach.notifiers(&self.home, &self.config);
+        let slots = self.notifiers();
         let slot = slots.iter().find(|slot| subject(&slot.key) == notifier);
         let way = slot.and_then(|slot| Some((slot, slot.notifier.as_deref().ok()?)));
         let (phone, now) =
@@ -232,7 +232,7 @@ impl Hailer {
             if wanted && last_input <= Some(ticket.issued_at + self.config.ladder_notice) {
                 continue;
             }
-            let slots = self.reach.notifiers(&self.home, &self.config);
+            let slots = self.notifiers();
             let way = slots
                 .into_iter()
                 .find(|slot| slot.key == ticket.notifier)

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use hailer_core::Config;
 use hailer_core::presence::{Evidence, Presence, Relayed, Said, State};
 use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
+use hailer_host::world::World;
 use hailer_store::Job;
 
 use crate::work::Work;
@@ -29,6 +31,21 @@ impl Work<'_> {
             _ => Ok(()),
         }
     }
+}
+
+fn own_evidence(home: &Home, world: &dyn World) -> Evidence {
+    Evidence { readings: world.keyboards(home), said: home.read_note(SAID) }
+}
+
+fn evidence(home: &Home, config: &Config, world: &dyn World) -> Evidence {
+    let (mut evidence, now, linked) = (own_evidence(home, world), world.now(), relayed(home));
+    evidence.readings.extend(linked.iter().map(|(machine, it)| it.reading(machine, config, now)));
+    evidence
+}
+
+/// The human's presence, for a caller whose store cannot be opened.
+pub(crate) fn presence_in(home: &Home, config: &Config, world: &dyn World) -> Presence {
+    evidence(home, config, world).judge(world.presence_override(), config, world.now())
 }
 
 impl Hailer {
@@ -55,16 +72,11 @@ impl Hailer {
     }
 
     fn own_evidence(&self) -> Evidence {
-        Evidence { readings: self.world.keyboards(&self.home), said: self.home.read_note(SAID) }
+        own_evidence(&self.home, &*self.world)
     }
 
     pub(super) fn evidence(&self) -> Evidence {
-        let (mut evidence, now) = (self.own_evidence(), self.world.now());
-        let linked = relayed(&self.home);
-        let readings =
-            linked.iter().map(|(machine, word)| word.reading(machine, &self.config, now));
-        evidence.readings.extend(readings);
-        evidence
+        evidence(&self.home, &self.config, &*self.world)
     }
 
     /// The human counts as away, whatever their keyboard says, until `length` has passed or they are back.

@@ -5,8 +5,9 @@ use std::time::Duration;
 use hailer_core::ladder::{Matter, Page, Rung, budget_wait};
 use hailer_core::push::{Answers, Card, Push, Stub, Ticket};
 use hailer_core::time::rough;
-use hailer_core::{Message, Priority};
-use hailer_reach::{Failure, Slot};
+use hailer_core::{Config, Message, Priority};
+use hailer_host::home::Home;
+use hailer_reach::{Failure, Reach, Slot};
 use hailer_store::{AgentId, Job};
 
 use super::climb::Due;
@@ -16,6 +17,32 @@ use crate::work::Work;
 use crate::{Hailer, Result, rooms};
 
 pub(super) const NO_NOTIFIER: &str = "no notifier is set up";
+
+/// The config's notifiers, and the last good ones after them if none of those can be used.
+pub(crate) fn notifiers_to_try(reach: &dyn Reach, home: &Home, config: &Config) -> Vec<Slot> {
+    let mut slots = reach.notifiers(home, config);
+    let are_broken = !slots.is_empty() && slots.iter().all(|slot| slot.notifier.is_err());
+    if are_broken && !config.earlier_notifiers.is_empty() {
+        let earlier = Config { notifiers: config.earlier_notifiers.clone(), ..config.clone() };
+        slots.extend(reach.notifiers(home, &earlier));
+    }
+    slots
+}
+
+/// A push that needs no write, and so takes no answer. Returns the slot that took it.
+pub(crate) fn push_unrecorded<'a>(
+    slots: &'a [Slot],
+    push: &Push,
+) -> std::result::Result<&'a Slot, Vec<(&'a Slot, Failure)>> {
+    let mut failures = Vec::new();
+    for slot in slots {
+        match slot.notifier.as_ref().map_err(Failure::lasting).and_then(|it| it.push(push)) {
+            Ok(_) => return Ok(slot),
+            Err(failure) => failures.push((slot, failure)),
+        }
+    }
+    Err(failures)
+}
 
 impl Hailer {
     /// One push for all of the pages. It is made first and recorded after, so a crash may repeat it and
@@ -32,7 +59,7 @@ impl Hailer {
             return Ok(());
         };
         let cards: Vec<Card> = wanted.iter().map(|due| due.card.clone()).collect();
-        let slots = self.reach.notifiers(&self.home, &self.config);
+        let slots = self.notifiers();
         // Each with the key of its notifier, if it has one.
         let mut failures: Vec<(Option<&str>, Failure)> = Vec::new();
         let mut taken_by = None;

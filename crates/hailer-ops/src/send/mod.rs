@@ -9,10 +9,13 @@ use hailer_core::role::Profile;
 use hailer_core::wake::WakePlan;
 use hailer_core::{AgentName, Body, Kind, MessageId, Priority, Refusal, RoomName, Timestamp};
 use hailer_host::identity::Caller;
+use hailer_host::patience::Patience;
 use hailer_store::{Agent, AgentId};
 use serde::Serialize;
 
-use crate::{Hailer, Result};
+use crate::{Hailer, Result, health};
+
+const NOT_RUNG: &str = "not rung; gets it with its next prompt or tool call";
 
 #[derive(Debug, Clone)]
 pub struct Draft {
@@ -80,16 +83,20 @@ pub struct Recipient {
 impl Hailer {
     /// Once this returns `Ok` the message is committed; any later trouble is only a warning.
     pub fn send(&mut self, caller: &Caller, draft: &Draft) -> Result<Sent> {
+        let patience = Patience::brief();
         let followed = self.follow_own_parcels(caller).and_then(|()| self.check_links(draft));
         let live = followed.and_then(|()| self.live_for(caller, draft));
         let stored = live.and_then(|live| self.write(|work| work.send(caller, draft, &live)));
+        let stored = stored.inspect_err(|it| health::call_daemon(&self.home, &*self.world, it));
         let (mut sent, addressed) = stored.map_err(|refusal| refusal.so("nothing was sent"))?;
         let asked = Instant::now();
         for (agent, deadline) in addressed {
             let (plan, outlook) = match deadline {
                 None if agent.name.is_human() => (None, self.humans_outlook(caller, &mut sent)),
+                None if patience.is_spent() => (None, NOT_RUNG.to_owned()),
                 None => (None, self.quiet_outlook(&agent)),
                 Some(_) if self.world.in_sandbox() => (None, self.daemons_outlook(&agent, asked)),
+                Some(_) if patience.is_spent() => (None, "stored; left to the daemon".to_owned()),
                 Some(_) => match self.ring_now(agent.id) {
                     Ok(Some(plan)) => {
                         let plan = self.whoever_rang(agent.id, plan, sent.sent_at);
@@ -113,15 +120,17 @@ impl Hailer {
     /// Starts the daemon if it is missing, and warns once if it cannot.
     pub(crate) fn keep_deadline(&self, caller: &Caller, sent: &mut Sent) {
         let has_warned = sent.warnings.iter().any(|warning| warning.code == "no_daemon");
-        if !has_warned && !self.hook_will_start_daemon(caller) {
-            sent.warnings.extend(self.keep_daemon().err().map(|why| {
-                Refusal::new(
-                    "no_daemon",
-                    format!("nobody is keeping this message's deadline: {why}"),
-                )
-                .hint("start `hailer daemon run` outside any sandbox")
-            }));
+        if has_warned || self.hook_will_start_daemon(caller) {
+            return;
         }
+        let trouble = match self.keep_daemon() {
+            Ok(()) => self.suspended_daemon().map(|fault| (fault.cause, fault.fix)),
+            Err(why) => Some((why, "start `hailer daemon run` outside any sandbox".to_owned())),
+        };
+        sent.warnings.extend(trouble.map(|(why, fix)| {
+            Refusal::new("no_daemon", format!("nobody is keeping this message's deadline: {why}"))
+                .hint(fix)
+        }));
     }
 
     /// On a slow machine the daemon may ring first. To the sender that is the same ring.
@@ -144,7 +153,7 @@ impl Hailer {
         let seen = self.observe(agent).inspect(|seen| self.ride_now(agent.id, seen));
         match seen.map(|seen| seen.observed.status) {
             Ok(status) if status.state.is_gone() => WakePlan::Gone { status }.to_string(),
-            _ => "not rung; gets it with its next prompt or tool call".to_owned(),
+            _ => NOT_RUNG.to_owned(),
         }
     }
 }

@@ -5,13 +5,14 @@ mod clock;
 mod export;
 mod import;
 mod prune;
+mod put_back;
 mod repair;
 
 pub use backup::Backup;
 pub use export::Exported;
 pub use import::{Imported, Skipped};
 pub use prune::Pruned;
-pub use repair::{Repair, repair};
+pub use repair::{Repair, repair, repair_and_page};
 
 use hailer_host::home::Home;
 use hailer_store::Tx;

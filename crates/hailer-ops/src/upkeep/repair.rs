@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::time::Duration;
 
+use hailer_core::ladder::{Matter, Page};
 use hailer_core::text::count;
 use hailer_core::{AgentName, Config, Kind, MessageId, Priority, Refusal};
 use hailer_host::home::Home;
@@ -12,6 +14,7 @@ use hailer_host::world::World;
 use hailer_store::{AgentId, NewMessage, Room, Tx, Wreck};
 use serde::Serialize;
 
+use crate::work::Work;
 use crate::{Hailer, Result, store_options};
 
 #[derive(Debug, Serialize)]
@@ -26,11 +29,10 @@ pub struct Repair {
 
 /// Repairs the store if it is damaged. It can be cut off at any point and run again.
 pub fn repair(home: &Home, config: &Config, world: Rc<dyn World>) -> Result<Repair> {
-    let busy = || Refusal::new("store_locked", "another repair is under way").hint("try again");
-    home.create()?;
-    let _lock =
-        Lock::take(&home.root().join("repair.lock"), config.store_lock_wait)?.ok_or_else(busy)?;
-    let resumed = Wreck::finish(&home.store_file())?;
+    let was_deleted = !home.store_file().exists() && home.has_had_mail();
+    super::put_back::await_daemon(home, config.daemon_safety_net + Duration::from_secs(5));
+    let _lock = lock_repair(home, config)?;
+    let resumed = Wreck::finish(&home.store_file())? || (was_deleted && home.store_file().exists());
     let open = || Hailer::open(home.clone(), config.clone(), world.clone());
     let mut repair = match open().and_then(|mut hailer| hailer.check_store()) {
         Err(fault) if fault.code == "store_damaged" => replace(home, config, &*world, &fault)?,
@@ -50,6 +52,32 @@ pub fn repair(home: &Home, config: &Config, world: Rc<dyn World>) -> Result<Repa
         super::reset_markers(home, work)
     })?;
     Ok(repair)
+}
+
+/// A repair that nobody asked for, so its report climbs the human's ladder. False if the store was sound.
+pub fn repair_and_page(home: &Home, config: &Config, world: Rc<dyn World>) -> Result<bool> {
+    let repair = repair(home, config, world.clone())?;
+    if repair.set_aside.is_some() {
+        Hailer::open(home.clone(), config.clone(), world)?.write(|work| {
+            let mut unread = work.unread_mail(AgentId::HUMAN)?.into_iter();
+            let is_report = |&seq: &i64| work.message(seq).is_ok_and(|it| it.text == repair.report);
+            unread.rfind(is_report).map_or(Ok(()), |seq| work.page_for_repair(seq))
+        })?;
+    }
+    Ok(repair.repaired)
+}
+
+impl Work<'_> {
+    pub(super) fn page_for_repair(&self, seq: i64) -> Result<()> {
+        let title = Some("hailer has repaired its store".to_owned());
+        self.raise(seq, &Page { title, ..self.new_page(Matter::Mail, Priority::Medium, None) })
+    }
+}
+
+pub(super) fn lock_repair(home: &Home, config: &Config) -> Result<Lock> {
+    let busy = || Refusal::new("store_locked", "another repair is under way").hint("try again");
+    home.create()?;
+    Lock::take(&home.root().join("repair.lock"), config.store_lock_wait)?.ok_or_else(busy)
 }
 
 fn replace(home: &Home, config: &Config, world: &dyn World, fault: &Refusal) -> Result<Repair> {

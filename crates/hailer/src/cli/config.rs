@@ -19,9 +19,10 @@ struct Setting {
 pub fn run(context: &Context, _: NoArguments) -> Result<()> {
     let loaded = context.home.load_config();
     loaded.unknown.iter().for_each(warn);
-    if let Some(fault) = loaded.faults.into_iter().next() {
+    if let Some(fault) = loaded.problems().next().filter(|_| !loaded.faults.is_empty()) {
         return Err(fault);
     }
+    hailer_ops::health::keep_good_config(&context.home);
     let setting = |entry: Entry| {
         let line = loaded.lines.iter().find(|(key, _)| key == entry.key);
         Setting {

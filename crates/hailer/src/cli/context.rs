@@ -7,11 +7,11 @@ use std::str::FromStr;
 
 use anstream::ColorChoice;
 use hailer_core::text::visible;
-use hailer_core::{AgentName, Refusal};
+use hailer_core::{AgentName, Config, Refusal};
 use hailer_host::home::Home;
 use hailer_host::identity::Caller;
 use hailer_host::world::Machine;
-use hailer_ops::{Hailer, Result};
+use hailer_ops::{Hailer, Result, health};
 use serde::Serialize;
 
 use super::Cli;
@@ -44,14 +44,25 @@ impl Context {
         Caller::detect(self.acting_as.clone())
     }
 
-    /// Opens the home. A broken config is refused; an unknown key is only warned of.
+    /// Opens the home. A broken config is refused if no last good settings can stand in for it.
     pub fn open(&self) -> Result<Hailer> {
         let loaded = self.home.load_config();
-        loaded.unknown.iter().for_each(warn);
-        match loaded.faults.into_iter().next() {
-            Some(fault) => Err(fault),
-            None => Hailer::open(self.home.clone(), loaded.config, Rc::new(Machine)),
+        if let Some(fault) = loaded.refusal() {
+            loaded.unknown.iter().for_each(warn);
+            return Err(fault.clone());
         }
+        loaded.problems().for_each(|problem| warn(&problem));
+        if let Err(why) = hailer_host::presence::forced() {
+            warn(&Refusal::new("bad_override", why).hint("correct it, or unset it"));
+        }
+        self.open_with(loaded.config)
+    }
+
+    /// For a command that must work whatever the config's faults.
+    pub fn open_with(&self, config: Config) -> Result<Hailer> {
+        Hailer::open(self.home.clone(), config, Rc::new(Machine))
+            .inspect(|hailer| health::keep_good_config(hailer.home()))
+            .inspect_err(|refusal| health::call_daemon(&self.home, &Machine, refusal))
     }
 
     /// Opens the home, and starts the daemon if it has work and is missing.

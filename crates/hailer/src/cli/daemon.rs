@@ -1,7 +1,9 @@
 //! `hailer daemon`.
 
-use hailer_core::text::count;
+use hailer_core::text::{count, visible};
 use hailer_ops::Result;
+use hailer_ops::daemon::DaemonStatus;
+use hailer_ops::health::Fault;
 
 use super::context::Context;
 
@@ -13,7 +15,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Say whether it runs, and how many timers it keeps
+    /// Say whether it runs and answers, and how many timers it keeps
     Status,
     /// End it. Nothing is lost, and the next command or hook starts it again
     Stop,
@@ -53,16 +55,31 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
                 }
             })
         }
-        Action::Status => context.print(&context.open()?.daemon_status()?, |status| {
-            let timers = count(status.timers, "timer");
-            match (status.running, status.pid) {
-                (true, Some(pid)) => format!("running as pid {pid}, with {timers}"),
-                (true, None) => format!("running, with {timers}"),
-                (false, _) if status.needed => {
-                    format!("not running, with {timers}; the next command or hook starts it")
-                }
-                (false, _) => "not running, and not needed now".to_owned(),
-            }
-        }),
+        Action::Status => {
+            let mut hailer = context.open()?;
+            let (faults, status) = (hailer.running_daemons_faults(), hailer.daemon_status()?);
+            context.print(&Status { status, faults }, in_words)
+        }
+    }
+}
+
+#[derive(serde::Serialize)]
+struct Status {
+    #[serde(flatten)]
+    status: DaemonStatus,
+    faults: Vec<Fault>,
+}
+
+fn in_words(Status { status, faults }: &Status) -> String {
+    let timers = count(status.timers, "timer");
+    let fault = |it: &Fault| format!("{}\n  fix: {}\n", visible(&it.cause), it.fix);
+    match (status.running, status.pid) {
+        _ if !faults.is_empty() => faults.iter().map(fault).collect(),
+        (true, Some(pid)) => format!("running as pid {pid}, with {timers}"),
+        (true, None) => format!("running, with {timers}"),
+        (false, _) if status.needed => {
+            format!("not running, with {timers}; the next command or hook starts it")
+        }
+        (false, _) => "not running, and not needed now".to_owned(),
     }
 }

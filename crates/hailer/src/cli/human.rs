@@ -7,8 +7,9 @@ use hailer_core::presence::{Presence, State};
 use hailer_core::text::visible;
 use hailer_core::time::parse_duration;
 use hailer_core::{Priority, Refusal, Timestamp};
+use hailer_host::world::Machine;
 use hailer_ops::Result;
-use hailer_ops::human::{Alerted, PageView, Response};
+use hailer_ops::human::{Alerted, PageView, Response, alert_without_store};
 
 use super::context::{Context, parse, warn};
 use super::render::{BOLD, DIM, WARN, clock};
@@ -67,12 +68,19 @@ pub fn alert(context: &Context, args: Alert) -> Result<()> {
     let (body, priority, caller) =
         read().map_err(|refusal: Refusal| refusal.so("nothing was sent"))?;
     let priority = priority.unwrap_or(Priority::Medium);
-    context.print(&context.open()?.alert(&caller, body, args.title.as_deref(), priority)?, alerted)
+    let (loaded, title) = (context.home.load_config(), args.title.as_deref());
+    loaded.problems().for_each(|problem| warn(&problem));
+    let pushed = match context.open_with(loaded.config) {
+        Ok(mut hailer) => hailer.alert(&caller, body, title, priority),
+        Err(it) => alert_without_store(&context.home, &Machine, it, (&body, title, priority)),
+    };
+    context.print(&pushed?, alerted)
 }
 
 pub fn alerted(alerted: &Alerted) -> String {
     let steps: String = alerted.steps.iter().map(|step| format!("  {}\n", visible(step))).collect();
-    format!("Pushed {}\n{steps}", alerted.id)
+    let id = alerted.id.as_ref().map(|id| format!(" {id}")).unwrap_or_default();
+    format!("Pushed{id}\n{steps}")
 }
 
 #[derive(clap::Args)]

@@ -1,6 +1,7 @@
 //! `hailer status`.
 
 use hailer_core::text::visible;
+use hailer_host::patience::Patience;
 use hailer_ops::Result;
 use hailer_ops::terminal::Located;
 
@@ -16,6 +17,7 @@ pub struct Args {
 pub fn run(context: &Context, args: Args) -> Result<()> {
     let mut hailer = context.open_with_daemon()?;
     let name = parse(&args.name)?;
+    let _patience = Patience::brief();
     let agents = hailer.status(name.as_ref())?;
     let now = hailer.now();
     match (name, agents.first()) {

@@ -2,11 +2,13 @@
 
 use std::io::IsTerminal;
 
-use hailer_core::Timestamp;
 use hailer_core::text::{count, list, visible};
+use hailer_core::{Refusal, Timestamp};
+use hailer_host::patience::Patience;
 use hailer_host::world::{Machine, World};
-use hailer_ops::Result;
 use hailer_ops::agents::AgentView;
+use hailer_ops::overview::Overview;
+use hailer_ops::{Result, health};
 
 use super::context::Context;
 use super::render::{self, BOLD, DIM, WARN, table};
@@ -40,19 +42,37 @@ pub fn who(context: &Context, args: Args) -> Result<()> {
 }
 
 pub fn overview(context: &Context) -> Result<()> {
-    let mut hailer = context.open_with_daemon()?;
-    let overview = hailer.overview_of_all()?;
-    context.print(&overview, |overview| {
-        let needs = overview
-            .needs_human
-            .iter()
-            .map(|need| format!("  {}\n    {DIM}→ {}{DIM:#}\n", visible(&need.what), need.next));
+    let looked = context.open_with(context.home.load_config().config).and_then(|mut hailer| {
+        let (faults, _patience) = (hailer.faults(), Patience::brief());
+        Ok((hailer.overview_of_all()?, faults))
+    });
+    let error = looked.as_ref().err().cloned();
+    let (mut overview, faults) = looked.unwrap_or_else(|refusal| {
+        (Overview::default(), health::without_store(&context.home, &Machine, refusal))
+    });
+    overview.add_faults(faults);
+    context.print(&Shown { overview, error: error.as_ref() }, |Shown { overview, .. }| {
+        let needs = overview.needs_human.iter().map(|need| {
+            format!("  {}\n    {DIM}→ {}{DIM:#}\n", visible(&need.what), visible(&need.next))
+        });
         let needs = match overview.needs_human.len() {
             0 => "Nothing needs you.\n".to_owned(),
             _ => format!("{WARN}Needs you{WARN:#}\n{}", needs.collect::<String>()),
         };
-        format!("{needs}\n{}", roll(&overview.agents, hailer.now()))
-    })
+        match error {
+            Some(_) => needs,
+            None => format!("{needs}\n{}", roll(&overview.agents, Machine.now())),
+        }
+    })?;
+    error.map_or(Ok(()), |error| Err(Refusal::new(error.code, "the agents cannot be listed")))
+}
+
+#[derive(serde::Serialize)]
+struct Shown<'a> {
+    #[serde(flatten)]
+    overview: Overview,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<&'a Refusal>,
 }
 
 pub fn roll(agents: &[AgentView], now: Timestamp) -> String {

@@ -82,6 +82,8 @@ pub fn keep(hailer: &Hailer) {
             }
             std::thread::sleep(RETRY * 5);
         }
+        // The store may be put back.
+        STARTED.store(false, Ordering::Relaxed);
     });
     match started {
         Ok(_) => STARTED.store(true, Ordering::Relaxed),

@@ -280,9 +280,10 @@ fn config_with_a_bom_and_crlf_works_and_an_unknown_key_is_named_with_the_nearest
 }
 
 #[test]
-fn a_broken_config_stops_commands_but_not_delivery() {
+fn a_broken_config_with_no_good_one_before_it_stops_commands_but_not_delivery() {
     let (world, _masks) = (crate::world(), masks());
     let web = owed_mail(&world);
+    fs::remove_file(world.hailer_home().join("config.good.toml")).unwrap();
     world.config("daemon.autostart = false\nmail.deadline = 5");
     assert_snapshot!(said(world.hailer(["send", "refused"])), @r#"
     error: [root]/hailer/config.toml line 2: 'mail.deadline' must be a duration above zero, in quotes: "500ms", "90s", "5m" or "2h"; nothing was sent

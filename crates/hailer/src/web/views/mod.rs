@@ -67,7 +67,9 @@ pub fn render(
     access: Access,
     is_update: bool,
 ) -> Result<Page> {
-    let scene = Scene { board: hailer.board()?, now: hailer.now(), access, is_update };
+    let mut board = hailer.board()?;
+    board.overview.add_faults(hailer.faults());
+    let scene = Scene { board, now: hailer.now(), access, is_update };
     let cards = needs::cards(&scene);
     let main = place.clone().and_then(|place| match place {
         Place::Overview => overview(hailer, &scene, &cards),
@@ -86,8 +88,14 @@ pub fn render(
     let body = frame::frame(&scene, place.ok().as_ref(), &title, cards.len(), &main.content);
     // A link that falls silent gives no signal. While its beats come, they are sooner than this.
     let silence = scene.board.links.iter().any(|it| it.up).then_some(hailer.config().link_beat * 4);
+    // Nor does a daemon that has stopped working.
     Ok(Page {
-        again_in: main.again_in.into_iter().chain(silence).min(),
+        again_in: main
+            .again_in
+            .into_iter()
+            .chain(silence)
+            .chain([hailer.config().events_round])
+            .min(),
         ..Page::new(status, title, body, hailer.config())
     })
 }

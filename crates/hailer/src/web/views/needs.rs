@@ -57,7 +57,9 @@ pub fn cards(scene: &Scene) -> Vec<Markup> {
     let board = &scene.board;
     let (notices, letters): (Vec<_>, Vec<_>) =
         board.inbox.iter().partition(|it| it.from.is_hailer());
-    let mut cards: Vec<_> = paused(scene).into_iter().collect();
+    let faults = board.overview.needs_human.iter().filter(|it| it.matter == Matter::Fault);
+    let faults = faults.enumerate().map(|(place, it)| fault(scene, place, it));
+    let mut cards: Vec<_> = faults.chain(paused(scene)).collect();
     cards.extend(board.questions.iter().map(|it| questions::card(scene, it)));
     cards.extend(board.approvals.iter().map(|it| approval(scene, it)));
     cards.extend(board.unheard.iter().map(|it| unheard(scene, it)));
@@ -69,6 +71,12 @@ pub fn cards(scene: &Scene) -> Vec<Markup> {
     cards.extend(letters.into_iter().map(|it| letter(scene, it)));
     cards.extend(self::notices(scene, &notices));
     cards
+}
+
+fn fault(scene: &Scene, place: usize, need: &Need) -> Markup {
+    let (key, label) = (format!("fault-{place}"), "Fault in hailer");
+    let body = html! { p.lines { (visible(&need.what)) } p.soft { "Fix: " (visible(&need.next)) } };
+    Card { key, icon: Icon::ALERT, label, tone: "bad", since: None }.with(scene, body, html! {})
 }
 
 fn paused(scene: &Scene) -> Option<Markup> {
@@ -185,7 +193,8 @@ fn other(scene: &Scene, need: &Need) -> Option<Markup> {
         scene.board.overview.agents.iter().find(|it| it.name == *agent).map(|it| &it.status);
     let see = |label: &str| html! { a.button href={ "agents/" (agent) } { (label) } };
     let (icon, label, since, actions) = match need.matter {
-        Matter::Paused
+        Matter::Fault
+        | Matter::Paused
         | Matter::Watchdog
         | Matter::Question
         | Matter::Approval
