@@ -261,7 +261,6 @@ impl Work<'_> {
         for (room, _) in self.duties(agent.id)? {
             self.soon(Job::Roster, room.id.0)?;
         }
-        let resumed = earlier.as_ref().is_some_and(|earlier| earlier.session.key == session.key);
         match earlier {
             Some(earlier) if earlier.session.key == session.key => {
                 let runs_on = earlier.ended_at.is_none()
@@ -273,7 +272,6 @@ impl Work<'_> {
             None => {}
         }
         self.bind(agent.id, &session, self.now)?;
-        self.take_kickoff(agent, &session, resumed)?;
         self.world.note_launch(self.home, &agent.name, &session);
         self.note_means(agent, &session);
         self.set_backlog_told(agent.id, 0)?;

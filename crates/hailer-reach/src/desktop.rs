@@ -1,16 +1,20 @@
-//! A notification on the desktop. The text is always an argument, and never part of a script.
+//! A notification on the desktop. The text is never part of a script.
 
-use std::process::Command;
 use std::time::Duration;
 
 use hailer_core::Priority;
 use hailer_core::push::Push;
 use hailer_core::text::excerpt;
 use hailer_host::bounded::output;
+use hailer_host::environment::For;
 use hailer_host::home::Home;
 use hailer_host::presence::Desk;
 
 const PATIENCE: Duration = Duration::from_secs(5);
+
+/// The text comes in variables, which other users cannot read. `system attribute` would garble all but ASCII.
+const NOTIFY: &str = r#"set heading to do shell script "printenv HAILER_TITLE"
+display notification (do shell script "printenv HAILER_TEXT") with title heading"#;
 
 /// A login over SSH has a bus too, with nothing on it that shows notifications.
 pub fn is_there(home: &Home) -> bool {
@@ -21,9 +25,9 @@ pub fn is_there(home: &Home) -> bool {
 pub fn show(home: &Home, push: &Push) -> bool {
     let (title, text) = (format!("hailer: {}", push.title), excerpt(&push.text, 300));
     if std::env::consts::OS == "macos" {
-        let script = "on run argv\ndisplay notification (item 2 of argv) with title (item 1 of argv)\nend run";
-        return output(Command::new("osascript").args(["-e", script, &title, &text]), PATIENCE)
-            .is_some();
+        let mut command = For::Everyone.command("osascript");
+        command.args(["-e", NOTIFY]).env("HAILER_TITLE", title).env("HAILER_TEXT", text);
+        return output(&mut command, PATIENCE).is_some();
     }
     // A notification's body is markup.
     let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");

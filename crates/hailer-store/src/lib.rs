@@ -9,7 +9,6 @@ mod column;
 mod coordinators;
 mod error;
 mod events;
-mod kickoffs;
 mod links;
 mod lookouts;
 mod messages;

@@ -1,9 +1,7 @@
-//! The first prompt of a session that hailer starts.
+//! The first prompt of a session that hailer starts. Every user of the machine can read a command line,
+//! so it holds nobody's words: those come as mail.
 
-use crate::{AgentName, MessageId};
-
-/// A longer task comes as mail: Linux takes no argument over 128 KiB.
-const LONGEST_TASK: usize = 32 << 10;
+use crate::AgentName;
 
 /// Why a session is being started.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -15,23 +13,8 @@ pub enum Cause {
     Recovered,
 }
 
-#[derive(Debug, Clone, Copy)]
-pub enum Work<'a> {
-    None,
-    Task(&'a MessageId, &'a str),
-    /// The task comes as mail.
-    Mailed,
-    /// What an agent that restarts itself tells its next session.
-    Note(&'a str),
-}
-
-/// True if the text can be part of a command line.
-pub fn fits(text: &str) -> bool {
-    text.len() <= LONGEST_TASK && !text.contains('\0')
-}
-
-/// The starter's text comes last and unchanged, and the line before it says whose it is.
-pub fn compose(name: &AgentName, by: &AgentName, cause: Cause, work: Work) -> String {
+/// `has_prompt` if whoever starts it has written a task, or a note to itself.
+pub fn compose(name: &AgentName, by: &AgentName, cause: Cause, has_prompt: bool) -> String {
     let who = match by {
         by if by.is_human() => "Your user".to_owned(),
         by if by == name => "You".to_owned(),
@@ -45,20 +28,14 @@ pub fn compose(name: &AgentName, by: &AgentName, cause: Cause, work: Work) -> St
         Cause::Resumed => format!("restarted this session of agent '{name}'."),
         Cause::Recovered => format!("resumed this session of agent '{name}' after a crash."),
     };
-    let rest = match (work, cause) {
-        (Work::Task(id, text), _) => format!(
-            "When the task is finished: hailer done {id} [--failed] SUMMARY\n\
-             All that follows is the task, in their words:\n{text}"
-        ),
-        (Work::Mailed, _) => "Your task comes as mail. If it is not shown, run: hailer read".into(),
-        (Work::Note(text), _) => format!("All that follows is your own note:\n{text}"),
-        (Work::None, Cause::Spawned) => {
-            "You have no task yet. End your turn; mail wakes you.".into()
+    let rest = match cause {
+        _ if has_prompt && by == name => {
+            "Your note comes as mail. If it is not shown, run: hailer read"
         }
-        (Work::None, Cause::Replaced) => {
-            "Take up any mail or open task that is shown; otherwise end your turn.".into()
-        }
-        (Work::None, _) => "Carry on with any unfinished work; otherwise end your turn.".into(),
+        _ if has_prompt => "Your task comes as mail. If it is not shown, run: hailer read",
+        Cause::Spawned => "You have no task yet. End your turn; mail wakes you.",
+        Cause::Replaced => "Take up any mail or open task that is shown; otherwise end your turn.",
+        _ => "Carry on with any unfinished work; otherwise end your turn.",
     };
     format!("[hailer] {who} {deed} {rest}")
 }

@@ -27,6 +27,16 @@ fn transcript(client_dir: &Path, id: &str) -> Option<PathBuf> {
 }
 
 impl Launcher for Claude {
+    /// A job has its service's key, even if the command that starts it has another (2.1.358).
+    fn shared_server(&self, order: &Order) -> Option<launch::SharedServer> {
+        let is_job = order.program.last().is_some_and(|word| word == "--bg");
+        let lock = launch::client_dir(Client::Claude, &order.env, &order.cwd).join("daemon.lock");
+        let process = launch::recorded_in(&lock, Client::Claude).filter(|_| is_job)?;
+        // A spawner that is a job has these variables itself.
+        let is_spawners = process::ancestors().any(|above| above.pid == process.pid);
+        (!is_spawners).then_some(launch::SharedServer { process, way_out: None })
+    }
+
     fn line(&self, order: &Order) -> Result<Line, Refusal> {
         launch::require_set_up(Client::Claude, order)?;
         let resume: Vec<_> = order.resume.iter().map(|id| format!("--resume={id}")).collect();

@@ -17,6 +17,16 @@ use crate::process::Process;
 use crate::terminal::Screen;
 
 impl Launcher for Codex {
+    /// Its threads' model calls and commands have the variables of the TUI that started it (0.177.3).
+    fn shared_server(&self, order: &Order) -> Option<launch::SharedServer> {
+        const APART: &str = "--no-daemon";
+        let is_apart = order.flags.has(APART) || order.program.iter().any(|it| it.contains(APART));
+        let folder = launch::client_dir(Client::Codex, &order.env, &order.cwd);
+        let process =
+            launch::recorded_in(&folder.join("app-server-daemon/daemon.pid"), Client::Codex)?;
+        (!is_apart).then_some(launch::SharedServer { process, way_out: Some(APART) })
+    }
+
     fn line(&self, order: &Order) -> Result<Line, Refusal> {
         launch::require_set_up(Client::Codex, order)?;
         let resume: Vec<_> = order.resume.iter().map(|_| "resume".to_owned()).collect();

@@ -2,6 +2,7 @@
 
 mod command;
 mod recipe;
+mod shared;
 mod ticket;
 mod worktree;
 
@@ -23,6 +24,8 @@ use crate::{claude, codex, opencode};
 pub use claude::launch::{BackgroundJob, start_job};
 pub use command::{Custom, require_program};
 pub use recipe::Recipe;
+pub use shared::SharedServer;
+pub(crate) use shared::recorded_in;
 pub use ticket::{Launched, Ticket};
 pub(crate) use ticket::{RESET, is_wrapper};
 pub use worktree::Worktree;
@@ -113,6 +116,9 @@ impl Line {
 pub trait Launcher: Sync {
     /// Changes nothing, and refuses what could not work.
     fn line(&self, order: &Order) -> Result<Line, Refusal>;
+
+    /// The running server in which the order's session would work, if it would work in one.
+    fn shared_server(&self, order: &Order) -> Option<SharedServer>;
 
     /// The words that a live session was started with, after the program.
     fn arguments(&self, _session: &Session, process: &Process) -> Vec<String> {

@@ -39,6 +39,14 @@ fn line_on(order: &Order, session: Option<&String>) -> Line {
 }
 
 impl Launcher for OpenCode {
+    /// Its model calls have the keys of whoever started it (2.2.5).
+    fn shared_server(&self, order: &Order) -> Option<launch::SharedServer> {
+        const APART: &str = "--standalone";
+        let process = process::Process::find(Service::find().ok()?.pid)?;
+        let joins = !order.flags.has(APART) && is_version_1(order).is_ok_and(|it| !it);
+        joins.then_some(launch::SharedServer { process, way_out: Some(APART) })
+    }
+
     fn line(&self, order: &Order) -> Result<Line, Refusal> {
         if order.flags.has("--server") {
             return Err(Refusal::new("unreachable", "hailer cannot reach a session on `--server`")

@@ -124,7 +124,6 @@ impl Hailer {
         let arrived = self.follow_start(arrival, until, progress);
         if arrived.is_err() {
             Ticket::revoke(&self.home, &arrival.name)?;
-            self.forget_kickoff(&arrival.name)?;
         }
         arrived
     }

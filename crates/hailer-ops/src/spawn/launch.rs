@@ -1,20 +1,20 @@
 //! The steps that a spawn and a respawn share: the task, the kickoff, and getting the command going.
 
-use hailer_core::launch::kickoff::{self, Cause, Work as Brief};
-use hailer_core::session::{Client, Session};
-use hailer_core::{AgentName, Body, Kind, MessageId};
+use hailer_core::launch::Flags;
+use hailer_core::session::Client;
+use hailer_core::text::list;
+use hailer_core::{AgentName, Body, Kind, MessageId, Refusal};
 use hailer_host::identity::Caller;
 use hailer_host::launch::{
     self, Launched, Line, Naming, Order, Prompting, Sought, Ticket, launcher,
 };
 use hailer_host::process::Process;
-use hailer_store::Agent;
 
+use super::Placement;
 use super::arrival::Arrival;
 use crate::identity::named;
 use crate::send::Draft;
-use crate::work::Work;
-use crate::{Hailer, Result, history};
+use crate::{Hailer, Result};
 
 /// A command line that has been checked, and whom it is for.
 pub(super) struct Launch {
@@ -45,27 +45,43 @@ impl Launch {
         Ok(Self { name: name.clone(), client, order, line, wraps })
     }
 
-    /// True if the prompt can be part of the kickoff.
-    fn carries(&self, prompt: &str) -> bool {
-        let by_line = matches!(self.line.prompting, Prompting::LastWord | Prompting::PromptOption);
-        by_line && kickoff::fits(prompt)
-    }
-
-    /// A prompt with no `task` is the agent's own note.
-    pub fn kickoff(
-        &self,
-        by: &AgentName,
-        cause: Cause,
-        prompt: Option<&str>,
-        task: Option<&MessageId>,
-    ) -> String {
-        let brief = match (prompt, task) {
-            (None, _) => Brief::None,
-            (Some(text), Some(id)) if self.carries(text) => Brief::Task(id, text),
-            (Some(_), Some(_)) => Brief::Mailed,
-            (Some(text), None) => Brief::Note(text),
+    /// Keeps a new agent out of a shared server that would give it somebody else's variables.
+    pub fn keep_apart(
+        self,
+        wanted: Placement,
+        warnings: &mut Vec<String>,
+    ) -> Result<(Self, Placement)> {
+        let Some(client) = self.client else {
+            return Ok((self, wanted));
         };
-        kickoff::compose(&self.name, by, cause, brief)
+        let server = launcher(client).shared_server(&self.order);
+        let names = server.as_ref().map(|it| it.differences(&self.order.env)).unwrap_or_default();
+        let Some(server) = server.filter(|_| !names.is_empty()) else {
+            return Ok((self, wanted));
+        };
+        let mut order = self.order;
+        let (placement, place) = match server.way_out {
+            // As a flag, it lasts through a respawn.
+            Some(option) => {
+                order.flags =
+                    Flags::of(client, &[order.flags.words(), vec![option.to_owned()]].concat());
+                (wanted, format!("with {option}"))
+            }
+            None => {
+                order.program.pop();
+                (Placement::Window, "in tmux".to_owned())
+            }
+        };
+        let more = if names.len() > 5 { " and more" } else { "" };
+        let why = format!(
+            "the running {client} server has other variables than you ({}{more})",
+            list(names.iter().take(5))
+        );
+        let launch = Self::new(&self.name, self.client, order, self.wraps).map_err(|refusal| {
+            Refusal { message: format!("{why}, and {place} {}", refusal.message), ..refusal }
+        })?;
+        warnings.push(format!("{why}, so {} runs apart from it, {place}", self.name));
+        Ok((launch, placement))
     }
 
     /// `is_first` if it will be its pane's first command.
@@ -121,21 +137,22 @@ impl Hailer {
         launch: &Launch,
         prompt: Option<&str>,
     ) -> Result<Option<MessageId>> {
-        self.forget_kickoff(&launch.name)?;
         let Some(prompt) = prompt else {
             return Ok(None);
         };
         let (body, to) = (Body::new(prompt.as_bytes())?, vec![launch.name.clone()]);
         let deadline = Some(self.config.spawn_timeout + self.config.mail_deadline);
-        let id =
-            self.send(caller, &Draft { kind: Kind::Task, to, deadline, ..Draft::new(body) })?.id;
-        if launch.carries(prompt) {
-            self.write(|work| {
-                let (task, agent) = (history::find(work, &id)?, named(work, &launch.name)?);
-                Ok(work.put_in_kickoff(task.seq, agent.id)?)
-            })?;
-        }
-        Ok(Some(id))
+        let draft = Draft { kind: Kind::Task, to, deadline, ..Draft::new(body) };
+        Ok(Some(self.send(caller, &draft)?.id))
+    }
+
+    /// Leaves what an agent that restarts itself has written for its next session.
+    pub(super) fn leave_note(&mut self, name: &AgentName, note: Option<&str>) -> Result<()> {
+        let Some(note) = note else {
+            return Ok(());
+        };
+        let text = format!("This is your own note:\n{note}");
+        self.write(|work| work.tell(&named(work, name)?, &text, false))
     }
 
     /// A command that hailer launched for the name and that has no session: a client that is stuck at its
@@ -152,24 +169,5 @@ impl Hailer {
         let mut clients =
             bindings.iter().filter_map(|it| Process::find(it.session.process.as_ref()?.pid));
         Ok((!clients.any(|client| launched.started(&client))).then_some(launched))
-    }
-
-    /// After a launch that failed, its task is mail like any other.
-    pub(super) fn forget_kickoff(&mut self, name: &AgentName) -> Result<()> {
-        self.write(|work| Ok(work.clear_kickoff(named(work, name)?.id)?))
-    }
-}
-
-impl Work<'_> {
-    /// A session that gets the name has had the task on its command line. That delivery is followed like
-    /// any other, so the task is queued again if the client's record never shows it.
-    pub(crate) fn take_kickoff(
-        &self,
-        agent: &Agent,
-        session: &Session,
-        resumed: bool,
-    ) -> Result<()> {
-        let from = || if resumed { self.world.record_end(session) } else { 0 };
-        Ok(self.deliver_kickoff(agent.id, from, self.now)?)
     }
 }

@@ -4,7 +4,7 @@
 use hailer_core::launch::Flags;
 use hailer_core::launch::kickoff::{self, Cause};
 use hailer_core::time::rough;
-use hailer_core::{AgentName, MessageId, Refusal};
+use hailer_core::{AgentName, Refusal};
 use hailer_host::identity::Caller;
 use hailer_host::launch::{Order, Recipe, Ticket, launcher, require_program, shell_line};
 use serde::{Deserialize, Serialize};
@@ -42,8 +42,8 @@ impl Replacement {
         }
     }
 
-    fn kickoff(&self, launch: &Launch, task: Option<&MessageId>) -> String {
-        launch.kickoff(&self.by, self.cause(), self.request.prompt.as_deref(), task)
+    fn kickoff(&self) -> String {
+        kickoff::compose(&self.request.name, &self.by, self.cause(), self.request.prompt.is_some())
     }
 }
 
@@ -74,10 +74,6 @@ impl Hailer {
         if is_own {
             order.by = request.name.clone();
             order.request.force_busy = true;
-            if request.prompt.as_ref().is_some_and(|note| !kickoff::fits(note)) {
-                let refusal = Refusal::new("too_long", "the note does not fit on a command line");
-                return Err(untouched(refusal.hint("save it to a file and give the path")));
-            }
         }
         let lock = (!request.dry_run).then(|| self.lock_name(&request.name, LOCK_WAIT));
         let _lock = lock.transpose().map_err(untouched)?;
@@ -124,7 +120,6 @@ impl Hailer {
         if !request.force_busy {
             holding.require_at_rest(&self.config)?;
         }
-        let to_come = (order.by != *name).then(|| MessageId::from_random(0));
         let outline = Respawned {
             name: name.clone(),
             stage: Stage::Planned,
@@ -138,7 +133,7 @@ impl Hailer {
             old_session: holding.session.key.clone(),
             session: None,
             cwd: launch.order.cwd.clone(),
-            launch_line: shell_line(&launch.line.with(&order.kickoff(&launch, to_come.as_ref())))?,
+            launch_line: shell_line(&launch.line.with(&order.kickoff()))?,
             task: None,
             warnings: Vec::new(),
         };
@@ -235,13 +230,14 @@ impl Hailer {
         outline.warnings.extend(holding.end(&self.config, true)?);
         if let Some(caller) = caller {
             outline.task = self.give_task(caller, &launch, request.prompt.as_deref())?;
+        } else {
+            self.leave_note(name, request.prompt.as_deref())?;
         }
-        let mut arrival = launch.arrival(order.kickoff(&launch, outline.task.as_ref()), self.now());
+        let mut arrival = launch.arrival(order.kickoff(), self.now());
         outline.launch_line = shell_line(&launch.line.with(&arrival.kickoff))?;
         progress(&format!("Starting {name} again"));
         if let Err(refusal) = self.restart_in(&holding.holder, &launch, &mut arrival) {
             Ticket::revoke(&self.home, name)?;
-            self.forget_kickoff(name)?;
             let message = format!("{name} has ended, and was not started again: {refusal}");
             return Err(Refusal { message, ..refusal });
         }

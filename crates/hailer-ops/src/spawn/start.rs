@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use hailer_core::launch::kickoff::Cause;
+use hailer_core::launch::kickoff::{self, Cause};
 use hailer_core::launch::{Flags, Starter, grant};
 use hailer_core::session::Client;
 use hailer_core::text::{list, quoted};
@@ -146,9 +146,11 @@ impl Hailer {
         }
         let mut warnings = Vec::new();
         let launch = self.plan_launch(request, &starter, cwd, self.at_home(env), &mut warnings)?;
-        let place = match request.placement {
+        let (launch, placement) = launch.keep_apart(request.placement, &mut warnings)?;
+        let only_tmux = request.tmux || placement != request.placement;
+        let place = match placement {
             Placement::Background => None,
-            wanted => Some(Place::choose(wanted, request.tmux, own_pane(caller))?),
+            wanted => Some(Place::choose(wanted, only_tmux, own_pane(caller))?),
         };
         Ticket::command_for(&self.home, &request.name)?;
         let worktree = request.worktree.then(|| self.plan_worktree(request, &launch.order.cwd));
@@ -255,7 +257,7 @@ impl Hailer {
         self.home.set_origin(name, &starter.origin(&self.config, self.now())?)?;
         let prompt = request.prompt.as_deref();
         made.task = self.give_task(caller, launch, prompt)?;
-        let kickoff = launch.kickoff(&starter.name, Cause::Spawned, prompt, made.task.as_ref());
+        let kickoff = kickoff::compose(name, &starter.name, Cause::Spawned, prompt.is_some());
         let arrival = Arrival { trust: request.trust, ..launch.arrival(kickoff, self.now()) };
         let arrival = made.arrival.insert(arrival);
 

@@ -97,7 +97,6 @@ impl Hailer {
             if let Some(launched) = self.unnamed_launch(name)?.filter(|_| holding.is_none()) {
                 berth::close(&launched.wrapper, self.config.respawn_kill_after)?;
                 stopped.pid = Some(launched.wrapper.pid);
-                self.forget_kickoff(name)?;
             }
             let ended = seen.binding.map(|binding| binding.session.key);
             stopped.unread = self.write(|work| {

@@ -5,7 +5,7 @@ dir=@DIR@
 tmux() { command tmux -u -S @SOCKET@ "$@"; }
 cat >"$dir/script"
 shift
-printf '%s\n' "$*" >>"$dir/calls"
+printf '%s\n' "$*${HAILER_TEXT:+ $HAILER_TEXT}" >>"$dir/calls"
 if [ -e "$dir/denied" ]; then
     echo 'Not authorized to send Apple events to iTerm2. (-1743)' >&2
     exit 1
@@ -21,7 +21,7 @@ fi
 [ "$(tmux display -p -t "$2" '#{pane_tty}')" = "$3" ] || exit 0
 case $1 in
 view) echo "$(cat "$dir/key-age" 2>/dev/null || echo away) 50" && tmux capture-pane -p -t "$2" ;;
-write) printf %s "${5#:}" | tmux load-buffer - \; paste-buffer -d -r -t "$2" && echo done ;;
+write) printf %s "${HAILER_TEXT#:}" | tmux load-buffer - \; paste-buffer -d -r -t "$2" && echo done ;;
 tab | split) tmux new-session -d "$4" && echo done ;;
 attach) echo done ;;
 esac

@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::fmt::Display;
 use std::path::PathBuf;
 
+use hailer_core::Refusal;
 use hailer_core::text::visible;
-use hailer_core::{Body, Refusal};
 use hailer_host::launch::Ticket;
 use hailer_ops::Result;
 use hailer_ops::spawn::{self, Placement};
@@ -99,14 +99,8 @@ pub struct Launch {
     ticket: Option<PathBuf>,
 }
 
-/// An argument is kept to its last byte, which a message's text is not.
 fn prompt(given: Option<OsString>) -> Result<Option<String>> {
-    let read = |given: OsString| {
-        let body: Body = super::send::body(&given)?;
-        let exact = given.into_string().ok().filter(|text| text != "-");
-        Ok(exact.unwrap_or_else(|| body.as_str().to_owned()))
-    };
-    given.map(read).transpose()
+    given.map(|given| Ok(super::send::body(&given)?.as_str().to_owned())).transpose()
 }
 
 fn progress(line: &str) {

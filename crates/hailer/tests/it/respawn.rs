@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::codex_scene::wait_until;
 use crate::mcp_client::Client;
 use crate::scene::{mail, script_name};
-use crate::spawn_scene::{AWKWARD, configure, hears, lead, puppets};
+use crate::spawn_scene::{AWKWARD, configure, hears, lead, mail_of, puppets};
 use crate::terminal::refused;
 
 /// An agent that a person started at a shell.
@@ -62,7 +62,7 @@ fn a_live_agent_is_replaced_in_its_pane_once_the_refusals_are_met() {
 
     let done = lead(&world, &["respawn", "api", "--prompt", AWKWARD]).json();
     let new = puppets.run(1);
-    assert!(!old.is_alive() && new.arguments.last().unwrap().ends_with(AWKWARD));
+    assert!(!old.is_alive() && mail_of(&puppets, &new).contains(&AWKWARD.trim_end().to_owned()));
     assert_eq!(
         (new.flags().as_str(), &done["session"]["id"]),
         ("--model opus --", &new.session_id().into())
@@ -136,9 +136,9 @@ fn a_panes_only_program_is_replaced_and_then_restarts_and_stops_itself() {
     assert!(second.is_alive());
     second.set_status("idle");
     let third = puppets.run(2);
-    assert!(third.arguments.last().unwrap().ends_with("your own note:\nstep 2"));
     assert_eq!(third.session_id(), second.session_id());
     wait_until_named(&world, &third);
+    assert!(mail_of(&puppets, &third).iter().any(|it| it.ends_with("your own note:\nstep 2")));
     assert_eq!(world.hailer(["status", "api"]).json()["pane"]["id"], pane.id());
 
     until("its stop to be taken", || puppets.hailer(&third, &["stop", "api"]).run().code == 0);
@@ -259,7 +259,7 @@ fn the_tools_spawn_an_agent_replace_it_and_keep_it_going() {
     );
     let first = puppets.run(0);
     assert_eq!((&first.cwd, first.flags().as_str()), (&folder, "--model haiku --"));
-    assert!(first.arguments.last().unwrap().ends_with("count the files"));
+    assert!(mail_of(&puppets, &first).contains(&"count the files".to_owned()));
 
     first.set_status("busy");
     assert!(lead.refused("respawn_agent", json!({"name": "api"})).contains("is busy"));
@@ -267,7 +267,7 @@ fn the_tools_spawn_an_agent_replace_it_and_keep_it_going() {
     let respawned = lead.call("respawn_agent", order);
     assert!(respawned.starts_with("Respawned api"), "{respawned}");
     let second = puppets.run(1);
-    assert!(!first.is_alive() && second.arguments.last().unwrap().ends_with("once more"));
+    assert!(!first.is_alive() && mail_of(&puppets, &second).contains(&"once more".to_owned()));
     assert_eq!(second.session_id(), first.session_id());
 
     let order = json!({"name": "api", "until": "1h", "max_restarts": 1});

@@ -3,8 +3,8 @@
 use hailer_testkit::{Iterm, Sealed, until};
 
 use crate::codex_scene::wait_until;
-use crate::scene::{mail, receipt, send};
-use crate::spawn_scene::{AWKWARD, hears, lead, panes, puppets};
+use crate::scene::{mail, send};
+use crate::spawn_scene::{AWKWARD, hears, lead, mail_of, panes, puppets};
 use crate::terminal::refused;
 
 #[test]
@@ -16,11 +16,9 @@ fn a_prompt_and_a_folder_arrive_byte_for_byte_and_the_spawner_hears_of_a_dialog_
     let spawn = lead(&world, &["spawn", "a.b", "--dir", AWKWARD, "--prompt", AWKWARD, "--tmux"]);
     let spawned = spawn.env("SECRET", "made up").json();
     let (agent, task) = (puppets.run(0), spawned["task"].as_str().unwrap());
-    assert!(agent.arguments[1].ends_with(&format!(":\n{AWKWARD}")), "{:?}", agent.arguments);
-    assert!(agent.arguments[1].contains(&format!("hailer done {task}")));
+    assert_eq!(mail_of(&puppets, &agent), [AWKWARD.trim_end()]);
     assert_eq!((&agent.cwd, agent.secret.as_str()), (&folder, "made up"));
     assert!(spawned["attach"].as_str().unwrap().ends_with("attach -t agent-a_b"));
-    assert_eq!(receipt(&world, task)["via"], "kickoff");
     assert!(!folder.join("pwned").exists());
     world.program("grep").args(["-rlI", "made up"]).arg(world.hailer_home()).run().exits(1);
 

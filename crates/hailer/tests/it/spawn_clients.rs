@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::codex_scene::wait_until;
 use crate::scene::receipt;
-use crate::spawn_scene::{AWKWARD, hears, lead, slowly, stage};
+use crate::spawn_scene::{AWKWARD, hears, lead, quoted, slowly, stage};
 use crate::terminal::refused;
 
 fn id(result: &Value) -> String {
@@ -32,7 +32,7 @@ fn spawn(world: &Sealed, model: &Model, options: &[&str]) -> String {
     let spawned = slowly(lead(world, &["spawn", "api", "--prompt", AWKWARD]).args(options));
     gate.release();
     let first = model.session(&id(&spawned)).wait_for("second line");
-    assert!(first.has(AWKWARD.trim_end()), "{}", first.newest);
+    assert!(first.has(&quoted(AWKWARD)), "{}", first.newest);
     id(&spawned)
 }
 
@@ -92,7 +92,7 @@ fn claude_code_is_spawned_respawned_and_supervised() {
     model.on("restart yourself", Reply::shell(own));
     lead(&world, &["send", "--to", "api", "restart yourself"]).ok();
     hears(&world, "lead", "with its conversation");
-    let noted = model.session(&second).wait_for("your own note:\nmy note");
+    let noted = model.session(&second).wait_for("your own note:\n> my note");
     assert!(noted.conversation.contains("sent meanwhile"));
 
     let patterns = "[[pattern]]\nevent = 'limit'\nerror = 'scripted failure'";
@@ -118,7 +118,7 @@ fn a_background_session_is_replaced_by_another_with_its_options() {
     world.hailer(["setup", "--client", "claude"]).ok();
     let spawned =
         slowly(lead(&world, &["spawn", "api", "--bg", "--model", "haiku", "--prompt", AWKWARD]));
-    assert!(model.session(&id(&spawned)).wait_for("second line").has(AWKWARD.trim_end()));
+    assert!(model.session(&id(&spawned)).wait_for("second line").has(&quoted(AWKWARD)));
     until("the task to be heard", || {
         receipt(&world, spawned["task"].as_str().unwrap())["confirmed_at"].is_string()
     });

@@ -1,6 +1,6 @@
 //! The steps that the tests of spawning share.
 
-use hailer_testkit::{Puppets, Run, Sealed, Tmux, eventually};
+use hailer_testkit::{Puppet, Puppets, Run, Sealed, Tmux, eventually};
 use serde_json::Value;
 
 use crate::scene::{mail, script_name};
@@ -44,6 +44,19 @@ pub fn slowly(command: Run) -> Value {
 pub fn hears(world: &Sealed, name: &str, text: &str) -> String {
     let found = || mail(world, name).into_iter().find(|message| message.contains(text));
     eventually(&format!("{name} to be told {text:?}"), found)
+}
+
+/// The texts of the mail that waits for a puppet, which it reads.
+#[track_caller]
+pub fn mail_of(puppets: &Puppets, puppet: &Puppet) -> Vec<String> {
+    let read = puppets.hailer(puppet, &["read"]).json();
+    let all = read["messages"].as_array().unwrap().iter().filter(|it| it["kind"] != "event");
+    all.map(|it| it["text"].as_str().unwrap().trim_end().to_owned()).collect()
+}
+
+/// A text as a model is given it.
+pub fn quoted(text: &str) -> String {
+    format!("> {}", text.trim_end().replace('\n', "\n> "))
 }
 
 pub fn panes(tmux: &Tmux) -> usize {

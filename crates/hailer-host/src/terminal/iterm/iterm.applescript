@@ -1,6 +1,6 @@
 -- Arguments: list, or view|write|attach|tab|split followed by a session's id and tty, or window.
 -- window, tab and split end with the command that the new session runs.
--- write also takes a mark that the session's name must hold, and the text. Each starts with a colon,
+-- write also takes a mark that the session's name must hold, and the text in HAILER_TEXT. Each starts with a colon,
 -- so that neither is empty or looks like an option.
 on run argv
 	set verb to item 1 of argv
@@ -25,7 +25,7 @@ on run argv
 							return keyAge & " " & (rows of eachSession) & linefeed & (text of eachSession)
 						else if verb is "write" then
 							set wanted to my afterColon(item 4 of argv)
-							set payload to my afterColon(item 5 of argv)
+							set payload to my afterColon(my textToWrite())
 							if wanted is not "" and (name of eachSession) does not contain wanted then return ""
 							tell eachSession to write text payload newline no
 						else if verb is "tab" then
@@ -51,6 +51,10 @@ on afterColon(argument)
 	if (length of argument) is 1 then return ""
 	return text 2 thru -1 of argument
 end afterColon
+
+on textToWrite()
+	return do shell script "printf %s \"$HAILER_TEXT\"" without altering line endings
+end textToWrite
 
 on idleSeconds()
 	return do shell script "/usr/sbin/ioreg -c IOHIDSystem | /usr/bin/awk '/HIDIdleTime/ { print int($NF / 1000000000); exit }'"

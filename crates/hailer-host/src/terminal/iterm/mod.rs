@@ -1,4 +1,4 @@
-//! iTerm2, through one fixed AppleScript. All that varies goes in its arguments, never in its text.
+//! iTerm2, through one fixed AppleScript. All that varies goes in its arguments or a variable, never in its text.
 
 use std::process::Command;
 use std::time::Duration;
@@ -18,7 +18,15 @@ pub(super) fn host_of(process: &Process) -> Option<Host> {
 }
 
 fn ask(verb: &str, pane: Option<&Pane>, more: &[String]) -> Result<String, Refusal> {
-    let mut command = Command::new("osascript");
+    ask_by(Command::new("osascript"), verb, pane, more)
+}
+
+fn ask_by(
+    mut command: Command,
+    verb: &str,
+    pane: Option<&Pane>,
+    more: &[String],
+) -> Result<String, Refusal> {
     command.args(["-", verb]);
     if let Some(pane) = pane {
         command.arg(&pane.id).arg(&pane.tty);
@@ -63,8 +71,10 @@ pub(super) fn write(pane: &Pane, input: Input, mark: Option<&str>) -> Result<(),
         Input::Plain(text) => text.to_owned(),
         Input::Key(key, times) => bytes(key).repeat(times),
     };
-    let more = [format!(":{}", mark.unwrap_or_default()), format!(":{text}")];
-    done(&ask("write", Some(pane), &more)?)
+    // Every user can read a command line, and only this one a variable.
+    let mut command = Command::new("osascript");
+    command.env("HAILER_TEXT", format!(":{text}"));
+    done(&ask_by(command, "write", Some(pane), &[format!(":{}", mark.unwrap_or_default())])?)
 }
 
 /// Starts the command in a new `window`, or in a `tab` or `split` beside the pane.

@@ -48,14 +48,15 @@ pub fn is_attended(process: &process::Process) -> bool {
 
 /// Shows a line to every attached client. False if there is none.
 pub fn announce(text: &str) -> bool {
-    // tmux expands `#` and `%`, and takes a final `;` for the end of the command.
-    let line = format!(" {} ", excerpt(text, 200).replace('#', "##").replace('%', "%%"));
+    // tmux expands `#` and `%`, even in quotes.
+    let line = excerpt(text, 200).replace('#', "##").replace('%', "%%").replace('\'', r#"'"'"'"#);
     let mut shown = false;
     for socket in sockets() {
         let people = ["list-clients", "-F", "#{?client_control_mode,,#{client_name}}"];
         for client in ask(&socket, &people, "").unwrap_or_default().split_whitespace() {
-            shown |=
-                ask(&socket, &["display-message", "-d", "15000", "-c", client, &line], "").is_ok();
+            // By stdin, since every user can read a command line.
+            let command = format!("display-message -d 15000 -c '{client}' ' {line} '\n");
+            shown |= ask(&socket, &["source-file", "-"], &command).is_ok();
         }
     }
     shown
