@@ -45,6 +45,16 @@ pub enum Condition {
     },
 }
 
+impl Condition {
+    /// The key of its command, if it has one.
+    pub fn key(&self) -> Option<&str> {
+        match self {
+            Self::Check { key, .. } => Some(key),
+            _ => None,
+        }
+    }
+}
+
 /// Follows "fires when".
 impl fmt::Display for Condition {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -82,9 +92,25 @@ words! {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Finding {
     NotYet,
+    /// Not yet, with what the check saw.
+    Unmet(String),
     NeedsHuman(String),
+    /// It ran, and answered with an error. That may pass, as when a network is down.
+    Erring(String),
     /// It hung, or could not run.
     Broken(String),
+}
+
+/// A check that errs this often in a row is reported as broken.
+const ERRORS_IN_A_ROW: u32 = 3;
+
+impl Finding {
+    pub fn fault(&self) -> Option<&str> {
+        match self {
+            Self::Erring(why) | Self::Broken(why) => Some(why),
+            Self::NotYet | Self::Unmet(_) | Self::NeedsHuman(_) => None,
+        }
+    }
 }
 
 /// What a finding calls for.
@@ -121,6 +147,12 @@ pub struct Watchdog {
     pub detail: Option<String>,
     /// Why it cannot be checked at present.
     pub fault: Option<String>,
+    /// What its latest check found, if that worked.
+    #[serde(default)]
+    pub result: Option<String>,
+    /// How many checks in a row have failed.
+    #[serde(default)]
+    pub failures: u32,
     /// That fault has been reported.
     pub fault_told: bool,
     pub fault_told_at: Option<Timestamp>,
@@ -145,6 +177,8 @@ impl Watchdog {
             asked_at: None,
             detail: None,
             fault: None,
+            result: None,
+            failures: 0,
             fault_told: false,
             fault_told_at: None,
             ended_at: None,
@@ -166,9 +200,11 @@ impl Watchdog {
             return None;
         }
         self.checked_at = Some(now);
+        self.note(&finding);
+        self.failures = if self.fault.is_some() { self.failures.saturating_add(1) } else { 0 };
         let detail = match finding {
-            Finding::Broken(why) => {
-                self.fault = Some(why.clone());
+            Finding::Erring(_) if self.failures < ERRORS_IN_A_ROW => return None,
+            Finding::Erring(why) | Finding::Broken(why) => {
                 // A check that fails every other time must not page every other time.
                 let is_recent = |at| between(at, now) < config.watchdog_fault_gap;
                 if self.fault_told || self.fault_told_at.is_some_and(is_recent) {
@@ -178,9 +214,9 @@ impl Watchdog {
                 return Some(Alarm::Fault(why));
             }
             Finding::NeedsHuman(detail) => Some(detail),
-            Finding::NotYet => None,
+            Finding::NotYet | Finding::Unmet(_) => None,
         };
-        (self.fault, self.asked_at) = (None, None);
+        self.asked_at = None;
         let mended = std::mem::take(&mut self.fault_told);
         self.latched &= detail.is_some();
         match detail.filter(|_| !self.latched) {
@@ -189,6 +225,28 @@ impl Watchdog {
                 Some(Alarm::Fire(detail))
             }
             None => mended.then_some(Alarm::Mended),
+        }
+    }
+
+    fn note(&mut self, finding: &Finding) {
+        self.fault = finding.fault().map(str::to_owned);
+        self.result = match finding {
+            Finding::Unmet(seen) => Some(format!("not yet; {seen}")),
+            _ => None,
+        };
+    }
+
+    /// Keeps the result of the check that arming makes, which raises no alarm.
+    pub fn note_trial(&mut self, finding: Finding) {
+        self.note(&finding);
+        match finding {
+            Finding::NotYet => self.result = Some("not yet".to_owned()),
+            Finding::NeedsHuman(detail) => {
+                self.result = Some(format!(
+                    "it holds already, and fires if it still does at the next check: {detail}"
+                ));
+            }
+            _ => {}
         }
     }
 
@@ -267,6 +325,7 @@ mod tests {
             let finding = match event {
                 '.' => Finding::NotYet,
                 'x' => Finding::NeedsHuman(String::new()),
+                'e' => Finding::Erring(String::new()),
                 'b' => Finding::Broken(String::new()),
                 word => {
                     match word {
@@ -298,6 +357,11 @@ mod tests {
         ] {
             assert_eq!(run(&expected.to_lowercase()), (expected.to_owned(), stage));
         }
+    }
+
+    #[test]
+    fn an_error_is_reported_only_if_it_lasts() {
+        assert_eq!(run("ee.eeee.").0, "ee.eeEeM");
     }
 
     #[test]

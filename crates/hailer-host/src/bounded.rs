@@ -9,6 +9,8 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
+use crate::environment::For;
+
 /// How much of the end of its output is kept.
 const KEPT: u64 = 1 << 20;
 /// A program that writes more than this is ended.
@@ -24,7 +26,7 @@ exec <"$1" 3<&-; shift; exec "$@""#;
 pub struct Ran {
     /// `None` if it had to be ended.
     pub status: Option<ExitStatus>,
-    /// Stdout and stderr together; for a [`program`], stdout alone.
+    /// Its stdout.
     pub output: String,
 }
 
@@ -34,38 +36,49 @@ impl Ran {
     }
 }
 
-/// Runs a shell script. Nothing that it started outlives it, nor this process.
+/// The arguments of an `sh` that runs the script in [`SCRIPT`]. A script may hold a token, and every user
+/// can read a command line.
+pub const RUN_SCRIPT: [&str; 3] = ["-c", r#"eval "unset HAILER_SCRIPT; $HAILER_SCRIPT""#, "sh"];
+pub const SCRIPT: &str = "HAILER_SCRIPT";
+
+/// True for a line of stderr that the script's own shell wrote. Each starts with the shell's name.
+pub fn is_shells_complaint(line: &str) -> bool {
+    line.starts_with("sh: ")
+}
+
+/// Runs a shell script, and returns its stderr apart. Nothing that it started outlives it, nor this process.
 pub fn script(
     script: &str,
+    owner: For,
     input: &[u8],
     limit: Duration,
     prepare: impl FnOnce(&mut Command),
-) -> io::Result<Ran> {
-    tethered(input, limit, None, |command| prepare(command.args(["/bin/sh", "-c", script])))
+) -> io::Result<(Ran, String)> {
+    tethered(owner, input, limit, |command| {
+        prepare(command.arg("/bin/sh").args(RUN_SCRIPT).env(SCRIPT, script));
+    })
 }
 
-/// The same for a program, with the arguments and variables that `given` sets. Its stderr is returned apart.
+/// The same for a program, with the basic variables and those that `given` sets.
 pub fn program(given: &Command, input: &[u8], limit: Duration) -> io::Result<(Ran, String)> {
-    let errors = tempfile::tempfile()?;
-    let ran = tethered(input, limit, Some(&errors), |command| {
+    tethered(For::Everyone, input, limit, |command| {
         command.arg(given.get_program()).args(given.get_args());
         command.envs(given.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    })?;
-    Ok((ran, end_of(&errors)?))
+    })
 }
 
 /// `prepare` adds the words to run.
 fn tethered(
+    owner: For,
     input: &[u8],
     limit: Duration,
-    errors: Option<&File>,
     prepare: impl FnOnce(&mut Command),
-) -> io::Result<Ran> {
-    let mut file = tempfile::NamedTempFile::new()?;
+) -> io::Result<(Ran, String)> {
+    let (mut file, errors) = (tempfile::NamedTempFile::new()?, tempfile::tempfile()?);
     file.write_all(input)?;
-    let mut command = Command::new("/bin/sh");
+    let mut command = owner.command("/bin/sh");
     prepare(command.args(["-c", TETHER, "hailer"]).arg(file.path()).stdin(Stdio::piped()));
-    finish(&mut command, limit, errors)
+    Ok((finish(&mut command, limit, Some(&errors))?, end_of(&errors)?))
 }
 
 /// What a program printed, if it ended well and in time.

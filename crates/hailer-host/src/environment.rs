@@ -34,6 +34,9 @@ const LOCATING: &str = "ANTHROPIC_CONFIG_DIR CLAUDE_CODE_CUSTOM_OAUTH_URL CLAUDE
     CLAUDE_SECURESTORAGE_CONFIG_DIR CODEX_HOME CODEX_SQLITE_HOME HAILER_HOME OPENCODE_CONFIG \
     OPENCODE_CONFIG_DIR OPENCODE_DB OPENCODE_TUI_CONFIG XDG_*";
 
+/// By their names, they hold secrets.
+const SECRET: &str = "*AUTH* *CREDENTIAL* *KEY* *PASS* *SECRET* *TOKEN*";
+
 /// Whom a child works for.
 #[derive(Clone, Copy)]
 pub enum For<'a> {
@@ -144,6 +147,13 @@ pub fn own_environment() -> Environment {
 pub fn locating(mut env: Environment) -> Environment {
     env.retain(|name, _| lists(BASIC, name) || lists(LOCATING, name));
     env
+}
+
+/// A child's output, with `$NAME` in place of each secret of its environment.
+pub(crate) fn masked(text: &str, env: &Environment) -> String {
+    // A shorter value is a switch, and would be found in ordinary words.
+    let secrets = env.iter().filter(|(name, value)| value.len() >= 8 && lists(SECRET, name));
+    secrets.fold(text.to_owned(), |text, (name, value)| text.replace(value, &format!("${name}")))
 }
 
 /// The program of that name on the `PATH` of `env`, or else on this process's.

@@ -79,7 +79,7 @@ impl WakeRoute for Queue {
 
     fn ring(&self, target: Target, doorbell: &str) -> Result<(), String> {
         let thread = ringable(target)?;
-        let mut command = Command::new(program(&thread)?);
+        let mut command = crate::environment::For::Everyone.command(program(&thread)?);
         // With `--resume` it would run a thread that has no window.
         command.args([
             "queue",

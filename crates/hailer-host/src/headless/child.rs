@@ -15,8 +15,10 @@ use hailer_core::text::excerpt;
 use hailer_core::{AgentName, Body, Config, MessageId};
 
 use super::{Headless, Heard, RUN, Start, headless, tree};
-use crate::environment::{For, way_to};
+use crate::bounded::{RUN_SCRIPT, SCRIPT};
+use crate::environment::{Environment, For, masked, way_to};
 use crate::home::Home;
+use crate::home::backup::Lost;
 use crate::home::signal::is_readable;
 use crate::home::worker::{Means, Method};
 use crate::process::{self, Process};
@@ -54,6 +56,7 @@ pub struct Child {
     /// A command's stdout, or a client's unfinished line.
     stdout: Vec<u8>,
     stderr: Vec<u8>,
+    env: Environment,
     log: File,
     log_room: usize,
 }
@@ -64,6 +67,9 @@ impl Errand {
         command.current_dir(self.means.folder()).env("PWD", self.means.folder()).envs(way_to(home));
         command.env(RUN, self.run.as_str()).env("HAILER_AS", self.name.as_str());
         command.env("HAILER_FROM", self.from.as_str()).env("HAILER_MESSAGE", self.message.as_str());
+        if let Method::Command(line) = &self.means.method {
+            command.env(SCRIPT, line);
+        }
         command.process_group(0);
         command
     }
@@ -91,10 +97,11 @@ impl Child {
         if !folder.is_dir() {
             return Err(format!("its folder {} is gone", folder.display()));
         }
+        if let Some(why) = errand.means.lost.as_ref().and_then(Lost::obstacle) {
+            return Err(format!("{why}; `hailer wake {}` gives it new ones", errand.name));
+        }
         let (program, words, client): (_, Vec<OsString>, _) = match &errand.means.method {
-            Method::Command(line) => {
-                (Path::new("/bin/sh"), vec!["-c".into(), "--".into(), line.clone()], None)
-            }
+            Method::Command(_) => (Path::new("/bin/sh"), RUN_SCRIPT.map(Into::into).into(), None),
             &Method::Client { client, ref program, ref flags } => {
                 let ask = |words: &[&str]| {
                     let mut command = errand.command(program, home);
@@ -146,6 +153,7 @@ impl Child {
                 }
                 Method::Client { .. } => String::new(),
             },
+            env: errand.means.env.clone(),
             log,
         })
     }
@@ -231,7 +239,7 @@ impl Child {
     }
 
     fn judge(&mut self, status: ExitStatus) -> Ending {
-        let stderr = String::from_utf8_lossy(&self.stderr);
+        let stderr = masked(&String::from_utf8_lossy(&self.stderr), &self.env);
         let last_words = stderr.lines().rfind(|line| !line.trim().is_empty());
         let how = match status.code() {
             Some(code) => format!("it exited with code {code}"),

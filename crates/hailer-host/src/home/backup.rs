@@ -4,15 +4,59 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use hailer_core::text::list;
 use hailer_core::{Refusal, Timestamp};
+use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use super::{Home, fault, make_folder};
+use crate::environment::{Environment, locating};
 
 /// What a backup leaves out: it is copied another way, says nothing that lasts, or can be fetched again.
-const LEFT_OUT: [&str; 6] = ["runs", "mail", "logs", "calls", "damaged", "models"];
+const LEFT_OUT: [&str; 8] =
+    ["runs", "mail", "logs", "calls", "damaged", "models", "checks", "workers"];
 
 const ORIGINAL: &str = "backup-of";
+
+/// Marks a command whose environment a backup has left out.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Lost {
+    /// The variables among those that its text uses.
+    used: Vec<String>,
+}
+
+impl Lost {
+    /// Leaves only the variables that locate files. `None` if there were no others.
+    pub(crate) fn take(env: &mut Environment, command: &str) -> Option<Self> {
+        let whole = std::mem::take(env);
+        *env = locating(whole.clone());
+        let is_end = |c: char| !c.is_ascii_alphanumeric() && c != '_';
+        let named: Vec<_> = (command.split('$').skip(1))
+            .filter_map(|rest| rest.trim_start_matches('{').split(is_end).next())
+            .collect();
+        let mut gone: Vec<_> = whole.into_keys().filter(|name| !env.contains_key(name)).collect();
+        (!gone.is_empty()).then(|| {
+            gone.retain(|name| named.contains(&name.as_str()));
+            Self { used: gone }
+        })
+    }
+
+    /// Why it must not be run: with an empty value in its text it would do something else.
+    pub(crate) fn obstacle(&self) -> Option<String> {
+        let used = list(self.used.iter().map(|name| format!("${name}")));
+        (!self.used.is_empty()).then(|| {
+            format!("it uses {used}, and was restored from a backup, which holds no variables")
+        })
+    }
+}
+
+/// A lock, or a file that may hold an environment: a launch that is under way, the way to a desktop, and any write that
+/// was cut short.
+fn is_passing(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it == "lock" || it == "ticket")
+        || path.ends_with("human/desks.json")
+        || path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b".tmp"))
+}
 
 /// A backup that is not whole yet, and so does not have its name.
 pub struct Draft {
@@ -46,7 +90,7 @@ impl Draft {
         Home::at(self.folder.path())
     }
 
-    /// Copies the config, and whatever else lies beside the mail: seals, grants, keys.
+    /// Copies the config, and whatever else lies beside the mail: seals, grants, keys. No environment is copied.
     pub fn copy_files(&self, home: &Home) -> Result<(), Refusal> {
         let config =
             home.config_file.parent().filter(|folder| folder.is_dir() && *folder != home.root);
@@ -54,6 +98,8 @@ impl Draft {
             copy_folder(folder, self.folder.path(), &LEFT_OUT)
                 .map_err(|error| fault("copy", folder, &error))?;
         }
+        home.back_up_checks(&self.home())?;
+        home.back_up_workers(&self.home())?;
         self.home().write_note(ORIGINAL, &home.root.to_string_lossy())
     }
 
@@ -71,8 +117,7 @@ fn copy_folder(from: &Path, to: &Path, left_out: &[&str]) -> io::Result<()> {
     for entry in fs::read_dir(from)? {
         let entry = entry?;
         let (name, path) = (entry.file_name(), entry.path());
-        if left_out.iter().any(|&it| name == it) || path.extension().is_some_and(|it| it == "lock")
-        {
+        if left_out.iter().any(|&it| name == it) || is_passing(&path) {
             continue;
         }
         let copied = if entry.file_type()?.is_dir() {
@@ -89,6 +134,14 @@ fn copy_folder(from: &Path, to: &Path, left_out: &[&str]) -> io::Result<()> {
 }
 
 impl Home {
+    /// The names of the notes in one of its folders.
+    pub(crate) fn notes_in(&self, folder: &str) -> Vec<String> {
+        let files = fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten();
+        files
+            .filter_map(|it| Some(it.file_name().to_str()?.strip_suffix(".json")?.into()))
+            .collect()
+    }
+
     /// Refuses a backup whose original is still there. Its daemon would ring the same sessions, and take
     /// the original's mail from linked machines.
     pub fn refuse_backup(&self) -> Result<(), Refusal> {

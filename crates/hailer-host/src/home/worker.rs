@@ -11,7 +11,9 @@ use hailer_core::session::{Client, ProcessId, SessionKey};
 use hailer_core::{AgentName, Config, Refusal};
 use serde::{Deserialize, Serialize};
 
+use super::backup::Lost;
 use super::{Home, fault, open_or_create};
+use crate::environment::locating;
 use crate::launch::{Environment, Recipe};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -32,6 +34,8 @@ pub struct Means {
     pub folder: OsString,
     /// Empty unless the daemon may need it, as it can hold keys.
     pub env: Environment,
+    #[serde(default)]
+    pub lost: Option<Lost>,
 }
 
 impl std::fmt::Debug for Means {
@@ -56,6 +60,11 @@ impl Means {
         Path::new(&self.folder)
     }
 
+    /// True if it has more than the variables that locate files.
+    pub fn has_environment(&self) -> bool {
+        locating(self.env.clone()) != self.env
+    }
+
     pub fn client(&self) -> Option<Client> {
         match self.method {
             Method::Client { client, .. } => Some(client),
@@ -68,7 +77,7 @@ impl From<Recipe> for Means {
     fn from(recipe: Recipe) -> Self {
         let (client, env) = (recipe.session.client, recipe.environment());
         let method = Method::Client { client, program: recipe.program, flags: recipe.flags };
-        Self { method, folder: recipe.cwd.into(), env }
+        Self { method, folder: recipe.cwd.into(), env, lost: None }
     }
 }
 
@@ -85,6 +94,26 @@ impl Home {
         self.worker(name).and_then(|worker| worker.wake).unwrap_or_else(|| {
             config.runs_wake_on_message && !self.recipe(name).is_some_and(|recipe| recipe.stopped)
         })
+    }
+
+    /// Each name that has a record of how it is run.
+    pub fn workers(&self) -> Vec<(AgentName, Worker)> {
+        let names = self.notes_in("workers").into_iter().filter_map(|name| name.parse().ok());
+        names.filter_map(|name| self.worker(&name).map(|worker| (name, worker))).collect()
+    }
+
+    pub(super) fn back_up_workers(&self, copy: &Self) -> Result<(), Refusal> {
+        for (name, mut worker) in self.workers() {
+            if let Some(means) = &mut worker.means {
+                let line = match &means.method {
+                    Method::Command(line) => line.to_string_lossy(),
+                    Method::Client { .. } => "".into(),
+                };
+                means.lost = Lost::take(&mut means.env, &line).or(means.lost.take());
+            }
+            copy.set_worker(&name, &worker)?;
+        }
+        Ok(())
     }
 
     pub fn run_log(&self, run: &RunId) -> PathBuf {

@@ -6,6 +6,7 @@ use std::process::Command;
 
 use serde::{Deserialize, Serialize};
 
+use crate::environment::For;
 use crate::home::Home;
 use crate::{path_variable, variable};
 
@@ -84,7 +85,7 @@ impl Desk {
 
     /// A program that runs on this desktop.
     pub fn command(&self, program: &str) -> Command {
-        let mut command = Command::new(program);
+        let mut command = For::Everyone.command(program);
         command.envs(&self.0).current_dir("/");
         if let Some(bus) =
             runtime_file("bus").filter(|_| self.get("DBUS_SESSION_BUS_ADDRESS").is_none())

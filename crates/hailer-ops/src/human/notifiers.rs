@@ -211,6 +211,7 @@ impl Hailer {
             ));
         }
         findings.extend(self.check_calls());
+        findings.extend(self.check_restored()?);
         for view in self.watchdogs(false)? {
             let warn = |why| {
                 Finding::warn(

@@ -81,7 +81,9 @@ pub(super) fn by_run(status: Status) -> Observed {
 impl Hailer {
     /// Tends the agent, and may start a run for one that wakes on message.
     pub(crate) fn tend_as_daemon(&mut self, agent: AgentId) -> Result<()> {
-        if self.store.read()?.agent(agent)?.retired_at.is_some() {
+        let known = self.store.read()?.agent(agent)?;
+        self.forget_unused_environment(&known.name)?;
+        if known.retired_at.is_some() {
             self.write(|work| {
                 let agent = work.agent(agent)?;
                 let has_left =

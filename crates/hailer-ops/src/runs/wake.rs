@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use hailer_core::launch::{self, Breadth, Starter};
 use hailer_core::session::{Client, Session};
 use hailer_core::status::Liveness;
-use hailer_core::{AgentName, Refusal};
+use hailer_core::{AgentName, Config, Refusal};
+use hailer_host::environment::locating;
+use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
 use hailer_host::home::worker::{Means, Method, Worker};
 use hailer_host::identity::Caller;
@@ -92,7 +94,7 @@ impl Hailer {
         };
         within(starter, &method)?;
         let env = own_environment();
-        Ok((Means { method, folder: folder.into(), env }, withheld))
+        Ok((Means { method, folder: folder.into(), env, lost: None }, withheld))
     }
 
     /// Has directed mail start a run whenever nothing holds the name. With a `choice`, the name may be new.
@@ -135,10 +137,17 @@ impl Hailer {
             }
         };
         within(&starter, &means.method)?;
-        // Of a process that is gone no key was kept, so the caller's are used.
+        // The caller's keys are used only where none were kept, so that two owners' are never mixed.
         let is_live = session.as_ref().is_some_and(|it| self.world.liveness(it) == Liveness::Alive);
-        if !is_live {
+        if (!is_live || known.chosen) && !means.has_environment() {
             means.env = own_environment().into_iter().chain(means.env).collect();
+            means.lost = None;
+        } else if let Some(recipe) = self
+            .home
+            .recipe(name)
+            .filter(|it| !chosen && !known.chosen && is_live && Some(&it.session) == holder)
+        {
+            (means.env, means.lost) = (recipe.environment(), None);
         }
         let waking = self.write(|work| {
             if agent.is_none() {
@@ -162,6 +171,24 @@ impl Hailer {
         });
         self.keep_daemon_if_needed();
         waking
+    }
+
+    /// Drops the keys of a name that no longer wakes on message, as after `stop` or a change of the config.
+    pub(super) fn forget_unused_environment(&mut self, name: &AgentName) -> Result<()> {
+        let unused = |home: &Home, config: &Config| {
+            let has_keys = |it: &Worker| it.means.as_ref().is_some_and(Means::has_environment);
+            home.worker(name).filter(|it| has_keys(it) && !home.wakes(name, config))
+        };
+        if unused(&self.home, &self.config).is_none() {
+            return Ok(());
+        }
+        self.write(|work| {
+            let Some(worker) = unused(work.home, work.config) else {
+                return Ok(());
+            };
+            let means = worker.means.map(|it| Means { env: locating(it.env), ..it });
+            work.home.set_worker(name, &Worker { means, ..worker })
+        })
     }
 
     /// Has mail to the name wait, whatever the config says.

@@ -21,11 +21,9 @@ impl Hailer {
     pub(crate) fn check_watchdog(&mut self, id: i64) -> Result<()> {
         let (now, dog) = (self.now(), self.store.read()?.watchdog(id)?);
         let due = dog.filter(|dog| dog.next_check(now).is_some_and(|at| at <= now));
-        let finding = match due.as_ref().map(|dog| (&dog.condition, dog)) {
-            None | Some((Condition::Prompt { .. }, _)) => None,
-            Some((Condition::Agent { name }, dog)) => Some(self.look_at_agent(name, dog)?),
-            Some((condition, _)) => Some(self.world.check(&self.home, condition, &self.config)),
-        };
+        let checked = due.as_ref().filter(|dog| !matches!(dog.condition, Condition::Prompt { .. }));
+        let finding = checked.map(|dog| self.check_condition(dog)).transpose()?;
+        self.forget_unused_checks();
         self.write(|work| match (work.watchdog(id)?, finding) {
             (None, _) => Ok(work.set_timer(Job::Watchdog, id, None, work.now)?),
             // It is not due, or was changed while it was being checked.
@@ -35,6 +33,30 @@ impl Hailer {
             (Some(dog), Some(finding)) => work.take_finding(id, dog, finding),
             (Some(dog), None) => work.ask_for_judgement(id, dog),
         })
+    }
+
+    pub(super) fn check_condition(&mut self, dog: &Watchdog) -> Result<Finding> {
+        match &dog.condition {
+            Condition::Agent { name } => self.look_at_agent(name, dog),
+            condition => Ok(self.world.check(&self.home, condition, &self.config)),
+        }
+    }
+
+    /// Removes each command, with its environment, that no armed watchdog has. A sandbox that ends one
+    /// cannot, and an arming that is cut short leaves one behind.
+    pub(super) fn forget_unused_checks(&mut self) {
+        if self.world.in_sandbox() || self.home.check_keys().is_empty() {
+            return;
+        }
+        let forgotten = self.write(|work| {
+            let dogs = work.watchdogs()?;
+            let armed = dogs.iter().filter(|(_, dog)| dog.is_armed());
+            let used: Vec<_> = armed.filter_map(|(_, dog)| dog.condition.key()).collect();
+            let mut unused = work.home.check_keys();
+            unused.retain(|key| !used.contains(&key.as_str()));
+            unused.iter().try_for_each(|key| work.home.forget_check(key))
+        });
+        forgotten.unwrap_or_else(|fault| self.home.log("watchdog", &fault));
     }
 
     fn look_at_agent(&mut self, name: &AgentName, dog: &Watchdog) -> Result<Finding> {

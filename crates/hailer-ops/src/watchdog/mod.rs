@@ -2,6 +2,7 @@
 
 mod check;
 mod target;
+mod trial;
 
 use std::time::Duration;
 
@@ -56,6 +57,8 @@ pub struct WatchdogView {
     pub detail: Option<String>,
     /// Why it cannot be checked.
     pub fault: Option<String>,
+    /// What its latest check found, if that worked.
+    pub result: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -85,6 +88,7 @@ fn view(id: i64, dog: Watchdog, now: Timestamp) -> WatchdogView {
         checked_at,
         detail,
         fault,
+        result,
         ..
     } = dog;
     WatchdogView {
@@ -102,6 +106,7 @@ fn view(id: i64, dog: Watchdog, now: Timestamp) -> WatchdogView {
         next_check,
         detail,
         fault,
+        result,
     }
 }
 
@@ -148,7 +153,7 @@ impl Orders {
 }
 
 impl Hailer {
-    /// Never escalates: the first check comes after a whole pause.
+    /// Checks it once, which never escalates. It can fire after a whole pause.
     pub fn arm(&mut self, caller: &Caller, orders: &Orders) -> Result<Armed> {
         let id = self.write(|work| {
             let me = Me::of(work, caller)?;
@@ -179,7 +184,7 @@ impl Hailer {
             dog.condition = condition.ok_or_else(target::one_condition)?;
             work.save_watchdog(None, &dog)
         });
-        self.armed(caller, id.map_err(|refusal| refusal.so("nothing was armed"))?)
+        self.armed(caller, id.map_err(|refusal| refusal.so("nothing was armed"))?, true)
     }
 
     /// Gives it a new condition, task, priority or pause. With a new condition, one that is firing goes
@@ -201,12 +206,15 @@ impl Hailer {
             }
             work.save_watchdog(Some(id), &dog)
         });
-        self.armed(caller, id.map_err(|refusal| refusal.so("nothing was changed"))?)
+        let is_new = orders.target != Target::default();
+        self.armed(caller, id.map_err(|refusal| refusal.so("nothing was changed"))?, is_new)
     }
 
-    fn armed(&mut self, caller: &Caller, id: i64) -> Result<Armed> {
-        let watchdog = self.watchdog_view(id)?;
+    /// `is_new` if its condition is.
+    fn armed(&mut self, caller: &Caller, id: i64, is_new: bool) -> Result<Armed> {
         let mut warnings = Vec::new();
+        // The rungs that are said to work must work for the daemon.
+        self.world.note_desk(&self.home);
         if let Some(why) = self.keep_daemon().err().filter(|_| !self.hook_will_start_daemon(caller))
         {
             let text = format!("nobody is checking this watchdog: {why}");
@@ -221,6 +229,10 @@ impl Hailer {
                 Refusal::new("paused", text).hint("the human ends that with `hailer resume`"),
             );
         }
+        if is_new {
+            warnings.extend(self.try_watchdog(id)?);
+        }
+        let watchdog = self.watchdog_view(id)?;
         Ok(Armed { ladder: self.ladder(watchdog.priority), watchdog, warnings })
     }
 
@@ -291,7 +303,12 @@ impl Work<'_> {
         if !dog.is_armed() {
             self.let_go(id, &dog.condition)?;
         }
-        self.save_watchdog(Some(id), &dog).map(drop)
+        self.save_watchdog(Some(id), &dog)?;
+        if !dog.is_armed() && self.world.in_sandbox() {
+            // The daemon removes its command.
+            self.soon(Job::Watchdog, id)?;
+        }
+        Ok(())
     }
 
     /// The human has answered it with words of their own, which are on their way to its agent.
@@ -327,7 +344,7 @@ impl Work<'_> {
     fn let_go(&self, id: i64, condition: &Condition) -> Result<()> {
         if let Condition::Check { key, .. } = condition {
             match self.home.forget_check(key) {
-                // Nothing names the file any more, so nothing runs it.
+                // Nothing names the file any more, and the daemon removes it.
                 Err(_) if self.world.in_sandbox() => {}
                 forgotten => forgotten?,
             }

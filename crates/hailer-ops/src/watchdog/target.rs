@@ -17,7 +17,7 @@ use crate::work::Work;
 const PROMPT_CHARS: usize = 1000;
 
 /// One condition; `pattern` goes with `check` or `file`.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Target {
     pub check: Option<String>,
     pub pattern: Option<String>,

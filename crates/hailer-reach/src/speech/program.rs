@@ -16,7 +16,7 @@ const SHELL: &str = "/bin/sh";
 /// The user's own command, with the file as its `$1`.
 pub fn shell(script: &str, file: &Path) -> Command {
     let mut command = Command::new(SHELL);
-    command.args(["-c", script, "hailer"]).arg(file);
+    command.args(bounded::RUN_SCRIPT).arg(file).env(bounded::SCRIPT, script);
     command
 }
 

@@ -89,13 +89,26 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
         Action::Setup { kind, ntfy } => set_up(context, kind.unwrap_or(Setup::Ntfy(ntfy))),
         Action::Test(Test { call: true }) => sip::test_call(context),
         Action::Test(Test { call: false }) => {
-            let tried = context.open()?.test_notifiers()?;
+            let mut hailer = context.open()?;
+            let tried = hailer.test_notifiers()?;
+            let mut tables = hailer.config().notifiers.iter().zip(&tried);
+            let commands = match tables
+                .any(|(it, view)| it.kind == "command" && view.fault.is_some())
+            {
+                true => {
+                    "; a command gets the daemon's variables and PATH, not this shell's, so give whole paths and read secrets from a file"
+                }
+                false => "",
+            };
             list(context, &tried, "sent")?;
             match tried.iter().filter(|it| it.fault.is_some()).count() {
                 0 => Ok(()),
                 failed => {
                     Err(Refusal::new("not_pushed", format!("{} failed", count(failed, "notifier")))
-                        .hint(format!("they are set in {}", context.home.config_file().display())))
+                        .hint(format!(
+                            "they are set in {}{commands}",
+                            context.home.config_file().display()
+                        )))
                 }
             }
         }

@@ -80,14 +80,26 @@ pub fn import(context: &Context, args: Import) -> Result<()> {
 
 #[derive(clap::Args)]
 pub struct Backup {
-    /// A new folder. It will hold your secrets too
+    /// A new folder. The output says which secrets it holds
     folder: PathBuf,
 }
 
 pub fn backup(context: &Context, args: Backup) -> Result<()> {
     context.print(&context.open()?.backup(&args.folder)?, |backup| {
         let messages = count(backup.messages, "message");
-        format!("Backed up {messages} and the settings to {}.", backup.folder.display())
+        let part = |head: &str, lines: &[String]| {
+            let lines: String = lines.iter().map(|line| format!("\n  {line}")).collect();
+            (!lines.is_empty()).then(|| format!("\n{head}{lines}"))
+        };
+        let secrets = part("Keep it private. It holds these secrets:", &backup.secrets);
+        let head =
+            "It holds no environment variables. After a restore, run these where those are set:";
+        format!(
+            "Backed up {messages} and the settings to {}.{}{}",
+            backup.folder.display(),
+            secrets.as_deref().unwrap_or("\nIt holds no secrets but those in messages."),
+            part(head, &backup.after_restore).unwrap_or_default(),
+        )
     })
 }
 

@@ -23,7 +23,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Watch one condition, and say which rungs of the ladder work here. Arming never escalates
+    /// Watch one condition. Checks it once, and says which rungs of the ladder work here. Arming never escalates
     Arm {
         /// What is watched, in a few words. It is the push's title
         task: String,
@@ -163,8 +163,13 @@ pub fn armed_text(armed: &Armed) -> String {
         Stage::Firing => " It has fired, and waits for the human.",
         _ => latch_text(dog),
     };
+    let result = match (&dog.fault, &dog.result) {
+        (Some(why), _) => format!("Checked: {WARN}FAILS{WARN:#}: {}\n", visible(why)),
+        (_, Some(result)) => format!("Checked: {}\n", visible(result)),
+        _ => String::new(),
+    };
     format!(
-        "Armed {BOLD}{}{BOLD:#} ({}): {}\nIt fires when {}; checked every {}.{state}\n{}{presence}",
+        "Armed {BOLD}{}{BOLD:#} ({}): {}\nIt fires when {}; checked every {}.{state}\n{result}{}{presence}",
         dog.id,
         dog.priority,
         dog.task,
@@ -184,6 +189,8 @@ pub fn listing(dogs: &[WatchdogView], now: Timestamp) -> String {
             (_, Some(detail)) => format!("  fired: {}\n", excerpt(detail, 200)),
             _ => String::new(),
         };
+        let result = dog.result.iter().map(|it| format!("  {DIM}{}{DIM:#}\n", excerpt(it, 200)));
+        let news = news + &result.collect::<String>();
         format!(
             "{BOLD}{}{BOLD:#} {style}{}{style:#} ({}{owner}): {}\n  {DIM}fires when {}; every {}, checked {checked}{DIM:#}\n{news}",
             dog.id,

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use hailer_core::Refusal;
 use hailer_core::link::Broker;
 use hailer_core::text::excerpt;
+use hailer_host::environment::For;
 use hailer_host::home::Home;
 use hailer_ops::Result;
 use rustix::process::{Pid, Signal, kill_process};
@@ -67,7 +68,7 @@ pub fn last_words(home: &Home, broker: &Broker) -> String {
 
 impl Tethered {
     pub fn start(home: &Home, broker: &Broker) -> io::Result<Self> {
-        let mut command = Command::new(hailer_host::program::own()?);
+        let mut command = For::Daemon(home).command(hailer_host::program::own()?);
         command.args(["link", "tether", "--"]);
         if let Some(served) = &broker.served {
             command.arg(&served.program).arg("-c").arg(home.link_file(SERVER_CONFIG));

@@ -1,0 +1,108 @@
+//! A watchdog's look at a command, a process or a file.
+
+mod script;
+
+use std::io::{ErrorKind, Read, Seek, SeekFrom};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::Path;
+
+use hailer_core::session::ProcessId;
+use hailer_core::status::Liveness;
+use hailer_core::subscription::Pattern;
+use hailer_core::watchdog::{Condition, Finding};
+use hailer_core::{Config, Refusal};
+
+use crate::home::Home;
+use crate::home::signal::{Listener, Topic};
+use crate::process::{self, Process};
+
+/// How much of a file's end is searched.
+const SEARCHED: u64 = 1 << 20;
+const DETAIL_CHARS: usize = 500;
+
+/// What tells this version of a file from another, if there is such a file.
+pub fn stamp(path: &Path) -> Option<String> {
+    let file = path.metadata().ok()?;
+    Some(format!("{} {} {}.{}", file.ino(), file.len(), file.mtime(), file.mtime_nsec()))
+}
+
+/// The conditions that are about agents are the operations' to check.
+pub fn check(home: &Home, condition: &Condition, config: &Config) -> Finding {
+    match condition {
+        Condition::Check { key, pattern, .. } => script::run(home, key, pattern.as_deref(), config),
+        Condition::Pid { process: id @ ProcessId { pid, .. } } => match process::liveness(id) {
+            Liveness::Alive => Finding::Unmet(format!("process {pid} is running")),
+            Liveness::Gone => Finding::NeedsHuman(format!("process {pid} has ended")),
+            Liveness::Unseen => Finding::Broken(format!("the daemon cannot see process {pid}")),
+        },
+        Condition::Run { process, .. } if has_ended(home, process) => {
+            Finding::NeedsHuman("it was killed before it could say how it went".to_owned())
+        }
+        Condition::File { path, pattern: Some(pattern), .. } => search(path, pattern),
+        Condition::File { path, stamp: before, .. } => compare(path, before.as_deref()),
+        Condition::Run { .. } | Condition::Agent { .. } | Condition::Prompt { .. } => {
+            Finding::NotYet
+        }
+    }
+}
+
+fn compare(path: &Path, before: Option<&str>) -> Finding {
+    let file = path.display();
+    match (path.try_exists(), before) {
+        (Err(error), _) => Finding::Broken(format!("cannot look at {file}: {error}")),
+        (Ok(false), None) => missing(path),
+        (Ok(false), _) => Finding::NeedsHuman(format!("{file} has been removed")),
+        (Ok(true), None) => Finding::NeedsHuman(format!("{file} has appeared")),
+        _ if stamp(path).as_deref() == before => Finding::Unmet("it is unchanged".to_owned()),
+        (Ok(true), _) => Finding::NeedsHuman(format!("{file} has changed")),
+    }
+}
+
+/// A job may yet make the folder, but a mistyped path looks the same.
+fn missing(path: &Path) -> Finding {
+    Finding::Unmet(match path.parent().filter(|folder| !folder.is_dir()) {
+        Some(folder) => format!("there is no such file, and no folder {}", folder.display()),
+        None => "there is no such file".to_owned(),
+    })
+}
+
+fn tag(process: &ProcessId) -> String {
+    format!("{}.{}", process.pid, process.start)
+}
+
+/// Shows that this process lives, even to a daemon outside its sandbox, for as long as the result is held.
+pub fn show_life(home: &Home) -> Result<Option<Listener>, Refusal> {
+    let own = Process::find(std::process::id());
+    own.map(|own| home.listen_as(Topic::Wrapper, &tag(&own.id()))).transpose()
+}
+
+fn has_ended(home: &Home, wrapper: &ProcessId) -> bool {
+    match process::liveness(wrapper) {
+        Liveness::Unseen => !home.tags(Topic::Wrapper).contains(&tag(wrapper)),
+        liveness => liveness == Liveness::Gone,
+    }
+}
+
+/// The first line that matches.
+fn matching(pattern: &str, text: &str) -> Result<Option<String>, Refusal> {
+    Ok(Pattern::new(pattern)?.first_line(text))
+}
+
+fn search(path: &Path, pattern: &str) -> Finding {
+    let read = || {
+        // Opening a FIFO would otherwise block.
+        let mut file =
+            std::fs::File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+        let (mut bytes, length) = (Vec::new(), file.metadata()?.len());
+        file.seek(SeekFrom::Start(length.saturating_sub(SEARCHED)))?;
+        file.take(SEARCHED).read_to_end(&mut bytes).map(|_| bytes)
+    };
+    match read().map(|bytes| matching(pattern, &String::from_utf8_lossy(&bytes))) {
+        // The line is not repeated: the daemon can read files that whoever armed it may not.
+        Ok(Ok(Some(_))) => Finding::NeedsHuman(format!("{} matches /{pattern}/", path.display())),
+        Ok(Ok(None)) => Finding::Unmet("nothing in it matches".to_owned()),
+        Ok(Err(refusal)) => Finding::Broken(refusal.message),
+        Err(error) if error.kind() == ErrorKind::NotFound => missing(path),
+        Err(error) => Finding::Broken(format!("cannot read {}: {error}", path.display())),
+    }
+}
