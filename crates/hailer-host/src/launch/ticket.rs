@@ -33,8 +33,10 @@ unset HAILER_NAME HAILER_AS HAILER_RESUMED; exec "${SHELL:-/bin/sh}""#;
 pub struct Ticket {
     pub words: Vec<String>,
     pub cwd: PathBuf,
-    /// All that the command gets, but for what its own shell has exported if it is typed at one.
     pub env: Environment,
+    /// It also gets what the shell that it is typed at has exported: of a dead client, no key was kept.
+    #[serde(default)]
+    pub with_shells: bool,
     /// The command is the pane's first, so a shell must follow it.
     pub is_first: bool,
     /// What to remember of it; see [`Launched`].
@@ -111,7 +113,7 @@ impl Ticket {
         let launched = Launched { wrapper: me.id(), flags, command, own_pane: *own_pane };
         home.write_json(&file.with_extension("launched"), &launched)?;
 
-        let mut shell = environment::in_terminal("/bin/sh", &ticket.env, !ticket.is_first);
+        let mut shell = environment::in_terminal("/bin/sh", &ticket.env, ticket.with_shells);
         shell.args(["-c", SCRIPT, WRAPPER]).arg(file.with_extension("exit"));
         shell.args([RESET, if ticket.is_first { "stay" } else { "" }]).args(&ticket.words);
         shell.env("PWD", &ticket.cwd).current_dir(&ticket.cwd);

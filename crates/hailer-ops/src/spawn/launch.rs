@@ -97,6 +97,7 @@ impl Launch {
             words: self.line.with(kickoff),
             cwd: self.order.cwd.clone(),
             env,
+            with_shells: false,
             is_first,
             flags: (!self.order.is_custom).then(|| self.order.flags.clone()),
             command: if self.wraps { self.order.program.clone() } else { Vec::new() },

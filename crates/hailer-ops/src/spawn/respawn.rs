@@ -261,7 +261,7 @@ impl Hailer {
         recipe.exit_code(&self.home, &launch.name);
         let own_pane = recipe.launched.as_ref().is_some_and(|launched| launched.own_pane);
         let ticket = launch.ticket(&arrival.kickoff, berth.shell.is_none(), own_pane);
-        ticket.issue(&self.home, &launch.name)?;
+        Ticket { with_shells: berth.client.is_none(), ..ticket }.issue(&self.home, &launch.name)?;
         arrival.shell.clone_from(&berth.shell);
         berth.start(&Ticket::command_for(&self.home, &launch.name)?)
     }

@@ -46,6 +46,16 @@ fn the_keys_of_the_users_tmux_server_reach_no_agent_in_any_placement_or_after_a_
 }
 
 #[test]
+fn a_key_that_a_client_was_started_without_stays_away_from_its_successor() {
+    let world = crate::world();
+    let Some((tmux, puppets)) = puppets(&world, "") else { return };
+    tmux.shell().type_line("export SECRET=unwanted; env -u SECRET HAILER_NAME=api claude");
+    crate::codex_scene::wait_until(&world, "api", "idle");
+    world.hailer(["respawn", "api"]).ok();
+    assert_eq!(puppets.run(1).secret, "");
+}
+
+#[test]
 fn a_prompt_is_in_no_command_line_after_a_spawn_or_a_respawn() {
     let world = crate::world();
     let Some((_tmux, puppets)) = puppets(&world, "") else { return };
