@@ -14,7 +14,7 @@ use hailer_core::link::Broker;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use crate::access::Peers;
-use crate::dial::{FIRST_PAUSE, NoConnection, PATIENCE, block_on, connect, unreachable};
+use crate::dial::{FIRST_PAUSE, NoConnection, PATIENCE, RELOAD, block_on, connect, unreachable};
 use crate::login::Login;
 use crate::subject::{self, live, mailbox};
 
@@ -139,8 +139,16 @@ async fn open_mailbox(
         num_replicas: broker.replicas.max(1),
         ..Default::default()
     };
-    let opened = context.get_or_create_stream(config).await;
-    opened.map_err(|error| format!("the broker's JetStream keeps no mailbox: {error}"))
+    let start = Instant::now();
+    loop {
+        match context.get_or_create_stream(config.clone()).await {
+            Err(_) if start.elapsed() < RELOAD => tokio::time::sleep(FIRST_PAUSE).await,
+            opened => {
+                return opened
+                    .map_err(|error| format!("the broker's JetStream keeps no mailbox: {error}"));
+            }
+        }
+    }
 }
 
 /// False at another machine's broker that gives each its own rights, where that machine makes the mailboxes.
@@ -247,11 +255,8 @@ async fn send_all(
     let makes_mailboxes = makes_mailboxes(broker, &client);
     while let Some(parcel) = parcels.recv().await {
         let (address, frame) = match parcel {
-            Parcel::Stored(address, frame) => (address, frame),
-            Parcel::Mailbox(address) => {
-                open_mailbox(context, broker, &address, keep).await?;
-                continue;
-            }
+            Parcel::Stored(address, frame) => (address, Some(frame)),
+            Parcel::Mailbox(address) => (address, None),
             Parcel::Plain(subject, frame) => {
                 client
                     .publish(subject, frame.into())
@@ -265,6 +270,7 @@ async fn send_all(
         {
             open_mailbox(context, broker, &address, keep).await?;
         }
+        let Some(frame) = frame else { continue };
         let stored = context.publish(mailbox(&address), frame.into()).await;
         let (stored, opened) =
             (stored.map_err(|error| unreachable(broker, &error))?, opened.clone());

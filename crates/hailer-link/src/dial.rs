@@ -15,6 +15,9 @@ pub(crate) const FIRST_PAUSE: Duration = Duration::from_millis(50);
 /// How long the broker may take over one request.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
 
+/// While nats-server reloads its logins it drops new connections, and JetStream does not answer (seen in 2.9).
+pub(crate) const RELOAD: Duration = Duration::from_secs(1);
+
 #[derive(Debug, thiserror::Error)]
 pub enum NoConnection {
     /// By a broker that hailer runs.
@@ -189,6 +192,7 @@ pub fn show_code(
                 },
                 // The pairing has ended the code's login and made this machine's, before the answer came.
                 Err(NoConnection::Refused) if was_in => login = own.clone(),
+                Err(_) if was_in || start.elapsed() < RELOAD => {}
                 Err(NoConnection::Refused) => {
                     return Err(Refusal::new(
                         "code_unknown",
@@ -196,7 +200,6 @@ pub fn show_code(
                     )
                     .hint("run `hailer link invite` again for a new one"));
                 }
-                Err(NoConnection::Failed(_)) if was_in => {}
                 Err(NoConnection::Failed(why)) => return Err(refusal(broker, why)),
             }
             tokio::time::sleep(FIRST_PAUSE).await;

@@ -144,6 +144,11 @@ impl Channel {
         self.published = self.acked;
     }
 
+    /// True until the first note of the pairing has been acknowledged.
+    pub fn is_new(&self) -> bool {
+        self.acked == 0
+    }
+
     /// They are back, and get the time to take what the broker has kept for them.
     pub fn resume(&mut self, clock: Duration) {
         (self.waiting_since, self.tries) = (clock, 0);

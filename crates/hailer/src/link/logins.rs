@@ -39,7 +39,8 @@ impl Link {
             }
             let peers = Peers::of(self.exchanges.book(), id, self.hailer.now());
             if told.peers.as_ref() != Some(&peers) {
-                (told.again_at, told.greet_at) = (clock, Some(clock + TAKES_EFFECT));
+                (told.again_at, told.greet_at) =
+                    (clock, broker.is_borrowed().then_some(clock + TAKES_EFFECT));
             }
             if told.again_at <= clock {
                 told.again_at = clock + self.hailer.config().link_beat;
@@ -55,7 +56,6 @@ impl Link {
                     connection.send(&to.address(), frame, false);
                 }
             }
-            // The first beats of a new pairing may have come before the right to send them.
             if told.greet_at.take_if(|at| *at <= clock).is_some() {
                 self.exchanges.greet_again();
             }

@@ -134,8 +134,8 @@ fn mail_crosses_once_however_often_either_machine_goes_back_to_one_backup() {
     {
         let backup = world.root().join("backup");
         say(world, "backup").arg(&backup).ok();
-        // Fewer than the time before, as many, and more.
-        for (round, count) in [3, 3, 8, 2].into_iter().enumerate() {
+        // More notes than were sent since the backup, and then fewer.
+        for (round, count) in [2, 16, 2].into_iter().enumerate() {
             world.config(&format!("daemon.autostart = false\n{config}"));
             say(world, "daemon stop").ok();
             std::fs::rename(world.hailer_home(), world.root().join(format!("earlier-{round}")))

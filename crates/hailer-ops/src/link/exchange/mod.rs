@@ -65,11 +65,16 @@ impl Exchanges {
         &self.book
     }
 
-    /// Has a beat go out now to each machine that has not been heard.
+    /// Repeats the first beat and notes of a link, which a broker drops until it has learnt of the pairing.
     pub fn greet_again(&mut self) {
-        let unheard =
-            self.each.iter_mut().filter(|it| !it.greeted && it.pairing.removed_at.is_none());
-        unheard.for_each(|it| it.beat_at = Duration::ZERO);
+        for it in self.each.iter_mut().filter(|it| it.pairing.removed_at.is_none()) {
+            if !it.greeted {
+                it.beat_at = Duration::ZERO;
+            }
+            if it.channel.is_new() {
+                it.channel.rewind();
+            }
+        }
     }
 
     /// True if a machine would get a new directory.
