@@ -49,7 +49,7 @@ fn let_daemon_run(world: &Sealed) {
     world.config(&config.replace(record::NO_DAEMON, ""));
 }
 
-/// Names what `now` lacks of `then`. New fields may have been added.
+/// Names what `now` lacks of `then`. Fields may have been added, and so may items at the end of a list.
 fn losses(then: &Value, now: &Value, place: &str) -> Vec<String> {
     match (then, now) {
         (Value::Object(then), Value::Object(_)) => then
@@ -57,7 +57,7 @@ fn losses(then: &Value, now: &Value, place: &str) -> Vec<String> {
             .filter(|(key, _)| !PASSING.contains(&key.as_str()))
             .flat_map(|(key, value)| losses(value, &now[key], &format!("{place}.{key}")))
             .collect(),
-        (Value::Array(then), Value::Array(now)) if then.len() == now.len() => {
+        (Value::Array(then), Value::Array(now)) if then.len() <= now.len() => {
             then.iter().zip(now).flat_map(|(then, now)| losses(then, now, place)).collect()
         }
         _ if then == now => Vec::new(),
