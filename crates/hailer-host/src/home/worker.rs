@@ -96,6 +96,11 @@ impl Home {
         })
     }
 
+    /// True if `hailer teammate` is what last said how to run the name.
+    pub fn was_enlisted(&self, name: &AgentName) -> bool {
+        self.worker(name).is_some_and(|it| it.means.is_some() && it.session.is_none() && !it.chosen)
+    }
+
     /// Each name that has a record of how it is run.
     pub fn workers(&self) -> Vec<(AgentName, Worker)> {
         let names = self.notes_in("workers").into_iter().filter_map(|name| name.parse().ok());

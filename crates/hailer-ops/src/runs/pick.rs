@@ -181,8 +181,18 @@ impl Work<'_> {
             let mut fitting: Vec<Agent> =
                 fitting.map(|role| self.agent(role.agent)).collect::<hailer_store::Result<_>>()?;
             fitting.retain(|other| other.name != mail.from);
+            // The human's seal names the recipient, and a sandbox cannot write a new one.
+            let is_sealed = self.home.vouched(self.message(mail.seq)?).from.is_human();
+            if is_sealed && self.world.in_sandbox() {
+                continue;
+            }
             for other in self.pick_among(&wanted, &fitting)? {
                 self.move_mail(mail.seq, agent, other.id)?;
+                // A sandbox can forge a role in the store, but not the record of a teammate.
+                let names = [self.agent(agent)?.name, other.name.clone()];
+                if is_sealed && names.iter().all(|name| self.home.was_enlisted(name)) {
+                    self.home.seal(&self.message(mail.seq)?)?;
+                }
                 self.changed(other.id)?;
                 self.tend_soon(other.id)?;
             }
