@@ -17,6 +17,8 @@ pub(crate) struct Kind {
 
 const KINDS: &[Kind] = &[ntfy::KIND, pushover::KIND, webhook::KIND, command::KIND, sip::KIND];
 
+const LONGEST_FILE: u64 = 1 << 20;
+
 /// One table, and what its notifier may need besides.
 pub struct Entry<'a> {
     pub home: &'a Home,
@@ -59,6 +61,10 @@ impl Entry<'_> {
             (Some(rest), Ok(home)) => home.join(rest),
             _ => self.home.config_file().with_file_name("").join(path),
         };
+        // A device or a FIFO may never end, and would hold up every push.
+        if file.metadata().is_ok_and(|it| !it.is_file() || it.len() > LONGEST_FILE) {
+            return Err(format!("its {key} must be a plain file of at most 1 MiB"));
+        }
         std::fs::read_to_string(file).map_err(|error| format!("cannot read its {key}: {error}"))
     }
 }

@@ -104,12 +104,20 @@ impl Draft {
     }
 
     pub fn finish(self) -> Result<PathBuf, Refusal> {
-        File::open(self.home().store_file())
-            .and_then(|store| store.sync_all())
+        sync_tree(self.folder.path())
             .and_then(|()| fs::rename(self.folder.path(), &self.target))
+            .and_then(|()| File::open(self.target.parent().unwrap_or(&self.target))?.sync_all())
             .map_err(|error| fault("write", &self.target, &error))?;
         Ok(self.target)
     }
+}
+
+/// A backup that has its name must survive a power cut whole.
+fn sync_tree(path: &Path) -> io::Result<()> {
+    if path.is_dir() {
+        fs::read_dir(path)?.try_for_each(|entry| sync_tree(&entry?.path()))?;
+    }
+    File::open(path)?.sync_all()
 }
 
 fn copy_folder(from: &Path, to: &Path, left_out: &[&str]) -> io::Result<()> {

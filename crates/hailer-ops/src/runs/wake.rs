@@ -200,7 +200,7 @@ impl Hailer {
             // A teammate still needs its means, but not their environment.
             let is_teammate = work.role(agent.id)?.is_some_and(|role| role.standby.is_some());
             let means = known.means.filter(|_| is_teammate && !known.chosen);
-            let means = means.map(|means| Means { env: Default::default(), ..means });
+            let means = means.map(|means| Means { env: Default::default(), lost: None, ..means });
             work.set_waking(&agent, &Worker { wake: Some(false), means, ..Worker::default() })
         })
     }

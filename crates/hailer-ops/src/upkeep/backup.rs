@@ -109,7 +109,9 @@ fn secrets(copy: &Home, config: &Config) -> Vec<String> {
         (copy.link_file("broker").exists(), "the link broker's private key and tokens"),
         (copy.root().join("human/phone.json").exists(), "the codes that answer open pushes"),
         (
-            !copy.check_keys().is_empty() || copy.workers().iter().any(|(_, it)| runs_command(it)),
+            !copy.check_keys().is_empty()
+                || copy.root().join("launches").is_dir()
+                || copy.workers().iter().any(|(_, it)| runs_command(it)),
             "any that you wrote into a --check or --cmd",
         ),
     ];

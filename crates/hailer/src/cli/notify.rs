@@ -1,6 +1,6 @@
 //! `hailer notify`.
 
-use std::io::{IsTerminal, Write};
+use std::io::{BufRead, IsTerminal, Read, Write};
 
 use anstyle::{AnsiColor, Color};
 use hailer_core::Refusal;
@@ -17,6 +17,8 @@ use super::sip;
 /// A scanner needs light on dark to be that, whatever the terminal's colours.
 const QR: anstyle::Style =
     AnsiColor::BrightWhite.on_default().bg_color(Some(Color::Ansi(AnsiColor::Black)));
+
+const LONGEST_SECRET: usize = 8 << 10;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -186,9 +188,14 @@ pub fn secret(prompt: &str) -> Result<String> {
         write!(std::io::stderr(), "{prompt}: ").ok();
     }
     let mut line = String::new();
-    let read = stdin.read_line(&mut line);
+    let read = stdin.lock().take(LONGEST_SECRET as u64).read_line(&mut line);
     shown.map(|modes| tcsetattr(&stdin, OptionalActions::Now, &modes));
     match line.trim() {
+        _ if line.len() >= LONGEST_SECRET => Err(Refusal::new(
+            "too_long",
+            format!("{} is over 8 KiB; nothing was changed", prompt.to_lowercase()),
+        )
+        .hint("give it as one line")),
         secret if read.is_ok() && !secret.is_empty() => Ok(secret.to_owned()),
         _ => Err(Refusal::new(
             "empty_text",

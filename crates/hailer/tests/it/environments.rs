@@ -43,3 +43,35 @@ fn a_notifiers_command_is_in_no_command_line() {
     let seen = std::fs::read_to_string(world.hailer_home().join("seen")).unwrap();
     assert!(seen.contains("notify test") && !seen.contains("-in-its-text"));
 }
+
+#[test]
+fn an_endless_secret_is_refused() {
+    let world = crate::world();
+    assert!(said(world.shell("hailer notify setup webhook </dev/zero")).contains("over 8 KiB"));
+    world.config("[[notify]]\nkind = 'webhook'\nurl_file = '/dev/zero'");
+    assert!(said(world.hailer(["notify", "list"])).contains("must be a plain file"));
+}
+
+#[test]
+fn the_humans_mail_is_still_theirs_when_it_moves_to_another_teammate() {
+    let world = crate::world();
+    let enlist = |name, command| {
+        world
+            .hailer([
+                "teammate", "eng", "--role", "worker", "--bg", "--name", name, "--cmd", command,
+            ])
+            .ok();
+    };
+    enlist("slow", "touch busy; while [ -e busy ]; do sleep 0.1; done");
+    world.hailer(["send", "--to", "slow", "first"]).ok();
+    let file = |name| world.project().join(name);
+    hailer_testkit::until("the first run", || file("busy").exists());
+    world.hailer(["send", "--role", "worker", "second"]).on_terminal().ok();
+    enlist("quick", r#"echo "$HAILER_FROM" >draft; mv draft from"#);
+    world.hailer(["stop", "slow", "--force-busy"]).ok();
+    let from = hailer_testkit::eventually("the mail to move", || {
+        std::fs::read_to_string(file("from")).ok()
+    });
+    world.hailer(["stop", "quick", "--force-busy"]).ok();
+    assert_eq!(from, "human\n");
+}

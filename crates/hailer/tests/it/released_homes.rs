@@ -37,7 +37,7 @@ fn copy(from: &Path, to: &Path, (old, new): (&str, &str)) {
     }
 }
 
-fn restore(machine: &str) -> Sealed {
+pub fn restore(machine: &str) -> Sealed {
     let world = crate::world();
     let home = world.folder(world.hailer_home());
     copy(&recorded(machine).join("home"), &home, (ROOT, world.root().to_str().unwrap()));

@@ -73,3 +73,16 @@ fn the_environment_of_a_watchdog_that_a_sandbox_ends_is_removed() {
     world.hailer(["watchdog", "disarm", "w1"]).env("SANDBOX_RUNTIME", "1").ok();
     until("the key to go", || files_with_key(&world, &checks).is_empty());
 }
+
+#[test]
+fn the_backup_of_a_released_home_holds_none_of_its_environments() {
+    let world = crate::released_homes::restore("hub");
+    let holders = |folder: &Path| {
+        world.program("grep").args(["-rl", "-D", "skip", r#""TMPDIR""#]).arg(folder).run().stdout
+    };
+    assert!(holders(&world.hailer_home()).contains("checks/"));
+    let folder = world.root().join("backup");
+    let told = said(world.hailer(["backup"]).arg(&folder));
+    assert!(told.contains("link keys") && told.contains("hailer wake echo"), "{told}");
+    assert_eq!(holders(&folder), "");
+}
