@@ -287,6 +287,7 @@ fn jump(sim: &Sim, total: &std::cell::Cell<std::time::Duration>) -> Option<()> {
     let length = secs(sim.pick([1, 10, 60, 300])?);
     sim.note(format_args!("the clock jumps by {length:?}"));
     total.update(|total| total + length);
+    sim.clock.jumped_at.set(Some(sim.tick()));
     Some(())
 }
 

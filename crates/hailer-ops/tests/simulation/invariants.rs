@@ -62,6 +62,10 @@ pub fn ring_is_proper(sim: &Sim, client: &Client, session: &Session, doorbell: &
 /// Counts a ring that a route took, or a turn that was kept going.
 pub fn wake_is_within_budget(sim: &Sim, name: &AgentName) {
     assert!(!crate::teams::is_paused(sim), "{name} was woken during a pause");
+    // A wake that is charged before a jump and made after it would be dated differently by each side.
+    if sim.calls.borrow().last().is_some_and(|&began| sim.clock.jumped_at.get() >= Some(began)) {
+        return;
+    }
     let (config, mut ledger) = (&sim.config, sim.ledger.borrow_mut());
     let (now, wakes) = (sim.tick() + sim.clock.forward.get(), &mut ledger.name(name).wakes);
     wakes.push(now);

@@ -39,6 +39,8 @@ pub struct Trace {
 #[derive(Default)]
 pub struct Clock {
     pub elapsed: Cell<Tick>,
+    /// When the wall clock last jumped.
+    pub jumped_at: Cell<Option<Tick>>,
     /// How far the wall clock has jumped in all, each way.
     pub forward: Cell<Duration>,
     pub back: Cell<Duration>,
