@@ -22,6 +22,7 @@ pub mod name;
 pub mod pacing;
 pub mod patterns;
 pub mod presence;
+pub mod printed;
 pub mod push;
 pub mod refusal;
 pub mod role;

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use hailer_core::hook::{HookEvent, Reply};
 use hailer_core::lookout::News;
+use hailer_core::printed::Entry;
 use hailer_core::session::{Client, Session, SessionKey, Stamp, TurnRecord};
 use hailer_core::status::Status;
 use hailer_core::wake::Route;
@@ -107,6 +108,19 @@ pub trait Adapter: Sync {
 
     /// What that record says, from `from` on, of the turn that was handed the message.
     fn turn_record(&self, session: &Session, from: u64, id: &MessageId) -> TurnRecord;
+
+    /// That record from `from` on; `None` if it has no way to show what a command printed.
+    fn record_since(&self, session: &Session, from: u64) -> Option<Vec<Entry>>;
+
+    /// The most bytes of a command's output that its model is sure to get, where that is little.
+    fn output_limit(&self) -> Option<u32> {
+        None
+    }
+
+    /// True if the record shows that a sub-agent runs this command, for a client whose variables do not.
+    fn is_subagent_calling(&self, _session: &Session) -> bool {
+        false
+    }
 
     /// What that record has gained for the event log; `None` if it cannot be read.
     fn news(&self, session: &Session, since: Since) -> Option<News>;

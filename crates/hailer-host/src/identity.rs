@@ -80,6 +80,8 @@ pub struct Caller {
     pub over_link: bool,
     /// It calls a tool of the MCP server, so a model gets the reply.
     pub over_mcp: bool,
+    /// That model chose `acting_as`, rather than whoever set the server up.
+    pub is_named_by_model: bool,
     pub cwd: PathBuf,
 }
 
@@ -112,6 +114,7 @@ impl Caller {
             is_unproven: terminal && !is_person,
             over_link: false,
             over_mcp: false,
+            is_named_by_model: false,
             cwd,
         })
     }
@@ -125,7 +128,11 @@ impl Caller {
 
     /// True if it runs for a sub-agent. Where only the client's record tells, this takes a moment.
     pub fn is_subagent(&self) -> bool {
-        self.in_subagent
+        let by_record = || {
+            let session = self.locate().ok()??;
+            Some(adapter(session.key.client)?.is_subagent_calling(&session))
+        };
+        self.in_subagent || by_record() == Some(true)
     }
 
     /// The whereabouts of the session that it runs inside.

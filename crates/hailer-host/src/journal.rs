@@ -64,6 +64,17 @@ pub(crate) fn text(value: &Value) -> String {
     value.as_str().unwrap_or_default().to_owned()
 }
 
+/// The text of a message, a block or a list of blocks.
+pub(crate) fn strings(value: &Value) -> String {
+    match value {
+        Value::Array(blocks) => blocks.iter().map(strings).collect::<Vec<_>>().join("\n"),
+        Value::Object(block) => {
+            block.get("text").or(block.get("content")).map(strings).unwrap_or_default()
+        }
+        other => text(other),
+    }
+}
+
 /// The questions in the input of a tool that asks them, which all three clients shape alike.
 pub(crate) fn questions(input: &Value) -> Option<String> {
     let asked = input["questions"].as_array()?.iter().filter_map(|it| it["question"].as_str());

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use hailer_core::lookout::News;
 use hailer_core::patterns::Shown;
 use hailer_core::presence::{Forced, Reading};
+use hailer_core::printed::Entry;
 use hailer_core::session::{Client, Session, TurnRecord};
 use hailer_core::status::{Liveness, Sight};
 use hailer_core::typing::Unsent;
@@ -45,6 +46,11 @@ pub trait World {
     fn record_end(&self, session: &Session) -> u64;
 
     fn turn_record(&self, session: &Session, from: u64, id: &MessageId) -> TurnRecord;
+
+    /// The session's record from `from` on; `None` if it has no way to show what a command printed.
+    fn record_since(&self, _session: &Session, _from: u64) -> Option<Vec<Entry>> {
+        None
+    }
 
     fn start_daemon(&self, home: &Home) -> Result<(), String>;
 
@@ -217,6 +223,10 @@ impl World for Machine {
     fn turn_record(&self, session: &Session, from: u64, id: &MessageId) -> TurnRecord {
         adapter(session.key.client)
             .map_or(TurnRecord::Silent, |adapter| adapter.turn_record(session, from, id))
+    }
+
+    fn record_since(&self, session: &Session, from: u64) -> Option<Vec<Entry>> {
+        adapter(session.key.client)?.record_since(session, from)
     }
 
     fn start_daemon(&self, home: &Home) -> Result<(), String> {

@@ -6,17 +6,25 @@ use std::time::Duration;
 
 use hailer_core::budget::Allowance;
 use hailer_core::frame::{self, COUNT_CAP, Delivery, Unread};
+use hailer_core::printed::Moment;
 use hailer_core::session::Session;
 use hailer_core::wake::Route;
 use hailer_core::{Kind, Message, Refusal};
+use hailer_host::adapter::adapter;
 use hailer_host::home::marker::{Marker, Source, TurnEnd};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
 use hailer_store::{Agent, AgentId, Selection};
 
-use crate::identity::Me;
+use crate::identity::{Me, is_anothers};
 use crate::work::Work;
 use crate::{Hailer, Result};
+
+/// How long a `read` waits for the record to show whether an earlier one reached the model.
+const RECORD_LAG: Duration = Duration::from_millis(200);
+
+/// Mail that commands have printed this often in vain is left to the other routes, or a loop of waits would never end.
+const MOST_MISSES: u32 = 2;
 
 /// Why mail is being fetched, which decides what is worth handing over.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -58,7 +66,8 @@ pub struct ReadOptions {
 }
 
 impl Hailer {
-    /// Hands the caller its unread mail. `hand_over` is not called if there is none.
+    /// Hands the caller its unread mail. `hand_over` is not called if there is none. An agent or a person
+    /// who reads another session's mail leaves it unread.
     pub fn read(
         &mut self,
         caller: &Caller,
@@ -66,11 +75,25 @@ impl Hailer {
         hand_over: HandOver,
     ) -> Result<Delivery> {
         let tx = self.store.read()?;
+        if let Some(other) = Me::claimed(&tx, caller)?.agent.filter(|_| caller.acting_as.is_some())
+            && (is_anothers(&tx, caller, &other)?
+                || (caller.is_person && tx.binding(other.id)?.is_some()))
+        {
+            drop(tx);
+            return self.read_anothers(caller, &other, options, hand_over);
+        }
         let agent = Me::inbox_to_take(&tx, caller)?;
         let own = tx
             .binding(agent.id)?
             .filter(|binding| Some(&binding.session.key) == caller.session.as_ref());
         drop(tx);
+        if own.is_some() && options.skip_posts && caller.is_subagent() {
+            return Err(Refusal::new("in_subagent", "a sub-agent cannot drop its parent's posts")
+                .hint("`hailer log` shows messages without taking them"));
+        }
+        if own.is_some() {
+            self.await_printed(agent.id, RECORD_LAG)?;
+        }
         let fetch = Fetch {
             agent: agent.id,
             session: own.as_ref().map(|binding| &binding.session),
@@ -88,10 +111,42 @@ impl Hailer {
         })
     }
 
+    fn read_anothers(
+        &mut self,
+        caller: &Caller,
+        agent: &Agent,
+        options: ReadOptions,
+        hand_over: HandOver,
+    ) -> Result<Delivery> {
+        let fetch = Fetch {
+            agent: agent.id,
+            session: None,
+            occasion: Occasion::Read { skip_posts: false },
+            via: "",
+            limit: if options.all { usize::MAX } else { self.page(caller) },
+            lock_wait: Duration::ZERO,
+        };
+        let mut delivery = self.write(|work| {
+            let mut unread = work.unread(agent, &fetch)?;
+            if options.skip_posts {
+                (unread.posts, unread.post_count) = (Vec::new(), 0);
+            }
+            Ok(frame::compose(unread, fetch.limit, work.now))
+        })?;
+        if !delivery.text.is_empty() {
+            let note = format!("[hailer] This is {0}'s mail. It stays unread for {0}.", agent.name);
+            delivery.text = format!("{note}\n{}", delivery.text);
+            hand_over(&delivery).map_err(|error| not_handed_over(&error))?;
+        }
+        Ok(delivery)
+    }
+
     /// The most bytes that a command or a tool gives at once. A client cuts long output.
     pub(crate) fn page(&self, caller: &Caller) -> usize {
         let is_for_model = caller.session.is_some() || caller.over_mcp;
-        if is_for_model { self.config.delivery_read_bytes as usize } else { usize::MAX }
+        let uncut = caller.session.as_ref().and_then(|key| adapter(key.client)?.output_limit());
+        let most = self.config.delivery_read_bytes.min(uncut.unwrap_or(u32::MAX));
+        if is_for_model { most as usize } else { usize::MAX }
     }
 
     /// `None` if another process holds the agent's lock.
@@ -104,6 +159,7 @@ impl Hailer {
             return Ok(None);
         };
         self.recall_parcels(fetch.agent)?;
+        self.settle_printed(fetch.agent, Moment::Working)?;
         self.settle_posts(fetch.agent)?;
         let delivery = self.write(|work| work.pick(fetch))?;
         if delivery.text.is_empty() {
@@ -132,6 +188,7 @@ impl Work<'_> {
         }
         let agent = self.agent(fetch.agent)?;
         if fetch.occasion == (Occasion::Read { skip_posts: true }) {
+            self.unfollow_posts(agent.id)?;
             self.pass_all_posts(agent.id)?;
         }
         if let Some(since) = agent.deaf_since.filter(|_| fetch.occasion == Occasion::Doorbell)
@@ -174,6 +231,10 @@ impl Work<'_> {
         for seq in self.in_conversation(agent.id)?.into_iter().filter(|_| fetch.session.is_some()) {
             directed.retain(|&unread| unread != seq);
             posts.retain(|&unread| unread != seq);
+        }
+        if matches!(fetch.occasion, Occasion::Wait(_)) && fetch.session.is_some() {
+            let missed = self.missed(agent.id, MOST_MISSES)?;
+            directed.retain(|seq| !missed.contains(seq));
         }
         let mut post_count = posts.len();
         if !matches!(fetch.occasion, Occasion::Read { .. }) && self.is_backlog(posts.len()) {
@@ -254,8 +315,14 @@ impl Work<'_> {
             return Ok(());
         }
         let id = fetch.agent;
-        for message in &delivery.directed {
-            self.mark_delivered(message.seq, id, fetch.via, record_from, self.now)?;
+        // A command's output may never reach the model, so it is looked for in the record, if there is one.
+        let is_printed = matches!(fetch.occasion, Occasion::Read { .. } | Occasion::Wait(_));
+        let printed_from = record_from.filter(|&from| is_printed && from > 0);
+        for Message { seq, .. } in &delivery.directed {
+            match printed_from {
+                Some(from) => self.mark_printed(*seq, id, fetch.via, from, self.now)?,
+                None => self.mark_delivered(*seq, id, fetch.via, record_from, self.now)?,
+            }
         }
         // Escape takes a prompt back together with what rode on it, so there even posts are followed.
         let is_prompt = matches!(fetch.occasion, Occasion::Prompt | Occasion::Doorbell);
@@ -263,11 +330,16 @@ impl Work<'_> {
         for post in &delivery.posts {
             self.pass_post(id, post)?;
             posts_from.map(|from| self.follow_post(id, post, from, self.now)).transpose()?;
+            printed_from
+                .map(|from| self.mark_post_printed(id, post, from, self.now))
+                .transpose()?;
         }
         if !matches!(fetch.occasion, Occasion::Wait(_)) {
             self.note_backlog(id, delivery.posts_left)?;
         }
-        if (!delivery.directed.is_empty() || posts_from.is_some()) && id != AgentId::HUMAN {
+        if (!delivery.directed.is_empty() || posts_from.or(printed_from).is_some())
+            && id != AgentId::HUMAN
+        {
             self.tend_soon(id)?;
             self.signal(Topic::Agent(id.0));
         }
@@ -291,7 +363,10 @@ impl Work<'_> {
         };
         let marker = self.home.ensure_marker(&session.key)?;
         let posts_settled = posts == 0 || (self.is_backlog(posts) && !self.is_news(agent, posts));
-        if !posts_settled || !self.unread_mail(agent.id)?.is_empty() {
+        if !posts_settled
+            || !self.unread_mail(agent.id)?.is_empty()
+            || self.has_printed(agent.id)?
+        {
             return marker.set_unclear();
         }
         self.set_clear(agent.id, &marker)

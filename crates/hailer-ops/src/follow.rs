@@ -75,6 +75,7 @@ impl Work<'_> {
 
     /// As a name leaves a session, queues again whatever that session's record shows no step after.
     pub(crate) fn reclaim_deliveries(&self, agent: &Agent, earlier: &Session) -> Result<()> {
+        self.reclaim_printed(agent, earlier)?;
         for mail in self.followed(agent.id)? {
             match self.world.turn_record(earlier, mail.record_from, &mail.id) {
                 TurnRecord::Stepped => self.unfollow(mail.seq, agent.id, Some(self.now))?,
@@ -143,7 +144,9 @@ impl Work<'_> {
     }
 
     pub(crate) fn next_look_at_deliveries(&self, agent: AgentId) -> Result<Option<Timestamp>> {
-        let newest = self.followed(agent)?.iter().map(|mail| mail.delivered_at).max();
+        let printed = self.printed(&self.agent(agent)?)?.into_iter().map(|it| it.output.at);
+        let newest =
+            self.followed(agent)?.iter().map(|mail| mail.delivered_at).chain(printed).max();
         let pause = |at| {
             (between(at, self.now) / 4)
                 .max(Duration::from_millis(100))

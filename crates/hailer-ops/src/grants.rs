@@ -27,6 +27,12 @@ impl Hailer {
         refuse_agents(caller, "list approvals")?;
         in_force(&self.store.read()?, &self.home)
     }
+
+    /// Those of one watcher, which anyone may see beside its subscriptions.
+    pub fn grants_of(&mut self, watcher: &AgentName) -> Result<Vec<GrantView>> {
+        let all = in_force(&self.store.read()?, &self.home)?;
+        Ok(all.into_iter().filter(|it| it.agent == *watcher).collect())
+    }
 }
 
 pub(crate) fn in_force(tx: &Tx, home: &Home) -> Result<Vec<GrantView>> {

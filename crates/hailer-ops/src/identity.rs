@@ -103,7 +103,7 @@ impl Me {
 /// True if the caller is an agent, and the name belongs to another session or to a teammate.
 /// A name for scripts is anyone's to use.
 pub(crate) fn is_anothers(tx: &Tx, caller: &Caller, agent: &Agent) -> Result<bool> {
-    if caller.session.is_none() && !caller.over_mcp {
+    if caller.session.is_none() && !caller.is_named_by_model {
         return Ok(false);
     }
     let is_held = match tx.binding(agent.id)? {

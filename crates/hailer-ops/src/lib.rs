@@ -28,6 +28,7 @@ pub mod overview;
 mod parcels;
 pub mod pause;
 pub mod ping;
+mod printed;
 pub mod register;
 mod ring;
 pub mod rooms;

@@ -9,6 +9,7 @@ use hailer_store::{Agent, Approval, NameChange, NameRequest, Tx};
 
 use crate::identity::{Me, is_anothers, named, require_human};
 use crate::register::{Registered, Unregistered, refuse_subagent};
+use crate::wait::waiter::scopes;
 use crate::work::Work;
 use crate::{Hailer, Result};
 
@@ -27,13 +28,30 @@ impl Hailer {
     ) -> Result<Registered> {
         refuse_subagent(caller)?;
         let must_ask = takeover && is_agent(caller);
-        match self.register(name, session.as_ref(), &caller.cwd, takeover && !must_ask) {
+        let registered = match session.is_some() && self.is_script_waiting(name)? {
+            true => Err(Refusal::new("name_taken", format!("a script is waiting as '{name}'"))
+                .hint("pick another name, or add --takeover to get its mail instead")),
+            false => self.register(name, session.as_ref(), &caller.cwd, takeover && !must_ask),
+        };
+        match registered {
             Err(refusal) if must_ask && refusal.code == "name_taken" => {
-                let change = NameChange::TakeOver { session, folder: caller.cwd.clone() };
+                let change = NameChange::TakeOver {
+                    session: session.map(Box::new),
+                    folder: caller.cwd.clone(),
+                };
                 Err(self.ask_for_name(caller, name, change)?)
             }
             registered => registered,
         }
+    }
+
+    /// A name with no session is in use for as long as a wait is blocked on it.
+    fn is_script_waiting(&mut self, name: &AgentName) -> Result<bool> {
+        let tx = self.store.read()?;
+        let Some(agent) = tx.agent_named(name)? else {
+            return Ok(false);
+        };
+        Ok(tx.binding(agent.id)?.is_none() && !scopes(&self.home, agent.id, true).is_empty())
     }
 
     /// Unregisters `name`, or the caller. An agent that names another is put to the human, and refused for now.
@@ -156,7 +174,7 @@ impl Work<'_> {
         if let Some(holder) = holder.filter(|it| Some(it) != request.session.as_ref()) {
             self.tell_of_takeover(&holder, name)?;
         }
-        self.register(name, session.as_ref(), folder)?;
+        self.register(name, session.as_deref(), folder)?;
         self.brief_by_mail(agent)?;
         Ok(format!("You are now {name}."))
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use hailer_core::budget::{self, Allowance, Hold};
 use hailer_core::deadline::Pending;
+use hailer_core::printed::Moment;
 use hailer_core::status::State;
 use hailer_core::wake::{Route, WakePlan, plan_wake};
 use hailer_core::{AgentName, Timestamp, frame, typing};
@@ -73,6 +74,9 @@ impl Hailer {
             let agent = self.store.read()?.agent(id)?;
             let seen = self.observe(&agent)?;
             self.follow_parcels(id)?;
+            if duty == Duty::Everything {
+                self.settle_printed(id, Moment::Observed(&seen.observed.status))?;
+            }
             let records =
                 if duty == Duty::Everything { self.turn_records(id)? } else { Vec::new() };
             let step = self.write(|work| {

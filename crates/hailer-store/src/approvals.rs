@@ -36,7 +36,7 @@ pub struct NameRequest {
 #[serde(rename_all = "snake_case")]
 pub enum NameChange {
     Unregister,
-    TakeOver { session: Option<Session>, folder: PathBuf },
+    TakeOver { session: Option<Box<Session>>, folder: PathBuf },
 }
 
 /// A request to watch that was approved.

@@ -62,11 +62,24 @@ impl Tx<'_> {
         now: Timestamp,
     ) -> Result<()> {
         self.run(
-            "UPDATE members SET followed = ?, followed_at = ?, followed_from = ?
+            "UPDATE members SET followed = ?, followed_at = ?, followed_from = ?, printed = FALSE
              WHERE agent = ? AND followed IS NULL AND room = (SELECT id FROM rooms WHERE name = ?)",
             (post.seq, micros(now), record_from.cast_signed(), agent.0, post.room.as_str()),
         )
         .map(drop)
+    }
+
+    /// The posts of that room from the first that is followed to the last that the agent was given.
+    pub(crate) fn followed_posts(&self, agent: &Agent, room: RoomId) -> Result<Vec<i64>> {
+        let given = UNREAD.replace("> b.cursor", "BETWEEN b.followed AND b.cursor");
+        let sql = format!("SELECT m.seq {given} AND b.room = ?3 ORDER BY m.seq");
+        self.all(&sql, (agent.id.0, agent.name.as_str(), room.0), |row| row.get())
+    }
+
+    /// Stops following the agent's posts, so that none of them comes again.
+    pub fn unfollow_posts(&self, agent: AgentId) -> Result<()> {
+        let sql = "UPDATE members SET followed = NULL, printed = FALSE WHERE agent = ?";
+        self.run(sql, [agent.0]).map(drop)
     }
 
     pub fn follows_posts(&self, agent: AgentId) -> Result<bool> {

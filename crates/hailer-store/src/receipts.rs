@@ -93,9 +93,11 @@ impl Tx<'_> {
         .map(drop)
     }
 
+    /// What a command has printed counts as delivered only once the session's record shows it.
     pub fn receipts(&self, seq: i64) -> Result<Vec<Receipt>> {
         self.all(
-            "SELECT name, queued_at, deadline, rung_at, delivered_at, via, confirmed_at, answered_at,
+            "SELECT name, queued_at, deadline, rung_at, iif(printed, NULL, delivered_at), iif(printed, NULL, via),
+                confirmed_at, answered_at,
                 withdrawn_at, reported_at, cause
              FROM receipts JOIN agents ON id = agent WHERE message = ? ORDER BY name",
             [seq],
@@ -179,9 +181,9 @@ impl Tx<'_> {
         self.all(
             "SELECT message, id, delivered_at, followed_from, deliveries, via IN ('wait', 'ask'),
                 reported_at IS NOT NULL OR deadline IS NULL
-             FROM receipts CROSS JOIN messages ON seq = message WHERE agent = ?1 AND followed_from IS NOT NULL
+             FROM receipts CROSS JOIN messages ON seq = message WHERE agent = ?1 AND followed_from IS NOT NULL AND NOT printed
              UNION ALL SELECT seq, id, followed_at, followed_from, 1, FALSE, TRUE
-             FROM members CROSS JOIN messages ON seq = followed WHERE agent = ?1 ORDER BY 1",
+             FROM members CROSS JOIN messages ON seq = followed WHERE agent = ?1 AND NOT printed ORDER BY 1",
             [agent.0],
             |row| {
                 Ok(Followed {
@@ -197,7 +199,7 @@ impl Tx<'_> {
         )
     }
 
-    /// True if [`Self::followed`] has anything, which this finds without reading it all.
+    /// True if [`Self::followed`] or [`Self::printed`] has anything, which this finds without reading it all.
     pub fn follows_any(&self, agent: AgentId) -> Result<bool> {
         let sql = "SELECT 1 FROM receipts WHERE agent = ? AND followed_from IS NOT NULL LIMIT 1";
         Ok(self.count(sql, [agent.0])? > 0 || self.follows_posts(agent)?)
@@ -246,21 +248,22 @@ impl Tx<'_> {
 
     /// Makes delivered mail unread again, because the session that had it lost it.
     pub fn requeue(&self, seq: i64, agent: AgentId) -> Result<()> {
-        let sql = "UPDATE members SET cursor = ?2 - 1, followed = NULL WHERE agent = ?1 AND followed = ?2";
+        let sql = "UPDATE members SET cursor = ?2 - 1, followed = NULL, printed = FALSE WHERE agent = ?1 AND followed = ?2";
         self.run(sql, (agent.0, seq))?;
         self.run(
-            "UPDATE receipts SET delivered_at = NULL, via = NULL, followed_from = NULL WHERE message = ? AND agent = ?",
+            "UPDATE receipts SET delivered_at = NULL, via = NULL, followed_from = NULL, printed = FALSE WHERE message = ? AND agent = ?",
             (seq, agent.0),
         )
         .map(drop)
     }
 
-    /// An answer to delivered mail also proves that the model had it. Mail that was answered without being
-    /// delivered, as after a `peek`, is rung no more but stays unread.
+    /// An answer to delivered mail also proves that the model had it, unless a command printed it: an id is
+    /// enough to answer. Mail that was answered without being delivered, as after a `peek`, is rung no more
+    /// but stays unread.
     pub fn mark_answered(&self, seq: i64, agent: AgentId, now: Timestamp) -> Result<()> {
         self.run(
-            "UPDATE receipts SET answered_at = coalesce(answered_at, ?1), followed_from = NULL,
-                confirmed_at = iif(delivered_at IS NULL, NULL, coalesce(confirmed_at, ?1))
+            "UPDATE receipts SET answered_at = coalesce(answered_at, ?1), followed_from = iif(printed, followed_from, NULL),
+                confirmed_at = iif(delivered_at IS NULL OR printed, NULL, coalesce(confirmed_at, ?1))
              WHERE message = ?2 AND agent = ?3 AND withdrawn_at IS NULL",
             (micros(now), seq, agent.0),
         )

@@ -20,7 +20,7 @@ use crate::process::Process;
 use crate::sealed::{Ground, lock};
 use crate::terminal::{Terminal, plain_text};
 use crate::wait::{PATIENCE, eventually, poll};
-use crate::{Outcome, Run, Sink};
+use crate::{Outcome, Run, Sink, Transcript};
 
 /// The trap lets the keeper outlive Ctrl-C, and unlike an ignored signal it is not inherited.
 const KEEPER: &str = r#"trap : INT QUIT HUP; /bin/sh "${0%/*}/run"; echo $? >"${0%/*}/code""#;
@@ -43,6 +43,7 @@ pub struct Running {
     pid: u32,
     pub(crate) process: Option<Process>,
     terminal: Option<Terminal>,
+    conversation: Option<Transcript>,
 }
 
 impl Running {
@@ -79,7 +80,15 @@ impl Running {
         // Looked up before the exit code is, so that it cannot be a later holder of the pid.
         let process = Process::find(pid).filter(|_| !folder.join("code").exists());
         lock(&run.ground.started).extend(process.clone());
-        Self { ground: run.ground, folder, command, pid, process, terminal }
+        Self {
+            ground: run.ground,
+            folder,
+            command,
+            pid,
+            process,
+            terminal,
+            conversation: run.conversation,
+        }
     }
 
     pub fn pid(&self) -> u32 {
@@ -141,6 +150,7 @@ impl Running {
         let (stdout, stderr, raw_stdout) = (self.stdout(), self.stderr(), self.read("stdout"));
         lock(&self.ground.started).retain(|process| Some(process) != self.process.as_ref());
         fs::remove_dir_all(&self.folder).expect("remove a job's folder");
+        self.conversation.inspect(|it| it.tool_result(&stdout));
         Outcome { code, stdout, stderr, raw_stdout, command: self.command }
     }
 

@@ -9,9 +9,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::Running;
 use crate::job::Parent;
 use crate::sealed::{Ground, lock};
+use crate::{Running, Transcript};
 
 /// A command with the world's environment. The test is not among its ancestors.
 #[must_use = "nothing runs until `run`, `ok`, `json` or `spawn`"]
@@ -24,6 +24,8 @@ pub struct Run {
     pub(crate) stdin: Vec<u8>,
     pub(crate) stdout: Sink,
     pub(crate) parent: Parent,
+    /// The conversation that gets what it prints, as the result of a tool.
+    pub(crate) conversation: Option<Transcript>,
 }
 
 /// Where a command's stdout goes.
@@ -49,6 +51,7 @@ impl Run {
             stdin: Vec::new(),
             stdout: Sink::Captured,
             parent: Parent::Nobody,
+            conversation: None,
         }
     }
 

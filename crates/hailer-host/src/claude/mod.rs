@@ -9,6 +9,7 @@ mod record;
 mod screen;
 pub mod settings;
 pub mod setup;
+mod subagent;
 mod transcript;
 
 use std::path::{Path, PathBuf};
@@ -16,6 +17,7 @@ use std::path::{Path, PathBuf};
 use hailer_core::MessageId;
 use hailer_core::hook::{HookEvent, Reply};
 use hailer_core::lookout::News;
+use hailer_core::printed::Entry;
 use hailer_core::session::{Client, Session, SessionKey, TurnRecord};
 use hailer_core::status::Liveness;
 
@@ -53,12 +55,13 @@ impl Adapter for Claude {
         let job = path_variable("CLAUDE_JOB_DIR")
             .and_then(|folder| Some((job::CLUE.into(), folder.file_name()?.to_str()?.into())));
         let clues = process.iter().filter_map(window_clue).chain(job).collect();
+        let transcript = transcript::find(&client_dir, &key.id);
         Session {
             key,
             process: process.map(|p| p.id()),
             cwd: cwd.to_owned(),
             client_dir,
-            transcript: None,
+            transcript,
             clues,
         }
     }
@@ -109,6 +112,14 @@ impl Adapter for Claude {
         let read =
             session.transcript.as_ref().and_then(|path| transcript::after(path, from, id).ok());
         read.unwrap_or(TurnRecord::Silent)
+    }
+
+    fn record_since(&self, session: &Session, from: u64) -> Option<Vec<Entry>> {
+        transcript::since(session.transcript.as_deref()?, from)
+    }
+
+    fn is_subagent_calling(&self, session: &Session) -> bool {
+        session.transcript.as_deref().is_some_and(subagent::is_caller)
     }
 
     fn news(&self, session: &Session, since: Since) -> Option<News> {

@@ -1,13 +1,17 @@
-//! Reads in a session's transcript whether the model took a step with a message before it.
+//! Reads in a session's transcript what the model was given, and whether it took a step with a message before it.
 
 use std::collections::HashSet;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use hailer_core::MessageId;
+use hailer_core::printed::Entry;
 use hailer_core::session::TurnRecord;
 use hailer_core::text::excerpt;
 use serde::Deserialize;
+use serde_json::Value;
+
+use crate::journal::{modified, strings};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -15,10 +19,41 @@ struct Line {
     r#type: String,
     uuid: Option<String>,
     parent_uuid: Option<String>,
+    #[serde(rename = "sourceToolAssistantUUID")]
+    source_tool_assistant_uuid: Option<String>,
     #[serde(default)]
     is_sidechain: bool,
     #[serde(default)]
     is_api_error_message: bool,
+}
+
+/// The transcript of a session whose hooks have yet to name it.
+pub fn find(config_dir: &Path, session: &str) -> Option<PathBuf> {
+    let projects = std::fs::read_dir(config_dir.join("projects")).ok()?.flatten();
+    let files = projects.map(|project| project.path().join(format!("{session}.jsonl")));
+    files.filter(|file| file.is_file()).max_by_key(|file| modified(file))
+}
+
+pub(super) fn lines(path: &Path, from: u64) -> Option<impl Iterator<Item = Value> + use<>> {
+    let mut file = path.is_file().then(|| std::fs::File::open(path))?.ok()?;
+    file.seek(SeekFrom::Start(from)).ok()?;
+    let lines = BufReader::new(file).split(b'\n').map_while(Result::ok);
+    Some(lines.filter_map(|line| serde_json::from_slice(&line).ok()))
+}
+
+/// A line's `toolUseResult` has a command's whole output, but the model gets only its `message`.
+pub fn since(path: &Path, from: u64) -> Option<Vec<Entry>> {
+    let entry = |line: Value| match line["type"].as_str()? {
+        _ if line["isSidechain"] == true => None,
+        "user" => Some(Entry::Given(strings(&line["message"]["content"]))),
+        "attachment" => Some(Entry::Given(strings(&line["rendered"]))),
+        // Each block of a step has a line, and its first tool may run before its last block has come.
+        "assistant" if line["apiBlockIndex"].as_u64().is_none_or(|index| index == 0) => {
+            Some(Entry::Step(line["timestamp"].as_str()?.parse().ok()?))
+        }
+        _ => None,
+    };
+    Some(lines(path, from)?.filter_map(entry).collect())
 }
 
 pub fn after(path: &Path, from: u64, id: &MessageId) -> io::Result<TurnRecord> {
@@ -40,7 +75,9 @@ fn judge(lines: impl Iterator<Item = Vec<u8>>, id: &MessageId) -> TurnRecord {
         else {
             continue;
         };
-        let descends = line.parent_uuid.is_some_and(|parent| descendants.contains(&parent));
+        // Of the results of calls made together, the next step descends from the last alone.
+        let is_sibling = line.source_tool_assistant_uuid.is_some() && !descendants.is_empty();
+        let descends = is_sibling || line.parent_uuid.is_some_and(|it| descendants.contains(&it));
         match line.r#type.as_str() {
             "assistant" if descends && line.is_api_error_message => {
                 return TurnRecord::Failed(error_text(&text));
@@ -61,7 +98,7 @@ fn judge(lines: impl Iterator<Item = Vec<u8>>, id: &MessageId) -> TurnRecord {
 }
 
 fn error_text(line: &str) -> String {
-    let line: serde_json::Value = serde_json::from_str(line).unwrap_or_default();
+    let line: Value = serde_json::from_str(line).unwrap_or_default();
     excerpt(
         line.pointer("/message/content/0/text")
             .and_then(|text| text.as_str())

@@ -20,6 +20,7 @@ use std::path::{Path, PathBuf};
 use hailer_core::MessageId;
 use hailer_core::hook::{HookEvent, Reply};
 use hailer_core::lookout::News;
+use hailer_core::printed::Entry;
 use hailer_core::session::{Client, Session, SessionKey, TurnRecord};
 
 use crate::adapter::{Adapter, Report, WakeRoute};
@@ -112,6 +113,15 @@ impl Adapter for Codex {
     fn turn_record(&self, session: &Session, from: u64, id: &MessageId) -> TurnRecord {
         let read = || transcript::after(Thread::of(session).ok()?.transcript()?, from, id).ok();
         read().unwrap_or(TurnRecord::Silent)
+    }
+
+    fn record_since(&self, session: &Session, from: u64) -> Option<Vec<Entry>> {
+        transcript::since(Thread::of(session).ok()?.transcript()?, from)
+    }
+
+    /// For a model that it does not know, it cuts the middle out of more than 10,000 bytes (0.177.3).
+    fn output_limit(&self) -> Option<u32> {
+        Some(9000)
     }
 
     fn news(&self, session: &Session, since: Since) -> Option<News> {

@@ -5,9 +5,12 @@ use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
 use std::path::Path;
 
 use hailer_core::MessageId;
+use hailer_core::printed::Entry;
 use hailer_core::session::TurnRecord;
 use hailer_core::text::excerpt;
 use serde_json::Value;
+
+use crate::journal::{strings, text};
 
 /// A turn's last line holds its last message, so this much of the end is read.
 const TAIL: u64 = 128 << 10;
@@ -45,6 +48,27 @@ pub fn last_turn(path: &Path) -> Option<Turn> {
     })
 }
 
+fn is_by_model(what: &str, payload: &Value) -> bool {
+    payload["role"] == "assistant" || what == "reasoning" || what.ends_with("_call")
+}
+
+/// An event has a command's whole output, but the model gets only the response items. A step may have
+/// several of those, and its first tool may run before the last has come.
+pub fn since(path: &Path, from: u64) -> Option<Vec<Entry>> {
+    let mut entries = Vec::new();
+    for line in lines(path, from).ok()?.filter_map(|it| serde_json::from_str::<Value>(&it).ok()) {
+        let payload = &line["payload"];
+        if line["type"] != "response_item" {
+            continue;
+        } else if !is_by_model(payload["type"].as_str().unwrap_or_default(), payload) {
+            entries.push(Entry::Given(strings(payload.get("output").unwrap_or(payload))));
+        } else if let Some(Entry::Given(_)) = entries.last() {
+            entries.extend(text(&line["timestamp"]).parse().map(Entry::Step));
+        }
+    }
+    Some(entries)
+}
+
 pub fn after(path: &Path, from: u64, id: &MessageId) -> io::Result<TurnRecord> {
     Ok(judge(lines(path, from)?, id))
 }
@@ -55,8 +79,7 @@ fn judge(lines: impl Iterator<Item = String>, id: &MessageId) -> TurnRecord {
         let Some((kind, what, payload)) = parse(&line) else {
             continue;
         };
-        let by_model =
-            payload["role"] == "assistant" || what == "reasoning" || what.ends_with("_call");
+        let by_model = is_by_model(&what, &payload);
         match (kind.as_str(), what.as_str()) {
             ("response_item", _) if by_model && given => return TurnRecord::Stepped,
             ("response_item", _) if !by_model => given |= line.contains(id.as_str()),

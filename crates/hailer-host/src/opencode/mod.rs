@@ -18,6 +18,7 @@ use std::path::{Path, PathBuf};
 
 use hailer_core::hook::{HookEvent, Moment, Reply, Start};
 use hailer_core::lookout::News;
+use hailer_core::printed::Entry;
 use hailer_core::session::{Client, Session, SessionKey, TurnRecord};
 use hailer_core::status::{Source, State, Status};
 use hailer_core::wake::Route;
@@ -164,14 +165,18 @@ impl Adapter for OpenCode {
         }
     }
 
+    /// A place in the conversation is a time, in milliseconds.
     fn record_end(&self, _session: &Session) -> u64 {
-        0
+        Timestamp::now().as_millisecond().unsigned_abs()
     }
 
-    /// Only mail that the agent fetched itself is followed this way, and a command's output stays in the
-    /// conversation.
+    /// Only mail that the conversation is known to hold is followed this way, and it stays there.
     fn turn_record(&self, _session: &Session, _from: u64, _id: &MessageId) -> TurnRecord {
         TurnRecord::Stepped
+    }
+
+    fn record_since(&self, session: &Session, from: u64) -> Option<Vec<Entry>> {
+        record::since(&*Host::server_of(session).ok()?, &session.key.id, from)
     }
 
     fn news(&self, session: &Session, since: Since) -> Option<News> {

@@ -1,10 +1,17 @@
-//! Reading a conversation for what became of a parcel. The plugin gives version 1's in version 2's form.
+//! Reading a conversation for what became of a parcel, or of what a command printed. The plugin gives version 1's in version 2's form.
 
 use hailer_core::text::excerpt;
+use hailer_core::{Timestamp, printed};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::server::Server;
 use crate::carrier::Fate;
+use crate::journal::strings;
+
+/// How many messages are asked for at first, and if those do not reach back far enough.
+const FEW: usize = 6;
+const MANY: usize = 100;
 
 /// OpenCode's id for a parcel.
 pub fn message_id(parcel: &str) -> String {
@@ -61,6 +68,30 @@ pub fn fate(entries: &[Entry], parcel: &str) -> Fate {
         return Fate::Stepped { prolonged: answered && !prompted };
     }
     after.iter().rev().find_map(Entry::turn_end).map_or(Fate::Taken, Fate::Failed)
+}
+
+/// What the model was given and when it took steps, from a time in milliseconds on. `None` if the server
+/// leaves out the results of tools, as an outdated plugin does.
+pub fn since(server: &dyn Server, session: &str, from: u64) -> Option<Vec<printed::Entry>> {
+    let created = |message: &Value| message["time"]["created"].as_i64().unwrap_or_default();
+    // A server that is silent has shown nothing yet.
+    let mut messages = server.messages(session, FEW).unwrap_or_default();
+    if messages.len() >= FEW && created(&messages[0]) > from.cast_signed() {
+        messages = server.messages(session, MANY).unwrap_or_default();
+    }
+    let mut record = Vec::new();
+    for message in &messages {
+        let entry = Entry::deserialize(message).unwrap_or_default();
+        if entry.kind != "assistant" {
+            record.push(printed::Entry::Given(strings(message)));
+        } else if entry.is_step() {
+            record.extend(Timestamp::from_millisecond(created(message)).map(printed::Entry::Step));
+        }
+        for tool in entry.parts().filter(|part| part["type"] == "tool") {
+            record.push(printed::Entry::Given(strings(tool.get("state").or(tool.get("output"))?)));
+        }
+    }
+    Some(record)
 }
 
 /// True if the latest step has called a tool, so that the model is called again whatever is added.

@@ -8,9 +8,13 @@ use hailer_store::Agent;
 
 use crate::{Hailer, Result};
 
+/// How long the end of a turn waits for the record to show what the turn's commands printed.
+const RECORD_LAG: Duration = Duration::from_millis(600);
+
 impl Hailer {
     /// A turn that ends well has had all that the conversation holds.
     pub(super) fn turn_finished(&mut self, agent: &Agent, session: &Session) -> Result<()> {
+        self.await_printed(agent.id, RECORD_LAG)?;
         let records = self.turn_records(agent.id)?;
         if records.is_empty() {
             return Ok(());
@@ -34,6 +38,7 @@ impl Hailer {
         session: &Session,
         why: &str,
     ) -> Result<()> {
+        self.await_printed(agent.id, RECORD_LAG)?;
         // The client's record lags by up to 100 ms, and may yet show a step before the failure.
         let mut records = self.turn_records(agent.id)?;
         if self.world.record_end(session) > 0

@@ -91,7 +91,7 @@ impl StandIn {
 
     /// The command of [`hook`](Self::hook), to run in parallel or with other streams.
     pub fn hook_command(&self, event: &str, fields: Value) -> Run {
-        self.hailer(["hook", event])
+        Run { conversation: None, ..self.hailer(["hook", event]) }
             .env("AI_AGENT", format!("claude-code_{}_harness", VERSION.replace('.', "-")))
             .env("CLAUDE_PROJECT_DIR", &self.options.launch.cwd)
             .stdin(format!("{}\n", self.hook_input(event, fields)))

@@ -82,7 +82,7 @@ impl StandInBuilder {
 
     /// Like a client started by another session's shell tool, whose variables it inherits.
     pub fn inside(self, outer: &StandIn) -> Self {
-        Self { launch: outer.program("claude"), ..self }
+        Self { launch: Run { conversation: None, ..outer.program("claude") }, ..self }
     }
 
     /// Starts it, runs SessionStart, and leaves it idle.
@@ -172,16 +172,22 @@ impl StandIn {
     /// Any command as its shell tool would run it. After its death, the command is an orphan.
     pub fn program(&self, program: impl AsRef<OsStr>) -> Run {
         let parent = if self.process.is_alive() { self.parent.clone() } else { Parent::Nobody };
-        Run { argv: vec![program.as_ref().into()], parent, ..self.options.launch.clone() }
-            .env("AI_AGENT", format!("claude-code_{}_agent", VERSION.replace('.', "-")))
-            .env("CLAUDECODE", "1")
-            .env("CLAUDE_CODE_CHILD_SESSION", "1")
-            .env("CLAUDE_CODE_ENTRYPOINT", self.entrypoint())
-            .env("CLAUDE_CODE_MESSAGING_SOCKET", self.socket())
-            .env("CLAUDE_CODE_MESSAGING_TOKEN", "made-up")
-            .env("CLAUDE_CODE_SESSION_ATTENDED", if self.options.headless { "0" } else { "1" })
-            .env("CLAUDE_CODE_SESSION_ID", self.session_id())
-            .env("CLAUDE_PID", self.pid().to_string())
+        let conversation = Some(self.transcript.clone());
+        Run {
+            argv: vec![program.as_ref().into()],
+            parent,
+            conversation,
+            ..self.options.launch.clone()
+        }
+        .env("AI_AGENT", format!("claude-code_{}_agent", VERSION.replace('.', "-")))
+        .env("CLAUDECODE", "1")
+        .env("CLAUDE_CODE_CHILD_SESSION", "1")
+        .env("CLAUDE_CODE_ENTRYPOINT", self.entrypoint())
+        .env("CLAUDE_CODE_MESSAGING_SOCKET", self.socket())
+        .env("CLAUDE_CODE_MESSAGING_TOKEN", "made-up")
+        .env("CLAUDE_CODE_SESSION_ATTENDED", if self.options.headless { "0" } else { "1" })
+        .env("CLAUDE_CODE_SESSION_ID", self.session_id())
+        .env("CLAUDE_PID", self.pid().to_string())
     }
 
     pub fn record_path(&self) -> &Path {

@@ -86,6 +86,14 @@ impl Transcript {
         self.append(json!({"type": "user", "message": {"role": "user", "content": content}}));
     }
 
+    /// What a command printed. A session that has had no prompt has no conversation to put it in.
+    pub(crate) fn tool_result(&self, output: &str) {
+        if !output.is_empty() && self.path().is_file() {
+            let content = json!([{"type": "tool_result", "content": output}]);
+            self.append(json!({"type": "user", "message": {"role": "user", "content": content}}));
+        }
+    }
+
     pub(super) fn prompt(&self, text: &str, origin: &str) {
         let mut line = json!({
             "type": "user", "message": {"role": "user", "content": text},

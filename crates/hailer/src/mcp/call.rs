@@ -89,8 +89,10 @@ impl Call {
 
     /// The caller, who may have no name. An `as_agent` argument counts as `--as`.
     pub fn anyone(&self) -> Result<Caller> {
-        let name = self.arguments.maybe("as_agent")?.or_else(|| self.shared.name().clone());
-        mcp::caller(&self.meta, self.arguments.text(SESSION_ARGUMENT), name)
+        let (asked, own) = (self.arguments.maybe("as_agent")?, self.shared.name().clone());
+        let is_named_by_model = asked.is_some() && asked != own;
+        let caller = mcp::caller(&self.meta, self.arguments.text(SESSION_ARGUMENT), asked.or(own))?;
+        Ok(Caller { is_named_by_model, ..caller })
     }
 
     /// The caller, who must be a session or have a name: an MCP client never passes for the human's script.

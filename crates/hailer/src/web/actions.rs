@@ -121,7 +121,11 @@ fn perform(hailer: &mut Hailer, action: &str, fields: &Fields) -> Result<String>
         }
         "allow" | "deny" => {
             let verdict = hailer.decide(human, subject, action == "allow")?;
-            let word = if verdict.approved { "Approved" } else { "Denied" };
+            let word = match (verdict.approved, &verdict.ended) {
+                (true, _) => "Approved",
+                (false, None) => "Denied",
+                (false, Some(_)) => "Taken back",
+            };
             format!("{word}; {} is told", verdict.approval.agent)
         }
         "answer" => respond(hailer, human, subject, Response::Verbatim(fields.text.clone()))?,

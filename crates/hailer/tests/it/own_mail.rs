@@ -3,6 +3,8 @@
 mod grants;
 mod names;
 mod people;
+mod printed;
+mod printed_clients;
 
 use hailer_testkit::{Run, Sealed};
 

@@ -5,6 +5,7 @@ use hailer_core::text::{list, visible};
 use hailer_core::{AgentName, Refusal};
 use hailer_host::terminal::Pane;
 use hailer_ops::agents::AgentView;
+use hailer_ops::grants::GrantView;
 use hailer_ops::{Hailer, Result};
 use maud::{Markup, html};
 
@@ -26,6 +27,7 @@ pub fn page(hailer: &mut Hailer, scene: &Scene, name: &AgentName) -> Result<Main
     let screen = (!is_remote || !scene.is_update).then(|| hailer.screen(name, None));
     let shown = screen.as_ref().and_then(|screen| screen.as_ref().ok());
     let own: Vec<_> = scene.board.subscriptions.iter().filter(|it| it.watcher == *name).collect();
+    let grants = hailer.grants_of(name)?;
     let content = html! {
         div.head.agent-head {
             (avatar(name))
@@ -65,6 +67,12 @@ pub fn page(hailer: &mut Hailer, scene: &Scene, name: &AgentName) -> Result<Main
                         h2 #watching-title { "Watching" } (subscriptions(scene, &own))
                     }
                 }
+                @if !grants.is_empty() {
+                    section.panel #approved aria-labelledby="approved-title" {
+                        h2 #approved-title { "Approved" }
+                        ul.rows { @for it in &grants { (approved(scene, it)) } }
+                    }
+                }
             }
         }
     };
@@ -74,6 +82,15 @@ pub fn page(hailer: &mut Hailer, scene: &Scene, name: &AgentName) -> Result<Main
         again_in: moves.then_some(hailer.config().web_screen),
         ..Main::new(name.as_str(), content)
     })
+}
+
+fn approved(scene: &Scene, grant: &GrantView) -> Markup {
+    html! {
+        li id={ "approved-" (grant.id) } {
+            p { (visible(&grant.allows)) }
+            (scene.button("deny", &grant.id, "Take back", ""))
+        }
+    }
 }
 
 fn facts(scene: &Scene, agent: &AgentView, pane: Option<&Pane>) -> Markup {

@@ -5,6 +5,7 @@ use hailer_testkit::{Sealed, StandIn, until};
 use super::{decide, only_request, refusal};
 use crate::scene::agents;
 use crate::subscribe::{subscriptions, turn};
+use crate::web_client::Served;
 
 /// Subscribes, and returns the request's id if that has to wait.
 fn ask(agent: &StandIn, words: &str) -> Option<String> {
@@ -106,4 +107,15 @@ fn a_grant_of_the_first_format_keeps_its_subscriptions_and_allows_no_other() {
     decide(&world, "deny", &ask(&lead, "web").unwrap());
     decide(&world, "deny", "abc123");
     assert!(subscriptions(&world).is_empty());
+}
+
+#[test]
+fn the_live_page_takes_an_approval_back() {
+    let world = crate::world();
+    let [lead, _api] = agents(&world, ["lead", "api"]);
+    decide(&world, "approve", &ask(&lead, "api").unwrap());
+    let page = Served::start(world.hailer(["web", "0"]));
+    assert!(page.get("/agents/lead").body.contains("lead may watch api."));
+    assert_eq!(page.press("/agents/lead", "Take back").body, "Taken back; lead is told");
+    assert!(granted(&world).is_empty() && subscriptions(&world).is_empty());
 }

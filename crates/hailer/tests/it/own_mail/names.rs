@@ -1,8 +1,10 @@
 //! No command that is allowed in advance lets one agent remove, replace or act as another.
 
-use hailer_testkit::{Sealed, StandIn};
+use hailer_testkit::{Sealed, StandIn, until};
+use serde_json::json;
 
 use super::{decide, only_request, refusal};
+use crate::mcp_client::Client;
 use crate::scene::{NO_DAEMON, agents, mail, script_name, send};
 
 fn name(session: &StandIn) -> String {
@@ -105,4 +107,27 @@ fn an_agent_cannot_act_as_another_but_may_use_a_name_for_scripts() {
     api.hailer(["send", "it is green", "--to", "lead", "--as", "ci"]).ok();
     assert_eq!(mail(&world, "lead"), ["a word", "it is green"]);
     web.hailer(["done", &task, "finished", "--as", "web"]).ok();
+}
+
+#[test]
+fn a_model_cannot_name_another_agent_as_the_caller_of_a_tool() {
+    let world = crate::world();
+    let [_web] = agents(&world, ["web"]);
+    let mut editor = Client::named(&world, "editor");
+    let forged = editor.refused("send_message", json!({"text": "hello", "as_agent": "web"}));
+    assert!(forged.contains("not_yours"), "{forged}");
+    let taken = editor.refused("register", json!({"name": "web", "takeover": true}));
+    assert!(taken.contains("needs_approval"), "{taken}");
+}
+
+#[test]
+fn a_name_on_which_a_script_waits_is_in_use() {
+    let world = crate::world();
+    script_name(&world, "builder");
+    world.hailer(["--as", "builder", "roster", "enrol"]).ok();
+    let _waiting = world.hailer(["--as", "builder", "wait"]).spawn();
+    until("it to block", || world.hailer(["roster"]).json()["agents"][0]["status"] == "watching");
+    let rival = StandIn::start(&world);
+    assert_eq!(refusal(rival.hailer(["register", "builder"])), "name_taken");
+    assert_eq!(refusal(rival.hailer(["register", "builder", "--takeover"])), "needs_approval");
 }
