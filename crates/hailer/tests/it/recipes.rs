@@ -57,7 +57,7 @@ fn an_orchestrator_with_three_workers() {
     world.shell("git init -q && git -c user.name=a -c user.email=a@example.org commit -qm start --allow-empty").ok();
     model.script(|request| match request.newest.split_once("Port the ") {
         Some((_, page)) if request.has("hailer done ") => {
-            close(request, "hailer done ", &format!("Ported {}", page.split(' ').next().unwrap()))
+            close(request, ", id ", &format!("Ported {}", page.split(' ').next().unwrap()))
         }
         _ => Reply::text("ok"),
     });
