@@ -12,7 +12,7 @@ use hailer_host::zone;
 use hailer_store::{AgentId, Job, Schedule};
 use serde::Serialize;
 
-use crate::identity::{Me, named};
+use crate::identity::{Me, named, refuse_agents};
 use crate::notice::Notice;
 use crate::rooms::{self, own_project};
 use crate::team::roster::Roster;
@@ -121,7 +121,7 @@ impl Hailer {
         Ok(self.store.read()?.schedules()?.into_iter().map(Into::into).collect())
     }
 
-    pub fn remove_schedule(&mut self, id: &str) -> Result<ScheduleView> {
+    pub fn remove_schedule(&mut self, caller: &Caller, id: &str) -> Result<ScheduleView> {
         self.write(|work| {
             let found = work
                 .schedules()?
@@ -131,6 +131,9 @@ impl Hailer {
                 Refusal::new("unknown_schedule", format!("no schedule has the id {}", quoted(id)))
                     .hint("`hailer schedule list` shows them")
             })?;
+            if schedule.owner != Me::of(work, caller)?.name {
+                refuse_agents(caller, &format!("remove a schedule of {}'s", schedule.owner))?;
+            }
             work.remove_schedule(schedule.id)?;
             work.set_timer(Job::Schedule, schedule.id, None, work.now)?;
             Ok(schedule.into())

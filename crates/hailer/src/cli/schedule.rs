@@ -23,7 +23,7 @@ enum Action {
     Add(Add),
     /// Show each schedule, with its next run, last run and run count
     List,
-    /// Remove a schedule
+    /// Remove a schedule. An agent can remove only its own
     Remove {
         /// Its id, from `schedule list`
         id: String,
@@ -89,7 +89,9 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
             }
             context.print(&added, |added| listing(std::slice::from_ref(added), now))
         }
-        Action::Remove { id } => context.print(&hailer.remove_schedule(&id)?, removed),
+        Action::Remove { id } => {
+            context.print(&hailer.remove_schedule(&context.caller()?, &id)?, removed)
+        }
         Action::List => {
             let schedules = hailer.schedules()?;
             context

@@ -144,7 +144,7 @@ fn perform(hailer: &mut Hailer, action: &str, fields: &Fields) -> Result<String>
         }
         "cancel" => format!("Run {subject}: {}", hailer.cancel_run(human, subject)?.state),
         "lift" => format!("{} can be woken again", hailer.lift(human, &subject.parse()?)?.name),
-        "unschedule" => format!("Removed schedule {}", hailer.remove_schedule(subject)?.id),
+        "unschedule" => format!("Removed schedule {}", hailer.remove_schedule(human, subject)?.id),
         "pause" => hailer.pause(human).map(|_| "Paused: nobody is woken".to_owned())?,
         "resume" => hailer.resume(human).map(|_| "Resumed".to_owned())?,
         _ => {

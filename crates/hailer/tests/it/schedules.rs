@@ -30,6 +30,17 @@ fn a_one_off_wakes_its_owner_once_as_automated_mail() {
 }
 
 #[test]
+fn an_agent_removes_only_its_own_schedules() {
+    let world = crate::world();
+    let [api, web] = agents(&world, ["api", "web"]);
+    let added = api.hailer(["schedule", "add", "check the build", "--in", "1h"]).json();
+    let remove = ["schedule", "remove", added["id"].as_str().unwrap()];
+    assert!(web.hailer(remove).run().exits(1).stderr.contains("a schedule of api's"));
+    api.hailer(remove).ok();
+    assert!(first(&world).is_null());
+}
+
+#[test]
 fn a_cron_schedule_outlives_the_daemon_and_its_missed_runs_collapse_into_one() {
     let world = crate::world();
     world.config("daemon.autostart = false");

@@ -49,7 +49,7 @@ pub fn create(call: &Call) -> Result<()> {
 
 pub fn delete(call: &Call) -> Result<()> {
     let id = call.arguments.text("task_id").unwrap_or_default();
-    call.say(&cli::schedule::removed(&call.open()?.remove_schedule(id)?))
+    call.say(&cli::schedule::removed(&call.open()?.remove_schedule(&call.caller()?, id)?))
 }
 
 pub fn runtime_status(call: &Call) -> Result<()> {
