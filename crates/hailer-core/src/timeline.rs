@@ -8,6 +8,8 @@ use crate::status::{State, Status};
 use crate::time::between;
 use crate::{Config, Timestamp};
 
+const MOMENT: Duration = Duration::from_millis(1);
+
 words! {
     /// A status, as coarsely as a timeline shows it.
     pub enum Doing {
@@ -43,10 +45,10 @@ impl Shift {
     pub fn seen(status: &Status, last: Option<Self>, config: &Config, now: Timestamp) -> Self {
         let doing = Doing::from(status.state);
         let since = status.since.filter(|_| doing != Doing::Unknown).unwrap_or(now).min(now);
-        match last.filter(|last| last.at > since) {
+        match last.filter(|last| last.at > since || (last.at == since && doing == Doing::Gone)) {
             None => Self { doing, at: since },
-            // Its last sign of life says nothing of when it went.
-            Some(_) if doing == Doing::Gone => Self { doing, at: now },
+            // That shift was its last sign of life, and stays on record.
+            Some(last) if doing == Doing::Gone => Self { doing, at: (last.at + MOMENT).min(now) },
             // A hook tells of a turn's end or a dialog before the client's status does.
             Some(last) if between(last.at, now) < config.wake_turn_end => last,
             Some(last) => Self { doing, at: last.at },
@@ -133,7 +135,8 @@ mod tests {
             (State::Busy, 999, 160, shift(Busy, 160)),
             (State::Busy, 50, 101, shift(Idle, 100)),
             (State::Busy, 50, 160, shift(Busy, 100)),
-            (State::Dead, 99, 160, shift(Gone, 160)),
+            (State::Dead, 130, 160, shift(Gone, 130)),
+            (State::Dead, 99, 160, Shift { doing: Gone, at: at(100) + MOMENT }),
         ] {
             let status = Status::new(state, Source::SessionRecord, Some(at(since)));
             let seen = Shift::seen(&status, Some(shift(Idle, 100)), &Config::default(), at(now));

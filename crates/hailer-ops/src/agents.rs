@@ -95,8 +95,10 @@ impl Hailer {
             terminal,
             stamp,
         };
-        let status = status::judge(&evidence, &self.config, self.world.now());
-        let status = self.unless_meant(&agent.name, session, status);
+        let now = self.world.now();
+        let status = status::judge(&evidence, &self.config, now);
+        let status =
+            self.dated(agent.id, process, self.unless_meant(&agent.name, session, status), now);
         let routes = if status.state.is_gone() {
             Vec::new()
         } else {

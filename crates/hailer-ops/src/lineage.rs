@@ -2,22 +2,25 @@
 
 use hailer_core::AgentName;
 use hailer_core::launch::{Flags, Starter};
+use hailer_host::home::worker::Method;
 use hailer_host::identity::Caller;
 use hailer_host::launch::Recipe;
 
+use crate::agents::Seen;
 use crate::identity::Me;
 use crate::work::Work;
 use crate::{Hailer, Result};
 
 impl Hailer {
-    /// The caller as a starter. Its flags are those of the session that it runs in, whatever name it acts under.
+    /// The caller as a starter. Its flags are those that its own session has now, whatever name it acts under.
     pub fn starter(&mut self, caller: &Caller) -> Result<Starter> {
         let name = Me::of(&self.store.read()?, caller)?.name;
         let depth = self.home.origin(&name).map_or(0, |origin| origin.depth);
         let recipe = self.own_recipe(caller)?;
         Ok(match &caller.session {
             Some(key) => {
-                let flags = recipe.map(|recipe| recipe.flags).unwrap_or_default();
+                let now = |it: Recipe| it.as_left(&self.home, &name, it.flags.clone(), false);
+                let flags = recipe.map(now).unwrap_or_default();
                 Starter::session(name, depth, key.client, flags)
             }
             None if caller.is_in_client() => {
@@ -40,6 +43,29 @@ impl Hailer {
             recipe.session == *key && liveness != hailer_core::status::Liveness::Gone
         });
         Ok(noted.or_else(|| Recipe::of(&self.home, &name, &caller.locate().ok()??)))
+    }
+
+    /// How a name is run, with its user's later choices if that way was taken from its session.
+    pub(crate) fn method_as_left(&self, name: &AgentName, mut method: Method) -> Method {
+        let worker = self.home.worker(name).unwrap_or_default();
+        let is_sessions = !worker.chosen && (worker.means.is_none() || worker.session.is_some());
+        if let Method::Client { client, flags, .. } = &mut method
+            && let Some(recipe) =
+                self.home.recipe(name).filter(|it| is_sessions && it.session.client == *client)
+        {
+            *flags = recipe.as_left(&self.home, name, flags.clone(), false);
+        }
+        method
+    }
+
+    /// Takes down the mode on the screen of an agent that may have to be brought back.
+    pub(crate) fn note_mode(&self, name: &AgentName, seen: &Seen) {
+        if !seen.observed.status.state.is_gone()
+            && !self.world.in_sandbox()
+            && let Some(recipe) = self.home.recipe(name).filter(|it| it.shell.is_some())
+        {
+            recipe.note_mode(&self.home, name);
+        }
     }
 
     /// Who started the agent, who started that one, and so on.

@@ -1,6 +1,7 @@
 //! What a new agent is started with: its client's configured flags, its starter's own, and never more
 //! permissions than its starter was given.
 
+mod edit;
 mod flags;
 pub mod kickoff;
 #[cfg(test)]

@@ -1,5 +1,7 @@
 //! Starting and ending Claude Code, in a terminal or as a background job.
 
+mod choices;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -14,7 +16,7 @@ use super::Claude;
 use super::job::{self, Job};
 use super::record::Record;
 use crate::home::Home;
-use crate::launch::{self, Environment, Launcher, Line, Naming, Order, Sought};
+use crate::launch::{self, Environment, Launcher, Line, Naming, Order, Sought, Traces};
 use crate::process::{self, Process};
 use crate::terminal::{Screen, berth};
 
@@ -64,6 +66,23 @@ impl Launcher for Claude {
     fn can_resume(&self, session: &Session) -> bool {
         session.transcript.as_ref().is_some_and(|file| file.is_file())
             || transcript(&session.client_dir, &session.key.id).is_some()
+    }
+
+    fn as_left(&self, flags: Flags, traces: &Traces) -> Flags {
+        choices::as_left(flags, traces)
+    }
+
+    fn after_own(&self, own: &Flags, left: &Flags) -> Option<Flags> {
+        choices::after_own(own, left)
+    }
+
+    fn shown_mode(&self, screen: &Screen) -> Option<&'static str> {
+        choices::shown_mode(screen)
+    }
+
+    /// The service that keeps background sessions.
+    fn is_shared(&self, process: &Process) -> bool {
+        process.arguments().get(1).is_some_and(|word| word == "daemon")
     }
 
     /// "No" is chosen at first (2.1.358).

@@ -1,5 +1,7 @@
 //! Starting and ending Codex's TUI.
 
+mod choices;
+
 use std::path::PathBuf;
 
 use hailer_core::Refusal;
@@ -12,7 +14,7 @@ use super::Codex;
 use super::server::Server;
 use super::thread::Thread;
 use super::window;
-use crate::launch::{self, Launcher, Line, Order};
+use crate::launch::{self, Launcher, Line, Order, Traces};
 use crate::process::Process;
 use crate::terminal::Screen;
 
@@ -41,6 +43,28 @@ impl Launcher for Codex {
         let given = Flags::value_in(Client::Codex, &self.arguments(session, process), "--cd");
         let moved = given.map(|folder| started_in.join(folder)).filter(|folder| folder.is_dir());
         Some(moved.unwrap_or(started_in))
+    }
+
+    fn as_left(&self, flags: Flags, traces: &Traces) -> Flags {
+        choices::as_left(flags, traces)
+    }
+
+    fn after_own(&self, own: &Flags, left: &Flags) -> Option<Flags> {
+        choices::after_own(own, left)
+    }
+
+    /// It prints the command that resumes the conversation. One that is killed leaves its input box (0.177.3).
+    fn shows_farewell(&self, screen: &Screen, session: &str) -> bool {
+        let last = screen.lines.iter().rfind(|line| line.contains(session) || line.contains('›'));
+        let command = format!("codex resume {session}");
+        last.is_some_and(|line| line.trim() == command || line.contains(&format!("run {command}")))
+    }
+
+    /// The shared server and its updater. An editor's own `app-server` works where it is.
+    fn is_shared(&self, process: &Process) -> bool {
+        let words = process.arguments();
+        words.get(1).is_some_and(|word| word == "app-server")
+            && words.iter().any(|word| word == "--managed-daemon" || word == "daemon")
     }
 
     fn window(&self, session: &Session) -> Option<Process> {

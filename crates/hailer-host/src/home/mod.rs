@@ -14,6 +14,7 @@ mod notes;
 mod patterns;
 mod proof;
 pub mod seal;
+mod seen;
 mod settings;
 pub mod signal;
 mod trusted;

@@ -75,6 +75,7 @@ impl Home {
         self.forget_worker(name)?;
         self.forget_restarts(name)?;
         self.forget_supervision(name)?;
+        self.remove_file(&self.launch_file(name, "mode"))?;
         crate::launch::Ticket::clear(self, name)
     }
 }

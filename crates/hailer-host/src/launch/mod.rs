@@ -1,5 +1,6 @@
 //! Starting a client: its command line and environment, and the record that lets it be started again.
 
+mod choices;
 mod command;
 mod recipe;
 mod shared;
@@ -21,6 +22,8 @@ use crate::home::Home;
 use crate::process::Process;
 use crate::terminal::{Screen, program};
 use crate::{claude, codex, opencode};
+pub use choices::Traces;
+pub(crate) use choices::written_at;
 pub use claude::launch::{BackgroundJob, start_job};
 pub use command::{Custom, require_program};
 pub use recipe::Recipe;
@@ -28,7 +31,7 @@ pub use shared::SharedServer;
 pub(crate) use shared::recorded_in;
 pub use ticket::{Launched, Ticket};
 pub(crate) use ticket::{RESET, is_wrapper};
-pub use worktree::Worktree;
+pub use worktree::{Leftovers, Worktree};
 
 /// For a client's or git's own commands, which may have a service to start or a tree to check out.
 const SLOW: Duration = Duration::from_secs(120);
@@ -133,6 +136,26 @@ pub trait Launcher: Sync {
     fn can_resume(&self, _session: &Session) -> bool {
         true
     }
+
+    /// Those flags, with what its user has chosen inside the session since.
+    fn as_left(&self, flags: Flags, traces: &Traces) -> Flags;
+
+    /// What to add to a command that gives the client its `own` flags, to get those that were
+    /// `left`. `None` if nothing that is added can take its wider permissions back.
+    fn after_own(&self, own: &Flags, left: &Flags) -> Option<Flags>;
+
+    /// The permission mode that a screen shows, for a client that does not record a change at once.
+    fn shown_mode(&self, _screen: &Screen) -> Option<&'static str> {
+        None
+    }
+
+    /// True if the screen shows that a person quit the session, for a client that tells of that in no other way.
+    fn shows_farewell(&self, _screen: &Screen, _session: &str) -> bool {
+        false
+    }
+
+    /// True for a process of the client's that serves sessions in any folder.
+    fn is_shared(&self, process: &Process) -> bool;
 
     /// The process that shows the session now, by the client's own word, where no title proves that.
     fn window(&self, _session: &Session) -> Option<Process> {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use hailer_core::launch::Flags;
 use hailer_core::session::{ProcessId, Session, SessionKey};
-use hailer_core::{AgentName, Refusal};
+use hailer_core::{AgentName, Refusal, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::{Environment, Launched, find_program, launcher, passed_on};
@@ -29,9 +29,15 @@ pub struct Recipe {
     pub launched: Option<Launched>,
     /// It was ended on purpose, so nothing brings it back unasked.
     pub stopped: bool,
-    /// It was ended to make way for a successor.
+    /// When it was ended to make way for a successor.
     #[serde(default)]
-    pub replaced: bool,
+    pub replaced_at: Option<Timestamp>,
+    /// When its process started.
+    #[serde(default)]
+    pub started_at: Option<Timestamp>,
+    /// The conversations that this process had before this one, oldest first.
+    #[serde(default)]
+    pub earlier_sessions: Vec<String>,
 }
 
 impl Recipe {
@@ -55,6 +61,8 @@ impl Recipe {
         let env = locating(passed_on(process.environment().unwrap_or_default()));
         // The store's word for the folder is the last resort, since a sandboxed command can write it.
         let earlier = home.recipe(name).filter(|earlier| earlier.process == process.id());
+        let had = earlier.iter().flat_map(|it| it.earlier_sessions.iter().chain([&it.session.id]));
+        let earlier_sessions = had.filter(|&id| *id != session.key.id).cloned().collect();
         let cwd = launcher(client).folder(session, process).or(earlier.map(|earlier| earlier.cwd));
         let cwd = cwd.unwrap_or_else(|| session.cwd.clone());
         let launched = Launched::read(home, name).filter(|launched| launched.started(process));
@@ -82,7 +90,9 @@ impl Recipe {
             shell: shell_of(process).map(|shell| shell.id()),
             launched,
             stopped: false,
-            replaced: false,
+            replaced_at: None,
+            started_at: super::choices::started_at(process),
+            earlier_sessions,
         })
     }
 
@@ -98,8 +108,9 @@ impl Recipe {
         // A hook may still run in a client that is being ended.
         let ending =
             earlier.filter(|it| it.process == self.process && home.is_being_replaced(name));
-        let (stopped, replaced) = ending.map_or((false, false), |it| (it.stopped, it.replaced));
-        home.set_recipe(name, &Self { stopped, replaced, ..self.clone() })
+        let (stopped, replaced_at) =
+            ending.map_or((false, None), |it| (it.stopped, it.replaced_at));
+        home.set_recipe(name, &Self { stopped, replaced_at, ..self.clone() })
     }
 
     /// Its process's whole environment while that lives, and else the part that was kept.

@@ -42,6 +42,8 @@ pub struct Ticket {
     /// What to remember of it; see [`Launched`].
     pub flags: Option<Flags>,
     pub command: Vec<String>,
+    #[serde(default)]
+    pub added: Flags,
     pub own_pane: bool,
 }
 
@@ -54,6 +56,9 @@ pub struct Launched {
     pub flags: Option<Flags>,
     /// The user's own command, if it starts the client in its turn.
     pub command: Vec<String>,
+    /// The flags that hailer put after the user's own words.
+    #[serde(default)]
+    pub added: Flags,
     /// hailer opened the pane, and so may close it.
     pub own_pane: bool,
 }
@@ -108,9 +113,9 @@ impl Ticket {
             Refusal::new("not_started", format!("cannot start in {}: {why}", ticket.cwd.display()))
         };
         let me = Process::find(std::process::id()).ok_or_else(|| failed(&"no process is seen"))?;
-        let Self { flags, command, own_pane, .. } = &ticket;
-        let (flags, command) = (flags.clone(), command.clone());
-        let launched = Launched { wrapper: me.id(), flags, command, own_pane: *own_pane };
+        let Self { flags, command, added, own_pane, .. } = &ticket;
+        let (flags, command, added) = (flags.clone(), command.clone(), added.clone());
+        let launched = Launched { wrapper: me.id(), flags, command, added, own_pane: *own_pane };
         home.write_json(&file.with_extension("launched"), &launched)?;
 
         let mut shell = environment::in_terminal("/bin/sh", &ticket.env, ticket.with_shells);

@@ -1,8 +1,12 @@
 //! Starting and ending OpenCode's TUI. Each edition takes its model, prompt and name in a way of its own.
 
+mod choices;
+
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use hailer_core::Refusal;
+use hailer_core::launch::Flags;
 use hailer_core::session::{Client, Session, SessionKey};
 use hailer_core::text::quoted;
 use serde_json::{Value, json};
@@ -10,15 +14,14 @@ use serde_json::{Value, json};
 use super::server::{Host, Server};
 use super::service::Service;
 use super::{OpenCode, folder, window};
-use crate::launch::{self, Launcher, Line, Naming, Order, Prompting, Sought};
-use crate::process;
-use crate::terminal::window_clue;
+use crate::launch::{self, Environment, Launcher, Line, Naming, Order, Prompting, Sought, Traces};
+use crate::process::{self, Process};
+use crate::terminal::{Screen, window_clue};
 
 const INLINE_CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
 
-fn is_version_1(order: &Order) -> Result<bool, Refusal> {
-    let words = [&order.program[..], &["--version".to_owned()]].concat();
-    let said = launch::run(&words, &order.cwd, &order.env)?;
+fn is_version_1(program: &[String], cwd: &Path, env: &Environment) -> Result<bool, Refusal> {
+    let said = launch::run(&[program, &["--version".to_owned()]].concat(), cwd, env)?;
     Ok(said.split_whitespace().any(|word| word.trim_start_matches('v').starts_with("1.")))
 }
 
@@ -38,12 +41,22 @@ fn line_on(order: &Order, session: Option<&String>) -> Line {
     Line { prompting: Prompting::PromptOption, ..Line::plain(order, &selector) }
 }
 
+/// A conversation of version 2 keeps the agent of its last prompt, whatever its window was switched to since.
+fn switch_to_plan(order: &Order, session: &str) -> Vec<String> {
+    let (path, body) =
+        (format!("/api/session/{session}/agent"), json!({"agent": choices::PLAN}).to_string());
+    let apart = order.flags.has("--standalone").then_some("--standalone");
+    let words = ["api"].into_iter().chain(apart).chain(["POST", &path, "--data", &body]);
+    order.program.iter().cloned().chain(words.map(str::to_owned)).collect()
+}
+
 impl Launcher for OpenCode {
     /// Its model calls have the keys of whoever started it (2.2.5).
     fn shared_server(&self, order: &Order) -> Option<launch::SharedServer> {
         const APART: &str = "--standalone";
         let process = process::Process::find(Service::find().ok()?.pid)?;
-        let joins = !order.flags.has(APART) && is_version_1(order).is_ok_and(|it| !it);
+        let joins = !order.flags.has(APART)
+            && is_version_1(&order.program, &order.cwd, &order.env).is_ok_and(|it| !it);
         joins.then_some(launch::SharedServer { process, way_out: Some(APART) })
     }
 
@@ -52,7 +65,7 @@ impl Launcher for OpenCode {
             return Err(Refusal::new("unreachable", "hailer cannot reach a session on `--server`")
                 .hint("start it without that option"));
         }
-        if is_version_1(order)? {
+        if is_version_1(&order.program, &order.cwd, &order.env)? {
             launch::require_set_up(Client::OpenCode, order)?;
             let mut line = line_on(order, order.resume.as_ref());
             // With `--session` it ignores `--prompt` (1.19.5), so the plugin is told which session to take up.
@@ -66,6 +79,9 @@ impl Launcher for OpenCode {
         let mut order = order.clone();
         let (model, agent) = (order.flags.take("--model"), order.flags.take("--agent"));
         let reference = model.as_deref().map(model_reference).transpose()?;
+        let back_to_plan =
+            order.resume.as_ref().filter(|_| agent.as_deref() == Some(choices::PLAN));
+        let preparation = back_to_plan.map(|id| switch_to_plan(&order, id)).unwrap_or_default();
         if order.flags.has("--standalone") {
             launch::require_set_up(Client::OpenCode, &order)?;
             let inline = order.env.get(INLINE_CONFIG).and_then(|it| serde_json::from_str(it).ok());
@@ -76,13 +92,14 @@ impl Launcher for OpenCode {
             if !inline.is_empty() {
                 order.env.insert(INLINE_CONFIG.to_owned(), Value::from(inline).to_string());
             }
-            return Ok(line_on(&order, order.resume.as_ref()));
+            return Ok(Line { preparation, ..line_on(&order, order.resume.as_ref()) });
         }
         let random = getrandom::u64().unwrap_or_default();
         let fresh =
             || format!("ses_hailer{:x}{random:x}", hailer_core::Timestamp::now().as_second());
         let id = order.resume.clone().unwrap_or_else(fresh);
-        let mut line = Line { naming: Naming::Known(id.clone()), ..line_on(&order, Some(&id)) };
+        let mut line =
+            Line { naming: Naming::Known(id.clone()), preparation, ..line_on(&order, Some(&id)) };
         if order.resume.is_none() && (model.is_some() || agent.is_some()) {
             let place = json!({"directory": order.cwd.to_string_lossy()});
             let body = json!({"id": id, "model": reference, "agent": agent, "location": place});
@@ -91,6 +108,31 @@ impl Launcher for OpenCode {
             line.preparation = [&order.program[..], &request].concat();
         }
         Ok(line)
+    }
+
+    fn as_left(&self, flags: Flags, traces: &Traces) -> Flags {
+        choices::as_left(flags, traces)
+    }
+
+    /// It takes neither option twice.
+    fn after_own(&self, own: &Flags, left: &Flags) -> Option<Flags> {
+        let added = left.without(own);
+        let is_blocked = own.has("--agent") && added.value("--agent") == Some(choices::PLAN);
+        (!is_blocked).then(|| added.only(|flag| !own.has(&flag.name)))
+    }
+
+    fn shown_mode(&self, screen: &Screen) -> Option<&'static str> {
+        choices::shown_mode(screen)
+    }
+
+    /// It prints the command that resumes the conversation. One that is killed leaves its input box.
+    fn shows_farewell(&self, screen: &Screen, session: &str) -> bool {
+        let last = screen.lines.iter().rfind(|line| line.contains(session) || line.contains('╹'));
+        last.is_some_and(|line| line.trim_start().starts_with("Continue") && line.contains(session))
+    }
+
+    fn is_shared(&self, process: &Process) -> bool {
+        process.arguments().iter().any(|word| word == "--service")
     }
 
     fn interrupt(&self, session: &Session) -> Result<(), String> {

@@ -107,7 +107,7 @@ impl Pane {
         }
     }
 
-    fn view(&self, history: usize) -> Result<View, Refusal> {
+    pub(crate) fn view(&self, history: usize) -> Result<View, Refusal> {
         match &self.host {
             Host::Tmux { socket, server } => tmux::view(socket, *server, self, history),
             Host::Iterm => iterm::view(self, history),

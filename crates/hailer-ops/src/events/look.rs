@@ -70,6 +70,9 @@ impl Hailer {
         lookout.cursor = cursor.or(lookout.cursor);
         let mut logged: Logged = told.into_iter().flat_map(|it| lookout.tell(it, now)).collect();
 
+        if patterns.is_some() {
+            self.note_mode(&agent.name, &seen);
+        }
         let at_rest = patterns.zip(binding).filter(|_| status.state == State::Idle);
         let shown = at_rest.map(|(patterns, Binding { session, .. })| {
             let error = lookout.spell(EventKind::Error).map(|spell| spell.detail.clone());

@@ -23,7 +23,9 @@ impl Hailer {
     fn keep(&mut self, claim: &Claim) -> Result<()> {
         // It is the daemon that notices if this process dies.
         self.keep_daemon_if_needed();
-        let (ending, session) = match Child::start(&self.home, &claim.errand, &self.config) {
+        let mut errand = claim.errand.clone();
+        errand.means.method = self.method_as_left(&errand.name, errand.means.method);
+        let (ending, session) = match Child::start(&self.home, &errand, &self.config) {
             Ok(mut child) => (self.see_out(claim, &mut child), child.session().map(str::to_owned)),
             Err(why) => (Ending::DiedAtStart(why), None),
         };

@@ -136,7 +136,8 @@ impl Hailer {
                 self.chosen_means(caller, &starter, &choice)?.0
             }
         };
-        within(&starter, &means.method)?;
+        let own = means.method.clone();
+        within(&starter, &if chosen { own } else { self.method_as_left(name, own) })?;
         // The caller's keys are used only where none were kept, so that two owners' are never mixed.
         let is_live = session.as_ref().is_some_and(|it| self.world.liveness(it) == Liveness::Alive);
         if (!is_live || known.chosen) && !means.has_environment() {

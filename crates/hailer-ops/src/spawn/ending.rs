@@ -1,14 +1,35 @@
-//! An end that hailer caused is no death. It is put on record before the signal, and every status reads that.
+//! How a session's end is named and dated. An end that hailer caused is no death: it is put on record
+//! before the signal, and every status reads that.
 
-use hailer_core::AgentName;
 use hailer_core::session::Session;
 use hailer_core::status::{Liveness, State, Status};
-use hailer_host::launch::Launched;
+use hailer_core::time::between;
+use hailer_core::{AgentName, Timestamp};
+use hailer_host::launch::{Launched, Recipe};
 use hailer_host::process;
+use hailer_store::AgentId;
 
 use crate::Hailer;
 
 impl Hailer {
+    /// Takes down that the client is alive, or dates its end no earlier than the last look that saw it so.
+    pub(crate) fn dated(
+        &self,
+        agent: AgentId,
+        process: Liveness,
+        status: Status,
+        now: Timestamp,
+    ) -> Status {
+        if status.state.is_gone() {
+            let seen = self.home.last_alive(agent.0).filter(|&at| at <= now);
+            return Status { since: status.since.max(seen), ..status };
+        }
+        if process == Liveness::Alive {
+            self.home.note_alive(agent.0, now);
+        }
+        status
+    }
+
     /// The status, with `offline` for `dead` if a stop or a respawn ended the session.
     pub(crate) fn unless_meant(
         &self,
@@ -36,9 +57,14 @@ impl Hailer {
         if recipe.stopped {
             return Some("it was stopped");
         }
-        let successor_starts =
-            || Launched::read(&self.home, name).is_some_and(|it| it.is_running());
-        (recipe.replaced && (self.home.is_being_replaced(name) || successor_starts()))
-            .then_some(RESPAWN)
+        let is_under_way = recipe.replaced_at.is_some() && self.home.is_being_replaced(name);
+        (is_under_way || self.successor_starts(name, &recipe)).then_some(RESPAWN)
+    }
+
+    /// True while its successor runs and still has time to get the name, whether or not anyone waits for that.
+    pub(super) fn successor_starts(&self, name: &AgentName, recipe: &Recipe) -> bool {
+        let time = self.config.respawn_kill_after + self.config.spawn_timeout;
+        recipe.replaced_at.is_some_and(|at| between(at, self.now()) < time)
+            && Launched::read(&self.home, name).is_some_and(|it| it.is_running())
     }
 }

@@ -71,8 +71,14 @@ impl Hailer {
             Errand::Stop { request, process } => {
                 self.await_rest(&request.name, process.as_ref())?;
                 self.await_keyboard(&request.name, request.force_busy)?;
-                self.stop_now(&Stop { force_busy: true, ..request.clone() }, &request.name)
-                    .map(drop)
+                let name = &request.name;
+                let stopped = self.stop_now(&Stop { force_busy: true, ..request.clone() }, name)?;
+                let left_files =
+                    stopped.worktree_kept.is_some() || stopped.leftovers.set_aside_in.is_some();
+                if request.clean && left_files {
+                    self.tell_about(name, &AgentName::human(), &stopped.to_string(), true)?;
+                }
+                Ok(())
             }
         }
     }

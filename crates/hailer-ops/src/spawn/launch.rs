@@ -101,6 +101,7 @@ impl Launch {
             is_first,
             flags: (!self.order.is_custom).then(|| self.order.flags.clone()),
             command: if self.wraps { self.order.program.clone() } else { Vec::new() },
+            added: if self.wraps { self.order.flags.clone() } else { Flags::default() },
             own_pane,
         }
     }

@@ -7,7 +7,7 @@ use hailer_core::session::{Client, SessionKey};
 use hailer_core::supervision::Supervision;
 use hailer_core::text::{count, visible};
 use hailer_core::{AgentName, MessageId, words};
-use hailer_host::launch::Worktree;
+use hailer_host::launch::{Leftovers, Worktree};
 use serde::{Deserialize, Serialize};
 
 use super::Placement;
@@ -209,6 +209,8 @@ pub struct Stopped {
     pub worktree: Option<Worktree>,
     /// Why its worktree is still there.
     pub worktree_kept: Option<String>,
+    #[serde(flatten)]
+    pub leftovers: Leftovers,
     /// Directed mail that is kept for the name's return.
     pub unread: usize,
     pub warnings: Vec<String>,
@@ -229,7 +231,7 @@ impl fmt::Display for Stopped {
             let path = worktree.path.to_string_lossy();
             match &self.worktree_kept {
                 Some(why) => write!(f, "\nKept its worktree {}: {why}.", visible(&path)),
-                None => write!(f, "\nRemoved its worktree {}.", visible(&path)),
+                None => write!(f, "\nRemoved its worktree {}.{}", visible(&path), self.leftovers),
             }?;
         }
         if self.unread > 0 {

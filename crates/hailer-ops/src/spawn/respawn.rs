@@ -140,7 +140,7 @@ impl Hailer {
         Ok(Prepared { holding, launch, outline })
     }
 
-    /// The command that starts it as it was started before.
+    /// The command that starts it as it was started before, with what its user has chosen since.
     pub(super) fn relaunch(&self, holding: &Holding, resume: bool) -> Result<Launch> {
         let (name, session) = (&holding.agent.name, &holding.session);
         let (client, env) = (session.key.client, self.at_home(holding.environment()));
@@ -158,20 +158,31 @@ impl Hailer {
                     None => why.hint(format!("use: hailer stop {name}, then: hailer spawn {name}")),
                 })?;
                 Ticket::command_for(&self.home, name)?;
+                let left = recipe.as_left(&self.home, name, recipe.flags.clone(), resume);
                 match recipe.launched.as_ref().filter(|launched| !launched.command.is_empty()) {
                     Some(launched) => {
-                        (launched.command.clone(), Flags::default(), &recipe.cwd, true)
+                        let own = recipe.flags.without(&launched.added);
+                        let added = launcher(client).after_own(&own, &left).ok_or_else(|| {
+                            let why = format!("{name}'s command gives it wider permissions than its user left it with");
+                            Refusal::new("wider_permissions", why)
+                                .hint(format!("use: hailer stop {name}, then: hailer spawn {name}"))
+                        })?;
+                        (launched.command.clone(), added, &recipe.cwd, true)
                     }
                     None => {
                         let program = require_program(&recipe.program.to_string_lossy(), &env)
                             .or_else(|_| require_program(client.as_str(), &env))?;
-                        (vec![program], recipe.flags.clone(), &recipe.cwd, false)
+                        (vec![program], left, &recipe.cwd, false)
                     }
                 }
             }
             // With flags, `--resume` starts a copy of a job and not the job itself (2.1.358).
             Holder::Job(job) => {
-                let flags = if resume { Flags::default() } else { job.flags.clone() };
+                let flags = match self.home.recipe(name).filter(|it| it.session == session.key) {
+                    _ if resume => Flags::default(),
+                    Some(recipe) => recipe.as_left(&self.home, name, job.flags.clone(), false),
+                    None => job.flags.clone(),
+                };
                 (vec![require_program("claude", &env)?, "--bg".to_owned()], flags, &job.cwd, false)
             }
         };
@@ -223,8 +234,9 @@ impl Hailer {
         }
         if let Holder::Pane(_, recipe) = &holding.holder {
             // If its successor fails to start, this is the proof for another try.
-            let replaced = holding.process().is_some();
-            self.home.set_recipe(name, &Recipe { replaced, ..Recipe::clone(recipe) })?;
+            recipe.note_mode(&self.home, name);
+            let replaced_at = holding.process().map(|_| self.now());
+            self.home.set_recipe(name, &Recipe { replaced_at, ..Recipe::clone(recipe) })?;
         }
         outline.old_pid.iter().for_each(|pid| progress(&format!("Ending {name} (pid {pid})")));
         outline.warnings.extend(holding.end(&self.config, true)?);

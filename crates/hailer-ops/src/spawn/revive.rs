@@ -59,13 +59,19 @@ impl Hailer {
         let crashed = match recipe {
             _ if state == State::Stopped => false,
             Some(recipe) if recipe.stopped => false,
+            Some(recipe) if self.successor_starts(&agent.name, &recipe) => {
+                return Ok(Condition::Fine);
+            }
             _ if state == State::Dead => true,
-            // Codex and OpenCode leave the same trace whether they are quit or killed.
+            // Not every client runs a hook as it is quit. Its exit code tells, or else what it printed.
             Some(recipe)
                 if recipe.shell.as_ref().map(process::liveness) == Some(Liveness::Alive) =>
             {
                 let code = recipe.exit_code(&self.home, &agent.name);
-                code.map_or(binding.ended_at.is_none(), |code| code != 0)
+                code.map_or_else(
+                    || binding.ended_at.is_none() && !recipe.shows_farewell(),
+                    |code| code != 0,
+                )
             }
             _ => false,
         };

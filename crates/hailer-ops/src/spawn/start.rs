@@ -86,8 +86,8 @@ impl Hailer {
         let _lock = self.lock_name(name, LOCK_WAIT).map_err(unstarted)?;
         self.require_free(name).map_err(unstarted)?;
         let (origin, mut made) = (self.home.origin(name), Made::default());
-        let spawned = self.start_planned(caller, request, &mut plan, &mut made, progress);
-        match &spawned {
+        let mut spawned = self.start_planned(caller, request, &mut plan, &mut made, progress);
+        match &mut spawned {
             Ok(it) => self
                 .home
                 .log_respawn(name, &format!("spawned by {} in {}", plan.starter.name, it.place)),
@@ -99,6 +99,13 @@ impl Hailer {
                 };
                 if let Err(fault) = self.undo_spawn(caller, &plan, &made).and(restored) {
                     self.home.log("spawn", &fault);
+                }
+                if let Some(worktree) = plan.worktree.as_ref().filter(|_| made.worktree) {
+                    let path = worktree.path.display();
+                    refusal.message += &match self.remove_worktree(name, worktree) {
+                        Ok(left) => left.to_string(),
+                        Err(why) => format!("\nKept its worktree {path}: {}.", why.message),
+                    };
                 }
             }
         }
@@ -314,10 +321,6 @@ impl Hailer {
         }
         if made.name {
             self.unregister(caller, Some(name))?;
-        }
-        if let Some(worktree) = plan.worktree.as_ref().filter(|_| made.worktree) {
-            worktree.remove()?;
-            self.home.forget_worktree(name)?;
         }
         Ok(())
     }

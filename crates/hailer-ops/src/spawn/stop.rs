@@ -4,7 +4,7 @@ use hailer_core::session::Session;
 use hailer_core::status::Source;
 use hailer_core::{AgentName, Refusal};
 use hailer_host::identity::Caller;
-use hailer_host::launch::{Launched, Recipe, Worktree};
+use hailer_host::launch::{Launched, Leftovers, Recipe, Worktree};
 use hailer_host::terminal::berth;
 
 use super::holding::{Holder, Holding};
@@ -23,6 +23,7 @@ impl Stopped {
             teammate_left: false,
             worktree: None,
             worktree_kept: None,
+            leftovers: Leftovers::default(),
             unread: 0,
             warnings: Vec::new(),
         }
@@ -116,7 +117,8 @@ impl Hailer {
         stopped.worktree = self.home.worktree(name);
         stopped.worktree_kept = match &stopped.worktree {
             Some(worktree) if request.clean => {
-                let kept = self.clean_worktree(name, worktree).err().map(|it| it.message);
+                let cleaned = self.clean_worktree(name, worktree);
+                let kept = cleaned.map(|left| stopped.leftovers = left).err().map(|it| it.message);
                 if kept.is_none() && worktree.own_branch && worktree.has_branch() {
                     stopped.warnings.push(format!(
                         "the branch {} stays, as the main checkout lacks its commits; a new worktree for {name} starts from it",
@@ -147,11 +149,9 @@ impl Hailer {
     }
 
     /// The error says why the worktree stays.
-    fn clean_worktree(&mut self, name: &AgentName, worktree: &Worktree) -> Result<()> {
+    fn clean_worktree(&mut self, name: &AgentName, worktree: &Worktree) -> Result<Leftovers> {
         let keep = |why: String| Err(Refusal::new("worktree_kept", why));
-        if let Some(work) = worktree.unsaved()? {
-            return keep(format!("it holds {work}"));
-        }
+        worktree.require_merged()?;
         let is_inside = |session: &Session| session.cwd.starts_with(&worktree.path);
         let bindings = self.store.read()?.open_bindings()?;
         for binding in bindings.iter().filter(|binding| is_inside(&binding.session)) {
@@ -180,7 +180,19 @@ impl Hailer {
         {
             return keep(format!("the client that was started as {name} still runs in it"));
         }
-        worktree.remove()?;
-        self.home.forget_worktree(name)
+        self.remove_worktree(name, worktree)
+    }
+
+    /// The log keeps the place of what was set aside, in case nobody reads the output.
+    pub(super) fn remove_worktree(
+        &self,
+        name: &AgentName,
+        worktree: &Worktree,
+    ) -> Result<Leftovers> {
+        let left = worktree.remove(self.now())?;
+        let line = format!("removed its worktree.{left}").replace('\n', " ");
+        self.home.log_respawn(name, &line);
+        self.home.forget_worktree(name).unwrap_or_else(|fault| self.home.log("stop", &fault));
+        Ok(left)
     }
 }

@@ -98,6 +98,7 @@ impl Hailer {
         let agent = self.store.read()?.agent(id)?;
         let name = &agent.name;
         let seen = self.observe(&agent)?;
+        self.note_mode(name, &seen);
         let condition = match (self.condition(&agent, &seen)?, self.home.supervision(name)) {
             (Condition::Fine, Some(order)) => self.limited(&agent, &seen, &order.zone)?,
             (condition, _) => condition,

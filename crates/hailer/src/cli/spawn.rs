@@ -85,7 +85,7 @@ pub struct Respawn {
 pub struct Stop {
     /// The agent, which may be yourself
     name: String,
-    /// Remove its worktree too, unless that holds uncommitted or unmerged work
+    /// Remove its worktree too, unless that is in use or holds unmerged work; ignored files are set aside
     #[arg(long)]
     clean: bool,
     /// Go ahead though it is in a turn, or someone is typing in its pane

@@ -1,3 +1,5 @@
-//! Ending an agent and bringing it back loses nothing, and is reported as what it was.
+//! Stopping, cleaning up and bringing back agents destroys no work and widens no permission.
 
+mod choices;
 mod ends;
+mod worktrees;
