@@ -92,14 +92,15 @@ fn claude_code_gets_what_was_cut_and_nothing_twice() {
             model.on("<task-notification>", Reply::calls([read]));
         }
         world.hailer(["--as", "api", "roster", "enrol"]).ok();
+        let heartbeat = || world.hailer(["roster"]).json()["agents"][0]["last_heartbeat"].take();
+        let earlier = heartbeat();
         tui.prompt("listen");
-        until("the wait to block", || {
-            output.exists() && world.hailer(["roster"]).json()["agents"][0]["status"] == "watching"
-        });
+        until("the wait to block", || heartbeat() != earlier);
         model.wait_for_request("the turn's end", |it| {
             it.conversation.matches("in background with ID").count()
                 > usize::from(scene == "fetched")
         });
+        crate::opencode::wait_for_state(&world, "api", "idle");
         let id = stage.lead_sends(scene, &["--to", "api"]);
         stage.heard_once(&id, &[scene]);
         assert_eq!(receipt(&world, &id)["via"], via);
