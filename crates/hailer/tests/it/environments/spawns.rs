@@ -71,7 +71,7 @@ fn a_prompt_is_in_no_command_line_after_a_spawn_or_a_respawn() {
 #[track_caller]
 fn variable_of(world: &Sealed, model: &Model, name: &str, mine: &str, options: &[&str]) -> String {
     let private = format!("private words for {name} in {}", world.root().display());
-    model.on(&private, Reply::shell(&format!("printenv MINE; echo {name}-has-$((1+1))")));
+    model.on(&private, Reply::shell(format!("printenv MINE; echo {name}-has-$((1+1))")));
     let spawn = lead(world, &["spawn", name, "--prompt", "-"]).args(options).stdin(&private);
     slowly(if mine.is_empty() { spawn } else { spawn.env("MINE", mine) });
     let seen = model.wait_for(&format!("{name}-has-2"));
