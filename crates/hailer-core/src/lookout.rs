@@ -119,6 +119,9 @@ pub struct Lookout {
     spells: BTreeMap<String, Spell>,
     /// The latest hook that was logged, since one that is set up twice runs twice.
     last_hook: Option<Spell>,
+    /// The signs of life that are dated in the future, each with when it was first seen.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    ahead: Vec<(Timestamp, Timestamp)>,
 }
 
 pub type Logged = Vec<(EventKind, String)>;

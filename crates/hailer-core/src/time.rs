@@ -1,5 +1,6 @@
 //! Durations and times as people write and read them.
 
+mod abbreviation;
 mod length;
 mod moment;
 mod of_day;

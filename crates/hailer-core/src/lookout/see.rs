@@ -10,6 +10,22 @@ use crate::time::{between, rough};
 use crate::{Config, Timestamp};
 
 impl Lookout {
+    /// Dates each sign of life that lies in the future from when it was first seen, or else it would hide a stall.
+    /// The clock may have been set back, or a file may be on a disk that has another.
+    pub fn date_signs<const N: usize>(
+        &mut self,
+        signs: [Option<Timestamp>; N],
+        now: Timestamp,
+    ) -> [Option<Timestamp>; N] {
+        let known = std::mem::take(&mut self.ahead);
+        signs.map(|sign| {
+            let sign = sign?;
+            let seen_at = known.iter().find(|(it, _)| *it == sign).map_or(sign, |it| it.1).min(now);
+            self.ahead.extend((seen_at != sign).then_some((sign, seen_at)));
+            Some(seen_at)
+        })
+    }
+
     pub fn activity(&self, facts: &Facts) -> Activity {
         let (state, phase) = (facts.status.state, facts.stamp.map(|stamp| stamp.phase));
         // A stamp goes stale during a long silent command, and the turn is open all the same.
@@ -29,6 +45,11 @@ impl Lookout {
 
     /// Begins and ends spells. What is unknown begins none.
     pub fn see(&mut self, facts: &Facts, config: &Config, now: Timestamp) -> Logged {
+        // After the clock has been set back, nothing has begun later than now.
+        let starts = self.spells.values_mut().map(|spell| &mut spell.since);
+        for since in starts.chain(&mut self.idle_since).chain(&mut self.lost_since) {
+            *since = now.min(*since);
+        }
         let (status, activity) = (facts.status, self.activity(facts));
         let mut logged = self.see_presence(facts, config, now);
         let why = || status.detail.clone().unwrap_or_default();

@@ -35,7 +35,7 @@ fn refusal(text: &str, why: &Unclear) -> Refusal {
 /// The hour of `9h` or `9h30`, and its minutes, if it could be that many hours as well.
 fn hours(text: &str) -> Option<(u8, &str)> {
     let (hour, minutes) = text.split_once(['h', 'H'])?;
-    let is_plain = minutes.bytes().all(|it| it.is_ascii_digit()) && !hour.starts_with('0');
+    let is_plain = minutes.bytes().all(|it| it.is_ascii_digit()) && !hour.starts_with(['0', '+']);
     Some((hour.parse().ok().filter(|hour| *hour <= 24 && is_plain)?, minutes))
 }
 
@@ -67,7 +67,8 @@ impl Reader<'_> {
         let moment = match (wait, wait.unwrap_or(text).parse::<Length>()) {
             (None, _) if is_clock => self.by_clock(text),
             (_, Ok(length)) => Ok(Moment { at: length.after(self.now, self.zone), is_wait: true }),
-            (Some(_), Err(refusal)) => return Err(refusal),
+            // As in "in 2 days at 9am".
+            (Some(_), Err(refusal)) => Ok(self.by_days(text).ok_or(refusal)?),
             // It is a length but for its M.
             (None, Err(refusal)) if text.to_lowercase().parse::<Length>().is_ok() => {
                 return Err(refusal);
@@ -79,8 +80,13 @@ impl Reader<'_> {
         moment.and_then(to_come).map_err(|why| refusal(text, &why))
     }
 
+    fn by_days(&self, text: &str) -> Option<Moment> {
+        let words = Words::sort(text, self).ok().filter(|words| words.days_ahead.is_some())?;
+        Some(Moment { at: self.by_words(&words).ok()?, is_wait: false })
+    }
+
     fn by_clock(&self, text: &str) -> Result<Moment, Unclear> {
-        let at = Words::sort(text, self.find_zone).and_then(|words| self.by_words(&words));
+        let at = Words::sort(text, self).and_then(|words| self.by_words(&words));
         // The rarer forms of ISO 8601, such as 20300105T0900. Each parser would drop a zone that it cannot use.
         let is_iso = |time: &str| text.contains(['T', 't']) && !time.contains('[');
         let local = || {
@@ -105,7 +111,7 @@ impl Reader<'_> {
         let mut to_come = times.filter(|&at| at > self.now).peekable();
         to_come.peek().ok_or(Unclear::Past)?;
         let fits = |at: &Timestamp| words.offset.is_none_or(|offset| offset == zone.to_offset(*at));
-        to_come.take(2).find(fits).ok_or(Unclear::Contradicts)
+        to_come.take(2).find(fits).ok_or(Unclear::Offset)
     }
 }
 

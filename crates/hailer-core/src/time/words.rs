@@ -3,6 +3,7 @@
 use jiff::civil::{Date, Weekday};
 use jiff::tz::{Offset, TimeZone};
 
+use super::Reader;
 use super::of_day::{Half, TimeOfDay};
 use crate::text::quoted;
 
@@ -45,6 +46,10 @@ pub enum Unclear {
     NoSuchDay,
     #[error("contradicts itself")]
     Contradicts,
+    #[error(
+        "does not fit that zone's summer or winter time on that day; name only the zone, as in Europe/Berlin"
+    )]
+    Offset,
     #[error("is in the past")]
     Past,
 }
@@ -97,12 +102,45 @@ fn place_in(names: &[&str], word: &str) -> Option<i8> {
     (1..).zip(names).find(|(_, name)| word.len() >= 3 && name.starts_with(word)).map(|it| it.0)
 }
 
-/// A date that starts with its year, and what follows its `T`.
+/// A date in numbers that can be read in only one way, as year, month and day, and what follows its `T`.
 fn dated(word: &str) -> Option<([i16; 3], &str)> {
     let (date, time) = word.split_once('t').unwrap_or((word, ""));
-    let parts: Vec<i16> = date.split(['-', '/']).map(number).collect::<Option<_>>()?;
-    let date: [i16; 3] = parts.try_into().ok()?;
-    (date[0] > 999).then_some((date, time))
+    let parts: Vec<i16> = date.split(['-', '/', '.']).map(number).collect::<Option<_>>()?;
+    let [first, second, third]: [i16; 3] = parts.try_into().ok()?;
+    let date = match (first, second, third) {
+        (year @ 1000.., month, day) | (month, day @ 13.., year @ 1000..) => [year, month, day],
+        (day, month, year @ 1000..) if day > 12 || day == month || date.contains('.') => {
+            [year, month, day]
+        }
+        _ => return None,
+    };
+    Some((date, time))
+}
+
+/// The days in `2days` or `aweek`.
+fn days_in(word: &str) -> Option<i8> {
+    let word = word.strip_suffix('s').unwrap_or(word);
+    let mut units = [("day", 1), ("week", 7)].into_iter();
+    let (count, days) = units.find_map(|(unit, days)| Some((word.strip_suffix(unit)?, days)))?;
+    i8::try_from(if count == "a" { 1 } else { number(count)? }).ok()?.checked_mul(days)
+}
+
+/// Turns `half past 9pm` into `9:30pm`.
+fn join_past_the_hour(words: &mut Vec<String>) {
+    let joined = words.windows(3).enumerate().find_map(|(at, three)| {
+        let minutes = match (three[0].as_str(), three[1].as_str()) {
+            ("quarter", "past") => 15,
+            ("half", "past") => 30,
+            (minutes, "past") => number(minutes)?,
+            _ => return None,
+        };
+        let hour = three[2].trim_end_matches(['a', 'p', 'm']);
+        number(hour)?;
+        Some((at, format!("{hour}:{minutes:02}{}", &three[2][hour.len()..])))
+    });
+    if let Some((at, time)) = joined {
+        words.splice(at..at + 3, [time]);
+    }
 }
 
 fn fill<T>(place: &mut Option<T>, value: T) -> Result<(), Unclear> {
@@ -110,21 +148,26 @@ fn fill<T>(place: &mut Option<T>, value: T) -> Result<(), Unclear> {
 }
 
 impl Words {
-    pub fn sort(text: &str, find_zone: FindZone) -> Result<Self, Unclear> {
+    pub fn sort(text: &str, reader: &Reader) -> Result<Self, Unclear> {
         let is_gap = |c: char| c.is_whitespace() || ",()[]".contains(c);
         let find_as_written = |name: &str| {
-            text.split(is_gap).find(|word| word.eq_ignore_ascii_case(name)).and_then(find_zone)
+            text.split(is_gap)
+                .find(|word| word.eq_ignore_ascii_case(name))
+                .and_then(reader.find_zone)
         };
         let lower = text.to_lowercase().replace(".m.", "m").replace(".m", "m");
+        let lower = lower.trim_end_matches('.').replace("day after tomorrow", "2 days");
         let mut words: Vec<String> = Vec::new();
         for word in lower.split(is_gap) {
             match (word, words.last_mut()) {
                 ("", _) => {}
                 ("am" | "pm", Some(last)) => last.push_str(word),
                 ("noon" | "midnight", Some(last)) if last == "12" => *last = word.to_owned(),
+                ("day" | "days" | "week" | "weeks", Some(last)) => last.push_str(word),
                 _ => words.push(word.to_owned()),
             }
         }
+        join_past_the_hour(&mut words);
         let (mut sorted, mut numbers) = (Self::default(), Vec::new());
         for word in &words {
             let bare = ["st", "nd", "rd", "th"].iter().find_map(|end| word.strip_suffix(end));
@@ -133,7 +176,10 @@ impl Words {
                 (_, Some(day)) => {
                     fill(&mut sorted.day, day.try_into().or(Err(Unclear::NoSuchDay))?)?
                 }
-                _ => sorted.place(word, &find_as_written)?,
+                _ => match sorted.place(word, &find_as_written) {
+                    Err(Unclear::Word(_)) => sorted.place_zone(word, reader)?,
+                    placed => placed?,
+                },
             }
         }
         numbers.into_iter().try_for_each(|word| sorted.place_number(word))?;
@@ -157,6 +203,12 @@ impl Words {
         Ok(())
     }
 
+    fn place_zone(&mut self, word: &str, reader: &Reader) -> Result<(), Unclear> {
+        let (zone, offset) = reader.zone_called(word).ok_or_else(|| Unclear::Word(word.into()))?;
+        fill(&mut self.zone, zone)?;
+        offset.map_or(Ok(()), |offset| fill(&mut self.offset, offset))
+    }
+
     fn place_value(&mut self, word: &str, find_zone: FindZone) -> Result<(), Unclear> {
         let weekday =
             place_in(&WEEKDAYS, word).and_then(|it| Weekday::from_monday_one_offset(it).ok());
@@ -170,12 +222,13 @@ impl Words {
             fill(&mut self.month, small(month)?)?;
             fill(&mut self.day, small(day)?)?;
             if time.is_empty() { Ok(()) } else { self.place_time(time) }
+        } else if let Some(days) = days_in(word) {
+            fill(&mut self.days_ahead, days)
         } else if let Some(offset) = parse_offset(word) {
             fill(&mut self.offset, offset)
         } else if word.contains('/') && word.starts_with(|c: char| c.is_ascii_digit()) {
             Err(Unclear::Day)
         } else if word.contains('/') {
-            // An abbreviation is no zone: CST and IST each stand for three.
             fill(&mut self.zone, find_zone(word).ok_or_else(|| Unclear::Word(word.to_owned()))?)
         } else {
             self.place_time(word)
@@ -231,7 +284,8 @@ impl Words {
                 dates.first().ok_or(Unclear::NoSuchDay)?;
                 dates.into_iter().take(kept).collect()
             }
-            (Some(_), None, _) | (None, Some(_), _) => return Err(Unclear::Day),
+            (Some(_), None, _) => return Err(Unclear::Day),
+            (None, Some(day), _) => (0..=62).map(ahead).filter(|it| it.day() == day).collect(),
             (None, None, Some(days)) => vec![ahead(days)],
             (None, None, None) => (i8::from(self.next)..=7).map(ahead).collect(),
         };

@@ -4,7 +4,7 @@ use hailer_core::event::{Activity, EventKind};
 use hailer_core::hook::HookEvent;
 use hailer_core::lookout::{Facts, Happening, Logged, Lookout, News};
 use hailer_core::patterns::{Patterns, Shown};
-use hailer_core::session::Binding;
+use hailer_core::session::{Binding, Stamp};
 use hailer_core::status::State;
 use hailer_core::timeline::Shift;
 use hailer_core::token;
@@ -86,9 +86,11 @@ impl Hailer {
             found.extend(held.filter(|_| unread));
             found
         });
+        let [written_at, stamped_at] =
+            lookout.date_signs([written_at, seen.stamp.map(|stamp| stamp.at)], now);
         let facts = Facts {
             status,
-            stamp: seen.stamp,
+            stamp: seen.stamp.zip(stamped_at).map(|(stamp, at)| Stamp { at, ..stamp }),
             bound_at: binding.map(|binding| binding.bound_at),
             written_at,
             shown: shown.as_deref(),

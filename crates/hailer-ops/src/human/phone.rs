@@ -77,6 +77,17 @@ pub(super) fn subject(key: &str) -> i64 {
 }
 
 impl Work<'_> {
+    /// After the clock has been set back `by` so much. Replies are fetched from the time of their push on.
+    pub(crate) fn bring_back_tickets(&self, by: Duration) -> Result<()> {
+        self.change_phone(|phone| {
+            for ticket in phone.tickets.iter_mut().filter(|it| it.issued_at > self.now) {
+                let lasts = between(ticket.issued_at, ticket.expires_at);
+                ticket.issued_at = self.now.min(ticket.issued_at - by);
+                ticket.expires_at = ticket.issued_at + lasts;
+            }
+        })
+    }
+
     /// The store's lock keeps its writers apart. A page that has closed spends its tickets.
     pub(super) fn change_phone<T>(&self, change: impl FnOnce(&mut Phone) -> T) -> Result<T> {
         let (before, now, surely) = (Phone::of(self.home), self.now, self.surely_now());

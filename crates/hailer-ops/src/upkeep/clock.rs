@@ -78,12 +78,25 @@ impl Work<'_> {
             times.chain([&mut dog.armed_at]).for_each(bring_back);
             self.put_watchdog(Some(id), &dog)?;
         }
+        self.bring_back_tickets(by)?;
+        self.bring_back_invitations(by)?;
         // After a small step, a time of day that was named still means the same.
         if by > CORRECTION {
             self.bring_back_supervision()?;
             self.bring_back_absence(by)?;
         }
         Ok(())
+    }
+
+    /// One from before the clock went ahead may end early, which costs only a new one.
+    fn bring_back_invitations(&self, by: Duration) -> Result<()> {
+        if self.home.book().unwrap_or_default().invitations.is_empty() {
+            return Ok(());
+        }
+        self.home.change_book(|book| {
+            book.invitations.iter_mut().for_each(|it| it.expires_at -= by);
+            Ok(())
+        })
     }
 
     fn bring_back_supervision(&self) -> Result<()> {

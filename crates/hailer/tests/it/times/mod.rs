@@ -1,5 +1,7 @@
 //! Durations, times and zones as people type them, and a clock that jumps.
 
+mod ahead;
+mod everyday;
 mod jumps;
 
 use hailer_core::Timestamp;
