@@ -172,6 +172,7 @@ impl Hailer {
             )
             .hint(hailer_store::REPAIR));
         }
+        self.store.read()?.check_rows()?;
         self.write(|work| Ok(work.set_collected(hailer_store::AgentId::HUMAN, work.now)?))
     }
 

@@ -40,20 +40,21 @@ pub(crate) const SELECT: &str = "SELECT a.id, a.name, r.id, r.name, registered_a
     collected_at, backlog_told, hold_since, hold_until, hold_count, deaf_since
     FROM agents a JOIN rooms r ON r.id = a.project_room";
 
+/// An agent can do without all but its name and room, so any other bad value counts as none.
 pub(crate) fn read(row: &mut Columns) -> rusqlite::Result<Agent> {
     Ok(Agent {
         id: AgentId(row.get()?),
         name: row.word()?,
         project: crate::rooms::read(row)?,
-        registered_at: row.time()?,
-        retired_at: row.maybe_time()?,
-        collected_at: row.time()?,
-        backlog_told: row.count()?,
-        hold: match (row.maybe_time()?, row.maybe_time()?, row.get()?) {
-            (Some(since), until, Some(count)) => Some(Hold { since, until, count }),
+        registered_at: row.time().unwrap_or_default(),
+        retired_at: row.maybe_time().unwrap_or(Some(Timestamp::UNIX_EPOCH)),
+        collected_at: row.time().unwrap_or_default(),
+        backlog_told: row.count().unwrap_or_default(),
+        hold: match (row.maybe_time(), row.maybe_time(), row.get()) {
+            (Ok(Some(since)), Ok(until), Ok(Some(count))) => Some(Hold { since, until, count }),
             _ => None,
         },
-        deaf_since: row.maybe_time()?,
+        deaf_since: row.maybe_time().unwrap_or_default(),
     })
 }
 
@@ -75,7 +76,7 @@ impl Tx<'_> {
 
     /// Every registered agent of this machine but `human`, by name.
     pub fn agents(&self) -> Result<Vec<Agent>> {
-        self.all(
+        self.readable(
             &format!("{SELECT} WHERE retired_at IS NULL AND a.id > 1 ORDER BY a.name"),
             [],
             read,
@@ -84,7 +85,7 @@ impl Tx<'_> {
 
     /// The registered agents whose names hailer chose.
     pub fn made_up_agents(&self) -> Result<Vec<Agent>> {
-        self.all(&format!("{SELECT} WHERE retired_at IS NULL AND made_up"), [], read)
+        self.readable(&format!("{SELECT} WHERE retired_at IS NULL AND made_up"), [], read)
     }
 
     pub fn set_made_up(&self, name: &AgentName) -> Result<()> {

@@ -16,6 +16,8 @@ pub enum StoreError {
     Moved,
     #[error("the store is in the middle of a repair")]
     MidRepair,
+    #[error("the store is damaged (row {row} of its {table} cannot be read)")]
+    Unreadable { table: &'static str, row: i64 },
     #[error("a file of the store cannot be changed ({0})")]
     File(#[from] std::io::Error),
     #[error(transparent)]
@@ -34,7 +36,9 @@ impl From<StoreError> for Refusal {
                 );
             }
             StoreError::Moved => return own("store_moved", "try again"),
-            StoreError::MidRepair => return own("store_damaged", REPAIR),
+            StoreError::MidRepair | StoreError::Unreadable { .. } => {
+                return own("store_damaged", REPAIR);
+            }
             StoreError::File(_) => {
                 return own("store_failed", "check the space and permissions there");
             }

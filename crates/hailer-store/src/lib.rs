@@ -35,6 +35,7 @@ mod subscriptions;
 mod tasks;
 mod timeline;
 mod timers;
+mod unreadable;
 mod wakes;
 mod watchdogs;
 

@@ -9,7 +9,8 @@ use crate::{AgentId, Result, Tx};
 impl Tx<'_> {
     pub fn lookout(&self, agent: AgentId) -> Result<Lookout> {
         let sql = "SELECT state FROM lookouts WHERE agent = ?";
-        Ok(self.first(sql, [agent.0], |row| row.json())?.unwrap_or_default())
+        // One that cannot be read is made afresh by the next look.
+        Ok(self.first(sql, [agent.0], |row| Ok(row.json().ok()))?.flatten().unwrap_or_default())
     }
 
     pub fn set_lookout(&self, agent: AgentId, lookout: &Lookout) -> Result<()> {

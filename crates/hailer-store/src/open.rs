@@ -51,6 +51,8 @@ pub struct Store {
     options: Options,
     /// The file that was opened. A repair or a restore puts another at its path.
     inode: Option<u64>,
+    /// The write-ahead log that was opened with it, which holds the latest commits.
+    log_inode: Option<u64>,
 }
 
 /// One transaction.
@@ -76,10 +78,11 @@ impl Store {
         } else {
             "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0"
         })?;
-        let mut store = Self { connection, path: path.to_owned(), options, inode };
+        let mut store = Self { connection, path: path.to_owned(), options, inode, log_inode: None };
         if format(&store.connection)? < MIGRATIONS.len() {
             store.migrate()?;
         }
+        store.log_inode = log_inode(path);
         Ok(store)
     }
 
@@ -89,6 +92,13 @@ impl Store {
             Ok(file) => file.len() == 0,
             Err(error) => error.kind() == std::io::ErrorKind::NotFound,
         }
+    }
+
+    /// True if its file or its log has been deleted since it was opened.
+    pub fn is_deleted(&self) -> bool {
+        // SQLite deletes the log of a file that was emptied, which is damage instead.
+        let lost_log = || is_lost(self.log_inode, &self.path) && !Self::is_absent(&self.path);
+        inode(&self.path).is_ok_and(|now| now.is_none() || (now == self.inode && lost_log()))
     }
 
     fn migrate(&mut self) -> Result<()> {
@@ -126,7 +136,7 @@ impl Store {
         let writes = matches!(behavior, TransactionBehavior::Immediate);
         let sql = self.connection.transaction_with_behavior(behavior)?;
         // What is written to a file that has been set aside or deleted would be lost unseen.
-        if writes && inode(&self.path)? != self.inode {
+        if writes && (inode(&self.path)? != self.inode || is_lost(self.log_inode, &self.path)) {
             return Err(StoreError::Moved);
         }
         // A long-lived process must notice an upgrade made behind it.
@@ -170,6 +180,14 @@ fn inode(path: &Path) -> Result<Option<u64>> {
         return Err(StoreError::MidRepair);
     }
     Ok(path.metadata().ok().map(|file| file.ino()))
+}
+
+fn log_inode(path: &Path) -> Option<u64> {
+    beside(path, "-wal").metadata().ok().map(|file| file.ino())
+}
+
+fn is_lost(log: Option<u64>, path: &Path) -> bool {
+    log.is_some() && log_inode(path) != log
 }
 
 fn format(connection: &Connection) -> Result<usize> {

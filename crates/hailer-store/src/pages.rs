@@ -16,7 +16,7 @@ impl Tx<'_> {
     pub fn open_pages(&self) -> Result<Vec<(i64, Page)>> {
         let sql = "SELECT message, state FROM pages CROSS JOIN messages ON seq = message
             WHERE open ORDER BY message";
-        self.all(sql, [], |row| Ok((row.get()?, row.json()?)))
+        self.readable(sql, [], |row| Ok((row.get()?, row.json()?)))
     }
 
     pub fn put_page(&self, seq: i64, page: &Page) -> Result<()> {

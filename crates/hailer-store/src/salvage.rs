@@ -67,6 +67,7 @@ impl Wreck {
         if let Some(from) = &self.connection {
             tables.iter().try_for_each(|(table, key)| Copy { from, to: &tx, table, key }.all())?;
         }
+        tx.clear_unreadable()?;
         tx.tie_loose_ends()?;
         mend(&tx)?;
         tx.commit()?;

@@ -26,11 +26,11 @@ pub struct Schedule {
     pub runs: u32,
 }
 
-const SELECT: &str =
+pub(crate) const SELECT: &str =
     "SELECT s.id, code, owner, r.id, r.name, recipients, text, cron, zone, next_at, last_at, runs
     FROM schedules s JOIN rooms r ON r.id = s.room";
 
-fn read(row: &mut Columns) -> rusqlite::Result<Schedule> {
+pub(crate) fn read(row: &mut Columns) -> rusqlite::Result<Schedule> {
     Ok(Schedule {
         id: row.get()?,
         code: row.get()?,
@@ -48,7 +48,7 @@ fn read(row: &mut Columns) -> rusqlite::Result<Schedule> {
 
 impl Tx<'_> {
     pub fn schedules(&self) -> Result<Vec<Schedule>> {
-        self.all(&format!("{SELECT} ORDER BY s.id"), [], read)
+        self.readable(&format!("{SELECT} ORDER BY s.id"), [], read)
     }
 
     pub fn schedule(&self, id: i64) -> Result<Option<Schedule>> {

@@ -6,11 +6,11 @@ use hailer_core::session::{Binding, ProcessId, Session, SessionKey};
 use crate::column::{Columns, bytes, micros};
 use crate::{Agent, AgentId, Result, Tx, agents};
 
-const SELECT: &str =
+pub(crate) const SELECT: &str =
     "SELECT client, id, pid, pid_start, pid_namespace, cwd, client_dir, transcript,
     clues, bound_at, ended_at FROM sessions";
 
-fn read(row: &mut Columns) -> rusqlite::Result<Binding> {
+pub(crate) fn read(row: &mut Columns) -> rusqlite::Result<Binding> {
     let session = Session {
         key: SessionKey { client: row.word()?, id: row.get()? },
         process: match (row.get()?, row.get()?, row.get()?) {
@@ -27,12 +27,12 @@ fn read(row: &mut Columns) -> rusqlite::Result<Binding> {
 
 impl Tx<'_> {
     pub fn binding(&self, agent: AgentId) -> Result<Option<Binding>> {
-        self.first(&format!("{SELECT} WHERE agent = ?"), [agent.0], read)
+        Ok(self.readable(&format!("{SELECT} WHERE agent = ?"), [agent.0], read)?.pop())
     }
 
     /// The sessions that have not said goodbye, newest first.
     pub fn open_bindings(&self) -> Result<Vec<Binding>> {
-        self.all(&format!("{SELECT} WHERE ended_at IS NULL ORDER BY bound_at DESC"), [], read)
+        self.readable(&format!("{SELECT} WHERE ended_at IS NULL ORDER BY bound_at DESC"), [], read)
     }
 
     pub fn agent_of(&self, key: &SessionKey) -> Result<Option<Agent>> {

@@ -36,10 +36,10 @@ pub struct Held {
     pub item: Item,
 }
 
-const SELECT: &str = "SELECT s.id, watcher, name, every, s.agents, exclude, events, pattern, once, machine, stalled_after, heartbeat, digest, quiet_hours, zone, pending, ended, since, cursor, vigil
+pub(crate) const SELECT: &str = "SELECT s.id, watcher, name, every, s.agents, exclude, events, pattern, once, machine, stalled_after, heartbeat, digest, quiet_hours, zone, pending, ended, since, cursor, vigil
     FROM subscriptions s JOIN agents a ON a.id = watcher";
 
-fn read(row: &mut Columns) -> rusqlite::Result<Subscription> {
+pub(crate) fn read(row: &mut Columns) -> rusqlite::Result<Subscription> {
     // The bounds are those of a duration that was parsed, whoever wrote the row.
     let span = |ms: Option<i64>| {
         ms.map(|ms| Duration::from_millis(ms.clamp(1000, 315_360_000_000).unsigned_abs()))
@@ -77,11 +77,11 @@ fn joined<T: ToString>(words: &[T]) -> String {
 impl Tx<'_> {
     /// Oldest first.
     pub fn subscriptions(&self) -> Result<Vec<Subscription>> {
-        self.all(&format!("{SELECT} ORDER BY s.rowid"), [], read)
+        self.readable(&format!("{SELECT} ORDER BY s.rowid"), [], read)
     }
 
     pub fn subscriptions_of(&self, watcher: AgentId) -> Result<Vec<Subscription>> {
-        self.all(&format!("{SELECT} WHERE watcher = ? ORDER BY s.rowid"), [watcher.0], read)
+        self.readable(&format!("{SELECT} WHERE watcher = ? ORDER BY s.rowid"), [watcher.0], read)
     }
 
     /// Adds it, or records what has changed about it.

@@ -14,7 +14,7 @@ impl Tx<'_> {
 
     /// Armed and ended, oldest first.
     pub fn watchdogs(&self) -> Result<Vec<(i64, Watchdog)>> {
-        self.all("SELECT id, state FROM watchdogs ORDER BY id", [], |row| {
+        self.readable("SELECT id, state FROM watchdogs ORDER BY id", [], |row| {
             Ok((row.get()?, row.json()?))
         })
     }

@@ -89,17 +89,18 @@ struct Daemon<'a> {
 }
 
 impl Daemon<'_> {
-    /// Returns true when there is no work left, and false when the home is gone.
+    /// Returns true when there is no work left or the lock is lost, and false when the home is gone.
     fn keep_time(&mut self, lock: &Lock, leave_when_idle: bool) -> Result<bool> {
         let (home, edition) = (self.home, program::edition());
         let mut listener = home.listen(Topic::Daemon)?;
         loop {
-            let is_lost = self.hailer.is_some() && !home.store_file().exists();
-            if is_lost || !listener.is_in_place() {
+            let is_lost = self.hailer.as_ref().is_some_and(Hailer::store_is_deleted);
+            if is_lost || !listener.is_in_place() || !lock.still_counts() {
                 std::thread::sleep(GRACE);
             }
             if !lock.still_counts() {
-                return Ok(false);
+                // If only the lock's file has gone, there are still deadlines to keep.
+                return Ok(home.store_file().exists() && home.refuse_backup().is_ok());
             }
             // This is as safe as being killed, which only a line that is half typed would mind.
             if !self.chores.is_typing() && program::edition().is_some_and(|it| Some(it) != edition)
@@ -136,8 +137,8 @@ impl Daemon<'_> {
     /// Puts back a store that was deleted while it was open, repairs a damaged one, and opens it.
     fn mend_store(&mut self) {
         let home = self.home;
-        if !home.store_file().exists()
-            && let Some(hailer) = &mut self.hailer
+        if let Some(hailer) = &mut self.hailer
+            && hailer.store_is_deleted()
         {
             self.failures.attempt("put the store back", || hailer.put_store_back());
         }

@@ -102,6 +102,8 @@ impl Hailer {
         if gap.is_some_and(|gap| gap > self.config.events_round * 2 + Duration::from_secs(60)) {
             self.rounds.awake_since = Some(now);
         }
+        // The clock may have been set back since.
+        self.rounds.awake_since = self.rounds.awake_since.map(|at| at.min(now));
         let everyone = !needed || is_due(self.rounds.everyone, self.config.events_round, now);
         if everyone {
             self.rounds.everyone = Some(now);
@@ -135,6 +137,11 @@ impl Hailer {
         let pace = needed.then(|| self.pace(&wants));
         self.write(|work| {
             Ok(work.set_timer(Job::Observe, 0, pace.map(|pace| work.now + pace), work.now)?)
-        })
+        })?;
+        // Last, so that a bad row holds up nothing. The daemon then repairs the store.
+        if everyone {
+            self.store.read()?.check_rows()?;
+        }
+        Ok(())
     }
 }

@@ -11,15 +11,20 @@ use crate::notice::Notice;
 use crate::{Hailer, Result};
 
 impl Hailer {
+    pub fn store_is_deleted(&self) -> bool {
+        self.store.is_deleted()
+    }
+
     /// An open file outlives its name, so all of it is still there to be copied.
     pub fn put_store_back(&mut self) -> Result<()> {
         let _lock = lock_repair(&self.home, &self.config)?;
-        if self.home.store_file().exists() {
+        if !self.store_is_deleted() {
             return Ok(());
         }
+        let log = if self.home.store_file().exists() { "-wal" } else { "" };
         self.store.put_back()?;
         let report = format!(
-            "Repaired: {} was deleted. The daemon still had it open, and has put it back with all of \
+            "Repaired: {}{log} was deleted. The daemon still had it open, and has put it back with all of \
              its mail. To start afresh, run `hailer daemon stop` and remove the whole of {}.",
             self.home.store_file().display(),
             self.home.root().display(),

@@ -3,6 +3,7 @@
 mod config;
 mod daemon;
 mod frozen;
+mod rows;
 mod storage;
 
 use hailer_testkit::{Endpoint, Sealed, eventually};

@@ -51,7 +51,7 @@ fn bad_rows_stop_no_other_deadline_and_are_reported_until_they_are_mended() {
     let phone = watched(&world, "");
     let pid = daemon_pid(&world);
     let bad = "INSERT INTO timers VALUES ('unheard of', 1, 0, 0), ('roster', 1, 'never', 0);
-        UPDATE agents SET registered_at = 1 << 62 WHERE name = 'api';
+        UPDATE receipts SET deadline = 1 << 62;
         UPDATE timers SET due_at = 0 WHERE job = 'tend'";
     script_name(&world, "web");
     store(&world).execute_batch(bad).unwrap();
@@ -62,7 +62,7 @@ fn bad_rows_stop_no_other_deadline_and_are_reported_until_they_are_mended() {
     assert!(said(world.hailer(["doctor"])).contains("FAULT daemon"));
     assert_eq!(world.logs().matches("daemon: cannot follow the mail").count(), 1);
 
-    store(&world).execute("UPDATE agents SET registered_at = 0", []).unwrap();
+    store(&world).execute("UPDATE receipts SET deadline = queued_at + 3600000000", []).unwrap();
     until("the fault to go", || faults(&world).is_empty());
     assert_eq!(daemon_pid(&world), pid);
 }
@@ -74,4 +74,14 @@ fn a_daemon_that_cannot_start_is_a_fault() {
     fs::create_dir(world.hailer_home().join("daemon.lock")).unwrap();
     world.hailer(["send", "--to", "api", "hello"]).ok();
     assert_fault(&world, "daemon", "the daemon is not running");
+}
+
+#[test]
+fn a_daemon_whose_lock_is_deleted_takes_it_again() {
+    let world = crate::world();
+    let _phone = watched(&world, "");
+    let (pid, lock) = (daemon_pid(&world), world.hailer_home().join("daemon.lock"));
+    fs::remove_file(&lock).unwrap();
+    until("the lock to be back", || lock.exists());
+    assert_eq!(daemon_pid(&world), pid);
 }

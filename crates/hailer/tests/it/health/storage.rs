@@ -58,7 +58,7 @@ fn delete(world: &Sealed, what: &str) {
 
 #[test]
 fn the_daemon_puts_back_a_store_that_is_deleted_under_it() {
-    for what in ["mail/store.db", "mail"] {
+    for what in ["mail/store.db", "mail/store.db-wal", "mail"] {
         let world = crate::world();
         let phone = watched(&world, "");
         let [web] = agents(&world, ["web"]);
