@@ -10,6 +10,10 @@ use hailer_host::environment::For;
 use hailer_host::home::Home;
 use hailer_host::presence::Desk;
 
+use crate::bus::{Bus, Call, Values};
+
+const SERVICE: &str = "org.freedesktop.Notifications";
+const GREETING: &str = "GetServerInformation";
 const PATIENCE: Duration = Duration::from_secs(5);
 
 /// The text comes in variables, which other users cannot read. `system attribute` would garble all but ASCII.
@@ -18,7 +22,8 @@ display notification (do shell script "printenv HAILER_TEXT") with title heading
 
 /// A login over SSH has a bus too, with nothing on it that shows notifications.
 pub fn is_there(home: &Home) -> bool {
-    std::env::consts::OS == "macos" || on_any_bus(home, "GetServerInformation", &[])
+    let call = Call { service: SERVICE, method: GREETING, types: "", arguments: Values::default() };
+    std::env::consts::OS == "macos" || on_any_bus(home, &call, &[])
 }
 
 /// False if no desktop took it.
@@ -32,25 +37,33 @@ pub fn show(home: &Home, push: &Push) -> bool {
     // A notification's body is markup.
     let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     let urgency = if push.priority == Priority::Critical { 2 } else { 1 };
+    let hints = Values::default().text("urgency").signature("y").bytes(&[urgency]);
+    let arguments = Values::default().text("hailer").number(0).text("").text(&title).text(&text);
+    // No actions, and the desktop's own time to expire.
+    let arguments = arguments.number(0).entries(&hints).number(u32::MAX);
+    let call = Call { service: SERVICE, method: "Notify", types: "susssasa{sv}i", arguments };
     let hints = format!("{{'urgency': <byte {urgency}>}}");
     let (title, text) = (literal(&title), literal(&text));
     on_any_bus(
         home,
-        "Notify",
+        &call,
         &["'hailer'", "uint32 0", "''", &title, &text, "@as []", &hints, "int32 -1"],
     )
 }
 
-/// gdbus comes with GLib, and so is on more desktops than notify-send is.
-fn on_any_bus(home: &Home, method: &str, arguments: &[&str]) -> bool {
-    let call = |desk: &Desk| {
+/// gdbus takes the arguments as `words`. It gets them only for a bus that it can reach and hailer cannot.
+fn on_any_bus(home: &Home, call: &Call, words: &[&str]) -> bool {
+    let by_gdbus = |desk: &Desk, method: &str, words: &[&str]| {
         let mut command = desk.command("gdbus");
-        command.args(["call", "--session", "--dest", "org.freedesktop.Notifications"]);
+        command.args(["call", "--session", "--dest", SERVICE]);
         command.args(["--object-path", "/org/freedesktop/Notifications", "--method"]);
-        command.arg(format!("org.freedesktop.Notifications.{method}")).args(arguments);
-        output(&mut command, PATIENCE).is_some()
+        output(command.arg(format!("{SERVICE}.{method}")).args(words), PATIENCE).is_some()
     };
-    Desk::known(home).iter().filter(|desk| desk.has_bus()).any(call)
+    Desk::known(home).iter().any(|desk| match desk.bus().map(|it| Bus::connect(&it)) {
+        Some(Some(bus)) => bus.call(call, PATIENCE).unwrap_or(false),
+        Some(None) => by_gdbus(desk, GREETING, &[]) && by_gdbus(desk, call.method, words),
+        None => false,
+    })
 }
 
 /// As GVariant writes a string.

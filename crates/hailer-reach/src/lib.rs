@@ -2,6 +2,7 @@
 //!
 //! A [`Notifier`] is one file, and one row in `kinds::KINDS`. Nothing that it returns may hold a secret.
 
+mod bus;
 mod command;
 mod desktop;
 mod http;

@@ -76,7 +76,13 @@ impl Desk {
     }
 
     pub fn has_bus(&self) -> bool {
-        self.get("DBUS_SESSION_BUS_ADDRESS").is_some() || runtime_file("bus").is_some()
+        self.bus().is_some()
+    }
+
+    /// The address of its D-Bus.
+    pub fn bus(&self) -> Option<String> {
+        let usual = || Some(format!("unix:path={}", runtime_file("bus")?.display()));
+        self.get("DBUS_SESSION_BUS_ADDRESS").map(str::to_owned).or_else(usual)
     }
 
     pub(super) fn has_wayland(&self) -> bool {
@@ -87,11 +93,7 @@ impl Desk {
     pub fn command(&self, program: &str) -> Command {
         let mut command = For::Everyone.command(program);
         command.envs(&self.0).current_dir("/");
-        if let Some(bus) =
-            runtime_file("bus").filter(|_| self.get("DBUS_SESSION_BUS_ADDRESS").is_none())
-        {
-            command.env("DBUS_SESSION_BUS_ADDRESS", format!("unix:path={}", bus.display()));
-        }
+        command.envs(self.bus().map(|address| ("DBUS_SESSION_BUS_ADDRESS", address)));
         command
     }
 }

@@ -2,6 +2,7 @@
 
 mod backups;
 mod checks;
+mod desktops;
 mod spawns;
 
 use hailer_testkit::Sealed;
