@@ -17,8 +17,9 @@ pub type Environment = BTreeMap<String, String>;
 const OF_A_SESSION: &str = "AI_AGENT CLAUDECODE CLAUDE_BG_* CLAUDE_CODE_CHILD_* CLAUDE_CODE_ENTRYPOINT \
     CLAUDE_CODE_EXECPATH CLAUDE_CODE_HOST_* CLAUDE_CODE_MESSAGING_* CLAUDE_CODE_PERSONS_* \
     CLAUDE_CODE_SESSION_* CLAUDE_CODE_SSE_PORT CLAUDE_CODE_STARTER_* CLAUDE_ENV_FILE CLAUDE_JOB_DIR \
-    CLAUDE_PID CLAUDE_PROJECT_DIR CODEX_CI CODEX_SANDBOX* CODEX_SESSION_ID CODEX_THREAD_ID HAILER_AS \
-    HAILER_NAME HAILER_RESUMED HAILER_RUN OPENCODE OPENCODE_PID OPENCODE_SESSION_ID";
+    CLAUDE_PID CLAUDE_PROJECT_DIR CLAUDE_RELAUNCH_* CODEX_CI CODEX_SANDBOX* CODEX_SESSION_ID \
+    CODEX_THREAD_ID HAILER_AS HAILER_NAME HAILER_RESUMED* HAILER_RUN OPENCODE OPENCODE_PID \
+    OPENCODE_SESSION_ID";
 
 /// They belong to one terminal or shell. A new pane has its own.
 const OF_A_TERMINAL: &str = "_ ALACRITTY_* COLUMNS GNOME_TERMINAL_* ITERM_* KITTY_* KONSOLE_* LINES \
@@ -35,7 +36,7 @@ const LOCATING: &str = "ANTHROPIC_CONFIG_DIR CLAUDE_CODE_CUSTOM_OAUTH_URL CLAUDE
     OPENCODE_CONFIG_DIR OPENCODE_DB OPENCODE_TUI_CONFIG XDG_*";
 
 /// By their names, they hold secrets.
-const SECRET: &str = "*AUTH* *CREDENTIAL* *KEY* *PASS* *SECRET* *TOKEN*";
+const SECRET: &str = "*AUTH* *CREDENTIAL* *KEY* *PASS* *SECRET* *TOKEN* *WEBHOOK*";
 
 /// Whom a child works for.
 #[derive(Clone, Copy)]
@@ -152,8 +153,15 @@ pub fn locating(mut env: Environment) -> Environment {
 /// A child's output, with `$NAME` in place of each secret of its environment.
 pub(crate) fn masked(text: &str, env: &Environment) -> String {
     // A shorter value is a switch, and would be found in ordinary words.
-    let secrets = env.iter().filter(|(name, value)| value.len() >= 8 && lists(SECRET, name));
+    let is_secret = |name: &str, value: &str| lists(SECRET, name) || has_password(value);
+    let secrets = env.iter().filter(|(name, value)| value.len() >= 8 && is_secret(name, value));
     secrets.fold(text.to_owned(), |text, (name, value)| text.replace(value, &format!("${name}")))
+}
+
+/// As in `postgres://me:password@host/shop`.
+fn has_password(address: &str) -> bool {
+    let login = address.split_once("://").and_then(|(_, rest)| rest.split_once('@'));
+    login.is_some_and(|(login, _)| login.contains(':'))
 }
 
 /// The program of that name on the `PATH` of `env`, or else on this process's.

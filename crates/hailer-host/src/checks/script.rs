@@ -112,7 +112,13 @@ impl Script {
         if matches!(code, 126 | 127) {
             return Finding::Broken(format!("it cannot run: {last}"));
         }
+        // `missing | tail -1` exits 0, and the shell's words about it may match.
+        let lacks_program =
+            |line: &str| bounded::is_shells_complaint(line) && line.ends_with("not found");
+        let never_ran =
+            stdout.trim().is_empty() && stderr.lines().last().is_some_and(lacks_program);
         match pattern.map(|pattern| matching(pattern, &both)) {
+            _ if never_ran => {}
             Some(Ok(Some(line))) => return Finding::NeedsHuman(self.last_lines(&line)),
             Some(Err(refusal)) => return Finding::Broken(refusal.message),
             None if code == 0 && last.is_empty() => {

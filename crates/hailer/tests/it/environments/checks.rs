@@ -61,3 +61,20 @@ fn a_check_that_keeps_erring_is_reported_until_it_works() {
     world.write("project/logged-in", "");
     until("the report to be taken back", || pages(&world).is_empty());
 }
+
+#[test]
+fn a_missing_program_never_fires_and_an_address_with_a_password_is_not_quoted() {
+    let world = crate::world();
+    world.set_env("DATABASE_URL", "postgres://me:made-up@db/shop");
+    let arm = |condition: &[&str]| {
+        said(
+            world
+                .hailer(["watchdog", "arm", "job", "--priority", "low", "--check"])
+                .args(condition),
+        )
+    };
+    assert!(arm(&["no-such-program | tail -1"]).contains("Checked: FAILS"));
+    assert!(arm(&["no-such-deploy | tail -1", "--match", "deploy"]).contains("Checked: FAILS"));
+    let armed = arm(&["echo cannot reach $DATABASE_URL; exit 2"]);
+    assert!(armed.contains("Checked: FAILS") && !armed.contains("made-up"), "{armed}");
+}
