@@ -25,6 +25,8 @@ const DOORBELL_END: &str = "If it is not shown, run: hailer read";
 const RESERVED: usize = 320;
 /// However low the limit is set, a delivery can name one message and say how to fetch it.
 const SMALLEST_LETTER: usize = 400;
+/// The longest task that is given whole, where its client has a way.
+const LONGEST_WHOLE: usize = 64 << 10;
 /// Unread posts are counted no further than this.
 pub const COUNT_CAP: usize = 10_000;
 
@@ -138,13 +140,23 @@ fn letter(message: &Message, directed: bool, space: usize, now: Timestamp) -> (S
         letter += &format!(", {}", ago(message.sent_at, now));
     }
     let start = prefix(&message.text, space);
-    letter += &format!(":\n> {}\n", defused(&visible(start)).replace('\n', "\n> "));
+    letter += &format!(":\n{}\n", quote(start));
     if letter.len() <= space && start.len() == message.text.len() {
         return (letter, true);
     }
     let total = message.text.chars().count();
     let cut = format!("\nCut short; all {total} characters: hailer show {}\n", message.id);
     (prefix(&letter, space.saturating_sub(cut.len())).to_owned() + &cut, false)
+}
+
+fn quote(text: &str) -> String {
+    format!("> {}", defused(&visible(text)).replace('\n', "\n> "))
+}
+
+/// A task's text, quoted, if a delivery of `limit` bytes may cut it and it is to be given whole.
+pub fn whole_if_long(text: &str, limit: usize) -> Option<String> {
+    let whole = (text.len() <= LONGEST_WHOLE).then(|| quote(text))?;
+    (whole.len() + RESERVED + SMALLEST_LETTER > limit).then_some(whole)
 }
 
 /// Breaks the tags that clients wrap around hook output and peers' messages, which a body could close or open.

@@ -11,7 +11,7 @@ use hailer_core::session::{Client, Session};
 use hailer_core::status::{Source, State};
 use hailer_core::text::list;
 use hailer_core::time::between;
-use hailer_core::{AgentName, Message, Timestamp};
+use hailer_core::{AgentName, Kind, Message, Timestamp};
 use hailer_host::carrier::{Carrier, Fate, Parcel};
 use hailer_store::{AgentId, Job, Packed, Stage};
 
@@ -255,7 +255,13 @@ impl Work<'_> {
             return Ok((Delivery::default(), true));
         }
         let agent = self.agent(id)?;
-        let delivery = frame::compose(self.unread(&agent, &fetch)?, fetch.limit, self.now);
+        let unread = self.unread(&agent, &fetch)?;
+        // The client cuts no parcel, so a task, or a note that an agent left itself, goes whole.
+        let tasks =
+            unread.directed.iter().filter(|it| it.kind == Kind::Task || it.from.is_hailer());
+        let long = tasks.filter_map(|task| frame::whole_if_long(&task.text, fetch.limit));
+        let limit = fetch.limit + long.map(|text| text.len()).sum::<usize>();
+        let delivery = frame::compose(unread, limit, self.now);
         let worth =
             errand != Errand::CostlyRide || self.is_worth_a_step(&agent, &delivery, false)?;
         Ok((delivery, worth))

@@ -46,14 +46,19 @@ impl Hailer {
     }
 
     /// How a name is run, with its user's later choices if that way was taken from its session.
+    /// One that was given to `wake` takes only a narrower mode from it.
     pub(crate) fn method_as_left(&self, name: &AgentName, mut method: Method) -> Method {
         let worker = self.home.worker(name).unwrap_or_default();
-        let is_sessions = !worker.chosen && (worker.means.is_none() || worker.session.is_some());
+        let has_session = worker.chosen || worker.means.is_none() || worker.session.is_some();
         if let Method::Client { client, flags, .. } = &mut method
             && let Some(recipe) =
-                self.home.recipe(name).filter(|it| is_sessions && it.session.client == *client)
+                self.home.recipe(name).filter(|it| has_session && it.session.client == *client)
         {
-            *flags = recipe.as_left(&self.home, name, flags.clone(), false);
+            let left = |flags: &Flags| recipe.as_left(&self.home, name, flags.clone(), false);
+            *flags = match worker.chosen {
+                true => flags.clone().no_wider_than(*client, left(&recipe.flags)),
+                false => left(flags),
+            };
         }
         method
     }

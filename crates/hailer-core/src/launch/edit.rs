@@ -11,6 +11,17 @@ impl Flags {
         self.0.iter().rfind(|flag| flag.name == name)?.values.last().map(String::as_str)
     }
 
+    pub fn values(&self, name: &str) -> Vec<&str> {
+        let flags = self.0.iter().filter(|flag| flag.name == name);
+        flags.flat_map(|flag| &flag.values).map(String::as_str).collect()
+    }
+
+    /// Adds one more value of an option that may be repeated.
+    pub fn add(&mut self, name: &str, value: &str) {
+        self.drop_value(name, value);
+        self.0.push(Flag::new(name, value));
+    }
+
     /// Gives the option that one value. It keeps its place if it has one.
     pub fn set(&mut self, name: &str, value: &str) {
         let place = self.0.iter().position(|flag| flag.name == name);

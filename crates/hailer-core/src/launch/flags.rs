@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::Breadth;
 use crate::session::Client;
 
+/// hailer's own option for a folder that was added inside a session. It is on no command line.
+pub const ADDED_FOLDER: &str = "--added-folder";
+
 /// How many of the words after an option are its own.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Arity {
@@ -156,7 +159,7 @@ impl Flag {
     }
 
     /// The permission mode that it chooses, if it chooses one.
-    fn mode(&self, client: Client) -> Option<Breadth> {
+    pub(super) fn mode(&self, client: Client) -> Option<Breadth> {
         let value = self.values.first().map_or("", String::as_str);
         let sandbox = |mode: &str| match mode.trim().trim_matches(['"', '\'']) {
             "read-only" => Breadth::ReadOnly,
@@ -256,7 +259,8 @@ impl Flags {
     /// For `claude -p`, `codex exec` or `opencode run`.
     pub fn headless_words(&self, client: Client) -> Vec<String> {
         let fits = |flag: &&Flag| !lists(Options::of(client).interactive, &flag.name);
-        self.0.iter().filter(fits).flat_map(Flag::words).collect()
+        let words = self.0.iter().filter(fits).flat_map(Flag::words);
+        words.map(|word| if word == ADDED_FOLDER { "--add-dir".to_owned() } else { word }).collect()
     }
 
     /// The widest mode that it chooses; with none, the client's own settings decide.

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::session::Client;
 use crate::{AgentName, Config, Refusal, Timestamp};
-pub use flags::{Flag, Flags};
+pub use flags::{ADDED_FOLDER, Flag, Flags};
 
 words! {
     /// How much a session may do without asking, narrowest first.
@@ -126,6 +126,17 @@ pub fn grant(
 }
 
 impl Flags {
+    /// With the permissions of `other` in place of its own, if those are narrower.
+    #[must_use]
+    pub fn no_wider_than(self, client: Client, other: Self) -> Self {
+        if self.breadth(client) <= other.breadth(client) {
+            return self;
+        }
+        let mut flags = self.only(|flag| flag.mode(client).is_none());
+        flags.0.extend(other.only(|flag| flag.mode(client).is_some()).0);
+        flags
+    }
+
     /// With that model in place of its own, if one is given.
     pub fn with_model(mut self, model: Option<&str>) -> Result<Self, Refusal> {
         if let Some(model) = model {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use hailer_core::Refusal;
-use hailer_core::launch::Flags;
+use hailer_core::launch::{ADDED_FOLDER, Flags};
 use hailer_core::session::{Client, Session, SessionKey};
 use hailer_core::status::Liveness;
 use hailer_core::text::excerpt;
@@ -42,10 +42,21 @@ impl Launcher for Claude {
     fn line(&self, order: &Order) -> Result<Line, Refusal> {
         launch::require_set_up(Client::Claude, order)?;
         let resume: Vec<_> = order.resume.iter().map(|id| format!("--resume={id}")).collect();
-        let mut line = Line::plain(order, &resume);
+        let flags = order.flags.clone().only(|flag| flag.name != ADDED_FOLDER);
+        let mut line = Line::plain(&Order { flags, ..order.clone() }, &resume);
+        // It hands them over so when it restarts itself (2.1.358). A job's variables would reach later jobs.
+        let folders = order.flags.values(ADDED_FOLDER);
+        if !folders.is_empty() && order.program.last().is_none_or(|word| word != "--bg") {
+            let list = serde_json::json!(folders).to_string();
+            line.env.insert("CLAUDE_RELAUNCH_SESSION_ADD_DIRS".to_owned(), list);
+        }
         // An option such as `--add-dir` would take the prompt for one more of its values.
         line.words.push("--".to_owned());
         Ok(line)
+    }
+
+    fn attachment(&self, file: &Path) -> Option<String> {
+        Some(format!("@\"{}\"", file.to_str()?))
     }
 
     /// A job's worker is started in advance, so only the job's record has its options.

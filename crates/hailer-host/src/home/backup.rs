@@ -53,7 +53,7 @@ impl Lost {
 /// A lock, or a file that may hold an environment: a launch that is under way, the way to a desktop, and any write that
 /// was cut short.
 fn is_passing(path: &Path) -> bool {
-    path.extension().is_some_and(|it| it == "lock" || it == "ticket")
+    path.extension().is_some_and(|it| it == "lock" || it == "ticket" || it == "prompt")
         || path.ends_with("human/desks.json")
         || path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b".tmp"))
 }

@@ -54,6 +54,19 @@ impl Home {
         self.note_file("launches", name, ending)
     }
 
+    /// Where a starting client finds a prompt that is too long for its hooks.
+    pub fn prompt_file(&self, name: &AgentName) -> PathBuf {
+        self.launch_file(name, "prompt")
+    }
+
+    pub fn set_prompt(&self, name: &AgentName, text: &str) -> Result<(), Refusal> {
+        self.write_file(&self.prompt_file(name), text.as_bytes())
+    }
+
+    pub fn forget_prompt(&self, name: &AgentName) -> Result<(), Refusal> {
+        self.remove_file(&self.prompt_file(name)).map(drop)
+    }
+
     /// The lock that spans a spawn, respawn or stop of the name.
     pub fn lock_launch(&self, name: &AgentName, wait: Duration) -> Result<Option<Lock>, Refusal> {
         Lock::take(&self.launch_file(name, "lock"), wait)
@@ -75,6 +88,7 @@ impl Home {
         self.forget_worker(name)?;
         self.forget_restarts(name)?;
         self.forget_supervision(name)?;
+        self.forget_prompt(name)?;
         self.remove_file(&self.launch_file(name, "mode"))?;
         crate::launch::Ticket::clear(self, name)
     }

@@ -29,7 +29,7 @@ pub use command::{Custom, require_program};
 pub use recipe::Recipe;
 pub use shared::SharedServer;
 pub(crate) use shared::recorded_in;
-pub use ticket::{Launched, Ticket};
+pub use ticket::{Issued, Launched, Ticket};
 pub(crate) use ticket::{RESET, is_wrapper};
 pub use worktree::{Leftovers, Worktree};
 
@@ -122,6 +122,11 @@ pub trait Launcher: Sync {
 
     /// The running server in which the order's session would work, if it would work in one.
     fn shared_server(&self, order: &Order) -> Option<SharedServer>;
+
+    /// The words in a first prompt that have the client put that file before its model.
+    fn attachment(&self, _file: &Path) -> Option<String> {
+        None
+    }
 
     /// The words that a live session was started with, after the program.
     fn arguments(&self, _session: &Session, process: &Process) -> Vec<String> {

@@ -3,6 +3,7 @@
 
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::process::{Child, Stdio};
 
 use hailer_core::launch::Flags;
 use hailer_core::session::ProcessId;
@@ -10,7 +11,7 @@ use hailer_core::{AgentName, Refusal};
 use serde::{Deserialize, Serialize};
 
 use super::Environment;
-use crate::environment;
+use crate::environment::{self, For};
 use crate::home::Home;
 use crate::process::Process;
 
@@ -26,7 +27,8 @@ const SCRIPT: &str = r#"trap : INT QUIT; file=$1 reset=$2 stay=$3; shift 3
 echo $code >"$file"; stty sane
 [ $code -le 128 ] || printf %s "$reset"
 [ -n "$stay" ] || exit $code
-unset HAILER_NAME HAILER_AS HAILER_RESUMED; exec "${SHELL:-/bin/sh}""#;
+unset HAILER_NAME HAILER_AS HAILER_RESUMED HAILER_RESUMED_AGENT CLAUDE_RELAUNCH_SESSION_ADD_DIRS
+exec "${SHELL:-/bin/sh}""#;
 
 /// One command to run. Its file may hold secrets, and is removed as it is read.
 #[derive(Debug, Serialize, Deserialize)]
@@ -45,6 +47,19 @@ pub struct Ticket {
     #[serde(default)]
     pub added: Flags,
     pub own_pane: bool,
+}
+
+/// Removes a ticket when stdin closes, as it does even if hailer is killed.
+const REVOKE: &str = r#"read -r _; exec rm -f -- "$1""#;
+
+/// A ticket lasts only as long as this does.
+#[must_use]
+pub struct Issued(Child);
+
+impl Drop for Issued {
+    fn drop(&mut self) {
+        self.0.wait().ok();
+    }
 }
 
 /// A ticket that was taken up.
@@ -83,14 +98,17 @@ impl Ticket {
     }
 
     /// Writes it in place of the name's last.
-    pub fn issue(&self, home: &Home, name: &AgentName) -> Result<(), Refusal> {
+    pub fn issue(&self, home: &Home, name: &AgentName) -> Result<Issued, Refusal> {
         Self::clear(home, name)?;
-        home.write_json(&home.launch_file(name, "ticket"), self)
-    }
-
-    /// Takes back a ticket that has not been run.
-    pub fn revoke(home: &Home, name: &AgentName) -> Result<(), Refusal> {
-        home.remove_file(&home.launch_file(name, "ticket")).map(drop)
+        let (file, mut shell) =
+            (home.launch_file(name, "ticket"), For::Everyone.command("/bin/sh"));
+        shell.args(["-c", REVOKE, "hailer"]).arg(&file).current_dir("/").process_group(0);
+        shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        let issued = shell
+            .spawn()
+            .map(Issued)
+            .map_err(|error| Refusal::new("not_started", format!("cannot run /bin/sh: {error}")))?;
+        home.write_json(&file, self).map(|()| issued)
     }
 
     /// Forgets the name's last launch.
@@ -120,7 +138,9 @@ impl Ticket {
 
         let mut shell = environment::in_terminal("/bin/sh", &ticket.env, ticket.with_shells);
         shell.args(["-c", SCRIPT, WRAPPER]).arg(file.with_extension("exit"));
-        shell.args([RESET, if ticket.is_first { "stay" } else { "" }]).args(&ticket.words);
+        // A killed client's screen stays, as only that may tell of the mode that its user left it in.
+        let reset = RESET.trim_start_matches("\x1b[?1049l");
+        shell.args([reset, if ticket.is_first { "stay" } else { "" }]).args(&ticket.words);
         shell.env("PWD", &ticket.cwd).current_dir(&ticket.cwd);
         Err(failed(&shell.exec()))
     }

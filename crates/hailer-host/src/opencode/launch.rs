@@ -70,6 +70,9 @@ impl Launcher for OpenCode {
             let mut line = line_on(order, order.resume.as_ref());
             // With `--session` it ignores `--prompt` (1.19.5), so the plugin is told which session to take up.
             line.env.extend(order.resume.clone().map(|id| ("HAILER_RESUMED".to_owned(), id)));
+            if order.resume.is_some() && order.flags.value("--agent") == Some(choices::PLAN) {
+                line.env.insert("HAILER_RESUMED_AGENT".to_owned(), choices::PLAN.to_owned());
+            }
             return Ok(match order.resume.clone() {
                 Some(id) => Line { prompting: Prompting::Mail, naming: Naming::Known(id), ..line },
                 None => line,

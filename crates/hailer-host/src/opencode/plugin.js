@@ -35,6 +35,7 @@ const WEEK_MS = 7 * 86_400_000;
  * @property {Map<string, number>} given When each parcel went to OpenCode.
  * @property {Map<string, {dialog: string, asked: unknown}>} dialogs
  * @property {boolean} busy
+ * @property {boolean} starting Its first prompt is on its way, and takes along what waits.
  * @property {number} since When it began to be busy or idle.
  * @property {number} [promptedAt]
  * @typedef {{sessions: Map<string, Session>, server?: net.Server, hosts: number}} Shared
@@ -123,7 +124,7 @@ function listen() {
 }
 
 /** Takes up a session that runs here, and lets hailer name it or take it back. @param {Host} host @param {string} id */
-async function adopt(host, id) {
+async function adopt(host, id, starting = false) {
   const known = sessions.get(id);
   if (known) return Object.assign(known, { host });
   const parent = await host.parent(id);
@@ -136,6 +137,7 @@ async function adopt(host, id) {
     given: new Map(),
     dialogs: new Map(),
     busy: false,
+    starting,
     since: Date.now(),
   };
   sessions.set(id, session);
@@ -163,7 +165,7 @@ function take(session) {
 /** Puts the waiting mail into the conversation. @param {string} id @param {boolean} wakes */
 async function flush(id, wakes) {
   const session = sessions.get(id);
-  if (!session?.waiting.size) return;
+  if (!session?.waiting.size || session.starting) return;
   const parcels = take(session);
   await session.host.give(id, parcels, wakes).catch((error) => {
     for (const parcel of parcels) session.given.delete(parcel.id);
@@ -237,6 +239,19 @@ async function server({ client, directory }) {
     const latest = await call("messages", id, { query: { limit: 20 } });
     return latest.length < 20 || latest.some(wanted) ? latest : call("messages", id);
   };
+  // A window that hailer opens on an old conversation gets no prompt, since `--session` overrides `--prompt`.
+  const { HAILER_RESUMED: resumed, HAILER_RESUMED_AGENT: resumedAgent } = process.env;
+  delete process.env.HAILER_RESUMED;
+  delete process.env.HAILER_RESUMED_AGENT;
+  const startedAt = Date.now();
+  /** A first prompt is recorded only after its hook has named the session. @param {string} id */
+  const lastPrompt = async (id) => {
+    for (const end = Date.now() + RECORD_MS; ; ) {
+      const found = (await messages(id, isUser)).findLast(isUser);
+      if (found || Date.now() > end) return found.info;
+      await new Promise((resolve) => setTimeout(resolve, 50));
+    }
+  };
   /** @type {Host} */
   const host = {
     directory,
@@ -245,7 +260,8 @@ async function server({ client, directory }) {
     messages: async (id, limit) => (await call("messages", id, { query: { limit } })).flatMap(modern),
     async give(id, parcels, wakes) {
       // Without its agent, a Plan session would move to Build.
-      const { agent, model, system } = (await messages(id, isUser)).findLast(isUser).info;
+      const { agent: prompted, model, system, time } = await lastPrompt(id);
+      const agent = (id === resumed && time.created < startedAt && resumedAgent) || prompted;
       const body = { agent, model, variant: model?.variant, system, noReply: !wakes };
       await call(wakes ? "promptAsync" : "prompt", id, {
         body: { ...body, parts: parcels.flatMap(parts) },
@@ -268,9 +284,6 @@ async function server({ client, directory }) {
       return [first, ...entries];
     },
   };
-  // A window that hailer opens on an old conversation gets no prompt, since `--session` overrides `--prompt`.
-  const resumed = process.env.HAILER_RESUMED;
-  delete process.env.HAILER_RESUMED;
   if (resumed) harmless(adopt)(host, resumed);
   return {
     dispose: listen(),
@@ -290,7 +303,8 @@ async function server({ client, directory }) {
     "chat.message": harmless(async (/** @type {any} */ { sessionID }, /** @type {any} */ prompt) => {
       const last = prompt.parts.at(-1);
       if (prompt.parts.some((/** @type {any} */ part) => part.metadata?.hailer)) return;
-      const session = await adopt(host, sessionID);
+      const session = await adopt(host, sessionID, true);
+      session.starting = false;
       if (!last.synthetic) session.promptedAt = Date.now();
       const added = take(session).flatMap((parcel) => parts({ ...parcel, label: "" }));
       const place = { sessionID, messageID: last.messageID };

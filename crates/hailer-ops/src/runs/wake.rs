@@ -150,7 +150,8 @@ impl Hailer {
         {
             (means.env, means.lost) = (recipe.environment(), None);
         }
-        let waking = self.write(|work| {
+        let method = means.method.clone();
+        let mut waking = self.write(|work| {
             if agent.is_none() {
                 work.register(name, None, means.folder())?;
             }
@@ -171,6 +172,12 @@ impl Hailer {
             work.set_waking(&agent, &worker)
         });
         self.keep_daemon_if_needed();
+        if let Ok(waking) = &mut waking
+            && chosen
+            && let Method::Client { client, flags, .. } = self.method_as_left(name, method)
+        {
+            waking.flags = flags.headless_words(client);
+        }
         waking
     }
 

@@ -8,7 +8,7 @@ use hailer_core::time::rough;
 use hailer_core::typing::Key;
 use hailer_core::{AgentName, Refusal};
 use hailer_host::identity::is_client;
-use hailer_host::launch::{BackgroundJob, Launched, Naming, Prompting, Sought, Ticket, launcher};
+use hailer_host::launch::{BackgroundJob, Launched, Naming, Prompting, Sought, launcher};
 use hailer_host::process::{self, Process};
 use hailer_host::terminal::place::NewPane;
 use hailer_host::terminal::{Input, Screen};
@@ -116,19 +116,6 @@ impl Arrival {
 impl Hailer {
     /// Returns the session that has the name, if there is one yet.
     pub(super) fn await_arrival(
-        &mut self,
-        arrival: &mut Arrival,
-        until: Until,
-        progress: Progress,
-    ) -> Result<Option<SessionKey>> {
-        let arrived = self.follow_start(arrival, until, progress);
-        if arrived.is_err() {
-            Ticket::revoke(&self.home, &arrival.name)?;
-        }
-        arrived
-    }
-
-    fn follow_start(
         &mut self,
         arrival: &mut Arrival,
         until: Until,

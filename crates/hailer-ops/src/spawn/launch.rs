@@ -3,7 +3,7 @@
 use hailer_core::launch::Flags;
 use hailer_core::session::Client;
 use hailer_core::text::list;
-use hailer_core::{AgentName, Body, Kind, MessageId, Refusal};
+use hailer_core::{AgentName, Body, Kind, MessageId, Refusal, frame};
 use hailer_host::identity::Caller;
 use hailer_host::launch::{
     self, Launched, Line, Naming, Order, Prompting, Sought, Ticket, launcher,
@@ -146,6 +146,24 @@ impl Hailer {
         let deadline = Some(self.config.spawn_timeout + self.config.mail_deadline);
         let draft = Draft { kind: Kind::Task, to, deadline, ..Draft::new(body) };
         Ok(Some(self.send(caller, &draft)?.id))
+    }
+
+    /// A hook's output is too small for a long prompt, so the kickoff names a private file that has all of it.
+    pub(super) fn with_long_prompt(
+        &self,
+        launch: &Launch,
+        kickoff: String,
+        prompt: Option<&str>,
+    ) -> Result<String> {
+        let (name, limit) = (&launch.name, self.config.delivery_hook_bytes as usize);
+        let whole = prompt.and_then(|text| frame::whole_if_long(text, limit));
+        let file = self.home.prompt_file(name);
+        let attachment = launch.client.and_then(|client| launcher(client).attachment(&file));
+        let Some((whole, attachment)) = whole.zip(attachment) else {
+            return self.home.forget_prompt(name).map(|()| kickoff);
+        };
+        self.home.set_prompt(name, &whole)?;
+        Ok(format!("{kickoff}. Where the mail is cut short, this quotes all of it: {attachment}"))
     }
 
     /// Leaves what an agent that restarts itself has written for its next session.

@@ -6,7 +6,7 @@ use hailer_core::launch::kickoff::{self, Cause};
 use hailer_core::time::rough;
 use hailer_core::{AgentName, Refusal};
 use hailer_host::identity::Caller;
-use hailer_host::launch::{Order, Recipe, Ticket, launcher, require_program, shell_line};
+use hailer_host::launch::{Issued, Order, Recipe, Ticket, launcher, require_program, shell_line};
 use serde::{Deserialize, Serialize};
 
 use super::arrival::{Arrival, Until};
@@ -245,14 +245,15 @@ impl Hailer {
         } else {
             self.leave_note(name, request.prompt.as_deref())?;
         }
-        let mut arrival = launch.arrival(order.kickoff(), self.now());
+        let kickoff = self.with_long_prompt(&launch, order.kickoff(), request.prompt.as_deref())?;
+        let mut arrival = launch.arrival(kickoff, self.now());
         outline.launch_line = shell_line(&launch.line.with(&arrival.kickoff))?;
         progress(&format!("Starting {name} again"));
-        if let Err(refusal) = self.restart_in(&holding.holder, &launch, &mut arrival) {
-            Ticket::revoke(&self.home, name)?;
-            let message = format!("{name} has ended, and was not started again: {refusal}");
-            return Err(Refusal { message, ..refusal });
-        }
+        let _issued =
+            self.restart_in(&holding.holder, &launch, &mut arrival).map_err(|refusal| {
+                let message = format!("{name} has ended, and was not started again: {refusal}");
+                Refusal { message, ..refusal }
+            })?;
         outline.place = arrival.job().map_or(outline.place, |_| arrival.place());
         if request.no_wait {
             self.await_arrival(&mut arrival, Until::Running, progress)?;
@@ -264,18 +265,24 @@ impl Hailer {
         Ok(Respawned { stage: Stage::Ready, session, ..outline })
     }
 
-    fn restart_in(&self, holder: &Holder, launch: &Launch, arrival: &mut Arrival) -> Result<()> {
+    fn restart_in(
+        &self,
+        holder: &Holder,
+        launch: &Launch,
+        arrival: &mut Arrival,
+    ) -> Result<Option<Issued>> {
         launch.line.prepare(&launch.order.cwd)?;
         let Holder::Pane(berth, recipe) = holder else {
-            return launch.start_job(arrival);
+            return launch.start_job(arrival).map(|()| None);
         };
         // The old wrapper must have written its exit code before the new ticket clears that.
         recipe.exit_code(&self.home, &launch.name);
         let own_pane = recipe.launched.as_ref().is_some_and(|launched| launched.own_pane);
         let ticket = launch.ticket(&arrival.kickoff, berth.shell.is_none(), own_pane);
-        Ticket { with_shells: berth.client.is_none(), ..ticket }.issue(&self.home, &launch.name)?;
+        let ticket = Ticket { with_shells: berth.client.is_none(), ..ticket };
+        let issued = ticket.issue(&self.home, &launch.name)?;
         arrival.shell.clone_from(&berth.shell);
-        berth.start(&Ticket::command_for(&self.home, &launch.name)?)
+        berth.start(&Ticket::command_for(&self.home, &launch.name)?).map(|()| Some(issued))
     }
 
     /// Tells `--report-to`; or else, unless a task will, the caller, who is not woken if it has `waited`.

@@ -265,17 +265,17 @@ impl Hailer {
         let prompt = request.prompt.as_deref();
         made.task = self.give_task(caller, launch, prompt)?;
         let kickoff = kickoff::compose(name, &starter.name, Cause::Spawned, prompt.is_some());
+        let kickoff = self.with_long_prompt(launch, kickoff, prompt)?;
         let arrival = Arrival { trust: request.trust, ..launch.arrival(kickoff, self.now()) };
         let arrival = made.arrival.insert(arrival);
 
         progress(&format!("Starting {name}"));
         Ticket::clear(&self.home, name)?;
         launch.line.prepare(&launch.order.cwd)?;
+        let ticket = plan.place.as_ref().map(|_| launch.ticket(&arrival.kickoff, true, true));
+        let _issued = ticket.map(|it| it.issue(&self.home, name)).transpose()?;
         let attach = match &plan.place {
-            Some(place) => {
-                launch.ticket(&arrival.kickoff, true, true).issue(&self.home, name)?;
-                place.open(name, &Ticket::command_for(&self.home, name)?)?
-            }
+            Some(place) => place.open(name, &Ticket::command_for(&self.home, name)?)?,
             None => {
                 launch.start_job(arrival)?;
                 arrival.job().map(|job| format!("claude attach {job}"))
@@ -300,7 +300,6 @@ impl Hailer {
     fn undo_spawn(&mut self, caller: &Caller, plan: &Plan, made: &Made) -> Result<()> {
         let Launch { name, order, .. } = &plan.launch;
         if let Some(arrival) = &made.arrival {
-            Ticket::revoke(&self.home, name)?;
             match (arrival.job(), Launched::read(&self.home, name)) {
                 (Some(job), _) => {
                     BackgroundJob::stop(job, &require_program("claude", &order.env)?, &order.env)?

@@ -145,6 +145,7 @@ impl Hailer {
             Some(Holder::Pane(_, recipe)) => Some(Recipe::clone(recipe)),
             _ => self.home.recipe(name),
         };
+        self.home.forget_prompt(name)?;
         recipe.map_or(Ok(()), |it| self.home.set_recipe(name, &Recipe { stopped: true, ..it }))
     }
 

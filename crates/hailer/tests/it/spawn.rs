@@ -4,7 +4,7 @@ use hailer_testkit::{Iterm, Sealed, until};
 
 use crate::codex_scene::wait_until;
 use crate::scene::{mail, send};
-use crate::spawn_scene::{AWKWARD, hears, lead, mail_of, panes, puppets};
+use crate::spawn_scene::{AWKWARD, hears, lead, panes, puppets, quoted};
 use crate::terminal::refused;
 
 #[test]
@@ -16,7 +16,11 @@ fn a_prompt_and_a_folder_arrive_byte_for_byte_and_the_spawner_hears_of_a_dialog_
     let spawn = lead(&world, &["spawn", "a.b", "--dir", AWKWARD, "--prompt", AWKWARD, "--tmux"]);
     let spawned = spawn.env("SECRET", "made up").json();
     let (agent, task) = (puppets.run(0), spawned["task"].as_str().unwrap());
-    assert_eq!(mail_of(&puppets, &agent), [AWKWARD.trim_end()]);
+    let prompt =
+        serde_json::json!({"session_id": agent.session_id(), "prompt": agent.arguments[1]});
+    let hook = puppets.hailer(&agent, &["hook", "UserPromptSubmit"]).stdin(prompt.to_string());
+    let given = hook.ok().json()["hookSpecificOutput"]["additionalContext"].take();
+    assert!(given.as_str().unwrap().contains(&quoted(AWKWARD)), "{given}");
     assert_eq!((&agent.cwd, agent.secret.as_str()), (&folder, "made up"));
     assert!(spawned["attach"].as_str().unwrap().ends_with("attach -t agent-a_b"));
     assert!(!folder.join("pwned").exists());

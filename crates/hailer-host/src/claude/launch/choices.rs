@@ -1,12 +1,16 @@
 //! The mode, model, effort and folders that were chosen inside a Claude Code session (2.1.358).
 
+use std::path::Path;
+
 use hailer_core::Timestamp;
-use hailer_core::launch::{Breadth, Flags};
+use hailer_core::launch::{ADDED_FOLDER, Breadth, Flags};
 use hailer_core::session::Client;
 use serde_json::{Value, json};
 
+use crate::claude::folder::state_file;
 use crate::journal::text;
 use crate::launch::{Traces, written_at};
+use crate::setup::Variables;
 use crate::terminal::Screen;
 
 const MODE: &str = "--permission-mode";
@@ -114,6 +118,7 @@ impl Replay {
             for removed in listed("removed").iter().map(text) {
                 self.folders.retain(|folder| *folder != removed);
                 self.flags.drop_value("--add-dir", &removed);
+                self.flags.drop_value(ADDED_FOLDER, &removed);
             }
         }
     }
@@ -177,14 +182,43 @@ impl Replay {
                 self.flags.set(MODE, &mode);
             }
         }
+        for (given, folder) in agreed_for_session(&self.flags, traces) {
+            self.flags.drop_value("--add-dir", &given);
+            self.folders.push(folder);
+        }
         with_folders(self.flags, self.folders)
     }
 }
 
+/// The values of `--add-dir` that its user had to agree to as it started, each with its whole path.
+fn agreed_for_session(flags: &Flags, traces: &Traces) -> Vec<(String, String)> {
+    let (given, cwd) = (flags.values("--add-dir"), &traces.recipe.cwd);
+    if given.is_empty() {
+        return Vec::new();
+    }
+    let file = state_file(&traces.client_dir, &Variables::of(&traces.recipe.env, cwd));
+    let state = std::fs::read(file).ok().and_then(|it| serde_json::from_slice::<Value>(&it).ok());
+    let Some(projects) = state.as_ref().map(|it| &it["projects"]).filter(|it| it.is_object())
+    else {
+        return Vec::new();
+    };
+    let is_trusted = |folder: &Path| {
+        let root = crate::project::root(folder);
+        let mut covering = folder.ancestors().chain([&*root]);
+        covering.any(|it| projects[&*it.to_string_lossy()]["hasTrustDialogAccepted"] == true)
+    };
+    let asked_about = |given: &str| {
+        let folder = cwd.join(given).canonicalize().ok().filter(|it| !is_trusted(it))?;
+        Some((given.to_owned(), folder.to_str()?.to_owned()))
+    };
+    given.into_iter().filter_map(asked_about).collect()
+}
+
 /// They go by `--settings`, which opens them as `/add-dir` did. With `--add-dir` the client would wait at a
-/// question as it starts. A file of settings may hold keys, so none is copied to the command line.
+/// question as it starts. A file of settings may hold keys, so none is copied to the command line,
+/// and beside one they get an option of hailer's own.
 fn with_folders(mut flags: Flags, mut folders: Vec<String>) -> Flags {
-    folders.retain(|folder| std::path::Path::new(folder).is_absolute());
+    folders.retain(|folder| Path::new(folder).is_absolute());
     let given = serde_json::from_str::<Value>(flags.value("--settings").unwrap_or("{}")).ok();
     let fits = |it: &Value| {
         it.is_object() && (it["permissions"].is_null() || it["permissions"].is_object())
@@ -196,6 +230,8 @@ fn with_folders(mut flags: Flags, mut folders: Vec<String>) -> Flags {
         folders.dedup();
         *list = json!(folders);
         flags.set("--settings", &settings.to_string());
+    } else {
+        folders.iter().for_each(|folder| flags.add(ADDED_FOLDER, folder));
     }
     flags
 }

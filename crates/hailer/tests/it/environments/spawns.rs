@@ -1,7 +1,7 @@
 //! Each spawned agent has its own spawner's variables, and its prompt is in no command line.
 
 use hailer_host::process::Process;
-use hailer_testkit::{Claude, Codex, Edition, Model, OpenCode, Puppets, Reply, Run, Sealed};
+use hailer_testkit::{Claude, Codex, Edition, Model, OpenCode, Puppets, Reply, Run, Sealed, until};
 
 use super::command_lines;
 use crate::spawn_scene::{configure, lead, mail_of, puppets, slowly, stage};
@@ -121,4 +121,50 @@ fn opencode_runs_apart_from_a_service_that_has_other_keys() {
     assert!(seen.contains("own-key"));
     let plan = world.hailer(["respawn", "one", "--dry-run", "--force-busy"]).json();
     assert!(plan["launch_line"].as_str().unwrap().contains("--standalone"), "{plan}");
+}
+
+#[test]
+fn a_spawn_that_is_killed_before_its_terminal_opens_leaves_no_key() {
+    let world = crate::world();
+    configure(&world, "");
+    let _puppets = Puppets::install(&world);
+    let hangs =
+        "#!/bin/sh\ncase $* in *new-session*) while kill -0 $PPID; do sleep 0.1; done; esac";
+    world.program("chmod").arg("+x").arg(world.write("bin/tmux", hangs)).ok();
+    let spawn = world.hailer(["spawn", "api"]).env("SECRET", "made up").spawn();
+    let search = world.program("grep").args(["-rqI", "made up"]).arg(world.hailer_home());
+    until("its launch file", || world.hailer_home().join("launches/api.ticket").exists());
+    spawn.signal(rustix::process::Signal::KILL);
+    until("the key to be gone", || search.clone().run().code == 1);
+}
+
+/// The model has all of it before its first step, or with the next one.
+fn long_prompt_arrives_whole(world: &Sealed, model: &Model, client: &str) {
+    world.hailer(["setup", "--client", client]).ok();
+    let lines: Vec<_> = (0..1500).map(|n| format!("private step {n} of many")).collect();
+    let spawn = lead(world, &["spawn", "api", "--client", client, "--prompt", "-"]);
+    slowly(spawn.stdin(lines.join("\n")));
+    let body = model.wait_for(&lines[0]).body.to_string();
+    assert_eq!(lines.iter().find(|line| !body.contains(*line)), None);
+    assert!(!command_lines(world).contains(&lines[0]));
+}
+
+#[test]
+fn claude_code_gets_a_long_prompt_whole() {
+    let world = crate::world();
+    let (model, Some(_tmux)) = (Model::start(&world), stage(&world, "")) else { return };
+    let Some(claude) = Claude::find(&world, &model) else { return };
+    claude.for_spawning();
+    long_prompt_arrives_whole(&world, &model, "claude");
+    world.hailer(["stop", "api", "--force-busy"]).ok();
+    assert!(!world.hailer_home().join("launches/api.prompt").exists());
+}
+
+#[test]
+fn opencode_1_gets_a_long_prompt_whole() {
+    let world = crate::world();
+    let (model, Some(_tmux)) = (Model::start(&world), stage(&world, "")) else { return };
+    let Some(opencode) = OpenCode::find(&world, &model, Edition::Version1) else { return };
+    opencode.for_spawning();
+    long_prompt_arrives_whole(&world, &model, "opencode");
 }

@@ -259,6 +259,7 @@ fn opencode(edition: Edition, options: &str, key: &str, prompts: bool) {
     }
     let resumed = recovered(&world, &model);
     assert!(plans(&resumed) && !resumed.body.to_string().contains("from plan to build"));
+    until("its window to show Plan", || screen().contains("Plan ·"));
     assert!(plans(&fresh(&world, &model)));
 }
 
@@ -270,4 +271,62 @@ fn opencode_2_comes_back_with_the_agent_that_its_user_chose() {
 #[test]
 fn opencode_1_comes_back_with_the_agent_that_its_user_chose() {
     opencode(Edition::Version1, "'--agent', 'build'", "Tab", true);
+}
+
+#[test]
+fn opencode_1_comes_back_in_plan_though_no_prompt_followed_the_switch() {
+    opencode(Edition::Version1, "", "Tab", false);
+}
+
+#[test]
+fn added_folders_are_kept_beside_a_file_of_settings_and_a_run_with_another_model_keeps_the_mode() {
+    let world = crate::world();
+    let config = "task.idle = '10m'\nruns.gather = '10ms'";
+    let (model, Some(tmux)) = (Model::start(&world), stage(&world, config)) else { return };
+    let Some(claude) = Claude::find(&world, &model) else { return };
+    claude.for_spawning();
+    world.hailer(["setup", "--client", "claude"]).ok();
+    let file = world.write("mine.json", r#"{"env": {"MINE": "made up"}}"#);
+    let command =
+        format!("claude --permission-mode acceptEdits --settings {} hello", file.display());
+    let pane = by_hand(&world, &tmux, &model, &command);
+    let extra = world.folder("extra").display().to_string();
+    enter(&pane, &format!("/add-dir {extra}"));
+    agree_until(&pane, "as a working directory for");
+    let recorded = world.program("grep").args(["-rq", "as a working directory for"]);
+    let recorded = recorded.arg(world.home().join(".claude/projects"));
+    until("the choice to be on record", || recorded.clone().run().code == 0);
+    fresh(&world, &model);
+    until("its successor's model to be told of the folder", || {
+        model.requests().iter().any(|it| it.body.to_string().contains(&extra))
+    });
+
+    wait_until(&world, "api", "idle");
+    pane.press("BTab");
+    pane.wait_for("plan mode on");
+    let waking = world.hailer(["wake", "api", "--model", "sonnet"]).json();
+    assert_eq!(waking["flags"], json!(["--model", "sonnet", "--permission-mode", "plan"]));
+    crash(&world);
+    lead(&world, &["send", "--to", "api", "wake up"]).ok();
+    let run = receives(&model, "wake up");
+    assert!(run.body["model"].to_string().contains("sonnet"));
+    assert!(run.body.to_string().contains("Plan mode is active"));
+}
+
+#[test]
+fn claude_code_comes_back_without_asking_again_about_a_folder_that_its_user_agreed_to() {
+    let world = crate::world();
+    let (model, Some(tmux)) = (Model::start(&world), stage(&world, "task.idle = '10m'")) else {
+        return;
+    };
+    let Some(claude) = Claude::find(&world, &model) else { return };
+    claude.for_spawning();
+    world.hailer(["setup", "--client", "claude"]).ok();
+    let (pane, extra) = (tmux.shell(), world.folder("extra").display().to_string());
+    pane.type_line(&format!("HAILER_NAME=api claude --add-dir {extra} -- hello"));
+    pane.wait_for("Yes, add it");
+    agree_until(&pane, "❯ hello");
+    wait_until(&world, "api", "idle");
+    recovered(&world, &model);
+    assert!(fresh(&world, &model).body.to_string().contains(&extra));
 }
