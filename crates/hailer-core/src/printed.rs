@@ -191,7 +191,7 @@ mod tests {
 
     #[test]
     fn hailers_own_cut_counts_and_a_clients_does_not() {
-        let mail = message(&"a long line\n".repeat(200));
+        let mail = message(&(0..200).map(|n| format!("long line {n}.\n")).collect::<String>());
         for limit in 900..930 {
             let text = print(&mail, limit);
             assert!(shows(&text, &mail), "{text}");

@@ -53,7 +53,7 @@ fn a_watcher_hears_a_dialog_and_an_error_at_once_and_the_reply_with_all_idle() {
 
     world.config("pacing.bundle = '1s'");
     // Any change to its subscriptions has the watcher's timer set anew.
-    world.hailer(["--as", "lead", "subscribe", "works", "--events", "dead"]).ok();
+    world.hailer(["--as", "lead", "subscribe", "works", "--events", "stalled"]).ok();
     let told = watcher.wait_for("> works: turn_end \"Found 4 places without input checks.\"");
     assert!(told.has("> all_idle (nothing runs in asks, fails, works)"), "{}", told.newest);
     let times = ["asks: question_asked", "fails: error", "Found 4 places", "> all_idle"];
