@@ -54,7 +54,10 @@ pub struct Due {
 
 /// What the daemon's threads remember from one round to the next.
 #[derive(Debug, Default)]
-pub struct Memory(Mutex<Rounds>);
+pub struct Memory {
+    rounds: Mutex<Rounds>,
+    awake_at: Mutex<Option<Timestamp>>,
+}
 
 /// Starts the daemon if it is missing. The error says why none is running.
 pub fn keep(
@@ -123,21 +126,28 @@ impl Hailer {
     }
 
     fn run_task(&mut self, task @ Task { job, subject }: Task) -> Result<()> {
-        match job {
-            Job::Tend => self.tend_as_daemon(AgentId(subject)),
-            Job::Pace => self.pace_watcher(AgentId(subject)),
-            Job::Climb | Job::Listen | Job::Watchdog => self.put_off(task),
-            Job::Roster => self.review_roster(RoomId(subject)),
-            Job::Supervise => self.look_after(AgentId(subject)),
-            Job::Call => self.follow_call(subject),
-            Job::Observe => self.make_round(),
-            Job::Schedule => self.run_schedule(subject),
-        }
+        self.as_job(task, |hailer| match job {
+            Job::Tend => hailer.tend_as_daemon(AgentId(subject)),
+            Job::Pace => hailer.pace_watcher(AgentId(subject)),
+            Job::Climb | Job::Listen | Job::Watchdog => hailer.put_off(task),
+            Job::Roster => hailer.review_roster(RoomId(subject)),
+            Job::Supervise => hailer.look_after(AgentId(subject)),
+            Job::Call => hailer.follow_call(subject),
+            Job::Observe => hailer.make_round(),
+            Job::Schedule => hailer.run_schedule(subject),
+        })
+    }
+
+    /// Whichever of the daemon's threads is first to go on after a sleep allows for it.
+    pub fn note_awake(&mut self, memory: &Memory) -> Result<()> {
+        let mut awake_at = memory.awake_at.lock().unwrap_or_else(PoisonError::into_inner);
+        self.allow_for_sleep(awake_at.get_or_insert(self.now()))
     }
 
     /// Runs a timer's job on one of several threads. It may wait for a client.
     pub fn run_task_with(&mut self, task: Task, memory: &Memory) -> Result<()> {
-        let rounds = || memory.0.lock().unwrap_or_else(PoisonError::into_inner);
+        self.note_awake(memory)?;
+        let rounds = || memory.rounds.lock().unwrap_or_else(PoisonError::into_inner);
         self.rounds = rounds().clone();
         let done = self.run_task(task);
         if task.job == Job::Observe {

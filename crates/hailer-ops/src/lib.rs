@@ -75,6 +75,7 @@ pub struct Hailer {
     chores: Vec<chores::Chore>,
     rings: runs::Rings,
     rounds: events::Rounds,
+    running: Option<work::RunningJob>,
 }
 
 fn store_options(config: &Config) -> Options {
@@ -117,6 +118,7 @@ impl Hailer {
             chores: Vec::new(),
             rings: Default::default(),
             rounds: Default::default(),
+            running: None,
         })
     }
 

@@ -11,6 +11,7 @@ use hailer_host::home::signal::Topic;
 use hailer_host::world::World;
 use hailer_store::{AgentId, Job, NewMessage, Tx};
 
+use crate::daemon::Task;
 use crate::link::Leaving;
 use crate::{Hailer, Result};
 
@@ -41,7 +42,29 @@ impl<'a> Deref for Work<'a> {
     }
 }
 
+/// The timer's job that is being done. It looks at the world before it writes, so whoever hastens its
+/// timer meanwhile knows something that it does not, and it must run again.
+pub(crate) struct RunningJob {
+    task: Task,
+    /// Of the timer, as this job last saw it.
+    set_at: Option<Timestamp>,
+    is_due_again: bool,
+}
+
 impl Hailer {
+    /// Does a timer's job, whose writes then lose no call for another run.
+    pub(crate) fn as_job(
+        &mut self,
+        task: Task,
+        job: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let set_at = self.store.read()?.timer_set_at(task.job, task.subject)?;
+        self.running = Some(RunningJob { task, set_at, is_due_again: false });
+        let done = job(self);
+        self.running = None;
+        done
+    }
+
     /// Does all of `work` or none of it, then wakes those who wait for it.
     pub(crate) fn write<T>(&mut self, work: impl FnOnce(&Work) -> Result<T>) -> Result<T> {
         let (home, config, world) = (&self.home, &self.config, &*self.world);
@@ -49,7 +72,16 @@ impl Hailer {
         let (topics, leaving, quiet_post, unseen) = Default::default();
         let context =
             Work { tx, now: world.now(), home, config, world, topics, leaving, quiet_post, unseen };
+        if let Some(job) = &mut self.running {
+            job.is_due_again |= context.timer_set_at(job.task.job, job.task.subject)? != job.set_at;
+        }
         let result = work(&context)?;
+        if let Some(RunningJob { task, set_at, is_due_again }) = &mut self.running {
+            if *is_due_again {
+                context.soon(task.job, task.subject)?;
+            }
+            *set_at = context.timer_set_at(task.job, task.subject)?;
+        }
         if context.changed_more_than_timers() && !context.unseen.get() {
             context.signal(Topic::Web);
         }
@@ -158,5 +190,30 @@ impl Work<'_> {
             self.signal(Topic::Daemon);
         }
         Ok(deadline)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::rc::Rc;
+
+    use hailer_host::world::Machine;
+
+    use super::*;
+
+    #[test]
+    fn a_timer_that_another_hastens_during_its_job_is_not_cleared_by_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let open = || Hailer::open(Home::at(folder.path()), Config::default(), Rc::new(Machine));
+        let (mut daemon, mut other) = (open().unwrap(), open().unwrap());
+        let hasten = |hailer: &mut Hailer| hailer.write(|work| work.soon(Job::Tend, 7));
+        for by_another in [false, true] {
+            let job = |daemon: &mut Hailer| {
+                hasten(if by_another { &mut other } else { daemon })?;
+                daemon.write(|work| Ok(work.set_timer(Job::Tend, 7, None, work.now)?))
+            };
+            daemon.as_job(Task { job: Job::Tend, subject: 7 }, job).unwrap();
+            assert_eq!(daemon.timers_to_run().unwrap().len(), usize::from(by_another));
+        }
     }
 }

@@ -84,6 +84,12 @@ impl Tx<'_> {
         .map(|rows| self.count_timers(rows))
     }
 
+    /// When the timer was last set or hastened.
+    pub fn timer_set_at(&self, job: Job, subject: i64) -> Result<Option<Timestamp>> {
+        let sql = "SELECT set_at FROM timers WHERE job = ? AND subject = ?";
+        Ok(self.first(sql, (job.as_str(), subject), |row| Ok(row.time().ok()))?.flatten())
+    }
+
     /// Every timer, soonest first. One that was set after `now` is due now: the clock has been set back.
     pub fn timers(&self, now: Timestamp) -> Result<Vec<Timer>> {
         let sql =

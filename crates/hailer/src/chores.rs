@@ -7,16 +7,21 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use hailer_host::home::Home;
 use hailer_ops::Hailer;
 use hailer_ops::chores::Chore;
+use hailer_ops::daemon::Memory;
 
 use crate::daemon::{Failures, reopen};
 
 /// The chores under way, each with whether it has fallen due again meanwhile.
 #[derive(Default, Clone)]
-pub struct Chores(Arc<Mutex<HashMap<Chore, bool>>>);
+pub struct Chores {
+    under_way: Arc<Mutex<HashMap<Chore, bool>>>,
+    /// What all of the daemon's threads share.
+    pub memory: Arc<Memory>,
+}
 
 impl Chores {
     fn under_way(&self) -> MutexGuard<'_, HashMap<Chore, bool>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.under_way.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn is_typing(&self) -> bool {
@@ -44,7 +49,11 @@ impl Chores {
 
     fn work(&self, home: &Home, chore: Chore, failures: &Failures) {
         loop {
-            failures.attempt(&chore.to_string(), || reopen(home)?.do_chore(chore));
+            failures.attempt(&chore.to_string(), || {
+                let mut hailer = reopen(home)?;
+                hailer.note_awake(&self.memory)?;
+                hailer.do_chore(chore)
+            });
             let mut under_way = self.under_way();
             if under_way.insert(chore, false) != Some(true) {
                 under_way.remove(&chore);

@@ -9,14 +9,14 @@ mod workers;
 use std::rc::Rc;
 use std::time::Duration;
 
+use hailer_core::Refusal;
 use hailer_core::time::between;
-use hailer_core::{Refusal, Timestamp};
 use hailer_host::daemon;
 use hailer_host::home::Home;
 use hailer_host::home::lock::Lock;
 use hailer_host::home::signal::Topic;
 use hailer_host::program;
-use hailer_host::world::{Machine, World};
+use hailer_host::world::Machine;
 use hailer_ops::{Hailer, Result, upkeep};
 
 pub(crate) use failures::Failures;
@@ -58,8 +58,8 @@ fn serve(home: &Home, detached: bool) -> Result<()> {
     let hailer = Hailer::open(home.clone(), home.load_config().config, Rc::new(Machine)).ok();
     let (failures, chores) = (Failures::new(home), Chores::default());
     let workers = Workers::new(home, &failures, &chores);
-    let (health, awake_at) = (Health::default(), Machine.now());
-    let mut daemon = Daemon { home, hailer, failures, chores, workers, health, awake_at };
+    let health = Health::default();
+    let mut daemon = Daemon { home, hailer, failures, chores, workers, health };
     loop {
         let Some(lock) = daemon::claim(home)? else {
             let rival = Refusal::new("daemon_running", "a daemon is running already")
@@ -85,7 +85,6 @@ struct Daemon<'a> {
     chores: Chores,
     workers: Workers,
     health: Health,
-    awake_at: Timestamp,
 }
 
 impl Daemon<'_> {
@@ -158,11 +157,11 @@ impl Daemon<'_> {
 
     /// Hands out what is due, and returns the time until something else is. Each step goes on without the others.
     fn make_round(&mut self) -> Option<Duration> {
-        let Self { hailer: Some(hailer), failures, workers, awake_at, .. } = self else {
+        let Self { hailer: Some(hailer), failures, workers, chores, .. } = self else {
             return None;
         };
         hailer.reload_config();
-        failures.attempt("allow for sleep", || hailer.allow_for_sleep(awake_at));
+        failures.attempt("allow for sleep", || hailer.note_awake(&chores.memory));
         failures.attempt("plan its rounds", || hailer.keep_rounds());
         failures.attempt("look for new mail and events", || hailer.find_work());
         crate::link::keep(hailer);

@@ -9,7 +9,7 @@ use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
 use hailer_host::patience::Patience;
 use hailer_ops::Hailer;
-use hailer_ops::daemon::{Memory, Task};
+use hailer_ops::daemon::Task;
 
 use super::{Failures, reopen};
 use crate::chores::Chores;
@@ -38,7 +38,6 @@ struct Shared {
     home: Home,
     failures: Failures,
     chores: Chores,
-    memory: Memory,
 }
 
 pub struct Workers(Arc<Shared>);
@@ -46,8 +45,8 @@ pub struct Workers(Arc<Shared>);
 impl Workers {
     pub fn new(home: &Home, failures: &Failures, chores: &Chores) -> Self {
         let (home, failures, chores) = (home.clone(), failures.clone(), chores.clone());
-        let (queue, added, memory) = Default::default();
-        Self(Arc::new(Shared { queue, added, home, failures, chores, memory }))
+        let (queue, added) = Default::default();
+        Self(Arc::new(Shared { queue, added, home, failures, chores }))
     }
 
     pub fn under_way(&self) -> HashSet<Task> {
@@ -109,7 +108,7 @@ impl Shared {
             kept = self.failures.attempt(&task.to_string(), || {
                 let mut hailer = kept.take().map_or_else(|| reopen(&self.home), Ok)?;
                 hailer.reload_config();
-                hailer.run_task_with(task, &self.memory).map(|()| hailer)
+                hailer.run_task_with(task, &self.chores.memory).map(|()| hailer)
             });
             kept.iter_mut().for_each(|hailer| self.chores.start_due(hailer, &self.failures));
             let mut queue = self.queue();
