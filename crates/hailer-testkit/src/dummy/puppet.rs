@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use super::read;
 use crate::claude::record;
 use crate::process::Process;
-use crate::{Run, Sealed, Signal, eventually, until};
+use crate::{Run, Sealed, Signal, Transcript, eventually, until};
 
 /// The program, on a world's `PATH`.
 pub struct Puppets<'world> {
@@ -73,7 +73,9 @@ impl<'world> Puppets<'world> {
     #[track_caller]
     pub fn hailer(&self, puppet: &Puppet, args: &[&str]) -> Run {
         let run = self.world.hailer(args).env("CLAUDE_PID", puppet.pid.to_string());
-        run.env("CLAUDE_CODE_SESSION_ID", puppet.session_id())
+        let id = puppet.session_id();
+        let conversation = Some(Transcript::in_folder(self.folder.clone(), &puppet.cwd, &id));
+        Run { conversation, ..run.env("CLAUDE_CODE_SESSION_ID", id) }
     }
 }
 

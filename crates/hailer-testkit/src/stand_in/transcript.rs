@@ -33,6 +33,10 @@ impl Transcript {
         let name = cwd.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
         let folder = config_folder.join("projects").join(name);
         fs::create_dir_all(&folder).expect("make the transcript's folder");
+        Self::in_folder(folder, cwd, session_id)
+    }
+
+    pub(crate) fn in_folder(folder: PathBuf, cwd: &Path, session_id: &str) -> Self {
         let transcript = Self { folder, cwd: cwd.into(), tip: Arc::default() };
         transcript.switch_to(session_id);
         transcript
