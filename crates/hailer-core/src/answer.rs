@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::call::DIGITS;
 use crate::text::quoted;
-use crate::{Body, Refusal};
+use crate::{Body, ErrorCode, Refusal};
 
 const HEADING: &str = "\nChoices:\n";
 const MOST_CHOICES: usize = 9;
@@ -67,7 +67,7 @@ pub fn labelled(choices: &[String]) -> impl Iterator<Item = String> {
 /// The question with its choices. They are part of its text, so they go wherever it does.
 pub fn with_choices(question: Body, choices: &[String]) -> Result<Body, Refusal> {
     let bad = |why: String| {
-        Err(Refusal::new("bad_choice", why).hint(format!(
+        Err(Refusal::new(ErrorCode::BadChoice, why).hint(format!(
             "give up to {MOST_CHOICES} different choices, each one line of up to {LONGEST_CHOICE} characters"
         )))
     };
@@ -199,7 +199,7 @@ mod tests {
         );
         assert!(split_choices(question).1.is_empty());
         for bad in [&["a", "a "][..], &[""], &["a\nb"], &["x"; 10]] {
-            assert_eq!(ask(bad).unwrap_err().code, "bad_choice", "{bad:?}");
+            assert_eq!(ask(bad).unwrap_err().code, ErrorCode::BadChoice, "{bad:?}");
         }
     }
 

@@ -47,4 +47,4 @@ pub use config::Config;
 pub use jiff::Timestamp;
 pub use message::{Body, Kind, Message, MessageId, Priority};
 pub use name::{AgentName, MachineName, RoomName};
-pub use refusal::Refusal;
+pub use refusal::{ErrorCode, Refusal};

@@ -5,8 +5,8 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
-use crate::Refusal;
 use crate::text::quoted;
+use crate::{ErrorCode, Refusal};
 
 pub const LONGEST: usize = 64;
 
@@ -29,7 +29,7 @@ pub(crate) fn check(text: &str, sigil: char, what: &str) -> Result<String, Refus
     } else {
         return Ok(name.to_ascii_lowercase());
     };
-    Err(Refusal::new("bad_name", format!("{} cannot name {what}: {fault}", quoted(text)))
+    Err(Refusal::new(ErrorCode::BadName, format!("{} cannot name {what}: {fault}", quoted(text)))
         .hint(format!("use up to {LONGEST} of a-z, 0-9, '-', '_' and '.', as in 'api-tests'")))
 }
 
@@ -195,14 +195,14 @@ mod tests {
         assert_eq!(name.machine().unwrap().as_str(), "build-box");
         assert!(!"human@box".parse::<AgentName>().unwrap().is_human());
         for text in ["api@", "a@b@c", "@@box", "api@../up"] {
-            assert_eq!(text.parse::<AgentName>().unwrap_err().code, "bad_name", "{text}");
+            assert_eq!(text.parse::<AgentName>().unwrap_err().code, ErrorCode::BadName, "{text}");
         }
     }
 
     #[test]
     fn a_bad_name_is_refused() {
         for text in ["", "@", "two words", "../up", "-x", "x.", "humаn", "a\nb", &"a".repeat(65)] {
-            assert_eq!(text.parse::<AgentName>().unwrap_err().code, "bad_name", "{text}");
+            assert_eq!(text.parse::<AgentName>().unwrap_err().code, ErrorCode::BadName, "{text}");
         }
         assert!("a".repeat(64).parse::<AgentName>().is_ok());
     }

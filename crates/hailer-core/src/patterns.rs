@@ -3,10 +3,10 @@
 use regex::bytes::{Regex, RegexBuilder};
 use toml_edit::{Document, Table};
 
-use crate::Refusal;
 use crate::event::EventKind;
 use crate::session::Client;
 use crate::text::{excerpt, prefix, quoted};
+use crate::{ErrorCode, Refusal};
 
 const BUILT_IN: &str = include_str!("patterns.toml");
 const EVENTS: [EventKind; 3] = [EventKind::Filter, EventKind::Limit, EventKind::Paste];
@@ -65,7 +65,7 @@ impl Patterns {
     fn add(&mut self, text: &str, file: &str) {
         let fault = |span: Option<std::ops::Range<usize>>, why: &str| {
             let line = prefix(text, span.map_or(0, |span| span.start)).matches('\n').count() + 1;
-            Refusal::new("bad_pattern", format!("{file} line {line}: {why}")).hint(format!(
+            Refusal::new(ErrorCode::BadPattern, format!("{file} line {line}: {why}")).hint(format!(
                 "each [[pattern]] has an event (filter, limit or paste) and one of line, input and \
                  error: a regular expression of up to {LONGEST} characters"
             ))

@@ -1,18 +1,22 @@
 //! The one error that a user sees: a cause and the next step.
 
+mod code;
+
 use serde::Serialize;
+
+pub use code::{Category, ErrorCode};
 
 /// Why something was not done. `code` is stable for programs; the rest is for people and models.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, thiserror::Error)]
 #[error("{message}")]
 pub struct Refusal {
-    pub code: &'static str,
+    pub code: ErrorCode,
     pub message: String,
     pub hint: Option<String>,
 }
 
 impl Refusal {
-    pub fn new(code: &'static str, message: impl Into<String>) -> Self {
+    pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), hint: None }
     }
 

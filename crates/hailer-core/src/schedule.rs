@@ -6,16 +6,16 @@ use croner::Cron;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use crate::Refusal;
 use crate::clock::CORRECTION;
 use crate::text::{excerpt, quoted};
 use crate::time::between;
+use crate::{ErrorCode, Refusal};
 
 /// The first time after `after` at which the cron line fires, by the clocks of `zone`.
 pub fn next_run(line: &str, zone: &TimeZone, after: Timestamp) -> Result<Timestamp, Refusal> {
     let bad = |why: &dyn std::fmt::Display| {
         Refusal::new(
-            "bad_cron",
+            ErrorCode::BadCron,
             format!("{} is no usable cron line: {}", quoted(line), excerpt(&why.to_string(), 120)),
         )
         .hint("give minute, hour, day, month and weekday, as in '*/5 * * * *' or '0 9 * * mon-fri'")
@@ -69,7 +69,7 @@ mod tests {
         for line in ["", "* * *", "61 * * * *", "0 0 30 2 *", "every day"] {
             assert_eq!(
                 next_run(line, &berlin(), crate::time::at(0)).unwrap_err().code,
-                "bad_cron",
+                ErrorCode::BadCron,
                 "{line}"
             );
         }

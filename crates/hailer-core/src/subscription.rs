@@ -16,7 +16,7 @@ use crate::event::EventKind;
 use crate::pacing::Hours;
 use crate::text::{excerpt, list, quoted};
 use crate::time::exact;
-use crate::{AgentName, Config, MachineName, Refusal};
+use crate::{AgentName, Config, ErrorCode, MachineName, Refusal};
 
 /// A shorter interval would only keep the daemon busy.
 const SHORTEST: Duration = Duration::from_secs(1);
@@ -70,7 +70,8 @@ impl Terms {
         self.events.sort();
         self.events.dedup();
         self.pattern.as_deref().map(Pattern::new).transpose()?;
-        let bad = |why: &str, hint: &str| Err(Refusal::new("bad_subscription", why).hint(hint));
+        let bad =
+            |why: &str, hint: &str| Err(Refusal::new(ErrorCode::BadSubscription, why).hint(hint));
         let (most, named) = (config.subscribe_names, self.agents.len().max(self.exclude.len()));
         let intervals = [self.stalled_after, self.heartbeat, self.digest];
         if self.all != self.agents.is_empty() {
@@ -172,7 +173,7 @@ impl Pattern {
 
     pub fn new(text: &str) -> Result<Self, Refusal> {
         let bad = |why: &str| {
-            Refusal::new("bad_pattern", format!("the pattern {} {why}", quoted(text))).hint(
+            Refusal::new(ErrorCode::BadPattern, format!("the pattern {} {why}", quoted(text))).hint(
                 "write a regular expression of at most 200 characters, with ASCII classes and no \
                  look-around or back-references, as in '(?i)fail|error'",
             )
@@ -222,7 +223,7 @@ mod tests {
         let text = "a".repeat(1000) + "!";
         assert!(!Pattern::new("^(a+)+$").unwrap().admits(EventKind::TurnEnd, &text));
         for pattern in ["((a{100}){100}){100}", "(", r"(a)\1", "(?=a)", &"a".repeat(201)] {
-            assert_eq!(Pattern::new(pattern).unwrap_err().code, "bad_pattern", "{pattern}");
+            assert_eq!(Pattern::new(pattern).unwrap_err().code, ErrorCode::BadPattern, "{pattern}");
         }
         assert!(Pattern::new(&"é".repeat(200)).is_ok());
     }

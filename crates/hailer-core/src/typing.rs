@@ -9,7 +9,7 @@ use crate::deadline::Pending;
 use crate::text::{count, list, quoted, visible};
 use crate::time::{between, exact};
 use crate::wake::{Observed, Ring, Route, WakePlan};
-use crate::{AgentName, Config, Refusal, frame};
+use crate::{AgentName, Config, ErrorCode, Refusal, frame};
 
 words! {
     pub enum Key {
@@ -38,7 +38,7 @@ impl Key {
     pub fn named(name: &str) -> Result<Self, Refusal> {
         name.parse().map_err(|_| {
             let names = || Self::ALL.iter().map(|key| key.as_str());
-            Refusal::new("unknown_key", format!("{} is not a key", quoted(name))).suggest(
+            Refusal::new(ErrorCode::UnknownKey, format!("{} is not a key", quoted(name))).suggest(
                 name,
                 names(),
                 &format!("the keys are {}; `hailer type` sends text", list(names())),
@@ -64,8 +64,9 @@ impl FromStr for Line {
     type Err = Refusal;
 
     fn from_str(text: &str) -> Result<Self, Refusal> {
-        let bad =
-            |why: &str, hint| Err(Refusal::new("bad_line", format!("the text {why}")).hint(hint));
+        let bad = |why: &str, hint| {
+            Err(Refusal::new(ErrorCode::BadLine, format!("the text {why}")).hint(hint))
+        };
         if text.is_empty() {
             bad("is empty", "`hailer key` sends a key alone")
         } else if text.contains(char::is_control) || visible(text) != text {

@@ -27,7 +27,7 @@ macro_rules! words {
 
             fn from_str(word: &str) -> std::result::Result<Self, Self::Err> {
                 Self::ALL.iter().copied().find(|known| known.as_str().eq_ignore_ascii_case(word)).ok_or_else(|| {
-                    $crate::Refusal::new("unknown_word", format!("{} is not known", $crate::text::quoted(word)))
+                    $crate::Refusal::new($crate::ErrorCode::UnknownWord, format!("{} is not known", $crate::text::quoted(word)))
                         .hint(format!("use one of: {}", [$($word),+].join(", ")))
                 })
             }

@@ -5,7 +5,7 @@ mod time;
 use std::collections::HashMap;
 
 use hailer_core::text::{prefix, quoted};
-use hailer_core::{Body, Kind, Priority, Refusal, Timestamp};
+use hailer_core::{Body, ErrorCode, Kind, Priority, Refusal, Timestamp};
 use jiff::tz::TimeZone;
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
@@ -115,7 +115,7 @@ fn within(size: usize, most: usize, what: &str, limit: &str) -> Result<(), Refus
         return Ok(());
     }
     Err(Refusal::new(
-        "too_long",
+        ErrorCode::TooLong,
         format!("{what} is over the limit of {limit}; nothing was imported"),
     )
     .hint("import it in parts with one message on each line; `split -l 200000 FILE` makes them"))

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use hailer_core::Refusal;
 use hailer_core::session::ProcessId;
 use hailer_core::status::Liveness;
+use hailer_core::{ErrorCode, Refusal};
 use rustix::process::Signal;
 
 use crate::environment::{For, way_to};
@@ -127,7 +127,7 @@ pub fn process(home: &Home) -> Option<ProcessId> {
 
 /// Ends the daemon, which loses nothing, and returns its pid if there was one.
 pub fn stop(home: &Home) -> Result<Option<u32>, Refusal> {
-    let failed = |why: &str| Refusal::new("daemon_stays", format!("the daemon {why}"));
+    let failed = |why: &str| Refusal::new(ErrorCode::DaemonStays, format!("the daemon {why}"));
     let Some(id) = process(home) else {
         let unseen = failed("cannot be seen from here").hint("run this outside the sandbox");
         return if is_running(home) { Err(unseen) } else { Ok(None) };

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use hailer_core::run::RunId;
 use hailer_core::session::{Client, Session, SessionKey};
 use hailer_core::text::list;
-use hailer_core::{AgentName, Refusal};
+use hailer_core::{AgentName, ErrorCode, Refusal};
 
 use crate::adapter::{ADAPTERS, adapter};
 use crate::process::{Process, all_ancestors, ancestors};
@@ -141,8 +141,11 @@ impl Caller {
             return Ok(None);
         };
         let adapter = adapter(key.client).ok_or_else(|| {
-            Refusal::new("unknown_client", format!("hailer cannot reach {} sessions", key.client))
-                .hint("register the name outside the client, and use it with --as")
+            Refusal::new(
+                ErrorCode::UnknownClient,
+                format!("hailer cannot reach {} sessions", key.client),
+            )
+            .hint("register the name outside the client, and use it with --as")
         })?;
         Ok(Some(adapter.locate(key.clone(), &self.cwd)))
     }
@@ -169,7 +172,7 @@ fn session() -> Result<Option<SessionKey>, Refusal> {
     let variables = list(keys.iter().map(|key| session_variable(key.client)));
     keys.into_iter().find(|key| Some(key.client) == nearest).map(Some).ok_or_else(|| {
         Refusal::new(
-            "ambiguous_session",
+            ErrorCode::AmbiguousSession,
             format!("cannot tell which session this is: {variables} are all set"),
         )
         .hint("unset those that belong to an outer client, or pass --as NAME")

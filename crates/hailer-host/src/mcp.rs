@@ -4,7 +4,7 @@
 //! environment proves nothing. The process that started it and the call itself are asked, at every call.
 
 use hailer_core::session::{Client, Session, SessionKey};
-use hailer_core::{AgentName, Refusal};
+use hailer_core::{AgentName, ErrorCode, Refusal};
 use serde_json::{Map, Value};
 
 use crate::adapter::Adapter;
@@ -57,8 +57,11 @@ pub fn caller(
     }
     // One server may serve many sessions of a client, so a name remembered for one would leak to the rest.
     if caller.session.is_none() && caller.acting_as.is_none() {
-        return Err(Refusal::new("unknown_session", "the client does not say which session calls")
-            .hint("use the `hailer` command in the shell; `hailer doctor` checks the set-up"));
+        return Err(Refusal::new(
+            ErrorCode::UnknownSession,
+            "the client does not say which session calls",
+        )
+        .hint("use the `hailer` command in the shell; `hailer doctor` checks the set-up"));
     }
     Ok(caller)
 }
@@ -78,7 +81,7 @@ pub fn locate(caller: &Caller) -> Result<Option<Session>, Refusal> {
         }
         _ if !is_settled => {
             return Err(Refusal::new(
-                "unknown_window",
+                ErrorCode::UnknownWindow,
                 "this call does not show the session's window",
             )
             .hint("run `hailer register NAME` in the shell; the other tools then work"));

@@ -8,7 +8,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use async_nats::Client;
-use async_nats::jetstream::{self, consumer::pull, stream};
+use async_nats::jetstream::consumer::pull;
+use async_nats::jetstream::{self, stream};
 use futures_util::StreamExt;
 use hailer_core::link::Broker;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};

@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use async_nats::{Client, ConnectErrorKind, ConnectOptions, Event, RequestErrorKind, jetstream};
-use hailer_core::Refusal;
 use hailer_core::link::Broker;
+use hailer_core::{ErrorCode, Refusal};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use crate::code::Code;
@@ -119,7 +119,7 @@ async fn connect_within(
 }
 
 fn refusal(broker: &Broker, why: String) -> Refusal {
-    Refusal::new("no_broker", why).hint(format!(
+    Refusal::new(ErrorCode::NoBroker, why).hint(format!(
         "check that it runs at {}, that no firewall is in the way, and any --creds and --ca",
         broker.urls.join(" or ")
     ))
@@ -195,7 +195,7 @@ pub fn show_code(
                 Err(_) if was_in || start.elapsed() < RELOAD => {}
                 Err(NoConnection::Refused) => {
                     return Err(Refusal::new(
-                        "code_unknown",
+                        ErrorCode::CodeUnknown,
                         "the code has expired, or has been used already",
                     )
                     .hint("run `hailer link invite` again for a new one"));

@@ -16,8 +16,8 @@ use std::collections::HashMap;
 use crypto_box::aead::Aead;
 use crypto_box::{ChaChaBox, PublicKey};
 use ed25519_dalek::{Signature, Signer};
-use hailer_core::Refusal;
 use hailer_core::link::wire::{Packet, VERSION};
+use hailer_core::{ErrorCode, Refusal};
 
 use crate::keys::{Keys, Public};
 use crate::login::Login;
@@ -73,7 +73,7 @@ impl Sealer {
 
     pub fn seal(&mut self, to: Public, packet: &Packet) -> Result<Vec<u8>, Refusal> {
         let plain = serde_json::to_vec(packet)
-            .map_err(|error| Refusal::new("not_json", error.to_string()))?;
+            .map_err(|error| Refusal::new(ErrorCode::NotJson, error.to_string()))?;
         self.seal_bytes(to, VERSION, &plain)
     }
 
@@ -85,7 +85,7 @@ impl Sealer {
         plain: &[u8],
     ) -> Result<Vec<u8>, Refusal> {
         let (nonce, from) = (random::<24>()?, self.public());
-        let too_long = || Refusal::new("too_long", "a frame is too long to send");
+        let too_long = || Refusal::new(ErrorCode::TooLong, "a frame is too long to send");
         let boxed = self.shared_with(to).encrypt(&nonce.into(), plain).map_err(|_| too_long())?;
         let (from, to) = (from.0.as_flattened(), to.0.as_flattened());
         let mut frame =

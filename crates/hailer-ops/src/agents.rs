@@ -15,10 +15,9 @@ use hailer_store::Agent;
 use serde::Serialize;
 
 pub use crate::hold::Lifted;
-use crate::link;
 use crate::runs::{Runner, WorkView};
 use crate::subscribe::Watching;
-use crate::{Hailer, Result};
+use crate::{Hailer, Result, link};
 
 /// An agent as it is now, and the session that was looked at.
 pub(crate) struct Seen {

@@ -3,7 +3,7 @@
 use hailer_core::ladder::{Matter, Stop};
 use hailer_core::subscription::Allowed;
 use hailer_core::text::{count, quoted};
-use hailer_core::{AgentName, Message, Refusal, Timestamp};
+use hailer_core::{AgentName, ErrorCode, Message, Refusal, Timestamp};
 use hailer_host::identity::{Caller, may_be_in_client};
 use hailer_store::{Agent, AgentId, Approval, Job, Subscription, Tx};
 use serde::Serialize;
@@ -60,7 +60,7 @@ impl Hailer {
             let granted = grants::in_force(work, work.home)?.into_iter().find(|it| is_it(&it.id));
             let Some(grant) = granted.filter(|_| !approved) else {
                 let text = format!("no request with the id {} waits", quoted(id));
-                return Err(Refusal::new("unknown_approval", text)
+                return Err(Refusal::new(ErrorCode::UnknownApproval, text)
                     .hint("`hailer approvals` lists those that do"));
             };
             let agent = crate::identity::named(work, &grant.agent)?;
@@ -146,18 +146,18 @@ impl Work<'_> {
         self.close_request(&id)?;
         self.ask_human(request)?;
         let text = format!("the request has changed since it was made, and now reads: {now}");
-        Ok(Refusal::new("request_changed", text)
+        Ok(Refusal::new(ErrorCode::RequestChanged, text)
             .hint(format!("to grant that: hailer approve {id}")))
     }
 
     /// Decides the request of a card that the human was shown, if it is still what the card says.
     pub(crate) fn decide_card(&self, card: &Message, approved: bool) -> Result<()> {
         let Some(request) = self.approvals()?.into_iter().find(|it| it.card == card.seq) else {
-            return Err(Refusal::new("unknown_approval", "that request no longer waits"));
+            return Err(Refusal::new(ErrorCode::UnknownApproval, "that request no longer waits"));
         };
         if approved && !self.is_as_shown(&request)? {
             return Err(Refusal::new(
-                "request_changed",
+                ErrorCode::RequestChanged,
                 "the request has changed since it was shown",
             )
             .hint("`hailer approvals` shows it as it is now"));

@@ -9,7 +9,7 @@ use hailer_core::frame::{self, COUNT_CAP, Delivery, Unread};
 use hailer_core::printed::Moment;
 use hailer_core::session::Session;
 use hailer_core::wake::Route;
-use hailer_core::{Kind, Message, Refusal};
+use hailer_core::{ErrorCode, Kind, Message, Refusal};
 use hailer_host::adapter::adapter;
 use hailer_host::home::marker::{Marker, Source, TurnEnd};
 use hailer_host::home::signal::Topic;
@@ -88,8 +88,11 @@ impl Hailer {
             .filter(|binding| Some(&binding.session.key) == caller.session.as_ref());
         drop(tx);
         if own.is_some() && options.skip_posts && caller.is_subagent() {
-            return Err(Refusal::new("in_subagent", "a sub-agent cannot drop its parent's posts")
-                .hint("`hailer log` shows messages without taking them"));
+            return Err(Refusal::new(
+                ErrorCode::InSubagent,
+                "a sub-agent cannot drop its parent's posts",
+            )
+            .hint("`hailer log` shows messages without taking them"));
         }
         if own.is_some() {
             self.await_printed(agent.id, RECORD_LAG)?;
@@ -104,7 +107,7 @@ impl Hailer {
         };
         self.deliver(&fetch, hand_over)?.ok_or_else(|| {
             Refusal::new(
-                "mail_busy",
+                ErrorCode::MailBusy,
                 format!("another process is being handed {}'s mail", agent.name),
             )
             .hint("try again")
@@ -177,7 +180,7 @@ impl Hailer {
 
 pub(crate) fn not_handed_over(error: &io::Error) -> Refusal {
     let text = format!("the mail could not be written out ({error}), so it stays unread");
-    Refusal::new("not_handed_over", text)
+    Refusal::new(ErrorCode::NotHandedOver, text)
         .hint("run `hailer read` with somewhere for its output to go")
 }
 

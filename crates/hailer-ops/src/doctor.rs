@@ -4,11 +4,11 @@ use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
-use hailer_core::Refusal;
 use hailer_core::session::Client;
 use hailer_core::status::State;
 use hailer_core::text::{count, excerpt};
 use hailer_core::wake::{Observed, Route};
+use hailer_core::{ErrorCode, Refusal};
 use hailer_host::codex;
 use hailer_host::home::Home;
 use hailer_host::setup::{Finding, Level};
@@ -167,7 +167,7 @@ impl Hailer {
     pub(crate) fn check_store(&mut self) -> Result<()> {
         if let Some(complaint) = self.store.damage()?.first() {
             return Err(Refusal::new(
-                "store_damaged",
+                ErrorCode::StoreDamaged,
                 format!("the store is damaged ({})", excerpt(complaint, 100)),
             )
             .hint(hailer_store::REPAIR));

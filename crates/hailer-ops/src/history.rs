@@ -3,7 +3,7 @@
 use hailer_core::ladder::Step;
 use hailer_core::message::Receipt;
 use hailer_core::wake::Ring;
-use hailer_core::{Message, MessageId, Refusal, RoomName, Timestamp};
+use hailer_core::{ErrorCode, Message, MessageId, Refusal, RoomName, Timestamp};
 use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
@@ -43,10 +43,14 @@ pub(crate) fn find(tx: &Tx, id: &MessageId) -> Result<Message> {
     let mut found = tx.messages_by_id(id)?;
     match found.pop() {
         Some(message) if found.is_empty() => Ok(message),
-        Some(_) => Err(Refusal::new("ambiguous_id", format!("several ids start with '{id}'"))
-            .hint("give all ten characters")),
-        None => Err(Refusal::new("unknown_message", format!("no message has the id '{id}'"))
-            .hint("`hailer log` and `hailer search WORDS` show ids")),
+        Some(_) => {
+            Err(Refusal::new(ErrorCode::AmbiguousId, format!("several ids start with '{id}'"))
+                .hint("give all ten characters"))
+        }
+        None => {
+            Err(Refusal::new(ErrorCode::UnknownMessage, format!("no message has the id '{id}'"))
+                .hint("`hailer log` and `hailer search WORDS` show ids"))
+        }
     }
 }
 
@@ -123,7 +127,7 @@ impl Hailer {
             .collect();
         if terms.is_empty() || words.chars().count() > LONGEST {
             return Err(Refusal::new(
-                "bad_pattern",
+                ErrorCode::BadPattern,
                 format!("a search takes 1 to {LONGEST} characters"),
             )
             .hint("give a few words; messages that hold all of them are found"));

@@ -54,7 +54,7 @@ mod work;
 
 use std::rc::Rc;
 
-use hailer_core::{Config, Refusal};
+use hailer_core::{Config, ErrorCode, Refusal};
 use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
 use hailer_host::world::World;
@@ -83,7 +83,7 @@ fn store_options(config: &Config) -> Options {
 }
 
 fn store_lost() -> Refusal {
-    Refusal::new("store_damaged", "the store has been deleted or emptied")
+    Refusal::new(ErrorCode::StoreDamaged, "the store has been deleted or emptied")
         .hint(hailer_store::REPAIR)
 }
 

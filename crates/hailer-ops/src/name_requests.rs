@@ -3,7 +3,7 @@
 use hailer_core::session::{Session, SessionKey};
 use hailer_core::status::Liveness;
 use hailer_core::text::{excerpt, prefix};
-use hailer_core::{AgentName, Refusal};
+use hailer_core::{AgentName, ErrorCode, Refusal};
 use hailer_host::identity::Caller;
 use hailer_store::{Agent, Approval, NameChange, NameRequest, Tx};
 
@@ -29,12 +29,14 @@ impl Hailer {
         refuse_subagent(caller)?;
         let must_ask = takeover && is_agent(caller);
         let registered = match session.is_some() && self.is_script_waiting(name)? {
-            true => Err(Refusal::new("name_taken", format!("a script is waiting as '{name}'"))
-                .hint("pick another name, or add --takeover to get its mail instead")),
+            true => {
+                Err(Refusal::new(ErrorCode::NameTaken, format!("a script is waiting as '{name}'"))
+                    .hint("pick another name, or add --takeover to get its mail instead"))
+            }
             false => self.register(name, session.as_ref(), &caller.cwd, takeover && !must_ask),
         };
         match registered {
-            Err(refusal) if must_ask && refusal.code == "name_taken" => {
+            Err(refusal) if must_ask && refusal.code == ErrorCode::NameTaken => {
                 let change = NameChange::TakeOver {
                     session: session.map(Box::new),
                     folder: caller.cwd.clone(),
@@ -118,7 +120,7 @@ impl Hailer {
             "{deed} '{name}' takes your user's leave; they have been asked to run `hailer approve \
              {id}`"
         );
-        Ok(Refusal::new("needs_approval", text)
+        Ok(Refusal::new(ErrorCode::NeedsApproval, text)
             .hint("it is done as soon as they approve, and you are told; do not poll"))
     }
 }
@@ -165,7 +167,7 @@ impl Work<'_> {
         };
         if session.as_ref().is_some_and(|it| self.world.liveness(it) == Liveness::Gone) {
             return Err(Refusal::new(
-                "session_gone",
+                ErrorCode::SessionGone,
                 "the session that asked for the name is gone",
             )
             .hint("deny the request"));

@@ -1,11 +1,10 @@
 //! Everything at a glance: what needs the human, then each agent.
 
-use hailer_core::ladder;
 use hailer_core::push::Card;
 use hailer_core::status::State;
 use hailer_core::text::{count, excerpt};
 use hailer_core::time::ago;
-use hailer_core::{AgentName, words};
+use hailer_core::{AgentName, ladder, words};
 use hailer_store::AgentId;
 use serde::Serialize;
 

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use hailer_core::time::{between, rough};
 use hailer_core::wake::Route;
-use hailer_core::{AgentName, Body, MessageId, Refusal, Timestamp};
+use hailer_core::{AgentName, Body, ErrorCode, MessageId, Refusal, Timestamp};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
 use serde::Serialize;
@@ -41,7 +41,7 @@ impl Hailer {
         drop(tx);
         if is_own || name.local().is_human() {
             return Err(Refusal::new(
-                "bad_ping",
+                ErrorCode::BadPing,
                 "a ping cannot reach the human, nor the session that waits for it",
             )
             .hint("ping another agent; `hailer who` lists them"));
@@ -57,18 +57,18 @@ impl Hailer {
         let failure = loop {
             if let Some(plan) = plan.as_ref().filter(|plan| !plan.is_hopeful()) {
                 break Refusal::new(
-                    "unreachable",
+                    ErrorCode::Unreachable,
                     format!("{name} cannot be reached: {}", plan.cause()),
                 );
             }
             let Some(view) = self.show(&sent.id)?.receipts.into_iter().next() else {
-                break Refusal::new("unreachable", "the ping's receipt is gone");
+                break Refusal::new(ErrorCode::Unreachable, "the ping's receipt is gone");
             };
             match (view.receipt.confirmed_at, &view.receipt.cause) {
                 (Some(at), _) => return Ok(pong(name, &sent.id, &view, at)),
                 (None, Some(cause)) => {
                     break Refusal::new(
-                        "unreachable",
+                        ErrorCode::Unreachable,
                         format!("{name} did not hear the ping: {cause}"),
                     );
                 }
@@ -83,7 +83,7 @@ impl Hailer {
                     }
                 };
                 break Refusal::new(
-                    "timed_out",
+                    ErrorCode::TimedOut,
                     format!("no sign of {name}'s model after {}: {stage}", rough(timeout)),
                 );
             }
@@ -91,7 +91,7 @@ impl Hailer {
             plan = self.ring_now(agent.id)?;
         };
         match self.withdraw(caller, &sent.id) {
-            Err(refusal) if refusal.code != "already_read" => Err(refusal),
+            Err(refusal) if refusal.code != ErrorCode::AlreadyRead => Err(refusal),
             _ => Err(failure.hint("`hailer doctor` checks its hooks and wake route")),
         }
     }

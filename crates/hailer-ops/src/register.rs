@@ -4,7 +4,7 @@ use std::path::Path;
 
 use hailer_core::session::{Binding, Session, SessionKey};
 use hailer_core::status::Liveness;
-use hailer_core::{AgentName, Kind, Refusal, RoomName};
+use hailer_core::{AgentName, ErrorCode, Kind, Refusal, RoomName};
 use hailer_host::identity::Caller;
 use hailer_store::{Agent, Job, Room};
 use serde::Serialize;
@@ -44,14 +44,17 @@ pub struct Unregistered {
 pub(crate) fn require_claimable(name: &AgentName) -> Result<()> {
     if name.is_remote() {
         return Err(Refusal::new(
-            "bad_name",
+            ErrorCode::BadName,
             format!("'{name}' names an agent on another machine"),
         )
         .hint("use a plain name; linked machines add this one's by themselves"));
     }
     if name.is_reserved() {
-        return Err(Refusal::new("reserved_name", format!("the name '{name}' is reserved"))
-            .hint("pick a short name for the role, such as 'api' or 'reviewer'"));
+        return Err(Refusal::new(
+            ErrorCode::ReservedName,
+            format!("the name '{name}' is reserved"),
+        )
+        .hint("pick a short name for the role, such as 'api' or 'reviewer'"));
     }
     Ok(())
 }
@@ -59,8 +62,11 @@ pub(crate) fn require_claimable(name: &AgentName) -> Result<()> {
 /// Refuses a sub-agent, whose session is its parent's, before it gives that session a name or takes one away.
 pub fn refuse_subagent(caller: &Caller) -> Result<()> {
     if caller.is_subagent() {
-        return Err(Refusal::new("in_subagent", "a sub-agent cannot change its parent's name")
-            .hint("it writes under the parent's name, and needs none of its own"));
+        return Err(Refusal::new(
+            ErrorCode::InSubagent,
+            "a sub-agent cannot change its parent's name",
+        )
+        .hint("it writes under the parent's name, and needs none of its own"));
     }
     Ok(())
 }
@@ -88,7 +94,7 @@ impl Hailer {
             if let (Some(_), Some(seen), false) = (ousted, &seen, takeover) {
                 let state = seen.observed.status.state;
                 return Err(Refusal::new(
-                    "name_taken",
+                    ErrorCode::NameTaken,
                     format!("'{name}' is held by another session, which is {state}"),
                 )
                 .hint("pick another name, or add --takeover to replace that session"));
@@ -96,7 +102,7 @@ impl Hailer {
             if !takeover && seen.as_ref().and_then(|seen| seen.runner).is_some_and(|it| it.standby)
             {
                 return Err(Refusal::new(
-                    "name_taken",
+                    ErrorCode::NameTaken,
                     format!("'{name}' is held by a live teammate"),
                 )
                 .hint("pick another name, or add --takeover to have that teammate leave"));
@@ -154,8 +160,11 @@ impl Hailer {
         let gone = self.write(|work| {
             let agent = name.map_or_else(|| Me::member(work, caller), |name| named(work, name))?;
             if agent.name.is_human() {
-                return Err(Refusal::new("reserved_name", "the human cannot be unregistered")
-                    .hint("name an agent"));
+                return Err(Refusal::new(
+                    ErrorCode::ReservedName,
+                    "the human cannot be unregistered",
+                )
+                .hint("name an agent"));
             }
             ousted = work.unregister(&agent, caller.session.as_ref())?;
             Ok((

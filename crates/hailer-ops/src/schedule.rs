@@ -5,7 +5,7 @@ use hailer_core::roster::Standing;
 use hailer_core::schedule::{next_run, replan};
 use hailer_core::text::quoted;
 use hailer_core::time::{Length, Moment};
-use hailer_core::{AgentName, Body, Kind, MessageId, Refusal, RoomName, Timestamp};
+use hailer_core::{AgentName, Body, ErrorCode, Kind, MessageId, Refusal, RoomName, Timestamp};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
 use hailer_host::zone;
@@ -128,8 +128,11 @@ impl Hailer {
                 .into_iter()
                 .find(|schedule| schedule.code.eq_ignore_ascii_case(id.trim()));
             let schedule = found.ok_or_else(|| {
-                Refusal::new("unknown_schedule", format!("no schedule has the id {}", quoted(id)))
-                    .hint("`hailer schedule list` shows them")
+                Refusal::new(
+                    ErrorCode::UnknownSchedule,
+                    format!("no schedule has the id {}", quoted(id)),
+                )
+                .hint("`hailer schedule list` shows them")
             })?;
             if schedule.owner != Me::of(work, caller)?.name {
                 refuse_agents(caller, &format!("remove a schedule of {}'s", schedule.owner))?;

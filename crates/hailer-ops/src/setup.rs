@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use hailer_core::Refusal;
 use hailer_core::session::Client;
+use hailer_core::{ErrorCode, Refusal};
 use hailer_host::adapter::{ADAPTERS, Adapter};
 use hailer_host::home::{Home, user_home};
 use hailer_host::program::find as on_path;
@@ -53,7 +53,7 @@ impl ClientSetup {
 }
 
 pub fn refusal(error: SetupError) -> Refusal {
-    Refusal::new("setup_failed", error.to_string()).hint(error.hint())
+    Refusal::new(ErrorCode::SetupFailed, error.to_string()).hint(error.hint())
 }
 
 /// The clients that are on the PATH or have left settings, each with its folder.
@@ -68,8 +68,11 @@ pub(crate) fn installed() -> impl Iterator<Item = (&'static dyn Adapter, PathBuf
 fn program() -> Result<PathBuf> {
     let own =
         hailer_host::program::own().and_then(|path| path.canonicalize()).map_err(|error| {
-            Refusal::new("setup_failed", format!("hailer cannot find its own program: {error}"))
-                .hint("install it again")
+            Refusal::new(
+                ErrorCode::SetupFailed,
+                format!("hailer cannot find its own program: {error}"),
+            )
+            .hint("install it again")
         })?;
     let linked = on_path("hailer").filter(|path| path.canonicalize().is_ok_and(|path| path == own));
     Ok(linked.unwrap_or(own))
@@ -80,7 +83,7 @@ pub fn path_warning() -> Option<Refusal> {
     let folder = program().ok()?.parent()?.display().to_string();
     on_path("hailer").is_none().then(|| {
         Refusal::new(
-            "not_on_path",
+            ErrorCode::NotOnPath,
             "hailer is not on the PATH, so agents can get mail but cannot send it",
         )
         .hint(format!("add {folder} to the PATH, then restart them"))
@@ -100,7 +103,7 @@ pub fn plan(home: &Home, choices: &Choices) -> Result<Vec<ClientSetup>> {
     if clients.is_empty() && !choices.remove {
         let known = hailer_core::text::list(ADAPTERS.iter().map(|adapter| adapter.title()));
         return Err(Refusal::new(
-            "no_client",
+            ErrorCode::NoClient,
             format!("no client was found (looked for: {known})"),
         )
         .hint("install one, or name it with --client; `hailer demo` needs none"));
@@ -156,7 +159,7 @@ pub fn install_service(home: &Home, remove: bool) -> Result<Service> {
     if before.as_ref().is_some_and(|text| !text.contains(MARK)) {
         let what =
             format!("{} was not written by hailer, so it is left alone", service.path.display());
-        return Err(Refusal::new("setup_failed", what).hint("move it away first"));
+        return Err(Refusal::new(ErrorCode::SetupFailed, what).hint("move it away first"));
     }
     // The user may have edited it.
     let backups = Backups::new(home.root().join("setup-backups"));
@@ -166,8 +169,11 @@ pub fn install_service(home: &Home, remove: bool) -> Result<Service> {
     Plan { changes: Vec::from_iter(change), ..Plan::default() }.apply().map_err(refusal)?;
     if remove {
         service.disable().map_err(|error| {
-            Refusal::new("setup_failed", format!("the unit is deleted, but not its link: {error}"))
-                .hint("delete hailer.service in the folder default.target.wants beside it")
+            Refusal::new(
+                ErrorCode::SetupFailed,
+                format!("the unit is deleted, but not its link: {error}"),
+            )
+            .hint("delete hailer.service in the folder default.target.wants beside it")
         })?;
     }
     Ok(service)

@@ -1,7 +1,9 @@
 //! Hand-offs, tracked until they are closed.
 
 use hailer_core::text::list;
-use hailer_core::{AgentName, Body, Kind, Message, MessageId, Refusal, Timestamp, words};
+use hailer_core::{
+    AgentName, Body, ErrorCode, Kind, Message, MessageId, Refusal, Timestamp, words,
+};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
 use hailer_store::{Agent, AgentId, Task};
@@ -86,7 +88,7 @@ impl Hailer {
             let (me, message) = (Me::inbox(work, caller)?, history::find(work, id)?);
             if !message.to.contains(&me.name) {
                 return Err(Refusal::new(
-                    "not_yours",
+                    ErrorCode::NotYours,
                     format!("{} was not directed to {}", message.id, me.name),
                 )
                 .hint("only directed mail has a receipt; a post needs no acknowledgement"));
@@ -123,17 +125,17 @@ impl Work<'_> {
         let closing = match own {
             Some(own) => vec![own],
             None if task.kind != Kind::Task => {
-                let refusal = Refusal::new("not_a_task", format!("{} is no task", task.id));
+                let refusal = Refusal::new(ErrorCode::NotATask, format!("{} is no task", task.id));
                 return Err(refusal
                     .hint(format!("answer it with: hailer send --reply-to {} TEXT", task.id)));
             }
             None if open.is_empty() || task.to.contains(&me.name) => {
-                return refuse("task_closed", format!("{} is closed already", task.id));
+                return refuse(ErrorCode::TaskClosed, format!("{} is closed already", task.id));
             }
             None if oversees => open,
             None => {
                 return refuse(
-                    "not_yours",
+                    ErrorCode::NotYours,
                     format!("{} is a task for {}", task.id, list(&task.to)),
                 );
             }

@@ -9,7 +9,7 @@ use hailer_core::session::Session;
 use hailer_core::status::State;
 use hailer_core::typing::{Key, Line, NotNow};
 use hailer_core::wake::{Route, WakePlan};
-use hailer_core::{AgentName, Refusal, typing};
+use hailer_core::{AgentName, ErrorCode, Refusal, typing};
 use hailer_host::adapter::{Target, adapter};
 use hailer_host::identity::Caller;
 use hailer_host::terminal::typist::{Objection, Typist};
@@ -87,10 +87,11 @@ impl Hailer {
     /// The agent's proven pane, for the person to be taken to.
     pub fn pane(&mut self, name: &AgentName) -> Result<Pane> {
         if let Some((machine, there)) = self.afar(name)? {
-            return Err(Refusal::new("remote_name", format!("{name}'s terminal is on {machine}"))
-                .hint(format!(
-                    "run `hailer attach {there}` there, or `hailer screen {name}` here"
-                )));
+            return Err(Refusal::new(
+                ErrorCode::RemoteName,
+                format!("{name}'s terminal is on {machine}"),
+            )
+            .hint(format!("run `hailer attach {there}` there, or `hailer screen {name}` here")));
         }
         let (_, seen) = self.find(name)?;
         Ok(prove(name, live(name, &seen)?.session)?.pane().clone())
@@ -168,7 +169,7 @@ impl Hailer {
         }
         let me = Me::of(&self.store.read()?, caller)?;
         if self.store.read()?.paused()?.is_some() && !me.name.is_human() {
-            return Err(Refusal::new("paused", "hailer is paused, so nobody is woken")
+            return Err(Refusal::new(ErrorCode::Paused, "hailer is paused, so nobody is woken")
                 .hint("the human can run `hailer resume`"));
         }
         let is_peer = me.agent.is_some() && !me.name.is_human() || caller.session.is_some();
@@ -178,10 +179,13 @@ impl Hailer {
         for route in routes {
             let serial =
                 self.write(|work| match work.allowance(&agent, seen.observed.prompted_at)? {
-                    Allowance::Spent(hold) | Allowance::Held(hold) if !me.name.is_human() => Err(
-                        Refusal::new("held", format!("{name}: {}", WakePlan::Held(hold).cause()))
-                            .hint(format!("the human can run `hailer lift {name}`")),
-                    ),
+                    Allowance::Spent(hold) | Allowance::Held(hold) if !me.name.is_human() => {
+                        Err(Refusal::new(
+                            ErrorCode::Held,
+                            format!("{name}: {}", WakePlan::Held(hold).cause()),
+                        )
+                        .hint(format!("the human can run `hailer lift {name}`")))
+                    }
                     _ => Ok(work.add_wake(agent.id, None, work.now)?),
                 })?;
             let line = typing::nudge(&me.name, is_peer, nudge.text.as_ref(), route, serial);
@@ -219,7 +223,7 @@ impl Hailer {
         typist.submit(line, &mut || true).map_err(|unsent| {
             let left = if typist.take_back(line) { "" } else { ", and it may be in the input box" };
             Refusal::new(
-                "not_submitted",
+                ErrorCode::NotSubmitted,
                 format!("{name}: {unsent}; the line was not submitted{left}"),
             )
             .hint(format!("`hailer screen {name}` shows what is there"))
@@ -238,7 +242,7 @@ impl Hailer {
         if !self.world.in_sandbox() {
             return Ok(());
         }
-        Err(Refusal::new("sandboxed", "terminals cannot be reached from inside a sandbox")
+        Err(Refusal::new(ErrorCode::Sandboxed, "terminals cannot be reached from inside a sandbox")
             .hint("`hailer send --to NAME TEXT` works from here, and wakes the agent"))
     }
 }
@@ -247,14 +251,14 @@ fn session_holder(agent: Agent) -> Result<Agent> {
     if !agent.name.local().is_human() {
         return Ok(agent);
     }
-    Err(Refusal::new("reserved_name", "the human is not an agent")
+    Err(Refusal::new(ErrorCode::ReservedName, "the human is not an agent")
         .hint("`hailer send --to human TEXT` writes to them"))
 }
 
 fn live<'a>(name: &AgentName, seen: &'a Seen) -> Result<Target<'a>> {
     let status = &seen.observed.status;
     seen.target().filter(|_| !status.state.is_gone()).ok_or_else(|| {
-        Refusal::new("gone", format!("{name} is {status}"))
+        Refusal::new(ErrorCode::Gone, format!("{name} is {status}"))
             .hint(format!("`hailer send --to {name} TEXT` keeps mail for its return"))
     })
 }
@@ -273,7 +277,7 @@ fn untyped(refusal: Refusal) -> Refusal {
 }
 
 fn occupied(name: &AgentName) -> Refusal {
-    untyped(Refusal::new("not_now", format!("{name}: another line is being typed there")))
+    untyped(Refusal::new(ErrorCode::NotNow, format!("{name}: another line is being typed there")))
         .hint("try again in a moment")
 }
 
@@ -281,11 +285,11 @@ fn objected(name: &AgentName, objection: Objection) -> Refusal {
     let refusal = match objection {
         Objection::Proof(refusal) => refusal,
         Objection::Guard(why @ (NotNow::Dialog | NotNow::Draft)) => {
-            Refusal::new("not_now", why.to_string())
+            Refusal::new(ErrorCode::NotNow, why.to_string())
                 .hint("`hailer screen NAME` shows it; `hailer send --to NAME TEXT` waits it out")
         }
         Objection::Guard(why) => {
-            Refusal::new("not_now", why.to_string()).hint("try again, or pass --force")
+            Refusal::new(ErrorCode::NotNow, why.to_string()).hint("try again, or pass --force")
         }
     };
     about(name, refusal)

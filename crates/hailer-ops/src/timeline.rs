@@ -8,7 +8,7 @@ use hailer_core::lookout::Logged;
 use hailer_core::session::Stamp;
 use hailer_core::time::{between, exact};
 use hailer_core::timeline::{Doing, Shift, Span, TimeToHear, spans, time_spent};
-use hailer_core::{AgentName, Refusal, Timestamp};
+use hailer_core::{AgentName, ErrorCode, Refusal, Timestamp};
 pub use hailer_store::Passage;
 use hailer_store::{AgentId, Tx};
 use serde::Serialize;
@@ -89,7 +89,7 @@ impl Hailer {
         let window = window.unwrap_or(self.config.timeline_window.min(keep));
         if window.is_zero() || window > keep {
             let why = format!("the window must be above zero and at most {}", exact(keep));
-            return Err(Refusal::new("bad_window", why)
+            return Err(Refusal::new(ErrorCode::BadWindow, why)
                 .hint("choose another, such as 3h; timeline.keep sets how much is kept"));
         }
         let (to, tx) = (self.world.now(), self.store.read()?);

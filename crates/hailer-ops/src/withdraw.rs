@@ -1,7 +1,7 @@
 //! Taking back mail that has not been read.
 
 use hailer_core::text::list;
-use hailer_core::{AgentName, MachineName, MessageId, Refusal};
+use hailer_core::{AgentName, ErrorCode, MachineName, MessageId, Refusal};
 use hailer_host::identity::Caller;
 use serde::Serialize;
 
@@ -26,7 +26,7 @@ impl Hailer {
         let (me, message) = (Me::of(&tx, caller)?, history::find(&tx, id)?);
         if message.from != me.name && !me.name.is_human() {
             return Err(Refusal::new(
-                "not_yours",
+                ErrorCode::NotYours,
                 format!("{} is {}'s message", message.id, message.from),
             )
             .hint("only its sender or the human can withdraw it"));
@@ -44,8 +44,11 @@ impl Hailer {
         for agent in &holders {
             locks.push(self.home.lock_agent(agent.id.0, self.config.store_lock_wait)?.ok_or_else(
                 || {
-                    Refusal::new("mail_busy", format!("{} is being handed its mail", agent.name))
-                        .hint("try again")
+                    Refusal::new(
+                        ErrorCode::MailBusy,
+                        format!("{} is being handed its mail", agent.name),
+                    )
+                    .hint("try again")
                 },
             )?);
             self.recall_parcels(agent.id)?;
@@ -54,7 +57,7 @@ impl Hailer {
             let message = work.message(message.seq)?;
             if message.withdrawn {
                 return Err(Refusal::new(
-                    "already_withdrawn",
+                    ErrorCode::AlreadyWithdrawn,
                     format!("{} is withdrawn already", message.id),
                 )
                 .hint(format!("`hailer show {}` has its receipts", message.id)));
@@ -94,7 +97,7 @@ impl Hailer {
             {
                 let text =
                     format!("{} has been read by {}", outcome.id, list(&outcome.already_read_by));
-                return Err(Refusal::new("already_read", text).hint(format!(
+                return Err(Refusal::new(ErrorCode::AlreadyRead, text).hint(format!(
                     "send a correction: hailer send --reply-to {} TEXT",
                     outcome.id
                 )));

@@ -18,7 +18,7 @@ use std::time::Duration;
 
 use hailer_core::call::Opening;
 use hailer_core::push::{Answers, Push, Reply, Ticket};
-use hailer_core::{Config, Refusal, Timestamp};
+use hailer_core::{Config, ErrorCode, Refusal, Timestamp};
 use hailer_host::home::Home;
 use hailer_host::terminal;
 
@@ -126,6 +126,7 @@ fn those(desktop: bool, tmux: bool) -> Vec<&'static str> {
 
 /// 128 bits that nobody can guess, in hex.
 pub fn secret() -> Result<String, Refusal> {
-    let random = || getrandom::u64().map_err(|error| Refusal::new("no_random", error.to_string()));
+    let random =
+        || getrandom::u64().map_err(|error| Refusal::new(ErrorCode::NoRandom, error.to_string()));
     Ok(format!("{:016x}{:016x}", random()?, random()?))
 }

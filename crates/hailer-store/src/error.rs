@@ -1,7 +1,7 @@
 //! What can go wrong with the store, and what to do about each.
 
-use hailer_core::Refusal;
-use rusqlite::ErrorCode;
+use hailer_core::{ErrorCode, Refusal};
+use rusqlite::ErrorCode as Sqlite;
 
 /// The next step with a damaged store.
 pub const REPAIR: &str = "run `hailer repair`, which keeps the damaged file and saves what it can";
@@ -31,36 +31,38 @@ impl From<StoreError> for Refusal {
             StoreError::Sqlite(sqlite) => sqlite,
             StoreError::Newer { .. } => {
                 return own(
-                    "store_newer",
+                    ErrorCode::StoreNewer,
                     "a newer hailer wrote it; update this one, or restart it if you just have",
                 );
             }
-            StoreError::Moved => return own("store_moved", "try again"),
+            StoreError::Moved => return own(ErrorCode::StoreMoved, "try again"),
             StoreError::MidRepair | StoreError::Unreadable { .. } => {
-                return own("store_damaged", REPAIR);
+                return own(ErrorCode::StoreDamaged, REPAIR);
             }
             StoreError::File(_) => {
-                return own("store_failed", "check the space and permissions there");
+                return own(ErrorCode::StoreFailed, "check the space and permissions there");
             }
         };
         let (code, what, hint) = match sqlite.sqlite_error_code() {
-            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => (
-                "store_locked",
+            Some(Sqlite::DatabaseBusy | Sqlite::DatabaseLocked) => (
+                ErrorCode::StoreLocked,
                 "is locked by another process",
                 "try again; if it lasts, close whatever has the store open (`hailer doctor` gives its path)",
             ),
-            Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => (
-                "store_read_only",
+            Some(Sqlite::ReadOnly | Sqlite::CannotOpen | Sqlite::PermissionDenied) => (
+                ErrorCode::StoreReadOnly,
                 "cannot be written",
                 "check the permissions of hailer's home; in a sandbox, run `hailer setup` outside it and restart the client",
             ),
-            Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => {
-                ("store_full", "is on a full or failing disk", "free some space and try again")
+            Some(Sqlite::DiskFull | Sqlite::SystemIoFailure) => (
+                ErrorCode::StoreFull,
+                "is on a full or failing disk",
+                "free some space and try again",
+            ),
+            Some(Sqlite::DatabaseCorrupt | Sqlite::NotADatabase) => {
+                (ErrorCode::StoreDamaged, "is damaged", REPAIR)
             }
-            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
-                ("store_damaged", "is damaged", REPAIR)
-            }
-            _ => ("store_failed", "failed", "run `hailer doctor`"),
+            _ => (ErrorCode::StoreFailed, "failed", "run `hailer doctor`"),
         };
         Refusal::new(code, format!("the store {what} ({sqlite})")).hint(hint)
     }

@@ -5,8 +5,11 @@
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
 pub(crate) fn isolate_thread() -> bool {
+    use std::net::UdpSocket;
     use std::os::fd::AsRawFd;
-    use std::{fs, io, net::UdpSocket, path::PathBuf, sync::OnceLock};
+    use std::path::PathBuf;
+    use std::sync::OnceLock;
+    use std::{fs, io};
 
     static OUTSIDE: OnceLock<PathBuf> = OnceLock::new();
     let Ok(current) = fs::read_link("/proc/thread-self/ns/net") else { return false };

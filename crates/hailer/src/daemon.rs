@@ -9,14 +9,13 @@ mod workers;
 use std::rc::Rc;
 use std::time::Duration;
 
-use hailer_core::Refusal;
 use hailer_core::time::between;
-use hailer_host::daemon;
+use hailer_core::{ErrorCode, Refusal};
 use hailer_host::home::Home;
 use hailer_host::home::lock::Lock;
 use hailer_host::home::signal::Topic;
-use hailer_host::program;
 use hailer_host::world::Machine;
+use hailer_host::{daemon, program};
 use hailer_ops::{Hailer, Result, upkeep};
 
 pub(crate) use failures::Failures;
@@ -62,7 +61,7 @@ fn serve(home: &Home, detached: bool) -> Result<()> {
     let mut daemon = Daemon { home, hailer, failures, chores, workers, health };
     loop {
         let Some(lock) = daemon::claim(home)? else {
-            let rival = Refusal::new("daemon_running", "a daemon is running already")
+            let rival = Refusal::new(ErrorCode::DaemonRunning, "a daemon is running already")
                 .hint("`hailer daemon stop` ends it");
             return if detached { Ok(()) } else { Err(rival) };
         };
@@ -112,7 +111,7 @@ impl Daemon<'_> {
             }
             let is_idle = self.workers.is_idle();
             let pause = self.make_round();
-            if let Some(newer) = self.failures.take("store_newer") {
+            if let Some(newer) = self.failures.take(ErrorCode::StoreNewer) {
                 return Err(newer);
             }
             let is_idle = is_idle && pause.is_none() && !self.health.keeps_daemon();
@@ -145,7 +144,7 @@ impl Daemon<'_> {
             self.hailer = self.failures.attempt("open the store", || reopen(home));
         }
         // The human may have a deleted store elsewhere, so only they start an empty one.
-        if self.failures.take("store_damaged").is_some() && home.store_file().exists() {
+        if self.failures.take(ErrorCode::StoreDamaged).is_some() && home.store_file().exists() {
             let repair =
                 || upkeep::repair_and_page(home, &home.load_config().config, Rc::new(Machine));
             if self.failures.attempt("repair the store", repair) == Some(true) {

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
-use hailer_core::Refusal;
 use hailer_core::hook::{HookEvent, Moment, Reply};
 use hailer_core::session::Client;
+use hailer_core::{ErrorCode, Refusal};
 use hailer_host::adapter::{Adapter, adapter};
 use hailer_host::home::Home;
 use hailer_host::identity::given_name;
@@ -60,7 +60,9 @@ pub fn run(arguments: &Arguments) {
         return;
     };
     let done = std::panic::catch_unwind(|| serve(&home, arguments));
-    if let Err(fault) = done.unwrap_or_else(|_| Err(Refusal::new("panic", "hailer panicked"))) {
+    if let Err(fault) =
+        done.unwrap_or_else(|_| Err(Refusal::new(ErrorCode::Panic, "hailer panicked")))
+    {
         // If the home cannot be made, the line goes to stderr.
         home.create().ok();
         home.log(&format!("hook {}", hailer_core::text::excerpt(&arguments.event, 40)), &fault);
@@ -68,7 +70,7 @@ pub fn run(arguments: &Arguments) {
 }
 
 fn serve(home: &Home, arguments: &Arguments) -> Result<()> {
-    let bad = |why: String| Refusal::new("bad_hook", why);
+    let bad = |why: String| Refusal::new(ErrorCode::BadHook, why);
     let client = arguments.client.as_deref().map_or(Ok(Client::Claude), str::parse)?;
     let adapter = adapter(client).ok_or_else(|| bad(format!("{client} has no hooks")))?;
     let input =

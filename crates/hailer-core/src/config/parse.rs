@@ -12,7 +12,7 @@ use crate::refusal::nearest;
 use crate::session::Client;
 use crate::text::quoted;
 use crate::time::{exact, parse_duration};
-use crate::{Priority, Refusal};
+use crate::{ErrorCode, Priority, Refusal};
 
 /// What a file gave. One fault never costs the other keys.
 #[derive(Debug, Default)]
@@ -96,7 +96,7 @@ impl Reader<'_> {
     }
 
     fn fault(&self, line: usize, what: &str) -> Refusal {
-        Refusal::new("bad_config", format!("{} line {line}: {what}", self.file))
+        Refusal::new(ErrorCode::BadConfig, format!("{} line {line}: {what}", self.file))
     }
 
     /// Reads what it can of broken syntax. False if that cost a notifier.

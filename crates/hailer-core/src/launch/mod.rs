@@ -10,7 +10,7 @@ mod tests;
 use serde::{Deserialize, Serialize};
 
 use crate::session::Client;
-use crate::{AgentName, Config, Refusal, Timestamp};
+use crate::{AgentName, Config, ErrorCode, Refusal, Timestamp};
 pub use flags::{ADDED_FOLDER, Flag, Flags};
 
 words! {
@@ -71,7 +71,7 @@ impl Starter {
                 "{} is the last in a chain of {} agents that started one another",
                 self.name, self.depth
             );
-            return Err(Refusal::new("too_deep", why)
+            return Err(Refusal::new(ErrorCode::TooDeep, why)
                 .hint("do the work yourself, or ask your user to raise spawn.depth"));
         }
         Ok(Origin { starter: self.name.clone(), depth: self.depth + 1, at: now })
@@ -87,7 +87,7 @@ impl Starter {
             None => return Ok(()),
         };
         Err(Refusal::new(
-            "wider_permissions",
+            ErrorCode::WiderPermissions,
             format!("{what} is more than {} was given", self.name),
         )
         .hint("leave out --cmd to pass on your own flags, or ask your user to start it"))
@@ -142,7 +142,9 @@ impl Flags {
         if let Some(model) = model {
             if model.is_empty() || model.starts_with('-') || model.contains(char::is_control) {
                 let why = format!("{} cannot name a model", crate::text::quoted(model));
-                return Err(Refusal::new("bad_model", why).hint("give it as its client writes it"));
+                return Err(
+                    Refusal::new(ErrorCode::BadModel, why).hint("give it as its client writes it")
+                );
             }
             self.take("--model");
             self.0.push(Flag::new("--model", model));

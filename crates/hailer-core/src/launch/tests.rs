@@ -82,7 +82,7 @@ fn nobody_gets_more_than_its_starter_was_given() {
     let given = grant(Client::Claude, &asks, &config(), None).unwrap();
     assert_eq!(given.withheld, ["--dangerously-skip-permissions"]);
     let wide = flags(Client::Claude, "--allowed-tools|Bash");
-    assert_eq!(asks.may_give(Client::Claude, &wide).unwrap_err().code, "wider_permissions");
+    assert_eq!(asks.may_give(Client::Claude, &wide).unwrap_err().code, ErrorCode::WiderPermissions);
     let person = Starter::free(AgentName::human());
     assert_eq!(granted(Client::Claude, &person), "--dangerously-skip-permissions --model haiku");
 }
@@ -92,5 +92,5 @@ fn a_chain_of_starts_ends() {
     let (config, now) = (Config::default(), crate::time::at(0));
     let at_depth = |depth| Starter { depth, ..lead(Client::Claude, "") }.origin(&config, now);
     assert_eq!(at_depth(2).unwrap().depth, 3);
-    assert_eq!(at_depth(3).unwrap_err().code, "too_deep");
+    assert_eq!(at_depth(3).unwrap_err().code, ErrorCode::TooDeep);
 }

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Level;
-use crate::{MachineName, Refusal, token};
+use crate::{ErrorCode, MachineName, Refusal, token};
 
 /// How long a connection must outlast the word of a removal, for the broker to count as having that.
 pub const FAREWELL: Duration = Duration::from_secs(60);
@@ -109,12 +109,15 @@ impl Book {
 
     pub fn pairing(&self, machine: &MachineName) -> Result<&Pairing, Refusal> {
         self.paired().find(|it| it.machine == *machine).ok_or_else(|| {
-            Refusal::new("unknown_machine", format!("no linked machine is named '{machine}'"))
-                .suggest(
-                    machine.as_str(),
-                    self.paired().map(|it| it.machine.as_str()),
-                    "`hailer link list` shows the links",
-                )
+            Refusal::new(
+                ErrorCode::UnknownMachine,
+                format!("no linked machine is named '{machine}'"),
+            )
+            .suggest(
+                machine.as_str(),
+                self.paired().map(|it| it.machine.as_str()),
+                "`hailer link list` shows the links",
+            )
         })
     }
 
@@ -176,7 +179,7 @@ impl Book {
     pub fn christen(&mut self, name: &MachineName) -> Result<(), Refusal> {
         match &self.name {
             Some(own) if own != name && self.paired().next().is_some() => Err(Refusal::new(
-                "machine_named",
+                ErrorCode::MachineNamed,
                 format!("this machine is linked as '{own}' already"),
             )
             .hint("leave out --name; to rename it, remove its links first")),
@@ -189,7 +192,8 @@ impl Book {
 
     /// Refuses a machine whose name means another one here.
     pub fn vet(&self, machine: &MachineName, key: &str) -> Result<(), Refusal> {
-        let taken = |why: String, hint: &str| Err(Refusal::new("machine_taken", why).hint(hint));
+        let taken =
+            |why: String, hint: &str| Err(Refusal::new(ErrorCode::MachineTaken, why).hint(hint));
         match self.paired().find(|it| (it.machine == *machine) != (it.key == key)) {
             _ if self.name.as_ref() == Some(machine) => taken(
                 format!("both machines are named '{machine}'"),
@@ -231,13 +235,13 @@ impl Book {
         let hash = token::hash(secret);
         let place = self.invitations.iter().position(|it| it.id == id && it.secret_hash == hash);
         let Some(place) = place else {
-            return refuse("code_unknown", "has expired, or was never given out");
+            return refuse(ErrorCode::CodeUnknown, "has expired, or was never given out");
         };
         let Invitation { allows, broker, expires_at, used, .. } = self.invitations[place].clone();
         if used {
-            return refuse("code_used", "has been used already");
+            return refuse(ErrorCode::CodeUsed, "has been used already");
         } else if now >= expires_at {
-            return refuse("code_expired", "has expired");
+            return refuse(ErrorCode::CodeExpired, "has expired");
         }
         let (id, machine, key) = (id.to_owned(), machine.clone(), key.to_owned());
         self.pair(Pairing { id, machine, key, allows, broker, removed_at: None })?;

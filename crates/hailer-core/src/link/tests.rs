@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::wire::{Beat, Content, NOTE_LIMIT, Say};
 use super::*;
-use crate::token;
+use crate::{ErrorCode, token};
 
 const MINUTE: Duration = Duration::from_secs(60);
 
@@ -83,10 +83,13 @@ fn a_code_works_once_and_expires() {
     let mut join = |id, secret, name: &str, key, at| {
         book.redeem(id, secret, &name.parse().unwrap(), key, at).map_err(|refusal| refusal.code)
     };
-    assert_eq!(join("1", "guess", "box", "key", now), Err("code_unknown"));
+    assert_eq!(join("1", "guess", "box", "key", now), Err(ErrorCode::CodeUnknown));
     assert_eq!(join("1", "secret", "box", "key", now), Ok(Level::Prompt));
     assert_eq!(join("1", "secret", "box", "key", now), Ok(Level::Prompt));
-    assert_eq!(join("1", "secret", "other", "other key", now), Err("code_used"));
-    assert_eq!(join("2", "secret", "box", "other key", now), Err("machine_taken"));
-    assert_eq!(join("2", "secret", "other", "other key", now + MINUTE), Err("code_expired"));
+    assert_eq!(join("1", "secret", "other", "other key", now), Err(ErrorCode::CodeUsed));
+    assert_eq!(join("2", "secret", "box", "other key", now), Err(ErrorCode::MachineTaken));
+    assert_eq!(
+        join("2", "secret", "other", "other key", now + MINUTE),
+        Err(ErrorCode::CodeExpired)
+    );
 }

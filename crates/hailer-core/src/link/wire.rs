@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use super::Level;
 use crate::presence::State;
 use crate::text::excerpt;
-use crate::{MachineName, Refusal, Timestamp};
+use crate::{ErrorCode, MachineName, Refusal, Timestamp};
 
 /// Two machines speak only if theirs are equal. It stands outside the part of a frame that it describes.
 pub const VERSION: u16 = 1;
@@ -143,16 +143,41 @@ pub struct Denial {
 
 impl From<Refusal> for Denial {
     fn from(Refusal { code, message, hint }: Refusal) -> Self {
-        Self { code: code.to_owned(), message, hint }
+        Self { code: code.to_string(), message, hint }
     }
 }
 
 impl From<Denial> for Refusal {
     fn from(denial: Denial) -> Self {
-        const KEPT: &str = "above_level code_expired code_unknown code_used gone held human_only \
-            machine_taken name_taken not_a_member not_now not_on_roster paused room_taken self_release \
-            timed_out title_taken token_needed unknown_agent unlocated wrong_token";
-        let code = KEPT.split(' ').find(|&code| code == denial.code).unwrap_or("refused_there");
+        const KEPT: &[ErrorCode] = &[
+            ErrorCode::AboveLevel,
+            ErrorCode::CodeExpired,
+            ErrorCode::CodeUnknown,
+            ErrorCode::CodeUsed,
+            ErrorCode::Gone,
+            ErrorCode::Held,
+            ErrorCode::HumanOnly,
+            ErrorCode::MachineTaken,
+            ErrorCode::NameTaken,
+            ErrorCode::NotAMember,
+            ErrorCode::NotNow,
+            ErrorCode::NotOnRoster,
+            ErrorCode::Paused,
+            ErrorCode::RoomTaken,
+            ErrorCode::SelfRelease,
+            ErrorCode::TimedOut,
+            ErrorCode::TitleTaken,
+            ErrorCode::TokenNeeded,
+            ErrorCode::UnknownAgent,
+            ErrorCode::Unlocated,
+            ErrorCode::WrongToken,
+        ];
+        let code = denial
+            .code
+            .parse()
+            .ok()
+            .filter(|it| KEPT.contains(it))
+            .unwrap_or(ErrorCode::RefusedThere);
         let line = |text: &String| excerpt(text, 600);
         Self { code, message: line(&denial.message), hint: denial.hint.as_ref().map(line) }
     }
@@ -160,6 +185,6 @@ impl From<Denial> for Refusal {
 
 /// The refusal for a machine, or a code, of another version.
 pub fn mismatch(who: &dyn std::fmt::Display, theirs: u16) -> Refusal {
-    Refusal::new("wire_version", super::contact::mismatch(who, theirs))
+    Refusal::new(ErrorCode::WireVersion, super::contact::mismatch(who, theirs))
         .hint("after the update, run `hailer daemon stop` there; no mail is lost meanwhile")
 }

@@ -7,9 +7,9 @@ use jiff::Timestamp;
 use jiff::civil::Time;
 use jiff::tz::{AmbiguousOffset, TimeZone};
 
-use crate::Refusal;
 use crate::text::quoted;
 use crate::time::TimeOfDay;
+use crate::{ErrorCode, Refusal};
 
 /// `22:00-07:00` or `10pm-7am`. It spans midnight if it ends before it starts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -23,7 +23,7 @@ impl FromStr for Hours {
 
     fn from_str(text: &str) -> Result<Self, Refusal> {
         let bad = |why: &str| {
-            Refusal::new("bad_quiet_hours", format!("{} {why}", quoted(text))).hint(
+            Refusal::new(ErrorCode::BadQuietHours, format!("{} {why}", quoted(text))).hint(
                 "write two different times, as in 22:00-07:00 or 10pm-7am; a zone goes in --tz",
             )
         };
@@ -141,7 +141,7 @@ mod tests {
     #[test]
     fn bad_hours_are_refused() {
         for text in ["", "22-07", "22:00", "24:00-07:00", "22:60-07:00", "7:00-07:00", "1:5-2:00"] {
-            assert_eq!(text.parse::<Hours>().unwrap_err().code, "bad_quiet_hours", "{text}");
+            assert_eq!(text.parse::<Hours>().unwrap_err().code, ErrorCode::BadQuietHours, "{text}");
         }
     }
 }

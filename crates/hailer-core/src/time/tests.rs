@@ -1,3 +1,4 @@
+use crate::ErrorCode;
 use jiff::tz::{TimeZone, offset};
 
 use super::*;
@@ -46,7 +47,7 @@ fn durations_read_back_as_written() {
 #[test]
 fn a_duration_with_no_clear_length_is_refused() {
     for text in "|5|soon|-5m|9999d|99999999999999999999h|9999999999999y|6M|1y6m|6m2d|1h30|1,500s|5m ago|1:30".split('|') {
-        assert_eq!(parse_duration(text).unwrap_err().code, "bad_duration", "{text}");
+        assert_eq!(parse_duration(text).unwrap_err().code, ErrorCode::BadDuration, "{text}");
     }
 }
 
@@ -96,10 +97,10 @@ fn a_moment_that_is_unclear_or_past_is_refused() {
         friday midnight|next friday 9am|monday 2027-01-06 9am|2027-02-30 9am|2020-01-01 09:00|today 9am|\
         2027-07-01T16:00+02:00[Asia/Tokyo]|2027-07-01T09:00[No/Where]|9pm in the morning|jan 9am|0s";
     for text in texts.split('|') {
-        assert_eq!(moment(text).unwrap_err().code, "bad_time", "{text}");
+        assert_eq!(moment(text).unwrap_err().code, ErrorCode::BadTime, "{text}");
     }
     for text in ["6M", "in 6M", "in 2 hours 5"] {
-        assert_eq!(moment(text).unwrap_err().code, "bad_duration", "{text}");
+        assert_eq!(moment(text).unwrap_err().code, ErrorCode::BadDuration, "{text}");
     }
 }
 

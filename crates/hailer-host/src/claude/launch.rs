@@ -5,12 +5,12 @@ mod choices;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use hailer_core::Refusal;
 use hailer_core::launch::{ADDED_FOLDER, Flags};
 use hailer_core::session::{Client, Session, SessionKey};
 use hailer_core::status::Liveness;
 use hailer_core::text::excerpt;
 use hailer_core::typing::Key;
+use hailer_core::{ErrorCode, Refusal};
 
 use super::Claude;
 use super::job::{self, Job};
@@ -134,7 +134,7 @@ pub fn start_job(words: &[String], cwd: &Path, env: &Environment) -> Result<Nami
             .filter(|id| job::is_id(id))
     });
     id.map(|id| Naming::Job(id.to_owned())).ok_or_else(|| {
-        Refusal::new("not_started", format!("claude named no job: {}", excerpt(&said, 200)))
+        Refusal::new(ErrorCode::NotStarted, format!("claude named no job: {}", excerpt(&said, 200)))
             .hint("`claude agents` lists its background sessions")
     })
 }

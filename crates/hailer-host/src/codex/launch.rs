@@ -10,10 +10,9 @@ use hailer_core::session::{Client, Session};
 use hailer_core::typing::Key;
 use serde_json::json;
 
-use super::Codex;
 use super::server::Server;
 use super::thread::Thread;
-use super::window;
+use super::{Codex, window};
 use crate::launch::{self, Launcher, Line, Order, Traces};
 use crate::process::Process;
 use crate::terminal::Screen;

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use hailer_core::text::list;
-use hailer_core::{Refusal, Timestamp};
+use hailer_core::{ErrorCode, Refusal, Timestamp};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
@@ -68,8 +68,11 @@ impl Draft {
     pub fn begin(home: &Home, target: &Path) -> Result<Self, Refusal> {
         let target = Home::at(target).root;
         let refuse = |why: &str| {
-            Refusal::new("bad_folder", format!("{} {why}; nothing was written", target.display()))
-                .hint("name a new folder outside hailer's home")
+            Refusal::new(
+                ErrorCode::BadFolder,
+                format!("{} {why}; nothing was written", target.display()),
+            )
+            .hint("name a new folder outside hailer's home")
         };
         if target.exists() && !target.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
             return Err(refuse("is in use"));
@@ -156,7 +159,7 @@ impl Home {
         let original = self.read_note::<PathBuf>(ORIGINAL).and_then(|it| it.canonicalize().ok());
         match original.filter(|it| self.root.canonicalize().is_ok_and(|root| root != *it)) {
             Some(original) => Err(Refusal::new(
-                "is_backup",
+                ErrorCode::IsBackup,
                 format!("this home is a backup of {}", original.display()),
             )
             .hint("to go back to it, move it to that place")),

@@ -4,8 +4,8 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use hailer_core::Refusal;
 use hailer_core::link::Book;
+use hailer_core::{ErrorCode, Refusal};
 
 use super::lock::Lock;
 use super::signal::Topic;
@@ -53,7 +53,7 @@ impl Home {
         let path = self.link_file(BOOK);
         self.sound_entries(&path, text.as_bytes()).map_err(|error| {
             Refusal::new(
-                "links_damaged",
+                ErrorCode::LinksDamaged,
                 format!("{} is damaged at line {}", path.display(), error.line()),
             )
             .hint("mend it, or move it away and pair again")
@@ -76,7 +76,8 @@ impl Home {
 
     fn lock_links(&self) -> Result<Lock, Refusal> {
         Lock::take(&self.link_file("lock"), Duration::from_secs(10))?.ok_or_else(|| {
-            Refusal::new("links_busy", "another process is changing the links").hint("try again")
+            Refusal::new(ErrorCode::LinksBusy, "another process is changing the links")
+                .hint("try again")
         })
     }
 }

@@ -3,8 +3,8 @@
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
-use hailer_core::Refusal;
 use hailer_core::config::NotifierConfig;
+use hailer_core::{ErrorCode, Refusal};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table};
@@ -43,7 +43,7 @@ impl Home {
         };
         let mut document =
             text.trim_start_matches('\u{feff}').parse::<DocumentMut>().map_err(|_| {
-                Refusal::new("bad_config", format!("{} is not valid TOML", path.display()))
+                Refusal::new(ErrorCode::BadConfig, format!("{} is not valid TOML", path.display()))
                     .hint("`hailer config` names the line")
             })?;
         edit(&mut document);

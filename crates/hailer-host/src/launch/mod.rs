@@ -13,7 +13,7 @@ use std::time::Duration;
 use hailer_core::launch::Flags;
 use hailer_core::session::{Client, Session};
 use hailer_core::typing::Key;
-use hailer_core::{Refusal, Timestamp};
+use hailer_core::{ErrorCode, Refusal, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::environment::For;
@@ -221,14 +221,14 @@ pub(crate) fn require_set_up(client: Client, order: &Order) -> Result<(), Refusa
         ["--settings", "--dangerously-bypass-hook-trust"].iter().any(|it| order.flags.has(it));
     fatal.filter(|_| !order.is_custom && !brings).map_or(Ok(()), |finding| {
         let fix = finding.fix.unwrap_or_else(|| "run `hailer setup`".to_owned());
-        Err(Refusal::new("not_set_up", finding.what).hint(fix))
+        Err(Refusal::new(ErrorCode::NotSetUp, finding.what).hint(fix))
     })
 }
 
 /// The words as a shell would read them.
 pub fn shell_line(words: &[String]) -> Result<String, Refusal> {
     shlex::try_join(words.iter().map(String::as_str))
-        .map_err(|_| Refusal::new("bad_command", "its command line holds a NUL byte"))
+        .map_err(|_| Refusal::new(ErrorCode::BadCommand, "its command line holds a NUL byte"))
 }
 
 /// What a command prints.
@@ -238,7 +238,7 @@ pub(crate) fn run(words: &[String], cwd: &Path, env: &Environment) -> Result<Str
     command.args(words.iter().skip(1)).current_dir(cwd);
     let failed = |why: &dyn std::fmt::Display| {
         let name = program.rsplit('/').next().unwrap_or_default();
-        Refusal::new("command_failed", format!("{name} failed: {}", why.to_string().trim()))
+        Refusal::new(ErrorCode::CommandFailed, format!("{name} failed: {}", why.to_string().trim()))
     };
     program::finish(&mut command, &[], SLOW).map_err(|it| failed(&it))?.map_err(|it| failed(&it))
 }
@@ -258,6 +258,7 @@ pub fn send_errand(home: &Home, errand: &impl Serialize) -> Result<(), Refusal> 
         }
         std::thread::Builder::new().spawn(move || child.wait()).map(drop)
     };
-    start()
-        .map_err(|error| Refusal::new("no_errand", format!("hailer cannot start itself: {error}")))
+    start().map_err(|error| {
+        Refusal::new(ErrorCode::NoErrand, format!("hailer cannot start itself: {error}"))
+    })
 }

@@ -7,7 +7,7 @@ use std::process::{Child, Stdio};
 
 use hailer_core::launch::Flags;
 use hailer_core::session::ProcessId;
-use hailer_core::{AgentName, Refusal};
+use hailer_core::{AgentName, ErrorCode, Refusal};
 use serde::{Deserialize, Serialize};
 
 use super::Environment;
@@ -90,8 +90,11 @@ impl Ticket {
         let word = |path: &Path| {
             let plain = path.to_str().filter(|text| !text.contains(char::is_control));
             plain.map(str::to_owned).ok_or_else(|| {
-                Refusal::new("bad_path", format!("{path:?} cannot be typed into a terminal"))
-                    .hint("keep hailer and its home at paths in UTF-8 with no control character")
+                Refusal::new(
+                    ErrorCode::BadPath,
+                    format!("{path:?} cannot be typed into a terminal"),
+                )
+                .hint("keep hailer and its home at paths in UTF-8 with no control character")
             })
         };
         Ok(vec![word(&program)?, "launch".to_owned(), word(&home.launch_file(name, "ticket"))?])
@@ -104,10 +107,9 @@ impl Ticket {
             (home.launch_file(name, "ticket"), For::Everyone.command("/bin/sh"));
         shell.args(["-c", REVOKE, "hailer"]).arg(&file).current_dir("/").process_group(0);
         shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        let issued = shell
-            .spawn()
-            .map(Issued)
-            .map_err(|error| Refusal::new("not_started", format!("cannot run /bin/sh: {error}")))?;
+        let issued = shell.spawn().map(Issued).map_err(|error| {
+            Refusal::new(ErrorCode::NotStarted, format!("cannot run /bin/sh: {error}"))
+        })?;
         home.write_json(&file, self).map(|()| issued)
     }
 
@@ -123,12 +125,15 @@ impl Ticket {
     pub fn run(file: &Path) -> Result<std::convert::Infallible, Refusal> {
         let home = Home::at(file.ancestors().nth(2).unwrap_or(file));
         let ticket: Self = home.read_json(file).ok_or_else(|| {
-            Refusal::new("no_ticket", "this launch has been run or called off")
+            Refusal::new(ErrorCode::NoTicket, "this launch has been run or called off")
                 .hint("`hailer spawn` and `hailer respawn` start an agent")
         })?;
         home.remove_file(file)?;
         let failed = |why: &dyn std::fmt::Display| {
-            Refusal::new("not_started", format!("cannot start in {}: {why}", ticket.cwd.display()))
+            Refusal::new(
+                ErrorCode::NotStarted,
+                format!("cannot start in {}: {why}", ticket.cwd.display()),
+            )
         };
         let me = Process::find(std::process::id()).ok_or_else(|| failed(&"no process is seen"))?;
         let Self { flags, command, added, own_pane, .. } = &ticket;

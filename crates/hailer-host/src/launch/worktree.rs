@@ -8,7 +8,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use hailer_core::text::{count, list, quoted, visible};
-use hailer_core::{AgentName, Refusal, Timestamp};
+use hailer_core::{AgentName, ErrorCode, Refusal, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::project;
@@ -58,7 +58,7 @@ impl fmt::Display for Leftovers {
 }
 
 fn kept(why: String) -> Refusal {
-    Refusal::new("worktree_kept", why)
+    Refusal::new(ErrorCode::WorktreeKept, why)
 }
 
 fn git(folder: &Path, words: &[&str]) -> Result<String, Refusal> {
@@ -85,14 +85,14 @@ impl Worktree {
     pub fn plan(folder: &Path, name: &AgentName, branch: Option<&str>) -> Result<Self, Refusal> {
         git(folder, &["rev-parse", "--verify", "HEAD"]).map_err(|fault| {
             let why = format!("{} has no commit to make a worktree from", folder.display());
-            Refusal::new("no_repository", format!("{why}: {fault}"))
+            Refusal::new(ErrorCode::NoRepository, format!("{why}: {fault}"))
                 .hint("give a git checkout with --dir, or leave out --worktree")
         })?;
         let branch = branch.map_or_else(|| format!("agent/{name}"), str::to_owned);
         let reference = format!("refs/heads/{branch}");
         if branch.starts_with('-') || git(folder, &["check-ref-format", &reference]).is_err() {
             return Err(Refusal::new(
-                "bad_branch",
+                ErrorCode::BadBranch,
                 format!("{} cannot name a branch", quoted(&branch)),
             )
             .hint("use a name such as 'fix-login'"));

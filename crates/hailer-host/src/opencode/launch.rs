@@ -5,10 +5,10 @@ mod choices;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use hailer_core::Refusal;
 use hailer_core::launch::Flags;
 use hailer_core::session::{Client, Session, SessionKey};
 use hailer_core::text::quoted;
+use hailer_core::{ErrorCode, Refusal};
 use serde_json::{Value, json};
 
 use super::server::{Host, Server};
@@ -27,7 +27,7 @@ fn is_version_1(program: &[String], cwd: &Path, env: &Environment) -> Result<boo
 
 fn model_reference(model: &str) -> Result<Value, Refusal> {
     let (provider, rest) = model.split_once('/').ok_or_else(|| {
-        Refusal::new("bad_model", format!("{} names no provider", quoted(model)))
+        Refusal::new(ErrorCode::BadModel, format!("{} names no provider", quoted(model)))
             .hint("write it as provider/model; `opencode models` lists them")
     })?;
     Ok(match rest.split_once('#') {
@@ -62,8 +62,11 @@ impl Launcher for OpenCode {
 
     fn line(&self, order: &Order) -> Result<Line, Refusal> {
         if order.flags.has("--server") {
-            return Err(Refusal::new("unreachable", "hailer cannot reach a session on `--server`")
-                .hint("start it without that option"));
+            return Err(Refusal::new(
+                ErrorCode::Unreachable,
+                "hailer cannot reach a session on `--server`",
+            )
+            .hint("start it without that option"));
         }
         if is_version_1(&order.program, &order.cwd, &order.env)? {
             launch::require_set_up(Client::OpenCode, order)?;

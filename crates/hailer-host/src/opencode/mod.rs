@@ -30,8 +30,7 @@ use crate::carrier::Carrier;
 use crate::journal::Since;
 use crate::process::Process;
 use crate::setup::{Finding, Plan, Request, SetupError, Variables};
-use crate::terminal::Tui;
-use crate::terminal::window_clue;
+use crate::terminal::{Tui, window_clue};
 use server::{Activity, ByServer, Host, Way};
 pub(crate) use window::{is_private_server, settle_window};
 

@@ -6,13 +6,13 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use hailer_core::Refusal;
 use hailer_core::session::{ProcessId, Session};
 use hailer_core::status::Liveness;
 use hailer_core::typing::Key;
+use hailer_core::{ErrorCode, Refusal};
 use rustix::process::Signal;
 
-use super::{Host, Input, OwnedPane, Pane, UNLOCATED, View, changed, seat_of, tmux};
+use super::{Host, Input, OwnedPane, Pane, View, changed, seat_of, tmux};
 use crate::identity::is_client;
 use crate::launch::{RESET, Recipe, is_wrapper, launcher, shell_line};
 use crate::process::{self, Process};
@@ -86,7 +86,7 @@ pub(crate) fn await_end(id: &ProcessId, limit: Duration) -> Result<(), Refusal> 
     if within(limit, || process::liveness(id) == Liveness::Gone) {
         return Ok(());
     }
-    Err(Refusal::new("will_not_end", format!("process {} does not end", id.pid))
+    Err(Refusal::new(ErrorCode::WillNotEnd, format!("process {} does not end", id.pid))
         .hint("it may be stuck in the kernel, or be another user's"))
 }
 
@@ -111,7 +111,8 @@ impl Berth {
     pub fn of_live(session: &Session) -> Result<Self, Refusal> {
         let client = session.key.client;
         let seat = OwnedPane::prove(session).map(OwnedPane::into_seat).or_else(|refusal| {
-            let window = (refusal.code == UNLOCATED).then(|| launcher(client).window(session));
+            let window =
+                (refusal.code == ErrorCode::Unlocated).then(|| launcher(client).window(session));
             let window = window.flatten().filter(|it| it.foreground && is_client(it, client));
             window.map_or(Err(refusal), seat_of)
         })?;
@@ -121,7 +122,7 @@ impl Berth {
 
     /// Proves that the shell which was seen to run a dead client is unchanged, and at its prompt.
     pub fn of_dead(recipe: &Recipe) -> Result<Self, Refusal> {
-        let refuse = |why: &str| Refusal::new("no_shell", why);
+        let refuse = |why: &str| Refusal::new(ErrorCode::NoShell, why);
         if process::liveness(&recipe.process) != Liveness::Gone {
             return Err(refuse("its client still runs, and has gone on to another conversation"));
         }
@@ -141,7 +142,7 @@ impl Berth {
     pub fn require_restartable(&self) -> Result<(), Refusal> {
         let in_script = self.client.iter().flat_map(above).any(|each| is_shell(&each));
         if self.shell.is_none() && (in_script || self.pane.host == Host::Iterm) {
-            return Err(Refusal::new("no_shell", "its pane has no shell to go back to"));
+            return Err(Refusal::new(ErrorCode::NoShell, "its pane has no shell to go back to"));
         }
         self.pane.takes_keys()
     }
@@ -184,7 +185,7 @@ impl Berth {
         let opened = std::fs::File::options().write(true).custom_flags(libc::O_NOCTTY).open(&tty);
         let reset = opened.and_then(|mut tty| write!(tty, "{RESET}\x1b[H\x1b[2J"));
         reset.map_err(|error| {
-            Refusal::new("terminal_failed", format!("cannot reset its pane: {error}"))
+            Refusal::new(ErrorCode::TerminalFailed, format!("cannot reset its pane: {error}"))
         })?;
         sleep(SETTLE);
         // Whatever was left at the prompt must not become part of the command.
@@ -192,7 +193,10 @@ impl Berth {
         sleep(SETTLE);
         own_pane()?.write(Input::Plain(&format!(" {line}")), None)?;
         if !within(PATIENCE, || self.view().is_ok_and(|view| view.screen.shows(&line))) {
-            return Err(Refusal::new("not_started", "its shell did not show the launch line"));
+            return Err(Refusal::new(
+                ErrorCode::NotStarted,
+                "its shell did not show the launch line",
+            ));
         }
         own_pane()?.write(Input::Key(Key::Enter, 1), None)
     }

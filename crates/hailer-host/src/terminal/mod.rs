@@ -16,9 +16,9 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use hailer_core::Refusal;
 use hailer_core::session::Client;
 use hailer_core::typing::Key;
+use hailer_core::{ErrorCode, Refusal};
 use serde::Serialize;
 
 use crate::identity::is_client;
@@ -117,7 +117,8 @@ impl Pane {
     /// Refuses a pane where keys would go astray.
     fn takes_keys(&self) -> Result<(), Refusal> {
         self.obstacle.map_or(Ok(()), |why| {
-            Err(Refusal::new("pane_blocked", why).hint("undo that in the pane; `q` ends copy mode"))
+            Err(Refusal::new(ErrorCode::PaneBlocked, why)
+                .hint("undo that in the pane; `q` ends copy mode"))
         })
     }
 
@@ -169,7 +170,7 @@ pub fn seats(client: Client) -> Result<Vec<Seat>, Refusal> {
         if !listed.iter().any(|(known, _)| *known == host) {
             // A server that has ended since the processes were listed holds no pane.
             let panes = host.panes().or_else(|fault| match fault.code {
-                UNLOCATED => Ok(Vec::new()),
+                ErrorCode::Unlocated => Ok(Vec::new()),
                 _ => Err(fault),
             })?;
             listed.push((host.clone(), panes));
@@ -184,20 +185,18 @@ pub fn seats(client: Client) -> Result<Vec<Seat>, Refusal> {
     Ok(seats)
 }
 
-const UNLOCATED: &str = "unlocated";
-
 /// The refusal for a session that no pane can be proven to hold.
 pub fn unlocated(why: impl Into<String>) -> Refusal {
-    Refusal::new(UNLOCATED, why)
+    Refusal::new(ErrorCode::Unlocated, why)
         .hint("hailer never guesses a terminal; `hailer send --to NAME` keeps mail for it")
 }
 
 fn ambiguous(one: &Pane, other: &Pane) -> Refusal {
-    Refusal::new("ambiguous_pane", format!("two panes could be its own: {one} and {other}"))
+    Refusal::new(ErrorCode::AmbiguousPane, format!("two panes could be its own: {one} and {other}"))
         .hint("close one of them")
 }
 
 fn changed() -> Refusal {
-    Refusal::new("pane_changed", "its pane has changed hands")
+    Refusal::new(ErrorCode::PaneChanged, "its pane has changed hands")
         .hint("`hailer status NAME` shows where it is now")
 }

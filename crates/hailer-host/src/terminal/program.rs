@@ -4,8 +4,8 @@ use std::io::{self, Read, Seek, Write};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use hailer_core::Refusal;
 use hailer_core::text::excerpt;
+use hailer_core::{ErrorCode, Refusal};
 
 const LIMIT: Duration = Duration::from_secs(10);
 
@@ -20,7 +20,7 @@ pub fn run(command: &mut Command, input: &[u8]) -> Result<Result<String, String>
             io::ErrorKind::NotFound => format!("put {name} on PATH, then run `hailer daemon stop`"),
             _ => "check that the terminal is not frozen, and that hailer may control it".to_owned(),
         };
-        Refusal::new("terminal_failed", format!("cannot run {name}: {error}")).hint(hint)
+        Refusal::new(ErrorCode::TerminalFailed, format!("cannot run {name}: {error}")).hint(hint)
     })
 }
 

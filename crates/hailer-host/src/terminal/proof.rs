@@ -1,13 +1,11 @@
 //! Proof that a pane holds a session. Only an [`OwnedPane`] can be read or typed into.
 
-use hailer_core::Refusal;
 use hailer_core::session::{ProcessId, Session};
 use hailer_core::status::{Liveness, Sight, State};
 use hailer_core::typing::Look;
+use hailer_core::{ErrorCode, Refusal};
 
-use super::{
-    Host, Input, Pane, Screen, Seat, UNLOCATED, View, ambiguous, changed, seat_of, seats, unlocated,
-};
+use super::{Host, Input, Pane, Screen, Seat, View, ambiguous, changed, seat_of, seats, unlocated};
 use crate::adapter::adapter;
 use crate::identity::is_client;
 use crate::process::{self, Process};
@@ -71,7 +69,7 @@ impl<'a> OwnedPane<'a> {
         };
         if !seat.process.foreground {
             let why = "it is suspended or in the background, and another program has its pane";
-            return Err(Refusal::new("not_foreground", why).hint("run `fg` in that pane"));
+            return Err(Refusal::new(ErrorCode::NotForeground, why).hint("run `fg` in that pane"));
         }
         tui.confirm(session, &seat.pane.title)?;
         Ok(Self { session, tui, seat, mark })
@@ -156,7 +154,7 @@ pub fn sight(session: &Session, liveness: Liveness) -> Sight {
         Ok(owned) => {
             owned.tui.title_state(&owned.pane().title).map_or(Sight::Nothing, Sight::Title)
         }
-        Err(refusal) if matches!(refusal.code, UNLOCATED | "ambiguous_pane") => {
+        Err(refusal) if matches!(refusal.code, ErrorCode::Unlocated | ErrorCode::AmbiguousPane) => {
             Sight::Unlocated(refusal.message)
         }
         Err(_) => Sight::Nothing,

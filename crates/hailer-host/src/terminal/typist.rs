@@ -4,7 +4,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use hailer_core::typing::{self, Key, Look, NotNow, Unsent};
-use hailer_core::{Config, Refusal};
+use hailer_core::{Config, ErrorCode, Refusal};
 
 use super::{Input, OwnedPane, View};
 
@@ -91,7 +91,7 @@ impl Typist<'_> {
         match self.erase(line) {
             // Mixed with a person's words it is theirs to edit, and a lost pane does not come back.
             Ok(()) | Err(Objection::Guard(NotNow::Draft)) => true,
-            Err(Objection::Proof(refusal)) => refusal.code != "pane_blocked",
+            Err(Objection::Proof(refusal)) => refusal.code != ErrorCode::PaneBlocked,
             Err(Objection::Guard(_)) => false,
         }
     }

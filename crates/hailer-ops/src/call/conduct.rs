@@ -1,7 +1,7 @@
 //! The call's own process: it writes down what the line reports, and does what the script says.
 
-use hailer_core::Refusal;
 use hailer_core::call::{Ending, Event, Moment, Move, next_move};
+use hailer_core::{ErrorCode, Refusal};
 use hailer_host::home::calls::CallFile;
 use hailer_reach::line::{Equipment, Line};
 use hailer_store::Job;
@@ -13,7 +13,10 @@ impl Hailer {
     pub fn conduct_call(&mut self, number: i64) -> Result<()> {
         let mut call = self.call_numbered(number)?;
         if call.transcript.events().any(|it| matches!(it, Event::Dialled | Event::Ended { .. })) {
-            return Err(Refusal::new("call_made", format!("call {number} has been made already")));
+            return Err(Refusal::new(
+                ErrorCode::CallMade,
+                format!("call {number} has been made already"),
+            ));
         }
         let first_words = &call.transcript.opening.text;
         let line = Equipment::find(&self.home, &self.config)

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use hailer_core::call::{Ending, Event, Outcome, Purpose, Transcript};
 use hailer_core::time::between;
-use hailer_core::{AgentName, Kind, MessageId, Priority, Refusal};
+use hailer_core::{AgentName, ErrorCode, Kind, MessageId, Priority, Refusal};
 use hailer_host::home::calls::CallFile;
 use hailer_store::{AgentId, Job, NewMessage, Room};
 
@@ -42,7 +42,9 @@ impl Hailer {
             })
         };
         let is_over = match follow(None) {
-            Err(refusal) if refusal.code != "store_locked" => follow(Some(&refusal.message)),
+            Err(refusal) if refusal.code != ErrorCode::StoreLocked => {
+                follow(Some(&refusal.message))
+            }
             done => done,
         }?;
         if is_over && call.is_some() { self.home.write_note(&passed_on, &true) } else { Ok(()) }
@@ -104,7 +106,10 @@ impl Work<'_> {
         if let Purpose::Page { stub: Some(stub), .. } = &call.opening.purpose
             && !self.is_as_pushed(stub)?
         {
-            return Err(Refusal::new("page_closed", "it has been settled or changed meanwhile"));
+            return Err(Refusal::new(
+                ErrorCode::PageClosed,
+                "it has been settled or changed meanwhile",
+            ));
         }
         let responded = self.respond(id, &response, Via::Call)?;
         if responded.is_lost { self.tell_not_passed_on(&responded.outcome) } else { Ok(()) }

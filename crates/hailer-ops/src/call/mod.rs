@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use hailer_core::call::{Opening, Wait, admit};
 use hailer_core::time::{between, rough};
-use hailer_core::{Refusal, Timestamp};
+use hailer_core::{ErrorCode, Refusal, Timestamp};
 use hailer_host::home::calls::CallFile;
 use hailer_store::Job;
 
@@ -23,10 +23,12 @@ const ALWAYS_KEPT: Duration = Duration::from_secs(3600);
 
 fn refuse(wait: Wait, now: Timestamp) -> Refusal {
     match wait {
-        Wait::Busy { by } => Refusal::new("line_busy", format!("a call for {by} is going on"))
-            .hint("`hailer call transcript` shows it; try again when it has ended"),
+        Wait::Busy { by } => {
+            Refusal::new(ErrorCode::LineBusy, format!("a call for {by} is going on"))
+                .hint("`hailer call transcript` shows it; try again when it has ended")
+        }
         Wait::Limit { until } => Refusal::new(
-            "call_limit",
+            ErrorCode::CallLimit,
             format!("the calls of this hour are used up, for {}", rough(between(now, until))),
         )
         .hint("write instead: hailer send --to human --priority medium TEXT"),
@@ -42,7 +44,7 @@ impl Hailer {
 
     fn call_numbered(&self, number: i64) -> Result<CallFile> {
         self.home.call(number)?.ok_or_else(|| {
-            Refusal::new("unknown_call", format!("there is no call {number}"))
+            Refusal::new(ErrorCode::UnknownCall, format!("there is no call {number}"))
                 .hint("`hailer call transcript` shows the latest")
         })
     }

@@ -1,7 +1,7 @@
 //! The call as the top rung of the human's ladder.
 
-use hailer_core::Refusal;
 use hailer_core::call::{Opening, Purpose, Wait, summary};
+use hailer_core::{ErrorCode, Refusal};
 use hailer_host::setup::Finding;
 use hailer_reach::line::Equipment;
 use hailer_reach::sip;
@@ -39,7 +39,7 @@ impl Hailer {
             Ok(Ok(_)) => Dialled::Placed,
             Ok(Err(Wait::Busy { .. })) => Dialled::Later { at: self.now() },
             Ok(Err(Wait::Limit { until })) => Dialled::Later { at: until },
-            Err(refusal) if refusal.code == "store_locked" => return Err(refusal),
+            Err(refusal) if refusal.code == ErrorCode::StoreLocked => return Err(refusal),
             Err(refusal) => Dialled::Cannot(refusal.message),
         })
     }

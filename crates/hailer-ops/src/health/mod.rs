@@ -53,15 +53,10 @@ impl Fault {
     }
 }
 
-/// True for a refusal that is the fault of the store or its disk, and not of the request.
-pub fn is_storage(refusal: &Refusal) -> bool {
-    refusal.code.starts_with("store_") || refusal.code == "home_unusable"
-}
-
 /// Starts the daemon after a refusal that the human must hear of, since only it can push to them.
 pub fn call_daemon(home: &Home, world: &dyn World, refusal: &Refusal) {
     let is_lost = || !home.store_file().exists() && home.has_had_mail();
-    if is_storage(refusal) && (is_lost() || of_disk(home, world).is_some()) {
+    if refusal.code.is_storage() && (is_lost() || of_disk(home, world).is_some()) {
         // The caller has its own refusal to show.
         crate::daemon::keep(home, || home.load_config().config, world).ok();
     }

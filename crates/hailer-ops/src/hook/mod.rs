@@ -10,7 +10,7 @@ use hailer_core::hook::{HookEvent, Moment, Prompt, Reply};
 use hailer_core::session::{Phase, Session, Stamp};
 use hailer_core::status::Liveness;
 use hailer_core::time::between;
-use hailer_core::{Refusal, Timestamp};
+use hailer_core::{ErrorCode, Refusal, Timestamp};
 use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
 use hailer_store::Agent;
@@ -89,8 +89,9 @@ impl HookCall<'_> {
     }
 
     fn say(&mut self, reply: Reply) -> Result<()> {
-        (self.reply)(reply)
-            .map_err(|error| Refusal::new("not_handed_over", format!("cannot reply: {error}")))
+        (self.reply)(reply).map_err(|error| {
+            Refusal::new(ErrorCode::NotHandedOver, format!("cannot reply: {error}"))
+        })
     }
 }
 
@@ -103,7 +104,7 @@ impl Hailer {
         let served = self.serve_hook(&mut HookCall { reply, ..*call });
         // Mail comes first, and a fault in the log is no reason to tell the person that it failed.
         if !event.told.is_empty()
-            && !served.as_ref().is_err_and(|fault| fault.code == "store_locked")
+            && !served.as_ref().is_err_and(|fault| fault.code == ErrorCode::StoreLocked)
             && let Err(fault) = self.log_hook(event, kept_going)
         {
             self.home.log("events", &fault);

@@ -7,7 +7,7 @@ use hailer_core::presence::State;
 use hailer_core::push::Push;
 use hailer_core::text::excerpt;
 use hailer_core::time::rough;
-use hailer_core::{AgentName, Body, Config, MessageId, Priority, Refusal};
+use hailer_core::{AgentName, Body, Config, ErrorCode, MessageId, Priority, Refusal};
 use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
@@ -18,7 +18,7 @@ use serde::Serialize;
 
 use super::push::NO_NOTIFIER;
 use crate::send::{Draft, Sent};
-use crate::{Hailer, Result, health, history};
+use crate::{Hailer, Result, history};
 
 const SET_UP: &str = "the human can run `hailer notify setup`";
 
@@ -49,7 +49,7 @@ fn push_unstored(
     refusal: Refusal,
     (body, title, priority): (&Body, Option<&str>, Priority),
 ) -> Result<Alerted> {
-    if world.in_sandbox() || !health::is_storage(&refusal) {
+    if world.in_sandbox() || !refusal.code.is_storage() {
         return Err(refusal);
     }
     let title = title.filter(|title| config.push_text && !title.is_empty()).unwrap_or("An alert");
@@ -116,7 +116,7 @@ impl Hailer {
         })?;
         let untold = |why: &str| {
             Refusal::new(
-                "not_pushed",
+                ErrorCode::NotPushed,
                 format!("the human has not been told: {why}; {id} is in their inbox"),
             )
         };
@@ -179,7 +179,7 @@ impl Hailer {
         }
         if !self.notifiers().iter().any(|slot| slot.notifier.is_ok()) {
             let text = format!("{NO_NOTIFIER}, so this cannot reach the human while they are away");
-            sent.warnings.push(Refusal::new("no_notifier", text).hint(SET_UP));
+            sent.warnings.push(Refusal::new(ErrorCode::NoNotifier, text).hint(SET_UP));
             return "in their inbox, and shown on their screen".to_owned();
         }
         let presence = (!self.world.in_sandbox()).then(|| self.presence());

@@ -6,7 +6,7 @@ use hailer_core::presence::{Presence, State};
 use hailer_core::push::Push;
 use hailer_core::text::list;
 use hailer_core::time::ago;
-use hailer_core::{Priority, Refusal};
+use hailer_core::{ErrorCode, Priority, Refusal};
 use hailer_host::identity::Caller;
 use hailer_host::setup::Finding;
 use hailer_reach::{Entry, Failure, Notifier, Slot};
@@ -88,7 +88,9 @@ impl Hailer {
     /// Sends a push by each notifier.
     pub fn test_notifiers(&mut self) -> Result<Vec<NotifierView>> {
         if self.config.notifiers.is_empty() {
-            return Err(Refusal::new("no_notifier", NO_NOTIFIER).hint("run `hailer notify setup`"));
+            return Err(
+                Refusal::new(ErrorCode::NoNotifier, NO_NOTIFIER).hint("run `hailer notify setup`")
+            );
         }
         let push = Push::plain("hailer can reach you", "This is a test.", Priority::Medium);
         let mut outcomes = Vec::new();
@@ -115,7 +117,7 @@ impl Hailer {
         let slot =
             hailer_reach::open(&Entry { home: &self.home, config: &self.config, table: &table });
         let notifier = slot.notifier.map_err(|why| {
-            Refusal::new("bad_notifier", why)
+            Refusal::new(ErrorCode::BadNotifier, why)
                 .so("nothing was changed")
                 .hint("`hailer notify setup --help` has the forms")
         })?;
@@ -129,7 +131,7 @@ impl Hailer {
         refuse_agents(caller, "remove a notifier")?;
         let view = self.try_each(&mut |_, _| Ok(())).into_iter().find(|view| view.number == number);
         let view = view.ok_or_else(|| {
-            Refusal::new("unknown_notifier", format!("there is no notifier {number}"))
+            Refusal::new(ErrorCode::UnknownNotifier, format!("there is no notifier {number}"))
                 .hint("`hailer notify list` has the numbers")
         })?;
         self.home.remove_notifier(number - 1)?;

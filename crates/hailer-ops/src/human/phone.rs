@@ -270,11 +270,7 @@ impl Work<'_> {
     ) -> Result<std::result::Result<Vec<super::Responded>, String>> {
         let answers = pages.iter().map(|page| self.respond(page, response, Via::Push));
         match answers.collect::<Result<Vec<_>>>() {
-            Err(refusal)
-                if refusal.code.starts_with("store_") || refusal.code == "home_unusable" =>
-            {
-                Err(refusal)
-            }
+            Err(refusal) if refusal.code.is_storage() => Err(refusal),
             answers => Ok(answers.map_err(|refusal| format!("{refusal}."))),
         }
     }

@@ -4,7 +4,7 @@ use hailer_core::answer::{Response, is_acknowledgement, is_stop};
 use hailer_core::ladder::{Matter, Page, Stop};
 use hailer_core::text::excerpt;
 use hailer_core::watchdog::Stage;
-use hailer_core::{AgentName, Body, Kind, Message, MessageId, Priority, Refusal, words};
+use hailer_core::{AgentName, Body, ErrorCode, Kind, Message, MessageId, Priority, Refusal, words};
 use hailer_host::identity::Caller;
 use hailer_store::{Agent, AgentId, Job};
 use serde::Serialize;
@@ -82,9 +82,8 @@ impl Work<'_> {
         let chosen = response.pick(&choices);
         if let Some(place) = chosen.filter(|&place| place >= choices.len()) {
             let text = format!("{} has no choice {}", message.id, place.saturating_add(1));
-            return Err(
-                Refusal::new("bad_choice", text).hint(format!("`hailer show {id}` has its text"))
-            );
+            return Err(Refusal::new(ErrorCode::BadChoice, text)
+                .hint(format!("`hailer show {id}` has its text")));
         }
         // To a question even "ok" is an answer.
         let is_answer =
@@ -135,9 +134,11 @@ impl Work<'_> {
         let hint = format!("to write to its sender: hailer send --reply-to {id} TEXT");
         let Some(mut page) = self.page(message.seq)?.filter(|it| it.open || it.stopped.is_some())
         else {
-            return Err(
-                Refusal::new("no_page", format!("{id} does not wait for the human")).hint(hint)
-            );
+            return Err(Refusal::new(
+                ErrorCode::NoPage,
+                format!("{id} does not wait for the human"),
+            )
+            .hint(hint));
         };
         catch_up(self, message, &mut page, self.now)?;
         match page.stopped {
@@ -153,7 +154,7 @@ impl Work<'_> {
             }
             stop => {
                 let text = format!("{id} is closed: it was {}", stop.unwrap_or(Stop::Settled));
-                Err(Refusal::new("page_closed", text).hint(hint))
+                Err(Refusal::new(ErrorCode::PageClosed, text).hint(hint))
             }
         }
     }

@@ -1,7 +1,7 @@
 //! Answering another machine's call, with the same operations that serve a caller here.
 
-use hailer_core::Refusal;
 use hailer_core::link::wire::TEXT_LIMIT;
+use hailer_core::{ErrorCode, Refusal};
 use hailer_host::home::user_home;
 use hailer_host::identity::Caller;
 
@@ -45,11 +45,11 @@ impl Hailer {
             Caller { acting_as: Some(name), over_link: true, ..Caller::default() }
         };
         let text = self.serve(peer, &caller, ask).map_err(|refusal| match refusal.code {
-            "above_level" => refusal,
+            ErrorCode::AboveLevel => refusal,
             _ => Refusal { message: format!("on {}: {refusal}", peer.own), ..refusal },
         })?;
         if text.len() > TEXT_LIMIT {
-            return Err(Refusal::new("too_long", "the answer is too long for the link")
+            return Err(Refusal::new(ErrorCode::TooLong, "the answer is too long for the link")
                 .hint("ask for less"));
         }
         Ok(text)

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hailer_core::link::{Level, Sharing};
-use hailer_core::{AgentName, Body, Kind, Message, MessageId, Refusal};
+use hailer_core::{AgentName, Body, ErrorCode, Kind, Message, MessageId, Refusal};
 use hailer_host::home::marker::Source;
 use hailer_host::home::signal::Topic;
 use hailer_store::{Agent, AgentId, Job, NewMessage, Room};
@@ -30,8 +30,12 @@ impl Work<'_> {
             Note::Events(events) => self.take_events(&peer.machine, events),
             Note::Replay(id) => self.replay(&peer.machine, &id),
         });
-        const PASSING: [&str; 4] =
-            ["store_full", "store_read_only", "store_damaged", "home_unusable"];
+        const PASSING: [ErrorCode; 4] = [
+            ErrorCode::StoreFull,
+            ErrorCode::StoreReadOnly,
+            ErrorCode::StoreDamaged,
+            ErrorCode::HomeUnusable,
+        ];
         match applied {
             Err(fault) if PASSING.contains(&fault.code) => return Err(fault),
             Err(refusal) => self.log_refusal(peer, &refusal),
@@ -52,13 +56,13 @@ impl Work<'_> {
     fn receive(&self, peer: &Peer, mut mail: Mail, waited: Duration) -> Result<()> {
         let is_forged = mail.from.is_remote() || (mail.hearsay && mail.from.is_reserved());
         if is_forged || mail.id.as_str().len() != MessageId::LENGTH {
-            return Err(Refusal::new("malformed", "its sender or id cannot be"));
+            return Err(Refusal::new(ErrorCode::Malformed, "its sender or id cannot be"));
         }
         let shared = self.shared_with(peer, mail.room.as_ref())?;
         let is_owners =
             shared.as_ref().is_some_and(|(_, it)| it.owner.as_ref() == Some(&peer.machine));
         if (mail.hearsay || mail.kind == Kind::Charter) && !is_owners {
-            return Err(Refusal::new("not_owner", "only a room's owner sends that"));
+            return Err(Refusal::new(ErrorCode::NotOwner, "only a room's owner sends that"));
         }
         let spreads = mail.kind == Kind::Charter || (mail.post && shared.is_some());
         let may_spread = peer.admit(Level::Prompt, "posting");
@@ -84,7 +88,9 @@ impl Work<'_> {
         let known = self.exactly(&mail.id)?;
         let is_fit = Body::new(mail.text.as_bytes()).and_then(|_| self.refuse_token(&mail.text));
         let is_fit = is_fit.and(match &known {
-            Some(known) if known.from != from => Err(Refusal::new("id_taken", "its id is taken")),
+            Some(known) if known.from != from => {
+                Err(Refusal::new(ErrorCode::IdTaken, "its id is taken"))
+            }
             _ => Ok(()),
         });
 
@@ -98,7 +104,7 @@ impl Work<'_> {
                 }
                 Err(refusal) => {
                     self.log_refusal(peer, &refusal);
-                    let hint = refusal.hint.filter(|_| refusal.code == "above_level");
+                    let hint = refusal.hint.filter(|_| refusal.code == ErrorCode::AboveLevel);
                     let hint = hint.map(|hint| format!("; {hint}")).unwrap_or_default();
                     (stage.refused, stage.cause) = (true, Some(refusal.message + &hint));
                 }
@@ -113,7 +119,9 @@ impl Work<'_> {
         if recipients.is_empty() {
             match (spreads, mail.to.is_empty()) {
                 (true, _) => is_fit.and(may_spread)?,
-                (false, true) => return Err(Refusal::new("not_shared", "its room is not shared")),
+                (false, true) => {
+                    return Err(Refusal::new(ErrorCode::NotShared, "its room is not shared"));
+                }
                 (false, false) => return Ok(()),
             }
         }
@@ -204,7 +212,10 @@ impl Work<'_> {
         // As on one machine, what a script is owed goes to the human.
         let inbox = if *name == AgentName::script() { &AgentName::human() } else { name };
         self.agent_named(inbox)?.filter(|agent| !agent.id.is_remote()).ok_or_else(|| {
-            Refusal::new("unknown_agent", format!("no agent on {} is named '{name}'", peer.own))
+            Refusal::new(
+                ErrorCode::UnknownAgent,
+                format!("no agent on {} is named '{name}'", peer.own),
+            )
         })
     }
 
@@ -234,7 +245,7 @@ impl Work<'_> {
             self.signal(Topic::Daemon);
         }
         self.signal(Topic::Log);
-        seq.ok_or_else(|| Refusal::new("id_taken", "its id is taken"))
+        seq.ok_or_else(|| Refusal::new(ErrorCode::IdTaken, "its id is taken"))
     }
 
     /// Marks what was answered, and closes the task that the answer ends.

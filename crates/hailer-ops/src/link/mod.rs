@@ -19,7 +19,7 @@ pub(crate) mod wire;
 
 use hailer_core::link::Level;
 use hailer_core::text::count;
-use hailer_core::{AgentName, MachineName, Refusal, RoomName, Timestamp};
+use hailer_core::{AgentName, ErrorCode, MachineName, Refusal, RoomName, Timestamp};
 use hailer_host::setup::Finding;
 use hailer_store::{Agent, Tx};
 use serde::Serialize;
@@ -124,7 +124,7 @@ pub(crate) fn unknown_machine(tx: &Tx, machine: &MachineName) -> Result<Refusal>
     let links = tx.links()?;
     let known = links.iter().map(|link| link.machine.as_str());
     let refusal =
-        Refusal::new("unknown_machine", format!("no linked machine is named '{machine}'"));
+        Refusal::new(ErrorCode::UnknownMachine, format!("no linked machine is named '{machine}'"));
     Ok(refusal.suggest(machine.as_str(), known, "`hailer link list` shows the links"))
 }
 

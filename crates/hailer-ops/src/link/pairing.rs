@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use hailer_core::link::{Book, Broker, Contact, Invitation, Level, Pairing};
 use hailer_core::time::rough;
-use hailer_core::{AgentName, MachineName, Refusal, token};
+use hailer_core::{AgentName, ErrorCode, MachineName, Refusal, token};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
 
@@ -82,7 +82,7 @@ impl Hailer {
         self.relink(caller, |book| {
             let broker = book.on_hand().find(|it| through.is_none_or(|id| id == it.id()));
             let (name, broker) = book.name.clone().zip(broker.cloned()).ok_or_else(|| {
-                Refusal::new("no_broker", "this machine has no broker to meet at").hint(
+                Refusal::new(ErrorCode::NoBroker, "this machine has no broker to meet at").hint(
                     "`hailer link serve` runs one, `hailer link broker URL` names yours, and \
                      `hailer link ssh HOST` needs neither here",
                 )
@@ -162,13 +162,12 @@ impl Hailer {
         let (keep, now) = (self.config.link_keep, self.now());
         let down = super::down(&self.store.read()?, machine, now)?;
         Ok(down.map(|why| {
-            Refusal::new("not_told", format!("{machine} has not been told yet: {why}")).hint(
-                format!(
+            Refusal::new(ErrorCode::NotTold, format!("{machine} has not been told yet: {why}"))
+                .hint(format!(
                     "it is told if it can be reached within {}; or run `hailer link remove` there \
                      too",
                     rough(keep)
-                ),
-            )
+                ))
         }))
     }
 }

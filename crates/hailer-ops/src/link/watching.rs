@@ -7,7 +7,7 @@ use hailer_core::event::{DETAIL_CHARS, Event, EventKind};
 use hailer_core::status::State;
 use hailer_core::text::excerpt;
 use hailer_core::time::{between, rough};
-use hailer_core::{AgentName, Config, MachineName, Timestamp};
+use hailer_core::{AgentName, Config, ErrorCode, MachineName, Timestamp};
 use hailer_store::{Agent, Tx};
 
 use super::directory::{listed, status};
@@ -104,7 +104,9 @@ impl Hailer {
             }
             std::thread::sleep(self.config.events_poll);
             (events, skip) = match self.events_anywhere(names, PAGE) {
-                Err(fault) if matches!(fault.code, "link_down" | "timed_out") => (Vec::new(), 0),
+                Err(fault) if matches!(fault.code, ErrorCode::LinkDown | ErrorCode::TimedOut) => {
+                    (Vec::new(), 0)
+                }
                 fetched => (fetched?, 0),
             };
         }

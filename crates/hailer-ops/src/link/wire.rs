@@ -9,7 +9,7 @@ use hailer_core::status::Status;
 use hailer_core::typing::Key;
 use hailer_core::wake::{Offer, Route};
 use hailer_core::{
-    AgentName, Kind, MachineName, MessageId, Priority, Refusal, RoomName, Timestamp,
+    AgentName, ErrorCode, Kind, MachineName, MessageId, Priority, Refusal, RoomName, Timestamp,
 };
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -224,13 +224,14 @@ impl Call {
 }
 
 pub(crate) fn write(value: &impl Serialize) -> Result<String> {
-    serde_json::to_string(value).map_err(|error| Refusal::new("not_json", error.to_string()))
+    serde_json::to_string(value)
+        .map_err(|error| Refusal::new(ErrorCode::NotJson, error.to_string()))
 }
 
 /// The parser's own words are left out, for they may quote a secret.
 pub(crate) fn read<T: DeserializeOwned>(text: &str, what: &str) -> Result<T> {
     serde_json::from_str(text).map_err(|_| {
-        Refusal::new("malformed", format!("{what} is malformed or too long"))
+        Refusal::new(ErrorCode::Malformed, format!("{what} is malformed or too long"))
             .hint("check that both machines run the same version of hailer")
     })
 }

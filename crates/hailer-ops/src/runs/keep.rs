@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use hailer_core::ErrorCode;
 use hailer_core::run::Ending;
 use hailer_host::headless::{Child, Ticket};
 
@@ -32,7 +33,7 @@ impl Hailer {
         // An answer that was paid for is worth any wait for the store.
         while claim.listener.is_in_place() {
             match self.finish_run(claim, &ending, session.as_deref()) {
-                Err(fault) if fault.code == "store_locked" => self.home.log("runs", &fault),
+                Err(fault) if fault.code == ErrorCode::StoreLocked => self.home.log("runs", &fault),
                 finished => return finished,
             }
         }

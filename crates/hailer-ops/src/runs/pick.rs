@@ -3,7 +3,7 @@
 use hailer_core::role::Profile;
 use hailer_core::run::Cue;
 use hailer_core::text::list;
-use hailer_core::{AgentName, Message, Refusal};
+use hailer_core::{AgentName, ErrorCode, Message, Refusal};
 use hailer_host::identity::Caller;
 use hailer_store::{Agent, AgentId, Role, Room, Run, Tx};
 
@@ -49,7 +49,7 @@ impl Hailer {
         for name in draft.to.iter().filter(|_| draft.live) {
             let agent = named(&self.store.read()?, name)?;
             if let Some(why) = self.why_not_live(&agent)? {
-                return Err(Refusal::new("not_live", why)
+                return Err(Refusal::new(ErrorCode::NotLive, why)
                     .hint("leave out --live to keep the mail for its return"));
             }
         }
@@ -89,7 +89,8 @@ impl Hailer {
         } else {
             format!(": {}", list(absent.iter().take(3)))
         };
-        let refusal = Refusal::new("nobody_live", format!("no live agent fits ({wanted}){who}"));
+        let refusal =
+            Refusal::new(ErrorCode::NobodyLive, format!("no live agent fits ({wanted}){who}"));
         let next = "`hailer who` shows teams and roles, and `hailer teammate` starts a teammate";
         let known = roles.iter().filter_map(|role| role.profile.role.as_ref());
         Err(match wanted.role.as_ref().filter(|&role| known.clone().all(|it| it != role)) {

@@ -1,7 +1,7 @@
 //! What `stop` means for a name that a teammate or a run holds.
 
 use hailer_core::text::list;
-use hailer_core::{AgentName, Refusal};
+use hailer_core::{AgentName, ErrorCode, Refusal};
 use hailer_host::identity::Caller;
 
 use crate::{Hailer, Result};
@@ -34,12 +34,12 @@ impl Hailer {
         if force {
             for run in &runs {
                 match self.cancel_run(caller, run.id.as_str()) {
-                    Err(refusal) if refusal.code != "run_ended" => return Err(refusal),
+                    Err(refusal) if refusal.code != ErrorCode::RunEnded => return Err(refusal),
                     _ => {}
                 }
             }
         } else if has_session && !runs.is_empty() {
-            return Err(Refusal::new("busy", format!("{name} is at work in run {ids}"))
+            return Err(Refusal::new(ErrorCode::Busy, format!("{name} is at work in run {ids}"))
                 .hint("wait for it, or add --force-busy to cancel it"));
         } else if !runs.is_empty() {
             ended.warnings.push(format!("its runs go on ({ids}); --force-busy cancels them"));

@@ -7,7 +7,7 @@ use hailer_core::role::Profile;
 use hailer_core::run::{RunId, RunState};
 use hailer_core::session::Client;
 use hailer_core::time::between;
-use hailer_core::{AgentName, Refusal, RoomName};
+use hailer_core::{AgentName, ErrorCode, Refusal, RoomName};
 use hailer_host::headless;
 use hailer_host::home::signal::{Listener, Topic, is_readable};
 use hailer_host::home::worker::{Means, Worker};
@@ -69,8 +69,11 @@ impl Hailer {
         let (mut means, withheld) = self.chosen_means(caller, &starter, &enlist.choice)?;
         let max_runs = enlist.max_runs.unwrap_or(self.config.teammate_max_runs);
         if max_runs == 0 {
-            return Err(Refusal::new("bad_argument", "a teammate with no runs could do nothing")
-                .hint("give --max-runs 1 or more"));
+            return Err(Refusal::new(
+                ErrorCode::BadArgument,
+                "a teammate with no runs could do nothing",
+            )
+            .hint("give --max-runs 1 or more"));
         }
         let known = match &enlist.name {
             Some(name) => {
@@ -93,7 +96,7 @@ impl Hailer {
                     || work.home.is_being_replaced(&name))
             {
                 return Err(Refusal::new(
-                    "name_taken",
+                    ErrorCode::NameTaken,
                     format!("'{name}' is held by a live agent"),
                 )
                 .hint("pick another --name, or leave it out to get a free one"));
@@ -146,8 +149,11 @@ impl Hailer {
         }
         started.or_else(|why| {
             self.leave_post(&teammate)?;
-            Err(Refusal::new("teammate_failed", format!("the teammate did not start: {why}"))
-                .hint("run it without --bg to see why"))
+            Err(Refusal::new(
+                ErrorCode::TeammateFailed,
+                format!("the teammate did not start: {why}"),
+            )
+            .hint("run it without --bg to see why"))
         })
     }
 
@@ -172,13 +178,13 @@ impl Hailer {
             self.runs(&filter)?.into_iter().map(state).collect();
         while !is_readable(cancel) {
             if !teammate.listener.is_in_place() {
-                return Err(Refusal::new("home_gone", "hailer's home is gone"));
+                return Err(Refusal::new(ErrorCode::HomeGone, "hailer's home is gone"));
             }
             self.reload_config();
             let pause = match self.attend(teammate) {
                 Ok(Some(pause)) => pause,
                 Ok(None) => break,
-                Err(fault) if fault.code == "store_newer" => return Err(fault),
+                Err(fault) if fault.code == ErrorCode::StoreNewer => return Err(fault),
                 Err(fault) => {
                     self.home.log("teammate", &fault);
                     self.config.wake_recheck

@@ -8,7 +8,7 @@ use hailer_core::run::{RunId, RunState};
 use hailer_core::session::Client;
 use hailer_core::text::{excerpt, quoted};
 use hailer_core::time::between;
-use hailer_core::{AgentName, MessageId, Refusal, Timestamp};
+use hailer_core::{AgentName, ErrorCode, MessageId, Refusal, Timestamp};
 use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
@@ -118,8 +118,8 @@ fn find(tx: &Tx, id: &str) -> Result<Run> {
     let mut found = start.map(|start| tx.runs_by_id(&start)).transpose()?.unwrap_or_default();
     let (code, what) = match (found.pop(), found.is_empty()) {
         (Some(run), true) => return Ok(run),
-        (Some(_), false) => ("ambiguous_id", "several runs have an id that starts with"),
-        (None, _) => ("unknown_run", "no run has the id"),
+        (Some(_), false) => (ErrorCode::AmbiguousId, "several runs have an id that starts with"),
+        (None, _) => (ErrorCode::UnknownRun, "no run has the id"),
     };
     Err(Refusal::new(code, format!("{what} {}", quoted(id))).hint("`hailer runs` lists them"))
 }
@@ -161,7 +161,7 @@ impl Hailer {
             let mut run = find(work, id)?;
             if run.ended_at.is_some() {
                 return Err(Refusal::new(
-                    "run_ended",
+                    ErrorCode::RunEnded,
                     format!("run {} has ended already ({})", run.id, run.state),
                 )
                 .hint("`hailer runs --running` lists the others"));
@@ -185,8 +185,11 @@ impl Hailer {
                 return Ok(view);
             }
             if start.elapsed() > self.config.runs_grace + self.config.wake_confirm {
-                return Err(Refusal::new("timed_out", format!("run {} has yet to end", run.id))
-                    .hint("the cancel stands; `hailer runs` shows when it has"));
+                return Err(Refusal::new(
+                    ErrorCode::TimedOut,
+                    format!("run {} has yet to end", run.id),
+                )
+                .hint("the cancel stands; `hailer runs` shows when it has"));
             }
             listener.wait(self.config.wake_recheck)?;
         }

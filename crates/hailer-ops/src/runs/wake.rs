@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use hailer_core::launch::{self, Breadth, Starter};
 use hailer_core::session::{Client, Session};
 use hailer_core::status::Liveness;
-use hailer_core::{AgentName, Config, Refusal};
+use hailer_core::{AgentName, Config, ErrorCode, Refusal};
 use hailer_host::environment::locating;
 use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
@@ -55,7 +55,7 @@ fn within(starter: &Starter, method: &Method) -> Result<()> {
         Method::Command(_) => {
             let why =
                 format!("a command runs with no permission check, which {} may not", starter.name);
-            Err(Refusal::new("wider_permissions", why)
+            Err(Refusal::new(ErrorCode::WiderPermissions, why)
                 .hint("use a client, or ask your user to run this"))
         }
     }
@@ -72,12 +72,12 @@ impl Hailer {
         self.refuse_in_sandbox()?;
         let folder = caller.cwd.join(choice.folder.as_deref().unwrap_or(".".as_ref()));
         let folder = folder.canonicalize().ok().filter(|it| it.is_dir()).ok_or_else(|| {
-            Refusal::new("no_folder", format!("there is no folder {}", folder.display()))
+            Refusal::new(ErrorCode::NoFolder, format!("there is no folder {}", folder.display()))
                 .hint("create it, or give another with --dir")
         })?;
         let (method, withheld) = match &choice.command {
             Some(line) if line.as_encoded_bytes().trim_ascii().is_empty() => {
-                return Err(Refusal::new("bad_argument", "the command is empty")
+                return Err(Refusal::new(ErrorCode::BadArgument, "the command is empty")
                     .hint("give a line for the shell, as in --cmd 'wc -w'"));
             }
             Some(line) => (Method::Command(line.clone()), Vec::new()),
@@ -86,7 +86,7 @@ impl Hailer {
                 let granted =
                     launch::grant(client, starter, &self.config, choice.model.as_deref())?;
                 let program = self.world.find_client(client).ok_or_else(|| {
-                    Refusal::new("no_client", format!("`{client}` is not on the PATH"))
+                    Refusal::new(ErrorCode::NoClient, format!("`{client}` is not on the PATH"))
                         .hint("install it, or choose another with --client")
                 })?;
                 (Method::Client { client, program, flags: granted.flags }, granted.withheld)
@@ -119,7 +119,9 @@ impl Hailer {
             (Some(means), _) if !chosen => means,
             (None, None) if !chosen => {
                 let why = format!("{name} has no session, so hailer does not know how to run it");
-                return Err(Refusal::new("no_means", why).hint("say how with --client or --cmd"));
+                return Err(
+                    Refusal::new(ErrorCode::NoMeans, why).hint("say how with --client or --cmd")
+                );
             }
             _ => {
                 let recipe = self.home.recipe(name).filter(|it| Some(&it.session) == holder);
@@ -158,7 +160,7 @@ impl Hailer {
             let agent = named(work, name)?;
             if chosen && work.stands_by(&agent)? {
                 return Err(Refusal::new(
-                    "name_taken",
+                    ErrorCode::NameTaken,
                     format!("'{name}' is held by a live teammate"),
                 )
                 .hint(format!("to run it as that does once it has left: hailer wake {name}")));

@@ -1,6 +1,6 @@
 //! Storing a message: whom it is for, and in which room.
 
-use hailer_core::{Kind, Message, Refusal, RoomName, Timestamp, mention, room};
+use hailer_core::{ErrorCode, Kind, Message, Refusal, RoomName, Timestamp, mention, room};
 use hailer_host::identity::Caller;
 use hailer_store::{Agent, NewMessage, Room};
 
@@ -63,9 +63,8 @@ impl Work<'_> {
         let mut seen = std::collections::HashSet::new();
         recipients.retain(|agent| seen.insert(agent.id));
         if draft.kind == Kind::Task && recipients.is_empty() {
-            return Err(
-                Refusal::new("no_recipient", "a task needs someone to do it").hint("add --to NAME")
-            );
+            return Err(Refusal::new(ErrorCode::NoRecipient, "a task needs someone to do it")
+                .hint("add --to NAME"));
         }
 
         let message = self.store(&NewMessage {
@@ -91,7 +90,9 @@ impl Work<'_> {
         }
         if me.agent.is_none() && caller.session.is_some() {
             let text = "sent as 'script', which cannot be answered: this session has no name";
-            warnings.push(Refusal::new("not_registered", text).hint("run `hailer register NAME`"));
+            warnings.push(
+                Refusal::new(ErrorCode::NotRegistered, text).hint("run `hailer register NAME`"),
+            );
         }
         self.quiet_post.set(draft.quiet.then_some(message.seq));
         let within = (!draft.quiet).then(|| draft.deadline.unwrap_or(self.config.mail_deadline));
@@ -147,7 +148,7 @@ impl Work<'_> {
                 "'{}' has no inbox, so this answer is only posted to #{}",
                 parent.from, parent.room
             );
-            warnings.push(Refusal::new("no_inbox", text));
+            warnings.push(Refusal::new(ErrorCode::NoInbox, text));
             return Ok(Vec::new());
         }
         Ok(vec![named(self, &parent.from)?])
@@ -159,7 +160,7 @@ impl Work<'_> {
             None => {
                 let text = format!("#{name} is a new room, and nobody else is in it yet");
                 warnings.push(Refusal {
-                    code: "new_room",
+                    code: ErrorCode::NewRoom,
                     message: text,
                     ..rooms::unknown(self, name)?
                 });
@@ -206,7 +207,7 @@ impl Work<'_> {
                 warning = warning.hint("--nudge wakes everyone in the room");
             }
             let message = format!("@{name} matches no agent, so it tagged nobody");
-            warnings.push(Refusal { code: "unknown_mention", message, ..warning });
+            warnings.push(Refusal { code: ErrorCode::UnknownMention, message, ..warning });
         }
         Ok(tagged)
     }

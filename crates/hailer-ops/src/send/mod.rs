@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 
 use hailer_core::role::Profile;
 use hailer_core::wake::WakePlan;
-use hailer_core::{AgentName, Body, Kind, MessageId, Priority, Refusal, RoomName, Timestamp};
+use hailer_core::{
+    AgentName, Body, ErrorCode, Kind, MessageId, Priority, Refusal, RoomName, Timestamp,
+};
 use hailer_host::identity::Caller;
 use hailer_host::patience::Patience;
 use hailer_store::{Agent, AgentId};
@@ -119,7 +121,7 @@ impl Hailer {
 
     /// Starts the daemon if it is missing, and warns once if it cannot.
     pub(crate) fn keep_deadline(&self, caller: &Caller, sent: &mut Sent) {
-        let has_warned = sent.warnings.iter().any(|warning| warning.code == "no_daemon");
+        let has_warned = sent.warnings.iter().any(|warning| warning.code == ErrorCode::NoDaemon);
         if has_warned || self.hook_will_start_daemon(caller) {
             return;
         }
@@ -128,8 +130,11 @@ impl Hailer {
             Err(why) => Some((why, "start `hailer daemon run` outside any sandbox".to_owned())),
         };
         sent.warnings.extend(trouble.map(|(why, fix)| {
-            Refusal::new("no_daemon", format!("nobody is keeping this message's deadline: {why}"))
-                .hint(fix)
+            Refusal::new(
+                ErrorCode::NoDaemon,
+                format!("nobody is keeping this message's deadline: {why}"),
+            )
+            .hint(fix)
         }));
     }
 

@@ -6,7 +6,7 @@ use hailer_core::session::{Client, ProcessId, SessionKey};
 use hailer_core::status::Liveness;
 use hailer_core::time::rough;
 use hailer_core::typing::Key;
-use hailer_core::{AgentName, Refusal};
+use hailer_core::{AgentName, ErrorCode, Refusal};
 use hailer_host::identity::is_client;
 use hailer_host::launch::{BackgroundJob, Launched, Naming, Prompting, Sought, launcher};
 use hailer_host::process::{self, Process};
@@ -64,7 +64,7 @@ impl Arrival {
     }
 
     /// The refusal for a client that `did` something other than start, with what it shows.
-    fn stuck(&self, code: &'static str, did: &str) -> Refusal {
+    fn stuck(&self, code: ErrorCode, did: &str) -> Refusal {
         let shown = match self.job() {
             Some(job) => BackgroundJob::describe(&self.sought.client_dir, job),
             None => self.pane().and_then(|pane| pane.screen().ok()).map(|it| it.lines.join("\n")),
@@ -90,7 +90,7 @@ impl Arrival {
             return Ok(());
         };
         if !self.trust {
-            return Err(self.stuck("untrusted_folder", "asks whether its folder is trusted").hint(
+            return Err(self.stuck(ErrorCode::UntrustedFolder, "asks whether its folder is trusted").hint(
                 "if you trust all that is in it, spawn with --trust, or open the client there once",
             ));
         }
@@ -139,12 +139,12 @@ impl Hailer {
                 };
                 if let Some(did) = did {
                     let hint = "run its client by hand in that folder to see what it lacks";
-                    return Err(arrival.stuck("not_started", &did).hint(hint));
+                    return Err(arrival.stuck(ErrorCode::NotStarted, &did).hint(hint));
                 }
             }
             if arrival.job().is_some_and(|job| BackgroundJob::has_failed(&arrival.sought, job)) {
                 return Err(arrival
-                    .stuck("not_started", "failed as it started")
+                    .stuck(ErrorCode::NotStarted, "failed as it started")
                     .hint("`claude agents` lists its job"));
             }
             if until == Until::Running && arrival.client_runs() {
@@ -173,7 +173,7 @@ impl Hailer {
                     format!("did not get its name within {}", rough(self.config.spawn_timeout));
                 let hint = "run its client by hand in that folder and answer what it asks; \
                             `hailer doctor` checks its hooks";
-                return Err(arrival.stuck("timed_out", &did).hint(hint));
+                return Err(arrival.stuck(ErrorCode::TimedOut, &did).hint(hint));
             }
             if reported.elapsed() >= BETWEEN_REPORTS {
                 reported = Instant::now();

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use hailer_core::session::ProcessId;
 use hailer_core::status::State;
-use hailer_core::{AgentName, Refusal};
+use hailer_core::{AgentName, ErrorCode, Refusal};
 use serde::{Deserialize, Serialize};
 
 use super::Stop;
@@ -28,7 +28,7 @@ pub enum Errand {
 impl Hailer {
     pub(super) fn send_errand(&self, errand: &Errand) -> Result<()> {
         let errand = serde_json::to_value(errand).map_err(|error| {
-            Refusal::new("no_errand", format!("hailer cannot start itself: {error}"))
+            Refusal::new(ErrorCode::NoErrand, format!("hailer cannot start itself: {error}"))
         })?;
         self.world.send_errand(&self.home, &errand)
     }
@@ -88,7 +88,7 @@ impl Hailer {
         let start = Instant::now();
         loop {
             match self.prove_holding(name)?.require_at_rest(&self.config) {
-                Err(it) if it.code == "at_keyboard" && !forced => {
+                Err(it) if it.code == ErrorCode::AtKeyboard && !forced => {
                     if start.elapsed() >= self.config.spawn_timeout {
                         return Err(it);
                     }
@@ -111,7 +111,7 @@ impl Hailer {
         std::thread::sleep(POLL);
         match self.prove_holding(name)?.process() {
             Some(now) if Some(&now) != process => {
-                Err(Refusal::new("pane_changed", "another process has its name by now"))
+                Err(Refusal::new(ErrorCode::PaneChanged, "another process has its name by now"))
             }
             _ => Ok(()),
         }

@@ -3,7 +3,7 @@
 use hailer_core::session::{ProcessId, Session};
 use hailer_core::status::{State, Status};
 use hailer_core::typing::at_keyboard;
-use hailer_core::{AgentName, Config, Refusal};
+use hailer_core::{AgentName, Config, ErrorCode, Refusal};
 use hailer_host::adapter::adapter;
 use hailer_host::launch::{BackgroundJob, Environment, Recipe, launcher};
 use hailer_host::terminal::berth::Berth;
@@ -56,7 +56,7 @@ impl Holding {
             let view = berth.view()?;
             if at_keyboard(view.last_key, config) {
                 return Err(Refusal::new(
-                    "at_keyboard",
+                    ErrorCode::AtKeyboard,
                     format!("someone is typing in {name}'s pane"),
                 )
                 .hint("wait for them, or add --force-busy"));
@@ -66,7 +66,7 @@ impl Holding {
                 berth.client.is_some() && tui.is_some_and(|tui| tui.read(&view.screen).spinner);
         }
         if works {
-            return Err(Refusal::new("busy", format!("{name} is busy"))
+            return Err(Refusal::new(ErrorCode::Busy, format!("{name} is busy"))
                 .hint("wait for its turn to end, or add --force-busy to cut that short"));
         }
         Ok(())
@@ -91,17 +91,20 @@ impl Hailer {
         let (status, anew) =
             (seen.observed.status, format!("`hailer spawn {name}` starts it anew"));
         let Some(session) = seen.binding.map(|binding| binding.session) else {
-            return Err(Refusal::new("no_session", format!("no session holds the name '{name}'"))
-                .hint(anew));
+            return Err(Refusal::new(
+                ErrorCode::NoSession,
+                format!("no session holds the name '{name}'"),
+            )
+            .hint(anew));
         };
         if status.source == hailer_core::status::Source::Run {
             return Err(Refusal::new(
-                "in_run",
+                ErrorCode::InRun,
                 format!("{name} is {status}, which has its conversation"),
             )
             .hint("wait for it, or end it with `hailer runs cancel ID`"));
         }
-        let unseen = || Refusal::new("no_shell", "hailer never saw how it was started");
+        let unseen = || Refusal::new(ErrorCode::NoShell, "hailer never saw how it was started");
         let noted = self.home.recipe(name).filter(|recipe| recipe.session == session.key);
         // A job that was later resumed in a terminal still has its record.
         let job = BackgroundJob::of(&self.home, &session).filter(|job| {

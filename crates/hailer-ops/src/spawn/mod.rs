@@ -16,7 +16,7 @@ mod supervise;
 
 use std::time::Duration;
 
-use hailer_core::{AgentName, Body, Refusal};
+use hailer_core::{AgentName, Body, ErrorCode, Refusal};
 use hailer_host::home::lock::Lock;
 use hailer_host::identity::Caller;
 use hailer_host::launch::Environment;
@@ -40,8 +40,11 @@ impl Hailer {
         if !self.world.in_sandbox() {
             return Ok(());
         }
-        Err(Refusal::new("in_sandbox", "no agent can be started or ended from inside a sandbox")
-            .hint("run this outside it, which your user may have to allow"))
+        Err(Refusal::new(
+            ErrorCode::InSandbox,
+            "no agent can be started or ended from inside a sandbox",
+        )
+        .hint("run this outside it, which your user may have to allow"))
     }
 
     /// While hailer is paused, only the human starts anything.
@@ -49,7 +52,7 @@ impl Hailer {
         self.refuse_in_sandbox()?;
         match self.store.read()?.paused()? {
             Some((_, by)) if !caller.is_person => {
-                Err(Refusal::new("paused", format!("hailer was paused by {by}"))
+                Err(Refusal::new(ErrorCode::Paused, format!("hailer was paused by {by}"))
                     .hint("the human ends that with `hailer resume`"))
             }
             _ => Ok(()),
@@ -58,8 +61,11 @@ impl Hailer {
 
     fn lock_name(&self, name: &AgentName, wait: Duration) -> Result<Lock> {
         self.home.lock_launch(name, wait)?.ok_or_else(|| {
-            Refusal::new("being_replaced", format!("{name} is being started or stopped already"))
-                .hint(format!("`hailer status {name}` shows how that ends"))
+            Refusal::new(
+                ErrorCode::BeingReplaced,
+                format!("{name} is being started or stopped already"),
+            )
+            .hint(format!("`hailer status {name}` shows how that ends"))
         })
     }
 

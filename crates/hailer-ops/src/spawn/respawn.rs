@@ -4,7 +4,7 @@
 use hailer_core::launch::Flags;
 use hailer_core::launch::kickoff::{self, Cause};
 use hailer_core::time::rough;
-use hailer_core::{AgentName, Refusal};
+use hailer_core::{AgentName, ErrorCode, Refusal};
 use hailer_host::identity::Caller;
 use hailer_host::launch::{Issued, Order, Recipe, Ticket, launcher, require_program, shell_line};
 use serde::{Deserialize, Serialize};
@@ -103,8 +103,11 @@ impl Hailer {
             self.home.restarts(name).and_then(|it| it.cooldown(&self.config, self.now()));
         if let Some(left) = cooldown.filter(|_| !request.ignore_cooldown) {
             let ago = rough(self.config.respawn_cooldown - left);
-            return Err(Refusal::new("cooldown", format!("{name} was respawned {ago} ago"))
-                .hint(format!("wait {}, or add --ignore-cooldown", rough(left))));
+            return Err(Refusal::new(
+                ErrorCode::Cooldown,
+                format!("{name} was respawned {ago} ago"),
+            )
+            .hint(format!("wait {}, or add --ignore-cooldown", rough(left))));
         }
         let first = self.prove_holding(name)?;
         let launch = self.relaunch(&first, request.resume)?;
@@ -112,7 +115,7 @@ impl Hailer {
         let holding = self.prove_holding(name)?;
         if holding.session.key != first.session.key || holding.process() != first.process() {
             return Err(Refusal::new(
-                "pane_changed",
+                ErrorCode::PaneChanged,
                 format!("{name} changed as it was looked at"),
             )
             .hint("run this again"));
@@ -146,7 +149,7 @@ impl Hailer {
         let (client, env) = (session.key.client, self.at_home(holding.environment()));
         if resume && !launcher(client).can_resume(session) {
             return Err(Refusal::new(
-                "no_conversation",
+                ErrorCode::NoConversation,
                 format!("{name} has no conversation to resume"),
             )
             .hint("leave out --resume"));
@@ -164,7 +167,7 @@ impl Hailer {
                         let own = recipe.flags.without(&launched.added);
                         let added = launcher(client).after_own(&own, &left).ok_or_else(|| {
                             let why = format!("{name}'s command gives it wider permissions than its user left it with");
-                            Refusal::new("wider_permissions", why)
+                            Refusal::new(ErrorCode::WiderPermissions, why)
                                 .hint(format!("use: hailer stop {name}, then: hailer spawn {name}"))
                         })?;
                         (launched.command.clone(), added, &recipe.cwd, true)
@@ -188,7 +191,7 @@ impl Hailer {
         };
         if !cwd.is_dir() || cwd.to_str().is_none() {
             return Err(Refusal::new(
-                "no_folder",
+                ErrorCode::NoFolder,
                 format!("its folder {cwd:?} is gone, or is not UTF-8"),
             )
             .hint(format!("stop it, and start it elsewhere: hailer spawn {name} --dir DIR")));

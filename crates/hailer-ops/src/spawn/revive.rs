@@ -7,7 +7,7 @@ use hailer_core::launch::Breadth;
 use hailer_core::status::{Liveness, State};
 use hailer_core::supervision::{Condition, Revival, Trouble};
 use hailer_core::time::{between, rough};
-use hailer_core::{AgentName, Priority, Refusal};
+use hailer_core::{AgentName, ErrorCode, Priority, Refusal};
 use hailer_host::identity::Caller;
 use hailer_host::process;
 use hailer_store::{Agent, AgentId};
@@ -95,7 +95,7 @@ impl Hailer {
         {
             None => Ok(()),
             Some(name) => Err(Refusal::new(
-                "not_approved",
+                ErrorCode::NotApproved,
                 format!("you did not spawn {name}, so your watch may not replace it"),
             )
             .hint(format!(
@@ -128,7 +128,10 @@ impl Hailer {
             return Ok(None);
         };
         if self.home.supervision(name).is_some() {
-            return Err(Refusal::new("supervised", "it is supervised, so the daemon sees to it"));
+            return Err(Refusal::new(
+                ErrorCode::Supervised,
+                "it is supervised, so the daemon sees to it",
+            ));
         }
         let _lock = self.lock_name(name, LOCK_WAIT)?;
         let mut restarts = self.home.restarts(name).unwrap_or_default();
@@ -146,7 +149,7 @@ impl Hailer {
                         work.give_up_on(&agent, &AgentName::human(), &why).map(|()| why)
                     })?;
                     return Err(Refusal::new(
-                        "crash_loop",
+                        ErrorCode::CrashLoop,
                         format!("{why}. The human has been told."),
                     ));
                 }

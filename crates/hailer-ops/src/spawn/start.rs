@@ -7,7 +7,7 @@ use hailer_core::launch::kickoff::{self, Cause};
 use hailer_core::launch::{Flags, Starter, grant};
 use hailer_core::session::Client;
 use hailer_core::text::{list, quoted};
-use hailer_core::{AgentName, MessageId, Refusal};
+use hailer_core::{AgentName, ErrorCode, MessageId, Refusal};
 use hailer_host::identity::Caller;
 use hailer_host::launch::{
     BackgroundJob, Custom, Environment, Launched, Order, Ticket, Worktree, own_environment,
@@ -46,7 +46,7 @@ struct Made {
 fn folder(caller: &Caller, dir: Option<&Path>) -> Result<PathBuf> {
     let asked = caller.cwd.join(dir.unwrap_or(Path::new(".")));
     let refuse = |why: &str| {
-        Refusal::new("no_folder", format!("{} {why}", quoted(&asked.to_string_lossy())))
+        Refusal::new(ErrorCode::NoFolder, format!("{} {why}", quoted(&asked.to_string_lossy())))
             .hint("give --dir a folder that exists")
     };
     match asked.canonicalize() {
@@ -114,12 +114,15 @@ impl Hailer {
 
     fn require_free(&mut self, name: &AgentName) -> Result<()> {
         if name.is_reserved() {
-            return Err(Refusal::new("reserved_name", format!("the name '{name}' is reserved"))
-                .hint("pick a short name for the role, such as 'api' or 'reviewer'"));
+            return Err(Refusal::new(
+                ErrorCode::ReservedName,
+                format!("the name '{name}' is reserved"),
+            )
+            .hint("pick a short name for the role, such as 'api' or 'reviewer'"));
         }
         if self.unnamed_launch(name)?.is_some() && !self.home.is_being_replaced(name) {
             return Err(Refusal::new(
-                "name_taken",
+                ErrorCode::NameTaken,
                 format!("a program that was started as '{name}' still runs"),
             )
             .hint(format!("pick another name, or end that one: hailer stop {name}")));
@@ -131,7 +134,7 @@ impl Hailer {
             .map(|it| it.observed.status.state)
         {
             Some(state) if !state.is_gone() => Err(Refusal::new(
-                "name_taken",
+                ErrorCode::NameTaken,
                 format!("'{name}' is held by a session that is {state}"),
             )
             .hint(format!("pick another name, or replace that session: hailer respawn {name}"))),
@@ -192,7 +195,7 @@ impl Hailer {
                 (chosen, words, Flags::default(), true)
             }
             Some(Custom { client: None, .. }) => {
-                return Err(Refusal::new("bad_model", "--model needs to know the client")
+                return Err(Refusal::new(ErrorCode::BadModel, "--model needs to know the client")
                     .hint("add --client, or put the model in --cmd"));
             }
             Some(Custom { mut words, client: Some(client), flags, wraps }) => {
@@ -207,7 +210,7 @@ impl Hailer {
         if in_background {
             if client != Some(Client::Claude) {
                 return Err(Refusal::new(
-                    "no_background",
+                    ErrorCode::NoBackground,
                     "only Claude Code has background sessions",
                 )
                 .hint("use --tmux for a session that is out of sight"));
@@ -232,8 +235,11 @@ impl Hailer {
             None if planned.path.exists() => planned.path,
             None => return Ok(planned),
         };
-        Err(Refusal::new("worktree_exists", format!("{} is there already", taken.display()))
-            .hint(format!("pick another name, or remove it: hailer stop {} --clean", request.name)))
+        Err(Refusal::new(
+            ErrorCode::WorktreeExists,
+            format!("{} is there already", taken.display()),
+        )
+        .hint(format!("pick another name, or remove it: hailer stop {} --clean", request.name)))
     }
 
     fn start_planned(

@@ -2,7 +2,7 @@
 
 use hailer_core::session::Session;
 use hailer_core::status::Source;
-use hailer_core::{AgentName, Refusal};
+use hailer_core::{AgentName, ErrorCode, Refusal};
 use hailer_host::identity::Caller;
 use hailer_host::launch::{Launched, Leftovers, Recipe, Worktree};
 use hailer_host::terminal::berth;
@@ -38,8 +38,11 @@ impl Hailer {
         let name = &request.name;
         self.refuse_in_sandbox().map_err(untouched)?;
         if name.is_reserved() {
-            return Err(Refusal::new("reserved_name", format!("'{name}' cannot be stopped"))
-                .hint("name an agent; `hailer who` lists them"));
+            return Err(Refusal::new(
+                ErrorCode::ReservedName,
+                format!("'{name}' cannot be stopped"),
+            )
+            .hint("name an agent; `hailer who` lists them"));
         }
         let tx = self.store.read()?;
         let by = Me::of(&tx, caller)?.name;
@@ -151,7 +154,7 @@ impl Hailer {
 
     /// The error says why the worktree stays.
     fn clean_worktree(&mut self, name: &AgentName, worktree: &Worktree) -> Result<Leftovers> {
-        let keep = |why: String| Err(Refusal::new("worktree_kept", why));
+        let keep = |why: String| Err(Refusal::new(ErrorCode::WorktreeKept, why));
         worktree.require_merged()?;
         let is_inside = |session: &Session| session.cwd.starts_with(&worktree.path);
         let bindings = self.store.read()?.open_bindings()?;

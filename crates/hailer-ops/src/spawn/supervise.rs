@@ -6,7 +6,7 @@ use hailer_core::status::State;
 use hailer_core::supervision::{Condition, Step, Supervision, Trouble, reset_time};
 use hailer_core::text::count;
 use hailer_core::time::{between, rough};
-use hailer_core::{AgentName, Refusal};
+use hailer_core::{AgentName, ErrorCode, Refusal};
 use hailer_host::identity::Caller;
 use hailer_host::launch::launcher;
 use hailer_host::terminal::berth::Berth;
@@ -38,7 +38,7 @@ impl Hailer {
             Holder::Pane(Berth { shell: None, .. }, _) => {
                 let why =
                     format!("{name} is its pane's only program, so a crash would close the pane");
-                return Err(unsupervised(Refusal::new("no_shell", why))
+                return Err(unsupervised(Refusal::new(ErrorCode::NoShell, why))
                     .hint(format!("give it a shell first: hailer respawn {name} --resume")));
             }
             Holder::Pane(_, recipe) => self.home.set_recipe(name, recipe)?,
@@ -58,7 +58,7 @@ impl Hailer {
             work.home.set_supervision(name, &supervision).map(|()| supervision)
         })?;
         self.keep_daemon().map_err(|why| {
-            Refusal::new("no_daemon", format!("nobody is looking after {name} yet: {why}"))
+            Refusal::new(ErrorCode::NoDaemon, format!("nobody is looking after {name} yet: {why}"))
                 .hint("the supervision begins once `hailer daemon run` is started")
         })?;
         Ok(Supervised { name: name.clone(), supervision })
@@ -68,7 +68,7 @@ impl Hailer {
         self.write(|work| {
             let agent = named(work, name)?;
             let supervision = work.home.supervision(name).ok_or_else(|| {
-                Refusal::new("not_supervised", format!("{name} is not supervised"))
+                Refusal::new(ErrorCode::NotSupervised, format!("{name} is not supervised"))
                     .hint("`hailer supervise` lists those that are")
             })?;
             work.stop_supervising(&agent)?;

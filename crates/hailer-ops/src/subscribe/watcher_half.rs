@@ -6,7 +6,7 @@ use hailer_core::pacing::{Item, is_urgent};
 use hailer_core::subscription::Terms;
 use hailer_core::text::{count, excerpt};
 use hailer_core::time::{between, rough};
-use hailer_core::{AgentName, MachineName, Refusal, Timestamp};
+use hailer_core::{AgentName, ErrorCode, MachineName, Refusal, Timestamp};
 use hailer_store::{Agent, Held, Job, Subscription};
 
 use super::Subscribed;
@@ -44,7 +44,7 @@ impl Work<'_> {
         let terms = Terms { agents, exclude, machine, ..terms }.checked(&me.name, self.config)?;
         if let Some(odd) = terms.exclude.iter().find(|name| name.machine() != terms.machine) {
             return Err(Refusal::new(
-                "bad_subscription",
+                ErrorCode::BadSubscription,
                 format!("{odd} is not on the machine that is watched"),
             )
             .hint("--all means one machine: this one, or that of --machine"));

@@ -1,7 +1,7 @@
 //! A room's coordinator: first come, proven by a token that is shown once and stored as a hash.
 
 use hailer_core::text::excerpt;
-use hailer_core::{AgentName, Refusal, RoomName, token};
+use hailer_core::{AgentName, ErrorCode, Refusal, RoomName, token};
 use hailer_host::identity::Caller;
 use hailer_store::{Agent, Coordinator, Room};
 use serde::Serialize;
@@ -48,7 +48,7 @@ impl Hailer {
             {
                 let name = work.agent(holder.agent)?.name;
                 return Err(Refusal::new(
-                    "title_taken",
+                    ErrorCode::TitleTaken,
                     format!("{name} is the coordinator of #{}", room.name),
                 )
                 .hint(format!(
@@ -91,7 +91,7 @@ impl Hailer {
             let (me, room) = (Me::of(work, caller)?, room_or_project(work, caller, room)?);
             if work.coordinator(room.id)?.is_none() {
                 return Err(Refusal::new(
-                    "no_coordinator",
+                    ErrorCode::NoCoordinator,
                     format!("#{} has no coordinator", room.name),
                 )
                 .hint(format!(
@@ -102,7 +102,8 @@ impl Hailer {
             work.authorise(&me, &room, token)?;
             let heir = Some(named(work, to)?).filter(|heir| !heir.name.is_human());
             let heir = heir.ok_or_else(|| {
-                Refusal::new("reserved_name", "the human needs no title").hint("name an agent")
+                Refusal::new(ErrorCode::ReservedName, "the human needs no title")
+                    .hint("name an agent")
             })?;
             let handed = heir.name != me.name;
             if handed {
@@ -175,7 +176,7 @@ impl Work<'_> {
                 .unwrap_or_default();
             return rooms.contains(room).then_some(()).ok_or_else(|| {
                 Refusal::new(
-                    "not_a_member",
+                    ErrorCode::NotAMember,
                     format!("{} is not a member of #{}", me.name, room.name),
                 )
                 .hint(format!("run it as an agent that has joined it: hailer join {}", room.name))
@@ -189,12 +190,12 @@ impl Work<'_> {
         match token.map(token::hash) {
             Some(hash) if hash == holder.token_hash => Ok(()),
             Some(_) => Err(Refusal::new(
-                "wrong_token",
+                ErrorCode::WrongToken,
                 format!("that is not the coordinator's token for #{}", room.name),
             )
             .hint(hint)),
             None => Err(Refusal::new(
-                "token_needed",
+                ErrorCode::TokenNeeded,
                 format!("#{} has a coordinator, so this takes its token", room.name),
             )
             .hint(hint)),
@@ -206,7 +207,7 @@ impl Work<'_> {
         for hash in token::hashes_in(text) {
             if self.is_live_token(&hash)? {
                 return Err(Refusal::new(
-                    "token_in_text",
+                    ErrorCode::TokenInText,
                     "the text holds a coordinator's token, and every agent could read it",
                 )
                 .hint("leave it out; `hailer coordinator transfer` hands the title on"));

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::str::FromStr;
 
-use hailer_core::{AgentName, Kind, MessageId, Refusal, RoomName, Timestamp};
+use hailer_core::{AgentName, ErrorCode, Kind, MessageId, Refusal, RoomName, Timestamp};
 use hailer_host::chat_log::{self, Entry};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
@@ -56,7 +56,7 @@ impl Hailer {
         let mut entries = lines.iter().filter_map(|(_, entry)| entry.as_ref().ok());
         if room.is_none() && entries.any(|entry| entry.room.is_none()) {
             return Err(Refusal::new(
-                "no_room",
+                ErrorCode::NoRoom,
                 "not every line names a room; nothing was imported",
             )
             .hint("give one with --room"));

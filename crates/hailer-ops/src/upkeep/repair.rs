@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use hailer_core::ladder::{Matter, Page};
 use hailer_core::text::count;
-use hailer_core::{AgentName, Config, Kind, MessageId, Priority, Refusal};
+use hailer_core::{AgentName, Config, ErrorCode, Kind, MessageId, Priority, Refusal};
 use hailer_host::home::Home;
 use hailer_host::home::lock::Lock;
 use hailer_host::home::signal::Topic;
@@ -35,7 +35,9 @@ pub fn repair(home: &Home, config: &Config, world: Rc<dyn World>) -> Result<Repa
     let resumed = Wreck::finish(&home.store_file())? || (was_deleted && home.store_file().exists());
     let open = || Hailer::open(home.clone(), config.clone(), world.clone());
     let mut repair = match open().and_then(|mut hailer| hailer.check_store()) {
-        Err(fault) if fault.code == "store_damaged" => replace(home, config, &*world, &fault)?,
+        Err(fault) if fault.code == ErrorCode::StoreDamaged => {
+            replace(home, config, &*world, &fault)?
+        }
         checked => {
             checked?;
             Repair { repaired: resumed, set_aside: None, report: "The store is sound.".to_owned() }
@@ -75,7 +77,8 @@ impl Work<'_> {
 }
 
 pub(super) fn lock_repair(home: &Home, config: &Config) -> Result<Lock> {
-    let busy = || Refusal::new("store_locked", "another repair is under way").hint("try again");
+    let busy =
+        || Refusal::new(ErrorCode::StoreLocked, "another repair is under way").hint("try again");
     home.create()?;
     Lock::take(&home.root().join("repair.lock"), config.store_lock_wait)?.ok_or_else(busy)
 }

@@ -5,7 +5,7 @@ use hailer_core::status::{Source, State};
 use hailer_core::text::excerpt;
 use hailer_core::time::{between, rough};
 use hailer_core::watchdog::{Alarm, Condition, Finding, Watchdog, judge_agent};
-use hailer_core::{AgentName, Refusal};
+use hailer_core::{AgentName, ErrorCode, Refusal};
 use hailer_host::identity::Caller;
 use hailer_store::{AgentId, Job};
 
@@ -87,7 +87,7 @@ impl Hailer {
             let (id, mut dog) = own(work, caller, id)?;
             let finding = match needs_human.map(|why| excerpt(why, DETAIL_CHARS)) {
                 Some(why) if why.is_empty() => {
-                    return Err(Refusal::new("empty_text", "the reason is empty")
+                    return Err(Refusal::new(ErrorCode::EmptyText, "the reason is empty")
                         .hint("say in a line what the human should know"));
                 }
                 Some(why) => {
@@ -100,7 +100,7 @@ impl Hailer {
                 None if matches!(dog.condition, Condition::Prompt { .. }) => Finding::NotYet,
                 None => {
                     return Err(Refusal::new(
-                        "not_judged",
+                        ErrorCode::NotJudged,
                         format!("{} is checked by hailer itself", name(id)),
                     )
                     .hint("to fire it all the same, add --needs-human TEXT"));

@@ -10,7 +10,7 @@ use hailer_core::ladder::Stop;
 use hailer_core::text::{excerpt, quoted};
 use hailer_core::time::exact;
 use hailer_core::watchdog::{Condition, Finding, Stage, Watchdog};
-use hailer_core::{AgentName, Priority, Refusal, Timestamp};
+use hailer_core::{AgentName, ErrorCode, Priority, Refusal, Timestamp};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
 use hailer_store::{AgentId, Job, Tx};
@@ -118,10 +118,13 @@ fn own(tx: &Tx, caller: &Caller, id: &str) -> Result<(i64, Watchdog)> {
         Refusal::new(code, text).hint("`hailer watchdog list` shows those that are armed")
     };
     let (number, dog) = number.zip(found).ok_or_else(|| {
-        refuse("unknown_watchdog", format!("no watchdog has the id {}", quoted(id)))
+        refuse(ErrorCode::UnknownWatchdog, format!("no watchdog has the id {}", quoted(id)))
     })?;
     if !dog.is_armed() {
-        return Err(refuse("watchdog_ended", format!("{} is {} already", name(number), dog.stage)));
+        return Err(refuse(
+            ErrorCode::WatchdogEnded,
+            format!("{} is {} already", name(number), dog.stage),
+        ));
     }
     if dog.owner != Some(Me::of(tx, caller)?.name) {
         refuse_agents(caller, "change another's watchdog")?;
@@ -135,16 +138,19 @@ impl Orders {
         dog.priority = self.priority.unwrap_or(dog.priority);
         dog.every = self.every.unwrap_or(dog.every);
         if dog.task.is_empty() {
-            Err(Refusal::new("empty_text", "the task is empty")
+            Err(Refusal::new(ErrorCode::EmptyText, "the task is empty")
                 .hint("say in a few words what is watched"))
         } else if dog.priority == Priority::Normal {
-            Err(Refusal::new("no_priority", "a watchdog needs a priority, and it is never guessed")
-                .hint(
-                    "ask the user: low stays in chat, medium may push to their phone, critical \
+            Err(Refusal::new(
+                ErrorCode::NoPriority,
+                "a watchdog needs a priority, and it is never guessed",
+            )
+            .hint(
+                "ask the user: low stays in chat, medium may push to their phone, critical \
                      may call it",
-                ))
+            ))
         } else if dog.every < SHORTEST_PAUSE {
-            Err(Refusal::new("bad_duration", "checks must be at least 100ms apart")
+            Err(Refusal::new(ErrorCode::BadDuration, "checks must be at least 100ms apart")
                 .hint("the default is 3m"))
         } else {
             Ok(())
@@ -166,7 +172,7 @@ impl Hailer {
             let limit = work.config.watchdog_limit as usize;
             if work.watchdogs()?.iter().filter(|(_, dog)| dog.is_armed()).count() >= limit {
                 return Err(Refusal::new(
-                    "too_many",
+                    ErrorCode::TooMany,
                     format!("{limit} watchdogs are armed already"),
                 )
                 .hint("disarm some, or raise watchdog.limit"));
@@ -219,14 +225,15 @@ impl Hailer {
         {
             let text = format!("nobody is checking this watchdog: {why}");
             warnings.push(
-                Refusal::new("no_daemon", text)
+                Refusal::new(ErrorCode::NoDaemon, text)
                     .hint("start `hailer daemon run` outside any sandbox"),
             );
         }
         if let Some(by) = self.switch()?.by {
             let text = format!("{by} has paused hailer, so nothing is checked");
             warnings.push(
-                Refusal::new("paused", text).hint("the human ends that with `hailer resume`"),
+                Refusal::new(ErrorCode::Paused, text)
+                    .hint("the human ends that with `hailer resume`"),
             );
         }
         if is_new {
@@ -240,7 +247,7 @@ impl Hailer {
         let dog = self.store.read()?.watchdog(id)?;
         Ok(view(
             id,
-            dog.ok_or_else(|| Refusal::new("store_failed", "the watchdog is gone"))?,
+            dog.ok_or_else(|| Refusal::new(ErrorCode::StoreFailed, "the watchdog is gone"))?,
             self.now(),
         ))
     }
@@ -260,8 +267,11 @@ impl Hailer {
         let id = self.write(|work| {
             let (id, dog) = own(work, caller, id)?;
             if dog.stage != Stage::Firing && dog.fault.is_none() {
-                return Err(Refusal::new("not_firing", format!("{} has not fired", name(id)))
-                    .hint(format!("to end it: hailer watchdog disarm {}", name(id))));
+                return Err(Refusal::new(
+                    ErrorCode::NotFiring,
+                    format!("{} has not fired", name(id)),
+                )
+                .hint(format!("to end it: hailer watchdog disarm {}", name(id))));
             }
             for seq in work.pages_of_watchdog(id)? {
                 work.close_page(seq, Stop::Acknowledged)?;

@@ -6,7 +6,7 @@ use hailer_core::status::Liveness;
 use hailer_core::subscription::Pattern;
 use hailer_core::text::excerpt;
 use hailer_core::watchdog::Condition;
-use hailer_core::{AgentName, Body, Refusal};
+use hailer_core::{AgentName, Body, ErrorCode, Refusal};
 use hailer_host::identity::Caller;
 use hailer_host::process::{self, Process};
 
@@ -30,7 +30,7 @@ pub struct Target {
 }
 
 pub(super) fn one_condition() -> Refusal {
-    Refusal::new("bad_condition", "a watchdog takes exactly one condition")
+    Refusal::new(ErrorCode::BadCondition, "a watchdog takes exactly one condition")
         .hint("give one of --check CMD, --pid N, --file PATH, --agent NAME and --prompt TEXT")
 }
 
@@ -46,12 +46,12 @@ impl Work<'_> {
         let pattern = pattern.clone();
         pattern.as_deref().map(Pattern::new).transpose()?;
         if pattern.is_some() && check.is_none() && file.is_none() {
-            return Err(Refusal::new("bad_condition", "--match has nothing to test")
+            return Err(Refusal::new(ErrorCode::BadCondition, "--match has nothing to test")
                 .hint("add --check CMD or --file PATH"));
         }
         if self.world.in_sandbox() && (check.is_some() || pid.is_some()) {
             return Err(Refusal::new(
-                "in_sandbox",
+                ErrorCode::InSandbox,
                 "the daemon runs no command and sees no process of a sandbox",
             )
             .hint(
@@ -62,7 +62,7 @@ impl Work<'_> {
         let living = |pid: u32| {
             let id = Process::find(pid).map(|found| found.id());
             id.filter(|id| process::liveness(id) == Liveness::Alive).ok_or_else(|| {
-                Refusal::new("no_process", format!("no process has the id {pid}"))
+                Refusal::new(ErrorCode::NoProcess, format!("no process has the id {pid}"))
                     .hint("it may have ended already")
             })
         };
@@ -77,13 +77,16 @@ impl Work<'_> {
             (None, None, Some(file), None, None, None) => {
                 let path = caller.cwd.join(file);
                 if path.to_str().is_none() || file.as_os_str().is_empty() {
-                    return Err(Refusal::new("bad_path", "the path is empty, or not valid UTF-8")
-                        .hint("watch it with --check 'test -e …'"));
+                    return Err(Refusal::new(
+                        ErrorCode::BadPath,
+                        "the path is empty, or not valid UTF-8",
+                    )
+                    .hint("watch it with --check 'test -e …'"));
                 }
                 Condition::File { stamp: hailer_host::checks::stamp(&path), path, pattern }
             }
             (None, None, None, Some(name), None, None) if name.is_reserved() => {
-                return Err(Refusal::new("reserved_name", format!("'{name}' is no agent"))
+                return Err(Refusal::new(ErrorCode::ReservedName, format!("'{name}' is no agent"))
                     .hint("`hailer who` lists them"));
             }
             (None, None, None, Some(name), None, None) => {
@@ -91,7 +94,7 @@ impl Work<'_> {
             }
             (None, None, None, None, Some(_), None) if owner.is_none() => {
                 return Err(Refusal::new(
-                    "not_registered",
+                    ErrorCode::NotRegistered,
                     "--prompt is judged by the agent that arms it, and none did",
                 )
                 .hint("arm it from an agent's session, or with --as NAME"));

@@ -3,11 +3,10 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 
-use hailer_core::AgentName;
 use hailer_core::call::{
     Ending, Event, Moment, Move, Opening, Part, Purpose, Speech, Turn, next_move,
 };
-use hailer_core::{Refusal, Timestamp};
+use hailer_core::{AgentName, Refusal, Timestamp};
 use hailer_host::home::calls::CallFile;
 use hailer_ops::call::{CallView, Request};
 

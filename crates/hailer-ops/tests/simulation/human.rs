@@ -11,7 +11,7 @@ use hailer_core::ladder::{Matter, Rung};
 use hailer_core::presence::{Reading, Sign};
 use hailer_core::push::{Answers, Push, Reply, Stub, Ticket};
 use hailer_core::watchdog::Finding;
-use hailer_core::{AgentName, Config, Kind, MessageId, Priority, Refusal, Timestamp};
+use hailer_core::{AgentName, Config, ErrorCode, Kind, MessageId, Priority, Refusal, Timestamp};
 use hailer_host::home::Home;
 use hailer_ops::watchdog::{Orders, Target};
 use hailer_reach::{Failure, Hear, Notifier, Reach, Slot};
@@ -130,7 +130,11 @@ impl Reach for Ways {
 
     fn can_call(&self, _: &Home, _: &Config) -> Result<Option<Refusal>, Refusal> {
         let is_broken = Outside(self.0.clone()).answer(|sim| sim.fault(8));
-        if is_broken { Err(Refusal::new("no_call", "the line is out of order")) } else { Ok(None) }
+        if is_broken {
+            Err(Refusal::new(ErrorCode::NoCall, "the line is out of order"))
+        } else {
+            Ok(None)
+        }
     }
 
     fn open_call(

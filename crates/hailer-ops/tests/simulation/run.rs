@@ -11,10 +11,9 @@ use hailer_store::{AgentId, Job, Timer, Tx};
 use crate::actions::{self, ACTIONS};
 use crate::audits::{ALWAYS, AT_THE_END, ONCE_SETTLED, audit};
 use crate::client::{Client, Conduct, Temper};
-use crate::invariants;
 use crate::mail::{human, script};
 use crate::sim::{NAMES, Sim, Tick, secs};
-use crate::{far, runs, teams, watching};
+use crate::{far, invariants, runs, teams, watching};
 
 const STORM_ACTIONS: usize = 160;
 const AUDIT_EVERY: usize = 20;

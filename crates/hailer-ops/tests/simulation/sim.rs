@@ -294,7 +294,11 @@ impl Sim {
         };
         self.spare.borrow_mut().push(hailer);
         if let Err(refusal) = &result {
-            assert!(expected.contains(&refusal.code), "unexpected {}: {refusal}", refusal.code);
+            assert!(
+                expected.contains(&refusal.code.as_str()),
+                "unexpected {}: {refusal}",
+                refusal.code
+            );
             self.note(format_args!("refused: {}", refusal.code));
         }
         result.ok()

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use hailer_core::call::{Ending, Event, Part, Speech, Turn};
 use hailer_core::text::excerpt;
-use hailer_core::{Config, Refusal, Timestamp};
+use hailer_core::{Config, ErrorCode, Refusal, Timestamp};
 use hailer_host::home::Home;
 
 use crate::sip::{Account, Report, Softphone};
@@ -107,7 +107,7 @@ impl Line {
     fn play(&mut self, audio: &Audio) -> Result<(), Refusal> {
         self.runs_low = Instant::now() + audio.length() + self.phone.tail / 4;
         self.phone.play(audio).map_err(|error| {
-            Refusal::new("call_failed", format!("the sound cannot be written: {error}"))
+            Refusal::new(ErrorCode::CallFailed, format!("the sound cannot be written: {error}"))
         })
     }
 

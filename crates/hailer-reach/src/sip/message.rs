@@ -2,10 +2,10 @@
 
 use std::time::Instant;
 
-use hailer_core::Refusal;
 use hailer_core::push::Push;
 use hailer_core::text::{excerpt, prefix};
 use hailer_core::time::rough;
+use hailer_core::{ErrorCode, Refusal};
 use hailer_host::home::Home;
 
 use super::report::is_passing;
@@ -34,7 +34,7 @@ impl Messages {
         let started =
             self.home.calls_dir().and_then(|it| Softphone::start(&self.account, &it, true));
         started.map_err(|Refusal { code, message, .. }| match code {
-            "sip_unreachable" | "baresip_failed" => Failure::passing(message),
+            ErrorCode::SipUnreachable | ErrorCode::BaresipFailed => Failure::passing(message),
             _ => Failure::lasting(message),
         })
     }

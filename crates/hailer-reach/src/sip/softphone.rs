@@ -9,9 +9,9 @@ use std::process::{Child, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use hailer_core::Refusal;
 use hailer_core::text::excerpt;
 use hailer_core::time::rough;
+use hailer_core::{ErrorCode, Refusal};
 use hailer_host::environment::For;
 use tempfile::TempDir;
 
@@ -52,7 +52,7 @@ impl Softphone {
     pub fn start(account: &Account, scratch: &Path, trace: bool) -> Result<Self, Refusal> {
         let stack = Stack::find(account)?;
         let phone = Self::spawn(&stack, account, scratch, trace).map_err(|error| {
-            Refusal::new("baresip_failed", format!("baresip did not start: {error}"))
+            Refusal::new(ErrorCode::BaresipFailed, format!("baresip did not start: {error}"))
         })?;
         phone.wait_until_ready(account)?;
         // It has read the password, which need not lie there for the length of the call.
@@ -105,11 +105,14 @@ impl Softphone {
         let unregistered = |why: &str| {
             let (code, hint) = if is_passing(why) {
                 (
-                    "sip_unreachable",
+                    ErrorCode::SipUnreachable,
                     "check the network and the account's host, or try another sip.transport",
                 )
             } else {
-                ("sip_refused", "check the account and its password with `hailer notify setup sip`")
+                (
+                    ErrorCode::SipRefused,
+                    "check the account and its password with `hailer notify setup sip`",
+                )
             };
             let text = format!("{} was not registered: {}", config.sip_account, excerpt(why, 200));
             Refusal::new(code, account.without_password(&text)).hint(hint)
@@ -128,7 +131,7 @@ impl Softphone {
                 Err(_) => {
                     let last = excerpt(&account.without_password(&last), 200);
                     return Err(Refusal::new(
-                        "baresip_failed",
+                        ErrorCode::BaresipFailed,
                         format!("baresip did not start: {last}"),
                     )
                     .hint("check that the network is up, and sip.interface if it is set"));

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use hailer_core::{Config, Refusal};
+use hailer_core::{Config, ErrorCode, Refusal};
 
 use super::{Audio, model, program};
 
@@ -25,7 +25,11 @@ pub struct Scribe {
 impl Scribe {
     pub fn find_whisper(config: &Config) -> Result<PathBuf, Refusal> {
         program::find(&config.speech_whisper).ok_or_else(|| {
-            Refusal::new("no_whisper", format!("{} is not installed", config.speech_whisper)).hint(
+            Refusal::new(
+                ErrorCode::NoWhisper,
+                format!("{} is not installed", config.speech_whisper),
+            )
+            .hint(
                 "install whisper.cpp (Homebrew: whisper-cpp; conda-forge: whisper.cpp) and run \
                  `hailer notify setup sip` again, or set speech.listen to a command",
             )
@@ -72,7 +76,7 @@ impl Scribe {
     /// The words, on one line; none if there was no speech. It works in `folder`.
     pub fn transcribe(&self, audio: &Audio, folder: &Path) -> Result<String, Refusal> {
         let failed = |why: String| {
-            Refusal::new("scribe_failed", format!("{} {why}", self.name())).hint(
+            Refusal::new(ErrorCode::ScribeFailed, format!("{} {why}", self.name())).hint(
                 "check speech.model and speech.listen, then run `hailer notify setup sip` again",
             )
         };

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use hailer_core::{Config, Refusal};
+use hailer_core::{Config, ErrorCode, Refusal};
 
 use super::{Audio, program};
 
@@ -24,7 +24,7 @@ pub struct Voice {
 impl Voice {
     /// The user's command, else piper if it has a voice, else `say`, else espeak-ng.
     pub fn find(config: &Config, models: &Path) -> Result<Self, Refusal> {
-        let missing = |what: &str, hint: &str| Refusal::new("no_voice", what).hint(hint);
+        let missing = |what: &str, hint: &str| Refusal::new(ErrorCode::NoVoice, what).hint(hint);
         let is_pipers = |voice: &str| voice.ends_with(".onnx");
         let mut voice = config.speech_voice.clone();
         if voice.is_empty() && program::find("piper").is_some() {
@@ -80,7 +80,7 @@ impl Voice {
     /// It works in `folder`.
     pub fn speak(&self, text: &str, folder: &Path) -> Result<Audio, Refusal> {
         let failed = |why: String| {
-            Refusal::new("voice_failed", format!("{} {why}", self.name()))
+            Refusal::new(ErrorCode::VoiceFailed, format!("{} {why}", self.name()))
                 .hint("check speech.voice and speech.speak in config.toml")
         };
         let file = tempfile::Builder::new().suffix(".wav").tempfile_in(folder);

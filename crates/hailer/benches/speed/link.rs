@@ -4,7 +4,8 @@ use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use async_nats::jetstream::{self, consumer::pull, stream};
+use async_nats::jetstream::consumer::pull;
+use async_nats::jetstream::{self, stream};
 use futures_util::StreamExt;
 use hailer_link::dial;
 use hailer_testkit::Sealed;

@@ -7,7 +7,7 @@ use std::str::FromStr;
 
 use anstream::ColorChoice;
 use hailer_core::text::visible;
-use hailer_core::{AgentName, Config, Refusal};
+use hailer_core::{AgentName, Config, ErrorCode, Refusal};
 use hailer_host::home::Home;
 use hailer_host::identity::Caller;
 use hailer_host::world::Machine;
@@ -17,9 +17,6 @@ use serde::Serialize;
 use super::Cli;
 use super::render::{BAD, DIM, WARN};
 use crate::stdio;
-
-/// The code for a reader that has left, as `head` does.
-const READER_LEFT: &str = "reader_left";
 
 #[derive(Clone)]
 pub struct Context {
@@ -53,7 +50,7 @@ impl Context {
         }
         loaded.problems().for_each(|problem| warn(&problem));
         if let Err(why) = hailer_host::presence::forced() {
-            warn(&Refusal::new("bad_override", why).hint("correct it, or unset it"));
+            warn(&Refusal::new(ErrorCode::BadOverride, why).hint("correct it, or unset it"));
         }
         self.open_with(loaded.config)
     }
@@ -80,7 +77,7 @@ impl Context {
     ) -> Result<String> {
         let mut output = if self.json {
             serde_json::to_string(value)
-                .map_err(|error| Refusal::new("not_json", error.to_string()))?
+                .map_err(|error| Refusal::new(ErrorCode::NotJson, error.to_string()))?
         } else if anstream::AutoStream::choice(&std::io::stdout()) == ColorChoice::Never {
             anstream::adapter::strip_str(&text(value)).to_string()
         } else {
@@ -96,8 +93,11 @@ impl Context {
         text: impl FnOnce(&T) -> String,
     ) -> Result<()> {
         stdio::write(&self.format(value, text)?, None).map_err(|error| match error.kind() {
-            ErrorKind::BrokenPipe => Refusal::new(READER_LEFT, "the reader has left"),
-            _ => Refusal::new("stdout", format!("done, but the result cannot be written: {error}")),
+            ErrorKind::BrokenPipe => Refusal::new(ErrorCode::ReaderLeft, "the reader has left"),
+            _ => Refusal::new(
+                ErrorCode::Stdout,
+                format!("done, but the result cannot be written: {error}"),
+            ),
         })
     }
 }
@@ -130,7 +130,7 @@ pub fn print_json_error(refusal: &Refusal) {
 
 /// Says why the command failed, and returns its exit code.
 pub fn fail(refusal: &Refusal, json: bool) -> u8 {
-    if refusal.code == READER_LEFT {
+    if refusal.code == ErrorCode::ReaderLeft {
         return 0;
     }
     tell("error", BAD, refusal);
@@ -138,5 +138,5 @@ pub fn fail(refusal: &Refusal, json: bool) -> u8 {
     if json && !stdio::has_written() {
         print_json_error(refusal);
     }
-    if refusal.code == "timed_out" { 3 } else { 1 }
+    if refusal.code == ErrorCode::TimedOut { 3 } else { 1 }
 }

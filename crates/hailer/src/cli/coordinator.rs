@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use hailer_core::text::visible;
-use hailer_core::{Refusal, RoomName};
+use hailer_core::{ErrorCode, Refusal, RoomName};
 use hailer_ops::Result;
 use hailer_ops::team::charter;
 use hailer_ops::team::coordinator::Granted;
@@ -127,8 +127,11 @@ pub fn charter(context: &Context, args: Charter) -> Result<()> {
     let text = match path.as_os_str() {
         stdin if stdin == "-" => send::body(stdin),
         _ => std::fs::File::open(path).and_then(send::body_from).unwrap_or_else(|error| {
-            Err(Refusal::new("bad_file", format!("cannot read {}: {error}", path.display()))
-                .hint("name a text file, or - for stdin"))
+            Err(Refusal::new(
+                ErrorCode::BadFile,
+                format!("cannot read {}: {error}", path.display()),
+            )
+            .hint("name a text file, or - for stdin"))
         }),
     };
     let set = text.and_then(|text| {

@@ -55,7 +55,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
-use hailer_core::Refusal;
+use hailer_core::{ErrorCode, Refusal};
 use hailer_ops::Result;
 
 use context::Context;
@@ -299,7 +299,7 @@ pub(crate) fn run(arguments: &[OsString]) -> u8 {
         let is_setups_own = matches!(cli.command, Some(Command::Mcp(_) | Command::Hook(_)));
         if cli.home.is_some() && !is_setups_own && context.caller()?.is_in_client() {
             return Err(Refusal::new(
-                "home_in_client",
+                ErrorCode::HomeInClient,
                 "--home is refused inside an agent's session",
             )
             .hint("set HAILER_HOME instead"));

@@ -1,7 +1,7 @@
 //! `hailer register` and `hailer unregister`.
 
-use hailer_core::Refusal;
 use hailer_core::text::count;
+use hailer_core::{ErrorCode, Refusal};
 use hailer_ops::Result;
 use hailer_ops::register::Registered;
 
@@ -26,7 +26,7 @@ pub fn register(context: &Context, args: Register) -> Result<()> {
     if profile.picks_one() {
         hailer.set_profile(&name, profile)?;
     }
-    registered.warnings.iter().for_each(|why| warn(&Refusal::new("no_daemon", why)));
+    registered.warnings.iter().for_each(|why| warn(&Refusal::new(ErrorCode::NoDaemon, why)));
     context.print(&registered, |registered| {
         text(registered, &format!("Use it with --as {}.", registered.name))
     })

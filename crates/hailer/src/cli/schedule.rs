@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use hailer_core::text::{excerpt, list};
-use hailer_core::{Refusal, Timestamp};
+use hailer_core::{ErrorCode, Refusal, Timestamp};
 use hailer_ops::Result;
 use hailer_ops::schedule::{Plan, ScheduleView, When};
 
@@ -83,7 +83,7 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
             let added = hailer.add_schedule(&context.caller()?, &add.plan()?)?;
             if !hailer.daemon_status()?.running {
                 warn(
-                    &Refusal::new("no_daemon", "nothing runs it until the daemon does")
+                    &Refusal::new(ErrorCode::NoDaemon, "nothing runs it until the daemon does")
                         .hint("`hailer doctor` says why it does not"),
                 );
             }

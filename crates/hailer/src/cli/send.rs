@@ -5,7 +5,7 @@ use std::io::Read;
 
 use hailer_core::text::list;
 use hailer_core::time::parse_duration;
-use hailer_core::{Body, Kind, Refusal};
+use hailer_core::{Body, ErrorCode, Kind, Refusal};
 use hailer_ops::Result;
 use hailer_ops::send::{Draft, Sent};
 
@@ -60,7 +60,7 @@ pub fn body(text: &OsStr) -> Result<Body> {
         return Body::new(text.as_encoded_bytes());
     }
     body_from(std::io::stdin()).map_err(|error| {
-        Refusal::new("stdin", format!("cannot read stdin: {error}"))
+        Refusal::new(ErrorCode::Stdin, format!("cannot read stdin: {error}"))
             .hint("give the text as an argument")
     })?
 }

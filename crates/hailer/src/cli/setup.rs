@@ -2,9 +2,9 @@
 
 use std::io::IsTerminal;
 
-use hailer_core::Refusal;
 use hailer_core::session::Client;
 use hailer_core::text::visible;
+use hailer_core::{ErrorCode, Refusal};
 use hailer_host::claude::setup::INBOUND_EXPLANATION;
 use hailer_host::setup::agent_chat;
 use hailer_ops::Result;
@@ -143,8 +143,11 @@ fn consents(why: &str, question: &str) -> Result<bool> {
     note(&format!("{why}\n{BOLD}{question} [y/N]{BOLD:#}"));
     let mut answer = String::new();
     std::io::stdin().read_line(&mut answer).map_err(|error| {
-        Refusal::new("stdin", format!("cannot read the answer ({error}); nothing was changed"))
-            .hint("run it again")
+        Refusal::new(
+            ErrorCode::Stdin,
+            format!("cannot read the answer ({error}); nothing was changed"),
+        )
+        .hint("run it again")
     })?;
     Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }

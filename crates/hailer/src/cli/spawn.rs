@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::fmt::Display;
 use std::path::PathBuf;
 
-use hailer_core::Refusal;
 use hailer_core::text::visible;
+use hailer_core::{ErrorCode, Refusal};
 use hailer_host::launch::Ticket;
 use hailer_ops::Result;
 use hailer_ops::spawn::{self, Placement};
@@ -112,7 +112,7 @@ fn finish(
     result: &(impl Serialize + Display),
     warnings: &[String],
 ) -> Result<()> {
-    warnings.iter().for_each(|warning| warn(&Refusal::new("warning", warning)));
+    warnings.iter().for_each(|warning| warn(&Refusal::new(ErrorCode::Warning, warning)));
     context.print(result, ToString::to_string)
 }
 
@@ -166,8 +166,9 @@ pub fn launch(context: &Context, args: Launch) -> Result<()> {
         match Ticket::run(&ticket)? {}
     }
     hailer_host::daemon::detach();
-    let errand = serde_json::from_reader(std::io::stdin())
-        .map_err(|error| Refusal::new("bad_errand", format!("stdin holds no errand: {error}")))?;
+    let errand = serde_json::from_reader(std::io::stdin()).map_err(|error| {
+        Refusal::new(ErrorCode::BadErrand, format!("stdin holds no errand: {error}"))
+    })?;
     let done = context.open().and_then(|mut hailer| hailer.run_errand(errand));
     done.inspect_err(|fault| context.home.log("errand", fault))
 }

@@ -4,9 +4,9 @@ use std::ffi::OsString;
 use std::os::fd::AsFd;
 use std::path::PathBuf;
 
-use hailer_core::Refusal;
 use hailer_core::role::Profile;
 use hailer_core::text::{count, list, visible};
+use hailer_core::{ErrorCode, Refusal};
 use hailer_ops::runs::{Choice, Enlist, Farewell, RunView, Teammate, TeammateView, Waking};
 use hailer_ops::{Hailer, Result};
 use serde_json::json;
@@ -118,7 +118,7 @@ pub fn stand_by(
 
 pub fn withheld(view: &TeammateView) -> Option<Refusal> {
     let text = format!("left out, as it is more than you were given: {}", list(&view.withheld));
-    (!view.withheld.is_empty()).then(|| Refusal::new("flags_withheld", text))
+    (!view.withheld.is_empty()).then(|| Refusal::new(ErrorCode::FlagsWithheld, text))
 }
 
 pub fn text(view: &TeammateView) -> String {

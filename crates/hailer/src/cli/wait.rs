@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use hailer_core::answer::with_choices;
 use hailer_core::frame::Delivery;
 use hailer_core::time::parse_duration;
-use hailer_core::{AgentName, Message, Refusal, Timestamp};
+use hailer_core::{AgentName, ErrorCode, Message, Refusal, Timestamp};
 use hailer_host::identity::Caller;
 use hailer_ops::Result;
 use hailer_ops::send::Draft;
@@ -117,15 +117,15 @@ pub fn arrival(waited: &Waited, tasks: bool) -> String {
 pub fn shortfall(waited: &Waited, tasks: bool) -> Option<Refusal> {
     Some(match &waited.ending {
         Ending::Arrived | Ending::Cancelled => return None,
-        Ending::TimedOut if tasks => {
-            Refusal::new("timed_out", "tasks are still open").hint("`hailer tasks` lists them")
-        }
-        Ending::TimedOut => {
-            Refusal::new("timed_out", format!("no mail came in time (cursor {})", waited.cursor))
-        }
+        Ending::TimedOut if tasks => Refusal::new(ErrorCode::TimedOut, "tasks are still open")
+            .hint("`hailer tasks` lists them"),
+        Ending::TimedOut => Refusal::new(
+            ErrorCode::TimedOut,
+            format!("no mail came in time (cursor {})", waited.cursor),
+        ),
         Ending::Paused { by } => paused(by),
         Ending::GaveUp { cause } => {
-            Refusal::new("tasks_open", cause).hint("`hailer tasks` lists them")
+            Refusal::new(ErrorCode::TasksOpen, cause).hint("`hailer tasks` lists them")
         }
     })
 }
@@ -163,10 +163,10 @@ pub fn no_answer(name: &AgentName, waited: &Waited) -> Option<Refusal> {
     Some(match &waited.ending {
         Ending::Arrived | Ending::Cancelled => return None,
         Ending::TimedOut => {
-            Refusal::new("timed_out", format!("{name} did not answer in time")).hint(late)
+            Refusal::new(ErrorCode::TimedOut, format!("{name} did not answer in time")).hint(late)
         }
         Ending::GaveUp { cause } => {
-            Refusal::new("no_answer", format!("no answer from {name}: {cause}"))
+            Refusal::new(ErrorCode::NoAnswer, format!("no answer from {name}: {cause}"))
                 .hint("if it answers later, that comes as mail")
         }
         Ending::Paused { by } => paused(by),
@@ -174,6 +174,9 @@ pub fn no_answer(name: &AgentName, waited: &Waited) -> Option<Refusal> {
 }
 
 fn paused(by: &AgentName) -> Refusal {
-    Refusal::new("paused", format!("hailer was paused by {by}, so nothing waits; mail is kept"))
-        .hint("do not wait again until the human has run `hailer resume`")
+    Refusal::new(
+        ErrorCode::Paused,
+        format!("hailer was paused by {by}, so nothing waits; mail is kept"),
+    )
+    .hint("do not wait again until the human has run `hailer resume`")
 }

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use hailer_core::Refusal;
+use hailer_core::{ErrorCode, Refusal};
 use hailer_host::home::Home;
 use hailer_ops::Result;
 
@@ -52,7 +52,7 @@ impl Failures {
         if !self.pause(what).is_zero() {
             return None;
         }
-        let panicked = |_| Err(Refusal::new("panic", "it panicked"));
+        let panicked = |_| Err(Refusal::new(ErrorCode::Panic, "it panicked"));
         match catch_unwind(AssertUnwindSafe(act)).unwrap_or_else(panicked) {
             Ok(done) => {
                 self.all().remove(what);
@@ -70,7 +70,7 @@ impl Failures {
     }
 
     /// A failure with that code, if there has been one since this was last asked.
-    pub fn take(&self, code: &str) -> Option<Refusal> {
+    pub fn take(&self, code: ErrorCode) -> Option<Refusal> {
         let mut all = self.all();
         let new = all.values_mut().filter(|it| it.refusal.code == code && !it.is_taken);
         new.fold(None, |_, it| {
@@ -102,6 +102,8 @@ mod tests {
         let failures = Failures::new(&Home::at(folder.path()));
         assert_eq!(failures.attempt("count", || -> Result<u8> { panic!("a bug") }), None);
         assert_eq!(failures.attempt("add", || Ok(1)), Some(1));
-        assert!(failures.take("panic").is_some() && failures.take("panic").is_none());
+        assert!(
+            failures.take(ErrorCode::Panic).is_some() && failures.take(ErrorCode::Panic).is_none()
+        );
     }
 }

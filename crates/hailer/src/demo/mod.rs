@@ -4,7 +4,7 @@ mod past;
 mod stand_in;
 pub mod team;
 
-use hailer_core::Refusal;
+use hailer_core::{ErrorCode, Refusal};
 use hailer_host::home::Home;
 use hailer_ops::Result;
 use serde::Serialize;
@@ -33,7 +33,7 @@ pub enum Step {
 }
 
 fn failed(why: impl std::fmt::Display) -> Refusal {
-    Refusal::new("demo_failed", format!("the demo could not go on: {why}")).hint(
+    Refusal::new(ErrorCode::DemoFailed, format!("the demo could not go on: {why}")).hint(
         "it needs a writable temporary folder with a short path, and Unix sockets; try TMPDIR=/tmp",
     )
 }

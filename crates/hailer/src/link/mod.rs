@@ -13,10 +13,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
-use hailer_core::Refusal;
 use hailer_core::link::Broker;
 use hailer_core::link::wire::Content;
 use hailer_core::presence::Presence;
+use hailer_core::{ErrorCode, Refusal};
 use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
 use hailer_host::world::Machine;
@@ -76,7 +76,7 @@ pub fn keep(hailer: &Hailer) {
             // A panic too must not leave the daemon with no link.
             let run = std::panic::catch_unwind(|| Link::open(&home).and_then(Link::run));
             if let Err(fault) =
-                run.unwrap_or_else(|_| Err(Refusal::new("link_failed", "it panicked")))
+                run.unwrap_or_else(|_| Err(Refusal::new(ErrorCode::LinkFailed, "it panicked")))
             {
                 home.log("link", &fault);
             }
@@ -284,7 +284,7 @@ impl Link {
             Err(Rejection::Version(from, version)) => {
                 self.hailer.take_version(&self.exchanges, &from.to_string(), version).map(|()| None)
             }
-            Err(why) => Err(Refusal::new("bad_frame", format!("refused a frame: {why}"))),
+            Err(why) => Err(Refusal::new(ErrorCode::BadFrame, format!("refused a frame: {why}"))),
         }
     }
 
@@ -315,8 +315,9 @@ impl Link {
         }
         for asked in std::mem::take(&mut self.exchanges.asked) {
             if self.calls >= MOST_CALLS {
-                let busy = Refusal::new("not_now", "the machine is answering too many calls")
-                    .hint("try again");
+                let busy =
+                    Refusal::new(ErrorCode::NotNow, "the machine is answering too many calls")
+                        .hint("try again");
                 self.hailer.give_answer(
                     &mut self.exchanges,
                     &asked,
@@ -347,5 +348,5 @@ impl Link {
 }
 
 fn no_thread(error: std::io::Error) -> Refusal {
-    Refusal::new("link_failed", format!("cannot start a thread: {error}"))
+    Refusal::new(ErrorCode::LinkFailed, format!("cannot start a thread: {error}"))
 }

@@ -6,9 +6,9 @@ use std::io::{self, Write};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use hailer_core::Refusal;
 use hailer_core::link::Broker;
 use hailer_core::text::excerpt;
+use hailer_core::{ErrorCode, Refusal};
 use hailer_host::environment::For;
 use hailer_host::home::Home;
 use hailer_ops::Result;
@@ -179,8 +179,9 @@ impl Program {
 /// Runs the command until it ends or stdin does, which is when whoever started this is gone.
 /// A byte on stdin has it sent SIGHUP.
 pub fn tether(command: &[OsString]) -> Result<()> {
-    let failed =
-        |error: io::Error| Refusal::new("not_started", format!("cannot run {command:?}: {error}"));
+    let failed = |error: io::Error| {
+        Refusal::new(ErrorCode::NotStarted, format!("cannot run {command:?}: {error}"))
+    };
     let (program, arguments) =
         command.split_first().ok_or_else(|| failed(io::ErrorKind::NotFound.into()))?;
     let mut child =

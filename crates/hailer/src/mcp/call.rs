@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use hailer_core::text::visible;
-use hailer_core::{AgentName, Refusal};
+use hailer_core::{AgentName, ErrorCode, Refusal};
 use hailer_host::home::signal::is_readable;
 use hailer_host::identity::Caller;
 use hailer_host::mcp::{self, SESSION_ARGUMENT};
@@ -72,11 +72,11 @@ impl Call {
         let Err(mut refusal) = checked.and_then(|()| (tool.run)(&self)) else {
             return;
         };
-        if refusal.code == "not_registered" {
+        if refusal.code == ErrorCode::NotRegistered {
             refusal = refusal.hint("call the tool register or register_me_as_agent first");
         }
         let told = self.send(CallToolResult::error(content(&describe("error", &refusal))));
-        if !told && refusal.code != "not_handed_over" {
+        if !told && refusal.code != ErrorCode::NotHandedOver {
             // Only the code, as a message may quote an argument.
             self.shared.context.home.log(&format!("mcp {}", tool.name), &refusal.code);
         }
@@ -99,7 +99,7 @@ impl Call {
     pub fn caller(&self) -> Result<Caller> {
         Some(self.anyone()?)
             .filter(|caller| caller.session.is_some() || caller.acting_as.is_some())
-            .ok_or_else(|| Refusal::new("not_registered", "this client has no name"))
+            .ok_or_else(|| Refusal::new(ErrorCode::NotRegistered, "this client has no name"))
     }
 
     /// Names the caller's session, or else makes this server act under the name from now on.

@@ -11,7 +11,7 @@ use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hailer_core::Refusal;
+use hailer_core::{ErrorCode, Refusal};
 use hailer_host::home::signal::ready;
 use hailer_host::process;
 use hailer_ops::Result;
@@ -29,7 +29,7 @@ use wire::{Calls, Wire};
 /// Serves the tools until the client leaves.
 pub fn serve(context: Context, tools: Vec<&'static Tool>) -> Result<()> {
     let failed = |error: &dyn std::fmt::Display| {
-        Refusal::new("mcp_failed", format!("the MCP server stopped: {error}"))
+        Refusal::new(ErrorCode::McpFailed, format!("the MCP server stopped: {error}"))
             .hint("an MCP client runs this command; `hailer setup` registers it")
     };
     let calls = Calls::default();

@@ -9,7 +9,7 @@ use axum::http::header::{ACCEPT, REFERER};
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{Html, IntoResponse, Redirect};
 use hailer_core::text::quoted;
-use hailer_core::{Body, MessageId, Refusal};
+use hailer_core::{Body, ErrorCode, MessageId, Refusal};
 use hailer_host::identity::Caller;
 use hailer_ops::human::Response;
 use hailer_ops::send::Draft;
@@ -84,7 +84,8 @@ pub(super) async fn act(
             (done.await, StatusCode::UNPROCESSABLE_ENTITY)
         }
         Access::ReadOnly(why) => {
-            let refusal = Refusal::new("read_only", format!("the page is read-only: {why}"));
+            let refusal =
+                Refusal::new(ErrorCode::ReadOnly, format!("the page is read-only: {why}"));
             (Err(refusal.hint("run `hailer web` in a terminal of your own")), StatusCode::FORBIDDEN)
         }
     };
@@ -149,7 +150,7 @@ fn perform(hailer: &mut Hailer, action: &str, fields: &Fields) -> Result<String>
         "resume" => hailer.resume(human).map(|_| "Resumed".to_owned())?,
         _ => {
             let why = format!("{} is nothing that the page can do", quoted(action));
-            return Err(Refusal::new("unknown_action", why).hint("reload the page"));
+            return Err(Refusal::new(ErrorCode::UnknownAction, why).hint("reload the page"));
         }
     })
 }
@@ -162,7 +163,7 @@ fn post(hailer: &mut Hailer, human: &Caller, fields: &Fields) -> Result<String> 
     // A form sends each line break as CRLF.
     let body = Body::new(fields.text.replace("\r\n", "\n").as_bytes());
     let body = body.map_err(|refusal| match refusal.code {
-        "empty_text" => refusal.hint("write something first"),
+        ErrorCode::EmptyText => refusal.hint("write something first"),
         _ => refusal,
     })?;
     let draft = Draft {

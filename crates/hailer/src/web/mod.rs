@@ -15,7 +15,7 @@ use axum::extract::DefaultBodyLimit;
 use axum::http::header::CONTENT_TYPE;
 use axum::routing::{get, post};
 use axum::{Router, middleware};
-use hailer_core::{Body, Refusal};
+use hailer_core::{Body, ErrorCode, Refusal};
 use hailer_host::home::Home;
 use hailer_host::world::Machine;
 use hailer_ops::{Hailer, Result};
@@ -67,7 +67,7 @@ impl Site {
 }
 
 fn broken(why: impl std::fmt::Display) -> Refusal {
-    Refusal::new("web_failed", format!("the page cannot be served: {why}"))
+    Refusal::new(ErrorCode::WebFailed, format!("the page cannot be served: {why}"))
         .hint("`hailer doctor` checks the home")
 }
 
@@ -83,10 +83,10 @@ impl Server {
     pub fn bind(wanted: SocketAddr, hosts: Vec<String>) -> Result<Self> {
         let listener = TcpListener::bind(wanted).map_err(|error| match error.kind() {
             ErrorKind::AddrInUse => {
-                Refusal::new("port_in_use", format!("port {} is in use", wanted.port()))
+                Refusal::new(ErrorCode::PortInUse, format!("port {} is in use", wanted.port()))
                     .hint("if `hailer web` runs already, open the link that it printed; port 0 picks a free one")
             }
-            _ => Refusal::new("cannot_listen", format!("cannot listen on {wanted}: {error}"))
+            _ => Refusal::new(ErrorCode::CannotListen, format!("cannot listen on {wanted}: {error}"))
                 .hint("choose a port above 1023, and an address of this machine"),
         })?;
         listener.set_nonblocking(true).map_err(broken)?;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::extract::Query;
 use axum::http::Uri;
 use hailer_core::time::parse_duration;
-use hailer_core::{AgentName, MessageId, Refusal, RoomName};
+use hailer_core::{AgentName, ErrorCode, MessageId, Refusal, RoomName};
 use hailer_ops::Result;
 use serde::Deserialize;
 
@@ -42,7 +42,7 @@ struct Asked {
 impl Place {
     pub fn of(uri: &Uri) -> Result<Self> {
         let unknown = || {
-            Refusal::new("unknown_page", "there is no such page")
+            Refusal::new(ErrorCode::UnknownPage, "there is no such page")
                 .hint("check the address for a slip")
         };
         let Query(Asked { from, before, last, q, room }) =

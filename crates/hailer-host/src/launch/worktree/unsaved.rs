@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use hailer_core::Refusal;
 use hailer_core::text::count;
+use hailer_core::{ErrorCode, Refusal};
 
 use super::{git, git_with};
 
@@ -44,7 +44,7 @@ fn hidden_changes(checkout: &Path) -> Result<usize, Refusal> {
         return Ok(0);
     }
     let folder = tempfile::tempdir().map_err(|error| {
-        Refusal::new("command_failed", format!("cannot make a temporary folder: {error}"))
+        Refusal::new(ErrorCode::CommandFailed, format!("cannot make a temporary folder: {error}"))
     })?;
     let index = folder.path().join("index");
     let fresh = |words: &[&str]| {

@@ -3,8 +3,8 @@
 use std::process::Command;
 use std::time::Duration;
 
-use hailer_core::Refusal;
 use hailer_core::typing::Key;
+use hailer_core::{ErrorCode, Refusal};
 
 use super::{Host, Input, Pane, Screen, View, changed, program};
 use crate::process::Process;
@@ -32,7 +32,7 @@ fn ask_by(
         command.arg(&pane.id).arg(&pane.tty);
     }
     program::run(command.args(more), SCRIPT.as_bytes())?.map_err(|complaint| {
-        Refusal::new("terminal_failed", format!("iTerm2 cannot be controlled: {complaint}"))
+        Refusal::new(ErrorCode::TerminalFailed, format!("iTerm2 cannot be controlled: {complaint}"))
             .hint("allow it in System Settings, under Privacy & Security, Automation")
     })
 }

@@ -8,8 +8,8 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
-use hailer_core::Refusal;
 use hailer_core::typing::Key;
+use hailer_core::{ErrorCode, Refusal};
 
 use super::{Host, Input, Pane, Screen, View, changed, program, unlocated};
 use crate::environment::For;
@@ -171,7 +171,7 @@ pub(super) fn attach(socket: &Path, server: u32, pane: &Pane) -> Result<(), Refu
     }
     match command.status() {
         Ok(status) if status.success() => Ok(()),
-        _ => Err(Refusal::new("terminal_failed", format!("tmux did not attach to {pane}"))
+        _ => Err(Refusal::new(ErrorCode::TerminalFailed, format!("tmux did not attach to {pane}"))
             .hint(format!("try: tmux -S {} attach -t {id}", socket.display()))),
     }
 }

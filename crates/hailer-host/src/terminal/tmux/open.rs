@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use hailer_core::{AgentName, Refusal};
+use hailer_core::{AgentName, ErrorCode, Refusal};
 
 use super::{ask, server};
 use crate::environment::For;
@@ -43,7 +43,7 @@ pub fn open_session(
             break;
         }
     }
-    Err(Refusal::new("terminal_failed", format!("tmux says: {complaint}")))
+    Err(Refusal::new(ErrorCode::TerminalFailed, format!("tmux says: {complaint}")))
 }
 
 /// A window of that name after the pane's own, or else a split of the pane. Neither takes the focus.
@@ -60,7 +60,9 @@ pub fn open_beside(
         None => vec!["split-window", "-d", "-h", "-t", &pane.id],
     };
     arguments.extend(words.iter().map(String::as_str));
-    ask(socket, &arguments, "").map(drop).map_err(|it| Refusal::new("terminal_failed", it.message))
+    ask(socket, &arguments, "")
+        .map(drop)
+        .map_err(|it| Refusal::new(ErrorCode::TerminalFailed, it.message))
 }
 
 /// Keeps the pane when its program ends.

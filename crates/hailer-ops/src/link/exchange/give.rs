@@ -200,6 +200,7 @@ impl Hailer {
 
 #[cfg(test)]
 mod tests {
+    use hailer_core::ErrorCode;
     use std::rc::Rc;
 
     use hailer_core::link::{Broker, Level, Pairing};
@@ -227,7 +228,7 @@ mod tests {
             removed_at: None,
         };
         hailer.joined(&human, &own, broker, pairing, Level::Read).unwrap();
-        assert_eq!(hailer.unlink_warning(&other).unwrap().unwrap().code, "not_told");
+        assert_eq!(hailer.unlink_warning(&other).unwrap().unwrap().code, ErrorCode::NotTold);
         hailer.unlink(&human, &other).unwrap();
 
         let mut all = Exchanges::default();

@@ -8,8 +8,8 @@ use std::fs::File;
 use std::io::{self, BufWriter, Read};
 use std::path::{Path, PathBuf};
 
-use hailer_core::Refusal;
 use hailer_core::text::quoted;
+use hailer_core::{ErrorCode, Refusal};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 const WEIGHTS: &str = "model.safetensors";
@@ -29,7 +29,7 @@ fn place(model: &str, models: &Path) -> PathBuf {
 
 pub fn find(model: &str, models: &Path) -> Result<PathBuf, Refusal> {
     Some(place(model, models)).filter(|path| path.is_file()).ok_or_else(|| {
-        Refusal::new("no_model", format!("the speech model {} is not here", quoted(model)))
+        Refusal::new(ErrorCode::NoModel, format!("the speech model {} is not here", quoted(model)))
             .hint("the human fetches it with `hailer notify setup sip`")
     })
 }
@@ -70,7 +70,7 @@ pub fn fetch(model: &str, models: &Path) -> Result<PathBuf, Refusal> {
         // There is none if the fault came early.
         std::fs::remove_file(&draft).ok();
         Refusal::new(
-            "no_model",
+            ErrorCode::NoModel,
             format!("the speech model {} cannot be had: {error}", quoted(model)),
         )
         .hint(

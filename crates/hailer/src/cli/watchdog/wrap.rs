@@ -5,8 +5,8 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 use std::time::Instant;
 
-use hailer_core::Refusal;
 use hailer_core::time::rough;
+use hailer_core::{ErrorCode, Refusal};
 use hailer_host::identity::Caller;
 use hailer_ops::watchdog::{Orders, Target};
 use hailer_ops::{Hailer, Result};
@@ -58,11 +58,14 @@ pub fn run(context: &Context, caller: &Caller, mut hailer: Hailer, args: Args) -
         Some(news) => hailer.report_watchdog(caller, id, Some(&news)),
         None => hailer.disarm(caller, id),
     });
-    told.err().filter(|fault| fault.code != "watchdog_ended").iter().for_each(warn);
+    told.err().filter(|fault| fault.code != ErrorCode::WatchdogEnded).iter().for_each(warn);
     drop(life);
     status.map_err(|error| {
-        Refusal::new("not_started", format!("cannot run {}: {error}", args.command[0].display()))
-            .hint(format!("{id} is disarmed; for a pipeline, write: -- sh -c '…'"))
+        Refusal::new(
+            ErrorCode::NotStarted,
+            format!("cannot run {}: {error}", args.command[0].display()),
+        )
+        .hint(format!("{id} is disarmed; for a pipeline, write: -- sh -c '…'"))
     })?;
     std::process::exit(code.unwrap_or(1))
 }

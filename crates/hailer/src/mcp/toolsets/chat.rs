@@ -2,7 +2,7 @@
 
 use hailer_core::answer::with_choices;
 use hailer_core::frame::Delivery;
-use hailer_core::{AgentName, Kind, Priority, Refusal};
+use hailer_core::{AgentName, ErrorCode, Kind, Priority, Refusal};
 use hailer_ops::Result;
 use hailer_ops::deliver::ReadOptions;
 use hailer_ops::send::{Draft, Sent};
@@ -110,7 +110,8 @@ fn warnings(sent: &Sent) -> String {
 }
 
 fn exclusive(one: &str, other: &str) -> Refusal {
-    Refusal::new("bad_argument", format!("'{one}' does not go with {other}")).hint("leave one out")
+    Refusal::new(ErrorCode::BadArgument, format!("'{one}' does not go with {other}"))
+        .hint("leave one out")
 }
 
 fn send_message(call: &Call) -> Result<()> {
@@ -136,7 +137,7 @@ fn send_message(call: &Call) -> Result<()> {
     if draft.quiet && draft.priority != Priority::Normal && is_for_agent {
         let why = "quiet mail has no deadline, so the human is not told if an agent never hears it";
         sent.warnings
-            .push(Refusal::new("priority_unused", why).hint("for that, leave 'quiet' out"));
+            .push(Refusal::new(ErrorCode::PriorityUnused, why).hint("for that, leave 'quiet' out"));
     }
     call.say(&(cli::send::text(&sent) + &warnings(&sent)))
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use hailer_core::Refusal;
+use hailer_core::{ErrorCode, Refusal};
 use hailer_ops::Result;
 use hailer_ops::call::Request;
 
@@ -47,8 +47,8 @@ fn talk(call: &Call, request: Request) -> Result<()> {
     let cancel = call.limits(Duration::ZERO).cancel;
     let talked = call.open()?.talk(&call.caller()?, request, cancel, |view| {
         let handed = call.hand_over(&news(view, "converse"));
-        handed.map_err(|error| Refusal::new("not_handed_over", error.to_string()))
+        handed.map_err(|error| Refusal::new(ErrorCode::NotHandedOver, error.to_string()))
     });
     // The reply has said so.
-    talked.or_else(|it| if it.code == "call_unanswered" { Ok(()) } else { Err(it) })
+    talked.or_else(|it| if it.code == ErrorCode::CallUnanswered { Ok(()) } else { Err(it) })
 }

@@ -20,6 +20,7 @@ mod timeline;
 use std::time::Duration;
 
 use axum::http::{StatusCode, Uri};
+use hailer_core::refusal::Category;
 use hailer_core::{Config, Refusal, Timestamp};
 use hailer_ops::board::Board;
 use hailer_ops::{Hailer, Result};
@@ -101,10 +102,10 @@ pub fn render(
 }
 
 fn status_of(refusal: &Refusal) -> StatusCode {
-    match refusal.code.split('_').next() {
-        Some("unknown") => StatusCode::NOT_FOUND,
-        Some("bad" | "ambiguous") => StatusCode::BAD_REQUEST,
-        _ => StatusCode::INTERNAL_SERVER_ERROR,
+    match refusal.code.category() {
+        Category::Unknown => StatusCode::NOT_FOUND,
+        Category::Invalid => StatusCode::BAD_REQUEST,
+        Category::Store | Category::Other => StatusCode::INTERNAL_SERVER_ERROR,
     }
 }
 

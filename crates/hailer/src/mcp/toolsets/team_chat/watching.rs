@@ -1,7 +1,8 @@
 //! The roster, and the wait that is its heartbeat.
 
 use hailer_core::frame::{self, Delivery, Unread};
-use hailer_core::{AgentName, Kind, Refusal, RoomName};
+use hailer_core::refusal::Category;
+use hailer_core::{AgentName, ErrorCode, Kind, Refusal, RoomName};
 use hailer_host::identity::Caller;
 use hailer_ops::team::roster::Roster;
 use hailer_ops::wait::{Ending, Waited};
@@ -49,8 +50,8 @@ pub fn await_my_turn(call: &Call) -> Result<()> {
         Ok(())
     };
     // Watchers know this one word for a failure that must not be taken for a quiet channel.
-    wait().map_err(|refusal: Refusal| match refusal.code.starts_with("store_") {
-        true => Refusal { code: "read_failed", ..refusal },
+    wait().map_err(|refusal: Refusal| match refusal.code.category() == Category::Store {
+        true => Refusal { code: ErrorCode::ReadFailed, ..refusal },
         false => refusal,
     })
 }
