@@ -55,17 +55,6 @@ impl EventKind {
         Self::AllIdle,
     ];
 
-    /// The states that the daemon finds by looking. Each is logged once for as long as it lasts.
-    pub const FLEET: &[Self] = &[
-        Self::Dead,
-        Self::Offline,
-        Self::Unlocated,
-        Self::Filter,
-        Self::Limit,
-        Self::Paste,
-        Self::Idle,
-    ];
-
     /// True if the detail is what the agent or its client wrote, and so is shown in quotes.
     fn quotes(self) -> bool {
         !matches!(

@@ -2,14 +2,14 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::environment::For;
+use crate::file::tail;
 
 /// How much of the end of its output is kept.
 const KEPT: u64 = 1 << 20;
@@ -78,7 +78,7 @@ fn tethered(
     file.write_all(input)?;
     let mut command = owner.command("/bin/sh");
     prepare(command.args(["-c", TETHER, "hailer"]).arg(file.path()).stdin(Stdio::piped()));
-    Ok((finish(&mut command, limit, Some(&errors))?, end_of(&errors)?))
+    Ok((finish(&mut command, limit, Some(&errors))?, tail(&errors, KEPT)?))
 }
 
 /// What a program printed, if it ended well and in time.
@@ -93,26 +93,47 @@ fn finish(command: &mut Command, limit: Duration, errors: Option<&File>) -> io::
     let log = tempfile::tempfile()?;
     let errors = errors.unwrap_or(&log);
     command.stdout(log.try_clone()?).stderr(errors.try_clone()?).process_group(0);
-    let (mut child, start) = (command.spawn()?, Instant::now());
-    let status = loop {
-        if let Some(status) = child.try_wait()? {
-            break Some(status);
-        }
-        if start.elapsed() > limit || log.metadata()?.len().max(errors.metadata()?.len()) > FLOOD {
-            // It has not been waited for, so the group's id is still its own.
-            kill_process_group(Pid::from_child(&child), Signal::KILL).or_else(|_| child.kill())?;
-            child.wait()?;
-            break None;
-        }
-        let pause = start.elapsed() / 8;
-        std::thread::sleep(pause.clamp(Duration::from_millis(1), Duration::from_millis(100)));
-    };
-    Ok(Ran { status, output: end_of(&log)? })
+    let mut child = command.spawn()?;
+    let floods = |output: &File| output.metadata().is_ok_and(|it| it.len() > FLOOD);
+    let status =
+        wait_while(&mut child, |waited| waited <= limit && !floods(&log) && !floods(errors))?;
+    if status.is_none() {
+        // It has not been waited for, so the group's id is still its own.
+        kill_process_group(Pid::from_child(&child), Signal::KILL).or_else(|_| child.kill())?;
+        child.wait()?;
+    }
+    Ok(Ran { status, output: tail(&log, KEPT)? })
 }
 
-fn end_of(log: &File) -> io::Result<String> {
-    let length = log.metadata()?.len();
-    let mut bytes = vec![0; length.min(KEPT) as usize];
-    log.read_exact_at(&mut bytes, length.saturating_sub(KEPT))?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+/// `None` if it is still running after `limit`.
+pub fn wait(child: &mut Child, limit: Duration) -> io::Result<Option<ExitStatus>> {
+    wait_while(child, |waited| waited <= limit)
+}
+
+/// The same, and it is then killed.
+pub(crate) fn wait_or_kill(child: &mut Child, limit: Duration) -> io::Result<Option<ExitStatus>> {
+    let status = wait(child, limit)?;
+    if status.is_none() {
+        child.kill()?;
+        child.wait()?;
+    }
+    Ok(status)
+}
+
+fn wait_while(
+    child: &mut Child,
+    goes_on: impl Fn(Duration) -> bool,
+) -> io::Result<Option<ExitStatus>> {
+    let start = Instant::now();
+    loop {
+        match child.try_wait()? {
+            None if goes_on(start.elapsed()) => {
+                let pause = start.elapsed() / 8;
+                std::thread::sleep(
+                    pause.clamp(Duration::from_micros(200), Duration::from_millis(50)),
+                );
+            }
+            status => return Ok(status),
+        }
+    }
 }

@@ -83,8 +83,7 @@ pub type Line = (usize, Result<Entry, String>);
 /// Each line that is not blank. A time with no offset is read in `zone`.
 pub fn read(bytes: &[u8], zone: &TimeZone) -> Result<Vec<Line>, Refusal> {
     within(bytes.len(), MOST_BYTES, "the log", "256 MiB")?;
-    let decoded = from_utf16(bytes);
-    let bytes = decoded.as_ref().map_or(bytes, String::as_bytes);
+    let (text, _, has_bad_bytes) = encoding_rs::UTF_8.decode(bytes);
     let mut repeats: HashMap<u64, u64> = HashMap::new();
     let mut read_one = |value: Value| {
         let mut entry = entry(&value, zone)?;
@@ -93,20 +92,20 @@ pub fn read(bytes: &[u8], zone: &TimeZone) -> Result<Vec<Line>, Refusal> {
         *count += 1;
         Ok(entry)
     };
-    let end = if bytes.contains(&b'\n') { b'\n' } else { b'\r' };
-    let lines =
-        (1..).zip(bytes.split(|&byte| byte == end).map(|line| without_mark(line).trim_ascii()));
+    let end = if text.contains('\n') { '\n' } else { '\r' };
+    // Files that were joined have a byte order mark at each joint.
+    let lines = (1..).zip(text.split(end).map(|line| line.trim_start_matches('\u{feff}').trim()));
     let lines: Vec<_> = lines.filter(|(_, line)| !line.is_empty()).take(MOST_LINES + 1).collect();
     within(lines.len(), MOST_LINES, "the log", &format!("{MOST_LINES} lines"))?;
     // One JSON array is read too. Its items count as lines.
-    if lines.first().is_some_and(|(_, line)| line.starts_with(b"[")) {
-        within(bytes.len(), LONGEST_JSON, "the JSON array", "32 MiB")?;
-        if let Ok(items) = serde_json::from_slice::<Vec<Value>>(without_mark(bytes)) {
+    if lines.first().is_some_and(|(_, line)| line.starts_with('[')) {
+        within(text.len(), LONGEST_JSON, "the JSON array", "32 MiB")?;
+        if !has_bad_bytes && let Ok(items) = serde_json::from_str::<Vec<Value>>(&text) {
             within(items.len(), MOST_LINES, "the JSON array", &format!("{MOST_LINES} items"))?;
             return Ok((1..).zip(items.into_iter().map(read_one)).collect());
         }
     }
-    let read_line = |(number, line)| (number, value(line).and_then(&mut read_one));
+    let read_line = |(number, line)| (number, value(line, has_bad_bytes).and_then(&mut read_one));
     Ok(lines.into_iter().map(read_line).collect())
 }
 
@@ -121,31 +120,16 @@ fn within(size: usize, most: usize, what: &str, limit: &str) -> Result<(), Refus
     .hint("import it in parts with one message on each line; `split -l 200000 FILE` makes them"))
 }
 
-/// Files that were joined have a byte order mark at each joint.
-fn without_mark(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
-}
-
-/// PowerShell's `>` writes UTF-16.
-fn from_utf16(bytes: &[u8]) -> Option<String> {
-    let unit = match bytes {
-        [0xff, 0xfe, ..] | [1..=127, 0, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] | [0, 1..=127, ..] => u16::from_be_bytes,
-        _ => return None,
-    };
-    let units: Vec<u16> = bytes.as_chunks().0.iter().map(|&pair| unit(pair)).collect();
-    Some(String::from_utf16_lossy(&units))
-}
-
-fn value(line: &[u8]) -> Result<Value, String> {
+fn value(line: &str, log_has_bad_bytes: bool) -> Result<Value, String> {
     if line.len() > LONGEST_JSON {
         return Err("it is over the limit of 32 MiB".to_owned());
     }
-    serde_json::from_slice(line.strip_suffix(b",").unwrap_or(line)).map_err(|error| {
+    if log_has_bad_bytes && line.contains(char::REPLACEMENT_CHARACTER) {
+        return Err("it is not UTF-8".to_owned());
+    }
+    serde_json::from_str(line.strip_suffix(',').unwrap_or(line)).map_err(|error| {
         if error.is_eof() {
             "it is cut short".to_owned()
-        } else if str::from_utf8(line).is_err() {
-            "it is not UTF-8".to_owned()
         } else {
             format!("it is not JSON at column {}", error.column())
         }

@@ -9,6 +9,7 @@ pub mod claude;
 pub mod codex;
 pub mod daemon;
 pub mod environment;
+mod file;
 pub mod headless;
 pub mod home;
 mod hook;

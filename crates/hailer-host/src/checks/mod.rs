@@ -2,8 +2,8 @@
 
 mod script;
 
-use std::io::{ErrorKind, Read, Seek, SeekFrom};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use hailer_core::session::ProcessId;
@@ -12,6 +12,7 @@ use hailer_core::subscription::Pattern;
 use hailer_core::watchdog::{Condition, Finding};
 use hailer_core::{Config, Refusal};
 
+use crate::file;
 use crate::home::Home;
 use crate::home::signal::{Listener, Topic};
 use crate::process::{self, Process};
@@ -89,15 +90,8 @@ fn matching(pattern: &str, text: &str) -> Result<Option<String>, Refusal> {
 }
 
 fn search(path: &Path, pattern: &str) -> Finding {
-    let read = || {
-        // Opening a FIFO would otherwise block.
-        let mut file =
-            std::fs::File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
-        let (mut bytes, length) = (Vec::new(), file.metadata()?.len());
-        file.seek(SeekFrom::Start(length.saturating_sub(SEARCHED)))?;
-        file.take(SEARCHED).read_to_end(&mut bytes).map(|_| bytes)
-    };
-    match read().map(|bytes| matching(pattern, &String::from_utf8_lossy(&bytes))) {
+    let end = file::open(path).and_then(|it| file::tail(&it, SEARCHED));
+    match end.map(|text| matching(pattern, &text)) {
         // The line is not repeated: the daemon can read files that whoever armed it may not.
         Ok(Ok(Some(_))) => Finding::NeedsHuman(format!("{} matches /{pattern}/", path.display())),
         Ok(Ok(None)) => Finding::Unmet("nothing in it matches".to_owned()),

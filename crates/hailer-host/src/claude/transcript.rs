@@ -1,7 +1,7 @@
 //! Reads in a session's transcript what the model was given, and whether it took a step with a message before it.
 
 use std::collections::HashSet;
-use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use hailer_core::MessageId;
@@ -11,6 +11,7 @@ use hailer_core::text::excerpt;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::file;
 use crate::journal::{modified, strings};
 
 #[derive(Deserialize)]
@@ -35,10 +36,7 @@ pub fn find(config_dir: &Path, session: &str) -> Option<PathBuf> {
 }
 
 pub(super) fn lines(path: &Path, from: u64) -> Option<impl Iterator<Item = Value> + use<>> {
-    let mut file = path.is_file().then(|| std::fs::File::open(path))?.ok()?;
-    file.seek(SeekFrom::Start(from)).ok()?;
-    let lines = BufReader::new(file).split(b'\n').map_while(Result::ok);
-    Some(lines.filter_map(|line| serde_json::from_slice(&line).ok()))
+    Some(file::lines(path, from).ok()?.filter_map(|line| serde_json::from_str(&line).ok()))
 }
 
 /// A line's `toolUseResult` has a command's whole output, but the model gets only its `message`.
@@ -60,17 +58,14 @@ pub fn after(path: &Path, from: u64, id: &MessageId) -> io::Result<TurnRecord> {
     if !path.is_file() {
         return Ok(TurnRecord::Silent);
     }
-    let mut file = std::fs::File::open(path)?;
-    file.seek(SeekFrom::Start(from))?;
-    Ok(judge(BufReader::new(file).split(b'\n').map_while(Result::ok), id))
+    Ok(judge(file::lines(path, from)?, id))
 }
 
 /// Only lines that descend from the message count. Escape before the model's first output takes a typed
 /// prompt back with its hook's context: the lines stay, but the conversation goes on from an earlier one.
-fn judge(lines: impl Iterator<Item = Vec<u8>>, id: &MessageId) -> TurnRecord {
+fn judge(lines: impl Iterator<Item = String>, id: &MessageId) -> TurnRecord {
     let mut descendants = HashSet::new();
-    for bytes in lines {
-        let text = String::from_utf8_lossy(&bytes);
+    for text in lines {
         let Some(line) = serde_json::from_str::<Line>(&text).ok().filter(|line| !line.is_sidechain)
         else {
             continue;
@@ -115,7 +110,7 @@ mod tests {
 
     fn record(later: &str) -> TurnRecord {
         let lines = ["torn\"}", CONTEXT, r#"{"type":"api-request"}"#, later];
-        judge(lines.iter().map(|line| line.as_bytes().to_vec()), &MessageId::from_random(7))
+        judge(lines.iter().map(|line| line.to_string()), &MessageId::from_random(7))
     }
 
     #[test]

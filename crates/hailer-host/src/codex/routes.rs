@@ -1,9 +1,8 @@
 //! The two ways to wake Codex without typing. Both leave a draft and the session's mode alone.
 
-use std::io::{Read, Seek};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use hailer_core::status::State;
 use hailer_core::text::excerpt;
@@ -16,7 +15,7 @@ use super::transcript::{self, Turn};
 use super::{Codex, observe};
 use crate::adapter::{Adapter, Target, WakeRoute};
 use crate::process::Process;
-use crate::{patience, program};
+use crate::{bounded, patience, program};
 
 const QUEUE_TIMEOUT: Duration = Duration::from_secs(10);
 /// Moves the databases, the queue among them, out of Codex's folder.
@@ -112,33 +111,23 @@ fn program(thread: &Thread) -> Result<PathBuf, String> {
 
 fn run(mut command: Command) -> Result<(), String> {
     let failed = |error: std::io::Error| error.to_string();
-    let mut said = tempfile::tempfile().map_err(failed)?;
+    let said = tempfile::tempfile().map_err(failed)?;
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(said.try_clone().map_err(failed)?);
     let mut child = command.spawn().map_err(failed)?;
-    let (start, limit) = (Instant::now(), patience::limit(QUEUE_TIMEOUT));
-    let status = loop {
-        if let Some(status) = child.try_wait().map_err(failed)? {
-            break status;
-        }
-        if start.elapsed() > QUEUE_TIMEOUT {
-            child.kill().and_then(|()| child.wait()).map_err(failed)?;
-            return Err("it did not finish".to_owned());
-        }
-        if start.elapsed() > limit && limit < QUEUE_TIMEOUT {
+    let limit = patience::limit(QUEUE_TIMEOUT);
+    let Some(status) = bounded::wait(&mut child, limit).map_err(failed)? else {
+        if limit < QUEUE_TIMEOUT {
             // It may only be slow, so it goes on alone. If it fails, the ring goes unanswered.
-            let end = move || {
-                std::thread::sleep(QUEUE_TIMEOUT);
-                child.kill().and_then(|()| child.wait())
-            };
+            let end = move || bounded::wait_or_kill(&mut child, QUEUE_TIMEOUT);
             return std::thread::Builder::new().spawn(end).map(drop).map_err(failed);
         }
-        std::thread::sleep(Duration::from_millis(5));
+        child.kill().and_then(|()| child.wait()).map_err(failed)?;
+        return Err("it did not finish".to_owned());
     };
     if status.success() {
         return Ok(());
     }
-    let mut text = String::new();
-    said.rewind().and_then(|()| said.read_to_string(&mut text)).map_err(failed)?;
+    let text = crate::file::tail(&said, u64::MAX).map_err(failed)?;
     let complaint = text.lines().find(|line| line.to_lowercase().starts_with("error"));
     Err(complaint.map_or_else(|| status.to_string(), |line| excerpt(line, 160)))
 }

@@ -1,7 +1,6 @@
 //! Reads in a thread's transcript how its last turn stands, and whether the model took a step with a message.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
+use std::io;
 use std::path::Path;
 
 use hailer_core::MessageId;
@@ -10,6 +9,7 @@ use hailer_core::session::TurnRecord;
 use hailer_core::text::excerpt;
 use serde_json::Value;
 
+use crate::file::lines;
 use crate::journal::{strings, text};
 
 /// A turn's last line holds its last message, so this much of the end is read.
@@ -20,13 +20,6 @@ pub enum Turn {
     Running,
     Complete,
     Aborted,
-}
-
-fn lines(path: &Path, from: u64) -> io::Result<impl Iterator<Item = String>> {
-    let mut file = File::open(path)?;
-    file.seek(SeekFrom::Start(from))?;
-    let lines = BufReader::new(file).split(b'\n').map_while(Result::ok);
-    Ok(lines.map(|line| String::from_utf8_lossy(&line).into_owned()))
 }
 
 /// A line's `type` with its payload's, and the payload.

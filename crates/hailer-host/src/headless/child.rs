@@ -15,7 +15,7 @@ use hailer_core::text::excerpt;
 use hailer_core::{AgentName, Body, Config, MessageId};
 
 use super::{Headless, Heard, RUN, Start, headless, tree};
-use crate::bounded::{RUN_SCRIPT, SCRIPT};
+use crate::bounded::{RUN_SCRIPT, SCRIPT, wait_or_kill};
 use crate::environment::{Environment, For, masked, way_to};
 use crate::home::Home;
 use crate::home::backup::Lost;
@@ -77,17 +77,10 @@ impl Errand {
 
 /// What a command prints, on both streams.
 fn output(mut command: Command) -> io::Result<String> {
-    let (mut file, mut text, start) = (tempfile::tempfile()?, Vec::new(), Instant::now());
-    command.stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file.try_clone()?);
-    let mut child = command.spawn()?;
-    while child.try_wait()?.is_none() {
-        if start.elapsed() > ASK_LIMIT {
-            child.kill()?;
-        }
-        std::thread::sleep(Duration::from_millis(10));
-    }
-    file.rewind()?;
-    file.read_to_end(&mut text).map(|_| String::from_utf8_lossy(&text).into_owned())
+    let said = tempfile::tempfile()?;
+    command.stdin(Stdio::null()).stdout(said.try_clone()?).stderr(said.try_clone()?);
+    wait_or_kill(&mut command.spawn()?, ASK_LIMIT)?;
+    crate::file::tail(&said, u64::MAX)
 }
 
 impl Child {

@@ -9,7 +9,6 @@ mod codex;
 mod opencode;
 mod tree;
 
-use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use hailer_core::launch::Flags;
@@ -109,12 +108,10 @@ fn text(value: &Value) -> Option<String> {
 /// The latest text at that place in the entries of a transcript.
 fn latest(transcript: &Path, pointer: &str) -> Option<String> {
     const TAIL: u64 = 32 << 20;
-    let length = transcript.metadata().ok().filter(|it| it.is_file())?.len();
-    let (mut file, mut bytes) = (std::fs::File::open(transcript).ok()?, Vec::new());
-    file.seek(SeekFrom::Start(length.saturating_sub(TAIL))).ok()?;
-    file.take(TAIL).read_to_end(&mut bytes).ok()?;
-    let mut lines = bytes.rsplit(|&byte| byte == b'\n');
-    lines.find_map(|line| text(serde_json::from_slice::<Value>(line).ok()?.pointer(pointer)?))
+    let end = crate::file::tail(&crate::file::open(transcript).ok()?, TAIL).ok()?;
+    end.lines()
+        .rev()
+        .find_map(|line| text(serde_json::from_str::<Value>(line).ok()?.pointer(pointer)?))
 }
 
 #[cfg(test)]

@@ -1,8 +1,8 @@
 //! Runs tmux or osascript with a time limit, since a frozen terminal must not freeze hailer.
 
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Seek, Write};
 use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use hailer_core::text::excerpt;
 use hailer_core::{ErrorCode, Refusal};
@@ -39,24 +39,8 @@ pub fn finish(
     stdin.write_all(input)?;
     stdin.rewind()?;
     command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-    let (mut child, start) = (command.spawn()?, Instant::now());
-    let status = loop {
-        if let Some(status) = child.try_wait()? {
-            break status;
-        }
-        if start.elapsed() > limit {
-            child.kill()?;
-            child.wait()?;
-            return Err(silent());
-        }
-        std::thread::sleep(
-            (start.elapsed() / 8).clamp(Duration::from_micros(200), Duration::from_millis(50)),
-        );
-    };
+    let status = crate::bounded::wait_or_kill(&mut command.spawn()?, limit)?.ok_or_else(silent)?;
     let is_on_stdout = status.success() || stderr.metadata()?.len() == 0;
-    let (mut file, mut bytes) = (if is_on_stdout { stdout } else { stderr }, Vec::new());
-    file.rewind()?;
-    file.read_to_end(&mut bytes)?;
-    let text = String::from_utf8_lossy(&bytes).into_owned();
+    let text = crate::file::tail(if is_on_stdout { &stdout } else { &stderr }, u64::MAX)?;
     Ok(if status.success() { Ok(text) } else { Err(excerpt(&text, 200)) })
 }

@@ -150,17 +150,13 @@ impl Hailer {
         })
     }
 
-    /// Ends the pairing, with its subscriptions and shared rooms. The other machine is told.
-    pub fn unlink(&mut self, caller: &Caller, machine: &MachineName) -> Result<()> {
-        let (keep, now) = (self.config.link_keep, self.now());
-        self.relink(caller, |book| book.remove(machine, keep, now))?;
-        self.forget_presence(machine.as_str())
-    }
-
-    /// The warning for a removal now, if the other machine cannot be told of it at once.
-    pub fn unlink_warning(&mut self, machine: &MachineName) -> Result<Option<Refusal>> {
+    /// Ends the pairing, with its subscriptions and shared rooms. Returns a warning if the other machine
+    /// cannot be told at once.
+    pub fn unlink(&mut self, caller: &Caller, machine: &MachineName) -> Result<Option<Refusal>> {
         let (keep, now) = (self.config.link_keep, self.now());
         let down = super::down(&self.store.read()?, machine, now)?;
+        self.relink(caller, |book| book.remove(machine, keep, now))?;
+        self.forget_presence(machine.as_str())?;
         Ok(down.map(|why| {
             Refusal::new(ErrorCode::NotTold, format!("{machine} has not been told yet: {why}"))
                 .hint(format!(

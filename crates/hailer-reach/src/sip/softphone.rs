@@ -18,14 +18,14 @@ use tempfile::TempDir;
 use super::Account;
 use super::files::{QUIET, RECORDING, Stack};
 use super::report::{Report, is_passing, plain};
-use crate::speech::{Audio, program};
+use crate::speech::Audio;
 
 /// Leads baresip's process group, and ends it when its own stdin closes, as on hailer's death.
 /// Its stdout is the reading end of baresip's, so that baresip lives long enough to say BYE.
 const GUARD: &str =
     r#"trap '' TERM; read -r _; kill -TERM 0; sleep 2; rm -rf -- "$1"; kill -KILL 0"#;
 /// The time that baresip gets to hang up and unregister.
-const PARTING: Duration = Duration::from_secs(2);
+const TIME_TO_QUIT: Duration = Duration::from_secs(2);
 
 /// A child that is killed when this is dropped.
 struct Owned(Child);
@@ -189,6 +189,6 @@ impl Drop for Softphone {
     fn drop(&mut self) {
         self.command("hangup");
         self.command("quit");
-        program::wait(&mut self.baresip.0, PARTING).ok();
+        hailer_host::bounded::wait(&mut self.baresip.0, TIME_TO_QUIT).ok();
     }
 }

@@ -1,9 +1,8 @@
 //! Finds and runs the outside programs that speak and listen.
 
-use std::io;
 use std::path::Path;
-use std::process::{Child, Command, ExitStatus};
-use std::time::{Duration, Instant};
+use std::process::Command;
+use std::time::Duration;
 
 use hailer_core::text::{excerpt, prefix};
 use hailer_core::time::rough;
@@ -18,17 +17,6 @@ pub fn shell(script: &str, file: &Path) -> Command {
     let mut command = Command::new(SHELL);
     command.args(bounded::RUN_SCRIPT).arg(file).env(bounded::SCRIPT, script);
     command
-}
-
-/// `None` if it is still running after `timeout`.
-pub fn wait(child: &mut Child, timeout: Duration) -> io::Result<Option<ExitStatus>> {
-    let start = Instant::now();
-    loop {
-        match child.try_wait()? {
-            None if start.elapsed() < timeout => std::thread::sleep(Duration::from_millis(5)),
-            status => return Ok(status),
-        }
-    }
 }
 
 /// What it printed, or why it failed. Nothing that it started outlives it.

@@ -285,9 +285,8 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
         }
         Action::Remove { machine } => {
             let machine: MachineName = machine.parse()?;
-            let untold = hailer.unlink_warning(&machine)?;
             let cut_off = admission::not_updated(hailer.home(), Some(&machine))?;
-            hailer.unlink(&caller, &machine)?;
+            let untold = hailer.unlink(&caller, &machine)?;
             untold.iter().chain(&cut_off).for_each(warn);
             context.print(&json!({ "removed": machine }), |_| {
                 format!("Removed the link to {machine}.")

@@ -38,7 +38,8 @@ fn a_messy_log_is_read_once_and_each_skipped_line_is_named() {
     Skipped line 7: it has no sender (a field such as from or sender).
     Skipped line 9: it is cut short.
     ");
-    let utf16: Vec<u8> = log.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> =
+        format!("\u{feff}{log}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert_eq!(import.clone().stdin(utf16).json()["known"], 5);
     assert_eq!(
         rows(&world, "past"),

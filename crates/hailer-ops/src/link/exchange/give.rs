@@ -228,8 +228,7 @@ mod tests {
             removed_at: None,
         };
         hailer.joined(&human, &own, broker, pairing, Level::Read).unwrap();
-        assert_eq!(hailer.unlink_warning(&other).unwrap().unwrap().code, ErrorCode::NotTold);
-        hailer.unlink(&human, &other).unwrap();
+        assert_eq!(hailer.unlink(&human, &other).unwrap().unwrap().code, ErrorCode::NotTold);
 
         let mut all = Exchanges::default();
         hailer.open_exchanges(&mut all, Duration::ZERO).unwrap();

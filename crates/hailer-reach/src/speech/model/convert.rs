@@ -5,9 +5,10 @@
 use std::collections::HashMap;
 use std::io::{self, Error, Read, Write};
 
-use serde::Deserialize;
+use half::f16;
+use safetensors::tensor::{Dtype, Metadata, TensorInfo};
 
-use super::numbers::{BINS, BLOCK, from_half, mel_filters, quantize, to_half};
+use super::numbers::{BINS, BLOCK, mel_filters, quantize};
 
 const MAGIC: u32 = u32::from_be_bytes(*b"ggml");
 const MOST_INDEX: u64 = 16 << 20;
@@ -56,13 +57,6 @@ const HEAD: [&str; 10] = [
     "decoder_layers",
     "num_mel_bins",
 ];
-
-#[derive(Deserialize)]
-struct Tensor {
-    dtype: String,
-    shape: Vec<u32>,
-    data_offsets: (u64, u64),
-}
 
 fn put(out: &mut dyn Write, numbers: impl IntoIterator<Item = u32>) -> io::Result<()> {
     numbers.into_iter().try_for_each(|number| out.write_all(&number.to_le_bytes()))
@@ -113,30 +107,27 @@ fn write_tensors(weights: &mut dyn Read, out: &mut dyn Write) -> io::Result<()> 
     let size = Some(u64::from_le_bytes(size)).filter(|&size| size < MOST_INDEX);
     let mut index = vec![0; size.ok_or_else(broken)? as usize];
     weights.read_exact(&mut index)?;
-    let index: HashMap<String, serde_json::Value> = serde_json::from_slice(&index)?;
-    let mut tensors = Vec::new();
-    for (name, about) in index {
-        // The one tensor outside `model.` repeats the token embedding.
-        if let Some(name) = name.strip_prefix("model.") {
-            let name =
-                NAMES.iter().fold(name.to_owned(), |name, (old, new)| name.replace(old, new));
-            tensors.push((name, serde_json::from_value::<Tensor>(about)?));
-        }
-    }
+    // The library checks that the tensors follow each other, and that each is as long as its shape says.
+    let index: Metadata = serde_json::from_slice(&index).map_err(|_| broken())?;
+    // The one tensor outside `model.` repeats the token embedding.
+    let named = |(name, tensor): (String, _)| {
+        let name = name.strip_prefix("model.")?.to_owned();
+        Some((NAMES.iter().fold(name, |name, (old, new)| name.replace(old, new)), tensor))
+    };
+    let mut tensors: Vec<(String, &TensorInfo)> =
+        index.tensors().into_iter().filter_map(named).collect();
     if tensors.is_empty() {
         return Err(broken());
     }
     tensors.sort_by_key(|(_, tensor)| tensor.data_offsets);
     let mut place = 0;
-    for (name, Tensor { dtype, mut shape, data_offsets: (start, end) }) in tensors {
-        let width = match dtype.as_str() {
-            "F32" => 4,
-            "F16" => 2,
-            _ => return Err(Error::other("its weights are neither F32 nor F16")),
-        };
-        let length = shape.iter().try_fold(width, |all: u64, &side| all.checked_mul(side.into()));
-        let length = length.filter(|&it| start >= place && end.checked_sub(start) == Some(it));
-        let length = length.ok_or_else(broken)?;
+    for (name, TensorInfo { dtype, shape, data_offsets: (start, end) }) in tensors {
+        if !matches!(dtype, Dtype::F32 | Dtype::F16) {
+            return Err(Error::other("its weights are neither F32 nor F16"));
+        }
+        let (start, end) = (*start as u64, *end as u64);
+        let sides = shape.iter().map(|&side| u32::try_from(side).map_err(|_| broken()));
+        let mut shape = sides.collect::<io::Result<Vec<_>>>()?;
         io::copy(&mut weights.take(start - place), &mut io::sink())?;
         place = end;
         let stored = match shape[..] {
@@ -152,7 +143,7 @@ fn write_tensors(weights: &mut dyn Read, out: &mut dyn Write) -> io::Result<()> 
         put(out, [shape.len() as u32, name.len() as u32, stored as u32])?;
         put(out, shape.into_iter().rev())?;
         out.write_all(name.as_bytes())?;
-        write_numbers(weights, length, width == 2, stored, out)?;
+        write_numbers(weights, end - start, *dtype == Dtype::F16, stored, out)?;
     }
     Ok(())
 }
@@ -170,15 +161,15 @@ fn write_numbers(
         weights.read_exact(chunk)?;
         left -= chunk.len() as u64;
         let numbers: Vec<f32> = if is_half {
-            chunk.as_chunks().0.iter().map(|&it| from_half(u16::from_le_bytes(it))).collect()
+            chunk.as_chunks().0.iter().map(|&it| f16::from_le_bytes(it).to_f32()).collect()
         } else {
             chunk.as_chunks().0.iter().map(|&it| f32::from_le_bytes(it)).collect()
         };
         match stored {
             Stored::Full => put(out, numbers.iter().map(|it| it.to_bits())),
-            Stored::Half => numbers
-                .iter()
-                .try_for_each(|it| out.write_all(&to_half(it.to_bits()).to_le_bytes())),
+            Stored::Half => {
+                numbers.iter().try_for_each(|&it| out.write_all(&f16::from_f32(it).to_le_bytes()))
+            }
             Stored::Quantized => {
                 numbers.as_chunks().0.iter().try_for_each(|it| out.write_all(&quantize(it)))
             }
