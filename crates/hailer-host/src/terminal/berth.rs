@@ -12,7 +12,7 @@ use hailer_core::typing::Key;
 use hailer_core::{ErrorCode, Refusal};
 use rustix::process::Signal;
 
-use super::{Host, Input, OwnedPane, Pane, View, changed, seat_of, tmux};
+use super::{Input, OwnedPane, Pane, View, changed, seat_of};
 use crate::identity::is_client;
 use crate::launch::{RESET, Recipe, is_wrapper, launcher, shell_line};
 use crate::process::{self, Process};
@@ -141,7 +141,7 @@ impl Berth {
     /// Refuses a pane in which nothing could be started once its client has ended.
     pub fn require_restartable(&self) -> Result<(), Refusal> {
         let in_script = self.client.iter().flat_map(above).any(|each| is_shell(&each));
-        if self.shell.is_none() && (in_script || self.pane.host == Host::Iterm) {
+        if self.shell.is_none() && (in_script || self.pane.host.terminal().reviver().is_none()) {
             return Err(Refusal::new(ErrorCode::NoShell, "its pane has no shell to go back to"));
         }
         self.pane.takes_keys()
@@ -149,25 +149,28 @@ impl Berth {
 
     /// SIGTERM, then SIGKILL. `keep_pane` holds open a pane that has no other program.
     pub fn end_client(&self, grace: Duration, keep_pane: bool) -> Result<(), Refusal> {
-        if let (Host::Tmux { socket, .. }, None, true) = (&self.pane.host, &self.shell, keep_pane) {
-            tmux::hold_open(socket, &self.pane)?;
+        if keep_pane
+            && self.shell.is_none()
+            && let Some(reviver) = self.pane.host.terminal().reviver()
+        {
+            reviver.hold_open(&self.pane)?;
         }
         self.client.iter().try_for_each(|client| end(&client.id(), Signal::TERM, grace))
     }
 
     /// Runs a command in the pane, whose client has ended.
     pub fn start(&self, words: &[String]) -> Result<(), Refusal> {
-        match (&self.shell, &self.pane.host) {
+        match (&self.shell, self.pane.host.terminal().reviver()) {
             (Some(shell), _) => self.type_command(shell, words),
-            (None, Host::Tmux { socket, server }) => {
+            (None, Some(reviver)) => {
                 let mut result = Err(changed());
                 within(PATIENCE, || {
-                    result = tmux::revive(socket, *server, &self.pane, words);
+                    result = reviver.revive(&self.pane, words);
                     result.is_ok()
                 });
                 result
             }
-            (None, Host::Iterm) => Err(changed()),
+            (None, None) => Err(changed()),
         }
     }
 

@@ -5,6 +5,7 @@
 
 pub mod berth;
 mod iterm;
+mod kind;
 pub mod place;
 pub(crate) mod program;
 mod proof;
@@ -23,21 +24,10 @@ use serde::Serialize;
 
 use crate::identity::is_client;
 use crate::process::{self, Process};
+pub use kind::Host;
 pub use proof::{Claim, OwnedPane, Tui, could_type, sight, window_clue};
 pub use screen::Screen;
 pub use tmux::{announce, is_attended, last_key};
-
-/// The program that shows a pane.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[serde(tag = "terminal", rename_all = "lowercase")]
-pub enum Host {
-    Tmux {
-        socket: PathBuf,
-        /// A restarted server has the same socket and pane ids, but another pid.
-        server: u32,
-    },
-    Iterm,
-}
 
 /// A tmux pane or an iTerm2 session, as it was when it was listed.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -79,39 +69,14 @@ pub enum Input<'a> {
     Key(Key, usize),
 }
 
-impl Host {
-    /// The terminal that shows the process, learnt without running tmux or AppleScript.
-    fn of(process: &Process) -> Result<Self, Refusal> {
-        if process.tty.is_none() {
-            return Err(unlocated("it runs with no terminal"));
-        }
-        tmux::host_of(process).or_else(|| iterm::host_of(process)).ok_or_else(|| {
-            unlocated("its terminal is neither tmux nor iTerm2").hint("start it in one of those")
-        })
-    }
-
-    fn panes(&self) -> Result<Vec<Pane>, Refusal> {
-        match self {
-            Self::Tmux { socket, server } => tmux::panes(socket, *server),
-            Self::Iterm => iterm::panes(),
-        }
-    }
-}
-
 impl Pane {
     /// A short name, such as `tmux %3`.
     pub fn label(&self) -> String {
-        match &self.host {
-            Host::Tmux { .. } => format!("tmux {}", self.id),
-            Host::Iterm => format!("iTerm2 {}", self.tty.display()),
-        }
+        self.host.terminal().label(self)
     }
 
     pub(crate) fn view(&self, history: usize) -> Result<View, Refusal> {
-        match &self.host {
-            Host::Tmux { socket, server } => tmux::view(socket, *server, self, history),
-            Host::Iterm => iterm::view(self, history),
-        }
+        self.host.terminal().view(self, history)
     }
 
     /// Refuses a pane where keys would go astray.
@@ -124,33 +89,24 @@ impl Pane {
 
     /// Writes only if the terminal itself still finds the pane as it was listed, with `mark` in its title.
     fn write(&self, input: Input, mark: Option<&str>) -> Result<(), Refusal> {
-        match &self.host {
-            Host::Tmux { socket, server } => tmux::write(socket, *server, self, input, mark),
-            Host::Iterm => iterm::write(self, input, mark),
-        }
+        self.host.terminal().write(self, input, mark)
     }
 
     /// Brings it before the person. Outside tmux, that lasts until they detach.
     pub fn attach(&self) -> Result<(), Refusal> {
-        match &self.host {
-            Host::Tmux { socket, server } => tmux::attach(socket, *server, self),
-            Host::Iterm => iterm::attach(self),
-        }
+        self.host.terminal().attach(self)
     }
 }
 
 impl fmt::Display for Pane {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.host {
-            Host::Tmux { socket, .. } => write!(f, "tmux pane {} on {}", self.id, socket.display()),
-            Host::Iterm => write!(f, "iTerm2 session {}", self.id),
-        }
+        f.write_str(&self.host.terminal().describe(self))
     }
 }
 
 /// The one pane that the process is in.
 pub fn seat_of(process: Process) -> Result<Seat, Refusal> {
-    let panes = Host::of(&process)?.panes()?;
+    let panes = Host::of(&process)?.terminal().panes()?;
     let mut own = panes.into_iter().filter(|pane| process.is_on(&pane.tty));
     match (own.next(), own.next()) {
         (Some(pane), None) => Ok(Seat { process, pane }),
@@ -169,7 +125,7 @@ pub fn seats(client: Client) -> Result<Vec<Seat>, Refusal> {
         let Ok(host) = Host::of(&process) else { continue };
         if !listed.iter().any(|(known, _)| *known == host) {
             // A server that has ended since the processes were listed holds no pane.
-            let panes = host.panes().or_else(|fault| match fault.code {
+            let panes = host.terminal().panes().or_else(|fault| match fault.code {
                 ErrorCode::Unlocated => Ok(Vec::new()),
                 _ => Err(fault),
             })?;

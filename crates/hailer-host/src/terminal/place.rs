@@ -46,7 +46,7 @@ impl Place {
                 Refusal::new(ErrorCode::OwnPaneUnknown, text).hint(&hint)
             })?;
             return match wanted {
-                _ if only_tmux && own.host == Host::Iterm => {
+                _ if only_tmux && !matches!(own.host, Host::Tmux(_)) => {
                     Err(Refusal::new(ErrorCode::NotInTmux, "you are not in tmux").hint(hint))
                 }
                 Placement::Tab => Ok(Self::TabBeside(own)),
@@ -55,7 +55,7 @@ impl Place {
         }
         let in_iterm = variable("ITERM_SESSION_ID").is_some() && variable("TMUX").is_none();
         match host {
-            Some(Host::Tmux { socket, .. }) => Ok(Self::Detached(Some(socket))),
+            Some(Host::Tmux(server)) => Ok(Self::Detached(Some(server.socket))),
             _ if !only_tmux && (in_iterm || host.is_some()) => Ok(Self::ItermWindow),
             _ if find_program("tmux", &Environment::new()).is_none() => {
                 Err(Refusal::new(ErrorCode::NoTerminal, "tmux is not installed")
@@ -75,13 +75,7 @@ impl Place {
             Self::TabBeside(pane) => (pane, true),
             Self::PaneBeside(pane) => (pane, false),
         };
-        match &pane.host {
-            Host::Tmux { socket, .. } => {
-                tmux::open_beside(socket, pane, is_tab.then_some(name), words)
-            }
-            Host::Iterm => iterm::open(if is_tab { "tab" } else { "split" }, Some(pane), words),
-        }
-        .map(|()| None)
+        pane.host.terminal().open_beside(pane, is_tab.then_some(name), words).map(|()| None)
     }
 }
 

@@ -4,17 +4,18 @@ use std::process::Command;
 use std::time::Duration;
 
 use hailer_core::typing::Key;
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::{AgentName, ErrorCode, Refusal};
 
+use super::kind::{Reviver, Terminal};
 use super::{Host, Input, Pane, Screen, View, changed, program};
 use crate::process::Process;
 
 const SCRIPT: &str = include_str!("iterm.applescript");
 
 /// The variable only says where to look. The tty decides which session it is.
-pub(super) fn host_of(process: &Process) -> Option<Host> {
+pub(super) fn shows(process: &Process) -> bool {
     let mut on_its_tty = process.lineage().take_while(|each| each.tty == process.tty);
-    on_its_tty.any(|each| each.given("ITERM_SESSION_ID").is_some()).then_some(Host::Iterm)
+    on_its_tty.any(|each| each.given("ITERM_SESSION_ID").is_some())
 }
 
 fn ask(verb: &str, pane: Option<&Pane>, more: &[String]) -> Result<String, Refusal> {
@@ -37,53 +38,79 @@ fn ask_by(
     })
 }
 
-pub(super) fn panes() -> Result<Vec<Pane>, Refusal> {
-    let parse = |line: &str| {
-        let mut fields = line.splitn(3, '|');
-        Some(Pane {
-            host: Host::Iterm,
-            id: fields.next()?.to_owned(),
-            tty: fields.next()?.into(),
-            title: fields.next()?.to_owned(),
-            obstacle: None,
-            command: String::new(),
-        })
-    };
-    Ok(ask("list", None, &[])?.lines().filter_map(parse).collect())
-}
+pub(super) struct Iterm;
 
-pub(super) fn view(pane: &Pane, history: usize) -> Result<View, Refusal> {
-    let printed = ask("view", Some(pane), &[])?;
-    let (head, text) = printed.split_once('\n').ok_or_else(changed)?;
-    let (key_age, rows) = head.split_once(' ').ok_or_else(changed)?;
-    // A focused session whose idle time cannot be read counts as attended.
-    let last_key = (key_age != "away").then(|| Duration::from_secs(key_age.parse().unwrap_or(0)));
-    let lines: Vec<&str> = text.trim_end().lines().collect();
-    let wanted = rows.parse().unwrap_or(lines.len()).saturating_add(history);
-    let shown = lines[lines.len().saturating_sub(wanted)..].join("\n");
-    Ok(View { screen: Screen::parse(&shown, None), last_key })
-}
+impl Terminal for Iterm {
+    fn panes(&self) -> Result<Vec<Pane>, Refusal> {
+        let parse = |line: &str| {
+            let mut fields = line.splitn(3, '|');
+            Some(Pane {
+                host: Host::Iterm,
+                id: fields.next()?.to_owned(),
+                tty: fields.next()?.into(),
+                title: fields.next()?.to_owned(),
+                obstacle: None,
+                command: String::new(),
+            })
+        };
+        Ok(ask("list", None, &[])?.lines().filter_map(parse).collect())
+    }
 
-pub(super) fn write(pane: &Pane, input: Input, mark: Option<&str>) -> Result<(), Refusal> {
-    let text = match input {
-        // Every client that hailer knows turns bracketed paste on.
-        Input::Text(text) => format!("\x1b[200~{text}\x1b[201~"),
-        Input::Plain(text) => text.to_owned(),
-        Input::Key(key, times) => bytes(key).repeat(times),
-    };
-    // Every user can read a command line, and only this one a variable.
-    let mut command = Command::new("osascript");
-    command.env("HAILER_TEXT", format!(":{text}"));
-    done(&ask_by(command, "write", Some(pane), &[format!(":{}", mark.unwrap_or_default())])?)
+    fn label(&self, pane: &Pane) -> String {
+        format!("iTerm2 {}", pane.tty.display())
+    }
+
+    fn describe(&self, pane: &Pane) -> String {
+        format!("iTerm2 session {}", pane.id)
+    }
+
+    fn view(&self, pane: &Pane, history: usize) -> Result<View, Refusal> {
+        let printed = ask("view", Some(pane), &[])?;
+        let (head, text) = printed.split_once('\n').ok_or_else(changed)?;
+        let (key_age, rows) = head.split_once(' ').ok_or_else(changed)?;
+        // A focused session whose idle time cannot be read counts as attended.
+        let last_key =
+            (key_age != "away").then(|| Duration::from_secs(key_age.parse().unwrap_or(0)));
+        let lines: Vec<&str> = text.trim_end().lines().collect();
+        let wanted = rows.parse().unwrap_or(lines.len()).saturating_add(history);
+        let shown = lines[lines.len().saturating_sub(wanted)..].join("\n");
+        Ok(View { screen: Screen::parse(&shown, None), last_key })
+    }
+
+    fn write(&self, pane: &Pane, input: Input, mark: Option<&str>) -> Result<(), Refusal> {
+        let text = match input {
+            // Every client that hailer knows turns bracketed paste on.
+            Input::Text(text) => format!("\x1b[200~{text}\x1b[201~"),
+            Input::Plain(text) => text.to_owned(),
+            Input::Key(key, times) => bytes(key).repeat(times),
+        };
+        // Every user can read a command line, and only this one a variable.
+        let mut command = Command::new("osascript");
+        command.env("HAILER_TEXT", format!(":{text}"));
+        done(&ask_by(command, "write", Some(pane), &[format!(":{}", mark.unwrap_or_default())])?)
+    }
+
+    fn attach(&self, pane: &Pane) -> Result<(), Refusal> {
+        done(&ask("attach", Some(pane), &[])?)
+    }
+
+    fn open_beside(
+        &self,
+        pane: &Pane,
+        tab: Option<&AgentName>,
+        words: &[String],
+    ) -> Result<(), Refusal> {
+        open(if tab.is_some() { "tab" } else { "split" }, Some(pane), words)
+    }
+
+    fn reviver(&self) -> Option<&dyn Reviver> {
+        None
+    }
 }
 
 /// Starts the command in a new `window`, or in a `tab` or `split` beside the pane.
 pub(super) fn open(verb: &str, beside: Option<&Pane>, words: &[String]) -> Result<(), Refusal> {
     done(&ask(verb, beside, &[crate::launch::shell_line(words)?])?)
-}
-
-pub(super) fn attach(pane: &Pane) -> Result<(), Refusal> {
-    done(&ask("attach", Some(pane), &[])?)
 }
 
 fn done(printed: &str) -> Result<(), Refusal> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use hailer_core::Timestamp;
 use hailer_core::text::excerpt;
 
-use super::{Host, ask, server};
+use super::{Tmux, ask, server};
 use crate::{process, variable};
 
 /// The sockets of the servers that were started for this home folder.
@@ -40,7 +40,7 @@ pub fn last_key() -> Option<Timestamp> {
 
 /// True if the process runs under a tmux server to which somebody is attached.
 pub fn is_attended(process: &process::Process) -> bool {
-    let Some(Host::Tmux { socket, .. }) = server::host_of(process) else {
+    let Some(Tmux { socket, .. }) = server::server_of(process) else {
         return false;
     };
     ask(&socket, &["list-clients"], "").is_ok_and(|clients| !clients.trim().is_empty())

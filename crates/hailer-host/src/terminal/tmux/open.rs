@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use hailer_core::{AgentName, ErrorCode, Refusal};
 
-use super::{ask, server};
+use super::{Tmux, ask, server};
 use crate::environment::For;
+use crate::terminal::kind::Reviver;
 use crate::terminal::{Pane, changed, program};
 
 /// The socket in `TMUX`. It will do for a detached session, which is beside nobody.
@@ -47,7 +48,7 @@ pub fn open_session(
 }
 
 /// A window of that name after the pane's own, or else a split of the pane. Neither takes the focus.
-pub fn open_beside(
+pub fn beside(
     socket: &Path,
     pane: &Pane,
     window: Option<&AgentName>,
@@ -65,20 +66,23 @@ pub fn open_beside(
         .map_err(|it| Refusal::new(ErrorCode::TerminalFailed, it.message))
 }
 
-/// Keeps the pane when its program ends.
-pub fn hold_open(socket: &Path, pane: &Pane) -> Result<(), Refusal> {
-    ask(socket, &["set-option", "-p", "-t", &pane.id, "remain-on-exit", "on"], "").map(drop)
-}
-
-/// tmux itself refuses a pane whose program still runs.
-pub fn revive(socket: &Path, server: u32, pane: &Pane, words: &[String]) -> Result<(), Refusal> {
-    let id = pane.id.as_str();
-    if ask(socket, &["display-message", "-p", "-t", id, "#{pid}"], "")?.trim() != server.to_string()
-    {
-        return Err(changed());
+impl Reviver for Tmux {
+    fn hold_open(&self, pane: &Pane) -> Result<(), Refusal> {
+        ask(&self.socket, &["set-option", "-p", "-t", &pane.id, "remain-on-exit", "on"], "")
+            .map(drop)
     }
-    let mut arguments = vec!["respawn-pane", "-t", id];
-    arguments.extend(words.iter().map(String::as_str));
-    arguments.extend([";", "set-option", "-p", "-u", "-t", id, "remain-on-exit"]);
-    ask(socket, &arguments, "").map(drop)
+
+    /// tmux itself refuses a pane whose program still runs.
+    fn revive(&self, pane: &Pane, words: &[String]) -> Result<(), Refusal> {
+        let id = pane.id.as_str();
+        if ask(&self.socket, &["display-message", "-p", "-t", id, "#{pid}"], "")?.trim()
+            != self.server.to_string()
+        {
+            return Err(changed());
+        }
+        let mut arguments = vec!["respawn-pane", "-t", id];
+        arguments.extend(words.iter().map(String::as_str));
+        arguments.extend([";", "set-option", "-p", "-u", "-t", id, "remain-on-exit"]);
+        ask(&self.socket, &arguments, "").map(drop)
+    }
 }

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
+use super::Tmux;
 use crate::process::Process;
-use crate::terminal::Host;
 
 /// `TMUX` is inherited far and wide, so it is believed only where it names the server that is an ancestor.
-pub fn host_of(process: &Process) -> Option<Host> {
+pub fn server_of(process: &Process) -> Option<Tmux> {
     let mut below = Vec::new();
     let server = process.lineage().find_map(|each| {
         if each.name == "tmux" || each.name.starts_with("tmux:") {
@@ -19,7 +19,7 @@ pub fn host_of(process: &Process) -> Option<Host> {
         parse_variable(&each.given("TMUX")?).filter(|(_, pid)| *pid == server.pid)
     });
     let told = told.map(|(socket, _)| socket).filter(|socket| socket.is_absolute());
-    Some(Host::Tmux { socket: told.unwrap_or_else(|| by_options(&server)), server: server.pid })
+    Some(Tmux { socket: told.unwrap_or_else(|| by_options(&server)), server: server.pid })
 }
 
 /// The socket and the server's pid in a value of `TMUX`.
