@@ -11,18 +11,37 @@ use hailer_core::wake::Route;
 use hailer_core::{MessageId, Timestamp};
 
 use crate::carrier::Carrier;
-use crate::claude::Claude;
-use crate::codex::Codex;
+use crate::headless::Headless;
+use crate::identity::Caller;
 use crate::journal::Since;
-use crate::opencode::OpenCode;
+use crate::launch::Launcher;
+use crate::mcp::ToolCall;
 use crate::process::Process;
 use crate::setup::{Finding, Plan, Request, SetupError, Variables};
 use crate::terminal::Tui;
 
-pub const ADAPTERS: &[&dyn Adapter] = &[&Claude, &Codex, &OpenCode];
-
-pub fn adapter(client: Client) -> Option<&'static dyn Adapter> {
-    ADAPTERS.iter().copied().find(|adapter| adapter.client() == client)
+/// What differs between clients and is only data.
+#[derive(Debug)]
+pub struct Profile {
+    /// Its name for people.
+    pub title: &'static str,
+    /// The variable in which it tells its commands their session.
+    pub session_variable: &'static str,
+    /// One that names the thread instead, which is the session unless a sub-agent runs the command.
+    pub thread_variable: Option<&'static str>,
+    /// One that holds its own pid, for a program that is not named after the client.
+    pub pid_variable: Option<&'static str>,
+    /// A process serves one session at a time, so an MCP server's variables are that session's.
+    pub one_session_per_process: bool,
+    /// Its hooks have the variables of a server that many sessions share, so their window is asked instead.
+    pub hooks_run_in_server: bool,
+    /// A session gets its name as it starts, and not at its first prompt.
+    pub named_at_start: bool,
+    pub has_background_sessions: bool,
+    /// Its command line depends on its options, so hailer writes that anew from the options of a `--cmd`.
+    pub rewrites_command: bool,
+    /// The hooks that it allows only 3 seconds.
+    pub short_hooks: &'static [&'static str],
 }
 
 /// A bound session, with what its hooks have said.
@@ -54,8 +73,41 @@ pub trait WakeRoute: Sync {
 pub trait Adapter: Sync {
     fn client(&self) -> Client;
 
-    /// Its name for people.
-    fn title(&self) -> &'static str;
+    fn profile(&self) -> &'static Profile;
+
+    /// How it is started in a terminal.
+    fn launcher(&self) -> &'static dyn Launcher;
+
+    /// How it is run with no window.
+    fn headless(&self) -> &'static dyn Headless;
+
+    /// The parent of the session that this process runs inside, if that is a sub-agent's own session.
+    fn parent_of(&self, _session: &SessionKey) -> Option<SessionKey> {
+        None
+    }
+
+    /// True for a process that is one client with the window that started it.
+    fn is_private_server(&self, _process: &Process) -> bool {
+        false
+    }
+
+    /// True if the process may serve other sessions too, so that its environment says nothing of this one.
+    fn may_be_shared(&self, _process: &Process) -> bool {
+        false
+    }
+
+    /// Fills in the session that makes a tool call. False if the call is not this client's.
+    fn identify_call(&self, call: &ToolCall, caller: &mut Caller) -> bool;
+
+    /// Corrects what [`locate`](Self::locate) found from inside an MCP server. False if its window cannot be told.
+    fn settle_call(&self, _session: &mut Session) -> bool {
+        true
+    }
+
+    /// Whether a command in its sandbox can write to the store, where [`check_setup`](Self::check_setup) cannot tell.
+    fn check_sandbox(&self, _config_dir: &Path, _mail_dir: &Path) -> Option<Finding> {
+        None
+    }
 
     /// Where it keeps its settings.
     fn config_dir(&self, variables: &Variables) -> PathBuf;

@@ -8,25 +8,17 @@ use hailer_core::session::{Client, Session, SessionKey};
 use hailer_core::text::list;
 use hailer_core::{AgentName, ErrorCode, Refusal};
 
-use crate::adapter::{ADAPTERS, adapter};
 use crate::process::{Process, all_ancestors, ancestors};
+use crate::registry::{ADAPTERS, adapter};
 use crate::terminal::is_attended;
-use crate::{codex, variable};
-
-/// The variable in which each client tells its commands their session.
-fn session_variable(client: Client) -> &'static str {
-    match client {
-        Client::Claude => "CLAUDE_CODE_SESSION_ID",
-        Client::Codex => "CODEX_SESSION_ID",
-        Client::OpenCode => "OPENCODE_SESSION_ID",
-    }
-}
+use crate::variable;
 
 /// The client that a process is, if any.
 pub fn client_of(process: &Process) -> Option<Client> {
     let program = process.name.trim_start_matches('.').split(['.', '-']).next()?;
-    let is_claude = variable("CLAUDE_PID").is_some_and(|pid| pid == process.pid.to_string());
-    program.parse().ok().or(is_claude.then_some(Client::Claude))
+    let is_named = |name| variable(name).is_some_and(|pid| pid == process.pid.to_string());
+    let by_pid = || ADAPTERS.iter().find(|it| it.profile().pid_variable.is_some_and(is_named));
+    program.parse().ok().or_else(|| by_pid().map(|it| it.client()))
 }
 
 /// True if the process runs that client, whose program may be named after its version.
@@ -51,7 +43,7 @@ pub fn may_be_in_client() -> bool {
         return true;
     }
     // A command that detaches from its client still has the client's variables. A login over ssh starts afresh.
-    let names = || Client::ALL.iter().map(|&client| session_variable(client));
+    let names = || Client::ALL.iter().map(|&client| adapter(client).profile().session_variable);
     let is_marked =
         |it: &Process| names().any(|name| it.given(name).is_some_and(|id| !id.is_empty()));
     let mut since_login = all.iter().take_while(|it| !it.name.starts_with("sshd"));
@@ -102,7 +94,7 @@ impl Caller {
             found => found?,
         };
         let cwd = std::env::current_dir().unwrap_or_else(|_| "/".into());
-        let parent = session.as_ref().and_then(crate::opencode::parent_of);
+        let parent = session.as_ref().and_then(|it| adapter(it.client).parent_of(it));
         let in_subagent = parent.is_some() || session.as_ref().is_some_and(is_in_other_thread);
         let session = parent.or(session);
         Ok(Self {
@@ -128,48 +120,39 @@ impl Caller {
 
     /// True if it runs for a sub-agent. Where only the client's record tells, this takes a moment.
     pub fn is_subagent(&self) -> bool {
-        let by_record = || {
-            let session = self.locate().ok()??;
-            Some(adapter(session.key.client)?.is_subagent_calling(&session))
-        };
-        self.in_subagent || by_record() == Some(true)
+        let by_record =
+            |session: Session| adapter(session.key.client).is_subagent_calling(&session);
+        self.in_subagent || self.locate().is_some_and(by_record)
     }
 
     /// The whereabouts of the session that it runs inside.
-    pub fn locate(&self) -> Result<Option<Session>, Refusal> {
-        let Some(key) = &self.session else {
-            return Ok(None);
-        };
-        let adapter = adapter(key.client).ok_or_else(|| {
-            Refusal::new(
-                ErrorCode::UnknownClient,
-                format!("hailer cannot reach {} sessions", key.client),
-            )
-            .hint("register the name outside the client, and use it with --as")
-        })?;
-        Ok(Some(adapter.locate(key.clone(), &self.cwd)))
+    pub fn locate(&self) -> Option<Session> {
+        self.session.clone().map(|key| adapter(key.client).locate(key, &self.cwd))
     }
 }
 
-/// A Codex sub-agent has its parent's session, and a thread of its own.
+/// True for a sub-agent that has its parent's session, and a thread of its own.
 fn is_in_other_thread(session: &SessionKey) -> bool {
-    let thread = || SessionKey::new(Client::Codex, &variable("CODEX_THREAD_ID")?);
-    session.client == Client::Codex && thread().is_some_and(|thread| thread != *session)
+    let thread = adapter(session.client).profile().thread_variable.and_then(variable);
+    thread.and_then(|id| SessionKey::new(session.client, &id)).is_some_and(|it| it != *session)
 }
 
 /// A client started inside another inherits the other's variable, so the nearest client decides.
 fn session() -> Result<Option<SessionKey>, Refusal> {
     let named = |&client: &Client| {
-        // In a sub-agent the thread is its own, so that is only for a Codex that names no session.
-        let thread = || variable("CODEX_THREAD_ID").filter(|_| client == Client::Codex);
-        SessionKey::new(client, &variable(session_variable(client)).or_else(thread)?)
+        // In a sub-agent the thread is its own, so that is only for a client that names no session.
+        let thread = || adapter(client).profile().thread_variable.and_then(variable);
+        SessionKey::new(
+            client,
+            &variable(adapter(client).profile().session_variable).or_else(thread)?,
+        )
     };
     let mut keys: Vec<SessionKey> = Client::ALL.iter().filter_map(named).collect();
     if keys.len() < 2 {
         return Ok(keys.pop());
     }
     let nearest = client_ancestors().next().map(|(client, _)| client);
-    let variables = list(keys.iter().map(|key| session_variable(key.client)));
+    let variables = list(keys.iter().map(|key| adapter(key.client).profile().session_variable));
     keys.into_iter().find(|key| Some(key.client) == nearest).map(Some).ok_or_else(|| {
         Refusal::new(
             ErrorCode::AmbiguousSession,
@@ -182,13 +165,13 @@ fn session() -> Result<Option<SessionKey>, Refusal> {
 /// A variable of hailer's, unless the nearest client may have inherited it from another session.
 pub fn own_variable(name: &str) -> Option<String> {
     let value = variable(name)?;
-    // The private server of OpenCode's `--standalone` is one client with the window that started it.
-    let mut clients = client_ancestors().filter(|(_, it)| !crate::opencode::is_private_server(it));
+    let mut clients =
+        client_ancestors().filter(|(client, it)| !adapter(*client).is_private_server(it));
     let Some((client, nearest)) = clients.next() else {
         return Some(value);
     };
     let set_inside = nearest.was_given(name, &value) == Some(false);
-    let shared = client == Client::Codex && codex::may_be_shared(&nearest);
+    let shared = adapter(client).may_be_shared(&nearest);
     let inherited =
         shared || clients.any(|(_, outer)| outer.was_given(name, &value) != Some(false));
     (set_inside || !inherited).then_some(value)
@@ -197,7 +180,7 @@ pub fn own_variable(name: &str) -> Option<String> {
 /// The name that a starting session was given, as its hook can prove it.
 pub fn given_name(client: Client, locate: impl FnOnce() -> Session) -> Option<String> {
     const NAME: &str = "HAILER_NAME";
-    if client != Client::Codex {
+    if !adapter(client).profile().hooks_run_in_server {
         return own_variable(NAME);
     }
     // The hook has the environment of whichever TUI started the shared server, so its own TUI is asked.

@@ -23,6 +23,7 @@ pub mod presence;
 pub mod process;
 pub mod program;
 pub mod project;
+pub mod registry;
 pub mod setup;
 pub mod terminal;
 pub mod world;

@@ -13,11 +13,12 @@ use hailer_core::wake::{Offer, Route};
 use hailer_core::watchdog::{Condition, Finding};
 use hailer_core::{AgentName, Config, MessageId, Refusal, Timestamp};
 
-use crate::adapter::{ADAPTERS, Report, Target, adapter};
+use crate::adapter::{Report, Target};
 use crate::carrier::Carrier;
 use crate::headless::{self, Ticket};
 use crate::home::Home;
 use crate::journal::Since;
+use crate::registry::{ADAPTERS, adapter};
 use crate::terminal::typist::{Objection, Typist};
 use crate::terminal::{self, OwnedPane};
 use crate::{daemon, presence, process};
@@ -179,13 +180,11 @@ impl World for Machine {
     }
 
     fn report(&self, session: &Session) -> Report {
-        adapter(session.key.client).map(|adapter| adapter.observe(session)).unwrap_or_default()
+        adapter(session.key.client).observe(session)
     }
 
     fn routes(&self, target: Target) -> Vec<Offer> {
-        let Some(adapter) = adapter(target.session.key.client) else {
-            return Vec::new();
-        };
+        let adapter = adapter(target.session.key.client);
         let routes = adapter.routes().iter();
         let mut offers: Vec<Offer> = routes
             .map(|route| Offer { route: route.route(), closed: route.check(target).err() })
@@ -206,27 +205,25 @@ impl World for Machine {
     }
 
     fn ring(&self, target: Target, route: Route, doorbell: &str) -> Result<(), String> {
-        let routes =
-            adapter(target.session.key.client).map(|adapter| adapter.routes()).unwrap_or_default();
+        let routes = adapter(target.session.key.client).routes();
         let way = routes.iter().find(|way| way.route() == route);
         way.ok_or_else(|| format!("its client has no {route} route"))?.ring(target, doorbell)
     }
 
     fn carrier(&self, client: Client) -> Option<&'static dyn Carrier> {
-        adapter(client)?.carrier()
+        adapter(client).carrier()
     }
 
     fn record_end(&self, session: &Session) -> u64 {
-        adapter(session.key.client).map_or(0, |adapter| adapter.record_end(session))
+        adapter(session.key.client).record_end(session)
     }
 
     fn turn_record(&self, session: &Session, from: u64, id: &MessageId) -> TurnRecord {
-        adapter(session.key.client)
-            .map_or(TurnRecord::Silent, |adapter| adapter.turn_record(session, from, id))
+        adapter(session.key.client).turn_record(session, from, id)
     }
 
     fn record_since(&self, session: &Session, from: u64) -> Option<Vec<Entry>> {
-        adapter(session.key.client)?.record_since(session, from)
+        adapter(session.key.client).record_since(session, from)
     }
 
     fn start_daemon(&self, home: &Home) -> Result<(), String> {
@@ -247,14 +244,13 @@ impl World for Machine {
     }
 
     fn is_open(&self, session: &Session) -> bool {
-        adapter(session.key.client).is_some_and(|adapter| adapter.is_open(session))
+        adapter(session.key.client).is_open(session)
     }
 
     fn has_stop_hook(&self, session: &Session) -> bool {
         let project = crate::project::checkout(&session.cwd);
-        let checked = adapter(session.key.client)
-            .map(|it| it.check_setup(&session.client_dir, Some(&project)));
-        !checked.unwrap_or_default().iter().any(|finding| finding.stops_hook("Stop"))
+        let checked = adapter(session.key.client).check_setup(&session.client_dir, Some(&project));
+        !checked.iter().any(|finding| finding.stops_hook("Stop"))
     }
 
     fn keyboards(&self, home: &Home) -> Vec<Reading> {
@@ -282,7 +278,7 @@ impl World for Machine {
     }
 
     fn news(&self, session: &Session, since: Since) -> News {
-        adapter(session.key.client).and_then(|it| it.news(session, since)).unwrap_or_default()
+        adapter(session.key.client).news(session, since).unwrap_or_default()
     }
 
     fn shown(&self, session: &Session, config: &Config) -> Option<Shown> {

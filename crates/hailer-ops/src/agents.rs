@@ -9,8 +9,9 @@ use hailer_core::time::between;
 use hailer_core::typing::Typing;
 use hailer_core::wake::{Observed, Offer, Route};
 use hailer_core::{AgentName, RoomName};
-use hailer_host::adapter::{Target, adapter};
+use hailer_host::adapter::Target;
 use hailer_host::patience::Patience;
+use hailer_host::registry::adapter;
 use hailer_store::Agent;
 use serde::Serialize;
 
@@ -139,8 +140,7 @@ impl Hailer {
         let (now, tx) = (self.world.now(), self.store.read()?);
         let gone = session.as_ref().filter(|_| seen.observed.status.state.is_gone());
         let view = AgentView {
-            resume_with: gone
-                .and_then(|gone| Some(adapter(gone.key.client)?.launch(&gone.key.id).join(" "))),
+            resume_with: gone.map(|gone| adapter(gone.key.client).launch(&gone.key.id).join(" ")),
             cwd: session.as_ref().map(|session| session.cwd.display().to_string()),
             session: session.map(|session| session.key),
             rooms: tx.rooms_of(agent.id)?.into_iter().map(|room| room.name).collect(),

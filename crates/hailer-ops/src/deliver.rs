@@ -10,10 +10,10 @@ use hailer_core::printed::Moment;
 use hailer_core::session::Session;
 use hailer_core::wake::Route;
 use hailer_core::{ErrorCode, Kind, Message, Refusal};
-use hailer_host::adapter::adapter;
 use hailer_host::home::marker::{Marker, Source, TurnEnd};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
+use hailer_host::registry::adapter;
 use hailer_store::{Agent, AgentId, Selection};
 
 use crate::identity::{Me, is_anothers};
@@ -147,7 +147,7 @@ impl Hailer {
     /// The most bytes that a command or a tool gives at once. A client cuts long output.
     pub(crate) fn page(&self, caller: &Caller) -> usize {
         let is_for_model = caller.session.is_some() || caller.over_mcp;
-        let uncut = caller.session.as_ref().and_then(|key| adapter(key.client)?.output_limit());
+        let uncut = caller.session.as_ref().and_then(|key| adapter(key.client).output_limit());
         let most = self.config.delivery_read_bytes.min(uncut.unwrap_or(u32::MAX));
         if is_for_model { most as usize } else { usize::MAX }
     }

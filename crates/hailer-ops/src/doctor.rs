@@ -4,12 +4,10 @@ use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
-use hailer_core::session::Client;
 use hailer_core::status::State;
 use hailer_core::text::{count, excerpt};
 use hailer_core::wake::{Observed, Route};
 use hailer_core::{ErrorCode, Refusal};
-use hailer_host::codex;
 use hailer_host::home::Home;
 use hailer_host::setup::{Finding, Level};
 use hailer_host::world::World;
@@ -77,9 +75,10 @@ pub fn diagnose(home: &Home, cwd: &Path, world: Rc<dyn World>) -> Diagnosis {
     }
     for (adapter, folder) in clients {
         add(adapter.client().as_str(), adapter.check_setup(&folder, Some(&project)));
-        if adapter.client() == Client::Codex {
-            add("codex", Vec::from_iter(codex::setup::check_grant(&folder, &home.mail_dir())));
-        }
+        add(
+            adapter.client().as_str(),
+            Vec::from_iter(adapter.check_sandbox(&folder, &home.mail_dir())),
+        );
     }
 
     let since = world.now() - Duration::from_secs(86_400);

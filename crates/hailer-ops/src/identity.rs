@@ -194,7 +194,7 @@ pub struct Whereabouts {
 
 impl Hailer {
     pub fn whereami(&mut self, caller: &Caller) -> Result<Whereabouts> {
-        let located = caller.locate().ok().flatten();
+        let located = caller.locate();
         let pane = located.as_ref().map(|session| self.pane_of(session));
         let tx = self.store.read()?;
         let me = Me::claimed(&tx, caller)?;

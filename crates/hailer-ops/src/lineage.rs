@@ -42,7 +42,7 @@ impl Hailer {
             let liveness = hailer_host::process::liveness(&recipe.process);
             recipe.session == *key && liveness != hailer_core::status::Liveness::Gone
         });
-        Ok(noted.or_else(|| Recipe::of(&self.home, &name, &caller.locate().ok()??)))
+        Ok(noted.or_else(|| Recipe::of(&self.home, &name, &caller.locate()?)))
     }
 
     /// How a name is run, with its user's later choices if that way was taken from its session.

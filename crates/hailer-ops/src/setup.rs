@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use hailer_core::session::Client;
 use hailer_core::{ErrorCode, Refusal};
-use hailer_host::adapter::{ADAPTERS, Adapter};
+use hailer_host::adapter::Adapter;
 use hailer_host::home::{Home, user_home};
 use hailer_host::program::find as on_path;
+use hailer_host::registry::{ADAPTERS, adapter};
 use hailer_host::setup::agent_chat::{self, Alias};
 use hailer_host::setup::owned::MARK;
 use hailer_host::setup::service::Service;
@@ -94,14 +95,11 @@ pub fn path_warning() -> Option<Refusal> {
 pub fn plan(home: &Home, choices: &Choices) -> Result<Vec<ClientSetup>> {
     let user = user_home()?;
     let clients: Vec<_> = match choices.client {
-        Some(client) => hailer_host::adapter::adapter(client)
-            .map(|a| (a, a.config_dir(&Variables::own())))
-            .into_iter()
-            .collect(),
+        Some(client) => vec![(adapter(client), adapter(client).config_dir(&Variables::own()))],
         None => installed().collect(),
     };
     if clients.is_empty() && !choices.remove {
-        let known = hailer_core::text::list(ADAPTERS.iter().map(|adapter| adapter.title()));
+        let known = hailer_core::text::list(ADAPTERS.iter().map(|adapter| adapter.profile().title));
         return Err(Refusal::new(
             ErrorCode::NoClient,
             format!("no client was found (looked for: {known})"),
@@ -134,7 +132,7 @@ pub fn plan(home: &Home, choices: &Choices) -> Result<Vec<ClientSetup>> {
         let restart = affected
             .map(|(_, cwd, process)| RunningSession { pid: process.pid, cwd: request.show(&cwd) })
             .collect();
-        Ok(ClientSetup { client: adapter.client(), title: adapter.title(), plan, restart })
+        Ok(ClientSetup { client: adapter.client(), title: adapter.profile().title, plan, restart })
     };
     clients.into_iter().map(plan_one).collect()
 }

@@ -10,8 +10,9 @@ use hailer_core::status::State;
 use hailer_core::typing::{Key, Line, NotNow};
 use hailer_core::wake::{Route, WakePlan};
 use hailer_core::{AgentName, ErrorCode, Refusal, typing};
-use hailer_host::adapter::{Target, adapter};
+use hailer_host::adapter::Target;
 use hailer_host::identity::Caller;
+use hailer_host::registry::adapter;
 use hailer_host::terminal::typist::{Objection, Typist};
 use hailer_host::terminal::{Input, OwnedPane, Pane, unlocated};
 use hailer_store::Agent;
@@ -106,7 +107,7 @@ impl Hailer {
         let (_, seen) = self.find(name)?;
         let job = seen
             .target()
-            .and_then(|target| adapter(target.session.key.client)?.tui()?.job(target.session));
+            .and_then(|target| adapter(target.session.key.client).tui()?.job(target.session));
         let (pane, mut shown) = match job {
             Some(job) => (None, job.lines().map(str::to_owned).collect()),
             None => {

@@ -7,12 +7,12 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use hailer_core::hook::{HookEvent, Moment, Reply};
-use hailer_core::session::Client;
 use hailer_core::{ErrorCode, Refusal};
-use hailer_host::adapter::{Adapter, adapter};
+use hailer_host::adapter::Adapter;
 use hailer_host::home::Home;
 use hailer_host::identity::given_name;
 use hailer_host::patience::Patience;
+use hailer_host::registry::adapter;
 use hailer_host::setup::AUTO_REGISTER;
 use hailer_host::world::{Machine, World};
 use hailer_ops::hook::{Glance, HookCall, PATIENCE, glance, unchecked};
@@ -71,8 +71,9 @@ pub fn run(arguments: &Arguments) {
 
 fn serve(home: &Home, arguments: &Arguments) -> Result<()> {
     let bad = |why: String| Refusal::new(ErrorCode::BadHook, why);
-    let client = arguments.client.as_deref().map_or(Ok(Client::Claude), str::parse)?;
-    let adapter = adapter(client).ok_or_else(|| bad(format!("{client} has no hooks")))?;
+    let client =
+        arguments.client.as_deref().map_or(Ok(hailer_host::registry::OF_PLAIN_HOOK), str::parse)?;
+    let adapter = adapter(client);
     let input =
         stdio::read(PATIENCE).map_err(|error| bad(format!("cannot read stdin: {error}")))?;
     // A run's keeper hands over its mail and tells of its end.

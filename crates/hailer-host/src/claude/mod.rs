@@ -2,6 +2,7 @@
 
 mod events;
 mod folder;
+mod headless;
 mod inbox;
 mod job;
 pub(crate) mod launch;
@@ -21,8 +22,12 @@ use hailer_core::printed::Entry;
 use hailer_core::session::{Client, Session, SessionKey, TurnRecord};
 use hailer_core::status::Liveness;
 
-use crate::adapter::{Adapter, Report, WakeRoute};
+use crate::adapter::{Adapter, Profile, Report, WakeRoute};
+use crate::headless::Headless;
+use crate::identity::{Caller, is_client};
 use crate::journal::Since;
+use crate::launch::Launcher;
+use crate::mcp::{ToolCall, client_process};
 use crate::process::{self, Process};
 use crate::setup::{Finding, Plan, Request, SetupError, Variables};
 use crate::terminal::{Tui, window_clue};
@@ -32,13 +37,53 @@ use record::Record;
 
 pub struct Claude;
 
+const PROFILE: Profile = Profile {
+    title: "Claude Code",
+    session_variable: "CLAUDE_CODE_SESSION_ID",
+    thread_variable: None,
+    pid_variable: Some("CLAUDE_PID"),
+    one_session_per_process: true,
+    hooks_run_in_server: false,
+    named_at_start: true,
+    has_background_sessions: true,
+    rewrites_command: false,
+    short_hooks: &[],
+};
+
 impl Adapter for Claude {
     fn client(&self) -> Client {
         Client::Claude
     }
 
-    fn title(&self) -> &'static str {
-        "Claude Code"
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+
+    fn launcher(&self) -> &'static dyn Launcher {
+        &Self
+    }
+
+    fn headless(&self) -> &'static dyn Headless {
+        &Self
+    }
+
+    fn identify_call(&self, call: &ToolCall, caller: &mut Caller) -> bool {
+        let running = self.running(&self.own_config_dir(&caller.cwd));
+        let Some((key, cwd, _)) = running.into_iter().find(|(.., it)| it.pid == call.process.pid)
+        else {
+            return is_client(&call.process, Client::Claude);
+        };
+        (caller.session, caller.cwd) = (Some(key), cwd);
+        true
+    }
+
+    /// Claude Code sets no CLAUDE_PID for an MCP server, so one that is set is an outer session's.
+    fn settle_call(&self, session: &mut Session) -> bool {
+        if let Some(own) = client_process().filter(|own| session.process != Some(own.id())) {
+            session.clues = window_clue(&own).into_iter().collect();
+            session.process = Some(own.id());
+        }
+        true
     }
 
     fn config_dir(&self, variables: &Variables) -> PathBuf {

@@ -5,6 +5,7 @@
 //! *window*: the TUI that shows it, or the `codex exec` or `codex --no-daemon` that hosts it itself.
 
 mod events;
+mod headless;
 mod launch;
 mod observe;
 mod routes;
@@ -23,8 +24,12 @@ use hailer_core::lookout::News;
 use hailer_core::printed::Entry;
 use hailer_core::session::{Client, Session, SessionKey, TurnRecord};
 
-use crate::adapter::{Adapter, Report, WakeRoute};
+use crate::adapter::{Adapter, Profile, Report, WakeRoute};
+use crate::headless::Headless;
+use crate::identity::{Caller, is_client};
 use crate::journal::Since;
+use crate::launch::Launcher;
+use crate::mcp::ToolCall;
 use crate::process::Process;
 use crate::setup::{Finding, Plan, Request, SetupError, Variables};
 use crate::terminal::Tui;
@@ -38,18 +43,52 @@ fn is_sandbox_helper(process: &Process) -> bool {
     process.arguments().first().is_some_and(|name| name.ends_with("codex-linux-sandbox"))
 }
 
-/// True if the process may serve other sessions too, so that its environment says nothing of this one.
-pub(crate) fn may_be_shared(process: &Process) -> bool {
-    is_sandbox_helper(process) || process.arguments().iter().any(|word| word == "app-server")
-}
+const PROFILE: Profile = Profile {
+    title: "Codex",
+    session_variable: "CODEX_SESSION_ID",
+    thread_variable: Some("CODEX_THREAD_ID"),
+    pid_variable: None,
+    one_session_per_process: false,
+    hooks_run_in_server: true,
+    named_at_start: false,
+    has_background_sessions: false,
+    rewrites_command: false,
+    short_hooks: &["Interrupt", "SessionEnd"],
+};
 
 impl Adapter for Codex {
     fn client(&self) -> Client {
         Client::Codex
     }
 
-    fn title(&self) -> &'static str {
-        "Codex"
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+
+    fn launcher(&self) -> &'static dyn Launcher {
+        &Self
+    }
+
+    fn headless(&self) -> &'static dyn Headless {
+        &Self
+    }
+
+    fn may_be_shared(&self, process: &Process) -> bool {
+        is_sandbox_helper(process) || process.arguments().iter().any(|word| word == "app-server")
+    }
+
+    fn identify_call(&self, call: &ToolCall, caller: &mut Caller) -> bool {
+        if !is_client(&call.process, Client::Codex) {
+            return false;
+        }
+        let (session, thread) = (call.told("sessionId"), call.told("threadId"));
+        caller.session = session.or(thread).and_then(|id| SessionKey::new(Client::Codex, id));
+        caller.in_subagent = session.zip(thread).is_some_and(|(session, thread)| session != thread);
+        true
+    }
+
+    fn check_sandbox(&self, config_dir: &Path, mail_dir: &Path) -> Option<Finding> {
+        setup::check_grant(config_dir, mail_dir)
     }
 
     fn config_dir(&self, variables: &Variables) -> PathBuf {

@@ -9,9 +9,10 @@ use std::path::{Path, PathBuf};
 use hailer_core::Timestamp;
 use hailer_core::session::{Client, SessionKey};
 
-use super::may_be_shared;
+use super::Codex;
 use super::server::{Server, ThreadInfo};
 use super::thread::{LOCKS, Thread, loaded_at};
+use crate::adapter::Adapter;
 use crate::identity::client_of;
 use crate::process::port::{Listener, listener, open_files};
 use crate::process::{Process, ancestors};
@@ -39,7 +40,7 @@ fn process_of(server: &mut Server, id: &str) -> Option<Process> {
 /// The window of the session that this process runs inside.
 pub fn own(folder: &Path, id: &str) -> Option<Process> {
     match ancestors().find(is_codex) {
-        Some(host) if !may_be_shared(&host) => Some(host),
+        Some(host) if !Codex.may_be_shared(&host) => Some(host),
         _ => process_of(&mut Server::connect(folder).ok()?, id),
     }
 }

@@ -7,14 +7,14 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use hailer_core::run::{Ending, RunId};
 use hailer_core::session::ProcessId;
 use hailer_core::text::excerpt;
 use hailer_core::{AgentName, Body, Config, MessageId};
 
-use super::{Headless, Heard, RUN, Start, headless, tree};
+use super::{Headless, Heard, RUN, Start, tree};
 use crate::bounded::{RUN_SCRIPT, SCRIPT, wait_or_kill};
 use crate::environment::{Environment, For, masked, way_to};
 use crate::home::Home;
@@ -22,6 +22,7 @@ use crate::home::backup::Lost;
 use crate::home::signal::is_readable;
 use crate::home::worker::{Means, Method};
 use crate::process::{self, Process};
+use crate::registry::adapter;
 
 /// A client's line may hold a whole tool result. A longer one holds no answer that could be sent.
 const LONGEST_LINE: usize = 16 << 20;
@@ -101,7 +102,7 @@ impl Child {
                     command.args(words);
                     output(command).unwrap_or_default()
                 };
-                let words = headless(client).arguments(Start {
+                let words = adapter(client).headless().arguments(Start {
                     flags: flags.clone(),
                     resume: errand.resume.as_deref(),
                     transcript: errand.transcript.as_deref(),
@@ -110,7 +111,7 @@ impl Child {
                 (
                     program.as_path(),
                     words.into_iter().map(Into::into).collect(),
-                    Some(headless(client)),
+                    Some(adapter(client).headless()),
                 )
             }
         };

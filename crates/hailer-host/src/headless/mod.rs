@@ -4,16 +4,12 @@
 //! So a run outlives the teammate or daemon that rang for it.
 
 mod child;
-mod claude;
-mod codex;
-mod opencode;
 mod tree;
 
 use std::path::Path;
 
 use hailer_core::launch::Flags;
 use hailer_core::run::RunId;
-use hailer_core::session::Client;
 use serde_json::Value;
 
 use crate::environment::For;
@@ -64,7 +60,7 @@ pub fn is_inside_run() -> bool {
 }
 
 /// How one client is run headless.
-trait Headless {
+pub trait Headless {
     /// Its arguments, with the prompt left for stdin.
     fn arguments(&self, start: Start) -> Vec<String>;
 
@@ -72,41 +68,33 @@ trait Headless {
     fn read(&self, event: &Value, heard: &mut Heard);
 }
 
-fn headless(client: Client) -> &'static dyn Headless {
-    match client {
-        Client::Claude => &claude::Claude,
-        Client::Codex => &codex::Codex,
-        Client::OpenCode => &opencode::OpenCode,
-    }
-}
-
-struct Start<'a> {
-    flags: Flags,
-    resume: Option<&'a str>,
+pub struct Start<'a> {
+    pub flags: Flags,
+    pub resume: Option<&'a str>,
     /// The record of that conversation. It comes from the store, so it may only narrow permissions.
-    transcript: Option<&'a Path>,
+    pub transcript: Option<&'a Path>,
     /// What the client prints when it is run with those arguments.
-    ask: &'a dyn Fn(&[&str]) -> String,
+    pub ask: &'a dyn Fn(&[&str]) -> String,
 }
 
 /// What a client's output has told so far.
 #[derive(Debug, Default, PartialEq, Eq)]
-struct Heard {
-    session: Option<String>,
+pub struct Heard {
+    pub session: Option<String>,
     /// The model has said or done something.
-    stepped: bool,
+    pub stepped: bool,
     /// A step has begun, of which the client tells no more until it is over.
-    in_step: bool,
-    answer: String,
-    error: Option<String>,
+    pub in_step: bool,
+    pub answer: String,
+    pub error: Option<String>,
 }
 
-fn text(value: &Value) -> Option<String> {
+pub(crate) fn text(value: &Value) -> Option<String> {
     value.as_str().map(str::to_owned)
 }
 
 /// The latest text at that place in the entries of a transcript.
-fn latest(transcript: &Path, pointer: &str) -> Option<String> {
+pub(crate) fn latest(transcript: &Path, pointer: &str) -> Option<String> {
     const TAIL: u64 = 32 << 20;
     let end = crate::file::tail(&crate::file::open(transcript).ok()?, TAIL).ok()?;
     end.lines()

@@ -1,3 +1,5 @@
+use crate::registry::adapter;
+use hailer_core::session::Client;
 use serde_json::json;
 
 use super::*;
@@ -14,7 +16,7 @@ fn resumed(client: Client, flags: &str, entry: &Value, says: &str) -> String {
         transcript: Some(transcript.path()),
         ask: &|_| says.to_owned(),
     };
-    headless(client).arguments(start).join(" ")
+    adapter(client).headless().arguments(start).join(" ")
 }
 
 #[test]
@@ -54,7 +56,7 @@ fn a_refused_request_is_no_step() {
     for &client in Client::ALL {
         let mut heard = Heard::default();
         for (_, event) in refusals.iter().filter(|(whose, _)| *whose == client) {
-            headless(client).read(event, &mut heard);
+            adapter(client).headless().read(event, &mut heard);
         }
         assert_eq!(heard, Heard { error: Some("401".into()), ..Heard::default() }, "{client}");
     }

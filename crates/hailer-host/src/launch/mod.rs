@@ -16,15 +16,15 @@ use hailer_core::typing::Key;
 use hailer_core::{ErrorCode, Refusal, Timestamp};
 use serde::{Deserialize, Serialize};
 
+pub use crate::claude::launch::{BackgroundJob, start_job};
 use crate::environment::For;
 pub use crate::environment::{Environment, find_program, own_environment, passed_on};
 use crate::home::Home;
 use crate::process::Process;
+use crate::registry::adapter;
 use crate::terminal::{Screen, program};
-use crate::{claude, codex, opencode};
 pub use choices::Traces;
 pub(crate) use choices::written_at;
-pub use claude::launch::{BackgroundJob, start_job};
 pub use command::{Custom, require_program};
 pub use recipe::Recipe;
 pub use shared::SharedServer;
@@ -196,26 +196,21 @@ pub struct Sought {
 }
 
 pub fn launcher(client: Client) -> &'static dyn Launcher {
-    match client {
-        Client::Claude => &claude::Claude,
-        Client::Codex => &codex::Codex,
-        Client::OpenCode => &opencode::OpenCode,
-    }
+    adapter(client).launcher()
 }
 
 /// Where a client keeps its settings, if it is started in `cwd` with that environment.
 pub fn client_dir(client: Client, env: &Environment, cwd: &Path) -> PathBuf {
     let variables = crate::setup::Variables::of(env, cwd);
-    crate::adapter::adapter(client).map(|it| it.config_dir(&variables)).unwrap_or_default()
+    adapter(client).config_dir(&variables)
 }
 
 /// Refuses a client that would never get its name, or its mail.
 pub(crate) fn require_set_up(client: Client, order: &Order) -> Result<(), Refusal> {
     let project = crate::project::checkout(&order.cwd);
-    let findings = crate::adapter::adapter(client).map(|adapter| {
-        adapter.check_setup(&client_dir(client, &order.env, &order.cwd), Some(&project))
-    });
-    let fatal = findings.into_iter().flatten().find(|finding| finding.stops_start());
+    let findings =
+        adapter(client).check_setup(&client_dir(client, &order.env, &order.cwd), Some(&project));
+    let fatal = findings.into_iter().find(|finding| finding.stops_start());
     // The command line may bring the hooks, or the trust in them.
     let brings =
         ["--settings", "--dangerously-bypass-hook-trust"].iter().any(|it| order.flags.has(it));

@@ -3,6 +3,7 @@
 
 mod events;
 mod folder;
+mod headless;
 mod launch;
 mod mcp;
 mod plugin;
@@ -25,19 +26,23 @@ use hailer_core::wake::Route;
 use hailer_core::{MessageId, Timestamp};
 use serde::Deserialize;
 
-use crate::adapter::{Adapter, Report, WakeRoute};
+use crate::adapter::{Adapter, Profile, Report, WakeRoute};
 use crate::carrier::Carrier;
+use crate::headless::Headless;
+use crate::identity::{Caller, is_client};
 use crate::journal::Since;
+use crate::launch::Launcher;
+use crate::mcp::ToolCall;
 use crate::process::Process;
 use crate::setup::{Finding, Plan, Request, SetupError, Variables};
 use crate::terminal::{Tui, window_clue};
 use server::{Activity, ByServer, Host, Way};
-pub(crate) use window::{is_private_server, settle_window};
+use window::is_private_server;
 
 pub struct OpenCode;
 
 /// The session whose sub-agent runs this command, if one does and its server says so.
-pub(crate) fn parent_of(key: &SessionKey) -> Option<SessionKey> {
+fn parent_of(key: &SessionKey) -> Option<SessionKey> {
     let (host, _) = (key.client == Client::OpenCode).then(Host::of_caller)??;
     let root = host.server(&folder::own_state()).ok()?.root(&key.id).ok()?;
     SessionKey::new(key.client, &root).filter(|root| root != key)
@@ -52,13 +57,57 @@ struct Started {
     follows: bool,
 }
 
+const PROFILE: Profile = Profile {
+    title: "OpenCode",
+    session_variable: "OPENCODE_SESSION_ID",
+    thread_variable: None,
+    pid_variable: None,
+    one_session_per_process: false,
+    hooks_run_in_server: false,
+    named_at_start: false,
+    has_background_sessions: false,
+    rewrites_command: true,
+    short_hooks: &[],
+};
+
 impl Adapter for OpenCode {
     fn client(&self) -> Client {
         Client::OpenCode
     }
 
-    fn title(&self) -> &'static str {
-        "OpenCode"
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+
+    fn launcher(&self) -> &'static dyn Launcher {
+        &Self
+    }
+
+    fn headless(&self) -> &'static dyn Headless {
+        &Self
+    }
+
+    fn parent_of(&self, session: &SessionKey) -> Option<SessionKey> {
+        parent_of(session)
+    }
+
+    fn is_private_server(&self, process: &Process) -> bool {
+        is_private_server(process)
+    }
+
+    fn identify_call(&self, call: &ToolCall, caller: &mut Caller) -> bool {
+        if !is_client(&call.process, Client::OpenCode) {
+            return false;
+        }
+        let id = call.told("ai.opencode/sessionID").or(call.plugin_says);
+        let session = id.and_then(|id| SessionKey::new(Client::OpenCode, id));
+        let parent = session.as_ref().and_then(parent_of);
+        (caller.in_subagent, caller.session) = (parent.is_some(), parent.or(session));
+        true
+    }
+
+    fn settle_call(&self, session: &mut Session) -> bool {
+        window::settle_window(session)
     }
 
     fn config_dir(&self, variables: &Variables) -> PathBuf {

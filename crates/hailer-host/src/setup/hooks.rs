@@ -3,6 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::registry::{OF_PLAIN_HOOK, adapter};
 use hailer_core::session::Client;
 use serde_json::{Value, json};
 
@@ -44,7 +45,7 @@ pub fn command(request: &Request, event: &str) -> Result<String, SetupError> {
         Err(_) => Err(SetupError::UnusablePath { path: path.to_owned() }),
     };
     let mut command = format!("{} hook {event}", quote(&request.program)?);
-    if request.client != Client::Claude {
+    if request.client != OF_PLAIN_HOOK {
         command += &format!(" --client {}", request.client);
     }
     Ok(match &request.hailer_home {
@@ -53,9 +54,9 @@ pub fn command(request: &Request, event: &str) -> Result<String, SetupError> {
     })
 }
 
-/// Codex allows these two hooks no longer, and warns at every start of one that asks for more.
+/// A client may warn at every start of one that asks for longer than it allows.
 fn timeout_seconds(client: Client, event: &str) -> u32 {
-    if client == Client::Codex && matches!(event, "Interrupt" | "SessionEnd") { 3 } else { 10 }
+    if adapter(client).profile().short_hooks.contains(&event) { 3 } else { 10 }
 }
 
 /// The program and client of `command`, if it is ours for the event `at`. One that does more besides is the user's.

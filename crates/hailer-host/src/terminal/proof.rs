@@ -6,9 +6,9 @@ use hailer_core::typing::Look;
 use hailer_core::{ErrorCode, Refusal};
 
 use super::{Host, Input, Pane, Screen, Seat, View, ambiguous, changed, seat_of, seats, unlocated};
-use crate::adapter::adapter;
 use crate::identity::is_client;
 use crate::process::{self, Process};
+use crate::registry::adapter;
 
 /// What shows which pane a session is in.
 pub enum Claim {
@@ -39,7 +39,7 @@ pub trait Tui: Sync {
 }
 
 fn tui(session: &Session) -> Result<&'static dyn Tui, Refusal> {
-    let tui = adapter(session.key.client).and_then(|adapter| adapter.tui());
+    let tui = adapter(session.key.client).tui();
     tui.ok_or_else(|| unlocated("hailer cannot read its client's screen"))
 }
 

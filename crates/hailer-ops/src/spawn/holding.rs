@@ -4,8 +4,8 @@ use hailer_core::session::{ProcessId, Session};
 use hailer_core::status::{State, Status};
 use hailer_core::typing::at_keyboard;
 use hailer_core::{AgentName, Config, ErrorCode, Refusal};
-use hailer_host::adapter::adapter;
 use hailer_host::launch::{BackgroundJob, Environment, Recipe, launcher};
+use hailer_host::registry::adapter;
 use hailer_host::terminal::berth::Berth;
 use hailer_store::Agent;
 
@@ -61,7 +61,7 @@ impl Holding {
                 )
                 .hint("wait for them, or add --force-busy"));
             }
-            let tui = adapter(self.session.key.client).and_then(|adapter| adapter.tui());
+            let tui = adapter(self.session.key.client).tui();
             works |=
                 berth.client.is_some() && tui.is_some_and(|tui| tui.read(&view.screen).spinner);
         }

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use hailer_core::launch::kickoff::{self, Cause};
 use hailer_core::launch::{Flags, Starter, grant};
-use hailer_core::session::Client;
 use hailer_core::text::{list, quoted};
 use hailer_core::{AgentName, ErrorCode, MessageId, Refusal};
 use hailer_host::identity::Caller;
@@ -14,6 +13,7 @@ use hailer_host::launch::{
     require_program,
 };
 use hailer_host::process::Process;
+use hailer_host::registry::{ADAPTERS, adapter};
 use hailer_host::terminal::berth::{self, Berth};
 use hailer_host::terminal::place::Place;
 use hailer_host::terminal::{Pane, seat_of, unlocated};
@@ -58,7 +58,7 @@ fn folder(caller: &Caller, dir: Option<&Path>) -> Result<PathBuf> {
 
 /// The pane that the caller provably runs in.
 fn own_pane(caller: &Caller) -> Result<Pane> {
-    match caller.locate()? {
+    match caller.locate() {
         Some(session) => Berth::of_live(&session).map(|berth| berth.pane),
         None if caller.is_in_client() => Err(unlocated("its session is not known")),
         None => {
@@ -177,7 +177,9 @@ impl Hailer {
     ) -> Result<Launch> {
         let (in_background, model) =
             (request.placement == Placement::Background, request.model.as_deref());
-        let chosen = request.client.or(in_background.then_some(Client::Claude));
+        let with_background = ADAPTERS.iter().find(|it| it.profile().has_background_sessions);
+        let chosen =
+            request.client.or(with_background.filter(|_| in_background).map(|it| it.client()));
         let custom = request.cmd.as_ref().map(|cmd| Custom::parse(cmd, request.client, &cwd, &env));
         let (client, mut program, flags, wraps) = match custom.transpose()? {
             None => {
@@ -200,15 +202,14 @@ impl Hailer {
             }
             Some(Custom { mut words, client: Some(client), flags, wraps }) => {
                 starter.may_give(client, &flags)?;
-                // OpenCode's line depends on its options, and hailer chooses its session.
-                let reread = client == Client::OpenCode && !wraps;
+                let reread = adapter(client).profile().rewrites_command && !wraps;
                 words.truncate(if reread { 1 } else { usize::MAX });
                 let flags = if reread { flags } else { Flags::default() };
                 (Some(client), words, flags.with_model(model)?, wraps)
             }
         };
         if in_background {
-            if client != Some(Client::Claude) {
+            if !client.is_some_and(|it| adapter(it).profile().has_background_sessions) {
                 return Err(Refusal::new(
                     ErrorCode::NoBackground,
                     "only Claude Code has background sessions",

@@ -173,7 +173,7 @@ impl Hailer {
         let known = Me::of(&self.store.read()?, caller)?.into_member();
         let adopted = known.is_none();
         let agent = known.map_or_else(|| self.orphaned_post(caller), Ok)?;
-        if let Some(session) = caller.locate()?.filter(|_| caller.acting_as.is_none()) {
+        if let Some(session) = caller.locate().filter(|_| caller.acting_as.is_none()) {
             if adopted {
                 refuse_subagent(caller)?;
                 self.register(&agent.name, Some(&session), &caller.cwd, false)?;

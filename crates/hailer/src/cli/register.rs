@@ -22,7 +22,7 @@ pub struct Register {
 pub fn register(context: &Context, args: Register) -> Result<()> {
     let (name, caller) = (args.name.parse()?, context.caller()?);
     let (profile, mut hailer) = (args.labels.profile()?, context.open()?);
-    let registered = hailer.register_or_ask(&caller, &name, caller.locate()?, args.takeover)?;
+    let registered = hailer.register_or_ask(&caller, &name, caller.locate(), args.takeover)?;
     if profile.picks_one() {
         hailer.set_profile(&name, profile)?;
     }

@@ -101,7 +101,11 @@ pub fn run(context: &Context, Args { shared: args, accept_inbound, client }: Arg
     let result = serde_json::json!({ "dry_run": args.dry_run, "clients": setups, "alias": alias, "note": inbound });
     context.print(&result, |_| {
         let client = setups.first().map_or(Client::Claude, |setup| setup.client);
-        let prompt = if client == Client::Claude { "" } else { " give it any prompt," };
+        let prompt = if hailer_host::registry::adapter(client).profile().named_at_start {
+            ""
+        } else {
+            " give it any prompt,"
+        };
         let start = format!(
             "Next: start an agent with a name (HAILER_NAME=api {client}),{prompt} then run \
              `hailer ping api`."

@@ -6,8 +6,8 @@ use hailer_core::pacing::Hours;
 use hailer_core::patterns::{Patterns, Shown};
 use hailer_core::time::{exact, parse_duration};
 use hailer_core::{AgentName, RoomName, Timestamp, config, mention, schedule};
-use hailer_host::adapter::ADAPTERS;
 use hailer_host::chat_log;
+use hailer_host::registry::ADAPTERS;
 use hailer_host::terminal::Screen;
 use jiff::tz::TimeZone;
 

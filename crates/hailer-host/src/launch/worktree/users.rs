@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 
 use hailer_core::session::Client;
 
-use crate::adapter::ADAPTERS;
 use crate::identity::is_client;
 use crate::launch::{SLOW, launcher};
 use crate::process::port::open_files;
 use crate::process::{self, Process};
+use crate::registry::ADAPTERS;
 use crate::setup::Variables;
 use crate::terminal::program;
 

@@ -5,9 +5,8 @@ use hailer_core::session::Client;
 use hailer_core::text::{count, list};
 use serde_json::Value;
 
-use super::{Headless, Heard, Start, latest, text};
-
-pub struct Claude;
+use super::Claude;
+use crate::headless::{Headless, Heard, Start, latest, text};
 
 const MODE: &str = "--permission-mode";
 

@@ -3,9 +3,8 @@
 use hailer_core::session::Client;
 use serde_json::Value;
 
-use super::{Headless, Heard, Start, text};
-
-pub struct OpenCode;
+use super::OpenCode;
+use crate::headless::{Headless, Heard, Start, text};
 
 impl Headless for OpenCode {
     fn arguments(&self, start: Start) -> Vec<String> {

@@ -4,9 +4,8 @@ use hailer_core::launch::Breadth;
 use hailer_core::session::Client;
 use serde_json::Value;
 
-use super::{Headless, Heard, Start, latest, text};
-
-pub struct Codex;
+use super::Codex;
+use crate::headless::{Headless, Heard, Start, latest, text};
 
 const MODES: [&str; 4] =
     ["--sandbox", "--full-auto", "--approve-for-me", "--dangerously-bypass-approvals-and-sandbox"];
