@@ -2,12 +2,14 @@
 
 mod chores;
 pub mod cli;
+mod context;
 mod daemon;
 mod demo;
 mod hook;
 mod interrupt;
 mod link;
 mod mcp;
+mod render;
 mod stdio;
 mod web;
 

@@ -6,8 +6,8 @@ use hailer_ops::approvals::ApprovalView;
 use hailer_ops::grants::GrantView;
 
 use super::NoArguments;
-use super::context::Context;
-use super::render::{BOLD, DIM};
+use crate::context::Context;
+use crate::render::{BOLD, DIM};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,7 +4,7 @@ use clap::CommandFactory;
 use hailer_ops::Result;
 
 use super::Cli;
-use super::context::Context;
+use crate::context::Context;
 
 #[derive(clap::Args)]
 pub struct Args {

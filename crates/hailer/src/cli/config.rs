@@ -5,8 +5,8 @@ use hailer_ops::Result;
 use serde::Serialize;
 
 use super::NoArguments;
-use super::context::{Context, warn};
-use super::render::table;
+use crate::context::{Context, warn};
+use crate::render::table;
 
 #[derive(Serialize)]
 struct Setting {

@@ -5,11 +5,10 @@ use std::path::PathBuf;
 use hailer_core::text::visible;
 use hailer_core::{ErrorCode, Refusal, RoomName};
 use hailer_ops::Result;
-use hailer_ops::team::charter;
-use hailer_ops::team::coordinator::Granted;
 
-use super::context::{Context, note, parse};
 use super::send;
+use crate::context::{Context, note, parse};
+use crate::render::coordinator::{charter_set, text};
 
 #[derive(clap::Args)]
 pub struct InRoom {
@@ -97,11 +96,6 @@ pub fn coordinator(context: &Context, args: Coordinator) -> Result<()> {
     }
 }
 
-pub fn text(granted: &Granted, advice: &str) -> String {
-    let Granted { coordinator, room, token, .. } = granted;
-    format!("{coordinator} is the coordinator of #{room}.\nToken: {token}\n{advice}")
-}
-
 #[derive(clap::Args)]
 pub struct Charter {
     #[command(flatten)]
@@ -138,11 +132,4 @@ pub fn charter(context: &Context, args: Charter) -> Result<()> {
         hailer.set_charter(&caller, room.as_ref(), &text, args.token.value().as_deref())
     });
     context.print(&set.map_err(|refusal| refusal.so("the charter is unchanged"))?, charter_set)
-}
-
-pub fn charter_set(charter: &charter::Charter) -> String {
-    format!(
-        "Set the charter of #{}. Members get it with their next turn, and others on joining.",
-        charter.room
-    )
 }

@@ -5,7 +5,7 @@ use hailer_ops::Result;
 use hailer_ops::daemon::DaemonStatus;
 use hailer_ops::health::Fault;
 
-use super::context::Context;
+use crate::context::Context;
 
 #[derive(clap::Args)]
 pub struct Args {

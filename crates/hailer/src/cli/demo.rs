@@ -2,9 +2,9 @@
 
 use hailer_ops::Result;
 
-use super::context::Context;
-use super::render::{BOLD, DIM, GOOD};
+use crate::context::Context;
 use crate::demo::{Step, play, team};
+use crate::render::{BOLD, DIM, GOOD};
 use crate::web::{Access, Server};
 
 const OPENING: &str = "The agents here are scripted stand-ins, not real clients or models. The \

@@ -10,8 +10,8 @@ use hailer_ops::Result;
 use hailer_ops::doctor::{Check, diagnose};
 
 use super::NoArguments;
-use super::context::Context;
-use super::render::{BAD, DIM, GOOD, WARN};
+use crate::context::Context;
+use crate::render::{BAD, DIM, GOOD, WARN};
 
 pub fn run(context: &Context, _: NoArguments) -> Result<()> {
     let diagnosis =

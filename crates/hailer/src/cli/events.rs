@@ -4,8 +4,8 @@ use hailer_core::event::Event;
 use hailer_core::{AgentName, Timestamp};
 use hailer_ops::Result;
 
-use super::context::{Context, note};
-use super::render::{DIM, clock};
+use crate::context::{Context, note};
+use crate::render::{DIM, clock};
 
 #[derive(clap::Args)]
 pub struct Args {

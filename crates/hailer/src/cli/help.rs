@@ -4,8 +4,8 @@ use std::ffi::OsString;
 
 use clap::CommandFactory;
 
-use super::render::BOLD;
 use super::{Cli, JOBS};
+use crate::render::BOLD;
 
 const HEAD: &str = "A message to a coding agent gets heard, or someone is told that it wasn't.
 

@@ -2,7 +2,7 @@
 
 use hailer_ops::Result;
 
-use super::context::Context;
+use crate::context::Context;
 
 #[derive(clap::Args)]
 pub struct Args {

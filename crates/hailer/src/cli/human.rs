@@ -3,17 +3,18 @@
 use std::ffi::OsString;
 
 use hailer_core::answer::labelled;
-use hailer_core::presence::{Presence, State};
+use hailer_core::presence::Presence;
 use hailer_core::text::visible;
 use hailer_core::time::parse_duration;
 use hailer_core::{ErrorCode, Priority, Refusal, Timestamp};
 use hailer_host::world::Machine;
 use hailer_ops::Result;
-use hailer_ops::human::{Alerted, PageView, Response, alert_without_store};
+use hailer_ops::human::{PageView, Response, alert_without_store};
 
-use super::context::{Context, parse, warn};
-use super::render::{BOLD, DIM, WARN, clock};
 use super::{NoArguments, send};
+use crate::context::{Context, parse, warn};
+use crate::render::human::{alerted, presence_text};
+use crate::render::{BOLD, DIM, WARN};
 
 pub fn presence(context: &Context, _: NoArguments) -> Result<()> {
     print(context, &context.open()?.presence())
@@ -41,16 +42,6 @@ fn print(context: &Context, presence: &Presence) -> Result<()> {
     context.print(presence, presence_text)
 }
 
-pub fn presence_text(presence: &Presence) -> String {
-    match (presence.state, presence.until) {
-        (_, Some(until)) => format!("{presence} until {}", clock(until, Timestamp::now())),
-        (State::Unknown, _) => format!(
-            "{presence}\n{DIM}That counts as present, so nothing is pushed. `hailer away` overrides it.{DIM:#}"
-        ),
-        _ => presence.to_string(),
-    }
-}
-
 #[derive(clap::Args)]
 pub struct Alert {
     /// The message, or - to read it from stdin
@@ -75,12 +66,6 @@ pub fn alert(context: &Context, args: Alert) -> Result<()> {
         Err(it) => alert_without_store(&context.home, &Machine, it, (&body, title, priority)),
     };
     context.print(&pushed?, alerted)
-}
-
-pub fn alerted(alerted: &Alerted) -> String {
-    let steps: String = alerted.steps.iter().map(|step| format!("  {}\n", visible(step))).collect();
-    let id = alerted.id.as_ref().map(|id| format!(" {id}")).unwrap_or_default();
-    format!("Pushed{id}\n{steps}")
 }
 
 #[derive(clap::Args)]

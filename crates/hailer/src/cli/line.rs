@@ -6,7 +6,8 @@ use clap::Parser;
 use clap::error::ErrorKind;
 use hailer_core::{ErrorCode, Refusal};
 
-use super::{Cli, context};
+use super::Cli;
+use crate::context;
 
 /// Such as "- fixed the parser". No option has a space in its name, so a mistyped one is never taken for text.
 fn is_dashed_text(word: &OsString) -> bool {

@@ -17,7 +17,7 @@ use hailer_ops::link::pairing::refuse_agent;
 use serde_json::json;
 
 use self::text::{joined, listing, powers, shared};
-use super::context::{Context, note, parse, warn};
+use crate::context::{Context, note, parse, warn};
 use crate::link::pair::{self, own_name};
 use crate::link::{admission, sealer, ssh, tether};
 

@@ -3,8 +3,8 @@
 use hailer_core::Timestamp;
 use hailer_ops::Result;
 
-use super::context::{Context, note, parse};
-use super::render;
+use crate::context::{Context, note, parse};
+use crate::render;
 
 #[derive(clap::Args)]
 pub struct Log {

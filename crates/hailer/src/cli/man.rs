@@ -7,7 +7,7 @@ use hailer_core::{ErrorCode, Refusal};
 use hailer_ops::Result;
 
 use super::Cli;
-use super::context::Context;
+use crate::context::Context;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -2,7 +2,7 @@
 
 use hailer_ops::Result;
 
-use super::context::Context;
+use crate::context::Context;
 use crate::mcp;
 
 #[derive(clap::Args)]

@@ -4,7 +4,6 @@ mod approvals;
 pub(crate) mod call;
 mod completions;
 mod config;
-pub(crate) mod context;
 pub(crate) mod coordinator;
 mod daemon;
 mod demo;
@@ -24,7 +23,6 @@ mod pause;
 mod ping;
 pub(crate) mod read;
 pub(crate) mod register;
-pub(crate) mod render;
 pub(crate) mod rooms;
 pub(crate) mod roster;
 pub(crate) mod runs;
@@ -58,7 +56,7 @@ use clap::{Parser, Subcommand};
 use hailer_core::{ErrorCode, Refusal};
 use hailer_ops::Result;
 
-use context::Context;
+use crate::context::Context;
 
 /// Keeps coding agents reachable: a message to an agent gets heard, or someone is told that it wasn't
 ///
@@ -294,7 +292,7 @@ pub(crate) fn run(arguments: &[OsString]) -> u8 {
         Ok(cli) => cli,
         Err(error) => return line::usage(&error, arguments),
     };
-    let context = Context::new(&cli).and_then(|context| {
+    let context = Context::new(cli.home.clone(), cli.json, &cli.acting_as).and_then(|context| {
         // Set-up allows the chat commands in advance, and a home says what its daemon may run.
         let is_setups_own = matches!(cli.command, Some(Command::Mcp(_) | Command::Hook(_)));
         if cli.home.is_some() && !is_setups_own && context.caller()?.is_in_client() {
@@ -313,5 +311,5 @@ pub(crate) fn run(arguments: &[OsString]) -> u8 {
         Some(command) => command.run(&context),
         None => who::overview(&context),
     });
-    done.map_or_else(|refusal| context::fail(&refusal, cli.json), |()| 0)
+    done.map_or_else(|refusal| crate::context::fail(&refusal, cli.json), |()| 0)
 }

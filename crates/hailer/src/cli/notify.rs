@@ -10,9 +10,9 @@ use hailer_ops::Result;
 use hailer_ops::human::NotifierView;
 use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 
-use super::context::{Context, warn};
-use super::render::{BAD, BOLD, GOOD, table};
 use super::sip;
+use crate::context::{Context, warn};
+use crate::render::{BAD, BOLD, GOOD, table};
 
 /// A scanner needs light on dark to be that, whatever the terminal's colours.
 const QR: anstyle::Style =

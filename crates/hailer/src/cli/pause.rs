@@ -3,7 +3,7 @@
 use hailer_ops::Result;
 
 use super::NoArguments;
-use super::context::Context;
+use crate::context::Context;
 
 pub fn pause(context: &Context, _: NoArguments) -> Result<()> {
     context.print(&context.open()?.pause(&context.caller()?)?, |_| {

@@ -6,11 +6,9 @@ use hailer_ops::Result;
 use hailer_ops::deliver::ReadOptions;
 use serde::Serialize;
 
-use super::context::{Context, note};
-use super::render;
-use crate::stdio;
-
-pub const NO_MAIL: &str = "No unread mail.";
+use crate::context::{Context, note};
+use crate::render::read::NO_MAIL;
+use crate::{render, stdio};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -3,9 +3,9 @@
 use hailer_core::text::count;
 use hailer_core::{ErrorCode, Refusal};
 use hailer_ops::Result;
-use hailer_ops::register::Registered;
 
-use super::context::{Context, parse, warn};
+use crate::context::{Context, parse, warn};
+use crate::render::register::text;
 
 #[derive(clap::Args)]
 pub struct Register {
@@ -30,22 +30,6 @@ pub fn register(context: &Context, args: Register) -> Result<()> {
     context.print(&registered, |registered| {
         text(registered, &format!("Use it with --as {}.", registered.name))
     })
-}
-
-/// `advice` says how to use a name that has no session.
-pub fn text(registered: &Registered, advice: &str) -> String {
-    let Registered { name, project, .. } = registered;
-    let mut text = match registered.session {
-        Some(_) => registered.briefing.clone(),
-        None => format!("Registered '{name}' in #{project}, with no session to wake. {advice}"),
-    };
-    if registered.took_over {
-        text += "\nThe session that held the name is told.";
-    }
-    if let Some(former) = &registered.former_name {
-        text += &format!("\nThis session is no longer '{former}'; that name keeps its mail.");
-    }
-    text
 }
 
 #[derive(clap::Args)]

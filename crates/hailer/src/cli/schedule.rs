@@ -2,14 +2,13 @@
 
 use std::ffi::OsString;
 
-use hailer_core::text::{excerpt, list};
-use hailer_core::{ErrorCode, Refusal, Timestamp};
+use hailer_core::{ErrorCode, Refusal};
 use hailer_ops::Result;
-use hailer_ops::schedule::{Plan, ScheduleView, When};
+use hailer_ops::schedule::{Plan, When};
 
-use super::context::{Context, parse, warn};
-use super::render::{clock, table};
 use super::send;
+use crate::context::{Context, parse, warn};
+use crate::render::schedule::{listing, removed};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -97,34 +96,5 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
             context
                 .print(&serde_json::json!({ "schedules": schedules }), |_| listing(&schedules, now))
         }
-    }
-}
-
-pub fn removed(schedule: &ScheduleView) -> String {
-    format!("Removed schedule {}.", schedule.id)
-}
-
-pub fn listing(schedules: &[ScheduleView], now: Timestamp) -> String {
-    let rows = schedules.iter().map(|schedule| {
-        let what = match (&schedule.text, schedule.to.as_slice()) {
-            (None, _) => format!("check the roster of #{}", schedule.room),
-            (Some(text), []) => format!("to #{}: {}", schedule.room, excerpt(text, 40)),
-            (Some(text), to) => format!("to {}: {}", list(to), excerpt(text, 40)),
-        };
-        [
-            schedule.id.clone(),
-            schedule.cron.as_ref().map_or("once".to_owned(), |line| {
-                format!("{} ({})", excerpt(line, 40), schedule.zone)
-            }),
-            schedule.next_run.map_or("finished".to_owned(), |at| clock(at, now)),
-            schedule.last_run.map_or("never".to_owned(), |at| clock(at, now)),
-            schedule.runs.to_string(),
-            what,
-        ]
-    });
-    if schedules.is_empty() {
-        "No schedules.".to_owned()
-    } else {
-        table(["ID", "WHEN", "NEXT (LOCAL)", "LAST", "RUNS", "WHAT"], rows)
     }
 }

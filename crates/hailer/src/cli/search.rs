@@ -5,8 +5,8 @@ use hailer_core::text::prefix;
 use hailer_ops::Result;
 use serde::Serialize;
 
-use super::context::{Context, note, parse};
-use super::render;
+use crate::context::{Context, note, parse};
+use crate::render;
 
 #[derive(clap::Args)]
 pub struct Args {

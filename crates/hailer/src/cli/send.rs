@@ -3,14 +3,13 @@
 use std::ffi::{OsStr, OsString};
 use std::io::Read;
 
-use hailer_core::text::list;
 use hailer_core::time::parse_duration;
 use hailer_core::{Body, ErrorCode, Kind, Refusal};
 use hailer_ops::Result;
-use hailer_ops::send::{Draft, Sent};
+use hailer_ops::send::Draft;
 
-use super::context::{Context, parse, warn};
-use super::render::BOLD;
+use crate::context::{Context, parse, warn};
+use crate::render::send::text;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -98,22 +97,4 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
     context.print(&sent, text).unwrap_or_else(|fault| warn(&fault));
     sent.warnings.iter().for_each(warn);
     Ok(())
-}
-
-pub fn text(sent: &Sent) -> String {
-    let verb = if sent.post { "Posted" } else { "Sent" };
-    let end = match (sent.tagged.as_slice(), sent.recipients.is_empty()) {
-        ([], true) => "; it wakes nobody".to_owned(),
-        ([], false) => String::new(),
-        (tagged, _) => format!("; tagged {}", list(tagged)),
-    };
-    let each =
-        sent.recipients.iter().map(|to| format!("  {BOLD}{}{BOLD:#}: {}\n", to.name, to.outlook));
-    format!(
-        "{verb} {} in #{} as {}{end}\n{}",
-        sent.id,
-        sent.room,
-        sent.from,
-        each.collect::<String>()
-    )
 }

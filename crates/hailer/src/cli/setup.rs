@@ -10,8 +10,8 @@ use hailer_host::setup::agent_chat;
 use hailer_ops::Result;
 use hailer_ops::setup::{self, Choices, ClientSetup};
 
-use super::context::{Context, note, parse, warn};
-use super::render::{BAD, BOLD, DIM, GOOD};
+use crate::context::{Context, note, parse, warn};
+use crate::render::{BAD, BOLD, DIM, GOOD};
 
 #[derive(clap::Args)]
 pub struct Args {

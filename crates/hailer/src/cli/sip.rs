@@ -6,9 +6,9 @@ use hailer_core::{ErrorCode, Refusal};
 use hailer_ops::Result;
 use hailer_ops::call::{SipReady, SipSettings};
 
-use super::call::transcript;
-use super::context::{Context, note, warn};
 use super::notify::secret;
+use crate::context::{Context, note, warn};
+use crate::render::call::transcript;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -11,8 +11,8 @@ use hailer_ops::Result;
 use hailer_ops::spawn::{self, Placement};
 use serde::Serialize;
 
-use super::context::{Context, note, parse, warn};
-use super::render::DIM;
+use crate::context::{Context, note, parse, warn};
+use crate::render::DIM;
 
 #[derive(clap::Args)]
 pub struct Spawn {

@@ -5,8 +5,8 @@ use hailer_host::patience::Patience;
 use hailer_ops::Result;
 use hailer_ops::terminal::Located;
 
-use super::context::{Context, parse};
-use super::render::{self, BOLD, table};
+use crate::context::{Context, parse};
+use crate::render::{self, BOLD, table};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -5,8 +5,8 @@ use hailer_core::time::{between, rough};
 use hailer_ops::Result;
 use hailer_ops::spawn::{Supervise, Supervised};
 
-use super::context::{Context, parse};
-use super::render::{clock, table};
+use crate::context::{Context, parse};
+use crate::render::{clock, table};
 
 #[derive(clap::Args)]
 pub struct Args {

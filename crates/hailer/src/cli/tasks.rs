@@ -2,15 +2,14 @@
 
 use std::ffi::OsString;
 
-use hailer_core::MessageId;
 use hailer_core::text::excerpt;
 use hailer_core::time::ago;
 use hailer_ops::Result;
-use hailer_ops::send::Sent;
 
-use super::context::{Context, warn};
-use super::render::table;
 use super::send;
+use crate::context::{Context, warn};
+use crate::render::table;
+use crate::render::tasks::closed;
 
 #[derive(clap::Args)]
 pub struct Tasks {
@@ -60,10 +59,6 @@ pub fn done(context: &Context, args: Done) -> Result<()> {
         .unwrap_or_else(|fault| warn(&fault));
     sent.warnings.iter().for_each(warn);
     Ok(())
-}
-
-pub fn closed(id: &MessageId, failed: bool, sent: &Sent) -> String {
-    format!("Closed {id} as {}. {}", if failed { "failed" } else { "done" }, send::text(sent))
 }
 
 #[derive(clap::Args)]

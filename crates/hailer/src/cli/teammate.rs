@@ -5,15 +5,14 @@ use std::os::fd::AsFd;
 use std::path::PathBuf;
 
 use hailer_core::role::Profile;
-use hailer_core::text::{count, list, visible};
-use hailer_core::{ErrorCode, Refusal};
-use hailer_ops::runs::{Choice, Enlist, Farewell, RunView, Teammate, TeammateView, Waking};
+use hailer_ops::runs::{Choice, Enlist, RunView, Teammate};
 use hailer_ops::{Hailer, Result};
 use serde_json::json;
 
-use super::context::{Context, parse, warn};
-use super::runs;
+use crate::context::{Context, parse, warn};
 use crate::interrupt;
+use crate::render::runs;
+use crate::render::teammate::{parting, text, waking_text, withheld};
 
 // A doc comment on this or the next would take the place of the command's own in its help.
 #[derive(clap::Args)]
@@ -116,30 +115,6 @@ pub fn stand_by(
     hailer.stand_by(&teammate, interrupted.as_fd(), &mut |_| {}).map(drop)
 }
 
-pub fn withheld(view: &TeammateView) -> Option<Refusal> {
-    let text = format!("left out, as it is more than you were given: {}", list(&view.withheld));
-    (!view.withheld.is_empty()).then(|| Refusal::new(ErrorCode::FlagsWithheld, text))
-}
-
-pub fn text(view: &TeammateView) -> String {
-    format!(
-        "{} stands by ({}). Each message runs {} in {}, {} at a time.",
-        view.name,
-        view.profile,
-        view.client.map_or("its command", |client| client.as_str()),
-        visible(&view.folder),
-        view.max_runs,
-    )
-}
-
-pub fn parting(farewell: &Farewell) -> String {
-    let left = format!("{} has left, and its name is free.", farewell.name);
-    match farewell.runs_going.as_slice() {
-        [] => left,
-        runs => format!("{left} Still going: {}; `hailer runs cancel ID` ends one.", list(runs)),
-    }
-}
-
 #[derive(clap::Args)]
 pub struct Wake {
     /// The agent. With no other option it is run as its session was, and its conversation is resumed
@@ -158,23 +133,4 @@ pub fn wake(context: &Context, args: Wake) -> Result<()> {
         false => hailer.wake_on(&context.caller()?, &name, &choice),
     };
     context.print(&waking.map_err(|refusal| refusal.so("nothing was changed"))?, waking_text)
-}
-
-pub fn waking_text(waking: &Waking) -> String {
-    let Waking { name, client, flags, waiting, .. } = waking;
-    let Some(folder) = &waking.folder else {
-        return format!("Mail to {name} starts no run; it is kept for its return.");
-    };
-    let what = match client {
-        Some(client) => format!("`{}`", [&[client.to_string()], &flags[..]].concat().join(" ")),
-        None => "its command".to_owned(),
-    };
-    let waiting = match waiting {
-        0 => String::new(),
-        _ => format!(" Waiting now: {}.", count(*waiting, "message")),
-    };
-    let text = format!(
-        "While nothing holds the name {name}, mail to it runs {what} in {folder}.{waiting}"
-    );
-    visible(&text).into_owned()
 }

@@ -8,7 +8,7 @@ use hailer_core::{ErrorCode, Refusal};
 use hailer_ops::Result;
 use hailer_ops::terminal::{self, Reached};
 
-use super::context::{Context, parse};
+use crate::context::{Context, parse};
 
 #[derive(clap::Args)]
 pub struct Attach {

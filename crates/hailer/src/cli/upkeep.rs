@@ -11,7 +11,7 @@ use hailer_host::world::Machine;
 use hailer_ops::Result;
 
 use super::NoArguments;
-use super::context::{Context, note, parse};
+use crate::context::{Context, note, parse};
 
 #[derive(clap::Args)]
 pub struct Export {

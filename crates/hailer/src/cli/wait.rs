@@ -5,16 +5,17 @@ use std::ffi::OsString;
 use hailer_core::answer::with_choices;
 use hailer_core::frame::Delivery;
 use hailer_core::time::parse_duration;
-use hailer_core::{AgentName, ErrorCode, Message, Refusal, Timestamp};
+use hailer_core::{AgentName, Message, Refusal, Timestamp};
 use hailer_host::identity::Caller;
 use hailer_ops::Result;
 use hailer_ops::send::Draft;
-use hailer_ops::wait::{Ending, Limits, Waited};
+use hailer_ops::wait::{Limits, Waited};
 use serde::Serialize;
 
-use super::context::{Context, note, parse, warn};
-use super::{render, send};
-use crate::stdio;
+use super::send;
+use crate::context::{Context, note, parse, warn};
+use crate::render::wait::{arrival, no_answer, shortfall, text};
+use crate::{render, stdio};
 
 #[derive(clap::Args)]
 pub struct Wait {
@@ -77,11 +78,6 @@ fn conclude(
     stdio::write(&context.format(&outcome, render).map_err(std::io::Error::other)?, None)
 }
 
-/// The mail, after the prompt to wait again if there is one.
-pub fn text(waited: &Waited, mail: &str) -> String {
-    waited.rearm.iter().map(|prompt| format!("[hailer] {prompt}\n")).chain([mail.into()]).collect()
-}
-
 pub fn wait(context: &Context, args: Wait) -> Result<()> {
     let limits =
         Limits { timeout: args.timeout.as_deref().map(parse_duration).transpose()?, cancel: None };
@@ -108,28 +104,6 @@ pub fn wait(context: &Context, args: Wait) -> Result<()> {
     Ok(())
 }
 
-/// The last word of a wait that got what it waited for.
-pub fn arrival(waited: &Waited, tasks: bool) -> String {
-    if tasks { "No task of yours is open.".to_owned() } else { format!("cursor {}", waited.cursor) }
-}
-
-/// Why a wait ended without what it waited for, if it did.
-pub fn shortfall(waited: &Waited, tasks: bool) -> Option<Refusal> {
-    Some(match &waited.ending {
-        Ending::Arrived | Ending::Cancelled => return None,
-        Ending::TimedOut if tasks => Refusal::new(ErrorCode::TimedOut, "tasks are still open")
-            .hint("`hailer tasks` lists them"),
-        Ending::TimedOut => Refusal::new(
-            ErrorCode::TimedOut,
-            format!("no mail came in time (cursor {})", waited.cursor),
-        ),
-        Ending::Paused { by } => paused(by),
-        Ending::GaveUp { cause } => {
-            Refusal::new(ErrorCode::TasksOpen, cause).hint("`hailer tasks` lists them")
-        }
-    })
-}
-
 pub fn ask(context: &Context, args: Ask) -> Result<()> {
     let read = || {
         Ok((
@@ -147,7 +121,7 @@ pub fn ask(context: &Context, args: Ask) -> Result<()> {
     let limits = Limits { timeout: timeout.or(Some(hailer.config().ask_timeout)), cancel: None };
     let sent = &mut |sent: &hailer_ops::send::Sent| {
         if !context.json {
-            note(send::text(sent).trim_end());
+            note(render::send::text(sent).trim_end());
         }
         sent.warnings.iter().for_each(warn);
     };
@@ -155,28 +129,4 @@ pub fn ask(context: &Context, args: Ask) -> Result<()> {
         conclude(context, &caller, waited, delivery)
     })?;
     no_answer(&name, &waited).map_or(Ok(()), Err)
-}
-
-/// Why an `ask` ended without its answer, if it did.
-pub fn no_answer(name: &AgentName, waited: &Waited) -> Option<Refusal> {
-    let late = "the question stands, and a later answer comes as mail; do not ask again";
-    Some(match &waited.ending {
-        Ending::Arrived | Ending::Cancelled => return None,
-        Ending::TimedOut => {
-            Refusal::new(ErrorCode::TimedOut, format!("{name} did not answer in time")).hint(late)
-        }
-        Ending::GaveUp { cause } => {
-            Refusal::new(ErrorCode::NoAnswer, format!("no answer from {name}: {cause}"))
-                .hint("if it answers later, that comes as mail")
-        }
-        Ending::Paused { by } => paused(by),
-    })
-}
-
-fn paused(by: &AgentName) -> Refusal {
-    Refusal::new(
-        ErrorCode::Paused,
-        format!("hailer was paused by {by}, so nothing waits; mail is kept"),
-    )
-    .hint("do not wait again until the human has run `hailer resume`")
 }

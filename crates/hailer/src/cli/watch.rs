@@ -8,8 +8,8 @@ use hailer_core::{ErrorCode, Refusal};
 use hailer_ops::Result;
 use hailer_ops::events::Fleet;
 
-use super::context::{Context, parse};
 use super::events::line;
+use crate::context::{Context, parse};
 
 #[derive(clap::Args)]
 pub struct Args {

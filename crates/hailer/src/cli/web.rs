@@ -7,8 +7,8 @@ use hailer_host::world::{Machine, World};
 use hailer_ops::Result;
 use serde_json::json;
 
-use super::context::{Context, warn};
-use super::render::{BOLD, DIM};
+use crate::context::{Context, warn};
+use crate::render::{BOLD, DIM};
 use crate::web::{Access, Server};
 
 #[derive(clap::Args)]

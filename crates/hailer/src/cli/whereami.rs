@@ -5,7 +5,7 @@ use hailer_ops::Result;
 use hailer_ops::identity::Basis;
 
 use super::NoArguments;
-use super::context::Context;
+use crate::context::Context;
 
 pub fn run(context: &Context, _: NoArguments) -> Result<()> {
     context.print(&context.open()?.whereami(&context.caller()?)?, |here| {

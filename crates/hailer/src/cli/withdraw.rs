@@ -3,7 +3,7 @@
 use hailer_core::text::list;
 use hailer_ops::Result;
 
-use super::context::Context;
+use crate::context::Context;
 
 #[derive(clap::Args)]
 pub struct Args {

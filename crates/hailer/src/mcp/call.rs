@@ -21,7 +21,7 @@ use tokio::sync::oneshot;
 use super::arguments::Arguments;
 use super::tool::Tool;
 use super::wire::Line;
-use crate::cli::context::Context;
+use crate::context::Context;
 
 /// What the calls of one server have in common.
 pub struct Shared {

@@ -19,7 +19,7 @@ use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 use rustix::event::PollFlags;
 
-use crate::cli::context::Context;
+use crate::context::Context;
 use call::Shared;
 use server::Server;
 use tool::Tool;

@@ -19,8 +19,8 @@ use serde::Deserialize;
 
 use super::views::Page;
 use super::{Access, Site};
-use crate::cli::context::parse;
-use crate::cli::{send, subscribe, watchdog};
+use crate::context::parse;
+use crate::render::{send, subscribe, watchdog};
 
 /// The same form within this time is the second half of a double click.
 const DOUBLE_CLICK: Duration = Duration::from_millis(700);

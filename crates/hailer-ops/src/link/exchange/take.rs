@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use hailer_core::MachineName;
-use hailer_core::link::wire::{self as frame, Beat, Content, Packet, Piece, Say};
+use hailer_core::link::wire::{
+    Beat, Content, Packet, Piece, Say, {self as frame},
+};
 use hailer_core::link::{Heard, Level};
 use hailer_host::home::signal::Topic;
 use hailer_store::{AgentId, Room};

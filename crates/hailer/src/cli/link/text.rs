@@ -7,8 +7,8 @@ use hailer_core::time::ago;
 use hailer_ops::link::rooms::Shared;
 use hailer_ops::link::{LinkView, Linked};
 
-use crate::cli::render::{BAD, BOLD, GOOD, table};
 use crate::link::pair::Joined;
+use crate::render::{BAD, BOLD, GOOD, table};
 
 pub fn powers(level: Level) -> &'static str {
     match level {

@@ -11,7 +11,7 @@ use hailer_host::identity::Caller;
 use hailer_ops::watchdog::{Orders, Target};
 use hailer_ops::{Hailer, Result};
 
-use crate::cli::context::{Context, note, parse, warn};
+use crate::context::{Context, note, parse, warn};
 
 #[derive(clap::Args)]
 pub struct Args {

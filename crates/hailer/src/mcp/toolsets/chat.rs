@@ -8,10 +8,10 @@ use hailer_ops::deliver::ReadOptions;
 use hailer_ops::send::{Draft, Sent};
 use hailer_ops::wait::Waited;
 
-use crate::cli;
 use crate::mcp::call::{Call, clamp, describe};
 use crate::mcp::tool::Shape::{Flag, List, Number, Text};
 use crate::mcp::tool::{Parameter, Tool, Toolset, optional, required};
+use crate::render;
 
 const PRIORITY: Parameter = optional("priority", Text, "low, medium (push) or critical (call)");
 const TIMEOUT: Parameter = optional("timeout_s", Number, "Default and most: 50");
@@ -102,7 +102,7 @@ pub(super) fn register(call: &Call, argument: &str) -> Result<()> {
     let warnings = registered.warnings.iter().map(|why| format!("\nwarning: {why}"));
     let advice =
         "This client now acts under it. Nothing can wake you: mail comes when you read or wait.";
-    call.say(&(cli::register::text(&registered, advice) + &warnings.collect::<String>()))
+    call.say(&(render::register::text(&registered, advice) + &warnings.collect::<String>()))
 }
 
 fn warnings(sent: &Sent) -> String {
@@ -139,12 +139,12 @@ fn send_message(call: &Call) -> Result<()> {
         sent.warnings
             .push(Refusal::new(ErrorCode::PriorityUnused, why).hint("for that, leave 'quiet' out"));
     }
-    call.say(&(cli::send::text(&sent) + &warnings(&sent)))
+    call.say(&(render::send::text(&sent) + &warnings(&sent)))
 }
 
 /// A wait's mail, and why it ended if not as hoped. That is no error, as the reply may hold mail all the same.
 fn outcome(waited: &Waited, delivery: &Delivery, shortfall: Option<Refusal>) -> String {
-    let mail = cli::wait::text(waited, delivery.text.trim_end());
+    let mail = render::wait::text(waited, delivery.text.trim_end());
     let why = shortfall.map(|why| describe("ended", &why)).unwrap_or_default();
     if mail.is_empty() { why } else { format!("{mail}\n{why}") }
 }
@@ -167,7 +167,7 @@ fn ask(call: &Call) -> Result<()> {
         receipt.set(format!("Asked {name} as {}.\n{}", sent.id, warnings(sent)));
     };
     hailer.ask(&caller, &name, draft, call.limits(timeout), sent, &mut |waited, mail| {
-        let outcome = outcome(waited, mail, cli::wait::no_answer(&name, waited));
+        let outcome = outcome(waited, mail, render::wait::no_answer(&name, waited));
         call.hand_over(&(receipt.take() + &outcome + clamped.as_deref().unwrap_or_default()))
     })?;
     Ok(())
@@ -177,7 +177,7 @@ fn done(call: &Call) -> Result<()> {
     let given = &call.arguments;
     let (id, summary, failed) = (given.one("id")?, given.body("summary")?, given.flag("failed"));
     let sent = call.open()?.done(&call.caller()?, &id, failed, summary)?;
-    call.say(&(cli::tasks::closed(&id, failed, &sent) + &warnings(&sent)))
+    call.say(&(render::tasks::closed(&id, failed, &sent) + &warnings(&sent)))
 }
 
 fn read_messages(call: &Call) -> Result<()> {
@@ -185,7 +185,7 @@ fn read_messages(call: &Call) -> Result<()> {
     let delivery =
         hailer.read(&caller, ReadOptions::default(), &mut |mail| call.hand_over(&mail.text))?;
     hailer.keep_daemon_if_needed();
-    if delivery.text.is_empty() { call.say(cli::read::NO_MAIL) } else { Ok(()) }
+    if delivery.text.is_empty() { call.say(render::read::NO_MAIL) } else { Ok(()) }
 }
 
 fn wait(call: &Call) -> Result<()> {
@@ -198,8 +198,8 @@ fn wait(call: &Call) -> Result<()> {
     let most = hailer.config().mcp_wait;
     let (timeout, clamped) = clamp(given.seconds("timeout_s").unwrap_or(most), most);
     let conclude = &mut |waited: &Waited, mail: &Delivery| {
-        let shortfall = cli::wait::shortfall(waited, tasks);
-        let end = shortfall.is_none().then(|| cli::wait::arrival(waited, tasks) + "\n");
+        let shortfall = render::wait::shortfall(waited, tasks);
+        let end = shortfall.is_none().then(|| render::wait::arrival(waited, tasks) + "\n");
         let notes: String = [end.as_deref(), clamped.as_deref()].into_iter().flatten().collect();
         call.hand_over(&(outcome(waited, mail, shortfall) + &notes))
     };
@@ -213,5 +213,5 @@ fn wait(call: &Call) -> Result<()> {
 
 fn who(call: &Call) -> Result<()> {
     let mut hailer = call.open()?;
-    call.say(&cli::who::roll(&hailer.everyone()?, hailer.now()))
+    call.say(&render::who::roll(&hailer.everyone()?, hailer.now()))
 }

@@ -3,10 +3,10 @@
 use hailer_core::{ErrorCode, Priority, Refusal};
 use hailer_ops::Result;
 
-use crate::cli::human::{alerted, presence_text};
 use crate::mcp::call::Call;
 use crate::mcp::tool::Shape::Text;
 use crate::mcp::tool::{Tool, Toolset, optional, required};
+use crate::render::human::{alerted, presence_text};
 
 pub const TOOLSET: Toolset = Toolset {
     name: "human",

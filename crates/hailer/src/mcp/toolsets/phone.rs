@@ -6,10 +6,10 @@ use hailer_core::{ErrorCode, Refusal};
 use hailer_ops::Result;
 use hailer_ops::call::Request;
 
-use crate::cli::call::{news, transcript};
 use crate::mcp::call::Call;
 use crate::mcp::tool::Shape::Text;
 use crate::mcp::tool::{Tool, Toolset, optional, required};
+use crate::render::call::{news, transcript};
 
 pub const TOOLSET: Toolset = Toolset {
     name: "call",

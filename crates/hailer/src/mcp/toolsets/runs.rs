@@ -7,10 +7,10 @@ use hailer_ops::Result;
 use hailer_ops::runs::{Choice, Enlist, RunFilter};
 use hailer_ops::send::Draft;
 
-use crate::cli::{runs, send, teammate};
 use crate::mcp::call::{Call, describe};
 use crate::mcp::tool::Shape::{Flag, List, Number, Text};
 use crate::mcp::tool::{Parameter, Tool, Toolset, optional, required};
+use crate::render::{runs, send, teammate};
 
 const ROLE: Parameter = optional("role", Text, "");
 const CAPABILITIES: Parameter = optional("capabilities", List, "");

@@ -4,10 +4,10 @@ use hailer_core::{ErrorCode, Refusal};
 use hailer_ops::Result;
 use hailer_ops::subscribe::Request;
 
-use crate::cli::subscribe::{endings, listing};
 use crate::mcp::call::Call;
 use crate::mcp::tool::Shape::{Flag, List, Text};
 use crate::mcp::tool::{Tool, Toolset, optional};
+use crate::render::subscribe::{endings, listing};
 
 pub const TOOLSET: Toolset = Toolset {
     name: "watch",

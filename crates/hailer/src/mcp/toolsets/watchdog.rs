@@ -5,10 +5,10 @@ use hailer_core::{ErrorCode, Refusal};
 use hailer_ops::Result;
 use hailer_ops::watchdog::{Armed, Orders, Target};
 
-use crate::cli::watchdog::{armed_text, listing, stage_text};
 use crate::mcp::call::{Call, describe};
 use crate::mcp::tool::Shape::{Flag, Number, Text};
 use crate::mcp::tool::{Parameter, Tool, Toolset, optional, required};
+use crate::render::watchdog::{armed_text, listing, stage_text};
 
 const ID: Parameter = required("id", Text, "As in w1");
 const CHECK: Parameter = optional("check", Text, "Shell command; exit 0 means the user is needed");

@@ -13,7 +13,7 @@ use super::agents::{badge, nudge, rosters, subscriptions, unread, whereabouts};
 use super::message::composer;
 use super::parts::{self, Icon, avatar, evidence, hint, state};
 use super::{Main, Scene, runs};
-use crate::cli::render::clock;
+use crate::render::clock;
 
 pub fn page(hailer: &mut Hailer, scene: &Scene, name: &AgentName) -> Result<Main> {
     let agents = &scene.board.overview.agents;

@@ -12,8 +12,8 @@ use jiff::tz::TimeZone;
 use maud::{Markup, html};
 
 use super::{Scene, parts};
-use crate::cli::render::clock;
-use crate::cli::stats::span;
+use crate::render::clock;
+use crate::render::stats::span;
 
 /// As `--lane` in the style sheet.
 const LANE: usize = 30;

@@ -11,7 +11,7 @@ use maud::{Markup, html};
 
 use super::parts::{self, age, hint, names, panel};
 use super::{Main, Scene};
-use crate::cli::render::clock;
+use crate::render::clock;
 
 pub fn page(hailer: &mut Hailer, scene: &Scene) -> Result<Main> {
     let schedules = hailer.schedules()?.into_iter().map(|it| schedule(scene, &it));

@@ -11,8 +11,7 @@ use maud::{Markup, html};
 
 use super::parts::{self, Icon, avatar, name, names};
 use super::{Scene, event_row, markdown};
-use crate::cli::render::clock;
-use crate::cli::{show, stats};
+use crate::render::{clock, show, stats};
 
 /// In a list, a message shows no more of its text and receipts than this.
 const SHOWN_BYTES: usize = 4000;

@@ -8,7 +8,7 @@ use hailer_core::{AgentName, Refusal, RoomName, Timestamp};
 use maud::{Markup, html};
 
 use super::{Access, Scene};
-use crate::cli::render::clock;
+use crate::render::clock;
 
 /// A stroke on a grid of 16.
 #[derive(Clone, Copy)]

@@ -12,7 +12,7 @@ use maud::{Markup, html};
 
 use super::Scene;
 use super::parts::{age, name, panel};
-use crate::cli::stats::span;
+use crate::render::stats::span;
 
 /// The latest runs of one agent or of all; nothing if there are none.
 pub fn latest(hailer: &mut Hailer, scene: &Scene, agent: Option<&AgentName>) -> Result<Markup> {

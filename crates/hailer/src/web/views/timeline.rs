@@ -11,7 +11,7 @@ use hailer_ops::{Hailer, Result};
 use maud::{Markup, html};
 
 use super::{Main, Scene, agents, chart};
-use crate::cli::stats::{HEADING, row, span};
+use crate::render::stats::{HEADING, row, span};
 
 /// The most lanes on the overview.
 const LANES: usize = 12;

@@ -6,9 +6,9 @@ use hailer_ops::Result;
 use hailer_ops::schedule::{Plan, When};
 
 use super::channels::channel;
-use crate::cli;
 use crate::mcp::arguments::missing;
 use crate::mcp::call::Call;
+use crate::render;
 
 fn plan(call: &Call) -> Result<Plan> {
     let given = &call.arguments;
@@ -47,12 +47,12 @@ pub fn create(call: &Call) -> Result<()> {
     let mut hailer = call.open()?;
     let added = hailer.add_schedule(&call.caller()?, &plan)?;
     let id = added.id.clone();
-    call.say(&format!("task_id: {id}\n{}", cli::schedule::listing(&[added], hailer.now())))
+    call.say(&format!("task_id: {id}\n{}", render::schedule::listing(&[added], hailer.now())))
 }
 
 pub fn delete(call: &Call) -> Result<()> {
     let id = call.arguments.text("task_id").unwrap_or_default();
-    call.say(&cli::schedule::removed(&call.open()?.remove_schedule(&call.caller()?, id)?))
+    call.say(&render::schedule::removed(&call.open()?.remove_schedule(&call.caller()?, id)?))
 }
 
 pub fn runtime_status(call: &Call) -> Result<()> {

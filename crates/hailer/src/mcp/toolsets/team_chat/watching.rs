@@ -10,8 +10,8 @@ use hailer_ops::{Hailer, Result};
 use serde_json::{Value, json};
 
 use super::channels::{channel, token};
-use crate::cli;
 use crate::mcp::call::{Call, clamp};
+use crate::render;
 
 pub fn start(call: &Call) -> Result<()> {
     let (caller, mut hailer) = (call.caller()?, call.open()?);
@@ -28,7 +28,7 @@ pub fn start(call: &Call) -> Result<()> {
     let charter = hailer.charter(&caller, Some(room))?.charter;
     let charter =
         charter.map(|_| "\nThe channel's charter comes as mail; read_channel_policy shows it.");
-    call.say(&(cli::roster::enrolled_text(&enrolled) + charter.unwrap_or_default()))
+    call.say(&(render::roster::enrolled_text(&enrolled) + charter.unwrap_or_default()))
 }
 
 pub fn await_my_turn(call: &Call) -> Result<()> {
@@ -68,7 +68,7 @@ fn turn(waited: &Waited, delivery: &Delivery, most: usize) -> Value {
     if let Some(rearm) = &waited.rearm {
         turn["rearm"] = rearm.as_str().into();
     }
-    if let Some(why) = cli::wait::shortfall(waited, false).filter(|_| paused) {
+    if let Some(why) = render::wait::shortfall(waited, false).filter(|_| paused) {
         turn["reason"] = format!("{}; {}", why.message, why.hint.unwrap_or_default()).into();
     }
     // The texts are given only in the frame that says whose word each is.
@@ -89,7 +89,7 @@ fn turn(waited: &Waited, delivery: &Delivery, most: usize) -> Value {
 pub fn watchers(call: &Call) -> Result<()> {
     let mut hailer = call.open()?;
     let roster = hailer.roster(&call.anyone()?, channel(call)?.as_ref())?;
-    call.say(&cli::roster::text(&roster, hailer.now()))
+    call.say(&render::roster::text(&roster, hailer.now()))
 }
 
 type Change =
@@ -99,5 +99,5 @@ pub fn change(call: &Call, change: Change) -> Result<()> {
     let (room, names) = (channel(call)?, call.arguments.list("agent_names")?);
     let mut hailer = call.open()?;
     let roster = change(&mut hailer, &call.caller()?, room.as_ref(), &names, token(call))?;
-    call.say(&cli::roster::text(&roster, hailer.now()))
+    call.say(&render::roster::text(&roster, hailer.now()))
 }

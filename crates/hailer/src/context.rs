@@ -14,8 +14,7 @@ use hailer_host::world::Machine;
 use hailer_ops::{Hailer, Result, health};
 use serde::Serialize;
 
-use super::Cli;
-use super::render::{BAD, DIM, WARN};
+use crate::render::{BAD, DIM, WARN};
 use crate::stdio;
 
 #[derive(Clone)]
@@ -28,12 +27,12 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn new(cli: &Cli) -> Result<Self> {
+    pub fn new(home: Option<PathBuf>, json: bool, acting_as: &Option<String>) -> Result<Self> {
         Ok(Self {
-            home: Home::find(cli.home.as_deref())?,
-            json: cli.json,
-            home_option: cli.home.clone(),
-            acting_as: parse(&cli.acting_as)?,
+            home: Home::find(home.as_deref())?,
+            json,
+            home_option: home,
+            acting_as: parse(acting_as)?,
         })
     }
 

@@ -1,4 +1,23 @@
-//! Pieces of text that several commands print.
+//! Results as text, for every front.
+
+pub mod call;
+pub mod coordinator;
+pub mod human;
+pub mod read;
+pub mod register;
+pub mod rooms;
+pub mod roster;
+pub mod runs;
+pub mod schedule;
+pub mod send;
+pub mod show;
+pub mod stats;
+pub mod subscribe;
+pub mod tasks;
+pub mod teammate;
+pub mod wait;
+pub mod watchdog;
+pub mod who;
 
 use anstyle::{AnsiColor, Style};
 use hailer_core::status::{State, Status};
