@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::Config;
 
-/// A spell in which an agent is not woken.
+/// A period in which an agent is not woken.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 pub struct Hold {
     pub since: Timestamp,

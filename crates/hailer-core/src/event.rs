@@ -100,7 +100,7 @@ pub struct Activity {
     pub tasks: usize,
     /// It waits for a person's answer.
     pub waiting: bool,
-    /// When it last showed life. This changes when a quiet spell ends, so it also names the spell.
+    /// When it last showed life. This changes when a quiet period ends, so it also names the period.
     pub alive_at: Timestamp,
 }
 

@@ -208,7 +208,7 @@ pub fn is_briefing(message: &Message) -> bool {
     message.from.is_hailer() && message.text.starts_with(BRIEFING)
 }
 
-/// The prompt of a headless run. Its keeper answers for it, so the usual ways to answer are left out.
+/// The prompt of a headless run. Its runner answers for it, so the usual ways to answer are left out.
 pub fn run_prompt(name: &AgentName, profile: &Profile, delivery: &Delivery) -> String {
     let mail = [CLOSE, ANSWER].iter().fold(delivery.text.as_str(), |text, line| {
         let shorter = text.strip_suffix(line.trim_end()).and_then(|text| text.strip_suffix('\n'));

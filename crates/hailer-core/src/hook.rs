@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::lookout::Happening;
+use crate::detector::Happening;
 use crate::session::{Client, Phase, SessionKey, Stamp};
 use crate::{Timestamp, frame};
 

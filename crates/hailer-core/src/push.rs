@@ -1,8 +1,8 @@
-//! What a push says, and the tickets that tie an answer from the phone to its page.
+//! What a push says, and the push tokens that tie an answer from the phone to its page.
 
-mod ticket;
+mod push_token;
 
-pub use ticket::{Claim, Reply, Stub, Ticket, claim};
+pub use push_token::{Claim, PushToken, Reply, Stub, claim};
 
 use serde::Serialize;
 
@@ -105,7 +105,7 @@ impl Push {
         }
     }
 
-    /// One push for all of the cards. Its buttons carry the ticket's `secret`.
+    /// One push for all of the cards. Its buttons carry the push token's `secret`.
     pub fn of(cards: &[Card], secret: &str, answers: Answers, config: &Config) -> Self {
         let shown = |card: &Card| if config.push_text { card.clone() } else { card.hushed() };
         let cards: Vec<Card> = cards.iter().map(shown).collect();

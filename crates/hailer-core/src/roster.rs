@@ -43,9 +43,9 @@ pub struct Post {
     pub heartbeat_at: Option<Timestamp>,
     /// True once it has been seen watching or wakeable.
     pub started: bool,
-    /// When it was first seen not to be listening, in this spell.
+    /// When it was first seen not to be listening, in this period.
     pub lost_at: Option<Timestamp>,
-    /// When that spell was reported, and with which notice.
+    /// When that period was reported, and with which notice.
     pub told: Option<(Timestamp, i64)>,
     pub human_told: bool,
 }
@@ -91,7 +91,7 @@ impl Post {
         }
     }
 
-    /// Takes in what is seen now, and says whom to tell. Each is told once in a spell.
+    /// Takes in what is seen now, and says whom to tell. Each is told once in a period.
     pub fn review(
         &mut self,
         standing: Standing,

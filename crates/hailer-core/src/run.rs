@@ -25,7 +25,7 @@ words! {
         Retried = "retried",
         TimedOut = "timed_out",
         Cancelled = "cancelled",
-        /// Its keeper died, so nobody knows how far it got.
+        /// Its runner died, so nobody knows how far it got.
         Interrupted = "interrupted",
     }
 }

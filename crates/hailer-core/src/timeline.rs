@@ -35,19 +35,19 @@ impl From<State> for Doing {
 
 /// The moment from which an agent was doing something else.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Shift {
+pub struct StateChange {
     pub doing: Doing,
     pub at: Timestamp,
 }
 
-impl Shift {
-    /// What a look adds to the `last` shift. One at the same moment as that takes its place.
+impl StateChange {
+    /// What a look adds to the `last` state change. One at the same moment as that takes its place.
     pub fn seen(status: &Status, last: Option<Self>, config: &Config, now: Timestamp) -> Self {
         let doing = Doing::from(status.state);
         let since = status.since.filter(|_| doing != Doing::Unknown).unwrap_or(now).min(now);
         match last.filter(|last| last.at > since || (last.at == since && doing == Doing::Gone)) {
             None => Self { doing, at: since },
-            // That shift was its last sign of life, and stays on record.
+            // That state change was its last sign of life, and stays on record.
             Some(last) if doing == Doing::Gone => Self { doing, at: (last.at + MOMENT).min(now) },
             // A hook tells of a turn's end or a dialog before the client's status does.
             Some(last) if between(last.at, now) < config.wake_turn_end => last,
@@ -55,7 +55,7 @@ impl Shift {
         }
     }
 
-    /// The shifts to record. `turn_began` fills in a turn that no look saw running.
+    /// The state changes to record. `turn_began` fills in a turn that no look saw running.
     pub fn after(self, last: Option<Self>, turn_began: Option<Timestamp>) -> Vec<Self> {
         let was = last.map(|last| last.doing);
         let unseen = turn_began.filter(|&at| {
@@ -77,15 +77,15 @@ pub struct Span {
     pub to: Timestamp,
 }
 
-/// The part of each shift that lies between `start` and `end`. The shifts are in order.
-pub fn spans(shifts: &[Shift], start: Timestamp, end: Timestamp) -> Vec<Span> {
-    let ends = shifts.iter().skip(1).map(|next| next.at).chain([end]);
-    let clip = |(shift, to): (&Shift, Timestamp)| Span {
-        doing: shift.doing,
-        from: shift.at.max(start),
+/// The part of each state change that lies between `start` and `end`. The state changes are in order.
+pub fn spans(state_changes: &[StateChange], start: Timestamp, end: Timestamp) -> Vec<Span> {
+    let ends = state_changes.iter().skip(1).map(|next| next.at).chain([end]);
+    let clip = |(state_change, to): (&StateChange, Timestamp)| Span {
+        doing: state_change.doing,
+        from: state_change.at.max(start),
         to: to.min(end),
     };
-    shifts.iter().zip(ends).map(clip).filter(|span| span.from < span.to).collect()
+    state_changes.iter().zip(ends).map(clip).filter(|span| span.from < span.to).collect()
 }
 
 pub fn time_spent(spans: &[Span], doing: Doing) -> Duration {
@@ -124,37 +124,49 @@ mod tests {
     use crate::status::Source;
     use crate::time::at;
 
-    fn shift(doing: Doing, second: u64) -> Shift {
-        Shift { doing, at: at(second) }
+    fn state_change(doing: Doing, second: u64) -> StateChange {
+        StateChange { doing, at: at(second) }
     }
 
     #[test]
-    fn a_look_dates_a_shift_by_its_evidence_and_never_before_the_last() {
+    fn a_look_dates_a_state_change_by_its_evidence_and_never_before_the_last() {
         for (state, since, now, expected) in [
-            (State::Busy, 130, 160, shift(Busy, 130)),
-            (State::Busy, 999, 160, shift(Busy, 160)),
-            (State::Busy, 50, 101, shift(Idle, 100)),
-            (State::Busy, 50, 160, shift(Busy, 100)),
-            (State::Dead, 130, 160, shift(Gone, 130)),
-            (State::Dead, 99, 160, Shift { doing: Gone, at: at(100) + MOMENT }),
+            (State::Busy, 130, 160, state_change(Busy, 130)),
+            (State::Busy, 999, 160, state_change(Busy, 160)),
+            (State::Busy, 50, 101, state_change(Idle, 100)),
+            (State::Busy, 50, 160, state_change(Busy, 100)),
+            (State::Dead, 130, 160, state_change(Gone, 130)),
+            (State::Dead, 99, 160, StateChange { doing: Gone, at: at(100) + MOMENT }),
         ] {
             let status = Status::new(state, Source::SessionRecord, Some(at(since)));
-            let seen = Shift::seen(&status, Some(shift(Idle, 100)), &Config::default(), at(now));
+            let seen = StateChange::seen(
+                &status,
+                Some(state_change(Idle, 100)),
+                &Config::default(),
+                at(now),
+            );
             assert_eq!(seen, expected, "{state} since {since}");
         }
     }
 
     #[test]
     fn a_turn_between_two_looks_is_filled_in_once() {
-        let ended = |last, began| shift(Idle, 50).after(Some(last), Some(at(began)));
-        assert_eq!(ended(shift(Idle, 10), 40), [shift(Busy, 40), shift(Idle, 50)]);
-        assert_eq!(ended(shift(Busy, 30), 40), [shift(Idle, 50)]);
-        assert_eq!(ended(shift(Idle, 45), 40), []);
+        let ended = |last, began| state_change(Idle, 50).after(Some(last), Some(at(began)));
+        assert_eq!(
+            ended(state_change(Idle, 10), 40),
+            [state_change(Busy, 40), state_change(Idle, 50)]
+        );
+        assert_eq!(ended(state_change(Busy, 30), 40), [state_change(Idle, 50)]);
+        assert_eq!(ended(state_change(Idle, 45), 40), []);
     }
 
     #[test]
     fn spans_are_cut_to_the_window() {
-        let cut = spans(&[shift(Gone, 0), shift(Busy, 5), shift(Idle, 30)], at(10), at(100));
+        let cut = spans(
+            &[state_change(Gone, 0), state_change(Busy, 5), state_change(Idle, 30)],
+            at(10),
+            at(100),
+        );
         let seconds = |doing| time_spent(&cut, doing).as_secs();
         assert_eq!((cut.len(), seconds(Busy), seconds(Idle)), (2, 20, 70));
     }

@@ -90,7 +90,7 @@ words! {
 
 /// What one check found.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Finding {
+pub enum CheckResult {
     NotYet,
     /// Not yet, with what the check saw.
     Unmet(String),
@@ -104,7 +104,7 @@ pub enum Finding {
 /// A check that errs this often in a row is reported as broken.
 const ERRORS_IN_A_ROW: u32 = 3;
 
-impl Finding {
+impl CheckResult {
     pub fn fault(&self) -> Option<&str> {
         match self {
             Self::Erring(why) | Self::Broken(why) => Some(why),
@@ -195,7 +195,12 @@ impl Watchdog {
         (self.stage == Stage::Watching).then(|| if last > now { now } else { last + self.every })
     }
 
-    pub fn take_in(&mut self, finding: Finding, config: &Config, now: Timestamp) -> Option<Alarm> {
+    pub fn take_in(
+        &mut self,
+        finding: CheckResult,
+        config: &Config,
+        now: Timestamp,
+    ) -> Option<Alarm> {
         if self.stage != Stage::Watching {
             return None;
         }
@@ -203,8 +208,8 @@ impl Watchdog {
         self.note(&finding);
         self.failures = if self.fault.is_some() { self.failures.saturating_add(1) } else { 0 };
         let detail = match finding {
-            Finding::Erring(_) if self.failures < ERRORS_IN_A_ROW => return None,
-            Finding::Erring(why) | Finding::Broken(why) => {
+            CheckResult::Erring(_) if self.failures < ERRORS_IN_A_ROW => return None,
+            CheckResult::Erring(why) | CheckResult::Broken(why) => {
                 // A check that fails every other time must not page every other time.
                 let is_recent = |at| between(at, now) < config.watchdog_fault_gap;
                 if self.fault_told || self.fault_told_at.is_some_and(is_recent) {
@@ -213,8 +218,8 @@ impl Watchdog {
                 (self.fault_told, self.fault_told_at) = (true, Some(now));
                 return Some(Alarm::Fault(why));
             }
-            Finding::NeedsHuman(detail) => Some(detail),
-            Finding::NotYet | Finding::Unmet(_) => None,
+            CheckResult::NeedsHuman(detail) => Some(detail),
+            CheckResult::NotYet | CheckResult::Unmet(_) => None,
         };
         self.asked_at = None;
         let mended = std::mem::take(&mut self.fault_told);
@@ -228,20 +233,20 @@ impl Watchdog {
         }
     }
 
-    fn note(&mut self, finding: &Finding) {
+    fn note(&mut self, finding: &CheckResult) {
         self.fault = finding.fault().map(str::to_owned);
         self.result = match finding {
-            Finding::Unmet(seen) => Some(format!("not yet; {seen}")),
+            CheckResult::Unmet(seen) => Some(format!("not yet; {seen}")),
             _ => None,
         };
     }
 
     /// Keeps the result of the check that arming makes, which raises no alarm.
-    pub fn note_trial(&mut self, finding: Finding) {
+    pub fn note_trial(&mut self, finding: CheckResult) {
         self.note(&finding);
         match finding {
-            Finding::NotYet => self.result = Some("not yet".to_owned()),
-            Finding::NeedsHuman(detail) => {
+            CheckResult::NotYet => self.result = Some("not yet".to_owned()),
+            CheckResult::NeedsHuman(detail) => {
                 self.result = Some(format!(
                     "it holds already, and fires if it still does at the next check: {detail}"
                 ));
@@ -297,9 +302,9 @@ pub fn judge_agent(
     armed_at: Timestamp,
     config: &Config,
     now: Timestamp,
-) -> Finding {
+) -> CheckResult {
     let has_stalled = activity.stalls_at(config.events_stalled_after).is_some_and(|at| at <= now);
-    Finding::NeedsHuman(match status.state {
+    CheckResult::NeedsHuman(match status.state {
         state if state.is_gone() || state == State::Waiting => format!("{name} is {status}"),
         State::Idle if !activity.runs() && status.since > Some(armed_at) => {
             format!("{name} has finished its turn")
@@ -307,7 +312,7 @@ pub fn judge_agent(
         _ if has_stalled => {
             format!("{name} has shown no life for {}", rough(activity.quiet_for(now)))
         }
-        _ => return Finding::NotYet,
+        _ => return CheckResult::NotYet,
     })
 }
 
@@ -323,10 +328,10 @@ mod tests {
         let mut take = |(event, minute): (char, u64)| {
             let (config, now) = (Config::default(), at(minute * 60));
             let finding = match event {
-                '.' => Finding::NotYet,
-                'x' => Finding::NeedsHuman(String::new()),
-                'e' => Finding::Erring(String::new()),
-                'b' => Finding::Broken(String::new()),
+                '.' => CheckResult::NotYet,
+                'x' => CheckResult::NeedsHuman(String::new()),
+                'e' => CheckResult::Erring(String::new()),
+                'b' => CheckResult::Broken(String::new()),
                 word => {
                     match word {
                         'a' => dog.acknowledge(now),

@@ -2,22 +2,22 @@
 
 use std::path::{Path, PathBuf};
 
+use hailer_core::detector::TranscriptUpdate;
 use hailer_core::hook::{HookEvent, Reply};
-use hailer_core::lookout::News;
 use hailer_core::printed::Entry;
 use hailer_core::session::{Client, Session, SessionKey, Stamp, TurnRecord};
 use hailer_core::status::Status;
 use hailer_core::wake::Route;
 use hailer_core::{MessageId, Timestamp};
 
-use crate::carrier::Carrier;
 use crate::headless::Headless;
 use crate::identity::Caller;
+use crate::injector::Injector;
 use crate::journal::Since;
 use crate::launch::Launcher;
 use crate::mcp::ToolCall;
 use crate::process::Process;
-use crate::setup::{Finding, Plan, Request, SetupError, Variables};
+use crate::setup::{Diagnosis, Plan, Request, SetupError, Variables};
 use crate::terminal::Tui;
 
 /// What differs between clients and is only data.
@@ -105,7 +105,7 @@ pub trait Adapter: Sync {
     }
 
     /// Whether a command in its sandbox can write to the store, where [`check_setup`](Self::check_setup) cannot tell.
-    fn check_sandbox(&self, _config_dir: &Path, _mail_dir: &Path) -> Option<Finding> {
+    fn check_sandbox(&self, _config_dir: &Path, _mail_dir: &Path) -> Option<Diagnosis> {
         None
     }
 
@@ -140,7 +140,7 @@ pub trait Adapter: Sync {
     fn routes(&self) -> &'static [&'static dyn WakeRoute];
 
     /// The way to hand it the mail itself, if it has no hooks.
-    fn carrier(&self) -> Option<&'static dyn Carrier> {
+    fn injector(&self) -> Option<&'static dyn Injector> {
         None
     }
 
@@ -175,12 +175,12 @@ pub trait Adapter: Sync {
     }
 
     /// What that record has gained for the event log; `None` if it cannot be read.
-    fn news(&self, session: &Session, since: Since) -> Option<News>;
+    fn news(&self, session: &Session, since: Since) -> Option<TranscriptUpdate>;
 
     /// Its live sessions, named or not: each one's folder and process.
     fn running(&self, config_dir: &Path) -> Vec<(SessionKey, PathBuf, Process)>;
 
     fn plan_setup(&self, request: &Request) -> Result<Plan, SetupError>;
 
-    fn check_setup(&self, config_dir: &Path, project: Option<&Path>) -> Vec<Finding>;
+    fn check_setup(&self, config_dir: &Path, project: Option<&Path>) -> Vec<Diagnosis>;
 }

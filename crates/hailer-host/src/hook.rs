@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use hailer_core::detector::Happening;
 use hailer_core::hook::{HookEvent, Moment, Prompt, Reply, Start};
-use hailer_core::lookout::Happening;
 use hailer_core::session::{Client, SessionKey};
 use hailer_core::text::excerpt;
 use serde::Deserialize;
@@ -75,7 +75,7 @@ pub fn parse(client: Client, event: &str, bytes: &[u8]) -> Result<Option<HookEve
             _ => return Ok(None),
         };
     let (told, turn) = match &moment {
-        Moment::Dialog | Moment::Stop { .. } | Moment::Failed(_) => tidings(&moment, bytes),
+        Moment::Dialog | Moment::Stop { .. } | Moment::Failed(_) => event_input(&moment, bytes),
         // Codex also ends a session that it is resuming.
         Moment::End if client == Client::Claude && input.reason.as_deref() != Some("clear") => {
             (vec![Happening::Left], None)
@@ -99,7 +99,7 @@ pub fn parse(client: Client, event: &str, bytes: &[u8]) -> Result<Option<HookEve
 /// What only the rarer hooks are read for, so that a tool call's hook parses no more than it must.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Tidings {
+struct EventInput {
     prompt_id: Option<String>,
     turn_id: Option<String>,
     last_assistant_message: Option<Lossy>,
@@ -109,8 +109,8 @@ struct Tidings {
 }
 
 /// What a hook adds to the event log, and its turn's id. Input that cannot be read costs only the details.
-fn tidings(moment: &Moment, input: &[u8]) -> (Vec<Happening>, Option<String>) {
-    let it: Tidings = serde_json::from_slice(input).unwrap_or_default();
+fn event_input(moment: &Moment, input: &[u8]) -> (Vec<Happening>, Option<String>) {
+    let it: EventInput = serde_json::from_slice(input).unwrap_or_default();
     let told = match moment {
         Moment::Failed(why) => vec![Happening::Failed(why.clone())],
         Moment::Dialog => vec![Happening::Asked(questions(&it.tool_input).unwrap_or_else(|| {

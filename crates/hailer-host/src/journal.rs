@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::path::Path;
 
 use hailer_core::Timestamp;
-use hailer_core::lookout::{Happening, News};
+use hailer_core::detector::{Happening, TranscriptUpdate};
 use serde_json::Value;
 
 /// How much of its end is read at the first look. A resumed conversation may be huge, and is no news.
@@ -30,11 +30,11 @@ pub(crate) fn read(
     since: Since,
     marks: &[&str],
     mut tell: impl FnMut(&Value) -> Vec<Happening>,
-) -> Option<News> {
+) -> Option<TranscriptUpdate> {
     let length = path.metadata().ok().filter(|file| file.is_file())?.len();
     let cursor = since.cursor.and_then(|at| u64::try_from(at).ok()).filter(|&at| at <= length);
     let mut at = cursor.unwrap_or(length.saturating_sub(FIRST_LOOK));
-    let mut news = News { written_at: modified(path), ..News::default() };
+    let mut news = TranscriptUpdate { written_at: modified(path), ..TranscriptUpdate::default() };
     let mut file = BufReader::new(File::open(path).ok()?);
     file.seek(SeekFrom::Start(at)).ok()?;
     let mut bytes = Vec::new();
@@ -51,7 +51,7 @@ pub(crate) fn read(
         at += bytes.len() as u64;
         bytes.clear();
     }
-    Some(News { cursor: i64::try_from(at).ok(), ..news })
+    Some(TranscriptUpdate { cursor: i64::try_from(at).ok(), ..news })
 }
 
 /// The text between `<name>` and `</name>`.

@@ -2,7 +2,6 @@
 
 pub mod adapter;
 pub mod bounded;
-pub mod carrier;
 pub mod chat_log;
 pub mod checks;
 pub mod claude;
@@ -14,6 +13,7 @@ pub mod headless;
 pub mod home;
 mod hook;
 pub mod identity;
+pub mod injector;
 pub mod journal;
 pub mod launch;
 pub mod mcp;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use hailer_core::lookout::News;
+use hailer_core::detector::TranscriptUpdate;
 use hailer_core::patterns::Shown;
 use hailer_core::presence::{Forced, Reading};
 use hailer_core::printed::Entry;
@@ -10,13 +10,13 @@ use hailer_core::session::{Client, Session, TurnRecord};
 use hailer_core::status::{Liveness, Sight};
 use hailer_core::typing::Unsent;
 use hailer_core::wake::{Offer, Route};
-use hailer_core::watchdog::{Condition, Finding};
+use hailer_core::watchdog::{CheckResult, Condition};
 use hailer_core::{AgentName, Config, MessageId, Refusal, Timestamp};
 
 use crate::adapter::{Report, Target};
-use crate::carrier::Carrier;
-use crate::headless::{self, Ticket};
+use crate::headless::{self, RunRequest};
 use crate::home::Home;
+use crate::injector::Injector;
 use crate::journal::Since;
 use crate::registry::{ADAPTERS, adapter};
 use crate::terminal::typist::{Objection, Typist};
@@ -40,7 +40,7 @@ pub trait World {
     fn ring(&self, target: Target, route: Route, doorbell: &str) -> Result<(), String>;
 
     /// The way to hand a client the mail itself, if it has no hooks.
-    fn carrier(&self, _client: Client) -> Option<&'static dyn Carrier> {
+    fn injector(&self, _client: Client) -> Option<&'static dyn Injector> {
         None
     }
 
@@ -59,13 +59,17 @@ pub trait World {
     fn note_launch(&self, _home: &Home, _name: &AgentName, _session: &Session) {}
 
     /// Rings by the run route.
-    fn start_keeper(&self, _home: &Home, _ticket: Ticket) -> Result<(), String> {
+    fn start_runner(&self, _home: &Home, _run_request: RunRequest) -> Result<(), String> {
         Err("no run can be started here".to_owned())
     }
 
     /// Has a detached hailer start, replace or stop an agent.
-    fn send_errand(&self, home: &Home, errand: &serde_json::Value) -> Result<(), Refusal> {
-        crate::launch::send_errand(home, errand)
+    fn send_deferred_action(
+        &self,
+        home: &Home,
+        deferred_action: &serde_json::Value,
+    ) -> Result<(), Refusal> {
+        crate::launch::send_deferred_action(home, deferred_action)
     }
 
     /// Where a client is installed.
@@ -97,8 +101,8 @@ pub trait World {
     fn note_desk(&self, _home: &Home) {}
 
     /// A watchdog's look at a command, a process or a file. It may take as long as a check may.
-    fn check(&self, _home: &Home, _condition: &Condition, _config: &Config) -> Finding {
-        Finding::NotYet
+    fn check(&self, _home: &Home, _condition: &Condition, _config: &Config) -> CheckResult {
+        CheckResult::NotYet
     }
 
     /// What its terminal tells of a session on which its client is silent.
@@ -107,8 +111,8 @@ pub trait World {
     }
 
     /// What its client's record has gained for the event log.
-    fn news(&self, _session: &Session, _since: Since) -> News {
-        News::default()
+    fn news(&self, _session: &Session, _since: Since) -> TranscriptUpdate {
+        TranscriptUpdate::default()
     }
 
     /// Its screen, if one quick look can prove and read it.
@@ -210,8 +214,8 @@ impl World for Machine {
         way.ok_or_else(|| format!("its client has no {route} route"))?.ring(target, doorbell)
     }
 
-    fn carrier(&self, client: Client) -> Option<&'static dyn Carrier> {
-        adapter(client).carrier()
+    fn injector(&self, client: Client) -> Option<&'static dyn Injector> {
+        adapter(client).injector()
     }
 
     fn record_end(&self, session: &Session) -> u64 {
@@ -232,15 +236,15 @@ impl World for Machine {
 
     fn note_launch(&self, home: &Home, name: &AgentName, session: &Session) {
         if !self.in_sandbox()
-            && let Some(recipe) = crate::launch::Recipe::of(home, name, session)
-            && let Err(fault) = recipe.note(home, name)
+            && let Some(launch_spec) = crate::launch::LaunchSpec::of(home, name, session)
+            && let Err(fault) = launch_spec.note(home, name)
         {
             home.log("recipe", &fault);
         }
     }
 
-    fn start_keeper(&self, home: &Home, ticket: Ticket) -> Result<(), String> {
-        headless::start_keeper(home, ticket)
+    fn start_runner(&self, home: &Home, run_request: RunRequest) -> Result<(), String> {
+        headless::start_runner(home, run_request)
     }
 
     fn is_open(&self, session: &Session) -> bool {
@@ -265,7 +269,7 @@ impl World for Machine {
         presence::forced().ok().flatten()
     }
 
-    fn check(&self, home: &Home, condition: &Condition, config: &Config) -> Finding {
+    fn check(&self, home: &Home, condition: &Condition, config: &Config) -> CheckResult {
         crate::checks::check(home, condition, config)
     }
 
@@ -277,7 +281,7 @@ impl World for Machine {
         briefly(config, move || terminal::sight(&session, liveness)).unwrap_or_default()
     }
 
-    fn news(&self, session: &Session, since: Since) -> News {
+    fn news(&self, session: &Session, since: Since) -> TranscriptUpdate {
         adapter(session.key.client).news(session, since).unwrap_or_default()
     }
 

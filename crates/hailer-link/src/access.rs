@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hailer_core::Timestamp;
-use hailer_core::link::Book;
+use hailer_core::link::LinkConfig;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -29,15 +29,15 @@ pub struct Peers {
 pub type Lists = BTreeMap<String, Peers>;
 
 impl Peers {
-    pub fn of(book: &Book, broker: &str, now: Timestamp) -> Self {
+    pub fn of(link_config: &LinkConfig, broker: &str, now: Timestamp) -> Self {
         let keys = |is_removed: bool| {
-            let there = book.pairings.iter().filter(|it| it.broker == broker);
+            let there = link_config.pairings.iter().filter(|it| it.broker == broker);
             there
                 .filter(|it| it.removed_at.is_some() == is_removed)
                 .map(|it| it.key.clone())
                 .collect()
         };
-        let open = book
+        let open = link_config
             .invitations
             .iter()
             .filter(|it| it.broker == broker && !it.used && now < it.expires_at);

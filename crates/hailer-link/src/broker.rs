@@ -42,7 +42,7 @@ pub struct Answerable {
     stored: bool,
 }
 
-enum Parcel {
+enum Outgoing {
     Stored(String, Vec<u8>),
     Plain(String, Vec<u8>),
     /// Makes the mailbox of that address.
@@ -57,7 +57,7 @@ pub struct Timing {
 }
 
 /// A thread that stays connected to one broker, until this is dropped.
-pub struct Connection(UnboundedSender<Parcel>);
+pub struct Connection(UnboundedSender<Outgoing>);
 
 type Tell<'a> = &'a (dyn Fn(Heard) + Send);
 
@@ -69,21 +69,21 @@ impl Connection {
         timing: Timing,
         tell: impl Fn(Heard) + Send + 'static,
     ) -> std::io::Result<Self> {
-        let (sender, mut parcels) = unbounded_channel();
+        let (sender, mut outgoings) = unbounded_channel();
         let stay = move || {
             let (mut pause, mut last) = (FIRST_PAUSE, String::new());
-            while !parcels.is_closed() {
+            while !outgoings.is_closed() {
                 let (start, mut connected) = (Instant::now(), false);
                 let session = attend(
                     &broker,
                     (&address, &login),
                     timing,
-                    &mut parcels,
+                    &mut outgoings,
                     &mut connected,
                     &tell,
                 );
                 let Err(why) = block_on(session) else { return };
-                if (connected || why != last) && !parcels.is_closed() {
+                if (connected || why != last) && !outgoings.is_closed() {
                     tell(Heard::Lost(why.clone()));
                 }
                 pause = if start.elapsed() > timing.beat {
@@ -100,27 +100,27 @@ impl Connection {
 
     /// A frame may be lost, like any that is handed to a broker; its sender then sends it again.
     pub fn send(&self, address: &str, frame: Vec<u8>, stored: bool) {
-        let parcel = match stored {
-            true => Parcel::Stored(address.to_owned(), frame),
-            false => Parcel::Plain(live(address), frame),
+        let outgoing = match stored {
+            true => Outgoing::Stored(address.to_owned(), frame),
+            false => Outgoing::Plain(live(address), frame),
         };
-        self.0.send(parcel).ok();
+        self.0.send(outgoing).ok();
     }
 
     /// Tells the machine that runs the broker whom this one, at `address`, meets there.
     pub fn tell_peers(&self, address: &str, peers: &Peers) {
         let list = serde_json::json!(peers).to_string().into_bytes();
-        self.0.send(Parcel::Plain(subject::peers(address), list)).ok();
+        self.0.send(Outgoing::Plain(subject::peers(address), list)).ok();
     }
 
     pub fn make_mailbox(&self, address: &str) {
-        self.0.send(Parcel::Mailbox(address.to_owned())).ok();
+        self.0.send(Outgoing::Mailbox(address.to_owned())).ok();
     }
 
     pub fn answer(&self, to: Answerable, frame: Option<Vec<u8>>) {
         let frame = if to.stored { Some(Vec::new()) } else { frame };
         if let Some((subject, frame)) = to.subject.zip(frame) {
-            self.0.send(Parcel::Plain(subject, frame)).ok();
+            self.0.send(Outgoing::Plain(subject, frame)).ok();
         }
     }
 }
@@ -168,7 +168,7 @@ async fn attend(
     broker: &Broker,
     (address, login): (&str, &Login),
     timing: Timing,
-    parcels: &mut UnboundedReceiver<Parcel>,
+    outgoings: &mut UnboundedReceiver<Outgoing>,
     connected: &mut bool,
     tell: Tell<'_>,
 ) -> Result<(), String> {
@@ -218,7 +218,7 @@ async fn attend(
                 .left_stream(),
             None => futures_util::stream::empty().right_stream(),
         };
-        while parcels.try_recv().is_ok() {}
+        while outgoings.try_recv().is_ok() {}
         *connected = true;
         tell(Heard::Connected);
         let receive = async {
@@ -237,7 +237,7 @@ async fn attend(
         };
         tokio::select! {
             ended = receive => ended,
-            ended = send_all(&context, broker, timing.keep, parcels) => ended,
+            ended = send_all(&context, broker, timing.keep, outgoings) => ended,
         }
     };
     tokio::select! {
@@ -250,15 +250,15 @@ async fn send_all(
     context: &jetstream::Context,
     broker: &Broker,
     keep: Duration,
-    parcels: &mut UnboundedReceiver<Parcel>,
+    outgoings: &mut UnboundedReceiver<Outgoing>,
 ) -> Result<(), String> {
     let (client, opened) = (context.client(), Arc::new(Mutex::new(HashSet::new())));
     let makes_mailboxes = makes_mailboxes(broker, &client);
-    while let Some(parcel) = parcels.recv().await {
-        let (address, frame) = match parcel {
-            Parcel::Stored(address, frame) => (address, Some(frame)),
-            Parcel::Mailbox(address) => (address, None),
-            Parcel::Plain(subject, frame) => {
+    while let Some(outgoing) = outgoings.recv().await {
+        let (address, frame) = match outgoing {
+            Outgoing::Stored(address, frame) => (address, Some(frame)),
+            Outgoing::Mailbox(address) => (address, None),
+            Outgoing::Plain(subject, frame) => {
                 client
                     .publish(subject, frame.into())
                     .await

@@ -52,8 +52,11 @@ impl User {
     /// private half it has.
     pub(crate) fn nkey(&self) -> String {
         let mut bytes = [&[USER_PREFIX][..], &self.0].concat();
-        let shift = |crc: u16, _| if crc & 0x8000 == 0 { crc << 1 } else { crc << 1 ^ 0x1021 };
-        let crc = bytes.iter().fold(0, |crc, &byte| (0..8).fold(crc ^ u16::from(byte) << 8, shift));
+        let state_change =
+            |crc: u16, _| if crc & 0x8000 == 0 { crc << 1 } else { crc << 1 ^ 0x1021 };
+        let crc = bytes
+            .iter()
+            .fold(0, |crc, &byte| (0..8).fold(crc ^ u16::from(byte) << 8, state_change));
         bytes.extend(crc.to_le_bytes());
         data_encoding::BASE32_NOPAD.encode(&bytes)
     }

@@ -70,7 +70,7 @@ impl Hailer {
             Ok(Ok((agent.id, Verdict { approved, approval, ended })))
         })??;
         self.keep_daemon_if_needed();
-        let parted = holder.map_or(Ok(()), |holder| self.carry_parting(&holder.session));
+        let parted = holder.map_or(Ok(()), |holder| self.inject_exit_note(&holder.session));
         if let Err(error) = parted.and_then(|()| self.ring_now(agent)) {
             self.home.log("approval", &error);
         }

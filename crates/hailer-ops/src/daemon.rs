@@ -32,7 +32,7 @@ impl fmt::Display for Task {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let subject = self.subject;
         match self.job {
-            Job::Tend => write!(f, "follow the mail of agent {subject}"),
+            Job::Wake => write!(f, "follow the mail of agent {subject}"),
             Job::Pace => write!(f, "mail events to agent {subject}"),
             Job::Supervise => write!(f, "supervise agent {subject}"),
             Job::Roster => write!(f, "review the roster of room {subject}"),
@@ -111,8 +111,8 @@ impl Hailer {
         if self.store.read()?.paused()?.is_some() {
             return Ok(());
         }
-        let carried = self.find_mail_to_carry();
-        self.stir_watchers().and(carried)
+        let injected = self.find_mail_to_inject();
+        self.stir_watchers().and(injected)
     }
 
     /// Soonest first.
@@ -127,7 +127,7 @@ impl Hailer {
 
     fn run_task(&mut self, task @ Task { job, subject }: Task) -> Result<()> {
         self.as_job(task, |hailer| match job {
-            Job::Tend => hailer.tend_as_daemon(AgentId(subject)),
+            Job::Wake => hailer.wake_as_daemon(AgentId(subject)),
             Job::Pace => hailer.pace_watcher(AgentId(subject)),
             Job::Climb | Job::Listen | Job::Watchdog => hailer.put_off(task),
             Job::Roster => hailer.review_roster(RoomId(subject)),
@@ -173,7 +173,11 @@ impl Hailer {
     pub fn daemon_is_needed(&mut self) -> Result<bool> {
         let (now, tx) = (self.world.now(), self.store.read()?);
         let has_timer = tx.timers(now)?.iter().any(|timer| timer.job != Job::Observe);
-        let is_linked = || self.home.book().is_ok_and(|book| book.in_use(now).next().is_some());
+        let is_linked = || {
+            self.home
+                .link_config()
+                .is_ok_and(|link_config| link_config.in_use(now).next().is_some())
+        };
         if has_timer || self.home.has_listener(Topic::Events) || is_linked() {
             return Ok(true);
         }

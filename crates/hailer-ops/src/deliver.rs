@@ -161,7 +161,7 @@ impl Hailer {
         let Some(_lock) = self.home.lock_agent(fetch.agent.0, fetch.lock_wait)? else {
             return Ok(None);
         };
-        self.recall_parcels(fetch.agent)?;
+        self.recall_injections(fetch.agent)?;
         self.settle_printed(fetch.agent, Moment::Working)?;
         self.settle_posts(fetch.agent)?;
         let delivery = self.write(|work| work.pick(fetch))?;
@@ -343,7 +343,7 @@ impl Work<'_> {
         if (!delivery.directed.is_empty() || posts_from.or(printed_from).is_some())
             && id != AgentId::HUMAN
         {
-            self.tend_soon(id)?;
+            self.wake_soon(id)?;
             self.signal(Topic::Agent(id.0));
         }
         self.note_if_clear(&self.agent(id)?, fetch)

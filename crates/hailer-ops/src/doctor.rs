@@ -9,7 +9,7 @@ use hailer_core::text::{count, excerpt};
 use hailer_core::wake::{Observed, Route};
 use hailer_core::{ErrorCode, Refusal};
 use hailer_host::home::Home;
-use hailer_host::setup::{Finding, Level};
+use hailer_host::setup::{Diagnosis, Level};
 use hailer_host::world::World;
 use serde::Serialize;
 
@@ -22,27 +22,27 @@ pub struct Check {
     /// What was checked: `config`, `store`, `daemon`, a client, `human`, `agents` or `log`.
     pub area: &'static str,
     #[serde(flatten)]
-    pub finding: Finding,
+    pub finding: Diagnosis,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Diagnosis {
+pub struct Checkup {
     pub healthy: bool,
     pub checks: Vec<Check>,
 }
 
-fn found(level: Level, refusal: Refusal) -> Finding {
-    Finding { level, fix: refusal.hint, ..Finding::ok(refusal.message) }
+fn found(level: Level, refusal: Refusal) -> Diagnosis {
+    Diagnosis { level, fix: refusal.hint, ..Diagnosis::ok(refusal.message) }
 }
 
-fn of_fault(fault: Fault) -> Finding {
-    Finding::fault(fault.cause, fault.fix)
+fn of_fault(fault: Fault) -> Diagnosis {
+    Diagnosis::fault(fault.cause, fault.fix)
 }
 
 /// Never fails: whatever cannot be checked is a finding.
-pub fn diagnose(home: &Home, cwd: &Path, world: Rc<dyn World>) -> Diagnosis {
+pub fn diagnose(home: &Home, cwd: &Path, world: Rc<dyn World>) -> Checkup {
     let mut checks = Vec::new();
-    let mut add = |area, findings: Vec<Finding>| {
+    let mut add = |area, findings: Vec<Diagnosis>| {
         checks.extend(findings.into_iter().map(|finding| Check { area, finding }))
     };
     let loaded = home.load_config();
@@ -51,9 +51,9 @@ pub fn diagnose(home: &Home, cwd: &Path, world: Rc<dyn World>) -> Diagnosis {
     let level = |fault: &Fault| if unknown(fault) { Level::Warn } else { Level::Fault };
     let faults = health::of_config(home, &loaded).into_iter();
     let mut config: Vec<_> =
-        faults.map(|it| Finding { level: level(&it), ..of_fault(it) }).collect();
+        faults.map(|it| Diagnosis { level: level(&it), ..of_fault(it) }).collect();
     if config.is_empty() {
-        config.push(Finding::ok(format!(
+        config.push(Diagnosis::ok(format!(
             "{} set in {}",
             count(loaded.lines.len(), "key"),
             home.config_file().display()
@@ -70,7 +70,7 @@ pub fn diagnose(home: &Home, cwd: &Path, world: Rc<dyn World>) -> Diagnosis {
     if clients.is_empty() {
         add(
             "clients",
-            vec![Finding::warn("no client was found", "install one, then run `hailer setup`")],
+            vec![Diagnosis::warn("no client was found", "install one, then run `hailer setup`")],
         );
     }
     for (adapter, folder) in clients {
@@ -90,10 +90,10 @@ pub fn diagnose(home: &Home, cwd: &Path, world: Rc<dyn World>) -> Diagnosis {
             add(
                 "store",
                 vec![disk.unwrap_or_else(|| {
-                    Finding::ok(format!("sound and writable: {}", home.store_file().display()))
+                    Diagnosis::ok(format!("sound and writable: {}", home.store_file().display()))
                 })],
             );
-            let or_fault = |checked: Result<Vec<Finding>>| {
+            let or_fault = |checked: Result<Vec<Diagnosis>>| {
                 checked.unwrap_or_else(|error| vec![found(Level::Fault, error)])
             };
             add("daemon", or_fault(hailer.check_daemon()));
@@ -112,17 +112,17 @@ pub fn diagnose(home: &Home, cwd: &Path, world: Rc<dyn World>) -> Diagnosis {
             "{} survived in the last day; the latest: {latest}",
             count(logged.len(), "fault")
         );
-        add("log", vec![Finding::warn(what, format!("read {}", home.log_file().display()))]);
+        add("log", vec![Diagnosis::warn(what, format!("read {}", home.log_file().display()))]);
     }
-    Diagnosis { healthy: checks.iter().all(|check| check.finding.level != Level::Fault), checks }
+    Checkup { healthy: checks.iter().all(|check| check.finding.level != Level::Fault), checks }
 }
 
-fn store_fault(home: &Home, error: Refusal) -> Finding {
+fn store_fault(home: &Home, error: Refusal) -> Diagnosis {
     let what = format!("{error}: {}", home.store_file().display());
-    Finding { what, ..found(Level::Fault, error) }
+    Diagnosis { what, ..found(Level::Fault, error) }
 }
 
-fn check_agent(agent: &AgentView) -> Finding {
+fn check_agent(agent: &AgentView) -> Diagnosis {
     let (name, status) = (&agent.name, &agent.status);
     let observed = Observed { routes: agent.routes.clone(), ..Observed::bare(status.clone()) };
     let route = observed.open_routes().next();
@@ -134,10 +134,10 @@ fn check_agent(agent: &AgentView) -> Finding {
         .map_or("mend that and restart its client".to_owned(), |line| format!("run `{line}`"));
     match route {
         _ if agent.hold.is_some() => {
-            Finding::warn(format!("{name}'s wakes are held"), format!("hailer lift {name}"))
+            Diagnosis::warn(format!("{name}'s wakes are held"), format!("hailer lift {name}"))
         }
-        Some(Route::Run) => Finding::ok(format!("{name} is {status}; mail starts a run")),
-        _ if status.state.is_gone() && agent.unread_directed > 0 => Finding::warn(
+        Some(Route::Run) => Diagnosis::ok(format!("{name} is {status}; mail starts a run")),
+        _ if status.state.is_gone() && agent.unread_directed > 0 => Diagnosis::warn(
             format!("{name} is {status}, with {}", count(agent.unread_directed, "unread message")),
             match &agent.resume_with {
                 Some(line) => format!("run `{line}` in its folder, or `hailer unregister {name}`"),
@@ -145,17 +145,17 @@ fn check_agent(agent: &AgentView) -> Finding {
             },
         ),
         _ if status.state.is_gone() => {
-            Finding::ok(format!("{name} is {status}; mail is kept for it"))
+            Diagnosis::ok(format!("{name} is {status}; mail is kept for it"))
         }
         Some(_) if status.state == State::Waiting => {
-            Finding::warn(format!("{name} is {status}"), "answer it in its terminal")
+            Diagnosis::warn(format!("{name} is {status}"), "answer it in its terminal")
         }
-        Some(Route::Typed) => Finding::warn(
+        Some(Route::Typed) => Diagnosis::warn(
             format!("{name} can be woken only by typing: {}", observed.why_closed()),
             format!("{mend}; then it is woken at once, even beside a draft"),
         ),
-        Some(route) => Finding::ok(format!("{name} is {status}; wake route: {route}")),
-        None => Finding::fault(
+        Some(route) => Diagnosis::ok(format!("{name} is {status}; wake route: {route}")),
+        None => Diagnosis::fault(
             format!("{name} cannot be woken: {}", observed.why_closed()),
             format!("{mend}; then `hailer ping {name}` proves the path"),
         ),
@@ -175,10 +175,10 @@ impl Hailer {
         self.write(|work| Ok(work.set_collected(hailer_store::AgentId::HUMAN, work.now)?))
     }
 
-    fn check_daemon(&mut self) -> Result<Vec<Finding>> {
+    fn check_daemon(&mut self) -> Result<Vec<Diagnosis>> {
         if let Some(by) = self.switch()?.by {
             let what = format!("{by} has paused hailer, so nobody is woken");
-            return Ok(vec![Finding::warn(what, "hailer resume")]);
+            return Ok(vec![Diagnosis::warn(what, "hailer resume")]);
         }
         let was_running = hailer_host::daemon::is_running(&self.home);
         let is_needed = self.daemon_is_needed()?;
@@ -190,13 +190,13 @@ impl Hailer {
         Ok(vec![match status.running {
             _ if !faults.is_empty() => return Ok(faults.into_iter().map(of_fault).collect()),
             true if was_running => {
-                Finding::ok(format!("running{pid}, with {}", count(status.timers, "timer")))
+                Diagnosis::ok(format!("running{pid}, with {}", count(status.timers, "timer")))
             }
-            true => Finding::ok("was not running, and has been started"),
+            true => Diagnosis::ok("was not running, and has been started"),
             false if status.needed => {
                 of_fault(health::not_started("the daemon left as it started"))
             }
-            false => Finding::ok("not running, and not needed now; it starts by itself"),
+            false => Diagnosis::ok("not running, and not needed now; it starts by itself"),
         }])
     }
 }

@@ -123,7 +123,7 @@ impl Work<'_> {
                     Outcome::SessionGone(_) | Outcome::Dropped => {
                         self.requeue(mail.seq, agent.id)?;
                         self.changed(agent.id)?;
-                        self.tend_soon(agent.id)?;
+                        self.wake_soon(agent.id)?;
                     }
                 }
                 self.signal(Topic::Agent(agent.id.0));

@@ -5,8 +5,6 @@ pub mod approvals;
 pub mod board;
 mod briefing;
 pub mod call;
-mod carry;
-pub mod chores;
 pub mod daemon;
 pub mod deliver;
 pub mod doctor;
@@ -19,13 +17,14 @@ mod hold;
 pub mod hook;
 pub mod human;
 pub mod identity;
+mod inject;
+mod injections;
 mod lineage;
 pub mod link;
 mod made_up;
 mod name_requests;
 mod notice;
 pub mod overview;
-mod parcels;
 pub mod pause;
 pub mod ping;
 mod printed;
@@ -37,17 +36,18 @@ mod sandbox;
 pub mod schedule;
 pub mod send;
 pub mod setup;
+pub mod slow_jobs;
 pub mod spawn;
 mod stalls;
 pub mod subscribe;
 pub mod tasks;
 pub mod team;
-mod tend;
 pub mod terminal;
 pub mod timeline;
 mod typed;
 pub mod upkeep;
 pub mod wait;
+mod wake_agent;
 pub mod watchdog;
 pub mod withdraw;
 mod work;
@@ -72,7 +72,7 @@ pub struct Hailer {
     posts_counted: usize,
     world: Rc<dyn World>,
     reach: Rc<dyn Reach>,
-    chores: Vec<chores::Chore>,
+    slow_jobs: Vec<slow_jobs::SlowJob>,
     rings: runs::Rings,
     rounds: events::Rounds,
     running: Option<work::RunningJob>,
@@ -115,7 +115,7 @@ impl Hailer {
             posts_counted: hailer_core::frame::COUNT_CAP,
             world,
             reach: Rc::new(Configured),
-            chores: Vec::new(),
+            slow_jobs: Vec::new(),
             rings: Default::default(),
             rounds: Default::default(),
             running: None,

@@ -4,7 +4,7 @@ use hailer_core::AgentName;
 use hailer_core::launch::{Flags, Starter};
 use hailer_host::home::worker::Method;
 use hailer_host::identity::Caller;
-use hailer_host::launch::Recipe;
+use hailer_host::launch::LaunchSpec;
 
 use crate::agents::Seen;
 use crate::identity::Me;
@@ -16,11 +16,11 @@ impl Hailer {
     pub fn starter(&mut self, caller: &Caller) -> Result<Starter> {
         let name = Me::of(&self.store.read()?, caller)?.name;
         let depth = self.home.origin(&name).map_or(0, |origin| origin.depth);
-        let recipe = self.own_recipe(caller)?;
+        let launch_spec = self.own_launch_spec(caller)?;
         Ok(match &caller.session {
             Some(key) => {
-                let now = |it: Recipe| it.as_left(&self.home, &name, it.flags.clone(), false);
-                let flags = recipe.map(now).unwrap_or_default();
+                let now = |it: LaunchSpec| it.as_left(&self.home, &name, it.flags.clone(), false);
+                let flags = launch_spec.map(now).unwrap_or_default();
                 Starter::session(name, depth, key.client, flags)
             }
             None if caller.is_in_client() => {
@@ -33,16 +33,16 @@ impl Hailer {
     }
 
     /// How the caller's own session was launched. The store is not asked, since a sandbox can write to it.
-    pub(crate) fn own_recipe(&mut self, caller: &Caller) -> Result<Option<Recipe>> {
+    pub(crate) fn own_launch_spec(&mut self, caller: &Caller) -> Result<Option<LaunchSpec>> {
         let Some(key) = &caller.session else {
             return Ok(None);
         };
         let name = self.store.read()?.agent_of(key)?.map_or_else(AgentName::script, |it| it.name);
-        let noted = self.home.recipe(&name).filter(|recipe| {
-            let liveness = hailer_host::process::liveness(&recipe.process);
-            recipe.session == *key && liveness != hailer_core::status::Liveness::Gone
+        let noted = self.home.launch_spec(&name).filter(|launch_spec| {
+            let liveness = hailer_host::process::liveness(&launch_spec.process);
+            launch_spec.session == *key && liveness != hailer_core::status::Liveness::Gone
         });
-        Ok(noted.or_else(|| Recipe::of(&self.home, &name, &caller.locate()?)))
+        Ok(noted.or_else(|| LaunchSpec::of(&self.home, &name, &caller.locate()?)))
     }
 
     /// How a name is run, with its user's later choices if that way was taken from its session.
@@ -51,12 +51,12 @@ impl Hailer {
         let worker = self.home.worker(name).unwrap_or_default();
         let has_session = worker.chosen || worker.means.is_none() || worker.session.is_some();
         if let Method::Client { client, flags, .. } = &mut method
-            && let Some(recipe) =
-                self.home.recipe(name).filter(|it| has_session && it.session.client == *client)
+            && let Some(launch_spec) =
+                self.home.launch_spec(name).filter(|it| has_session && it.session.client == *client)
         {
-            let left = |flags: &Flags| recipe.as_left(&self.home, name, flags.clone(), false);
+            let left = |flags: &Flags| launch_spec.as_left(&self.home, name, flags.clone(), false);
             *flags = match worker.chosen {
-                true => flags.clone().no_wider_than(*client, left(&recipe.flags)),
+                true => flags.clone().no_wider_than(*client, left(&launch_spec.flags)),
                 false => left(flags),
             };
         }
@@ -67,9 +67,9 @@ impl Hailer {
     pub(crate) fn note_mode(&self, name: &AgentName, seen: &Seen) {
         if !seen.observed.status.state.is_gone()
             && !self.world.in_sandbox()
-            && let Some(recipe) = self.home.recipe(name).filter(|it| it.shell.is_some())
+            && let Some(launch_spec) = self.home.launch_spec(name).filter(|it| it.shell.is_some())
         {
-            recipe.note_mode(&self.home, name);
+            launch_spec.note_mode(&self.home, name);
         }
     }
 

@@ -36,10 +36,10 @@ impl Hailer {
             let now = work.surely_now();
             for agent in work.made_up_agents()? {
                 let binding = work.binding(agent.id)?;
-                let lookout = work.lookout(agent.id)?.of(binding.as_ref());
-                let gone = lookout.spell(EventKind::Dead).or(lookout.spell(EventKind::Offline));
+                let detector = work.detector(agent.id)?.of(binding.as_ref());
+                let gone = detector.period(EventKind::Dead).or(detector.period(EventKind::Offline));
                 let ended_at = binding.and_then(|binding| binding.ended_at);
-                let since = gone.map(|spell| ended_at.unwrap_or(spell.since));
+                let since = gone.map(|period| ended_at.unwrap_or(period.since));
                 if since.is_some_and(|since| between(since, now) >= work.config.names_keep)
                     && work.refuse_escape(&agent, None).is_ok()
                     && work.home.worker(&agent.name).is_none_or(|it| it.wake != Some(true))

@@ -65,7 +65,7 @@ impl Hailer {
         if !is_agent(caller) {
             return self.unregister(caller, name);
         }
-        if name.map(|name| self.afar(name)).transpose()?.flatten().is_some() {
+        if name.map(|name| self.remote_target(name)).transpose()?.flatten().is_some() {
             require_human(caller, "unregister an agent on another machine")?;
         }
         let tx = self.store.read()?;
@@ -188,7 +188,7 @@ impl Work<'_> {
         match (by_session.flatten().or(by_name.flatten()), &request.session) {
             (Some(asker), _) => self.tell(&asker, text, false),
             (None, Some(key)) => {
-                self.leave_parting(key, &format!("[hailer] {text}"))?;
+                self.leave_exit_note(key, &format!("[hailer] {text}"))?;
                 self.home.ensure_marker(key)?.set_unclear()
             }
             (None, None) => Ok(()),

@@ -51,14 +51,14 @@ pub(crate) enum Silence<'a> {
     /// The session that had it is gone, and it is queued again.
     SessionGone(&'a str),
     /// The recipient's machine gives this cause.
-    Afar { cause: &'a str, sequel: &'static str },
+    RemoteTarget { cause: &'a str, sequel: &'static str },
 }
 
 impl Silence<'_> {
     pub fn cause(&self) -> String {
         match self {
             Self::Unheard(plan) => plan.cause(),
-            Self::Afar { cause, .. } => (*cause).to_owned(),
+            Self::RemoteTarget { cause, .. } => (*cause).to_owned(),
             Self::TurnFailed(why) => format!("{TURN_FAILED} ({why})"),
             Self::SessionGone(status) => format!("it was handed the mail and is now {status}"),
         }
@@ -67,7 +67,7 @@ impl Silence<'_> {
     fn sequel(&self) -> &'static str {
         match self {
             Self::Unheard(_) | Self::SessionGone(_) => "The mail stays queued; do not resend it.",
-            Self::Afar { sequel, .. } => sequel,
+            Self::RemoteTarget { sequel, .. } => sequel,
             Self::TurnFailed(_) => "Nothing will happen until its next turn.",
         }
     }

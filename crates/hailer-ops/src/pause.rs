@@ -7,8 +7,8 @@ use hailer_host::identity::Caller;
 use hailer_store::{AgentId, Tx};
 use serde::Serialize;
 
-use crate::chores::note_waking;
 use crate::identity::{Me, refuse_agents};
+use crate::slow_jobs::note_waking;
 use crate::{Hailer, Result};
 
 #[derive(Debug, Serialize)]

@@ -14,7 +14,7 @@ use crate::{Hailer, Result};
 const PAUSE: Duration = Duration::from_millis(40);
 
 /// What was printed, and the first of its messages that the record does not show.
-type Finding = (Printed, Option<i64>);
+type Lookup = (Printed, Option<i64>);
 
 /// The findings, and the record that they rest on. Where a client keeps no record, the output has to be trusted.
 fn look(
@@ -22,7 +22,7 @@ fn look(
     world: &dyn World,
     agent: &Agent,
     session: &Session,
-) -> Result<(Vec<Finding>, Vec<Entry>)> {
+) -> Result<(Vec<Lookup>, Vec<Entry>)> {
     let printed = tx.printed(agent)?;
     let from = printed.iter().map(|it| it.record_from).min();
     let record = from.and_then(|from| world.record_since(session, from));
@@ -80,7 +80,7 @@ impl Work<'_> {
     fn record_findings(
         &self,
         agent: &Agent,
-        findings: Vec<Finding>,
+        findings: Vec<Lookup>,
         record: &[Entry],
         moment: Moment,
     ) -> Result<bool> {
@@ -97,7 +97,7 @@ impl Work<'_> {
         }
         if is_settled {
             self.changed(agent.id)?;
-            self.tend_soon(agent.id)?;
+            self.wake_soon(agent.id)?;
         }
         Ok(!self.has_printed(agent.id)?)
     }

@@ -123,7 +123,7 @@ impl Hailer {
                 Ok(Some(Registered { took_over: ousted.is_some(), ..registered }))
             })?;
             if let Some(registered) = done {
-                ousted.iter().try_for_each(|ousted| self.carry_parting(&ousted.session))?;
+                ousted.iter().try_for_each(|ousted| self.inject_exit_note(&ousted.session))?;
                 break (
                     registered,
                     rival.filter(|_| ousted.is_none()).map(|rival| rival.session.key.clone()),
@@ -141,7 +141,7 @@ impl Hailer {
     /// Spares the hooks of a session that holds no name. The write lock keeps it from being given one meanwhile.
     pub(crate) fn forget_session(&mut self, key: &SessionKey) -> Result<()> {
         self.write(|work| {
-            work.forget_parting(key)?;
+            work.forget_exit_note(key)?;
             if work.agent_of(key)?.is_none() { work.home.remove_marker(key) } else { Ok(()) }
         })
     }
@@ -152,7 +152,9 @@ impl Hailer {
         caller: &Caller,
         name: Option<&AgentName>,
     ) -> Result<Unregistered> {
-        if let Some((machine, there)) = name.map(|name| self.afar(name)).transpose()?.flatten() {
+        if let Some((machine, there)) =
+            name.map(|name| self.remote_target(name)).transpose()?.flatten()
+        {
             let unread = self.call(&machine, Some(caller), Ask::Unregister(there.clone()))?;
             return Ok(Unregistered { name: there.on(&machine), unread });
         }
@@ -172,11 +174,11 @@ impl Hailer {
                 Unregistered { unread: work.unread_mail(agent.id)?.len(), name: agent.name },
             ))
         })?;
-        self.tend(gone.0)?;
+        self.wake_agent(gone.0)?;
         if self.world.in_sandbox() {
-            self.write(|work| work.tend_soon(gone.0))?;
+            self.write(|work| work.wake_soon(gone.0))?;
         }
-        ousted.iter().try_for_each(|session| self.carry_parting(session))?;
+        ousted.iter().try_for_each(|session| self.inject_exit_note(session))?;
         self.keep_daemon_if_needed();
         Ok(gone.1)
     }
@@ -187,7 +189,7 @@ impl Work<'_> {
         let text = format!(
             "[hailer] Another session has taken over the name '{name}'. You get no more of its mail."
         );
-        Ok(self.leave_parting(holder, &text)?)
+        Ok(self.leave_exit_note(holder, &text)?)
     }
 
     /// Returns the session that held the name and is told, unless that is the one `by` which it is done.
@@ -202,7 +204,7 @@ impl Work<'_> {
             let name = &agent.name;
             let text =
                 format!("[hailer] The name '{name}' was unregistered. You get no more mail.");
-            self.leave_parting(&ousted.key, &text)?;
+            self.leave_exit_note(&ousted.key, &text)?;
         }
         self.release(agent)?;
         self.leave_subscriptions(agent)?;
@@ -286,7 +288,7 @@ impl Work<'_> {
         self.set_backlog_told(agent.id, 0)?;
         self.home.ensure_marker(&session.key)?.set_unclear()?;
         self.changed(agent.id)?;
-        self.tend_soon(agent.id)
+        self.wake_soon(agent.id)
     }
 
     /// Takes the name from its session. What that was handed is settled first, while its record can be found.
@@ -297,7 +299,7 @@ impl Work<'_> {
             self.abandon_tasks(agent.id)?;
         }
         self.changed(agent.id)?;
-        self.tend_soon(agent.id)
+        self.wake_soon(agent.id)
     }
 
     fn announce(&self, agent: &Agent) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use hailer_core::Timestamp;
 use hailer_core::wake::Route;
-use hailer_host::headless::Ticket;
+use hailer_host::headless::RunRequest;
 use hailer_host::home::signal::Topic;
 use hailer_store::AgentId;
 
@@ -24,8 +24,9 @@ impl Hailer {
         let target = seen.target().ok_or_else(|| "it has no session".to_owned());
         let rung = match seen.runner {
             Some(runner) => {
-                let ticket = Ticket { agent: agent.0, wake: ring.serial, standby: runner.standby };
-                self.world.start_keeper(&self.home, ticket)
+                let run_request =
+                    RunRequest { agent: agent.0, wake: ring.serial, standby: runner.standby };
+                self.world.start_runner(&self.home, run_request)
             }
             None => self.ring_with_mail(agent, seen, ring)?.unwrap_or_else(|| {
                 target.and_then(|target| self.world.ring(target, ring.route, &ring.doorbell))

@@ -12,37 +12,41 @@ use crate::{Hailer, Result};
 
 impl Hailer {
     /// What became of mail for which the daemon's word was `asked` at that moment.
-    pub(crate) fn daemons_outlook(&mut self, agent: &Agent, asked: Instant) -> String {
+    pub(crate) fn daemons_forecast(&mut self, agent: &Agent, asked: Instant) -> String {
         if self.switch().is_ok_and(|switch| switch.paused) {
             return WakePlan::Paused.to_string();
         }
         if !daemon::is_running(&self.home) {
             return "stored; not rung until the daemon runs".to_owned();
         }
-        match self.await_outlook(agent.id, asked) {
-            Ok(Some(outlook)) => outlook,
+        match self.await_forecast(agent.id, asked) {
+            Ok(Some(forecast)) => forecast,
             Ok(None) => "stored; the daemon has yet to ring it".to_owned(),
             Err(error) => format!("stored; left to the daemon, as {error}"),
         }
     }
 
-    fn await_outlook(&mut self, agent: AgentId, asked: Instant) -> Result<Option<String>> {
+    fn await_forecast(&mut self, agent: AgentId, asked: Instant) -> Result<Option<String>> {
         let listener = self.home.listen(Topic::Agent(agent.0))?;
         loop {
-            let outlook = self.store.read()?.outlook(agent)?.flatten();
+            let forecast = self.store.read()?.forecast(agent)?.flatten();
             let left = self.config.wake_sandbox_wait.saturating_sub(asked.elapsed());
-            if outlook.is_some() || left.is_zero() {
-                return Ok(outlook);
+            if forecast.is_some() || left.is_zero() {
+                return Ok(forecast);
             }
             listener.wait(left)?;
         }
     }
 
-    pub(crate) fn answer_outlook(&mut self, agent: AgentId, plan: Option<&WakePlan>) -> Result<()> {
+    pub(crate) fn answer_forecast(
+        &mut self,
+        agent: AgentId,
+        plan: Option<&WakePlan>,
+    ) -> Result<()> {
         let text = plan.map_or_else(|| "delivered".to_owned(), WakePlan::to_string);
         self.write(|work| {
             work.signal(Topic::Agent(agent.0));
-            Ok(work.set_outlook(agent, &text)?)
+            Ok(work.set_forecast(agent, &text)?)
         })
     }
 

@@ -87,7 +87,7 @@ impl Hailer {
 
     /// The agent's proven pane, for the person to be taken to.
     pub fn pane(&mut self, name: &AgentName) -> Result<Pane> {
-        if let Some((machine, there)) = self.afar(name)? {
+        if let Some((machine, there)) = self.remote_target(name)? {
             return Err(Refusal::new(
                 ErrorCode::RemoteName,
                 format!("{name}'s terminal is on {machine}"),
@@ -100,7 +100,7 @@ impl Hailer {
 
     /// The visible screen, or the last `lines` of it and of what has scrolled off.
     pub fn screen(&mut self, name: &AgentName, lines: Option<usize>) -> Result<Snapshot> {
-        if let Some((machine, there)) = self.afar(name)? {
+        if let Some((machine, there)) = self.remote_target(name)? {
             let lines = self.call(&machine, None, Ask::Screen(there, lines))?;
             return Ok(Snapshot { name: name.clone(), pane: None, lines });
         }
@@ -122,7 +122,7 @@ impl Hailer {
 
     /// Puts text in the agent's input box, and does not submit it.
     pub fn type_text(&mut self, name: &AgentName, text: &Line) -> Result<Reached> {
-        if let Some((machine, there)) = self.afar(name)? {
+        if let Some((machine, there)) = self.remote_target(name)? {
             let route = self.call(&machine, None, Ask::Type(there, text.as_str().to_owned()))?;
             return Ok(Reached { name: name.clone(), route, pane: None });
         }
@@ -130,7 +130,7 @@ impl Hailer {
     }
 
     pub fn press(&mut self, name: &AgentName, keys: &[Key]) -> Result<Reached> {
-        if let Some((machine, there)) = self.afar(name)? {
+        if let Some((machine, there)) = self.remote_target(name)? {
             let route = self.call(&machine, None, Ask::Keys(there, keys.to_vec()))?;
             return Ok(Reached { name: name.clone(), route, pane: None });
         }
@@ -157,7 +157,7 @@ impl Hailer {
 
     /// Starts a turn now, with no mail, receipt or retry. It counts against the agent's wake budget.
     pub fn nudge(&mut self, caller: &Caller, name: &AgentName, nudge: &Nudge) -> Result<Reached> {
-        if let Some((machine, there)) = self.afar(name)? {
+        if let Some((machine, there)) = self.remote_target(name)? {
             let text = nudge.text.as_ref().map(|line| line.as_str().to_owned());
             let ask = Ask::Nudge { name: there, text, force: nudge.force, typed: nudge.typed };
             let route = self.call(&machine, Some(caller), ask)?;

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use hailer_core::detector::Logged;
 use hailer_core::event::EventKind;
-use hailer_core::lookout::Logged;
 use hailer_core::session::Stamp;
 use hailer_core::time::{between, exact};
-use hailer_core::timeline::{Doing, Shift, Span, TimeToHear, spans, time_spent};
+use hailer_core::timeline::{Doing, Span, StateChange, TimeToHear, spans, time_spent};
 use hailer_core::{AgentName, ErrorCode, Refusal, Timestamp};
 pub use hailer_store::Passage;
 use hailer_store::{AgentId, Tx};
@@ -102,10 +102,11 @@ impl Hailer {
         let (mut lanes, mut wakes_over_time) = (Vec::new(), [0; PARTS]);
         for view in agents {
             let Some(agent) = tx.agent_named(&view.name)? else { continue };
-            let mut shifts = tx.shifts(agent.id, from)?;
+            let mut state_changes = tx.state_changes(agent.id, from)?;
             // The daemon may not have looked since the last change.
-            let last = shifts.last().copied();
-            shifts.extend(Shift::seen(&view.status, last, &self.config, to).after(last, None));
+            let last = state_changes.last().copied();
+            state_changes
+                .extend(StateChange::seen(&view.status, last, &self.config, to).after(last, None));
             let wakes = tx.wakes_since(agent.id, from)?;
             for &at in &wakes {
                 let part = between(from, at).div_duration_f64(window) * PARTS as f64;
@@ -113,7 +114,7 @@ impl Hailer {
             }
             let mail = by_recipient.remove(&agent.name).unwrap_or_default();
             let figures = Figures::of(&mail, wakes.len(), window);
-            lanes.push(Lane { name: agent.name, figures, spans: spans(&shifts, from, to) });
+            lanes.push(Lane { name: agent.name, figures, spans: spans(&state_changes, from, to) });
         }
         let total = Figures::of(&waking, wakes_over_time.iter().sum(), window);
         Ok(Stats { from, to, total, wakes_over_time, agents: lanes, passages })
@@ -142,29 +143,33 @@ fn turn_began(
 }
 
 impl Work<'_> {
-    /// Records the shift and, if the events prove that there was a turn before it, that turn.
-    pub(crate) fn keep_shift(
+    /// Records the state change and, if the events prove that there was a turn before it, that turn.
+    pub(crate) fn keep_state_change(
         &self,
         agent: AgentId,
-        shift: Shift,
+        state_change: StateChange,
         logged: &Logged,
         stamp: Option<Stamp>,
     ) -> Result<()> {
-        let (last, horizon) = (self.last_shift(agent)?, self.now - self.config.timeline_keep);
+        let (last, horizon) =
+            (self.last_state_change(agent)?, self.now - self.config.timeline_keep);
         let began = match doing_after(logged) {
             Some(Doing::Idle | Doing::Waiting) => {
                 turn_began(self, agent, stamp, last.map_or(horizon, |last| last.at))?
             }
             _ => None,
         };
-        Ok(shift.after(last, began).into_iter().try_for_each(|it| self.add_shift(agent, it))?)
+        Ok(state_change
+            .after(last, began)
+            .into_iter()
+            .try_for_each(|it| self.add_state_change(agent, it))?)
     }
 
-    /// Forgets the shifts and wakes that have passed out of the timeline.
+    /// Forgets the state changes and wakes that have passed out of the timeline.
     pub(crate) fn trim_timeline(&self) -> Result<()> {
         let horizon = self.surely_now() - self.config.timeline_keep;
-        for agent in self.agents_with_shifts()? {
-            self.trim_shifts(agent, horizon)?;
+        for agent in self.agents_with_state_changes()? {
+            self.trim_state_changes(agent, horizon)?;
         }
         self.forget_wakes(horizon)
     }

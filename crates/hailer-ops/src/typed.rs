@@ -45,7 +45,7 @@ impl Hailer {
         if let Err(why) = cleared {
             return self.write(|work| {
                 work.defer_typing(id, &why, work.now)?;
-                work.tend_soon(id)
+                work.wake_soon(id)
             });
         }
         let mut seen = self.observe(&agent)?;
@@ -81,7 +81,7 @@ impl Hailer {
                 }
             }
             work.signal(Topic::Agent(id.0));
-            work.tend_soon(id)?;
+            work.wake_soon(id)?;
             Ok(typed.is_ok())
         })
     }

@@ -51,7 +51,7 @@ impl Hailer {
                     .hint("try again")
                 },
             )?);
-            self.recall_parcels(agent.id)?;
+            self.recall_injections(agent.id)?;
         }
         self.write(|work| {
             let message = work.message(message.seq)?;
@@ -72,7 +72,7 @@ impl Hailer {
             }
             for agent in &holders {
                 work.changed(agent.id)?;
-                work.tend_soon(agent.id)?;
+                work.wake_soon(agent.id)?;
             }
             if message.post {
                 readers

@@ -116,8 +116,8 @@ impl Work<'_> {
     }
 
     /// Has the daemon look after the agent shortly, even if this process dies.
-    pub fn tend_soon(&self, agent: AgentId) -> Result<()> {
-        self.soon(Job::Tend, agent.0)
+    pub fn wake_soon(&self, agent: AgentId) -> Result<()> {
+        self.soon(Job::Wake, agent.0)
     }
 
     /// Has the daemon run the job shortly.
@@ -185,7 +185,7 @@ impl Work<'_> {
             self.page_by_priority(seq)?;
         }
         if deadline.is_some() {
-            self.tend_soon(agent)?;
+            self.wake_soon(agent)?;
         } else {
             self.signal(Topic::Daemon);
         }
@@ -206,13 +206,13 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let open = || Hailer::open(Home::at(folder.path()), Config::default(), Rc::new(Machine));
         let (mut daemon, mut other) = (open().unwrap(), open().unwrap());
-        let hasten = |hailer: &mut Hailer| hailer.write(|work| work.soon(Job::Tend, 7));
+        let hasten = |hailer: &mut Hailer| hailer.write(|work| work.soon(Job::Wake, 7));
         for by_another in [false, true] {
             let job = |daemon: &mut Hailer| {
                 hasten(if by_another { &mut other } else { daemon })?;
-                daemon.write(|work| Ok(work.set_timer(Job::Tend, 7, None, work.now)?))
+                daemon.write(|work| Ok(work.set_timer(Job::Wake, 7, None, work.now)?))
             };
-            daemon.as_job(Task { job: Job::Tend, subject: 7 }, job).unwrap();
+            daemon.as_job(Task { job: Job::Wake, subject: 7 }, job).unwrap();
             assert_eq!(daemon.timers_to_run().unwrap().len(), usize::from(by_another));
         }
     }

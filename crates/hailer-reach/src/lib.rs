@@ -17,7 +17,7 @@ mod webhook;
 use std::time::Duration;
 
 use hailer_core::call::Opening;
-use hailer_core::push::{Answers, Push, Reply, Ticket};
+use hailer_core::push::{Answers, Push, PushToken, Reply};
 use hailer_core::{Config, ErrorCode, Refusal, Timestamp};
 use hailer_host::home::Home;
 use hailer_host::terminal;
@@ -63,9 +63,9 @@ pub trait Notifier {
         Answers::Nothing
     }
 
-    /// Fetches the replies to `tickets` over an outgoing connection, for as long as that lasts.
+    /// Fetches the replies to `push_tokens` over an outgoing connection, for as long as that lasts.
     /// Returns the least pause before the next time.
-    fn listen(&self, _tickets: &[Ticket], _hear: Hear) -> Result<Duration, Failure> {
+    fn listen(&self, _push_tokens: &[PushToken], _hear: Hear) -> Result<Duration, Failure> {
         Err(Failure::lasting("it takes no answers"))
     }
 

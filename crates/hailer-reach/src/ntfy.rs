@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::time::Duration;
 
 use hailer_core::config::NotifierConfig;
-use hailer_core::push::{Answers, Button, Push, Reply, Ticket};
+use hailer_core::push::{Answers, Button, Push, PushToken, Reply};
 use hailer_core::{Priority, Refusal};
 use qrcode::render::unicode::Dense1x2;
 use serde_json::{Value, json};
@@ -168,8 +168,8 @@ impl Notifier for Ntfy {
         Answers::Words
     }
 
-    fn listen(&self, tickets: &[Ticket], hear: Hear) -> Result<Duration, Failure> {
-        let first = tickets.iter().map(|ticket| ticket.issued_at.as_second()).min();
+    fn listen(&self, push_tokens: &[PushToken], hear: Hear) -> Result<Duration, Failure> {
+        let first = push_tokens.iter().map(|push_token| push_token.issued_at.as_second()).min();
         let url = self.url(&format!("/json?since={}", (first.unwrap_or(0) - SKEW).max(1)));
         let patience = Some(self.timeout);
         let config = http::config(&self.tls).timeout_resolve(patience).timeout_connect(patience);

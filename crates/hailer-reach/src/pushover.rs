@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use hailer_core::Priority;
 use hailer_core::answer::Response;
-use hailer_core::push::{Answers, Push, Reply, Ticket};
+use hailer_core::push::{Answers, Push, PushToken, Reply};
 use hailer_core::text::{excerpt, list};
 use serde_json::Value;
 
@@ -115,12 +115,12 @@ impl Notifier for Pushover {
         Answers::Acknowledgement
     }
 
-    fn listen(&self, tickets: &[Ticket], hear: Hear) -> Result<Duration, Failure> {
-        for ticket in tickets {
-            let Some(receipt) = &ticket.receipt else { continue };
+    fn listen(&self, push_tokens: &[PushToken], hear: Hear) -> Result<Duration, Failure> {
+        for push_token in push_tokens {
+            let Some(receipt) = &push_token.receipt else { continue };
             let url = format!("{}/1/receipts/{receipt}.json?token={}", self.api, self.token);
             if self.judge(Answer::to(self.agent.get(url).call()))?["acknowledged"] == 1 {
-                let secret = ticket.secret.clone();
+                let secret = push_token.secret.clone();
                 hear(Some((receipt, Reply::Button { secret, response: Response::Acknowledge })));
             }
         }

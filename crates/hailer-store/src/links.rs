@@ -112,9 +112,9 @@ impl Tx<'_> {
         let Some(link) = self.link(machine)? else {
             return Ok(());
         };
-        let shift = (after - self.note_floor(&link)?, machine.as_str());
-        self.run("UPDATE outbox SET n = n + ? WHERE machine = ?", shift)?;
-        self.run("UPDATE links SET sent = sent + ? WHERE machine = ?", shift).map(drop)
+        let state_change = (after - self.note_floor(&link)?, machine.as_str());
+        self.run("UPDATE outbox SET n = n + ? WHERE machine = ?", state_change)?;
+        self.run("UPDATE links SET sent = sent + ? WHERE machine = ?", state_change).map(drop)
     }
 
     pub fn add_call(

@@ -207,7 +207,7 @@ impl Tx<'_> {
                 self.run(&sql, [])?;
             }
         }
-        // Lost numbers are given out again. The mail in a parcel is still unread, so it is packed again.
+        // Lost numbers are given out again. The mail in an injection is still unread, so it is packed again.
         self.sql.execute_batch(
             "UPDATE members SET cursor = min(cursor, (SELECT coalesce(max(seq), 0) FROM messages));
              UPDATE subscriptions SET cursor = min(cursor, newest), since = min(since, newest)
@@ -219,7 +219,7 @@ impl Tx<'_> {
         // A job with nothing to do clears its own timer.
         for (job, subjects) in [
             (
-                Job::Tend,
+                Job::Wake,
                 "SELECT agent FROM receipts WHERE agent != 1 AND (delivered_at IS NULL OR followed_from NOT NULL)
                  UNION SELECT agent FROM members WHERE followed NOT NULL
                  UNION SELECT agent FROM tasks UNION SELECT agent FROM runs WHERE ended_at IS NULL",

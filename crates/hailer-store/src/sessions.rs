@@ -73,7 +73,7 @@ impl Tx<'_> {
                 micros(now),
             ),
         )?;
-        self.forget_parting(&session.key)?;
+        self.forget_exit_note(&session.key)?;
         self.set_collected(agent, now)
     }
 
@@ -87,17 +87,17 @@ impl Tx<'_> {
     }
 
     /// Keeps word for a session that has lost its name.
-    pub fn leave_parting(&self, key: &SessionKey, text: &str) -> Result<()> {
+    pub fn leave_exit_note(&self, key: &SessionKey, text: &str) -> Result<()> {
         self.run("REPLACE INTO partings VALUES (?, ?, ?)", (key.client.as_str(), &key.id, text))
             .map(drop)
     }
 
-    pub fn parting(&self, key: &SessionKey) -> Result<Option<String>> {
+    pub fn exit_note(&self, key: &SessionKey) -> Result<Option<String>> {
         let sql = "SELECT text FROM partings WHERE client = ? AND session = ?";
         self.first(sql, (key.client.as_str(), &key.id), |row| row.get())
     }
 
-    pub fn forget_parting(&self, key: &SessionKey) -> Result<()> {
+    pub fn forget_exit_note(&self, key: &SessionKey) -> Result<()> {
         let sql = "DELETE FROM partings WHERE client = ? AND session = ?";
         self.run(sql, (key.client.as_str(), &key.id)).map(drop)
     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hailer_core::pacing::{Item, Mailing};
-use hailer_core::subscription::{Terms, Vigil};
+use hailer_core::subscription::{SubscriptionState, Terms};
 use hailer_core::{AgentName, Timestamp};
 use serde_json::json;
 
@@ -24,7 +24,7 @@ pub struct Subscription {
     /// It has sifted the events after `since`, up to `cursor`.
     pub since: i64,
     pub cursor: i64,
-    pub vigil: Vigil,
+    pub subscription_state: SubscriptionState,
 }
 
 #[derive(Debug, Clone)]
@@ -66,7 +66,7 @@ pub(crate) fn read(row: &mut Columns) -> rusqlite::Result<Subscription> {
         ended: row.get()?,
         since: row.get()?,
         cursor: row.get()?,
-        vigil: row.json()?,
+        subscription_state: row.json()?,
     })
 }
 
@@ -110,7 +110,7 @@ impl Tx<'_> {
                 it.ended,
                 it.since,
                 it.cursor,
-                json!(it.vigil).to_string(),
+                json!(it.subscription_state).to_string(),
                 terms.machine.as_ref().map(|it| it.as_str()),
             ],
         )

@@ -1,6 +1,6 @@
 //! What the timeline is drawn from. Each query costs what its window holds, however long the history.
 
-use hailer_core::timeline::Shift;
+use hailer_core::timeline::StateChange;
 use hailer_core::{AgentName, MessageId, Timestamp};
 
 use crate::column::{Columns, micros};
@@ -19,37 +19,40 @@ pub struct Passage {
     pub reported: bool,
 }
 
-fn read(row: &mut Columns) -> rusqlite::Result<Shift> {
-    Ok(Shift { doing: row.word()?, at: row.time()? })
+fn read(row: &mut Columns) -> rusqlite::Result<StateChange> {
+    Ok(StateChange { doing: row.word()?, at: row.time()? })
 }
 
 impl Tx<'_> {
-    pub fn last_shift(&self, agent: AgentId) -> Result<Option<Shift>> {
+    pub fn last_state_change(&self, agent: AgentId) -> Result<Option<StateChange>> {
         let sql = "SELECT doing, at FROM shifts WHERE agent = ? ORDER BY at DESC LIMIT 1";
         self.first(sql, [agent.0], read)
     }
 
     /// Takes the place of any from that moment on, which are there only if the clock has been set back.
-    pub fn add_shift(&self, agent: AgentId, shift: Shift) -> Result<()> {
-        self.run("DELETE FROM shifts WHERE agent = ? AND at >= ?", (agent.0, micros(shift.at)))?;
-        let row = (agent.0, micros(shift.at), shift.doing.as_str());
+    pub fn add_state_change(&self, agent: AgentId, state_change: StateChange) -> Result<()> {
+        self.run(
+            "DELETE FROM shifts WHERE agent = ? AND at >= ?",
+            (agent.0, micros(state_change.at)),
+        )?;
+        let row = (agent.0, micros(state_change.at), state_change.doing.as_str());
         self.run("INSERT INTO shifts VALUES (?, ?, ?)", row).map(drop)
     }
 
-    /// Every agent that has a shift, retired or not.
-    pub fn agents_with_shifts(&self) -> Result<Vec<AgentId>> {
+    /// Every agent that has a state change, retired or not.
+    pub fn agents_with_state_changes(&self) -> Result<Vec<AgentId>> {
         self.all("SELECT DISTINCT agent FROM shifts", [], |row| row.get().map(AgentId))
     }
 
-    /// Drops the agent's shifts that had ended by `horizon`.
-    pub fn trim_shifts(&self, agent: AgentId, horizon: Timestamp) -> Result<()> {
+    /// Drops the agent's state changes that had ended by `horizon`.
+    pub fn trim_state_changes(&self, agent: AgentId, horizon: Timestamp) -> Result<()> {
         let sql = "DELETE FROM shifts WHERE agent = ?1
             AND at < (SELECT max(at) FROM shifts WHERE agent = ?1 AND at <= ?2)";
         self.run(sql, (agent.0, micros(horizon))).map(drop)
     }
 
-    /// The shift that held at `start`, and those after it.
-    pub fn shifts(&self, agent: AgentId, start: Timestamp) -> Result<Vec<Shift>> {
+    /// The state change that held at `start`, and those after it.
+    pub fn state_changes(&self, agent: AgentId, start: Timestamp) -> Result<Vec<StateChange>> {
         let sql = "SELECT doing, at FROM shifts WHERE agent = ?1
             AND at >= coalesce((SELECT max(at) FROM shifts WHERE agent = ?1 AND at <= ?2), ?2) ORDER BY at";
         self.all(sql, (agent.0, micros(start)), read)

@@ -11,7 +11,7 @@ words! {
     /// What the daemon does when a timer is due. The job sets its next timer, or clears it.
     pub enum Job {
         /// Rings an agent, follows its deliveries and reports its unheard mail. The subject is the agent.
-        Tend = "tend",
+        Wake = "tend",
         /// Looks at who is listening, and reports absences and returns. The subject is the room.
         Roster = "roster",
         /// Reads presence, and moves each page up the human's ladder. It has no subject.

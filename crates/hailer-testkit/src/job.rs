@@ -1,7 +1,7 @@
 //! Running a command outside the test's own ancestry.
 //!
 //! hailer tells a person from an agent by its ancestors, and tests are often run by an agent. So a
-//! command is no child of the test: a small shell, its keeper, waits for it, and its pid, streams
+//! command is no child of the test: a small shell, its supervisor, waits for it, and its pid, streams
 //! and exit code pass through files.
 
 use std::ffi::OsStr;
@@ -22,16 +22,16 @@ use crate::terminal::{Terminal, plain_text};
 use crate::wait::{PATIENCE, eventually, poll};
 use crate::{Outcome, Run, Sink, Transcript};
 
-/// The trap lets the keeper outlive Ctrl-C, and unlike an ignored signal it is not inherited.
-const KEEPER: &str = r#"trap : INT QUIT HUP; /bin/sh "${0%/*}/run"; echo $? >"${0%/*}/code""#;
+/// The trap lets the supervisor outlive Ctrl-C, and unlike an ignored signal it is not inherited.
+const SUPERVISOR: &str = r#"trap : INT QUIT HUP; /bin/sh "${0%/*}/run"; echo $? >"${0%/*}/code""#;
 
-/// What stands above a command's keeper.
+/// What stands above a command's supervisor.
 #[derive(Clone)]
 pub(crate) enum Parent {
     Nobody,
-    /// Nobody, and the keeper leads a session on a new pty.
+    /// Nobody, and the supervisor leads a session on a new pty.
     Terminal,
-    /// A process that starts the keeper of each folder named on this FIFO.
+    /// A process that starts the supervisor of each folder named on this FIFO.
     Listener(Arc<File>),
 }
 
@@ -50,8 +50,11 @@ impl Running {
     #[track_caller]
     pub(crate) fn start(run: Run) -> Self {
         let folder = run.ground.scratch();
-        let files =
-            [("keep", KEEPER.as_bytes()), ("run", &script(&run, &folder)), ("stdin", &run.stdin)];
+        let files = [
+            ("keep", SUPERVISOR.as_bytes()),
+            ("run", &script(&run, &folder)),
+            ("stdin", &run.stdin),
+        ];
         for (name, content) in files {
             fs::write(folder.join(name), content).expect("write a job's file");
         }
@@ -192,21 +195,21 @@ fn quote(word: impl AsRef<OsStr>) -> Vec<u8> {
     [b"'", pieces.join(&br"'\''"[..]).as_slice(), b"'"].concat()
 }
 
-/// Starts a folder's keeper as an orphan, in a session of its own.
+/// Starts a folder's supervisor as an orphan, in a session of its own.
 #[allow(unsafe_code)]
 fn detach(folder: &Path, terminal: Option<File>) {
     let stream = || match &terminal {
         Some(device) => device.try_clone().expect("share the pty").into(),
         None => Stdio::null(),
     };
-    let mut keeper = Command::new("/bin/sh");
-    keeper.arg(folder.join("keep")).env_clear().current_dir("/");
-    keeper.stdin(stream()).stdout(stream()).stderr(Stdio::null());
+    let mut supervisor = Command::new("/bin/sh");
+    supervisor.arg(folder.join("keep")).env_clear().current_dir("/");
+    supervisor.stdin(stream()).stdout(stream()).stderr(Stdio::null());
 
     let has_terminal = terminal.is_some();
     // SAFETY: between fork and exec the closure makes only system calls, and allocates nothing.
     unsafe {
-        keeper.pre_exec(move || {
+        supervisor.pre_exec(move || {
             let launcher = getpid();
             match libc::fork() {
                 -1 => return Err(io::Error::last_os_error()),
@@ -227,7 +230,7 @@ fn detach(folder: &Path, terminal: Option<File>) {
             Ok(())
         });
     }
-    keeper.status().expect("start a keeper");
+    supervisor.status().expect("start a keeper");
 }
 
 /// The number in a file, once its whole line is there.

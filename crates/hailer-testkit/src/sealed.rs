@@ -196,7 +196,7 @@ impl Drop for Sealed {
         crate::claude::end_background_service(&self.home());
         codex::remove_socket(&self.home());
         self.stop_daemon();
-        // A keeper may still be writing the exit code of a command that was just killed.
+        // A supervisor may still be writing the exit code of a command that was just killed.
         let removed = || fs::remove_dir_all(self.root()).is_ok() || !self.root().exists();
         if poll(Duration::from_secs(2), || removed().then_some(())).is_none() {
             eprintln!("could not remove {}", self.root().display());

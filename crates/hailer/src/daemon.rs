@@ -22,7 +22,7 @@ pub(crate) use failures::Failures;
 use health::Health;
 use workers::Workers;
 
-use crate::chores::Chores;
+use crate::slow_jobs::SlowJobs;
 
 /// How long files may be missing before they are made again. Somebody may be removing the whole home.
 const GRACE: Duration = Duration::from_secs(1);
@@ -55,10 +55,10 @@ fn serve(home: &Home, detached: bool) -> Result<()> {
     home.refuse_backup()?;
     home.create()?;
     let hailer = Hailer::open(home.clone(), home.load_config().config, Rc::new(Machine)).ok();
-    let (failures, chores) = (Failures::new(home), Chores::default());
-    let workers = Workers::new(home, &failures, &chores);
+    let (failures, slow_jobs) = (Failures::new(home), SlowJobs::default());
+    let workers = Workers::new(home, &failures, &slow_jobs);
     let health = Health::default();
-    let mut daemon = Daemon { home, hailer, failures, chores, workers, health };
+    let mut daemon = Daemon { home, hailer, failures, slow_jobs, workers, health };
     loop {
         let Some(lock) = daemon::claim(home)? else {
             let rival = Refusal::new(ErrorCode::DaemonRunning, "a daemon is running already")
@@ -81,7 +81,7 @@ struct Daemon<'a> {
     /// `None` until the store can be opened.
     hailer: Option<Hailer>,
     failures: Failures,
-    chores: Chores,
+    slow_jobs: SlowJobs,
     workers: Workers,
     health: Health,
 }
@@ -101,7 +101,8 @@ impl Daemon<'_> {
                 return Ok(home.store_file().exists() && home.refuse_backup().is_ok());
             }
             // This is as safe as being killed, which only a line that is half typed would mind.
-            if !self.chores.is_typing() && program::edition().is_some_and(|it| Some(it) != edition)
+            if !self.slow_jobs.is_typing()
+                && program::edition().is_some_and(|it| Some(it) != edition)
             {
                 home.log("upgrade", &daemon::become_new(home, leave_when_idle));
             }
@@ -156,11 +157,11 @@ impl Daemon<'_> {
 
     /// Hands out what is due, and returns the time until something else is. Each step goes on without the others.
     fn make_round(&mut self) -> Option<Duration> {
-        let Self { hailer: Some(hailer), failures, workers, chores, .. } = self else {
+        let Self { hailer: Some(hailer), failures, workers, slow_jobs, .. } = self else {
             return None;
         };
         hailer.reload_config();
-        failures.attempt("allow for sleep", || hailer.note_awake(&chores.memory));
+        failures.attempt("allow for sleep", || hailer.note_awake(&slow_jobs.memory));
         failures.attempt("plan its rounds", || hailer.keep_rounds());
         failures.attempt("look for new mail and events", || hailer.find_work());
         crate::link::keep(hailer);

@@ -76,7 +76,7 @@ fn serve(home: &Home, arguments: &Arguments) -> Result<()> {
     let adapter = adapter(client);
     let input =
         stdio::read(PATIENCE).map_err(|error| bad(format!("cannot read stdin: {error}")))?;
-    // A run's keeper hands over its mail and tells of its end.
+    // A run's runner hands over its mail and tells of its end.
     if hailer_host::headless::is_inside_run() {
         return Ok(());
     }

@@ -1,6 +1,5 @@
 //! The `hailer` program: thin fronts over the operations.
 
-mod chores;
 pub mod cli;
 mod context;
 mod daemon;
@@ -10,6 +9,7 @@ mod interrupt;
 mod link;
 mod mcp;
 mod render;
+mod slow_jobs;
 mod stdio;
 mod web;
 

@@ -1,15 +1,15 @@
 //! The rules of the link between machines: who may do what, what a frame holds, and what is sent again.
 
-mod book;
 mod channel;
 mod contact;
+mod link_config;
 #[cfg(test)]
 mod tests;
 pub mod wire;
 
-pub use book::{Book, Broker, FAREWELL, Invitation, Pairing, Served, Tunnel};
 pub use channel::{Channel, Heard, Intake};
 pub use contact::{Contact, Sharing};
+pub use link_config::{Broker, FAREWELL, Invitation, LinkConfig, Pairing, Served, Tunnel};
 
 use crate::{ErrorCode, MachineName, Refusal};
 

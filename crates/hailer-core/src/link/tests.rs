@@ -57,15 +57,15 @@ fn a_removed_machines_broker_serves_only_to_tell_it_and_is_then_forgotten() {
     let stored = r#"{"name": "laptop", "invitations": [],
         "brokers": [{"urls": [], "pin": "pin", "replicas": 0, "tunnel": {"command": ["ssh"]}}],
         "pairings": [{"id": "1", "machine": "box", "key": "key", "allows": "read", "broker": "pin"}]}"#;
-    let mut book: Book = serde_json::from_str(stored).unwrap();
+    let mut link_config: LinkConfig = serde_json::from_str(stored).unwrap();
     let (now, keep) = (Timestamp::UNIX_EPOCH, MINUTE * 60);
-    assert_eq!(book.on_hand().count(), 1);
-    book.remove(&"box".parse().unwrap(), keep, now).unwrap();
-    assert_eq!(book.on_hand().count(), 0);
-    book.tidy(keep, now + MINUTE * 59);
-    assert_eq!([59, 60].map(|n| book.in_use(now + MINUTE * n).count()), [1, 0]);
-    book.tidy(keep, now + keep);
-    assert_eq!((book.brokers.len(), book.untold.len()), (0, 0));
+    assert_eq!(link_config.on_hand().count(), 1);
+    link_config.remove(&"box".parse().unwrap(), keep, now).unwrap();
+    assert_eq!(link_config.on_hand().count(), 0);
+    link_config.tidy(keep, now + MINUTE * 59);
+    assert_eq!([59, 60].map(|n| link_config.in_use(now + MINUTE * n).count()), [1, 0]);
+    link_config.tidy(keep, now + keep);
+    assert_eq!((link_config.brokers.len(), link_config.untold.len()), (0, 0));
 }
 
 #[test]
@@ -79,9 +79,12 @@ fn a_code_works_once_and_expires() {
         expires_at: now + MINUTE,
         used: false,
     };
-    let mut book = Book { invitations: vec![invitation("1"), invitation("2")], ..Book::default() };
+    let mut link_config =
+        LinkConfig { invitations: vec![invitation("1"), invitation("2")], ..LinkConfig::default() };
     let mut join = |id, secret, name: &str, key, at| {
-        book.redeem(id, secret, &name.parse().unwrap(), key, at).map_err(|refusal| refusal.code)
+        link_config
+            .redeem(id, secret, &name.parse().unwrap(), key, at)
+            .map_err(|refusal| refusal.code)
     };
     assert_eq!(join("1", "guess", "box", "key", now), Err(ErrorCode::CodeUnknown));
     assert_eq!(join("1", "secret", "box", "key", now), Ok(Level::Prompt));

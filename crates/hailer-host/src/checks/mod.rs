@@ -9,7 +9,7 @@ use std::path::Path;
 use hailer_core::session::ProcessId;
 use hailer_core::status::Liveness;
 use hailer_core::subscription::Pattern;
-use hailer_core::watchdog::{Condition, Finding};
+use hailer_core::watchdog::{CheckResult, Condition};
 use hailer_core::{Config, Refusal};
 
 use crate::file;
@@ -28,40 +28,40 @@ pub fn stamp(path: &Path) -> Option<String> {
 }
 
 /// The conditions that are about agents are the operations' to check.
-pub fn check(home: &Home, condition: &Condition, config: &Config) -> Finding {
+pub fn check(home: &Home, condition: &Condition, config: &Config) -> CheckResult {
     match condition {
         Condition::Check { key, pattern, .. } => script::run(home, key, pattern.as_deref(), config),
         Condition::Pid { process: id @ ProcessId { pid, .. } } => match process::liveness(id) {
-            Liveness::Alive => Finding::Unmet(format!("process {pid} is running")),
-            Liveness::Gone => Finding::NeedsHuman(format!("process {pid} has ended")),
-            Liveness::Unseen => Finding::Broken(format!("the daemon cannot see process {pid}")),
+            Liveness::Alive => CheckResult::Unmet(format!("process {pid} is running")),
+            Liveness::Gone => CheckResult::NeedsHuman(format!("process {pid} has ended")),
+            Liveness::Unseen => CheckResult::Broken(format!("the daemon cannot see process {pid}")),
         },
         Condition::Run { process, .. } if has_ended(home, process) => {
-            Finding::NeedsHuman("it was killed before it could say how it went".to_owned())
+            CheckResult::NeedsHuman("it was killed before it could say how it went".to_owned())
         }
         Condition::File { path, pattern: Some(pattern), .. } => search(path, pattern),
         Condition::File { path, stamp: before, .. } => compare(path, before.as_deref()),
         Condition::Run { .. } | Condition::Agent { .. } | Condition::Prompt { .. } => {
-            Finding::NotYet
+            CheckResult::NotYet
         }
     }
 }
 
-fn compare(path: &Path, before: Option<&str>) -> Finding {
+fn compare(path: &Path, before: Option<&str>) -> CheckResult {
     let file = path.display();
     match (path.try_exists(), before) {
-        (Err(error), _) => Finding::Broken(format!("cannot look at {file}: {error}")),
+        (Err(error), _) => CheckResult::Broken(format!("cannot look at {file}: {error}")),
         (Ok(false), None) => missing(path),
-        (Ok(false), _) => Finding::NeedsHuman(format!("{file} has been removed")),
-        (Ok(true), None) => Finding::NeedsHuman(format!("{file} has appeared")),
-        _ if stamp(path).as_deref() == before => Finding::Unmet("it is unchanged".to_owned()),
-        (Ok(true), _) => Finding::NeedsHuman(format!("{file} has changed")),
+        (Ok(false), _) => CheckResult::NeedsHuman(format!("{file} has been removed")),
+        (Ok(true), None) => CheckResult::NeedsHuman(format!("{file} has appeared")),
+        _ if stamp(path).as_deref() == before => CheckResult::Unmet("it is unchanged".to_owned()),
+        (Ok(true), _) => CheckResult::NeedsHuman(format!("{file} has changed")),
     }
 }
 
 /// A job may yet make the folder, but a mistyped path looks the same.
-fn missing(path: &Path) -> Finding {
-    Finding::Unmet(match path.parent().filter(|folder| !folder.is_dir()) {
+fn missing(path: &Path) -> CheckResult {
+    CheckResult::Unmet(match path.parent().filter(|folder| !folder.is_dir()) {
         Some(folder) => format!("there is no such file, and no folder {}", folder.display()),
         None => "there is no such file".to_owned(),
     })
@@ -89,14 +89,16 @@ fn matching(pattern: &str, text: &str) -> Result<Option<String>, Refusal> {
     Ok(Pattern::new(pattern)?.first_line(text))
 }
 
-fn search(path: &Path, pattern: &str) -> Finding {
+fn search(path: &Path, pattern: &str) -> CheckResult {
     let end = file::open(path).and_then(|it| file::tail(&it, SEARCHED));
     match end.map(|text| matching(pattern, &text)) {
         // The line is not repeated: the daemon can read files that whoever armed it may not.
-        Ok(Ok(Some(_))) => Finding::NeedsHuman(format!("{} matches /{pattern}/", path.display())),
-        Ok(Ok(None)) => Finding::Unmet("nothing in it matches".to_owned()),
-        Ok(Err(refusal)) => Finding::Broken(refusal.message),
+        Ok(Ok(Some(_))) => {
+            CheckResult::NeedsHuman(format!("{} matches /{pattern}/", path.display()))
+        }
+        Ok(Ok(None)) => CheckResult::Unmet("nothing in it matches".to_owned()),
+        Ok(Err(refusal)) => CheckResult::Broken(refusal.message),
         Err(error) if error.kind() == ErrorKind::NotFound => missing(path),
-        Err(error) => Finding::Broken(format!("cannot read {}: {error}", path.display())),
+        Err(error) => CheckResult::Broken(format!("cannot read {}: {error}", path.display())),
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use hailer_core::text::excerpt;
 use hailer_core::time::exact;
-use hailer_core::watchdog::Finding;
+use hailer_core::watchdog::CheckResult;
 use hailer_core::{AgentName, Config, Refusal};
 use serde::{Deserialize, Serialize};
 
@@ -70,12 +70,12 @@ impl Home {
     }
 }
 
-pub(super) fn run(home: &Home, key: &str, pattern: Option<&str>, config: &Config) -> Finding {
+pub(super) fn run(home: &Home, key: &str, pattern: Option<&str>, config: &Config) -> CheckResult {
     let Some(script) = home.read_note::<Script>(&note(key)) else {
-        return Finding::Broken("its command is not on record".to_owned());
+        return CheckResult::Broken("its command is not on record".to_owned());
     };
     if let Some(why) = script.lost.as_ref().and_then(Lost::obstacle) {
-        return Finding::Broken(why);
+        return CheckResult::Broken(why);
     }
     let limit = config.watchdog_timeout;
     let ran = bounded::script(&script.text, For::Owner(&script.env), b"", limit, |command| {
@@ -84,13 +84,14 @@ pub(super) fn run(home: &Home, key: &str, pattern: Option<&str>, config: &Config
     match ran {
         Ok((bounded::Ran { status: Some(status), output }, errors)) => match status.code() {
             Some(code) => script.judge(code, &output, &errors, pattern),
-            None => Finding::Broken("it was killed by a signal".to_owned()),
+            None => CheckResult::Broken("it was killed by a signal".to_owned()),
         },
-        Ok(_) => {
-            Finding::Broken(format!("it was ended: it ran for over {}, or flooded", exact(limit)))
-        }
+        Ok(_) => CheckResult::Broken(format!(
+            "it was ended: it ran for over {}, or flooded",
+            exact(limit)
+        )),
         Err(error) => {
-            Finding::Broken(format!("it cannot start in {}: {error}", script.cwd.display()))
+            CheckResult::Broken(format!("it cannot start in {}: {error}", script.cwd.display()))
         }
     }
 }
@@ -104,13 +105,13 @@ impl Script {
         excerpt(&masked(&last.join(" / "), &self.env), DETAIL_CHARS)
     }
 
-    fn judge(&self, code: i32, stdout: &str, stderr: &str, pattern: Option<&str>) -> Finding {
+    fn judge(&self, code: i32, stdout: &str, stderr: &str, pattern: Option<&str>) -> CheckResult {
         let gap = if stdout.is_empty() || stdout.ends_with('\n') { "" } else { "\n" };
         let both = [stdout, gap, stderr].concat();
         let last = self.last_lines(&both);
         // The shell's own codes, for a program that it cannot find or cannot run.
         if matches!(code, 126 | 127) {
-            return Finding::Broken(format!("it cannot run: {last}"));
+            return CheckResult::Broken(format!("it cannot run: {last}"));
         }
         // `missing | tail -1` exits 0, and the shell's words about it may match.
         let lacks_program =
@@ -119,12 +120,12 @@ impl Script {
             stdout.trim().is_empty() && stderr.lines().last().is_some_and(lacks_program);
         match pattern.map(|pattern| matching(pattern, &both)) {
             _ if never_ran => {}
-            Some(Ok(Some(line))) => return Finding::NeedsHuman(self.last_lines(&line)),
-            Some(Err(refusal)) => return Finding::Broken(refusal.message),
+            Some(Ok(Some(line))) => return CheckResult::NeedsHuman(self.last_lines(&line)),
+            Some(Err(refusal)) => return CheckResult::Broken(refusal.message),
             None if code == 0 && last.is_empty() => {
-                return Finding::NeedsHuman("its check exited 0".to_owned());
+                return CheckResult::NeedsHuman("its check exited 0".to_owned());
             }
-            None if code == 0 => return Finding::NeedsHuman(last),
+            None if code == 0 => return CheckResult::NeedsHuman(last),
             _ => {}
         }
         let restored =
@@ -134,9 +135,9 @@ impl Script {
         let awaits_file =
             pattern.is_some() && code == 1 && stderr.lines().all(tells_of_missing_file);
         if is_error(code, stdout, stderr) && !awaits_file {
-            Finding::Erring(result)
+            CheckResult::Erring(result)
         } else {
-            Finding::Unmet(result)
+            CheckResult::Unmet(result)
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use hailer_core::detector::{Happening, TranscriptUpdate};
 use hailer_core::event::EventKind;
-use hailer_core::lookout::{Happening, News};
 use serde_json::Value;
 
 use crate::journal::{self, Since, modified, tagged, text};
@@ -12,7 +12,7 @@ const NOTIFICATION: &str = "<task-notification>";
 const MARKS: &[&str] =
     &["\"run_in_background\"", "\"backgroundTaskId\"", "\"agentId\"", NOTIFICATION];
 
-pub fn news(transcript: &Path, since: Since) -> Option<News> {
+pub fn news(transcript: &Path, since: Since) -> Option<TranscriptUpdate> {
     let mut news = journal::read(transcript, since, MARKS, happenings)?;
     let subagents = std::fs::read_dir(transcript.with_extension("").join("subagents"));
     let written = subagents.into_iter().flatten().flatten().map(|file| modified(&file.path()));

@@ -18,7 +18,7 @@ use super::record::Record;
 use crate::home::Home;
 use crate::launch::{self, Environment, Launcher, Line, Naming, Order, Sought, Traces};
 use crate::process::{self, Process};
-use crate::terminal::{Screen, berth};
+use crate::terminal::{Screen, owned_process};
 
 /// How long the worker of a stopped job may take to leave.
 const LEAVING: Duration = Duration::from_secs(30);
@@ -191,7 +191,7 @@ impl BackgroundJob {
         };
         let env = self.environment();
         Self::stop(&self.id, &launch::require_program("claude", &env)?, &env)?;
-        berth::await_end(&worker.id(), LEAVING)
+        owned_process::await_end(&worker.id(), LEAVING)
     }
 
     /// True if this process runs inside a job.

@@ -16,8 +16,8 @@ mod transcript;
 use std::path::{Path, PathBuf};
 
 use hailer_core::MessageId;
+use hailer_core::detector::TranscriptUpdate;
 use hailer_core::hook::{HookEvent, Reply};
-use hailer_core::lookout::News;
 use hailer_core::printed::Entry;
 use hailer_core::session::{Client, Session, SessionKey, TurnRecord};
 use hailer_core::status::Liveness;
@@ -29,7 +29,7 @@ use crate::journal::Since;
 use crate::launch::Launcher;
 use crate::mcp::{ToolCall, client_process};
 use crate::process::{self, Process};
-use crate::setup::{Finding, Plan, Request, SetupError, Variables};
+use crate::setup::{Diagnosis, Plan, Request, SetupError, Variables};
 use crate::terminal::{Tui, window_clue};
 use crate::{hook, path_variable, variable};
 use job::Job;
@@ -167,7 +167,7 @@ impl Adapter for Claude {
         session.transcript.as_deref().is_some_and(subagent::is_caller)
     }
 
-    fn news(&self, session: &Session, since: Since) -> Option<News> {
+    fn news(&self, session: &Session, since: Since) -> Option<TranscriptUpdate> {
         events::news(session.transcript.as_deref()?, since)
     }
 
@@ -182,7 +182,7 @@ impl Adapter for Claude {
         setup::plan(request)
     }
 
-    fn check_setup(&self, config_dir: &Path, project: Option<&Path>) -> Vec<Finding> {
+    fn check_setup(&self, config_dir: &Path, project: Option<&Path>) -> Vec<Diagnosis> {
         setup::check(config_dir, project)
     }
 }

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::path::Path;
 
+use hailer_core::detector::{Happening, TranscriptUpdate};
 use hailer_core::event::EventKind;
-use hailer_core::lookout::{Happening, News};
 use serde_json::Value;
 
 use super::transcript::error_text;
@@ -20,7 +20,7 @@ const MARKS: &[&str] = &[
     NOTIFICATION,
 ];
 
-pub fn news(transcript: &Path, since: Since) -> Option<News> {
+pub fn news(transcript: &Path, since: Since) -> Option<TranscriptUpdate> {
     let mut news = journal::read(transcript, since, MARKS, |line| happenings(&line["payload"]))?;
     // Outside Plan mode Codex answers a question itself, with a refusal, and nobody is asked.
     let answer = |told: &Happening| match told {

@@ -105,7 +105,7 @@ mod tests {
 
     use super::*;
     use crate::home::Home;
-    use crate::launch::Recipe;
+    use crate::launch::LaunchSpec;
 
     /// Where the successor starts, of a client with these arguments whose session claims another folder.
     fn successors_folder(started_in: &Path, arguments: &str) -> PathBuf {
@@ -122,9 +122,9 @@ mod tests {
             transcript: None,
             clues: Default::default(),
         };
-        let recipe = Recipe::of(&Home::at(started_in), &"api".parse().unwrap(), &session);
+        let launch_spec = LaunchSpec::of(&Home::at(started_in), &"api".parse().unwrap(), &session);
         client.wait().unwrap();
-        recipe.unwrap().cwd
+        launch_spec.unwrap().cwd
     }
 
     #[test]

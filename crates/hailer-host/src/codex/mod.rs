@@ -19,8 +19,8 @@ mod window;
 use std::path::{Path, PathBuf};
 
 use hailer_core::MessageId;
+use hailer_core::detector::TranscriptUpdate;
 use hailer_core::hook::{HookEvent, Reply};
-use hailer_core::lookout::News;
 use hailer_core::printed::Entry;
 use hailer_core::session::{Client, Session, SessionKey, TurnRecord};
 
@@ -31,7 +31,7 @@ use crate::journal::Since;
 use crate::launch::Launcher;
 use crate::mcp::ToolCall;
 use crate::process::Process;
-use crate::setup::{Finding, Plan, Request, SetupError, Variables};
+use crate::setup::{Diagnosis, Plan, Request, SetupError, Variables};
 use crate::terminal::Tui;
 use crate::{hook, variable};
 use thread::Thread;
@@ -87,7 +87,7 @@ impl Adapter for Codex {
         true
     }
 
-    fn check_sandbox(&self, config_dir: &Path, mail_dir: &Path) -> Option<Finding> {
+    fn check_sandbox(&self, config_dir: &Path, mail_dir: &Path) -> Option<Diagnosis> {
         setup::check_grant(config_dir, mail_dir)
     }
 
@@ -163,7 +163,7 @@ impl Adapter for Codex {
         Some(9000)
     }
 
-    fn news(&self, session: &Session, since: Since) -> Option<News> {
+    fn news(&self, session: &Session, since: Since) -> Option<TranscriptUpdate> {
         events::news(Thread::of(session).ok()?.transcript()?, since)
     }
 
@@ -175,7 +175,7 @@ impl Adapter for Codex {
         setup::plan(request)
     }
 
-    fn check_setup(&self, config_dir: &Path, project: Option<&Path>) -> Vec<Finding> {
+    fn check_setup(&self, config_dir: &Path, project: Option<&Path>) -> Vec<Diagnosis> {
         setup::check(config_dir, project)
     }
 }

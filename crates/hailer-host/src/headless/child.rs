@@ -1,4 +1,4 @@
-//! A run's process, as its keeper holds it.
+//! A run's process, as its runner holds it.
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -32,7 +32,7 @@ const ASK_LIMIT: Duration = Duration::from_secs(60);
 
 /// What one run is to do.
 #[derive(Debug, Clone)]
-pub struct Errand {
+pub struct RunSpec {
     pub run: RunId,
     pub name: AgentName,
     pub means: Means,
@@ -62,7 +62,7 @@ pub struct Child {
     log_room: usize,
 }
 
-impl Errand {
+impl RunSpec {
     fn command(&self, program: &Path, home: &Home) -> Command {
         let mut command = For::Owner(&self.means.env).command(program);
         command.current_dir(self.means.folder()).env("PWD", self.means.folder()).envs(way_to(home));
@@ -86,26 +86,26 @@ fn output(mut command: Command) -> io::Result<String> {
 
 impl Child {
     /// The error says why nothing was started.
-    pub fn start(home: &Home, errand: &Errand, config: &Config) -> Result<Self, String> {
-        let folder = errand.means.folder();
+    pub fn start(home: &Home, run_spec: &RunSpec, config: &Config) -> Result<Self, String> {
+        let folder = run_spec.means.folder();
         if !folder.is_dir() {
             return Err(format!("its folder {} is gone", folder.display()));
         }
-        if let Some(why) = errand.means.lost.as_ref().and_then(Lost::obstacle) {
-            return Err(format!("{why}; `hailer wake {}` gives it new ones", errand.name));
+        if let Some(why) = run_spec.means.lost.as_ref().and_then(Lost::obstacle) {
+            return Err(format!("{why}; `hailer wake {}` gives it new ones", run_spec.name));
         }
-        let (program, words, client): (_, Vec<OsString>, _) = match &errand.means.method {
+        let (program, words, client): (_, Vec<OsString>, _) = match &run_spec.means.method {
             Method::Command(_) => (Path::new("/bin/sh"), RUN_SCRIPT.map(Into::into).into(), None),
             &Method::Client { client, ref program, ref flags } => {
                 let ask = |words: &[&str]| {
-                    let mut command = errand.command(program, home);
+                    let mut command = run_spec.command(program, home);
                     command.args(words);
                     output(command).unwrap_or_default()
                 };
                 let words = adapter(client).headless().arguments(Start {
                     flags: flags.clone(),
-                    resume: errand.resume.as_deref(),
-                    transcript: errand.transcript.as_deref(),
+                    resume: run_spec.resume.as_deref(),
+                    transcript: run_spec.transcript.as_deref(),
                     ask: &ask,
                 });
                 (
@@ -115,19 +115,19 @@ impl Child {
                 )
             }
         };
-        let log = home.create_run_log(&errand.run).map_err(|refusal| refusal.message)?;
+        let log = home.create_run_log(&run_spec.run).map_err(|refusal| refusal.message)?;
         let spawn = || {
             // A file, unlike a pipe, takes any input at once and whether or not it is read.
             let mut input = tempfile::tempfile_in(home.root())?;
-            input.write_all(errand.input.as_bytes())?;
+            input.write_all(run_spec.input.as_bytes())?;
             input.rewind()?;
-            let mut command = errand.command(program, home);
+            let mut command = run_spec.command(program, home);
             command.args(words).stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
         };
         let mut child =
             spawn().map_err(|error| format!("{} cannot be run: {error}", program.display()))?;
         let id = Process::find(child.id()).map(|process| process.id());
-        if let Some(Err(fault)) = id.as_ref().map(|id| home.note_run_process(&errand.run, id)) {
+        if let Some(Err(fault)) = id.as_ref().map(|id| home.note_run_process(&run_spec.run, id)) {
             home.log("runs", &fault);
         }
         let pipes = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(Into::into)];
@@ -141,13 +141,13 @@ impl Child {
             child,
             id,
             client,
-            first_word: match &errand.means.method {
+            first_word: match &run_spec.means.method {
                 Method::Command(line) => {
                     shlex::Shlex::new(&line.to_string_lossy()).next().unwrap_or_default()
                 }
                 Method::Client { .. } => String::new(),
             },
-            env: errand.means.env.clone(),
+            env: run_spec.means.env.clone(),
             log,
         })
     }

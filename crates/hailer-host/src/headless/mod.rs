@@ -1,6 +1,6 @@
 //! Headless runs: a client with no window, or a command, that is given mail on stdin and ends with an answer.
 //!
-//! Each run has a *keeper*, a detached process of hailer's that starts it, limits it and reports its end.
+//! Each run has a *runner*, a detached process of hailer's that starts it, limits it and reports its end.
 //! So a run outlives the teammate or daemon that rang for it.
 
 mod child;
@@ -16,27 +16,27 @@ use crate::environment::For;
 use crate::home::Home;
 use crate::process::ancestors;
 use crate::variable;
-pub use child::{Child, Errand};
+pub use child::{Child, RunSpec};
 pub use tree::end_orphan;
 
 /// The variable that tells a run's commands which run they are in.
 const RUN: &str = "HAILER_RUN";
 const KEEP: [&str; 2] = ["runs", "keep"];
 
-/// A ring by the run route. It names no mail: the keeper collects whatever is next.
+/// A ring by the run route. It names no mail: the runner collects whatever is next.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Ticket {
+pub struct RunRequest {
     pub agent: i64,
     /// The wake that was charged for it.
     pub wake: i64,
-    /// A teammate rang, and the keeper has that teammate's environment.
+    /// A teammate rang, and the runner has that teammate's environment.
     pub standby: bool,
 }
 
-pub fn start_keeper(home: &Home, ticket: Ticket) -> Result<(), String> {
-    let numbers = [ticket.agent, ticket.wake].map(|number| number.to_string());
+pub fn start_runner(home: &Home, run_request: RunRequest) -> Result<(), String> {
+    let numbers = [run_request.agent, run_request.wake].map(|number| number.to_string());
     let words = KEEP.into_iter().chain(numbers.iter().map(String::as_str));
-    start_own(home, words.chain(ticket.standby.then_some("--standby")))
+    start_own(home, words.chain(run_request.standby.then_some("--standby")))
 }
 
 /// Starts hailer itself in the background, with this process's environment and none of its pipes.
@@ -53,7 +53,7 @@ pub fn told_run() -> Option<RunId> {
     variable(RUN)?.parse().ok()
 }
 
-/// True if a run's keeper is among this process's ancestors.
+/// True if a run's runner is among this process's ancestors.
 pub fn is_inside_run() -> bool {
     let keeps = |words: Vec<String>| words.get(1..3).is_some_and(|words| *words == KEEP);
     told_run().is_some() && ancestors().any(|process| keeps(process.arguments()))

@@ -10,7 +10,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use crate::home::Home;
 use crate::process;
 
-/// Ends whatever is left of a run whose keeper has died, so that no work goes on unwatched.
+/// Ends whatever is left of a run whose runner has died, so that no work goes on unwatched.
 pub fn end_orphan(home: &Home, run: &RunId) {
     if let Some(root) = home.run_process(run) {
         end(&root, Duration::ZERO);

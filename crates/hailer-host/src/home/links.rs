@@ -4,14 +4,14 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use hailer_core::link::Book;
+use hailer_core::link::LinkConfig;
 use hailer_core::{ErrorCode, Refusal};
 
 use super::lock::Lock;
 use super::signal::Topic;
 use super::{Home, fault};
 
-const BOOK: &str = "links.json";
+const LINK_CONFIG: &str = "links.json";
 
 impl Home {
     pub fn link_file(&self, name: &str) -> PathBuf {
@@ -46,11 +46,11 @@ impl Home {
     }
 
     /// It is empty on a machine that was never linked.
-    pub fn book(&self) -> Result<Book, Refusal> {
-        let Some(text) = self.read_link_file(BOOK)? else {
-            return Ok(Book::default());
+    pub fn link_config(&self) -> Result<LinkConfig, Refusal> {
+        let Some(text) = self.read_link_file(LINK_CONFIG)? else {
+            return Ok(LinkConfig::default());
         };
-        let path = self.link_file(BOOK);
+        let path = self.link_file(LINK_CONFIG);
         self.sound_entries(&path, text.as_bytes()).map_err(|error| {
             Refusal::new(
                 ErrorCode::LinksDamaged,
@@ -61,14 +61,14 @@ impl Home {
     }
 
     /// Makes all of the change or none of it, and tells the daemon.
-    pub fn change_book<T>(
+    pub fn change_link_config<T>(
         &self,
-        change: impl FnOnce(&mut Book) -> Result<T, Refusal>,
+        change: impl FnOnce(&mut LinkConfig) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
         let _lock = self.lock_links()?;
-        let mut book = self.book()?;
-        let result = change(&mut book)?;
-        self.write_link_file(BOOK, &format!("{:#}\n", serde_json::json!(book)))?;
+        let mut link_config = self.link_config()?;
+        let result = change(&mut link_config)?;
+        self.write_link_file(LINK_CONFIG, &format!("{:#}\n", serde_json::json!(link_config)))?;
         self.signal(Topic::Link);
         self.signal(Topic::Daemon);
         Ok(result)

@@ -11,7 +11,7 @@ use hailer_core::{AgentName, Refusal};
 use super::Home;
 use super::lock::Lock;
 use super::worker::Worker;
-use crate::launch::{Recipe, Worktree};
+use crate::launch::{LaunchSpec, Worktree};
 
 macro_rules! notes {
     ($($(#[$doc:meta])* $folder:literal: $type:ty => $get:ident, $set:ident, $forget:ident;)+) => {
@@ -36,7 +36,7 @@ notes! {
     /// Who started it, if hailer was asked to.
     "origins": Origin => origin, set_origin, forget_origin;
     /// How its latest session was launched.
-    "recipes": Recipe => recipe, set_recipe, forget_recipe;
+    "recipes": LaunchSpec => launch_spec, set_launch_spec, forget_launch_spec;
     "respawns": Restarts => restarts, set_restarts, forget_restarts;
     "supervised": Supervision => supervision, set_supervision, forget_supervision;
     /// How it is run headless.
@@ -84,12 +84,12 @@ impl Home {
     /// Forgets how a name was started. Its worktree stays on record, since that holds work.
     pub fn forget_starts(&self, name: &AgentName) -> Result<(), Refusal> {
         self.forget_origin(name)?;
-        self.forget_recipe(name)?;
+        self.forget_launch_spec(name)?;
         self.forget_worker(name)?;
         self.forget_restarts(name)?;
         self.forget_supervision(name)?;
         self.forget_prompt(name)?;
         self.remove_file(&self.launch_file(name, "mode"))?;
-        crate::launch::Ticket::clear(self, name)
+        crate::launch::LaunchFile::clear(self, name)
     }
 }

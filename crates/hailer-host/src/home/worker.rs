@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::backup::Lost;
 use super::{Home, fault, open_or_create};
 use crate::environment::locating;
-use crate::launch::{Environment, Recipe};
+use crate::launch::{Environment, LaunchSpec};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Worker {
@@ -73,11 +73,12 @@ impl Means {
     }
 }
 
-impl From<Recipe> for Means {
-    fn from(recipe: Recipe) -> Self {
-        let (client, env) = (recipe.session.client, recipe.environment());
-        let method = Method::Client { client, program: recipe.program, flags: recipe.flags };
-        Self { method, folder: recipe.cwd.into(), env, lost: None }
+impl From<LaunchSpec> for Means {
+    fn from(launch_spec: LaunchSpec) -> Self {
+        let (client, env) = (launch_spec.session.client, launch_spec.environment());
+        let method =
+            Method::Client { client, program: launch_spec.program, flags: launch_spec.flags };
+        Self { method, folder: launch_spec.cwd.into(), env, lost: None }
     }
 }
 
@@ -85,14 +86,16 @@ impl Home {
     /// How to run the name while that session, or none, has it.
     pub fn means(&self, name: &AgentName, holder: Option<&SessionKey>) -> Option<Means> {
         let worker = self.worker(name).filter(|it| it.chosen || it.session.as_ref() == holder);
-        let launched = || self.recipe(name).filter(|recipe| Some(&recipe.session) == holder);
+        let launched =
+            || self.launch_spec(name).filter(|launch_spec| Some(&launch_spec.session) == holder);
         worker.and_then(|worker| worker.means).or_else(|| launched().map(Into::into))
     }
 
     /// Whether mail starts a run while nothing holds the name. The config's word does not undo a `stop`.
     pub fn wakes(&self, name: &AgentName, config: &Config) -> bool {
         self.worker(name).and_then(|worker| worker.wake).unwrap_or_else(|| {
-            config.runs_wake_on_message && !self.recipe(name).is_some_and(|recipe| recipe.stopped)
+            config.runs_wake_on_message
+                && !self.launch_spec(name).is_some_and(|launch_spec| launch_spec.stopped)
         })
     }
 

@@ -1,6 +1,6 @@
 //! What a user chose inside a session, such as its mode and model, as the flags that start another like it.
 //!
-//! The client's own record is found through the recipe and never through the store, which a sandboxed
+//! The client's own record is found through the launch spec and never through the store, which a sandboxed
 //! command can write. Some choices reach that record only with the next prompt, so the screen is read too.
 //! Anything can print there, so it only narrows.
 
@@ -12,7 +12,7 @@ use hailer_core::{AgentName, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Recipe, client_dir, launcher};
+use super::{LaunchSpec, client_dir, launcher};
 use crate::home::Home;
 use crate::journal::{self, Since};
 use crate::process::Process;
@@ -20,7 +20,7 @@ use crate::terminal::{Screen, seat_of};
 
 /// What a session has left of its user's choices.
 pub struct Traces<'a> {
-    pub recipe: &'a Recipe,
+    pub launch_spec: &'a LaunchSpec,
     pub client_dir: PathBuf,
     /// The mode that its screen showed last.
     pub shown: Option<Shown>,
@@ -48,7 +48,10 @@ impl Traces<'_> {
 
     /// False for what an earlier process wrote in a conversation that this one resumed, with flags of its own.
     pub(crate) fn is_own(&self, written_at: Option<Timestamp>) -> bool {
-        self.recipe.started_at.zip(written_at).is_some_and(|(started, written)| started <= written)
+        self.launch_spec
+            .started_at
+            .zip(written_at)
+            .is_some_and(|(started, written)| started <= written)
     }
 }
 
@@ -67,13 +70,13 @@ pub(super) fn started_at(process: &Process) -> Option<Timestamp> {
     now.checked_sub(std::time::Duration::from_millis(up.checked_sub(hundredths)? * 10)).ok()
 }
 
-impl Recipe {
+impl LaunchSpec {
     /// `flags`, changed as its user changed the session. It reads the client's record and screen, which takes time.
     pub fn as_left(&self, home: &Home, name: &AgentName, flags: Flags, resumes: bool) -> Flags {
         let client = self.session.client;
         let shown = self.shown_now().or_else(|| self.shown_before(home, name));
         let traces = Traces {
-            recipe: self,
+            launch_spec: self,
             client_dir: client_dir(client, &self.env, &self.cwd),
             shown,
             resumes,

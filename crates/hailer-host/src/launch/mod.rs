@@ -2,9 +2,9 @@
 
 mod choices;
 mod command;
-mod recipe;
+mod launch_file;
+mod launch_spec;
 mod shared;
-mod ticket;
 mod worktree;
 
 use std::path::{Path, PathBuf};
@@ -26,11 +26,11 @@ use crate::terminal::{Screen, program};
 pub use choices::Traces;
 pub(crate) use choices::written_at;
 pub use command::{Custom, require_program};
-pub use recipe::Recipe;
+pub use launch_file::{Issued, LaunchFile, Launched};
+pub(crate) use launch_file::{RESET, is_wrapper};
+pub use launch_spec::LaunchSpec;
 pub use shared::SharedServer;
 pub(crate) use shared::recorded_in;
-pub use ticket::{Issued, Launched, Ticket};
-pub(crate) use ticket::{RESET, is_wrapper};
 pub use worktree::{Leftovers, Worktree};
 
 /// For a client's or git's own commands, which may have a service to start or a tree to check out.
@@ -239,10 +239,10 @@ pub(crate) fn run(words: &[String], cwd: &Path, env: &Environment) -> Result<Str
 }
 
 /// Has a detached hailer do what would outlast this process, or hold it up.
-pub fn send_errand(home: &Home, errand: &impl Serialize) -> Result<(), Refusal> {
+pub fn send_deferred_action(home: &Home, deferred_action: &impl Serialize) -> Result<(), Refusal> {
     let start = || -> std::io::Result<()> {
         let mut input = tempfile::tempfile()?;
-        serde_json::to_writer(&mut input, errand)?;
+        serde_json::to_writer(&mut input, deferred_action)?;
         std::io::Seek::rewind(&mut input)?;
         let mut child = For::Caller.hailer(home)?.arg("launch").stdin(input).spawn()?;
         // Until it leads a session of its own, a client that ends this command would end it too.

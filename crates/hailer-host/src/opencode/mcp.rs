@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use crate::setup::json::{Dialect, JsonFile, child};
-use crate::setup::{Finding, Plan, Request, Scope, SetupError, mcp, read_text};
+use crate::setup::{Diagnosis, Plan, Request, Scope, SetupError, mcp, read_text};
 
 const SERVER: &str = "/mcp/hailer";
 const COMMAND: &str = "/mcp/hailer/command";
@@ -106,7 +106,7 @@ fn edit(
     Ok(())
 }
 
-pub fn check(config_dir: &Path, project: Option<&Path>) -> Option<Finding> {
+pub fn check(config_dir: &Path, project: Option<&Path>) -> Option<Diagnosis> {
     let folders = project.map(project_folder).into_iter().chain([config_dir.to_owned()]);
     let mut files = folders.flat_map(|folder| read(&folder)).flatten();
     let program = files.find_map(|file| mcp::words(file.get(COMMAND)?).into_iter().next());

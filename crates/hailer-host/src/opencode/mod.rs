@@ -17,8 +17,8 @@ mod window;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use hailer_core::detector::TranscriptUpdate;
 use hailer_core::hook::{HookEvent, Moment, Reply, Start};
-use hailer_core::lookout::News;
 use hailer_core::printed::Entry;
 use hailer_core::session::{Client, Session, SessionKey, TurnRecord};
 use hailer_core::status::{Source, State, Status};
@@ -27,14 +27,14 @@ use hailer_core::{MessageId, Timestamp};
 use serde::Deserialize;
 
 use crate::adapter::{Adapter, Profile, Report, WakeRoute};
-use crate::carrier::Carrier;
 use crate::headless::Headless;
 use crate::identity::{Caller, is_client};
+use crate::injector::Injector;
 use crate::journal::Since;
 use crate::launch::Launcher;
 use crate::mcp::ToolCall;
 use crate::process::Process;
-use crate::setup::{Finding, Plan, Request, SetupError, Variables};
+use crate::setup::{Diagnosis, Plan, Request, SetupError, Variables};
 use crate::terminal::{Tui, window_clue};
 use server::{Activity, ByServer, Host, Way};
 use window::is_private_server;
@@ -179,7 +179,7 @@ impl Adapter for OpenCode {
         &[&Way(Route::Api), &Way(Route::Plugin)]
     }
 
-    fn carrier(&self) -> Option<&'static dyn Carrier> {
+    fn injector(&self) -> Option<&'static dyn Injector> {
         Some(&ByServer)
     }
 
@@ -227,7 +227,7 @@ impl Adapter for OpenCode {
         record::since(&*Host::server_of(session).ok()?, &session.key.id, from)
     }
 
-    fn news(&self, session: &Session, since: Since) -> Option<News> {
+    fn news(&self, session: &Session, since: Since) -> Option<TranscriptUpdate> {
         let server = Host::server_of(session).ok()?;
         events::news(&*server, &session.key.id, since).ok()
     }
@@ -241,7 +241,7 @@ impl Adapter for OpenCode {
         setup::plan(request)
     }
 
-    fn check_setup(&self, config_dir: &Path, project: Option<&Path>) -> Vec<Finding> {
+    fn check_setup(&self, config_dir: &Path, project: Option<&Path>) -> Vec<Diagnosis> {
         setup::check(config_dir, project)
     }
 }

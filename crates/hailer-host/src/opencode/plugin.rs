@@ -12,7 +12,7 @@ use socket2::{Domain, SockAddr, Socket, Type};
 
 use super::record::{self, Entry};
 use super::server::{Activity, Server, TIME_LIMIT};
-use crate::carrier::{Fate, Parcel};
+use crate::injector::{Fate, Injection};
 use crate::patience;
 
 pub struct Plugin {
@@ -87,25 +87,25 @@ impl Server for Plugin {
         self.ask("title", session, json!({}))
     }
 
-    fn hand(&self, session: &str, parcel: Parcel) -> Result<(), String> {
-        let Parcel { id, text, label, wakes } = parcel;
+    fn hand(&self, session: &str, injection: Injection) -> Result<(), String> {
+        let Injection { id, text, label, wakes } = injection;
         let request = json!({"parcel": {"id": id, "text": text, "label": label}, "wakes": wakes});
         self.ask::<Value>("hand", session, request).map(drop)
     }
 
-    fn fate(&self, session: &str, parcel: &str) -> Result<Fate, String> {
-        Ok(match self.ask("record", session, json!({"parcel": parcel}))? {
+    fn fate(&self, session: &str, injection: &str) -> Result<Fate, String> {
+        Ok(match self.ask("record", session, json!({"parcel": injection}))? {
             Record { waiting: true, .. } => Fate::Waiting,
             Record { entries, .. } if entries.is_empty() => Fate::Absent,
-            Record { entries, .. } => record::fate(&entries, parcel),
+            Record { entries, .. } => record::fate(&entries, injection),
         })
     }
 
-    fn recall(&self, session: &str, parcel: &str) -> Result<(), String> {
-        self.ask::<Value>("recall", session, json!({"parcel": parcel})).map(drop)
+    fn recall(&self, session: &str, injection: &str) -> Result<(), String> {
+        self.ask::<Value>("recall", session, json!({"parcel": injection})).map(drop)
     }
 
-    /// It holds a parcel until a tool call ends or a prompt comes.
+    /// It holds an injection until a tool call ends or a prompt comes.
     fn rides_free(&self, _session: &str) -> bool {
         true
     }

@@ -1,4 +1,4 @@
-//! Reading a conversation for what became of a parcel, or of what a command printed. The plugin gives version 1's in version 2's form.
+//! Reading a conversation for what became of an injection, or of what a command printed. The plugin gives version 1's in version 2's form.
 
 use hailer_core::text::excerpt;
 use hailer_core::{Timestamp, printed};
@@ -6,16 +6,16 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::server::Server;
-use crate::carrier::Fate;
+use crate::injector::Fate;
 use crate::journal::strings;
 
 /// How many messages are asked for at first, and if those do not reach back far enough.
 const FEW: usize = 6;
 const MANY: usize = 100;
 
-/// OpenCode's id for a parcel.
-pub fn message_id(parcel: &str) -> String {
-    format!("msg_hailer{parcel}")
+/// OpenCode's id for an injection.
+pub fn message_id(injection: &str) -> String {
+    format!("msg_hailer{injection}")
 }
 
 /// One message of a conversation.
@@ -56,10 +56,10 @@ impl Entry {
     }
 }
 
-/// The fate of a parcel that is in the conversation, given the latest entries, oldest first.
+/// The fate of an injection that is in the conversation, given the latest entries, oldest first.
 /// If it is not among them, it came before them all.
-pub fn fate(entries: &[Entry], parcel: &str) -> Fate {
-    let id = message_id(parcel);
+pub fn fate(entries: &[Entry], injection: &str) -> Fate {
+    let id = message_id(injection);
     let (before, after) = entries.split_at(entries.iter().position(|e| e.id == id).unwrap_or(0));
     if after.iter().any(Entry::is_step) {
         let previous = before.iter().rfind(|entry| !entry.is_ours());
@@ -115,8 +115,8 @@ mod tests {
     }
 
     #[test]
-    fn only_what_the_model_said_after_a_parcel_is_a_step() {
-        let parcel = json!({"id": "msg_hailer1", "type": "synthetic"});
+    fn only_what_the_model_said_after_a_injection_is_a_step() {
+        let injection = json!({"id": "msg_hailer1", "type": "synthetic"});
         let answer = json!({"type": "assistant", "finish": "stop", "content": [{"type": "text"}]});
         let begun = json!({"type": "assistant", "content": [{"type": "step-start"}]});
         let refused =
@@ -125,12 +125,12 @@ mod tests {
         let failed = json!({"type": "idle", "outcome": "failed", "error": {"message": "quota"}});
         let stepped = |prolonged| Fate::Stepped { prolonged };
 
-        assert_eq!(judge(json!([answer, idle, parcel, begun])), Fate::Taken);
-        assert_eq!(judge(json!([parcel, refused])), Fate::Taken, "it may yet be retried");
-        assert_eq!(judge(json!([parcel, refused, failed])), Fate::Failed("quota".into()));
-        assert_eq!(judge(json!([parcel, refused, failed, answer])), stepped(false));
-        assert_eq!(judge(json!([answer, idle, parcel, answer])), stepped(false));
-        assert_eq!(judge(json!([answer, parcel, answer])), stepped(true));
+        assert_eq!(judge(json!([answer, idle, injection, begun])), Fate::Taken);
+        assert_eq!(judge(json!([injection, refused])), Fate::Taken, "it may yet be retried");
+        assert_eq!(judge(json!([injection, refused, failed])), Fate::Failed("quota".into()));
+        assert_eq!(judge(json!([injection, refused, failed, answer])), stepped(false));
+        assert_eq!(judge(json!([answer, idle, injection, answer])), stepped(false));
+        assert_eq!(judge(json!([answer, injection, answer])), stepped(true));
         assert_eq!(judge(json!([answer, idle])), stepped(false));
     }
 }

@@ -13,7 +13,7 @@ use super::plugin::Plugin;
 use super::service::Service;
 use super::{folder, window};
 use crate::adapter::{Target, WakeRoute};
-use crate::carrier::{Carrier, Fate, Parcel};
+use crate::injector::{Fate, Injection, Injector};
 use crate::process::{Process, ancestors};
 
 /// For one request. A server that takes longer is stuck.
@@ -35,7 +35,7 @@ pub struct Activity {
     pub prompted_at: Option<i64>,
 }
 
-/// Each method takes a session's id. The parcel methods are those of a [`Carrier`].
+/// Each method takes a session's id. The injection methods are those of an [`Injector`].
 pub trait Server {
     /// The session whose sub-agent it is, or else itself.
     fn root(&self, session: &str) -> Result<String, String>;
@@ -48,11 +48,11 @@ pub trait Server {
     /// What its window calls the conversation.
     fn title(&self, session: &str) -> Result<String, String>;
 
-    fn hand(&self, session: &str, parcel: Parcel) -> Result<(), String>;
+    fn hand(&self, session: &str, injection: Injection) -> Result<(), String>;
 
-    fn fate(&self, session: &str, parcel: &str) -> Result<Fate, String>;
+    fn fate(&self, session: &str, injection: &str) -> Result<Fate, String>;
 
-    fn recall(&self, session: &str, parcel: &str) -> Result<(), String>;
+    fn recall(&self, session: &str, injection: &str) -> Result<(), String>;
 
     fn rides_free(&self, session: &str) -> bool;
 }
@@ -110,24 +110,24 @@ impl Host {
 pub struct ByServer;
 
 impl ByServer {
-    fn server(session: &Session, parcel: &str) -> Result<Box<dyn Server>, String> {
-        if !parcel.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+    fn server(session: &Session, injection: &str) -> Result<Box<dyn Server>, String> {
+        if !injection.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
             return Err("the store holds a parcel id that hailer did not make".to_owned());
         }
         Host::server_of(session)
     }
 }
 
-impl Carrier for ByServer {
+impl Injector for ByServer {
     fn rings_by(&self, route: Route) -> bool {
         matches!(route, Route::Api | Route::Plugin)
     }
 
-    fn hand(&self, session: &Session, parcel: Parcel) -> Result<(), String> {
-        if parcel.wakes && window::is_closed(session) {
+    fn hand(&self, session: &Session, injection: Injection) -> Result<(), String> {
+        if injection.wakes && window::is_closed(session) {
             return Err("its window was closed".to_owned());
         }
-        Self::server(session, parcel.id)?.hand(&session.key.id, parcel)
+        Self::server(session, injection.id)?.hand(&session.key.id, injection)
     }
 
     fn fate(&self, session: &Session, id: &str) -> Result<Fate, String> {
@@ -164,7 +164,8 @@ impl WakeRoute for Way {
     /// For mail that is in the conversation already, though no turn has run.
     fn ring(&self, target: Target, doorbell: &str) -> Result<(), String> {
         let id = format!("ring{}", hailer_core::Timestamp::now().as_microsecond());
-        let parcel = Parcel { id: &id, text: doorbell, label: "hailer: unread mail", wakes: true };
-        self.check(target).and_then(|()| ByServer.hand(target.session, parcel))
+        let injection =
+            Injection { id: &id, text: doorbell, label: "hailer: unread mail", wakes: true };
+        self.check(target).and_then(|()| ByServer.hand(target.session, injection))
     }
 }

@@ -18,7 +18,7 @@ use ureq::http::{Method, Request, Response, StatusCode};
 use super::record::{self, Entry, message_id};
 use super::server::{Activity, Server, TIME_LIMIT};
 use super::{folder, window};
-use crate::carrier::{Fate, Parcel};
+use crate::injector::{Fate, Injection};
 use crate::patience;
 use crate::process::Process;
 
@@ -214,17 +214,17 @@ impl Server for Service {
         Ok(self.get::<Value>(session)?["title"].as_str().unwrap_or_default().to_owned())
     }
 
-    fn hand(&self, session: &str, parcel: Parcel) -> Result<(), String> {
-        let Parcel { id, text, label, wakes } = parcel;
+    fn hand(&self, session: &str, injection: Injection) -> Result<(), String> {
+        let Injection { id, text, label, wakes } = injection;
         let body =
             json!({"id": message_id(id), "text": text, "description": label, "resume": wakes});
         let taken = self.call(Method::POST, &format!("{session}/synthetic"), Some(body))?;
         taken.map(drop).ok_or_else(|| UNKNOWN.to_owned())
     }
 
-    fn fate(&self, session: &str, parcel: &str) -> Result<Fate, String> {
-        // A parcel moves from the inbox to the conversation, so that is the order in which to look.
-        let id = message_id(parcel);
+    fn fate(&self, session: &str, injection: &str) -> Result<Fate, String> {
+        // An injection moves from the inbox to the conversation, so that is the order in which to look.
+        let id = message_id(injection);
         let Some(inbox) = self.call(Method::GET, &format!("{session}/inbox"), None)? else {
             return Ok(Fate::Absent);
         };
@@ -232,13 +232,13 @@ impl Server for Service {
             return Ok(Fate::Waiting);
         }
         match self.call(Method::GET, &format!("{session}/message/{id}"), None)? {
-            Some(_) => Ok(record::fate(&self.latest::<Entry>(session, 12)?, parcel)),
+            Some(_) => Ok(record::fate(&self.latest::<Entry>(session, 12)?, injection)),
             None => Ok(Fate::Absent),
         }
     }
 
-    fn recall(&self, session: &str, parcel: &str) -> Result<(), String> {
-        self.call(Method::DELETE, &format!("{session}/inbox/{}", message_id(parcel)), None)
+    fn recall(&self, session: &str, injection: &str) -> Result<(), String> {
+        self.call(Method::DELETE, &format!("{session}/inbox/{}", message_id(injection)), None)
             .map(drop)
     }
 

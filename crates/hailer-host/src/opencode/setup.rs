@@ -9,8 +9,8 @@ use super::service::Service;
 use crate::setup::mcp::{REARM_WATCH, WATCHDOG};
 use crate::setup::owned::{MARK, OwnedFile};
 use crate::setup::{
-    AUTO_REGISTER, Finding, Level, Plan, Problem, Request, Scope, SetupError, Variables, path_text,
-    read_text,
+    AUTO_REGISTER, Diagnosis, Level, Plan, Problem, Request, Scope, SetupError, Variables,
+    path_text, read_text,
 };
 
 const PLUGIN: &str = include_str!("plugin.js");
@@ -64,13 +64,13 @@ pub fn plan(request: &Request) -> Result<Plan, SetupError> {
     Ok(plan)
 }
 
-pub fn check(config_dir: &Path, project: Option<&Path>) -> Vec<Finding> {
+pub fn check(config_dir: &Path, project: Option<&Path>) -> Vec<Diagnosis> {
     let switches = ["OPENCODE_DISABLE_PROJECT_CONFIG", "OPENCODE_CONFIG_PROJECT_DISABLE"];
     let project = project.filter(|_| !switches.iter().any(|name| Variables::own().is_on(name)));
     let service = Service::find().and_then(|service| service.check().map(|()| service.pid));
     let files =
         project.map(|folder| (folder.join(PROJECT_FILE), "hailer setup --project")).into_iter();
-    let mut findings: Vec<Finding> = files
+    let mut findings: Vec<Diagnosis> = files
         .chain([(config_dir.join(USER_FILE), "hailer setup")])
         .filter_map(|(file, set_up)| check_plugin(&file, set_up))
         .collect();
@@ -78,7 +78,7 @@ pub fn check(config_dir: &Path, project: Option<&Path>) -> Vec<Finding> {
         let what =
             "OpenCode has no plugin of hailer's, so only version 2's shared service can be reached";
         findings.push(
-            Finding::warn(what, "for version 1 or --standalone, run `hailer setup`")
+            Diagnosis::warn(what, "for version 1 or --standalone, run `hailer setup`")
                 .meaning(Problem::NoPlugin),
         );
     } else {
@@ -88,32 +88,34 @@ pub fn check(config_dir: &Path, project: Option<&Path>) -> Vec<Finding> {
         findings.extend(super::mcp::check(config_dir, project));
     }
     match service {
-        Ok(pid) => findings.push(Finding::ok(format!("OpenCode's service answers, as pid {pid}"))),
+        Ok(pid) => {
+            findings.push(Diagnosis::ok(format!("OpenCode's service answers, as pid {pid}")))
+        }
         Err(why) if why == Service::DOWN => {}
-        Err(why) => findings.push(Finding::fault(why, "run `opencode service restart`")),
+        Err(why) => findings.push(Diagnosis::fault(why, "run `opencode service restart`")),
     }
     findings
 }
 
 /// `None` if there is no such file.
-fn check_plugin(file: &Path, set_up: &str) -> Option<Finding> {
+fn check_plugin(file: &Path, set_up: &str) -> Option<Diagnosis> {
     let found = match read_text(file) {
         Ok(found) => found?,
-        Err(error) => return Some(Finding::from(&error)),
+        Err(error) => return Some(Diagnosis::from(&error)),
     };
     let (shown, again) = (file.display(), format!("run `{set_up}` and restart OpenCode"));
     let runs = |program: &String| access(program, Access::EXEC_OK).is_ok();
     Some(match command(&found) {
-        _ if !found.contains(MARK) => Finding::warn(
+        _ if !found.contains(MARK) => Diagnosis::warn(
             format!("{shown} was not written by hailer"),
             format!("rename it, then {again}"),
         ),
         Some(command) if !command.first().is_some_and(runs) => {
-            Finding::fault(format!("{shown} calls a hailer that is no longer there"), again)
+            Diagnosis::fault(format!("{shown} calls a hailer that is no longer there"), again)
         }
         Some(command) if text(&command) == found => {
-            Finding::ok(format!("OpenCode's plugin is {shown}"))
+            Diagnosis::ok(format!("OpenCode's plugin is {shown}"))
         }
-        _ => Finding::warn(format!("{shown} is not this version's plugin"), again),
+        _ => Diagnosis::warn(format!("{shown} is not this version's plugin"), again),
     })
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::json::{Dialect, JsonFile};
 use super::ours::is_hailer;
-use super::{Finding, Plan, Request, SetupError, path_text};
+use super::{Diagnosis, Plan, Request, SetupError, path_text};
 
 /// The default tools, which an agent may call without asking.
 pub const TOOLS: &[&str] =
@@ -61,7 +61,7 @@ pub fn original(path: &Path, pointer: &str, request: &Request) -> Option<JsonFil
 }
 
 /// What is wrong with a client's server, given its program if it has one. Chat works without it, so this only warns.
-pub fn check(client: &str, program: Option<&str>) -> Option<Finding> {
+pub fn check(client: &str, program: Option<&str>) -> Option<Diagnosis> {
     let is_lost = |program: &str| {
         Path::new(program).is_absolute() && access(program, Access::EXEC_OK).is_err()
     };
@@ -72,5 +72,5 @@ pub fn check(client: &str, program: Option<&str>) -> Option<Finding> {
         }
         Some(_) => return None,
     };
-    Some(Finding::warn(what, "run `hailer setup`"))
+    Some(Diagnosis::warn(what, "run `hailer setup`"))
 }

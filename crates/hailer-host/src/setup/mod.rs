@@ -152,7 +152,7 @@ pub enum Problem {
 
 /// One line of `hailer doctor`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Finding {
+pub struct Diagnosis {
     pub level: Level,
     pub what: String,
     pub fix: Option<String>,
@@ -160,7 +160,7 @@ pub struct Finding {
     pub problem: Option<Problem>,
 }
 
-impl Finding {
+impl Diagnosis {
     pub fn ok(what: impl Into<String>) -> Self {
         Self { level: Level::Ok, what: what.into(), fix: None, problem: None }
     }
@@ -193,7 +193,7 @@ impl Finding {
     }
 }
 
-impl From<&SetupError> for Finding {
+impl From<&SetupError> for Diagnosis {
     fn from(error: &SetupError) -> Self {
         Self::fault(error.to_string(), error.hint())
     }

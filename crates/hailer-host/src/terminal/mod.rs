@@ -3,9 +3,9 @@
 //! A pane is always found from a live process: by its tty, and by the environment that it was started
 //! with. Nothing that a sandboxed command could write to the store names a pane, a socket or a program.
 
-pub mod berth;
 mod iterm;
 mod kind;
+pub mod owned_process;
 pub mod place;
 pub(crate) mod program;
 mod proof;

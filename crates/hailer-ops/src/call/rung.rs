@@ -2,7 +2,7 @@
 
 use hailer_core::call::{Opening, Purpose, Wait, summary};
 use hailer_core::{ErrorCode, Refusal};
-use hailer_host::setup::Finding;
+use hailer_host::setup::Diagnosis;
 use hailer_reach::line::Equipment;
 use hailer_reach::sip;
 
@@ -62,13 +62,13 @@ impl Hailer {
     }
 
     /// For `doctor`. Whoever has not set calls up hears nothing of them.
-    pub(crate) fn check_calls(&self) -> Option<Finding> {
+    pub(crate) fn check_calls(&self) -> Option<Diagnosis> {
         let fix =
             |it: &Refusal| it.hint.clone().unwrap_or_else(|| "hailer notify setup sip".into());
         (!self.config.sip_account.is_empty()).then(|| match self.try_line() {
-            Ok(None) => Finding::ok("calls go by SIP, with keys or speech"),
-            Ok(Some(deaf)) => Finding::warn(format!("calls take keys only: {deaf}"), fix(&deaf)),
-            Err(fault) => Finding::fault(format!("no call can be made: {fault}"), fix(&fault)),
+            Ok(None) => Diagnosis::ok("calls go by SIP, with keys or speech"),
+            Ok(Some(deaf)) => Diagnosis::warn(format!("calls take keys only: {deaf}"), fix(&deaf)),
+            Err(fault) => Diagnosis::fault(format!("no call can be made: {fault}"), fix(&fault)),
         })
     }
 }

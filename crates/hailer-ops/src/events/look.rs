@@ -1,33 +1,37 @@
 //! One look at one agent: its client's record, its status and, if wanted, its screen.
 
+use hailer_core::detector::{EventDetector, Facts, Happening, Logged, TranscriptUpdate};
 use hailer_core::event::{Activity, EventKind};
 use hailer_core::hook::HookEvent;
-use hailer_core::lookout::{Facts, Happening, Logged, Lookout, News};
 use hailer_core::patterns::{Patterns, Shown};
 use hailer_core::session::{Binding, Stamp};
 use hailer_core::status::State;
-use hailer_core::timeline::Shift;
+use hailer_core::timeline::StateChange;
 use hailer_core::token;
 use hailer_host::home::signal::Topic;
 use hailer_host::journal::Since;
 use hailer_host::world::World;
 use hailer_store::{Agent, AgentId};
 
-use crate::chores::woke_at;
+use crate::slow_jobs::woke_at;
 use crate::timeline::doing_after;
 use crate::work::Work;
 use crate::{Hailer, Result, link};
 
-fn news(world: &dyn World, binding: Option<&Binding>, lookout: &Lookout) -> News {
+fn news(
+    world: &dyn World,
+    binding: Option<&Binding>,
+    detector: &EventDetector,
+) -> TranscriptUpdate {
     let read = |binding: &Binding| {
-        world.news(&binding.session, Since { cursor: lookout.cursor, bound_at: binding.bound_at })
+        world.news(&binding.session, Since { cursor: detector.cursor, bound_at: binding.bound_at })
     };
     binding.map(read).unwrap_or_default()
 }
 
 impl Work<'_> {
-    fn keep_look(&self, agent: AgentId, lookout: &Lookout, logged: &Logged) -> Result<()> {
-        self.set_lookout(agent, lookout)?;
+    fn keep_look(&self, agent: AgentId, detector: &EventDetector, logged: &Logged) -> Result<()> {
+        self.set_detector(agent, detector)?;
         logged
             .iter()
             .try_for_each(|(kind, detail)| self.record_event(agent, *kind, detail).map(drop))
@@ -59,35 +63,35 @@ impl Hailer {
             let alive_at = quiet_since.unwrap_or(self.world.now());
             return Ok(Activity { in_turn, tasks: 0, waiting, alive_at });
         }
-        let stored = self.store.read()?.lookout(agent.id)?;
+        let stored = self.store.read()?.detector(agent.id)?;
         // The status comes first: a record then holds at least the dialog or turn end that it tells of.
         let seen = self.observe(agent)?;
         let (binding, status) = (seen.binding.as_ref(), &seen.observed.status);
-        let mut lookout = stored.clone().of(binding);
-        let News { told, cursor, written_at } = news(&*self.world, binding, &lookout);
+        let mut detector = stored.clone().of(binding);
+        let TranscriptUpdate { told, cursor, written_at } = news(&*self.world, binding, &detector);
         let written_at = written_at.max(self.last_output(agent.id, status)?);
         let now = self.world.now();
-        lookout.cursor = cursor.or(lookout.cursor);
-        let mut logged: Logged = told.into_iter().flat_map(|it| lookout.tell(it, now)).collect();
+        detector.cursor = cursor.or(detector.cursor);
+        let mut logged: Logged = told.into_iter().flat_map(|it| detector.tell(it, now)).collect();
 
         if patterns.is_some() {
             self.note_mode(&agent.name, &seen);
         }
         let at_rest = patterns.zip(binding).filter(|_| status.state == State::Idle);
         let shown = at_rest.map(|(patterns, Binding { session, .. })| {
-            let error = lookout.spell(EventKind::Error).map(|spell| spell.detail.clone());
+            let error = detector.period(EventKind::Error).map(|period| period.detail.clone());
             let screen = self.world.shown(session, &self.config);
             let unread = screen.is_none();
             let shown = Shown { error, ..screen.unwrap_or_default() };
             let mut found = patterns.find(session.key.client, &shown);
-            // A screen that cannot be read ends no spell.
+            // A screen that cannot be read ends no period.
             let held = [EventKind::Filter, EventKind::Limit, EventKind::Paste].into_iter();
-            let held = held.filter_map(|kind| Some((kind, lookout.spell(kind)?.detail.clone())));
+            let held = held.filter_map(|kind| Some((kind, detector.period(kind)?.detail.clone())));
             found.extend(held.filter(|_| unread));
             found
         });
         let [written_at, stamped_at] =
-            lookout.date_signs([written_at, seen.stamp.map(|stamp| stamp.at)], now);
+            detector.date_signs([written_at, seen.stamp.map(|stamp| stamp.at)], now);
         let facts = Facts {
             status,
             stamp: seen.stamp.zip(stamped_at).map(|(stamp, at)| Stamp { at, ..stamp }),
@@ -96,26 +100,26 @@ impl Hailer {
             shown: shown.as_deref(),
             awake_since: self.rounds.awake_since,
         };
-        logged.extend(lookout.see(&facts, &self.config, now));
-        let last = self.store.read()?.last_shift(agent.id)?;
-        let shift = Shift::seen(status, last, &self.config, now);
-        let shifted = last.is_none_or(|last| last.doing != shift.doing);
+        logged.extend(detector.see(&facts, &self.config, now));
+        let last = self.store.read()?.last_state_change(agent.id)?;
+        let state_change = StateChange::seen(status, last, &self.config, now);
+        let shifted = last.is_none_or(|last| last.doing != state_change.doing);
         // A sandbox hides processes and servers, so what it shows is not logged.
-        if (lookout != stored || shifted || !logged.is_empty()) && !self.world.in_sandbox() {
+        if (detector != stored || shifted || !logged.is_empty()) && !self.world.in_sandbox() {
             self.write(|work| {
                 // If a hook or another look came between, the next look takes up what is left.
-                if work.lookout(agent.id)? != stored || work.binding(agent.id)?.as_ref() != binding
+                if work.detector(agent.id)? != stored || work.binding(agent.id)?.as_ref() != binding
                 {
                     return Ok(());
                 }
-                if work.last_shift(agent.id)? == last {
-                    work.keep_shift(agent.id, shift, &logged, seen.stamp)?;
+                if work.last_state_change(agent.id)? == last {
+                    work.keep_state_change(agent.id, state_change, &logged, seen.stamp)?;
                 }
                 work.signal(Topic::Events);
-                work.keep_look(agent.id, &lookout, &logged)
+                work.keep_look(agent.id, &detector, &logged)
             })?;
         }
-        Ok(lookout.activity(&facts))
+        Ok(detector.activity(&facts))
     }
 
     /// Logs what a hook tells, after whatever the client's record holds from before it.
@@ -125,20 +129,21 @@ impl Hailer {
             return Ok(());
         };
         let binding = tx.binding(agent.id)?;
-        let before = tx.lookout(agent.id)?.of(binding.as_ref());
+        let before = tx.detector(agent.id)?.of(binding.as_ref());
         drop(tx);
         let news = news(&*self.world, binding.as_ref(), &before);
         self.write(|work| {
-            let mut lookout = work.lookout(agent.id)?.of(binding.as_ref());
+            let mut detector = work.detector(agent.id)?.of(binding.as_ref());
             let mut told = Vec::new();
-            if lookout.cursor == before.cursor {
-                lookout.cursor = news.cursor.or(lookout.cursor);
+            if detector.cursor == before.cursor {
+                detector.cursor = news.cursor.or(detector.cursor);
                 told = news.told;
             }
             let mark = |turn| {
                 format!("{:x?}", token::hash(&format!("{turn}{kept_going}{:?}", event.told)))
             };
-            if !event.turn.as_ref().is_some_and(|turn| lookout.repeats_hook(mark(turn), work.now)) {
+            if !event.turn.as_ref().is_some_and(|turn| detector.repeats_hook(mark(turn), work.now))
+            {
                 let is_so = |it: &&Happening| match it {
                     Happening::Replied(_) => !kept_going,
                     Happening::Left => binding.as_ref().is_some_and(|it| it.ended_at.is_some()),
@@ -146,12 +151,17 @@ impl Hailer {
                 };
                 told.extend(event.told.iter().filter(is_so).cloned());
             }
-            let logged = told.into_iter().flat_map(|it| lookout.tell(it, work.now)).collect();
+            let logged = told.into_iter().flat_map(|it| detector.tell(it, work.now)).collect();
             if let Some(doing) = doing_after(&logged) {
                 let stamp = work.home.marker(&event.key)?.and_then(|marker| marker.stamp());
-                work.keep_shift(agent.id, Shift { doing, at: work.now }, &logged, stamp)?;
+                work.keep_state_change(
+                    agent.id,
+                    StateChange { doing, at: work.now },
+                    &logged,
+                    stamp,
+                )?;
             }
-            work.keep_look(agent.id, &lookout, &logged)
+            work.keep_look(agent.id, &detector, &logged)
         })
     }
 }

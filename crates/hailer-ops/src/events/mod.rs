@@ -31,7 +31,7 @@ impl Work<'_> {
             EventKind::Dead | EventKind::Offline | EventKind::TurnEnd | EventKind::QuestionAsked
         ) && !self.tasks_for(agent)?.is_empty()
         {
-            self.tend_soon(agent)?;
+            self.wake_soon(agent)?;
         }
         self.signal(Topic::Events);
         self.signal(Topic::Daemon);

@@ -49,7 +49,7 @@ struct Alert {
 }
 
 /// A watch that is blocking.
-struct Vigil<'a> {
+struct BlockedWatch<'a> {
     fleet: &'a Fleet,
     watcher: AgentName,
     agents: Vec<Agent>,
@@ -74,7 +74,8 @@ impl Hailer {
         let recipient = fleet.report_to.as_ref().map(|name| named(&tx, name)).transpose()?;
         let own = me.agent.as_ref().map(|agent| tx.binding(agent.id)).transpose()?.flatten();
         let own = own.map(|it| it.session).filter(|it| Some(&it.key) == caller.session.as_ref());
-        let mut vigil = Vigil { fleet, watcher: me.name, agents, after: tx.last_event()? };
+        let mut blocked_watch =
+            BlockedWatch { fleet, watcher: me.name, agents, after: tx.last_event()? };
         refuse_if_paused(&tx)?;
         drop(tx);
         if fleet.respawn {
@@ -82,7 +83,7 @@ impl Hailer {
         }
 
         let want = Want {
-            agents: vigil.agents.iter().map(|agent| agent.id).collect(),
+            agents: blocked_watch.agents.iter().map(|agent| agent.id).collect(),
             screens: Some(fleet.interval.unwrap_or(self.config.events_screens)),
         };
         let (mut listener, _others) = self.listen_for(&want)?;
@@ -93,7 +94,7 @@ impl Hailer {
         // What was seen before this watch began may be over.
         let patterns = self.home.load_patterns();
         patterns.faults.first().cloned().map_or(Ok(()), Err)?;
-        for agent in &vigil.agents {
+        for agent in &blocked_watch.agents {
             self.look_at(agent, Some(&patterns))?;
         }
         let alerts = loop {
@@ -107,7 +108,7 @@ impl Hailer {
             }
             let (now, tx) = (self.world.now(), self.store.read()?);
             refuse_if_paused(&tx)?;
-            let (alerts, next) = vigil.look(&tx, &self.config, now)?;
+            let (alerts, next) = blocked_watch.look(&tx, &self.config, now)?;
             drop(tx);
             if !alerts.is_empty() {
                 break alerts;
@@ -121,22 +122,25 @@ impl Hailer {
             listener.wait_or(&deaths, pause.min(self.config.daemon_safety_net))?;
         };
         let events: Vec<_> = alerts.iter().map(|alert| alert.event.clone()).collect();
-        let revived =
-            if fleet.respawn { self.revive_all(&events, &vigil.watcher) } else { Vec::new() };
+        let revived = if fleet.respawn {
+            self.revive_all(&events, &blocked_watch.watcher)
+        } else {
+            Vec::new()
+        };
         report(&events, &revived)?;
         self.write(|work| {
             if let Some(to) = &recipient {
                 let lines = events.iter().map(|event| format!("\n{event}"));
                 let lines: String =
                     lines.chain(revived.iter().map(|it| format!("\n{it}"))).collect();
-                let text = format!("{}'s watch reports (automated):{lines}", vigil.watcher);
+                let text = format!("{}'s watch reports (automated):{lines}", blocked_watch.watcher);
                 work.notice(
                     &Notice { kind: Kind::Event, ..Notice::new(&to.project, &text) },
                     [to.id],
                 )?;
             }
             alerts.iter().try_for_each(|Alert { agent, event, occasion }| {
-                Ok(work.set_alerted(&vigil.watcher, *agent, event.kind, occasion)?)
+                Ok(work.set_alerted(&blocked_watch.watcher, *agent, event.kind, occasion)?)
             })
         })?;
         self.keep_daemon_if_needed();
@@ -166,7 +170,7 @@ fn refuse_if_paused(tx: &Tx) -> Result<()> {
     })
 }
 
-impl Vigil<'_> {
+impl BlockedWatch<'_> {
     /// What has not been reported yet, and when the next agent will have been idle for too long.
     fn look(
         &mut self,
@@ -187,7 +191,7 @@ impl Vigil<'_> {
                 }
                 continue;
             }
-            let lookout = tx.lookout(agent.id)?.of(tx.binding(agent.id)?.as_ref());
+            let detector = tx.detector(agent.id)?.of(tx.binding(agent.id)?.as_ref());
             let event = |kind, at, detail| Event {
                 seq: self.after,
                 agent: agent.name.clone(),
@@ -201,11 +205,11 @@ impl Vigil<'_> {
                 .filter(|(id, it)| *id == agent.id && ONCE_A_SESSION.contains(&it.kind));
             let mut found: Vec<_> = passed.map(|(_, event)| event.clone()).collect();
             found.extend(ONCE_A_SESSION.iter().chain(EACH_TIME).filter_map(|&kind| {
-                lookout.spell(kind).map(|spell| event(kind, spell.since, spell.detail.clone()))
+                detector.period(kind).map(|period| event(kind, period.since, period.detail.clone()))
             }));
             if let Some(at) = tx.agent(agent.id)?.retired_at {
                 found = vec![event(EventKind::Offline, at, "it was unregistered".to_owned())];
-            } else if let Some((since, limit)) = lookout.idle_since.zip(self.fleet.idle_alert) {
+            } else if let Some((since, limit)) = detector.idle_since.zip(self.fleet.idle_alert) {
                 if since + limit <= now {
                     found.push(event(
                         EventKind::Idle,
@@ -218,7 +222,7 @@ impl Vigil<'_> {
             }
             for event in found {
                 let each_time = EACH_TIME.contains(&event.kind);
-                let occasion = if each_time { event.at.to_string() } else { lookout.run() };
+                let occasion = if each_time { event.at.to_string() } else { detector.run() };
                 let listed =
                     alerts.iter().any(|it| it.agent == agent.id && it.event.kind == event.kind);
                 if !listed && !tx.was_alerted(&self.watcher, agent.id, event.kind, &occasion)? {

@@ -52,7 +52,7 @@ impl Hailer {
             && self.world.liveness(&binding.session) == Liveness::Alive;
         if start != Start::Compacted && !running {
             // What the earlier process was handed is settled while it is still the one on record.
-            self.tend(agent.id)?;
+            self.wake_agent(agent.id)?;
             let session = call.session();
             self.write(|work| work.attach(agent, &session))?;
         }
@@ -82,13 +82,13 @@ impl Hailer {
         {
             return Ok(());
         }
-        let parting = self.store.read()?.parting(key)?;
-        if let Some(parting) = parting {
+        let exit_note = self.store.read()?.exit_note(key)?;
+        if let Some(exit_note) = exit_note {
             if !matches!(call.event.moment, Moment::Start(_) | Moment::Prompt(_) | Moment::ToolDone)
             {
                 return Ok(());
             }
-            call.say(Reply::Context(&parting))?;
+            call.say(Reply::Context(&exit_note))?;
         }
         if self.home.marker(key)?.is_none() {
             return Ok(());
@@ -100,11 +100,11 @@ impl Hailer {
     fn name_new_session(&mut self, call: &mut HookCall, start: Start) -> Result<bool> {
         let session = call.session();
         let process = session.process.as_ref().filter(|_| start == Start::Cleared);
-        let carried = process
+        let injected = process
             .map(|process| self.store.read()?.agent_in_process(process))
             .transpose()?
             .flatten();
-        if let Some(agent) = carried {
+        if let Some(agent) = injected {
             let earlier = self.write(|work| {
                 let earlier = work.binding(agent.id)?;
                 work.attach(&agent, &session).map(|()| earlier)
@@ -141,7 +141,7 @@ impl Hailer {
         // it is open is left to observation.
         if call.event.outlives_its_window() {
             return self
-                .write(|work| work.changed(agent.id).and_then(|()| work.tend_soon(agent.id)));
+                .write(|work| work.changed(agent.id).and_then(|()| work.wake_soon(agent.id)));
         }
         let (ending, bound) = (call.session().process, &binding.session.process);
         if ending.is_some() && bound.is_some() && ending != *bound {
@@ -152,7 +152,7 @@ impl Hailer {
                 work.end_session(agent.id, work.now)?;
             }
             work.changed(agent.id)?;
-            work.tend_soon(agent.id)
+            work.wake_soon(agent.id)
         })
     }
 }

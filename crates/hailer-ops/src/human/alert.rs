@@ -163,7 +163,7 @@ impl Hailer {
     }
 
     /// What will become of mail to the human. Whatever stands in its way is added to the warnings.
-    pub(crate) fn humans_outlook(&mut self, caller: &Caller, sent: &mut Sent) -> String {
+    pub(crate) fn humans_forecast(&mut self, caller: &Caller, sent: &mut Sent) -> String {
         let page = self
             .store
             .read()

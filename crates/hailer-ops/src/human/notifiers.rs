@@ -8,7 +8,7 @@ use hailer_core::text::list;
 use hailer_core::time::ago;
 use hailer_core::{ErrorCode, Priority, Refusal};
 use hailer_host::identity::Caller;
-use hailer_host::setup::Finding;
+use hailer_host::setup::Diagnosis;
 use hailer_reach::{Entry, Failure, Notifier, Slot};
 use serde::Serialize;
 
@@ -182,32 +182,33 @@ impl Hailer {
     }
 
     /// For `doctor`.
-    pub(crate) fn check_human(&mut self) -> Result<Vec<Finding>> {
+    pub(crate) fn check_human(&mut self) -> Result<Vec<Diagnosis>> {
         let presence = self.presence();
         let mut findings = vec![match presence.state {
-            _ if self.world.in_sandbox() => Finding::ok("presence cannot be read from a sandbox"),
-            State::Unknown => {
-                Finding::warn(format!("presence is {presence}, so nothing is ever pushed"), ASSUME)
-            }
-            _ => Finding::ok(format!("presence is {presence}")),
+            _ if self.world.in_sandbox() => Diagnosis::ok("presence cannot be read from a sandbox"),
+            State::Unknown => Diagnosis::warn(
+                format!("presence is {presence}, so nothing is ever pushed"),
+                ASSUME,
+            ),
+            _ => Diagnosis::ok(format!("presence is {presence}")),
         }];
         let wrong = hailer_host::presence::forced().err();
-        findings.extend(wrong.map(|why| Finding::warn(why, "correct it, or unset it")));
+        findings.extend(wrong.map(|why| Diagnosis::warn(why, "correct it, or unset it")));
         let notifiers = self.check_notifiers();
         if notifiers.is_empty() {
             let what = format!("{NO_NOTIFIER}, so nothing reaches you while you are away");
-            findings.push(Finding::warn(what, "hailer notify setup"));
+            findings.push(Diagnosis::warn(what, "hailer notify setup"));
         }
         findings.extend(notifiers.into_iter().map(
             |NotifierView { label, fault, .. }| match fault {
                 Some(why) => {
-                    Finding::fault(format!("{label}: {why}"), crate::health::MEND_NOTIFIER)
+                    Diagnosis::fault(format!("{label}: {why}"), crate::health::MEND_NOTIFIER)
                 }
-                None => Finding::ok(format!("pushes go by {label}")),
+                None => Diagnosis::ok(format!("pushes go by {label}")),
             },
         ));
         if !self.config.notifiers.is_empty() && self.budget_wait(Priority::Medium).is_some() {
-            findings.push(Finding::warn(
+            findings.push(Diagnosis::warn(
                 "the daily budget of pushes is spent, but for any critical ones",
                 "raise push.daily",
             ));
@@ -216,7 +217,7 @@ impl Hailer {
         findings.extend(self.check_restored()?);
         for view in self.watchdogs(false)? {
             let warn = |why| {
-                Finding::warn(
+                Diagnosis::warn(
                     format!("watchdog {} cannot be checked: {why}", view.id),
                     format!("hailer watchdog retarget {}", view.id),
                 )

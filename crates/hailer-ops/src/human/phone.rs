@@ -6,7 +6,7 @@ use std::time::Duration;
 use hailer_core::answer::Response;
 use hailer_core::ladder::DAY;
 use hailer_core::presence::Evidence;
-use hailer_core::push::{Answers, Claim, Push, Reply, Stub, Ticket, claim};
+use hailer_core::push::{Answers, Claim, Push, PushToken, Reply, Stub, claim};
 use hailer_core::time::between;
 use hailer_core::{MessageId, Priority, Timestamp};
 use hailer_host::home::Home;
@@ -23,11 +23,12 @@ const NOTE: &str = "human/phone";
 /// More replies than a service keeps for one person.
 const HEARD_KEPT: usize = 500;
 
-/// It lives outside `mail/`, since a ticket proves that an answer is the human's.
+/// It lives outside `mail/`, since a push token proves that an answer is the human's.
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Phone {
-    pub tickets: Vec<Ticket>,
+    #[serde(rename = "tickets")]
+    pub push_tokens: Vec<PushToken>,
     /// When each push of the last day went out.
     pub pushes: Vec<Timestamp>,
     /// By notifier: why its latest push failed.
@@ -45,7 +46,7 @@ impl Phone {
 
     /// True while a service goes on repeating a push.
     pub fn repeats(&self) -> bool {
-        self.tickets.iter().any(|ticket| ticket.receipt.is_some())
+        self.push_tokens.iter().any(|push_token| push_token.receipt.is_some())
     }
 
     pub fn note_outcome(&mut self, key: &str, failure: Option<&Failure>, now: Timestamp) {
@@ -58,16 +59,21 @@ impl Phone {
         }
     }
 
-    fn tickets_of(&self, slot: &Slot) -> Vec<Ticket> {
-        self.tickets.iter().filter(|ticket| ticket.notifier == slot.key).cloned().collect()
+    fn push_tokens_of(&self, slot: &Slot) -> Vec<PushToken> {
+        self.push_tokens
+            .iter()
+            .filter(|push_token| push_token.notifier == slot.key)
+            .cloned()
+            .collect()
     }
 
     /// Those for which a reply can still come.
-    fn awaited(&self, slot: &Slot, now: Timestamp) -> Vec<Ticket> {
+    fn awaited(&self, slot: &Slot, now: Timestamp) -> Vec<PushToken> {
         let takes_words = slot.notifier.as_ref().is_ok_and(|it| it.answers() == Answers::Words);
-        let mut tickets = self.tickets_of(slot);
-        tickets.retain(|it| it.live(now).next().is_some() && (takes_words || it.receipt.is_some()));
-        tickets
+        let mut push_tokens = self.push_tokens_of(slot);
+        push_tokens
+            .retain(|it| it.live(now).next().is_some() && (takes_words || it.receipt.is_some()));
+        push_tokens
     }
 }
 
@@ -78,22 +84,22 @@ pub(super) fn subject(key: &str) -> i64 {
 
 impl Work<'_> {
     /// After the clock has been set back `by` so much. Replies are fetched from the time of their push on.
-    pub(crate) fn bring_back_tickets(&self, by: Duration) -> Result<()> {
+    pub(crate) fn bring_back_push_tokens(&self, by: Duration) -> Result<()> {
         self.change_phone(|phone| {
-            for ticket in phone.tickets.iter_mut().filter(|it| it.issued_at > self.now) {
-                let lasts = between(ticket.issued_at, ticket.expires_at);
-                ticket.issued_at = self.now.min(ticket.issued_at - by);
-                ticket.expires_at = ticket.issued_at + lasts;
+            for push_token in phone.push_tokens.iter_mut().filter(|it| it.issued_at > self.now) {
+                let lasts = between(push_token.issued_at, push_token.expires_at);
+                push_token.issued_at = self.now.min(push_token.issued_at - by);
+                push_token.expires_at = push_token.issued_at + lasts;
             }
         })
     }
 
-    /// The store's lock keeps its writers apart. A page that has closed spends its tickets.
+    /// The store's lock keeps its writers apart. A page that has closed spends its push tokens.
     pub(super) fn change_phone<T>(&self, change: impl FnOnce(&mut Phone) -> T) -> Result<T> {
         let (before, now, surely) = (Phone::of(self.home), self.now, self.surely_now());
         let mut phone = before.clone();
-        // A ticket outlives its use, so that a late answer is known for one.
-        phone.tickets.retain(|ticket| between(ticket.expires_at, surely) < DAY);
+        // A push token outlives its use, so that a late answer is known for one.
+        phone.push_tokens.retain(|push_token| between(push_token.expires_at, surely) < DAY);
         phone.pushes.retain(|&at| between(at, now) < DAY);
         phone.faults.retain(|_, (at, _)| between(*at, now) < self.config.ladder_keep);
         phone.listen_after.retain(|_, at| {
@@ -101,7 +107,7 @@ impl Work<'_> {
                 && between(now, *at) <= self.config.push_retry_limit.max(Duration::from_secs(5))
         });
         phone.heard.drain(..phone.heard.len().saturating_sub(HEARD_KEPT));
-        for stub in phone.tickets.iter_mut().flat_map(|ticket| &mut ticket.stubs) {
+        for stub in phone.push_tokens.iter_mut().flat_map(|push_token| &mut push_token.stubs) {
             stub.spent = stub.spent || !self.is_as_pushed(stub)?;
         }
         let result = change(&mut phone);
@@ -134,10 +140,10 @@ impl Hailer {
         let mut pause = None;
         if let Some((slot, way)) =
             way.filter(|(slot, _)| !phone.listen_after.contains_key(&slot.key))
-            && let tickets @ [_, ..] = &phone.awaited(slot, now)[..]
+            && let push_tokens @ [_, ..] = &phone.awaited(slot, now)[..]
         {
             let mut fault = None;
-            let listened = way.listen(tickets, &mut |reply| {
+            let listened = way.listen(push_tokens, &mut |reply| {
                 self.hear(slot, way, reply).unwrap_or_else(|error| {
                     fault = Some(error);
                     false
@@ -182,7 +188,7 @@ impl Hailer {
                 if phone.heard.contains(&mark) {
                     return Ok(None);
                 }
-                match claim(&phone.tickets_of(slot), &reply, work.now) {
+                match claim(&phone.push_tokens_of(slot), &reply, work.now) {
                     Claim::Answers(stubs, response) => {
                         let pages: Vec<MessageId> =
                             stubs.into_iter().map(|stub| stub.page).collect();
@@ -197,9 +203,9 @@ impl Hailer {
                 self.write(|work| {
                     work.change_phone(|phone| {
                         phone.heard.push(mark);
-                        let acknowledged = |it: &&mut Ticket| it.receipt.as_deref() == Some(id);
+                        let acknowledged = |it: &&mut PushToken| it.receipt.as_deref() == Some(id);
                         phone
-                            .tickets
+                            .push_tokens
                             .iter_mut()
                             .filter(acknowledged)
                             .for_each(|it| it.receipt = None);
@@ -234,26 +240,28 @@ impl Hailer {
     /// Ends the repeating of pushes that are no longer needed, as the human is back or has answered.
     pub(super) fn silence_phone(&mut self, evidence: &Evidence) -> Result<()> {
         let last_input = evidence.judge(None, &self.config, self.now()).last_input;
-        for ticket in Phone::of(&self.home).tickets {
-            let Some(receipt) = &ticket.receipt else { continue };
+        for push_token in Phone::of(&self.home).push_tokens {
+            let Some(receipt) = &push_token.receipt else { continue };
             let wanted = self.write(|work| {
-                let wants = ticket.live(work.now).map(|stub| work.page_wants_human(&stub.page));
+                let wants = push_token.live(work.now).map(|stub| work.page_wants_human(&stub.page));
                 Ok(wants.collect::<Result<Vec<_>>>()?.contains(&true))
             })?;
-            if wanted && last_input <= Some(ticket.issued_at + self.config.ladder_notice) {
+            if wanted && last_input <= Some(push_token.issued_at + self.config.ladder_notice) {
                 continue;
             }
             let slots = self.notifiers();
             let way = slots
                 .into_iter()
-                .find(|slot| slot.key == ticket.notifier)
+                .find(|slot| slot.key == push_token.notifier)
                 .and_then(|it| it.notifier.ok());
             let cancelled = way.map_or(Ok(()), |way| way.cancel(receipt));
             if !matches!(cancelled, Err(Failure { retry: Some(_), .. }))
-                || ticket.expires_at <= self.now()
+                || push_token.expires_at <= self.now()
             {
                 self.write(|work| {
-                    work.change_phone(|it| it.tickets.retain(|it| it.secret != ticket.secret))
+                    work.change_phone(|it| {
+                        it.push_tokens.retain(|it| it.secret != push_token.secret)
+                    })
                 })?;
             }
         }

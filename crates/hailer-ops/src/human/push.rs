@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hailer_core::ladder::{Matter, Page, Rung, budget_wait};
-use hailer_core::push::{Answers, Card, Push, Stub, Ticket};
+use hailer_core::push::{Answers, Card, Push, PushToken, Stub};
 use hailer_core::time::rough;
 use hailer_core::{Config, Message, Priority};
 use hailer_host::home::Home;
@@ -95,7 +95,7 @@ impl Hailer {
             Err(why) => return Ok(Err(Failure::lasting(why))),
         };
         let (secret, answers) = (hailer_reach::secret()?, notifier.answers());
-        let issue = |work: &Work| Ticket {
+        let issue = |work: &Work| PushToken {
             secret: secret.clone(),
             notifier: slot.key.clone(),
             issued_at: work.now,
@@ -106,7 +106,7 @@ impl Hailer {
         if answers == Answers::Words {
             // Before the push, and kept if that fails: one that timed out may have arrived all the same.
             self.write(|work| {
-                work.change_phone(|phone| phone.tickets.push(issue(work)))?;
+                work.change_phone(|phone| phone.push_tokens.push(issue(work)))?;
                 work.soon(Job::Listen, subject(&slot.key))
             })?;
         }
@@ -120,11 +120,11 @@ impl Hailer {
                 match &pushed {
                     Ok(Some(receipt)) => {
                         phone
-                            .tickets
-                            .push(Ticket { receipt: Some(receipt.clone()), ..issue(work) });
+                            .push_tokens
+                            .push(PushToken { receipt: Some(receipt.clone()), ..issue(work) });
                     }
                     Err(Failure { retry: None, .. }) => {
-                        phone.tickets.retain(|it| it.secret != secret)
+                        phone.push_tokens.retain(|it| it.secret != secret)
                     }
                     _ => {}
                 }

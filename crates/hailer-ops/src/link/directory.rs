@@ -50,8 +50,8 @@ pub(super) fn status(tx: &Tx, agent: &Agent, now: Timestamp) -> Result<Status> {
 /// When its machine found it stalled, if it still is.
 pub(crate) fn stalled_at(tx: &Tx, agent: &Agent, now: Timestamp) -> Result<Option<Timestamp>> {
     let link = agent.name.machine().map(|machine| tx.link(&machine)).transpose()?.flatten();
-    let mut spells = listed(tx, agent.id)?.into_iter().flat_map(|it| it.spells);
-    let stall = spells.find(|(kind, ..)| *kind == EventKind::Stalled);
+    let mut periods = listed(tx, agent.id)?.into_iter().flat_map(|it| it.periods);
+    let stall = periods.find(|(kind, ..)| *kind == EventKind::Stalled);
     Ok(link.zip(stall).map(|(link, (_, at, _))| link.contact.here(at, now)))
 }
 
@@ -109,7 +109,7 @@ impl Hailer {
     }
 
     fn list(&mut self, agent: Agent) -> Result<Listed> {
-        const SPELLS: [EventKind; 6] = [
+        const PERIODS: [EventKind; 6] = [
             EventKind::QuestionAsked,
             EventKind::Error,
             EventKind::Stalled,
@@ -120,10 +120,11 @@ impl Hailer {
         let (seen, now) = (self.observe(&agent)?, self.now());
         let waits = scopes(&self.home, agent.id, seen.observed.status.state.is_gone());
         let tx = self.store.read()?;
-        let (rooms, lookout) =
-            (tx.rooms_of(agent.id)?, tx.lookout(agent.id)?.of(seen.binding.as_ref()));
+        let (rooms, detector) =
+            (tx.rooms_of(agent.id)?, tx.detector(agent.id)?.of(seen.binding.as_ref()));
         let waits_in = rooms.iter().filter(|room| waits.iter().any(|wait| wait.watches(room.id)));
-        let spell = |kind| lookout.spell(kind).map(|it| (kind, it.since, excerpt(&it.detail, 200)));
+        let period =
+            |kind| detector.period(kind).map(|it| (kind, it.since, excerpt(&it.detail, 200)));
         let session = seen.binding.as_ref().map(|binding| &binding.session);
         Ok(Listed {
             session: session.map(|it| (it.key.client, it.key.id.clone())),
@@ -135,8 +136,8 @@ impl Hailer {
                 tx.unread_posts(&agent, frame::COUNT_CAP)?.len(),
             ),
             wakeable: seen.is_wakeable(&agent, now),
-            run: lookout.run(),
-            spells: SPELLS.into_iter().filter_map(spell).collect(),
+            run: detector.run(),
+            periods: PERIODS.into_iter().filter_map(period).collect(),
             status: seen.observed.status,
             routes: seen.observed.routes,
             project: agent.project.name,

@@ -165,7 +165,7 @@ impl Work<'_> {
             }
             if self.address(seq, agent.id, within)?.is_some() {
                 // No sender here rings it, so the daemon gives none a head start.
-                self.hasten_timer(Job::Tend, agent.id.0, self.now, self.now)?;
+                self.hasten_timer(Job::Wake, agent.id.0, self.now, self.now)?;
             }
             self.link_receipt(seq, agent.id, &peer.machine)?;
             if mail.kind == Kind::Task {

@@ -20,7 +20,7 @@ pub(crate) mod wire;
 use hailer_core::link::Level;
 use hailer_core::text::count;
 use hailer_core::{AgentName, ErrorCode, MachineName, Refusal, RoomName, Timestamp};
-use hailer_host::setup::Finding;
+use hailer_host::setup::Diagnosis;
 use hailer_store::{Agent, Tx};
 use serde::Serialize;
 
@@ -131,9 +131,9 @@ pub(crate) fn unknown_machine(tx: &Tx, machine: &MachineName) -> Result<Refusal>
 impl Hailer {
     /// Each link with its agents, as last heard. It asks no other machine.
     pub fn links(&mut self) -> Result<Linked> {
-        let (book, now) = (self.home.book()?, self.now());
+        let (link_config, now) = (self.home.link_config()?, self.now());
         let mut links = Vec::new();
-        for pairing in book.paired() {
+        for pairing in link_config.paired() {
             let (machine, tx) = (&pairing.machine, self.store.read()?);
             let Some(link) = tx.link(machine)? else { continue };
             let queued = (link.sent - tx.note_floor(&link)?).unsigned_abs() as usize;
@@ -155,7 +155,11 @@ impl Hailer {
             });
         }
         links.sort_by(|a, b| a.machine.cmp(&b.machine));
-        Ok(Linked { serves: book.serves().map(|it| it.to_string()), name: book.name, links })
+        Ok(Linked {
+            serves: link_config.serves().map(|it| it.to_string()),
+            name: link_config.name,
+            links,
+        })
     }
 
     /// The agents of this machine, then those of each linked one.
@@ -175,7 +179,10 @@ impl Hailer {
     }
 
     /// The machine of a name that is on another one, and the name there.
-    pub(crate) fn afar(&mut self, name: &AgentName) -> Result<Option<(MachineName, AgentName)>> {
+    pub(crate) fn remote_target(
+        &mut self,
+        name: &AgentName,
+    ) -> Result<Option<(MachineName, AgentName)>> {
         let Some(machine) = name.machine() else {
             return Ok(None);
         };
@@ -189,14 +196,14 @@ impl Hailer {
         }
     }
 
-    pub(crate) fn check_links_are_up(&mut self) -> Result<Vec<Finding>> {
+    pub(crate) fn check_links_are_up(&mut self) -> Result<Vec<Diagnosis>> {
         let check = |link: &LinkView| match &link.down {
-            None => Finding::ok(format!(
+            None => Diagnosis::ok(format!(
                 "{} is up, with {}",
                 link.machine,
                 count(link.agents.len(), "agent")
             )),
-            Some(why) => Finding::warn(
+            Some(why) => Diagnosis::warn(
                 format!("the link to {} is down: {why}", link.machine),
                 "check the network, and run `hailer doctor` there; mail is kept meanwhile",
             ),

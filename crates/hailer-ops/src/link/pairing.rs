@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use hailer_core::link::{Book, Broker, Contact, Invitation, Level, Pairing};
+use hailer_core::link::{Broker, Contact, Invitation, Level, LinkConfig, Pairing};
 use hailer_core::time::rough;
 use hailer_core::{AgentName, ErrorCode, MachineName, Refusal, token};
 use hailer_host::home::signal::Topic;
@@ -30,15 +30,15 @@ impl Hailer {
     fn relink<T>(
         &mut self,
         caller: &Caller,
-        change: impl FnOnce(&mut Book) -> Result<T>,
+        change: impl FnOnce(&mut LinkConfig) -> Result<T>,
     ) -> Result<T> {
         refuse_agent(caller)?;
         let (keep, now) = (self.config.link_keep, self.now());
-        let changed = self.home.change_book(|book| {
-            book.tidy(keep, now);
-            change(book)
+        let changed = self.home.change_link_config(|link_config| {
+            link_config.tidy(keep, now);
+            change(link_config)
         })?;
-        self.write(|work| work.follow_book())?;
+        self.write(|work| work.follow_link_config())?;
         self.keep_daemon_if_needed();
         Ok(changed)
     }
@@ -51,20 +51,20 @@ impl Hailer {
         broker: Broker,
         first: bool,
     ) -> Result<()> {
-        self.relink(caller, |book| {
-            book.christen(name)?;
-            book.brokers.retain(|known| known.id() != broker.id());
-            book.brokers.insert(if first { 0 } else { book.brokers.len() }, broker);
+        self.relink(caller, |link_config| {
+            link_config.christen(name)?;
+            link_config.brokers.retain(|known| known.id() != broker.id());
+            link_config.brokers.insert(if first { 0 } else { link_config.brokers.len() }, broker);
             Ok(())
         })
     }
 
     /// Has the daemon stop the broker that it runs. False if it ran none.
     pub fn stop_serving(&mut self, caller: &Caller) -> Result<bool> {
-        self.relink(caller, |book| {
-            book.stopped = book.last_served();
-            let served = book.brokers.iter().position(|it| it.served.is_some());
-            Ok(served.map(|place| book.brokers.remove(place)).is_some())
+        self.relink(caller, |link_config| {
+            link_config.stopped = link_config.last_served();
+            let served = link_config.brokers.iter().position(|it| it.served.is_some());
+            Ok(served.map(|place| link_config.brokers.remove(place)).is_some())
         })
     }
 
@@ -79,14 +79,15 @@ impl Hailer {
         let random = || format!("{:016x}", self.world.random());
         let (id, secret) = (random(), random() + &random());
         let expires_at = self.now() + lasts.unwrap_or(self.config.link_invite);
-        self.relink(caller, |book| {
-            let broker = book.on_hand().find(|it| through.is_none_or(|id| id == it.id()));
-            let (name, broker) = book.name.clone().zip(broker.cloned()).ok_or_else(|| {
-                Refusal::new(ErrorCode::NoBroker, "this machine has no broker to meet at").hint(
-                    "`hailer link serve` runs one, `hailer link broker URL` names yours, and \
+        self.relink(caller, |link_config| {
+            let broker = link_config.on_hand().find(|it| through.is_none_or(|id| id == it.id()));
+            let (name, broker) =
+                link_config.name.clone().zip(broker.cloned()).ok_or_else(|| {
+                    Refusal::new(ErrorCode::NoBroker, "this machine has no broker to meet at").hint(
+                        "`hailer link serve` runs one, `hailer link broker URL` names yours, and \
                      `hailer link ssh HOST` needs neither here",
-                )
-            })?;
+                    )
+                })?;
             let secret_hash = token::hash(&secret);
             let invitation = Invitation {
                 id,
@@ -96,7 +97,7 @@ impl Hailer {
                 expires_at,
                 used: false,
             };
-            book.invitations.push(invitation.clone());
+            link_config.invitations.push(invitation.clone());
             Ok(Invited { name, broker, invitation, secret })
         })
     }
@@ -111,13 +112,13 @@ impl Hailer {
         may_there: Level,
     ) -> Result<()> {
         let machine = pairing.machine.clone();
-        self.relink(caller, |book| {
-            book.christen(name)?;
-            match book.brokers.iter_mut().find(|known| known.id() == broker.id()) {
+        self.relink(caller, |link_config| {
+            link_config.christen(name)?;
+            match link_config.brokers.iter_mut().find(|known| known.id() == broker.id()) {
                 Some(known) => *known = broker,
-                None => book.brokers.push(broker),
+                None => link_config.brokers.push(broker),
             }
-            book.pair(pairing)
+            link_config.pair(pairing)
         })?;
         self.write(|work| work.change_contact(&machine, |it| it.allows = may_there))
     }
@@ -140,9 +141,10 @@ impl Hailer {
 
     /// Sets what the machine may do here, and returns what it could before.
     pub fn allow(&mut self, caller: &Caller, machine: &MachineName, level: Level) -> Result<Level> {
-        self.relink(caller, |book| {
-            let before = book.pairing(machine)?.allows;
-            book.pairings
+        self.relink(caller, |link_config| {
+            let before = link_config.pairing(machine)?.allows;
+            link_config
+                .pairings
                 .iter_mut()
                 .filter(|it| it.machine == *machine)
                 .for_each(|it| it.allows = level);
@@ -155,7 +157,7 @@ impl Hailer {
     pub fn unlink(&mut self, caller: &Caller, machine: &MachineName) -> Result<Option<Refusal>> {
         let (keep, now) = (self.config.link_keep, self.now());
         let down = super::down(&self.store.read()?, machine, now)?;
-        self.relink(caller, |book| book.remove(machine, keep, now))?;
+        self.relink(caller, |link_config| link_config.remove(machine, keep, now))?;
         self.forget_presence(machine.as_str())?;
         Ok(down.map(|why| {
             Refusal::new(ErrorCode::NotTold, format!("{machine} has not been told yet: {why}"))
@@ -182,14 +184,15 @@ impl Work<'_> {
         Ok(self.set_contact(machine, &link.contact)?)
     }
 
-    /// Makes the store's links those of the book, which is read under the write lock so that the newest wins.
-    pub(super) fn follow_book(&self) -> Result<Book> {
-        let book = self.home.book()?;
-        book.name.as_ref().map(|name| self.set_own_machine(name)).transpose()?;
-        for link in self.links()?.iter().filter(|link| book.pairing(&link.machine).is_err()) {
+    /// Makes the store's links those of the link config, which is read under the write lock so that the newest wins.
+    pub(super) fn follow_link_config(&self) -> Result<LinkConfig> {
+        let link_config = self.home.link_config()?;
+        link_config.name.as_ref().map(|name| self.set_own_machine(name)).transpose()?;
+        for link in self.links()?.iter().filter(|link| link_config.pairing(&link.machine).is_err())
+        {
             self.part_with(&link.machine)?;
         }
-        for it in book.paired() {
+        for it in link_config.paired() {
             if self.link(&it.machine)?.is_none_or(|link| link.pairing != it.id) {
                 let mut contact = Contact { paired_at: self.now, ..Contact::default() };
                 // It may still hold rooms and subscriptions of an earlier pairing.
@@ -198,7 +201,7 @@ impl Work<'_> {
                 self.enrol_remote(&AgentName::human().on(&it.machine), self.now)?;
             }
         }
-        Ok(book)
+        Ok(link_config)
     }
 
     fn part_with(&self, machine: &MachineName) -> Result<()> {

@@ -69,7 +69,11 @@ impl Work<'_> {
             }
         }
         for ((agent, cause, sequel), seqs) in unheard {
-            self.report(&self.agent(agent)?, &seqs, &Silence::Afar { cause: &cause, sequel })?;
+            self.report(
+                &self.agent(agent)?,
+                &seqs,
+                &Silence::RemoteTarget { cause: &cause, sequel },
+            )?;
         }
         Ok(())
     }
@@ -98,7 +102,7 @@ impl Work<'_> {
             Some(via) => self.mark_delivered(seq, id, &excerpt(via, 40), None, now)?,
             None if receipt.delivered_at.is_some() => {
                 self.requeue(seq, id)?;
-                self.tend_soon(id)?;
+                self.wake_soon(id)?;
             }
             None => {}
         }
@@ -147,7 +151,7 @@ impl Work<'_> {
     pub(super) fn abandon_mail(&self, agent: &Agent, cause: &str) -> Result<()> {
         let seqs = self.unread_mail(agent.id)?;
         seqs.iter().try_for_each(|&seq| self.give_up(seq, agent).map(drop))?;
-        self.report(agent, &seqs, &Silence::Afar { cause, sequel: "No receipt will come." })
+        self.report(agent, &seqs, &Silence::RemoteTarget { cause, sequel: "No receipt will come." })
     }
 
     /// Has the other machines of a shared room withdraw the post too, and returns them.
@@ -175,7 +179,7 @@ impl Work<'_> {
             Some(Some(agent)) if self.receipt_link(seq, agent.id)? == theirs => {
                 self.withdraw_mail(seq, agent.id, self.now)?;
                 self.changed(agent.id)?;
-                self.tend_soon(agent.id)
+                self.wake_soon(agent.id)
             }
             None if message.from.machine() == theirs => {
                 let room = rooms::existing(self, &message.room)?.id;

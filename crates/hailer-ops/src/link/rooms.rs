@@ -72,12 +72,13 @@ impl Hailer {
         with: &[MachineName],
     ) -> Result<Shared> {
         refuse_agents(caller, "share a room")?;
-        let book = self.home.book()?;
-        let mut chosen = with.iter().map(|it| book.pairing(it)).collect::<Result<Vec<_>>>()?;
+        let link_config = self.home.link_config()?;
+        let mut chosen =
+            with.iter().map(|it| link_config.pairing(it)).collect::<Result<Vec<_>>>()?;
         if with.is_empty() {
-            chosen = book.paired().filter(|it| it.allows >= Level::Prompt).collect();
+            chosen = link_config.paired().filter(|it| it.allows >= Level::Prompt).collect();
         }
-        let Some(own) = book.name.as_ref().filter(|_| !chosen.is_empty()) else {
+        let Some(own) = link_config.name.as_ref().filter(|_| !chosen.is_empty()) else {
             return Err(Refusal::new(ErrorCode::NoLinks, "no linked machine may post here")
                 .hint("pair one, then run `hailer link allow MACHINE prompt` on both"));
         };
@@ -134,7 +135,7 @@ impl Hailer {
     }
 
     /// The room that is meant and its owner, if that is another machine.
-    pub(crate) fn kept_afar(
+    pub(crate) fn kept_remotely(
         &mut self,
         caller: &Caller,
         room: Option<&RoomName>,

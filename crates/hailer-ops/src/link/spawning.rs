@@ -11,7 +11,7 @@ use crate::{Hailer, Result};
 impl Hailer {
     /// `None` for a plain name. Any other is on a linked machine, or refused.
     fn machine_to_ask(&mut self, name: &AgentName) -> Result<Option<MachineName>> {
-        match (name.machine(), self.afar(name)?) {
+        match (name.machine(), self.remote_target(name)?) {
             (Some(machine), None) => Err(super::unknown_machine(&self.store.read()?, &machine)?),
             (machine, _) => Ok(machine),
         }
@@ -32,7 +32,7 @@ impl Hailer {
             .map(|it| it.id)
     }
 
-    pub(crate) fn spawn_afar(
+    pub(crate) fn spawn_remote(
         &mut self,
         caller: &Caller,
         request: &Spawn,
@@ -51,7 +51,7 @@ impl Hailer {
         Ok(Some(Spawned { name: request.name.clone(), attach, ..it }))
     }
 
-    pub(crate) fn respawn_afar(
+    pub(crate) fn respawn_remote(
         &mut self,
         caller: &Caller,
         request: &Respawn,
@@ -68,7 +68,11 @@ impl Hailer {
         Ok(Some(Respawned { name: request.name.clone(), ..it }))
     }
 
-    pub(crate) fn stop_afar(&mut self, caller: &Caller, request: &Stop) -> Result<Option<Stopped>> {
+    pub(crate) fn stop_remote(
+        &mut self,
+        caller: &Caller,
+        request: &Stop,
+    ) -> Result<Option<Stopped>> {
         let Some(machine) = self.machine_to_ask(&request.name)? else {
             return Ok(None);
         };

@@ -28,7 +28,7 @@ pub(crate) fn conditions(
 ) -> Result<Vec<(Event, String)>> {
     let agent = tx.agent(agent.id)?;
     let (status, it) = (status(tx, &agent, now)?, listed(tx, agent.id)?);
-    let (run, spells) = it.map(|it| (it.run, it.spells)).unwrap_or_default();
+    let (run, periods) = it.map(|it| (it.run, it.periods)).unwrap_or_default();
     let (since, detail) = (status.since.unwrap_or(now), status.detail.unwrap_or_default());
     let event = |kind, at, detail| Event { seq: 0, agent: agent.name.clone(), kind, at, detail };
     let (age, machine) = (between(since, now), agent.name.machine());
@@ -46,11 +46,11 @@ pub(crate) fn conditions(
         _ => None,
     };
     let by_status = by_status.map(|(kind, detail)| (event(kind, since, detail), run.clone()));
-    let by_spell = spells.into_iter().map(|(kind, at, detail)| {
+    let by_period = periods.into_iter().map(|(kind, at, detail)| {
         let each_time = matches!(kind, EventKind::QuestionAsked | EventKind::Stalled);
         (event(kind, now, detail), if each_time { at.to_string() } else { run.clone() })
     });
-    Ok(by_status.into_iter().chain(by_spell).collect())
+    Ok(by_status.into_iter().chain(by_period).collect())
 }
 
 impl Hailer {
@@ -58,7 +58,7 @@ impl Hailer {
     pub(crate) fn events_anywhere(&mut self, names: &[AgentName], most: u32) -> Result<Vec<Event>> {
         let mut by_machine: BTreeMap<Option<MachineName>, Vec<AgentName>> = BTreeMap::new();
         for name in names {
-            let machine = self.afar(name)?.map(|(machine, _)| machine);
+            let machine = self.remote_target(name)?.map(|(machine, _)| machine);
             if machine.is_none() && name.is_remote() {
                 named(&self.store.read()?, name)?;
             }

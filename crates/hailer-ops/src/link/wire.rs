@@ -141,7 +141,8 @@ pub(crate) struct Listed {
     /// Names this run of its session.
     pub run: String,
     /// What holds it up, since when, and how.
-    pub spells: Vec<(EventKind, Timestamp, String)>,
+    #[serde(rename = "spells")]
+    pub periods: Vec<(EventKind, Timestamp, String)>,
 }
 
 #[derive(Serialize, Deserialize)]

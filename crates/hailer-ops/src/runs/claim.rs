@@ -1,4 +1,4 @@
-//! A keeper collects its run's mail.
+//! A runner collects its run's mail.
 //!
 //! Work has side effects, so this is the one delivery that is recorded before it is made: a crash in between
 //! is reported as an interruption, and never runs a message twice.
@@ -7,7 +7,7 @@ use hailer_core::frame::{self, Unread};
 use hailer_core::run::{self, RunId, RunState};
 use hailer_core::session::SessionKey;
 use hailer_core::{Body, Kind, Message};
-use hailer_host::headless::{Errand, Ticket};
+use hailer_host::headless::{RunRequest, RunSpec};
 use hailer_host::home::signal::{Listener, Topic};
 use hailer_host::home::worker::Means;
 use hailer_store::{Agent, AgentId, Job, Run, Waiting};
@@ -20,7 +20,7 @@ use crate::{Hailer, Result, rooms};
 
 /// A run that is on record. If this is dropped before the run is finished, the run counts as interrupted.
 pub struct Claim {
-    pub errand: Errand,
+    pub run_spec: RunSpec,
     /// Mail that starts no run and came along. It counts as delivered once the run has taken a step.
     pub(super) riders: Riders,
     pub(super) listener: Listener,
@@ -32,32 +32,32 @@ pub(super) struct Riders {
     pub posts: Vec<Message>,
 }
 
-/// The tag on a keeper's FIFO, which is there for exactly as long as its process.
-pub(super) fn keeper_tag(run: &RunId) -> String {
+/// The tag on a runner's FIFO, which is there for exactly as long as its process.
+pub(super) fn runner_tag(run: &RunId) -> String {
     format!("run.{run}")
 }
 
 impl Hailer {
     /// Answers a ring by the run route. `None` if no run is due after all, and then the ring cost nothing.
-    pub fn claim_run(&mut self, ticket: Ticket) -> Result<Option<Claim>> {
-        let agent = self.store.read()?.agent(AgentId(ticket.agent))?;
+    pub fn claim_run(&mut self, run_request: RunRequest) -> Result<Option<Claim>> {
+        let agent = self.store.read()?.agent(AgentId(run_request.agent))?;
         let id = RunId::from_random(self.world.random());
-        let listener = self.home.listen_as(Topic::Agent(agent.id.0), &keeper_tag(&id))?;
+        let listener = self.home.listen_as(Topic::Agent(agent.id.0), &runner_tag(&id))?;
         let claimed = self.with_mail_lock(agent.id, |hailer| {
-            hailer.recall_parcels(agent.id)?;
+            hailer.recall_injections(agent.id)?;
             let seen = hailer.observe(&agent)?;
-            hailer.write(|work| work.claim(&agent, &seen, ticket, id))
+            hailer.write(|work| work.claim(&agent, &seen, run_request, id))
         })?;
-        let Some((errand, riders)) = claimed.flatten() else {
+        let Some((run_spec, riders)) = claimed.flatten() else {
             return self.write(|work| {
-                work.cancel_wake(ticket.wake)?;
+                work.cancel_wake(run_request.wake)?;
                 work.signal(Topic::Daemon);
                 let again = work.now + work.config.wake_recheck;
-                work.hasten_timer(Job::Tend, agent.id.0, again, work.now)?;
+                work.hasten_timer(Job::Wake, agent.id.0, again, work.now)?;
                 Ok(None)
             });
         };
-        Ok(Some(Claim { errand, riders, listener }))
+        Ok(Some(Claim { run_spec, riders, listener }))
     }
 }
 
@@ -66,11 +66,11 @@ impl Work<'_> {
         &self,
         agent: &Agent,
         seen: &Seen,
-        ticket: Ticket,
+        run_request: RunRequest,
         id: RunId,
-    ) -> Result<Option<(Errand, Riders)>> {
+    ) -> Result<Option<(RunSpec, Riders)>> {
         let means = self.home.means(&agent.name, seen.binding.as_ref().map(|it| &it.session.key));
-        let runner = seen.runner.filter(|runner| runner.standby == ticket.standby);
+        let runner = seen.runner.filter(|runner| runner.standby == run_request.standby);
         let (Some(runner), Some(means)) = (runner, means) else {
             return Ok(None);
         };
@@ -106,13 +106,13 @@ impl Work<'_> {
         self.set_collected(agent.id, self.now)?;
         self.signal(Topic::Log);
         self.changed(agent.id)?;
-        self.tend_soon(agent.id)?;
+        self.wake_soon(agent.id)?;
 
         let session = seen.binding.as_ref().map(|binding| &binding.session);
         let resumed = session.filter(|session| run.session.as_ref() == Some(&session.key.id));
         let env =
             if runner.standby { hailer_host::launch::own_environment() } else { means.env.clone() };
-        let errand = Errand {
+        let run_spec = RunSpec {
             run: run.id,
             name: agent.name.clone(),
             means: Means { env, ..means },
@@ -122,7 +122,7 @@ impl Work<'_> {
             transcript: resumed.and_then(|session| session.transcript.clone()),
             resume: run.session,
         };
-        Ok(Some((errand, riders)))
+        Ok(Some((run_spec, riders)))
     }
 
     fn new_run(

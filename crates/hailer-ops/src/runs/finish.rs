@@ -8,7 +8,7 @@ use hailer_host::home::signal::Topic;
 use hailer_store::{Agent, AgentId, NewMessage, Run};
 
 use super::VIA;
-use super::claim::{Claim, keeper_tag};
+use super::claim::{Claim, runner_tag};
 use crate::notice::Notice;
 use crate::work::Work;
 use crate::{Hailer, Result, rooms};
@@ -22,7 +22,7 @@ impl Hailer {
         session: Option<&str>,
     ) -> Result<()> {
         let told = self.write(|work| {
-            let Some(mut run) = work.open_run(&claim.errand.run)? else {
+            let Some(mut run) = work.open_run(&claim.run_spec.run)? else {
                 return Ok(Vec::new());
             };
             let died_at_start = matches!(ending, Ending::DiedAtStart(_));
@@ -35,20 +35,20 @@ impl Hailer {
             }
             work.end_run(run, ending)
         })?;
-        self.home.forget_run_process(&claim.errand.run);
+        self.home.forget_run_process(&claim.run_spec.run);
         // The daemon would ring them too, a moment later.
         told.into_iter().try_for_each(|agent| self.ring_now(agent).map(drop))
     }
 
-    /// Reports the agent's runs whose keepers have died, once nothing of them is left running.
+    /// Reports the agent's runs whose runners have died, once nothing of them is left running.
     pub(crate) fn reap_runs(&mut self, agent: AgentId) -> Result<()> {
-        // Read first: a keeper listens from before its run is on record until after its end is.
+        // Read first: a runner listens from before its run is on record until after its end is.
         let mut runs = self.store.read()?.open_runs(Some(agent))?;
         if runs.is_empty() || self.world.in_sandbox() {
             return Ok(());
         }
-        let keepers = self.home.tags(Topic::Agent(agent.0));
-        runs.retain(|run| !keepers.contains(&keeper_tag(&run.id)));
+        let runners = self.home.tags(Topic::Agent(agent.0));
+        runs.retain(|run| !runners.contains(&runner_tag(&run.id)));
         runs.iter().try_for_each(|run| {
             headless::end_orphan(&self.home, &run.id);
             self.write(|work| {
@@ -80,7 +80,7 @@ impl Work<'_> {
         self.put_run(&run)?;
         self.signal(Topic::Log);
         self.changed(agent.id)?;
-        self.tend_soon(agent.id)?;
+        self.wake_soon(agent.id)?;
 
         let text = match (ending, &run.detail) {
             (Ending::Answered(answer), _) => self.without_token(run::result_text(answer)),

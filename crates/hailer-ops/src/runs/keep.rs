@@ -1,10 +1,10 @@
-//! A keeper's life: collect the mail, run it within its limits, and report the end.
+//! A runner's life: collect the mail, run it within its limits, and report the end.
 
 use std::time::{Duration, Instant};
 
 use hailer_core::ErrorCode;
 use hailer_core::run::Ending;
-use hailer_host::headless::{Child, Ticket};
+use hailer_host::headless::{Child, RunRequest};
 
 use super::Claim;
 use crate::{Hailer, Result};
@@ -14,9 +14,9 @@ const LOOK: Duration = Duration::from_millis(50);
 
 impl Hailer {
     /// Blocks for as long as the run lasts.
-    pub fn keep_run(&mut self, ticket: Ticket) -> Result<()> {
+    pub fn keep_run(&mut self, run_request: RunRequest) -> Result<()> {
         let kept =
-            self.claim_run(ticket).and_then(|claim| claim.map_or(Ok(()), |it| self.keep(&it)));
+            self.claim_run(run_request).and_then(|claim| claim.map_or(Ok(()), |it| self.keep(&it)));
         self.keep_daemon_if_needed();
         kept
     }
@@ -24,9 +24,9 @@ impl Hailer {
     fn keep(&mut self, claim: &Claim) -> Result<()> {
         // It is the daemon that notices if this process dies.
         self.keep_daemon_if_needed();
-        let mut errand = claim.errand.clone();
-        errand.means.method = self.method_as_left(&errand.name, errand.means.method);
-        let (ending, session) = match Child::start(&self.home, &errand, &self.config) {
+        let mut run_spec = claim.run_spec.clone();
+        run_spec.means.method = self.method_as_left(&run_spec.name, run_spec.means.method);
+        let (ending, session) = match Child::start(&self.home, &run_spec, &self.config) {
             Ok(mut child) => (self.see_out(claim, &mut child), child.session().map(str::to_owned)),
             Err(why) => (Ending::DiedAtStart(why), None),
         };
@@ -67,7 +67,7 @@ impl Hailer {
         if !claim.listener.is_in_place() {
             return Ok(Some(Ending::Interrupted));
         }
-        let run = self.store.read()?.run_with_id(&claim.errand.run)?;
+        let run = self.store.read()?.run_with_id(&claim.run_spec.run)?;
         let Some(run) = run.filter(|run| run.ended_at.is_none()) else {
             return Ok(Some(Ending::Interrupted));
         };

@@ -1,6 +1,6 @@
 //! Runs: headless work that mail starts, for a standby teammate or for a name that wakes on message.
 //!
-//! Starting one is a route on the ladder. The ring starts a keeper, and the keeper collects the mail as a hook
+//! Starting one is a route on the ladder. The ring starts a runner, and the runner collects the mail as a hook
 //! would, runs the client, and sends the result back as the reply.
 
 mod claim;

@@ -195,7 +195,7 @@ impl Work<'_> {
                     self.home.seal(&self.message(mail.seq)?)?;
                 }
                 self.changed(other.id)?;
-                self.tend_soon(other.id)?;
+                self.wake_soon(other.id)?;
             }
         }
         Ok(())

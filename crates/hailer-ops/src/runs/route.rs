@@ -109,7 +109,7 @@ impl Work<'_> {
         Ok(run::delay(&load, self.config, self.now).map_or(Ok(ready), Err))
     }
 
-    /// Nothing tells of a keeper's death, so it is looked for.
+    /// Nothing tells of a runner's death, so it is looked for.
     pub(crate) fn next_look_at_runs(&self, agent: AgentId) -> Result<Option<Timestamp>> {
         Ok(self.open_runs(Some(agent))?.first().map(|_| self.now + self.config.wake_recheck))
     }

@@ -79,8 +79,8 @@ pub(super) fn by_run(status: Status) -> Observed {
 }
 
 impl Hailer {
-    /// Tends the agent, and may start a run for one that wakes on message.
-    pub(crate) fn tend_as_daemon(&mut self, agent: AgentId) -> Result<()> {
+    /// Wakes the agent, and may start a run for one that wakes on message.
+    pub(crate) fn wake_as_daemon(&mut self, agent: AgentId) -> Result<()> {
         let known = self.store.read()?.agent(agent)?;
         self.forget_unused_environment(&known.name)?;
         if known.retired_at.is_some() {
@@ -92,9 +92,9 @@ impl Hailer {
             })?;
         }
         self.rings = Rings::Woken;
-        let tended = self.tend(agent);
+        let woken = self.wake_agent(agent);
         self.rings = Rings::Nobody;
-        tended
+        woken
     }
 
     /// Completes what was seen of the agent's session.

@@ -116,7 +116,7 @@ impl Hailer {
             work.set_collected(agent, work.now)?;
             work.set_deaf(agent, None)?;
             // Mail may wait at an absent teammate for just such a one.
-            work.roles(None)?.iter().try_for_each(|role| work.tend_soon(role.agent))?;
+            work.roles(None)?.iter().try_for_each(|role| work.wake_soon(role.agent))?;
             work.signal(Topic::Log);
             let wake = work.home.worker(&name).and_then(|worker| worker.wake);
             if !work.home.wakes(&name, work.config) {
@@ -281,7 +281,7 @@ impl Work<'_> {
         self.pass_on_picks(agent.id)?;
         self.signal(Topic::Log);
         self.changed(agent.id)?;
-        self.tend_soon(agent.id)?;
+        self.wake_soon(agent.id)?;
         let runs_going = self.open_runs(Some(agent.id))?.into_iter().map(|run| run.id).collect();
         Ok(Farewell { name: agent.name.clone(), runs_going })
     }

@@ -155,7 +155,7 @@ impl Hailer {
         Ok((run, String::from_utf8_lossy(&output).into_owned()))
     }
 
-    /// Asks a run's keeper to end it. As with `pause`, anyone may.
+    /// Asks a run's runner to end it. As with `pause`, anyone may.
     pub fn ask_to_cancel(&mut self, caller: &Caller, id: &str) -> Result<Run> {
         self.write(|work| {
             let mut run = find(work, id)?;
@@ -169,7 +169,7 @@ impl Hailer {
             run.cancelled_by = Some(Me::of(work, caller)?.name);
             work.put_run(&run)?;
             work.changed(run.agent)?;
-            work.tend_soon(run.agent).map(|()| run)
+            work.wake_soon(run.agent).map(|()| run)
         })
     }
 

@@ -124,8 +124,9 @@ impl Hailer {
                 );
             }
             _ => {
-                let recipe = self.home.recipe(name).filter(|it| Some(&it.session) == holder);
-                let launched_in = recipe.map(|recipe| recipe.cwd);
+                let launch_spec =
+                    self.home.launch_spec(name).filter(|it| Some(&it.session) == holder);
+                let launched_in = launch_spec.map(|launch_spec| launch_spec.cwd);
                 let choice = Choice {
                     client: choice.client.or(session.as_ref().map(|session| session.key.client)),
                     folder: choice
@@ -145,12 +146,12 @@ impl Hailer {
         if (!is_live || known.chosen) && !means.has_environment() {
             means.env = own_environment().into_iter().chain(means.env).collect();
             means.lost = None;
-        } else if let Some(recipe) = self
+        } else if let Some(launch_spec) = self
             .home
-            .recipe(name)
+            .launch_spec(name)
             .filter(|it| !chosen && !known.chosen && is_live && Some(&it.session) == holder)
         {
-            (means.env, means.lost) = (recipe.environment(), None);
+            (means.env, means.lost) = (launch_spec.environment(), None);
         }
         let method = means.method.clone();
         let mut waking = self.write(|work| {
@@ -221,7 +222,7 @@ impl Work<'_> {
         self.home.set_worker(&agent.name, worker)?;
         self.set_collected(agent.id, self.now)?;
         self.signal(Topic::Log);
-        self.tend_soon(agent.id)?;
+        self.wake_soon(agent.id)?;
         let means = worker.means.as_ref().filter(|_| worker.wake == Some(true));
         Ok(Waking {
             name: agent.name.clone(),
@@ -242,10 +243,11 @@ impl Work<'_> {
         if known.chosen || !self.home.wakes(&agent.name, self.config) || self.world.in_sandbox() {
             return;
         }
-        let recipe = self.home.recipe(&agent.name).filter(|recipe| {
-            recipe.session == session.key && process::liveness(&recipe.process) == Liveness::Alive
+        let launch_spec = self.home.launch_spec(&agent.name).filter(|launch_spec| {
+            launch_spec.session == session.key
+                && process::liveness(&launch_spec.process) == Liveness::Alive
         });
-        let Some(means) = recipe.map(Means::from) else {
+        let Some(means) = launch_spec.map(Means::from) else {
             return;
         };
         let worker = Worker { means: Some(means), session: Some(session.key.clone()), ..known };

@@ -101,7 +101,7 @@ impl Work<'_> {
             warnings.extend(self.crossed(&me, &agent)?);
             let deadline = self.address(message.seq, agent.id, within)?;
             if deadline.is_some() && self.world.in_sandbox() {
-                self.ask_outlook(agent.id)?;
+                self.ask_forecast(agent.id)?;
             }
             if draft.kind == Kind::Task {
                 self.open_task(message.seq, agent.id)?;

@@ -76,7 +76,8 @@ pub struct Sent {
 pub struct Recipient {
     pub name: AgentName,
     /// What will happen, and why.
-    pub outlook: String,
+    #[serde(rename = "outlook")]
+    pub forecast: String,
     /// Absent if nobody is to be rung, or if that is left to the daemon.
     pub plan: Option<WakePlan>,
     pub deadline: Option<Timestamp>,
@@ -86,18 +87,18 @@ impl Hailer {
     /// Once this returns `Ok` the message is committed; any later trouble is only a warning.
     pub fn send(&mut self, caller: &Caller, draft: &Draft) -> Result<Sent> {
         let patience = Patience::brief();
-        let followed = self.follow_own_parcels(caller).and_then(|()| self.check_links(draft));
+        let followed = self.follow_own_injections(caller).and_then(|()| self.check_links(draft));
         let live = followed.and_then(|()| self.live_for(caller, draft));
         let stored = live.and_then(|live| self.write(|work| work.send(caller, draft, &live)));
         let stored = stored.inspect_err(|it| health::call_daemon(&self.home, &*self.world, it));
         let (mut sent, addressed) = stored.map_err(|refusal| refusal.so("nothing was sent"))?;
         let asked = Instant::now();
         for (agent, deadline) in addressed {
-            let (plan, outlook) = match deadline {
-                None if agent.name.is_human() => (None, self.humans_outlook(caller, &mut sent)),
+            let (plan, forecast) = match deadline {
+                None if agent.name.is_human() => (None, self.humans_forecast(caller, &mut sent)),
                 None if patience.is_spent() => (None, NOT_RUNG.to_owned()),
-                None => (None, self.quiet_outlook(&agent)),
-                Some(_) if self.world.in_sandbox() => (None, self.daemons_outlook(&agent, asked)),
+                None => (None, self.quiet_forecast(&agent)),
+                Some(_) if self.world.in_sandbox() => (None, self.daemons_forecast(&agent, asked)),
                 Some(_) if patience.is_spent() => (None, "stored; left to the daemon".to_owned()),
                 Some(_) => match self.ring_now(agent.id) {
                     Ok(Some(plan)) => {
@@ -108,7 +109,7 @@ impl Hailer {
                     Err(error) => (None, format!("stored; left to the daemon, as {error}")),
                 },
             };
-            sent.recipients.push(Recipient { name: agent.name, outlook, plan, deadline });
+            sent.recipients.push(Recipient { name: agent.name, forecast, plan, deadline });
         }
         if sent.recipients.iter().any(|recipient| recipient.deadline.is_some()) {
             self.keep_deadline(caller, &mut sent);
@@ -154,7 +155,7 @@ impl Hailer {
         }
     }
 
-    fn quiet_outlook(&mut self, agent: &Agent) -> String {
+    fn quiet_forecast(&mut self, agent: &Agent) -> String {
         let seen = self.observe(agent).inspect(|seen| self.ride_now(agent.id, seen));
         match seen.map(|seen| seen.observed.status) {
             Ok(status) if status.state.is_gone() => WakePlan::Gone { status }.to_string(),

@@ -5,7 +5,7 @@ use hailer_core::session::Session;
 use hailer_core::status::{Liveness, State, Status};
 use hailer_core::time::between;
 use hailer_core::{AgentName, Timestamp};
-use hailer_host::launch::{Launched, Recipe};
+use hailer_host::launch::{LaunchSpec, Launched};
 use hailer_host::process;
 use hailer_store::AgentId;
 
@@ -46,25 +46,25 @@ impl Hailer {
     /// A respawn explains it only while a successor may come. One that has failed leaves a dead agent.
     fn why_ended(&self, name: &AgentName, session: &Session) -> Option<&'static str> {
         const RESPAWN: &str = "it is being respawned";
-        let recipe = self.home.recipe(name)?;
-        // A successor's recipe is written a moment before it has the name.
-        if process::liveness(&recipe.process) == Liveness::Alive {
+        let launch_spec = self.home.launch_spec(name)?;
+        // A successor's launch spec is written a moment before it has the name.
+        if process::liveness(&launch_spec.process) == Liveness::Alive {
             return self.home.is_being_replaced(name).then_some(RESPAWN);
         }
-        if recipe.session != session.key {
+        if launch_spec.session != session.key {
             return None;
         }
-        if recipe.stopped {
+        if launch_spec.stopped {
             return Some("it was stopped");
         }
-        let is_under_way = recipe.replaced_at.is_some() && self.home.is_being_replaced(name);
-        (is_under_way || self.successor_starts(name, &recipe)).then_some(RESPAWN)
+        let is_under_way = launch_spec.replaced_at.is_some() && self.home.is_being_replaced(name);
+        (is_under_way || self.successor_starts(name, &launch_spec)).then_some(RESPAWN)
     }
 
     /// True while its successor runs and still has time to get the name, whether or not anyone waits for that.
-    pub(super) fn successor_starts(&self, name: &AgentName, recipe: &Recipe) -> bool {
+    pub(super) fn successor_starts(&self, name: &AgentName, launch_spec: &LaunchSpec) -> bool {
         let time = self.config.respawn_kill_after + self.config.spawn_timeout;
-        recipe.replaced_at.is_some_and(|at| between(at, self.now()) < time)
+        launch_spec.replaced_at.is_some_and(|at| between(at, self.now()) < time)
             && Launched::read(&self.home, name).is_some_and(|it| it.is_running())
     }
 }

@@ -4,16 +4,16 @@ use hailer_core::session::{ProcessId, Session};
 use hailer_core::status::{State, Status};
 use hailer_core::typing::at_keyboard;
 use hailer_core::{AgentName, Config, ErrorCode, Refusal};
-use hailer_host::launch::{BackgroundJob, Environment, Recipe, launcher};
+use hailer_host::launch::{BackgroundJob, Environment, LaunchSpec, launcher};
 use hailer_host::registry::adapter;
-use hailer_host::terminal::berth::Berth;
+use hailer_host::terminal::owned_process::OwnedProcess;
 use hailer_store::Agent;
 
 use crate::identity::named;
 use crate::{Hailer, Result};
 
 pub(super) enum Holder {
-    Pane(Berth, Box<Recipe>),
+    Pane(OwnedProcess, Box<LaunchSpec>),
     Job(BackgroundJob),
 }
 
@@ -29,14 +29,14 @@ impl Holding {
     /// Its client, if that is alive.
     pub fn process(&self) -> Option<ProcessId> {
         match &self.holder {
-            Holder::Pane(berth, _) => berth.client.as_ref().map(|client| client.id()),
+            Holder::Pane(owned, _) => owned.client.as_ref().map(|client| client.id()),
             Holder::Job(job) => job.worker.as_ref().map(|worker| worker.id()),
         }
     }
 
     pub fn place(&self) -> String {
         match &self.holder {
-            Holder::Pane(berth, _) => berth.pane.label(),
+            Holder::Pane(owned, _) => owned.pane.label(),
             Holder::Job(job) => format!("background job {}", job.id),
         }
     }
@@ -44,7 +44,7 @@ impl Holding {
     /// What its next session gets.
     pub fn environment(&self) -> Environment {
         match &self.holder {
-            Holder::Pane(_, recipe) => recipe.environment(),
+            Holder::Pane(_, launch_spec) => launch_spec.environment(),
             Holder::Job(job) => job.environment(),
         }
     }
@@ -52,8 +52,8 @@ impl Holding {
     /// Refuses to cut a turn short, or to take a pane from under a person.
     pub fn require_at_rest(&self, config: &Config) -> Result<()> {
         let (name, mut works) = (&self.agent.name, self.status.state == State::Busy);
-        if let Holder::Pane(berth, _) = &self.holder {
-            let view = berth.view()?;
+        if let Holder::Pane(owned, _) = &self.holder {
+            let view = owned.view()?;
             if at_keyboard(view.last_key, config) {
                 return Err(Refusal::new(
                     ErrorCode::AtKeyboard,
@@ -63,7 +63,7 @@ impl Holding {
             }
             let tui = adapter(self.session.key.client).tui();
             works |=
-                berth.client.is_some() && tui.is_some_and(|tui| tui.read(&view.screen).spinner);
+                owned.client.is_some() && tui.is_some_and(|tui| tui.read(&view.screen).spinner);
         }
         if works {
             return Err(Refusal::new(ErrorCode::Busy, format!("{name} is busy"))
@@ -75,7 +75,7 @@ impl Holding {
     /// Ends its client, and returns a warning if a turn may run on unseen.
     pub fn end(&self, config: &Config, keep_pane: bool) -> Result<Option<String>> {
         match &self.holder {
-            Holder::Pane(berth, _) => berth.end_client(config.respawn_kill_after, keep_pane)?,
+            Holder::Pane(owned, _) => owned.end_client(config.respawn_kill_after, keep_pane)?,
             Holder::Job(job) => job.end()?,
         }
         let interrupted = launcher(self.session.key.client).interrupt(&self.session);
@@ -105,20 +105,21 @@ impl Hailer {
             .hint("wait for it, or end it with `hailer runs cancel ID`"));
         }
         let unseen = || Refusal::new(ErrorCode::NoShell, "hailer never saw how it was started");
-        let noted = self.home.recipe(name).filter(|recipe| recipe.session == session.key);
+        let noted =
+            self.home.launch_spec(name).filter(|launch_spec| launch_spec.session == session.key);
         // A job that was later resumed in a terminal still has its record.
         let job = BackgroundJob::of(&self.home, &session).filter(|job| {
             job.worker.is_some() || noted.as_ref().is_none_or(|it| it.shell.is_none())
         });
         let in_pane = || {
             if status.state.is_gone() {
-                let recipe = noted.clone().ok_or_else(unseen)?;
-                return Ok(Holder::Pane(Berth::of_dead(&recipe)?, recipe.into()));
+                let launch_spec = noted.clone().ok_or_else(unseen)?;
+                return Ok(Holder::Pane(OwnedProcess::of_dead(&launch_spec)?, launch_spec.into()));
             }
-            let berth = Berth::of_live(&session)?;
-            let read = |client| Recipe::of_process(&self.home, name, &session, client);
-            let recipe = berth.client.as_ref().and_then(read).ok_or_else(unseen)?;
-            Ok(Holder::Pane(berth, recipe.into()))
+            let owned = OwnedProcess::of_live(&session)?;
+            let read = |client| LaunchSpec::of_process(&self.home, name, &session, client);
+            let launch_spec = owned.client.as_ref().and_then(read).ok_or_else(unseen)?;
+            Ok(Holder::Pane(owned, launch_spec.into()))
         };
         let holder = job.map(Holder::Job).map_or_else(in_pane, Ok).map_err(|why: Refusal| {
             let message =

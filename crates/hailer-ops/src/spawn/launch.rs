@@ -6,7 +6,7 @@ use hailer_core::text::list;
 use hailer_core::{AgentName, Body, Kind, MessageId, Refusal, frame};
 use hailer_host::identity::Caller;
 use hailer_host::launch::{
-    self, Launched, Line, Naming, Order, Prompting, Sought, Ticket, launcher,
+    self, LaunchFile, Launched, Line, Naming, Order, Prompting, Sought, launcher,
 };
 use hailer_host::process::Process;
 
@@ -85,7 +85,7 @@ impl Launch {
     }
 
     /// `is_first` if it will be its pane's first command.
-    pub fn ticket(&self, kickoff: &str, is_first: bool, own_pane: bool) -> Ticket {
+    pub fn launch_file(&self, kickoff: &str, is_first: bool, own_pane: bool) -> LaunchFile {
         let mut env = self.line.env.clone();
         let variables: &[&str] = match self.line.naming {
             Naming::ByHook => &["HAILER_NAME"],
@@ -93,7 +93,7 @@ impl Launch {
             Naming::Known(_) | Naming::Job(_) => &[],
         };
         env.extend(variables.iter().map(|&variable| (variable.to_owned(), self.name.to_string())));
-        Ticket {
+        LaunchFile {
             words: self.line.with(kickoff),
             cwd: self.order.cwd.clone(),
             env,
@@ -178,7 +178,7 @@ impl Hailer {
     /// A command that hailer launched for the name and that has no session: a client that is stuck at its
     /// start, or a program that is no client.
     pub(super) fn unnamed_launch(&mut self, name: &AgentName) -> Result<Option<Launched>> {
-        let named = self.home.recipe(name).and_then(|recipe| recipe.launched);
+        let named = self.home.launch_spec(name).and_then(|launch_spec| launch_spec.launched);
         let launched = Launched::read(&self.home, name);
         let Some(launched) = launched.filter(|it| it.is_running() && named.as_ref() != Some(it))
         else {

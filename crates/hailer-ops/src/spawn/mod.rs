@@ -1,10 +1,10 @@
 //! Starting, replacing and ending agents, by hand or for the night.
 //!
-//! These operations block while a client starts or ends, so the daemon hands them to an [`Errand`].
+//! These operations block while a client starts or ends, so the daemon hands them to a [`DeferredAction`].
 
 mod arrival;
+mod deferred_action;
 mod ending;
-mod errand;
 mod holding;
 mod launch;
 mod request;
@@ -22,7 +22,7 @@ use hailer_host::identity::Caller;
 use hailer_host::launch::Environment;
 
 use crate::{Hailer, Result};
-pub use errand::Errand;
+pub use deferred_action::DeferredAction;
 pub use hailer_host::terminal::place::Placement;
 pub use request::{
     Respawn, Respawned, Spawn, Spawned, Stage, Stop, Stopped, Supervise, Supervised,

@@ -6,13 +6,15 @@ use hailer_core::launch::kickoff::{self, Cause};
 use hailer_core::time::rough;
 use hailer_core::{AgentName, ErrorCode, Refusal};
 use hailer_host::identity::Caller;
-use hailer_host::launch::{Issued, Order, Recipe, Ticket, launcher, require_program, shell_line};
+use hailer_host::launch::{
+    Issued, LaunchFile, LaunchSpec, Order, launcher, require_program, shell_line,
+};
 use serde::{Deserialize, Serialize};
 
 use super::arrival::{Arrival, Until};
 use super::holding::{Holder, Holding};
 use super::launch::Launch;
-use super::{Errand, LOCK_WAIT, Progress, Respawn, Respawned, Stage};
+use super::{DeferredAction, LOCK_WAIT, Progress, Respawn, Respawned, Stage};
 use crate::identity::{Me, named};
 use crate::{Hailer, Result};
 
@@ -59,7 +61,7 @@ impl Hailer {
         request: &Respawn,
         progress: Progress,
     ) -> Result<Respawned> {
-        if let Some(respawned) = self.respawn_afar(caller, request)? {
+        if let Some(respawned) = self.respawn_remote(caller, request)? {
             return Ok(respawned);
         }
         self.require_leave_to_start(caller).map_err(untouched)?;
@@ -83,7 +85,7 @@ impl Hailer {
         } else if is_own {
             (order.request.no_wait, order.request.force_busy) = (false, request.force_busy);
             let process = prepared.holding.process();
-            self.send_errand(&Errand::Replace { order, process })?;
+            self.send_deferred_action(&DeferredAction::Replace { order, process })?;
             Ok(Respawned { stage: Stage::Scheduled, ..prepared.outline })
         } else {
             self.replace(&order, prepared, Some(caller), progress)
@@ -130,7 +132,7 @@ impl Hailer {
             place: holding.place(),
             old_pid: holding.process().map(|process| process.pid),
             shell_pid: match &holding.holder {
-                Holder::Pane(berth, _) => berth.shell.as_ref().map(|shell| shell.pid),
+                Holder::Pane(owned, _) => owned.shell.as_ref().map(|shell| shell.pid),
                 Holder::Job(_) => None,
             },
             old_session: holding.session.key.clone(),
@@ -155,35 +157,39 @@ impl Hailer {
             .hint("leave out --resume"));
         }
         let (program, flags, cwd, wraps) = match &holding.holder {
-            Holder::Pane(berth, recipe) => {
-                berth.require_restartable().map_err(|why| match why.hint {
+            Holder::Pane(owned, launch_spec) => {
+                owned.require_restartable().map_err(|why| match why.hint {
                     Some(_) => why,
                     None => why.hint(format!("use: hailer stop {name}, then: hailer spawn {name}")),
                 })?;
-                Ticket::command_for(&self.home, name)?;
-                let left = recipe.as_left(&self.home, name, recipe.flags.clone(), resume);
-                match recipe.launched.as_ref().filter(|launched| !launched.command.is_empty()) {
+                LaunchFile::command_for(&self.home, name)?;
+                let left = launch_spec.as_left(&self.home, name, launch_spec.flags.clone(), resume);
+                match launch_spec.launched.as_ref().filter(|launched| !launched.command.is_empty())
+                {
                     Some(launched) => {
-                        let own = recipe.flags.without(&launched.added);
+                        let own = launch_spec.flags.without(&launched.added);
                         let added = launcher(client).after_own(&own, &left).ok_or_else(|| {
                             let why = format!("{name}'s command gives it wider permissions than its user left it with");
                             Refusal::new(ErrorCode::WiderPermissions, why)
                                 .hint(format!("use: hailer stop {name}, then: hailer spawn {name}"))
                         })?;
-                        (launched.command.clone(), added, &recipe.cwd, true)
+                        (launched.command.clone(), added, &launch_spec.cwd, true)
                     }
                     None => {
-                        let program = require_program(&recipe.program.to_string_lossy(), &env)
+                        let program = require_program(&launch_spec.program.to_string_lossy(), &env)
                             .or_else(|_| require_program(client.as_str(), &env))?;
-                        (vec![program], left, &recipe.cwd, false)
+                        (vec![program], left, &launch_spec.cwd, false)
                     }
                 }
             }
             // With flags, `--resume` starts a copy of a job and not the job itself (2.1.358).
             Holder::Job(job) => {
-                let flags = match self.home.recipe(name).filter(|it| it.session == session.key) {
+                let flags = match self.home.launch_spec(name).filter(|it| it.session == session.key)
+                {
                     _ if resume => Flags::default(),
-                    Some(recipe) => recipe.as_left(&self.home, name, job.flags.clone(), false),
+                    Some(launch_spec) => {
+                        launch_spec.as_left(&self.home, name, job.flags.clone(), false)
+                    }
                     None => job.flags.clone(),
                 };
                 (vec![require_program("claude", &env)?, "--bg".to_owned()], flags, &job.cwd, false)
@@ -235,11 +241,14 @@ impl Hailer {
             restarts.record(false, &self.config, self.now());
             self.home.set_restarts(name, &restarts)?;
         }
-        if let Holder::Pane(_, recipe) = &holding.holder {
+        if let Holder::Pane(_, launch_spec) = &holding.holder {
             // If its successor fails to start, this is the proof for another try.
-            recipe.note_mode(&self.home, name);
+            launch_spec.note_mode(&self.home, name);
             let replaced_at = holding.process().map(|_| self.now());
-            self.home.set_recipe(name, &Recipe { replaced_at, ..Recipe::clone(recipe) })?;
+            self.home.set_launch_spec(
+                name,
+                &LaunchSpec { replaced_at, ..LaunchSpec::clone(launch_spec) },
+            )?;
         }
         outline.old_pid.iter().for_each(|pid| progress(&format!("Ending {name} (pid {pid})")));
         outline.warnings.extend(holding.end(&self.config, true)?);
@@ -260,7 +269,10 @@ impl Hailer {
         outline.place = arrival.job().map_or(outline.place, |_| arrival.place());
         if request.no_wait {
             self.await_arrival(&mut arrival, Until::Running, progress)?;
-            self.send_errand(&Errand::Await { order: order.clone(), arrival: arrival.into() })?;
+            self.send_deferred_action(&DeferredAction::Await {
+                order: order.clone(),
+                arrival: arrival.into(),
+            })?;
             return Ok(Respawned { stage: Stage::Started, ..outline });
         }
         let session = self.await_arrival(&mut arrival, Until::Named, progress)?;
@@ -275,17 +287,17 @@ impl Hailer {
         arrival: &mut Arrival,
     ) -> Result<Option<Issued>> {
         launch.line.prepare(&launch.order.cwd)?;
-        let Holder::Pane(berth, recipe) = holder else {
+        let Holder::Pane(owned, launch_spec) = holder else {
             return launch.start_job(arrival).map(|()| None);
         };
-        // The old wrapper must have written its exit code before the new ticket clears that.
-        recipe.exit_code(&self.home, &launch.name);
-        let own_pane = recipe.launched.as_ref().is_some_and(|launched| launched.own_pane);
-        let ticket = launch.ticket(&arrival.kickoff, berth.shell.is_none(), own_pane);
-        let ticket = Ticket { with_shells: berth.client.is_none(), ..ticket };
-        let issued = ticket.issue(&self.home, &launch.name)?;
-        arrival.shell.clone_from(&berth.shell);
-        berth.start(&Ticket::command_for(&self.home, &launch.name)?).map(|()| Some(issued))
+        // The old wrapper must have written its exit code before the new launch file clears that.
+        launch_spec.exit_code(&self.home, &launch.name);
+        let own_pane = launch_spec.launched.as_ref().is_some_and(|launched| launched.own_pane);
+        let launch_file = launch.launch_file(&arrival.kickoff, owned.shell.is_none(), own_pane);
+        let launch_file = LaunchFile { with_shells: owned.client.is_none(), ..launch_file };
+        let issued = launch_file.issue(&self.home, &launch.name)?;
+        arrival.shell.clone_from(&owned.shell);
+        owned.start(&LaunchFile::command_for(&self.home, &launch.name)?).map(|()| Some(issued))
     }
 
     /// Tells `--report-to`; or else, unless a task will, the caller, who is not woken if it has `waited`.

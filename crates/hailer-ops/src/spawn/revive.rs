@@ -43,8 +43,8 @@ impl Hailer {
             return Ok(Condition::Ended);
         };
         if !state.is_gone() {
-            let lookout = self.store.read()?.lookout(agent.id)?.of(Some(binding));
-            let tripped = state == State::Idle && lookout.spell(EventKind::Filter).is_some();
+            let detector = self.store.read()?.detector(agent.id)?.of(Some(binding));
+            let tripped = state == State::Idle && detector.period(EventKind::Filter).is_some();
             return Ok(if tripped {
                 Condition::Troubled(Trouble::Filter)
             } else {
@@ -55,21 +55,22 @@ impl Hailer {
         if self.world.liveness(&binding.session) != Liveness::Gone {
             return Ok(Condition::Fine);
         }
-        let recipe = self.home.recipe(&agent.name).filter(|it| it.session == binding.session.key);
-        let crashed = match recipe {
+        let launch_spec =
+            self.home.launch_spec(&agent.name).filter(|it| it.session == binding.session.key);
+        let crashed = match launch_spec {
             _ if state == State::Stopped => false,
-            Some(recipe) if recipe.stopped => false,
-            Some(recipe) if self.successor_starts(&agent.name, &recipe) => {
+            Some(launch_spec) if launch_spec.stopped => false,
+            Some(launch_spec) if self.successor_starts(&agent.name, &launch_spec) => {
                 return Ok(Condition::Fine);
             }
             _ if state == State::Dead => true,
             // Not every client runs a hook as it is quit. Its exit code tells, or else what it printed.
-            Some(recipe)
-                if recipe.shell.as_ref().map(process::liveness) == Some(Liveness::Alive) =>
+            Some(launch_spec)
+                if launch_spec.shell.as_ref().map(process::liveness) == Some(Liveness::Alive) =>
             {
-                let code = recipe.exit_code(&self.home, &agent.name);
+                let code = launch_spec.exit_code(&self.home, &agent.name);
                 code.map_or_else(
-                    || binding.ended_at.is_none() && !recipe.shows_farewell(),
+                    || binding.ended_at.is_none() && !launch_spec.shows_farewell(),
                     |code| code != 0,
                 )
             }

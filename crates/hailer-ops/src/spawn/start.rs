@@ -9,12 +9,12 @@ use hailer_core::text::{list, quoted};
 use hailer_core::{AgentName, ErrorCode, MessageId, Refusal};
 use hailer_host::identity::Caller;
 use hailer_host::launch::{
-    BackgroundJob, Custom, Environment, Launched, Order, Ticket, Worktree, own_environment,
+    BackgroundJob, Custom, Environment, LaunchFile, Launched, Order, Worktree, own_environment,
     require_program,
 };
 use hailer_host::process::Process;
 use hailer_host::registry::{ADAPTERS, adapter};
-use hailer_host::terminal::berth::{self, Berth};
+use hailer_host::terminal::owned_process::{self, OwnedProcess};
 use hailer_host::terminal::place::Place;
 use hailer_host::terminal::{Pane, seat_of, unlocated};
 
@@ -59,7 +59,7 @@ fn folder(caller: &Caller, dir: Option<&Path>) -> Result<PathBuf> {
 /// The pane that the caller provably runs in.
 fn own_pane(caller: &Caller) -> Result<Pane> {
     match caller.locate() {
-        Some(session) => Berth::of_live(&session).map(|berth| berth.pane),
+        Some(session) => OwnedProcess::of_live(&session).map(|owned| owned.pane),
         None if caller.is_in_client() => Err(unlocated("its session is not known")),
         None => {
             let me =
@@ -77,7 +77,7 @@ impl Hailer {
         request: &Spawn,
         progress: Progress,
     ) -> Result<Spawned> {
-        if let Some(spawned) = self.spawn_afar(caller, request)? {
+        if let Some(spawned) = self.spawn_remote(caller, request)? {
             return Ok(spawned);
         }
         let name = &request.name;
@@ -149,8 +149,10 @@ impl Hailer {
         let (starter, cwd) = (self.starter(caller)?, folder(caller, request.dir.as_deref())?);
         starter.origin(&self.config, self.now())?;
         // A client filters the environment of its commands, so its own is the one to pass on.
-        let mut env =
-            self.own_recipe(caller)?.map(|recipe| recipe.environment()).unwrap_or_default();
+        let mut env = self
+            .own_launch_spec(caller)?
+            .map(|launch_spec| launch_spec.environment())
+            .unwrap_or_default();
         if env.is_empty() || BackgroundJob::is_own() {
             env = own_environment();
         }
@@ -162,7 +164,7 @@ impl Hailer {
             Placement::Background => None,
             wanted => Some(Place::choose(wanted, only_tmux, own_pane(caller))?),
         };
-        Ticket::command_for(&self.home, &request.name)?;
+        LaunchFile::command_for(&self.home, &request.name)?;
         let worktree = request.worktree.then(|| self.plan_worktree(request, &launch.order.cwd));
         Ok(Plan { worktree: worktree.transpose()?, launch, starter, place, warnings })
     }
@@ -277,12 +279,13 @@ impl Hailer {
         let arrival = made.arrival.insert(arrival);
 
         progress(&format!("Starting {name}"));
-        Ticket::clear(&self.home, name)?;
+        LaunchFile::clear(&self.home, name)?;
         launch.line.prepare(&launch.order.cwd)?;
-        let ticket = plan.place.as_ref().map(|_| launch.ticket(&arrival.kickoff, true, true));
-        let _issued = ticket.map(|it| it.issue(&self.home, name)).transpose()?;
+        let launch_file =
+            plan.place.as_ref().map(|_| launch.launch_file(&arrival.kickoff, true, true));
+        let _issued = launch_file.map(|it| it.issue(&self.home, name)).transpose()?;
         let attach = match &plan.place {
-            Some(place) => place.open(name, &Ticket::command_for(&self.home, name)?)?,
+            Some(place) => place.open(name, &LaunchFile::command_for(&self.home, name)?)?,
             None => {
                 launch.start_job(arrival)?;
                 arrival.job().map(|job| format!("claude attach {job}"))
@@ -312,7 +315,7 @@ impl Hailer {
                     BackgroundJob::stop(job, &require_program("claude", &order.env)?, &order.env)?
                 }
                 (None, Some(launched)) => {
-                    berth::close(&launched.wrapper, self.config.respawn_kill_after)?
+                    owned_process::close(&launched.wrapper, self.config.respawn_kill_after)?
                 }
                 (None, None) => {}
             }
@@ -322,7 +325,7 @@ impl Hailer {
                 let (task, agent) = (history::find(work, id)?.seq, named(work, name)?.id);
                 work.withdraw_mail(task, agent, work.now)?;
                 work.close_task(task, agent)?;
-                work.tend_soon(agent)
+                work.wake_soon(agent)
             })?;
         }
         if made.name {

@@ -4,12 +4,12 @@ use hailer_core::session::Session;
 use hailer_core::status::Source;
 use hailer_core::{AgentName, ErrorCode, Refusal};
 use hailer_host::identity::Caller;
-use hailer_host::launch::{Launched, Leftovers, Recipe, Worktree};
-use hailer_host::terminal::berth;
+use hailer_host::launch::{LaunchSpec, Launched, Leftovers, Worktree};
+use hailer_host::terminal::owned_process;
 
 use super::holding::{Holder, Holding};
 use super::respawn::untouched;
-use super::{Errand, LOCK_WAIT, Stop, Stopped};
+use super::{DeferredAction, LOCK_WAIT, Stop, Stopped};
 use crate::identity::{Me, named};
 use crate::{Hailer, Result};
 
@@ -32,7 +32,7 @@ impl Stopped {
 
 impl Hailer {
     pub fn stop(&mut self, caller: &Caller, request: &Stop) -> Result<Stopped> {
-        if let Some(stopped) = self.stop_afar(caller, request)? {
+        if let Some(stopped) = self.stop_remote(caller, request)? {
             return Ok(stopped);
         }
         let name = &request.name;
@@ -60,7 +60,7 @@ impl Hailer {
             return Ok(stopped);
         }
         let process = self.prove_holding(name).map_err(untouched)?.process();
-        self.send_errand(&Errand::Stop { request: request.clone(), process })?;
+        self.send_deferred_action(&DeferredAction::Stop { request: request.clone(), process })?;
         Ok(Stopped { scheduled: true, ..Stopped::nothing(name) })
     }
 
@@ -91,15 +91,15 @@ impl Hailer {
             if let Some(holding) = &holding {
                 stopped.pid = holding.process().map(|process| process.pid);
                 stopped.warnings.extend(holding.end(&self.config, false)?);
-                if let Holder::Pane(berth, recipe) = &holding.holder
+                if let Holder::Pane(owned, launch_spec) = &holding.holder
                     && may_close
-                    && recipe.launched.as_ref().is_some_and(|launched| launched.own_pane)
+                    && launch_spec.launched.as_ref().is_some_and(|launched| launched.own_pane)
                 {
-                    stopped.closed_pane = berth.close(self.config.respawn_kill_after)?;
+                    stopped.closed_pane = owned.close(self.config.respawn_kill_after)?;
                 }
             }
             if let Some(launched) = self.unnamed_launch(name)?.filter(|_| holding.is_none()) {
-                berth::close(&launched.wrapper, self.config.respawn_kill_after)?;
+                owned_process::close(&launched.wrapper, self.config.respawn_kill_after)?;
                 stopped.pid = Some(launched.wrapper.pid);
             }
             let ended = seen.binding.map(|binding| binding.session.key);
@@ -111,7 +111,7 @@ impl Hailer {
                     work.end_session(agent.id, work.now)?;
                 }
                 work.changed(agent.id)?;
-                work.tend_soon(agent.id)?;
+                work.wake_soon(agent.id)?;
                 Ok(work.unread_mail(agent.id)?.len())
             })?;
             self.keep_daemon_if_needed();
@@ -144,12 +144,14 @@ impl Hailer {
 
     /// Done before the signal, so that no watch takes the end for a crash.
     fn mark_stopped(&self, name: &AgentName, holding: Option<&Holding>) -> Result<()> {
-        let recipe = match holding.map(|holding| &holding.holder) {
-            Some(Holder::Pane(_, recipe)) => Some(Recipe::clone(recipe)),
-            _ => self.home.recipe(name),
+        let launch_spec = match holding.map(|holding| &holding.holder) {
+            Some(Holder::Pane(_, launch_spec)) => Some(LaunchSpec::clone(launch_spec)),
+            _ => self.home.launch_spec(name),
         };
         self.home.forget_prompt(name)?;
-        recipe.map_or(Ok(()), |it| self.home.set_recipe(name, &Recipe { stopped: true, ..it }))
+        launch_spec.map_or(Ok(()), |it| {
+            self.home.set_launch_spec(name, &LaunchSpec { stopped: true, ..it })
+        })
     }
 
     /// The error says why the worktree stays.

@@ -9,13 +9,13 @@ use hailer_core::time::{between, rough};
 use hailer_core::{AgentName, ErrorCode, Refusal};
 use hailer_host::identity::Caller;
 use hailer_host::launch::launcher;
-use hailer_host::terminal::berth::Berth;
+use hailer_host::terminal::owned_process::OwnedProcess;
 use hailer_host::zone;
 use hailer_store::{Agent, AgentId, Job};
 
 use super::holding::Holder;
 use super::respawn::Replacement;
-use super::{Errand, Respawn, Supervise, Supervised};
+use super::{DeferredAction, Respawn, Supervise, Supervised};
 use crate::agents::Seen;
 use crate::events::Want;
 use crate::identity::{Me, named};
@@ -35,13 +35,13 @@ impl Hailer {
         let holding = self.prove_holding(name).map_err(unsupervised)?;
         self.relaunch(&holding, false).map_err(unsupervised)?;
         match &holding.holder {
-            Holder::Pane(Berth { shell: None, .. }, _) => {
+            Holder::Pane(OwnedProcess { shell: None, .. }, _) => {
                 let why =
                     format!("{name} is its pane's only program, so a crash would close the pane");
                 return Err(unsupervised(Refusal::new(ErrorCode::NoShell, why))
                     .hint(format!("give it a shell first: hailer respawn {name} --resume")));
             }
-            Holder::Pane(_, recipe) => self.home.set_recipe(name, recipe)?,
+            Holder::Pane(_, launch_spec) => self.home.set_launch_spec(name, launch_spec)?,
             Holder::Job(_) => {}
         }
         let supervision = self.write(|work| {
@@ -93,7 +93,7 @@ impl Hailer {
             .then_some(Want { agents, screens: Some(self.config.events_screens) }))
     }
 
-    /// The daemon's job. A restart is counted before it is made, and is left to an errand.
+    /// The daemon's job. A restart is counted before it is made, and is left to a deferred action.
     pub(crate) fn look_after(&mut self, id: AgentId) -> Result<()> {
         let agent = self.store.read()?.agent(id)?;
         let name = &agent.name;
@@ -141,20 +141,20 @@ impl Hailer {
             return Ok(());
         };
         let process = binding.session.process;
-        self.send_errand(&Errand::Replace { order, process })
+        self.send_deferred_action(&DeferredAction::Replace { order, process })
     }
 
     /// A limit holds from the turn that failed on it until the next one starts.
     fn limited(&mut self, agent: &Agent, seen: &Seen, zone: &str) -> Result<Condition> {
-        let lookout = self.store.read()?.lookout(agent.id)?.of(seen.binding.as_ref());
+        let detector = self.store.read()?.detector(agent.id)?.of(seen.binding.as_ref());
         let failed =
-            lookout.spell(EventKind::Error).filter(|_| seen.observed.status.state == State::Idle);
+            detector.period(EventKind::Error).filter(|_| seen.observed.status.state == State::Idle);
         let Some((failed, binding)) = failed.zip(seen.binding.as_ref()) else {
             return Ok(Condition::Fine);
         };
         let shown = Shown { error: Some(failed.detail.clone()), ..Shown::default() };
         let found = self.home.load_patterns().find(binding.session.key.client, &shown);
-        let on_screen = lookout.spell(EventKind::Limit);
+        let on_screen = detector.period(EventKind::Limit);
         if on_screen.is_none() && found.iter().all(|(kind, _)| *kind != EventKind::Limit) {
             return Ok(Condition::Fine);
         }
@@ -170,7 +170,7 @@ impl Work<'_> {
         self.home.forget_supervision(&agent.name)?;
         self.set_timer(Job::Supervise, agent.id.0, None, self.now)?;
         // Its rings may have been held.
-        self.tend_soon(agent.id)
+        self.wake_soon(agent.id)
     }
 
     /// Returns the respawn to make, if the step is one.
@@ -185,7 +185,7 @@ impl Work<'_> {
             return self.stop_supervising(agent).map(|()| None);
         }
         self.home.set_supervision(&agent.name, order)?;
-        self.tend_soon(agent.id)?;
+        self.wake_soon(agent.id)?;
         match step {
             Step::Restart(trouble) => {
                 self.count_restart(&agent.name, &order.by, trouble, seen).map(Some)

@@ -13,7 +13,7 @@ use crate::work::Work;
 impl Work<'_> {
     /// Removes it at once, with its held events and its request.
     pub(crate) fn end_subscription(&self, it: &Subscription) -> Result<()> {
-        self.end_afar(it)?;
+        self.end_remote(it)?;
         self.close_request(&it.id)?;
         self.remove_subscription(&it.id)?;
         self.soon(Job::Pace, it.watcher.0)

@@ -16,7 +16,8 @@ impl Work<'_> {
         let Some(seq) = it.mail else {
             return Ok(None);
         };
-        let is_packed = self.parcels(watcher)?.iter().any(|parcel| parcel.directed.contains(&seq));
+        let is_packed =
+            self.injections(watcher)?.iter().any(|injection| injection.directed.contains(&seq));
         Ok((!is_packed && self.is_unread(seq, watcher)?).then_some(seq))
     }
 
@@ -62,7 +63,7 @@ impl Work<'_> {
             self.changed(watcher.id)?;
             if rings && watcher.id != AgentId::HUMAN {
                 self.renew(seq, watcher.id, self.now + self.config.mail_deadline, self.now)?;
-                self.tend_soon(watcher.id)?;
+                self.wake_soon(watcher.id)?;
             }
         }
         (mailing.mail, mailing.rung_from) =
@@ -96,7 +97,7 @@ impl Work<'_> {
             return Ok(());
         };
         self.withdraw_mail(seq, old.id, self.now)?;
-        self.tend_soon(old.id)?;
+        self.wake_soon(old.id)?;
         let text = format!("Unread by {}: {}", old.name, mailing.letter.text());
         self.notice(&Notice { kind: Kind::Event, ..Notice::new(&new.project, &text) }, [new.id])
             .map(drop)

@@ -177,7 +177,7 @@ impl Work<'_> {
             watcher_name: me.name.clone(),
             ended: false,
             cursor: since,
-            vigil: Default::default(),
+            subscription_state: Default::default(),
             id,
             terms,
             since,

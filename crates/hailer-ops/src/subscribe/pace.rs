@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use hailer_core::event::{Activity, EventKind};
 use hailer_core::pacing::{self, Queue};
-use hailer_core::subscription::Finding;
+use hailer_core::subscription::Observation;
 use hailer_core::{AgentName, Timestamp};
 use hailer_store::{Agent, AgentId, Held, Job, Subscription};
 
@@ -111,7 +111,8 @@ impl Hailer {
         let (now, tx) = (self.world.now(), self.store.read()?);
         let mut due = tx.subscriptions_of(watcher)?;
         due.retain(|it| {
-            is_active(it) && it.vigil.look_at(&it.terms, now).is_some_and(|at| at <= now)
+            is_active(it)
+                && it.subscription_state.look_at(&it.terms, now).is_some_and(|at| at <= now)
         });
         let mut watched = if due.is_empty() { Vec::new() } else { tx.agents()? };
         drop(tx);
@@ -154,21 +155,21 @@ impl Work<'_> {
             look.agents.iter().filter(|(name, _)| it.terms.covers(&it.watcher_name, name));
         let watched: Vec<_> = watched.map(|(name, activity)| (name, *activity)).collect();
         let mut heartbeat = None;
-        for finding in it.vigil.look(&it.terms, &watched, self.config, self.now) {
+        for finding in it.subscription_state.look(&it.terms, &watched, self.config, self.now) {
             if it.ended {
                 break;
             }
-            if matches!(finding, Finding::Running | Finding::AllIdle { .. }) {
+            if matches!(finding, Observation::Running | Observation::AllIdle { .. }) {
                 self.drop_held_findings(&it.id, EventKind::AllIdle.as_str())?;
             }
             let (kind, line, depth) = match finding {
-                Finding::Stalled { line } => (EventKind::Stalled, line, 0),
-                Finding::AllIdle { line, depth } => (EventKind::AllIdle, line, depth),
-                Finding::Heartbeat { line } => {
+                Observation::Stalled { line } => (EventKind::Stalled, line, 0),
+                Observation::AllIdle { line, depth } => (EventKind::AllIdle, line, depth),
+                Observation::Heartbeat { line } => {
                     heartbeat = Some(line);
                     continue;
                 }
-                Finding::Running => continue,
+                Observation::Running => continue,
             };
             // A subscription's only event wakes its watcher, whatever led to it.
             it.ended = it.terms.ends_with(kind);
@@ -191,13 +192,13 @@ impl Work<'_> {
         let (queues, mut times) = (self.queues(all)?, Vec::new());
         for (it, queue) in all.iter_mut().zip(queues) {
             let due = queue.due(wakes, self.config, self.now);
-            if it.ended && due.is_none() && !it.vigil.relay.lost {
+            if it.ended && due.is_none() && !it.subscription_state.relay.lost {
                 self.remove_subscription(&it.id)?;
                 continue;
             }
-            due.into_iter().for_each(|due| it.vigil.look_before_mail(due));
+            due.into_iter().for_each(|due| it.subscription_state.look_before_mail(due));
             self.put_subscription(it)?;
-            let look = it.vigil.look_at(&it.terms, self.now).filter(|_| !it.ended);
+            let look = it.subscription_state.look_at(&it.terms, self.now).filter(|_| !it.ended);
             // Even with nothing planned it has a timer, which is what keeps the daemon there.
             times.extend([due, look, Some(self.now + self.config.pacing_window)]);
         }

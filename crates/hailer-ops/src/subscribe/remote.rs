@@ -39,7 +39,7 @@ pub(super) fn origin(it: &Subscription) -> Option<(MachineName, String)> {
 
 impl Work<'_> {
     /// Tells the watcher's machine that its subscription is being ended here.
-    pub(super) fn end_afar(&self, it: &Subscription) -> Result<()> {
+    pub(super) fn end_remote(&self, it: &Subscription) -> Result<()> {
         origin(it).map_or(Ok(()), |(machine, subscription)| {
             self.note(
                 &machine,

@@ -132,7 +132,7 @@ impl Work<'_> {
                 continue;
             }
             let depth = if is_echo { u32::MAX } else { self.depth(event.seq)? };
-            it.vigil.note(event.kind, depth, self.config, self.now);
+            it.subscription_state.note(event.kind, depth, self.config, self.now);
             if !is_told && wants(it, pattern) {
                 let (kind, urgent) = (event.kind.to_string(), is_urgent(event.kind));
                 let item = Item { kind, urgent, line: event.to_string() };

@@ -77,14 +77,14 @@ impl Work<'_> {
             pending: false,
             since,
             cursor: since,
-            vigil: Default::default(),
+            subscription_state: Default::default(),
         })
     }
 
     /// The daemon's job for a remote watcher: sift, and send what is found or keep it within the cap.
     pub(super) fn pace_remote(&self, watcher: AgentId, look: &Look) -> Result<()> {
         let mut all = self.subscriptions_of(watcher)?;
-        all.retain(|it| !it.pending && !it.vigil.relay.closed);
+        all.retain(|it| !it.pending && !it.subscription_state.relay.closed);
         let caught_up = self.sift(watcher, &mut all, look.upto)?;
         let mut next = Vec::from_iter((!caught_up).then_some(self.now));
         for it in &mut all {
@@ -103,7 +103,7 @@ impl Work<'_> {
                     self.hold(&it.id, &remark(HEARTBEAT, line, self.now))?;
                 }
             }
-            let relay = &mut it.vigil.relay;
+            let relay = &mut it.subscription_state.relay;
             if !is_up || relay.dropped > 0 {
                 relay.dropped += self.trim_held(&it.id, self.config.link_events)?;
             }
@@ -127,7 +127,9 @@ impl Work<'_> {
                 }
             }
             self.put_subscription(it)?;
-            next.extend(it.vigil.look_at(&it.terms, self.now).filter(|_| is_active(it)));
+            next.extend(
+                it.subscription_state.look_at(&it.terms, self.now).filter(|_| is_active(it)),
+            );
             // Days of silence with no look between would pass for a jump of the clock.
             next.push(ends_at.min(self.now + DOUBT / 2).max(self.now + self.config.link_beat));
         }
@@ -136,8 +138,10 @@ impl Work<'_> {
 
     pub(crate) fn replay(&self, machine: &MachineName, id: &str) -> Result<()> {
         let half = format!("{id}@{machine}");
-        let Some(mut it) =
-            self.subscriptions()?.into_iter().find(|it| it.id == half && !it.vigil.relay.closed)
+        let Some(mut it) = self
+            .subscriptions()?
+            .into_iter()
+            .find(|it| it.id == half && !it.subscription_state.relay.closed)
         else {
             let over = Events {
                 subscription: id.to_owned(),
@@ -147,7 +151,7 @@ impl Work<'_> {
             };
             return self.note(machine, &Note::Events(over));
         };
-        it.vigil.relay.replaying = true;
+        it.subscription_state.relay.replaying = true;
         self.put_subscription(&it)?;
         self.soon(Job::Pace, it.watcher.0)
     }

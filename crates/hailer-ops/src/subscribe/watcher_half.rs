@@ -67,14 +67,14 @@ impl Work<'_> {
     /// Tells of links that are lost, asks for the replay of those that are back, and returns when to look again.
     pub(super) fn follow_links(&self, all: &mut [Subscription]) -> Result<Option<Timestamp>> {
         let mut next = Vec::new();
-        for it in all.iter_mut().filter(|it| !it.ended || it.vigil.relay.lost) {
+        for it in all.iter_mut().filter(|it| !it.ended || it.subscription_state.relay.lost) {
             let Some(link) =
                 it.terms.machine.as_ref().map(|it| self.link(it)).transpose()?.flatten()
             else {
                 continue;
             };
             let (machine, since) = (&link.machine, link.contact.silent_since());
-            let (silence, relay) = (between(since, self.now), &mut it.vigil.relay);
+            let (silence, relay) = (between(since, self.now), &mut it.subscription_state.relay);
             match link.contact.down(machine, self.now) {
                 Some(_) if between(since, self.surely_now()) >= self.config.link_keep => {
                     let line = format!(
@@ -110,7 +110,7 @@ impl Work<'_> {
         let Some(mut it) = self.subscriptions()?.into_iter().find(is_meant) else {
             return Ok(());
         };
-        let (is_lost, is_empty) = (it.vigil.relay.lost, events.items.is_empty());
+        let (is_lost, is_empty) = (it.subscription_state.relay.lost, events.items.is_empty());
         let queue = if is_lost { staged(&it) } else { it.id.clone() };
         for (kind, line, depth) in events.items {
             if kind == HEARTBEAT {
@@ -128,11 +128,12 @@ impl Work<'_> {
                 Item { urgent: kind.parse().is_ok_and(is_urgent), kind: excerpt(&kind, 30), line };
             self.hold(&queue, &Held { event: None, at: self.now, depth, item })?;
         }
-        it.vigil.relay.dropped = it.vigil.relay.dropped.saturating_add(events.dropped);
+        it.subscription_state.relay.dropped =
+            it.subscription_state.relay.dropped.saturating_add(events.dropped);
         if is_lost && events.replay {
             self.hold_replay(&mut it, machine)?;
-        } else if !is_lost && it.vigil.relay.dropped > 0 {
-            let dropped = count(std::mem::take(&mut it.vigil.relay.dropped), "event");
+        } else if !is_lost && it.subscription_state.relay.dropped > 0 {
+            let dropped = count(std::mem::take(&mut it.subscription_state.relay.dropped), "event");
             self.hold(
                 &it.id,
                 &remark(
@@ -169,7 +170,7 @@ impl Work<'_> {
             }
             _ => String::new(),
         };
-        let (replayed, dropped) = (count(kept.len(), "event"), it.vigil.relay.dropped);
+        let (replayed, dropped) = (count(kept.len(), "event"), it.subscription_state.relay.dropped);
         let line =
             format!("link_restored ({machine}; replayed {replayed}{later}; {dropped} dropped)");
         let mut last = remark("link_restored", line, self.now);
@@ -181,7 +182,7 @@ impl Work<'_> {
         for held in kept.into_iter().map(|(_, held)| held).chain([last]) {
             self.hold(&it.id, &Held { at: self.now, ..held })?;
         }
-        it.vigil.relay = Default::default();
+        it.subscription_state.relay = Default::default();
         Ok(())
     }
 }

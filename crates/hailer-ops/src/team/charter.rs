@@ -38,7 +38,7 @@ impl Hailer {
         text: &Body,
         token: Option<&str>,
     ) -> Result<Charter> {
-        if let Some(there) = self.kept_afar(caller, room)? {
+        if let Some(there) = self.kept_remotely(caller, room)? {
             let machine = there.0.clone();
             self.in_room::<()>(
                 caller,

@@ -36,7 +36,7 @@ impl Hailer {
         room: Option<&RoomName>,
         title: Option<&str>,
     ) -> Result<Granted> {
-        if let Some(there) = self.kept_afar(caller, room)? {
+        if let Some(there) = self.kept_remotely(caller, room)? {
             return self.in_room(caller, there, Deed::Claim(title.map(Into::into)));
         }
 
@@ -75,7 +75,7 @@ impl Hailer {
         title: Option<&str>,
         token: Option<&str>,
     ) -> Result<Granted> {
-        if let Some(there) = self.kept_afar(caller, room)? {
+        if let Some(there) = self.kept_remotely(caller, room)? {
             return self.in_room(
                 caller,
                 there,
@@ -123,7 +123,7 @@ impl Hailer {
     /// Frees the title. An agent could use this to take any title, so none may.
     pub fn reset_coordinator(&mut self, caller: &Caller, room: Option<&RoomName>) -> Result<Reset> {
         refuse_agents(caller, "reset a coordinator")?;
-        if let Some(there) = self.kept_afar(caller, room)? {
+        if let Some(there) = self.kept_remotely(caller, room)? {
             return self.in_room(caller, there, Deed::Reset);
         }
 

@@ -114,7 +114,7 @@ impl Hailer {
     }
 
     pub fn roster(&mut self, caller: &Caller, room: Option<&RoomName>) -> Result<Roster> {
-        if let Some(there) = self.kept_afar(caller, room)? {
+        if let Some(there) = self.kept_remotely(caller, room)? {
             return self.in_room(caller, there, Deed::Roster);
         }
 
@@ -124,7 +124,7 @@ impl Hailer {
 
     /// Puts the caller on the roster. That is a duty, and no heartbeat.
     pub fn enrol(&mut self, caller: &Caller, room: Option<&RoomName>) -> Result<Enrolled> {
-        if let Some(there) = self.kept_afar(caller, room)? {
+        if let Some(there) = self.kept_remotely(caller, room)? {
             Me::member(&self.store.read()?, caller)?;
             self.in_room::<()>(caller, there, Deed::Enrol)?;
         }
@@ -151,7 +151,7 @@ impl Hailer {
         names: &[AgentName],
         token: Option<&str>,
     ) -> Result<Roster> {
-        if let Some(there) = self.kept_afar(caller, room)? {
+        if let Some(there) = self.kept_remotely(caller, room)? {
             return self.in_room(
                 caller,
                 there,
@@ -177,7 +177,7 @@ impl Hailer {
         names: &[AgentName],
         token: Option<&str>,
     ) -> Result<Roster> {
-        if let Some(there) = self.kept_afar(caller, room)? {
+        if let Some(there) = self.kept_remotely(caller, room)? {
             return self.in_room(
                 caller,
                 there,

@@ -7,7 +7,7 @@ use hailer_core::text::list;
 use hailer_host::home::Home;
 use hailer_host::home::backup::Draft;
 use hailer_host::home::worker::Worker;
-use hailer_host::setup::Finding;
+use hailer_host::setup::Diagnosis;
 use hailer_reach::sip::Account;
 use hailer_store::{Store, Tx};
 use serde::Serialize;
@@ -51,9 +51,9 @@ impl Hailer {
     }
 
     /// For `doctor`.
-    pub(crate) fn check_restored(&mut self) -> Result<Vec<Finding>> {
+    pub(crate) fn check_restored(&mut self) -> Result<Vec<Diagnosis>> {
         let warn = |(what, command): (String, String)| {
-            Finding::warn(format!("{what} came from a backup, without its variables"), command)
+            Diagnosis::warn(format!("{what} came from a backup, without its variables"), command)
         };
         Ok(lacking_variables(&self.home, &self.store.read()?)?.into_iter().map(warn).collect())
     }

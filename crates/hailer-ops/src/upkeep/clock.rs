@@ -78,7 +78,7 @@ impl Work<'_> {
             times.chain([&mut dog.armed_at]).for_each(bring_back);
             self.put_watchdog(Some(id), &dog)?;
         }
-        self.bring_back_tickets(by)?;
+        self.bring_back_push_tokens(by)?;
         self.bring_back_invitations(by)?;
         // After a small step, a time of day that was named still means the same.
         if by > CORRECTION {
@@ -90,11 +90,11 @@ impl Work<'_> {
 
     /// One from before the clock went ahead may end early, which costs only a new one.
     fn bring_back_invitations(&self, by: Duration) -> Result<()> {
-        if self.home.book().unwrap_or_default().invitations.is_empty() {
+        if self.home.link_config().unwrap_or_default().invitations.is_empty() {
             return Ok(());
         }
-        self.home.change_book(|book| {
-            book.invitations.iter_mut().for_each(|it| it.expires_at -= by);
+        self.home.change_link_config(|link_config| {
+            link_config.invitations.iter_mut().for_each(|it| it.expires_at -= by);
             Ok(())
         })
     }

@@ -4,14 +4,14 @@ use hailer_core::ladder::{Matter, Page};
 use hailer_core::status::{Source, State};
 use hailer_core::text::excerpt;
 use hailer_core::time::{between, rough};
-use hailer_core::watchdog::{Alarm, Condition, Finding, Watchdog, judge_agent};
+use hailer_core::watchdog::{Alarm, CheckResult, Condition, Watchdog, judge_agent};
 use hailer_core::{AgentName, ErrorCode, Refusal};
 use hailer_host::identity::Caller;
 use hailer_store::{AgentId, Job};
 
 use super::{WatchdogView, name, own};
-use crate::chores::woke_at;
 use crate::notice::Notice;
+use crate::slow_jobs::woke_at;
 use crate::work::Work;
 use crate::{Hailer, Result, rooms};
 
@@ -35,7 +35,7 @@ impl Hailer {
         })
     }
 
-    pub(super) fn check_condition(&mut self, dog: &Watchdog) -> Result<Finding> {
+    pub(super) fn check_condition(&mut self, dog: &Watchdog) -> Result<CheckResult> {
         match &dog.condition {
             Condition::Agent { name } => self.look_at_agent(name, dog),
             condition => Ok(self.world.check(&self.home, condition, &self.config)),
@@ -59,9 +59,9 @@ impl Hailer {
         forgotten.unwrap_or_else(|fault| self.home.log("watchdog", &fault));
     }
 
-    fn look_at_agent(&mut self, name: &AgentName, dog: &Watchdog) -> Result<Finding> {
+    fn look_at_agent(&mut self, name: &AgentName, dog: &Watchdog) -> Result<CheckResult> {
         let Some(agent) = self.store.read()?.agent_ever_named(name)? else {
-            return Ok(Finding::Broken(format!("no agent is named {name}")));
+            return Ok(CheckResult::Broken(format!("no agent is named {name}")));
         };
         self.rounds.awake_since = woke_at(&self.home);
         let (activity, status) = (self.activity(&agent)?, self.observe(&agent)?.observed.status);
@@ -70,7 +70,7 @@ impl Hailer {
             // A link takes a moment to come back, as after sleep.
             let since = status.since.max(self.rounds.awake_since).unwrap_or(dog.armed_at);
             if between(since, now) >= dog.every {
-                return Ok(Finding::Broken(format!("{name} is {status}")));
+                return Ok(CheckResult::Broken(format!("{name} is {status}")));
             }
         }
         Ok(judge_agent(name, &status, &activity, dog.armed_at, &self.config, now))
@@ -95,9 +95,9 @@ impl Hailer {
                     if dog.asked_at.is_none() && dog.detail.as_ref() != Some(&why) {
                         dog.reset();
                     }
-                    Finding::NeedsHuman(why)
+                    CheckResult::NeedsHuman(why)
                 }
-                None if matches!(dog.condition, Condition::Prompt { .. }) => Finding::NotYet,
+                None if matches!(dog.condition, Condition::Prompt { .. }) => CheckResult::NotYet,
                 None => {
                     return Err(Refusal::new(
                         ErrorCode::NotJudged,
@@ -121,7 +121,7 @@ impl Work<'_> {
             return self.take_finding(
                 id,
                 dog,
-                Finding::Broken("its agent has been unregistered".to_owned()),
+                CheckResult::Broken("its agent has been unregistered".to_owned()),
             );
         };
         let woke = woke_at(self.home).filter(|&woke| woke <= self.now);
@@ -141,12 +141,17 @@ impl Work<'_> {
         match overdue
             .map(|waited| format!("{} has not judged it for {}", owner.name, rough(waited)))
         {
-            Some(why) => self.take_finding(id, dog, Finding::Broken(why)),
+            Some(why) => self.take_finding(id, dog, CheckResult::Broken(why)),
             None => self.save_watchdog(Some(id), &dog).map(drop),
         }
     }
 
-    pub(super) fn take_finding(&self, id: i64, mut dog: Watchdog, finding: Finding) -> Result<()> {
+    pub(super) fn take_finding(
+        &self,
+        id: i64,
+        mut dog: Watchdog,
+        finding: CheckResult,
+    ) -> Result<()> {
         let alarm = dog.take_in(finding, self.config, self.now);
         self.save_watchdog(Some(id), &dog)?;
         let Some(alarm) = alarm else {

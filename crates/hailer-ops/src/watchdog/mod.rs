@@ -9,7 +9,7 @@ use std::time::Duration;
 use hailer_core::ladder::Stop;
 use hailer_core::text::{excerpt, quoted};
 use hailer_core::time::exact;
-use hailer_core::watchdog::{Condition, Finding, Stage, Watchdog};
+use hailer_core::watchdog::{CheckResult, Condition, Stage, Watchdog};
 use hailer_core::{AgentName, ErrorCode, Priority, Refusal, Timestamp};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
@@ -207,7 +207,7 @@ impl Hailer {
                 return Err(target::one_condition());
             } else if dog.stage == Stage::Firing && dog.priority != priority {
                 dog.reset();
-                let finding = Finding::NeedsHuman(dog.detail.clone().unwrap_or_default());
+                let finding = CheckResult::NeedsHuman(dog.detail.clone().unwrap_or_default());
                 return work.take_finding(id, dog, finding).map(|()| id);
             }
             work.save_watchdog(Some(id), &dog)

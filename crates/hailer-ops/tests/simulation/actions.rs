@@ -133,7 +133,7 @@ fn prompt(sim: &Sim) -> Option<()> {
 pub fn interrupt(sim: &Sim) -> Option<()> {
     let client = free_client(sim, |c| !c.is(Activity::Idle) && !c.is(Activity::Ending))?;
     sim.lose_turn(&client);
-    sim.settle_parcels(&client, Some("cut short"));
+    sim.settle_injections(&client, Some("cut short"));
     if client.has_hooks() && sim.transcript(&client, |transcript| transcript.take_back()) {
         sim.met("prompt taken back");
     } else {

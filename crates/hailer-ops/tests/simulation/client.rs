@@ -127,7 +127,7 @@ pub enum Line {
 #[derive(Default)]
 pub struct Transcript {
     pub lines: Vec<Line>,
-    pub parcels: Vec<crate::parcels::Kept>,
+    pub injections: Vec<crate::injections::Kept>,
 }
 
 impl Transcript {
@@ -176,7 +176,8 @@ impl Sim {
     pub fn new_session_id(&self) -> String {
         let mut transcripts = self.transcripts.borrow_mut();
         let id = format!("s{}", transcripts.len());
-        transcripts.insert(id.clone(), Transcript { lines: vec![Line::Step], parcels: Vec::new() });
+        transcripts
+            .insert(id.clone(), Transcript { lines: vec![Line::Step], injections: Vec::new() });
         id
     }
 

@@ -206,12 +206,12 @@ impl Machine {
     fn is_busy(&mut self) -> bool {
         let now = self.clock.0.get();
         self.inspect(|tx| {
-            let mut busy = tx.timers(now)?.iter().any(|timer| timer.job == Job::Tend);
+            let mut busy = tx.timers(now)?.iter().any(|timer| timer.job == Job::Wake);
             for link in tx.links()? {
                 busy |= tx.note_floor(&link)? < link.sent;
             }
             for it in tx.subscriptions()? {
-                busy |= tx.count_held(&it.id)? > 0 || it.vigil.relay.lost;
+                busy |= tx.count_held(&it.id)? > 0 || it.subscription_state.relay.lost;
             }
             Ok(busy || !tx.untold_receipts()?.is_empty())
         })

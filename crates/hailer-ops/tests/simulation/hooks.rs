@@ -2,8 +2,8 @@
 
 use std::io;
 
+use hailer_core::detector::Happening;
 use hailer_core::hook::{HookEvent, Moment, Reply};
-use hailer_core::lookout::Happening;
 use hailer_core::{Message, MessageId};
 use hailer_ops::deliver::ReadOptions;
 use hailer_ops::hook::{Glance, HookCall, glance};

@@ -9,8 +9,8 @@ use hailer_core::answer::{Response, with_choices};
 use hailer_core::call::Opening;
 use hailer_core::ladder::{Matter, Rung};
 use hailer_core::presence::{Reading, Sign};
-use hailer_core::push::{Answers, Push, Reply, Stub, Ticket};
-use hailer_core::watchdog::Finding;
+use hailer_core::push::{Answers, Push, PushToken, Reply, Stub};
+use hailer_core::watchdog::CheckResult;
 use hailer_core::{AgentName, Config, ErrorCode, Kind, MessageId, Priority, Refusal, Timestamp};
 use hailer_host::home::Home;
 use hailer_ops::watchdog::{Orders, Target};
@@ -27,8 +27,8 @@ const CHOICES: [&str; 2] = ["left", "right"];
 #[derive(Default)]
 pub struct Person {
     keys: RefCell<Vec<(Tick, Duration)>>,
-    /// When the daemon began the chore that it is at, and how often it has died in one.
-    pub chore_began: Cell<Duration>,
+    /// When the daemon began the slow job that it is at, and how often it has died in one.
+    pub slow_job_began: Cell<Duration>,
     pub crashes: Cell<usize>,
     pages: RefCell<BTreeMap<MessageId, Told>>,
     pushes: RefCell<Vec<Push>>,
@@ -54,9 +54,9 @@ impl Sim {
         vec![Reading::new("keys", Sign::Input(self.now() - idle))]
     }
 
-    pub fn finding(&self) -> Finding {
-        let findings = [Finding::NeedsHuman("red".into()), Finding::Broken("hung".into())];
-        self.pick(findings).filter(|_| self.one_in(3)).unwrap_or(Finding::NotYet)
+    pub fn finding(&self) -> CheckResult {
+        let findings = [CheckResult::NeedsHuman("red".into()), CheckResult::Broken("hung".into())];
+        self.pick(findings).filter(|_| self.one_in(3)).unwrap_or(CheckResult::NotYet)
     }
 
     /// A key that came after the call `began` may have been missed.
@@ -69,7 +69,7 @@ impl Sim {
     /// Nobody present is paged, no rung is skipped, and nothing pages twice or after its acknowledgement.
     fn take_push(&self, push: &Push) -> Result<Option<String>, Failure> {
         let (person, now) = (&self.person, self.steady());
-        let (began, mut pages) = (person.chore_began.get(), person.pages.borrow_mut());
+        let (began, mut pages) = (person.slow_job_began.get(), person.pages.borrow_mut());
         if !push.pages.is_empty() {
             self.human_is_away(*self.calls.borrow().last().unwrap());
         }
@@ -162,7 +162,7 @@ impl Notifier for Ways {
     }
 
     /// Gives every reply again each time, as ntfy does.
-    fn listen(&self, _: &[Ticket], hear: Hear) -> Result<Duration, Failure> {
+    fn listen(&self, _: &[PushToken], hear: Hear) -> Result<Duration, Failure> {
         let replies = Outside(self.0.clone()).answer(|sim| sim.person.replies.borrow().clone());
         let recent = replies.into_iter().enumerate().rev().take(3).rev();
         for (id, reply) in recent {

@@ -28,9 +28,9 @@ impl Sim {
         let sent = self.call(&["unknown_agent", "unknown_message", "link_down"], |hailer| {
             hailer.send(caller, &draft)
         })?;
-        let outlooks: Vec<_> = sent.recipients.iter().map(|to| &to.outlook).collect();
+        let forecasts: Vec<_> = sent.recipients.iter().map(|to| &to.forecast).collect();
         let (id, from, quiet) = (&sent.id, &sent.from, if draft.quiet { ", quiet" } else { "" });
-        self.note(format_args!("sent {text} as {id} from {from}{quiet}: {outlooks:?}"));
+        self.note(format_args!("sent {text} as {id} from {from}{quiet}: {forecasts:?}"));
         let mut ledger = self.ledger.borrow_mut();
         let is_member = |name: &&AgentName| draft.to.is_empty() && **name != sent.from;
         let mut members: Vec<_> = ledger.members_since(began).filter(is_member).cloned().collect();

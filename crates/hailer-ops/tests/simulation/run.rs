@@ -175,9 +175,9 @@ impl Sim {
 
     fn is_routine(&self, timer: &Timer) -> bool {
         let agent = AgentId(timer.subject);
-        // A parcel that waits for the next prompt is looked at for as long as that takes.
+        // An injection that waits for the next prompt is looked at for as long as that takes.
         let only_waits = |tx: &Tx| {
-            Ok(!tx.parcels(agent)?.is_empty()
+            Ok(!tx.injections(agent)?.is_empty()
                 && tx
                     .agent(agent)?
                     .hold
@@ -190,7 +190,7 @@ impl Sim {
                     .all(|task| task.told_at.is_some() || task.delivered_at.is_none()))
         };
         matches!(timer.job, Job::Observe | Job::Pace)
-            || (timer.job == Job::Tend && self.inspect(only_waits))
+            || (timer.job == Job::Wake && self.inspect(only_waits))
     }
 
     pub fn run_daemon(&self) {
@@ -198,14 +198,14 @@ impl Sim {
             return;
         }
         let began = self.tick();
-        let chores = self.call(&[], |hailer| {
+        let slow_jobs = self.call(&[], |hailer| {
             hailer.keep_rounds()?;
-            hailer.run_due().map(|_| hailer.take_chores())
+            hailer.run_due().map(|_| hailer.take_slow_jobs())
         });
         self.note_limits();
-        for chore in chores.unwrap_or_default() {
-            self.person.chore_began.set(self.steady());
-            if self.call(&[], |hailer| hailer.do_chore(chore)).is_none() {
+        for slow_job in slow_jobs.unwrap_or_default() {
+            self.person.slow_job_began.set(self.steady());
+            if self.call(&[], |hailer| hailer.do_slow_job(slow_job)).is_none() {
                 self.person.crashes.update(|crashes| crashes + 1);
             }
         }

@@ -1,4 +1,4 @@
-//! Teammates, names that wake on message, and the keepers of their runs.
+//! Teammates, names that wake on message, and the runners of their runs.
 
 use std::rc::Rc;
 
@@ -6,7 +6,7 @@ use hailer_core::role::Profile;
 use hailer_core::run::{Ending, RunState};
 use hailer_core::session::Client;
 use hailer_core::{AgentName, Body, Kind, Message};
-use hailer_host::headless::Ticket;
+use hailer_host::headless::RunRequest;
 use hailer_host::identity::Caller;
 use hailer_ops::runs::{Choice, Claim, Enlist, Teammate};
 use hailer_ops::send::Draft;
@@ -86,14 +86,14 @@ pub fn disband(sim: &Sim) {
 
 impl Sim {
     /// A ring by the run route, which counts against the budget like any other.
-    pub fn start_keeper(&self, ticket: Ticket) -> Result<(), String> {
+    pub fn start_runner(&self, run_request: RunRequest) -> Result<(), String> {
         if self.fault(15) {
             return Err("it cannot be started".to_owned());
         }
-        let name = self.inspect(|tx| tx.agent(AgentId(ticket.agent))).name;
+        let name = self.inspect(|tx| tx.agent(AgentId(run_request.agent))).name;
         invariants::wake_is_within_budget(self, &name);
         let wake = *self.ledger.borrow_mut().name(&name).wakes.last().unwrap();
-        self.start_worker(1..400, Worker::Starting(ticket, wake));
+        self.start_worker(1..400, Worker::Starting(run_request, wake));
         Ok(())
     }
 
@@ -104,17 +104,17 @@ impl Sim {
         }
     }
 
-    pub fn collect(&self, ticket: Ticket, wake: Tick) {
-        let name = self.inspect(|tx| tx.agent(AgentId(ticket.agent))).name;
+    pub fn collect(&self, run_request: RunRequest, wake: Tick) {
+        let name = self.inspect(|tx| tx.agent(AgentId(run_request.agent))).name;
         let holder = live_holder(self, &name);
-        let Some(claim) = self.call(&[], |hailer| hailer.claim_run(ticket)) else { return };
+        let Some(claim) = self.call(&[], |hailer| hailer.claim_run(run_request)) else { return };
         let Some(claim) = claim else {
             return self.ledger.borrow_mut().name(&name).wakes.retain(|&at| at != wake);
         };
         let lives_on =
             holder.zip(live_holder(self, &name)).is_some_and(|(a, b)| Rc::ptr_eq(&a, &b));
         assert!(!lives_on, "a run is a second copy of the live {name}");
-        let run = self.inspect(|tx| tx.run_with_id(&claim.errand.run)).unwrap();
+        let run = self.inspect(|tx| tx.run_with_id(&claim.run_spec.run)).unwrap();
         self.note(format_args!("run {} of {name} starts at depth {}", run.id, run.depth));
         assert!(run.depth <= self.config.runs_depth, "a chain of runs is too long");
         let open = self.inspect(|tx| tx.open_runs(None)).len();
@@ -124,7 +124,7 @@ impl Sim {
         let own: Vec<Message> =
             self.inspect(|tx| run.mail.iter().map(|&seq| tx.message(seq)).collect());
         assert!(own.iter().all(|it| it.kind != Kind::Notice), "a notice starts a run");
-        let all = if run.client.is_some() { self.messages_in(&claim.errand.input) } else { own };
+        let all = if run.client.is_some() { self.messages_in(&claim.run_spec.input) } else { own };
         let handed = all.iter().map(|message| {
             let number = self.enter_handover(&name, message);
             // Whatever only rides along stays unread until the run has ended.
@@ -137,24 +137,24 @@ impl Sim {
     }
 
     pub fn finish(&self, claim: &Claim, handed: &[usize]) {
-        let errand = &claim.errand;
+        let run_spec = &claim.run_spec;
         let ending = match self.pick(0..8).filter(|_| self.stormy.get()) {
             Some(0 | 1) => Ending::DiedAtStart("no start".to_owned()),
             Some(2) => Ending::Failed("no luck".to_owned()),
             Some(3) => Ending::TimedOut,
             _ => Ending::Answered("result".to_owned()),
         };
-        self.note(format_args!("run {} ends: {ending:?}", errand.run));
+        self.note(format_args!("run {} ends: {ending:?}", run_spec.run));
         let started = !matches!(ending, Ending::DiedAtStart(_));
         for &number in handed {
             let handover = &mut self.ledger.borrow_mut().handovers[number];
             (handover.heard, handover.may_repeat) = (started, handover.may_repeat || !started);
         }
         if started && self.fault(2) {
-            let (acting_as, run) = (Some(errand.name.clone()), Some(errand.run.clone()));
+            let (acting_as, run) = (Some(run_spec.name.clone()), Some(run_spec.run.clone()));
             self.send(&Caller { acting_as, run, ..script() }, |it| it.to = vec![self.any_name()]);
         }
-        self.call(&[], |hailer| hailer.finish_run(claim, &ending, errand.resume.as_deref()));
+        self.call(&[], |hailer| hailer.finish_run(claim, &ending, run_spec.resume.as_deref()));
     }
 }
 

@@ -167,7 +167,7 @@ impl Sim {
             spare: Default::default(),
             _folder: folder,
         });
-        crate::parcels::RUN.set(Rc::downgrade(&sim));
+        crate::injections::RUN.set(Rc::downgrade(&sim));
         sim
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use hailer_core::AgentName;
 use hailer_core::supervision::Supervision;
 use hailer_host::home::lock::Lock;
-use hailer_ops::spawn::Errand;
+use hailer_ops::spawn::DeferredAction;
 use hailer_store::Job;
 
 use crate::actions::{self, free_client, live_holder};
@@ -28,7 +28,7 @@ pub struct Order {
     held_since: Option<Tick>,
 }
 
-/// An errand on its way, with the lock that it holds meanwhile.
+/// A deferred action on its way, with the lock that it holds meanwhile.
 pub struct Restart {
     name: AgentName,
     _lock: Option<Lock>,
@@ -82,10 +82,11 @@ pub fn hit_limit(sim: &Sim) -> Option<()> {
 
 impl Sim {
     /// Only what has crashed is restarted, and no more often than was allowed.
-    pub fn take_errand(&self, errand: &serde_json::Value) {
-        let Errand::Replace { order, process } = serde_json::from_value(errand.clone()).unwrap()
+    pub fn take_deferred_action(&self, deferred_action: &serde_json::Value) {
+        let DeferredAction::Replace { order, process } =
+            serde_json::from_value(deferred_action.clone()).unwrap()
         else {
-            panic!("the daemon sent the errand {errand}");
+            panic!("the daemon sent the errand {deferred_action}");
         };
         let name = order.request.name;
         let client = self.clients.borrow()[process.unwrap().pid as usize].clone();
@@ -97,7 +98,7 @@ impl Sim {
         }
         self.met("restart");
         let _lock = self.home.lock_launch(&name, secs(0)).unwrap();
-        self.start_worker(100..4000, Worker::Errand(Restart { name, _lock }));
+        self.start_worker(100..4000, Worker::DeferredAction(Restart { name, _lock }));
     }
 
     pub fn restart(&self, Restart { name, .. }: &Restart) {

@@ -45,7 +45,7 @@ impl Sim {
         client.stop_blocked.set(false);
         self.enter(client, Activity::Thinking);
         self.record(client, Line::Prompt);
-        self.take_parcels(client, false);
+        self.take_injections(client, false);
         if self.hook(client, Moment::Prompt(prompt), None) == Verdict::DropPrompt {
             self.enter(client, Activity::Idle);
         }
@@ -55,7 +55,8 @@ impl Sim {
     pub fn advance(&self, client: &Client) {
         match client.activity.get() {
             Activity::Idle if self.doorbell_has_come(client) => {
-                if client.was_rung.take() || client.has_hooks() || self.has_parcel(client, true) {
+                if client.was_rung.take() || client.has_hooks() || self.has_injection(client, true)
+                {
                     self.start_turn(client, Prompt::Doorbell);
                 }
             }
@@ -71,7 +72,7 @@ impl Sim {
     pub fn fail_turn(&self, client: &Client, why: &str) {
         self.met("turn failed");
         self.record(client, Line::Failed);
-        self.settle_parcels(client, Some(why));
+        self.settle_injections(client, Some(why));
         self.lose_turn(client);
         self.hook(client, Moment::Failed(why.to_owned()), None);
         self.enter(client, Activity::Idle);
@@ -99,7 +100,7 @@ impl Sim {
             }
         }
         self.record(client, Line::Step);
-        self.settle_parcels(client, None);
+        self.settle_injections(client, None);
         if client.tools_left.get() > 0 || client.to_answer.borrow().is_some() {
             client.tools_left.update(|left| left.saturating_sub(1));
             if !self.fault(6) {
@@ -108,8 +109,8 @@ impl Sim {
             self.met("dialog");
             self.enter(client, Activity::AtDialog);
             self.hook(client, Moment::Dialog, None);
-        } else if self.has_parcel(client, false) {
-            self.take_parcels(client, true);
+        } else if self.has_injection(client, false) {
+            self.take_injections(client, true);
             self.enter(client, Activity::Thinking);
         } else {
             let again = client.stop_blocked.replace(true);
@@ -139,7 +140,7 @@ impl Sim {
             self.hook(client, Moment::Prompt(Prompt::Doorbell), None);
         }
         if !client.is(Activity::Gone) {
-            self.take_parcels(client, false);
+            self.take_injections(client, false);
         }
         self.enter(client, Activity::Thinking);
     }

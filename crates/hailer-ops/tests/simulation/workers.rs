@@ -1,6 +1,6 @@
 //! hailer's own long-lived processes. Any of them may be killed between two of its steps.
 
-use hailer_host::headless::Ticket;
+use hailer_host::headless::RunRequest;
 use hailer_ops::runs::{Claim, Teammate};
 
 use crate::calls::Call;
@@ -12,11 +12,11 @@ pub type Due = (Tick, Worker);
 
 pub enum Worker {
     Teammate(Teammate),
-    /// A keeper that has yet to collect, and its wake in the ledger.
-    Starting(Ticket, Tick),
-    /// A keeper, and the hand-overs of its run.
+    /// A runner that has yet to collect, and its wake in the ledger.
+    Starting(RunRequest, Tick),
+    /// A runner, and the hand-overs of its run.
     Keeping(Box<Claim>, Vec<usize>),
-    Errand(Restart),
+    DeferredAction(Restart),
     Call(Box<Call>),
 }
 
@@ -46,9 +46,9 @@ impl Sim {
         let (_, worker) = self.workers.borrow_mut().remove(place);
         match worker {
             Worker::Teammate(teammate) => self.attend(teammate),
-            Worker::Starting(ticket, wake) => self.collect(ticket, wake),
+            Worker::Starting(run_request, wake) => self.collect(run_request, wake),
             Worker::Keeping(claim, handed) => self.finish(&claim, &handed),
-            Worker::Errand(restart) => self.restart(&restart),
+            Worker::DeferredAction(restart) => self.restart(&restart),
             Worker::Call(call) => self.conduct(call),
         }
     }

@@ -2,17 +2,17 @@
 
 use std::rc::{Rc, Weak};
 
-use hailer_core::lookout::News;
+use hailer_core::detector::TranscriptUpdate;
 use hailer_core::presence::Reading;
 use hailer_core::session::{self, Session, TurnRecord};
 use hailer_core::status::{Liveness, Source, State, Status};
 use hailer_core::wake::{Offer, Route};
-use hailer_core::watchdog::{Condition, Finding};
+use hailer_core::watchdog::{CheckResult, Condition};
 use hailer_core::{Config, MessageId, Refusal, Timestamp};
 use hailer_host::adapter::{Report, Target};
-use hailer_host::carrier::Carrier;
-use hailer_host::headless::Ticket;
+use hailer_host::headless::RunRequest;
 use hailer_host::home::Home;
+use hailer_host::injector::Injector;
 use hailer_host::journal::Since;
 use hailer_host::world::World;
 
@@ -139,18 +139,25 @@ impl World for Outside {
         self.answer(|sim| sim.take_ring(target.session, route, doorbell))
     }
 
-    fn carrier(&self, client: session::Client) -> Option<&'static dyn Carrier> {
-        (client == session::Client::OpenCode).then_some(&crate::parcels::Porter)
+    fn injector(&self, client: session::Client) -> Option<&'static dyn Injector> {
+        (client == session::Client::OpenCode).then_some(&crate::injections::Porter)
     }
 
     /// With no hooks, its record is its only sign of life.
-    fn news(&self, session: &Session, _: Since) -> News {
+    fn news(&self, session: &Session, _: Since) -> TranscriptUpdate {
         let client = self.answer(|sim| sim.process_of(session));
-        News { written_at: (!client.has_hooks()).then(|| client.since.get()), ..News::default() }
+        TranscriptUpdate {
+            written_at: (!client.has_hooks()).then(|| client.since.get()),
+            ..TranscriptUpdate::default()
+        }
     }
 
-    fn send_errand(&self, _: &Home, errand: &serde_json::Value) -> Result<(), Refusal> {
-        self.answer(|sim| sim.take_errand(errand));
+    fn send_deferred_action(
+        &self,
+        _: &Home,
+        deferred_action: &serde_json::Value,
+    ) -> Result<(), Refusal> {
+        self.answer(|sim| sim.take_deferred_action(deferred_action));
         Ok(())
     }
 
@@ -162,8 +169,8 @@ impl World for Outside {
         self.answer(|sim| sim.transcripts.borrow()[&session.key.id].judge(from as usize, id))
     }
 
-    fn start_keeper(&self, _: &Home, ticket: Ticket) -> Result<(), String> {
-        self.answer(|sim| sim.start_keeper(ticket))
+    fn start_runner(&self, _: &Home, run_request: RunRequest) -> Result<(), String> {
+        self.answer(|sim| sim.start_runner(run_request))
     }
 
     fn find_client(&self, client: session::Client) -> Option<std::path::PathBuf> {
@@ -179,7 +186,7 @@ impl World for Outside {
         self.answer(Sim::keyboards)
     }
 
-    fn check(&self, _: &Home, _: &Condition, _: &Config) -> Finding {
+    fn check(&self, _: &Home, _: &Condition, _: &Config) -> CheckResult {
         self.answer(Sim::finding)
     }
 

@@ -35,7 +35,7 @@ impl Tx<'_> {
                 format!("UPDATE {table} SET {column} = min({column} - ?2, ?1) WHERE {column} > ?1");
             self.run(&sql, both)?;
         }
-        // Mail from the future gets its whole wait again when its agent is tended. Older mail may have been
+        // Mail from the future gets its whole wait again when its agent is next looked at. Older mail may have been
         // allowed the time that the clock was ahead, as if the machine had slept.
         self.run(
             "UPDATE receipts INDEXED BY unread SET deadline = deadline - ?2

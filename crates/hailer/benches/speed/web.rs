@@ -3,7 +3,7 @@
 use std::io::BufRead;
 use std::time::{Duration, Instant};
 
-use hailer_core::timeline::{Doing, Shift};
+use hailer_core::timeline::{Doing, StateChange};
 use hailer_core::wake::Route;
 use hailer_core::{Kind, MessageId, Priority, Timestamp};
 use hailer_store::{NewMessage, Options, Store};
@@ -45,9 +45,12 @@ fn team(messages: usize) -> (Sealed, Served) {
             tx.queue(seq, to, Some(at + Duration::from_secs(120)), at).unwrap();
             tx.add_wake(to, Some(Route::Inbox), at).unwrap();
             tx.mark_delivered(seq, to, "hook", None, at + Duration::from_millis(300)).unwrap();
-            tx.add_shift(to, Shift { doing: Doing::Busy, at }).unwrap();
-            tx.add_shift(to, Shift { doing: Doing::Idle, at: at + Duration::from_secs(9) })
-                .unwrap();
+            tx.add_state_change(to, StateChange { doing: Doing::Busy, at }).unwrap();
+            tx.add_state_change(
+                to,
+                StateChange { doing: Doing::Idle, at: at + Duration::from_secs(9) },
+            )
+            .unwrap();
         }
     }
     tx.commit().unwrap();

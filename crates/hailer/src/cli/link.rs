@@ -211,7 +211,8 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
             context.print(&json!({ "stopped": stopped }), |_| text.to_owned())
         }
         Action::Serve { listen, address, name, .. } => {
-            let (name, before) = (own_name(hailer, parse(&name.name)?)?, hailer.home().book()?);
+            let (name, before) =
+                (own_name(hailer, parse(&name.name)?)?, hailer.home().link_config()?);
             let listen = listen.unwrap_or_else(|| pair::usual_address(&before));
             let broker = pair::serve(hailer, &caller, &name, listen, &address, true)?;
             pair::cut_off(&before, &broker).iter().for_each(warn);

@@ -1,7 +1,7 @@
 //! `hailer runs`.
 
 use hailer_host::daemon::detach;
-use hailer_host::headless::Ticket;
+use hailer_host::headless::RunRequest;
 use hailer_host::world::Machine;
 use hailer_ops::runs::RunFilter;
 use hailer_ops::{Hailer, Result};
@@ -38,7 +38,7 @@ enum Action {
         /// The run's id; the first four characters will do
         id: String,
     },
-    /// Be a run's keeper
+    /// Be a run's runner
     #[command(hide = true)]
     Keep {
         agent: i64,
@@ -68,7 +68,7 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
             context.print(&context.open()?.cancel_run(&context.caller()?, &id)?, line)
         }
         Some(Action::Keep { agent, wake, standby }) => {
-            detached(context, |hailer| hailer.keep_run(Ticket { agent, wake, standby }))
+            detached(context, |hailer| hailer.keep_run(RunRequest { agent, wake, standby }))
         }
         Some(Action::StandBy { name, holder }) => detached(context, |hailer| {
             super::teammate::stand_by(hailer, |it| it.take_over_teammate(&name.parse()?, &holder))

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use hailer_core::text::visible;
 use hailer_core::{ErrorCode, Refusal};
-use hailer_host::launch::Ticket;
+use hailer_host::launch::LaunchFile;
 use hailer_ops::Result;
 use hailer_ops::spawn::{self, Placement};
 use serde::Serialize;
@@ -95,8 +95,8 @@ pub struct Stop {
 
 #[derive(clap::Args)]
 pub struct Launch {
-    /// The command to become; with none, an errand comes on stdin
-    ticket: Option<PathBuf>,
+    /// The command to become; with none, a deferred action comes on stdin
+    launch_file: Option<PathBuf>,
 }
 
 fn prompt(given: Option<OsString>) -> Result<Option<String>> {
@@ -162,13 +162,13 @@ pub fn stop(context: &Context, args: Stop) -> Result<()> {
 }
 
 pub fn launch(context: &Context, args: Launch) -> Result<()> {
-    if let Some(ticket) = args.ticket {
-        match Ticket::run(&ticket)? {}
+    if let Some(launch_file) = args.launch_file {
+        match LaunchFile::run(&launch_file)? {}
     }
     hailer_host::daemon::detach();
-    let errand = serde_json::from_reader(std::io::stdin()).map_err(|error| {
+    let deferred_action = serde_json::from_reader(std::io::stdin()).map_err(|error| {
         Refusal::new(ErrorCode::BadErrand, format!("stdin holds no errand: {error}"))
     })?;
-    let done = context.open().and_then(|mut hailer| hailer.run_errand(errand));
+    let done = context.open().and_then(|mut hailer| hailer.run_deferred_action(deferred_action));
     done.inspect_err(|fault| context.home.log("errand", fault))
 }

@@ -12,7 +12,7 @@ use serde_json::json;
 use crate::context::{Context, parse, warn};
 use crate::interrupt;
 use crate::render::runs;
-use crate::render::teammate::{parting, text, waking_text, withheld};
+use crate::render::teammate::{exit_note, text, waking_text, withheld};
 
 // A doc comment on this or the next would take the place of the command's own in its help.
 #[derive(clap::Args)]
@@ -102,7 +102,7 @@ pub fn teammate(context: &Context, args: Args) -> Result<()> {
     let tell =
         &mut |run: &RunView| drop(context.print(&json!({ "run": run }), |_| runs::line(run)));
     let farewell = hailer.stand_by(&teammate, interrupted.as_fd(), tell)?;
-    context.print(&json!({ "left": farewell }), |_| parting(&farewell))
+    context.print(&json!({ "left": farewell }), |_| exit_note(&farewell))
 }
 
 /// The life of a teammate in the background.

@@ -12,7 +12,7 @@ use hailer_ops::Hailer;
 use hailer_ops::daemon::Task;
 
 use super::{Failures, reopen};
-use crate::chores::Chores;
+use crate::slow_jobs::SlowJobs;
 
 /// How long the queue may stand still before another thread joins.
 const HELD_UP: Duration = Duration::from_millis(50);
@@ -37,16 +37,16 @@ struct Shared {
     added: Condvar,
     home: Home,
     failures: Failures,
-    chores: Chores,
+    slow_jobs: SlowJobs,
 }
 
 pub struct Workers(Arc<Shared>);
 
 impl Workers {
-    pub fn new(home: &Home, failures: &Failures, chores: &Chores) -> Self {
-        let (home, failures, chores) = (home.clone(), failures.clone(), chores.clone());
+    pub fn new(home: &Home, failures: &Failures, slow_jobs: &SlowJobs) -> Self {
+        let (home, failures, slow_jobs) = (home.clone(), failures.clone(), slow_jobs.clone());
         let (queue, added) = Default::default();
-        Self(Arc::new(Shared { queue, added, home, failures, chores }))
+        Self(Arc::new(Shared { queue, added, home, failures, slow_jobs }))
     }
 
     pub fn under_way(&self) -> HashSet<Task> {
@@ -108,9 +108,9 @@ impl Shared {
             kept = self.failures.attempt(&task.to_string(), || {
                 let mut hailer = kept.take().map_or_else(|| reopen(&self.home), Ok)?;
                 hailer.reload_config();
-                hailer.run_task_with(task, &self.chores.memory).map(|()| hailer)
+                hailer.run_task_with(task, &self.slow_jobs.memory).map(|()| hailer)
             });
-            kept.iter_mut().for_each(|hailer| self.chores.start_due(hailer, &self.failures));
+            kept.iter_mut().for_each(|hailer| self.slow_jobs.start_due(hailer, &self.failures));
             let mut queue = self.queue();
             queue.under_way.remove(&task);
             if queue.waiting.is_empty() {

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use hailer_core::roster::Post;
-use hailer_core::timeline::{Doing, Shift};
+use hailer_core::timeline::{Doing, StateChange};
 use hailer_core::wake::Route;
 use hailer_core::{AgentName, Kind, MessageId, Priority, Timestamp};
 use hailer_host::home::Home;
@@ -14,7 +14,7 @@ use hailer_store::{AgentId, NewMessage, Options, Store, Tx};
 
 use Doing::{Busy, Gone, Idle, Waiting};
 
-/// Each agent's shifts, in minutes before now.
+/// Each agent's state changes, in minutes before now.
 pub const TEAM: [(&str, &[(u64, Doing)]); 6] = [
     ("api", &[(200, Idle), (168, Busy), (131, Idle), (112, Busy), (96, Idle), (31, Busy)]),
     ("docs", &[(200, Idle), (150, Busy), (138, Idle), (88, Busy), (76, Idle)]),
@@ -104,8 +104,8 @@ pub fn write(home: &Home, project: &Path, now: Timestamp) -> Result<()> {
     let mut store = open(home)?;
     let tx = store.write()?;
     let room = tx.create_room(&"shop".parse()?, Some(&hailer_host::project::root(project)))?;
-    for (name, shifts) in TEAM {
-        let agent = tx.enrol(&name.parse()?, room.id, minutes_before(now, shifts[0].0))?;
+    for (name, state_changes) in TEAM {
+        let agent = tx.enrol(&name.parse()?, room.id, minutes_before(now, state_changes[0].0))?;
         tx.join(agent.id, room.id)?;
         if ROSTER.contains(&name) {
             let post = Post {
@@ -119,8 +119,8 @@ pub fn write(home: &Home, project: &Path, now: Timestamp) -> Result<()> {
             };
             tx.put_post(agent.id, room.id, &post)?;
         }
-        for &(minutes, doing) in shifts {
-            tx.add_shift(agent.id, Shift { doing, at: minutes_before(now, minutes) })?;
+        for &(minutes, doing) in state_changes {
+            tx.add_state_change(agent.id, StateChange { doing, at: minutes_before(now, minutes) })?;
         }
     }
     let mut said: Vec<(MessageId, i64)> = Vec::new();
@@ -159,7 +159,7 @@ pub fn write(home: &Home, project: &Path, now: Timestamp) -> Result<()> {
 fn hand_over(tx: &Tx, seq: i64, agent: AgentId, at: Timestamp) -> Result<()> {
     let deadline = at + Duration::from_secs(120);
     tx.queue(seq, agent, Some(deadline), at)?;
-    if tx.shifts(agent, at)?.first().is_some_and(|shift| shift.doing == Gone) {
+    if tx.state_changes(agent, at)?.first().is_some_and(|state_change| state_change.doing == Gone) {
         return Ok(tx.mark_reported(seq, agent, "it is offline (its session ended)", deadline)?);
     }
     let heard = at + Duration::from_millis(180 + seq.unsigned_abs() * 137 % 900);

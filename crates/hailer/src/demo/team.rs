@@ -90,8 +90,8 @@ pub fn gather(watch: impl FnOnce(&Home) -> Result<()>) -> Result<()> {
             .filter(|agent| agent.name == "lead")
             .for_each(|it| drop(it.hailer(QUESTION, "")));
         let mut listeners = Vec::new();
-        for (agent, (_, shifts)) in team.iter().zip(TEAM) {
-            let (minutes, doing) = shifts[shifts.len() - 1];
+        for (agent, (_, state_changes)) in team.iter().zip(TEAM) {
+            let (minutes, doing) = state_changes[state_changes.len() - 1];
             match doing {
                 Doing::Gone => past::end_session(home, agent.name, minutes_before(now, minutes))?,
                 _ => drop(agent.hook("PostToolUse", "")?),

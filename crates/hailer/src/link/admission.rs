@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use hailer_core::link::{Book, Broker};
+use hailer_core::link::{Broker, LinkConfig};
 use hailer_core::text::list;
 use hailer_core::{ErrorCode, Refusal, Timestamp};
 use hailer_host::home::Home;
@@ -54,17 +54,18 @@ impl Admission {
     pub fn follow(
         &mut self,
         home: &Home,
-        book: &Book,
+        link_config: &LinkConfig,
         now: Timestamp,
         beat: Duration,
     ) -> Result<bool> {
-        let served = book.brokers.iter().find_map(|it| Some((it, it.served.as_ref()?.listen)));
+        let served =
+            link_config.brokers.iter().find_map(|it| Some((it, it.served.as_ref()?.listen)));
         let Some((broker, listen)) = served else { return Ok(false) };
         self.heard.retain(|_, at| at.elapsed() < SILENCE.max(beat * 4));
         let silent =
             self.lists.iter_mut().filter(|(address, _)| !self.heard.contains_key(*address));
         silent.for_each(|(_, list)| list.invited.clear());
-        self.lists.insert(self.own.address(), Peers::of(book, &broker.id(), now));
+        self.lists.insert(self.own.address(), Peers::of(link_config, &broker.id(), now));
         if self.configured.as_ref().is_some_and(|it| (&it.0, &it.1) == (broker, &self.lists)) {
             return Ok(false);
         }
@@ -74,8 +75,9 @@ impl Admission {
         let keeps_token = members.len() > self.lists.len()
             && self.lists.values().all(|it| it.removed.is_empty() && it.invited.is_empty());
         if broker.token.is_some() && !keeps_token {
-            home.change_book(|book| {
-                book.brokers
+            home.change_link_config(|link_config| {
+                link_config
+                    .brokers
                     .iter_mut()
                     .filter(|it| it.served.is_some())
                     .for_each(|it| it.token = None);
@@ -103,13 +105,17 @@ pub fn not_updated(
     home: &Home,
     leaving: Option<&hailer_core::MachineName>,
 ) -> Result<Option<Refusal>> {
-    let (book, lists) = (home.book()?, stored_lists(home));
-    let shared =
-        book.brokers.iter().find(|it| it.served.is_some() && it.token.is_some()).map(Broker::id);
+    let (link_config, lists) = (home.link_config()?, stored_lists(home));
+    let shared = link_config
+        .brokers
+        .iter()
+        .find(|it| it.served.is_some() && it.token.is_some())
+        .map(Broker::id);
     let has_login =
         |key: &str| key.parse::<Public>().is_ok_and(|it| lists.contains_key(&it.address()));
-    let there =
-        book.paired().filter(|it| Some(&it.broker) == shared.as_ref() && !has_login(&it.key));
+    let there = link_config
+        .paired()
+        .filter(|it| Some(&it.broker) == shared.as_ref() && !has_login(&it.key));
     let machines: Vec<_> = there.map(|it| &it.machine).filter(|it| Some(*it) != leaving).collect();
     Ok((!machines.is_empty()).then(|| {
         let text =

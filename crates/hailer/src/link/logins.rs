@@ -37,7 +37,7 @@ impl Link {
                     self.programs.reload(id);
                 }
             }
-            let peers = Peers::of(self.exchanges.book(), id, self.hailer.now());
+            let peers = Peers::of(self.exchanges.link_config(), id, self.hailer.now());
             if told.peers.as_ref() != Some(&peers) {
                 (told.again_at, told.greet_at) =
                     (clock, broker.is_borrowed().then_some(clock + TAKES_EFFECT));
@@ -48,7 +48,7 @@ impl Link {
                     connection.tell_peers(&own, &peers);
                 }
                 // A machine that was removed has no mailbox in which word of that could wait.
-                let pairings = self.exchanges.book().pairings.iter();
+                let pairings = self.exchanges.link_config().pairings.iter();
                 for it in pairings.filter(|it| it.broker == *id && it.removed_at.is_some()) {
                     let (to, pairing) = (it.key.parse::<Public>()?, it.id.clone());
                     let frame =
@@ -67,10 +67,12 @@ impl Link {
 
     /// A broker that no longer knows this machine will carry no word of a removal.
     pub(super) fn give_up_telling(&self, broker: &str) -> Result<()> {
-        let book = self.exchanges.book();
-        let there = book.pairings.iter().filter(|it| it.broker == broker);
-        for it in there.filter(|it| book.untold.contains_key(&it.id)) {
-            self.hailer.home().change_book(|book| Ok(book.untold.remove(&it.id)))?;
+        let link_config = self.exchanges.link_config();
+        let there = link_config.pairings.iter().filter(|it| it.broker == broker);
+        for it in there.filter(|it| link_config.untold.contains_key(&it.id)) {
+            self.hailer
+                .home()
+                .change_link_config(|link_config| Ok(link_config.untold.remove(&it.id)))?;
         }
         Ok(())
     }

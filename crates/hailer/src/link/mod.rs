@@ -66,7 +66,8 @@ pub fn sealer(home: &Home) -> Result<Sealer> {
 /// Starts the link's thread once there is something to link. It lasts as long as the daemon.
 pub fn keep(hailer: &Hailer) {
     static STARTED: AtomicBool = AtomicBool::new(false);
-    let is_wanted = || hailer.home().book().is_ok_and(|book| !book.brokers.is_empty());
+    let is_wanted =
+        || hailer.home().link_config().is_ok_and(|link_config| !link_config.brokers.is_empty());
     if STARTED.load(Ordering::Relaxed) || !is_wanted() {
         return;
     }
@@ -187,10 +188,14 @@ impl Link {
 
     /// Keeps a connection to each broker in use, and the programs that they need. True if it keeps any program.
     fn follow_brokers(&mut self) -> Result<bool> {
-        let (book, now) = (self.exchanges.book(), self.hailer.now());
-        self.reload_is_due |=
-            self.admission.follow(self.hailer.home(), book, now, self.hailer.config().link_beat)?;
-        let brokers: Vec<_> = book.in_use(now).cloned().collect();
+        let (link_config, now) = (self.exchanges.link_config(), self.hailer.now());
+        self.reload_is_due |= self.admission.follow(
+            self.hailer.home(),
+            link_config,
+            now,
+            self.hailer.config().link_beat,
+        )?;
+        let brokers: Vec<_> = link_config.in_use(now).cloned().collect();
         for id in self.programs.follow(self.hailer.home(), &brokers) {
             self.tell_loss(&id)?;
         }

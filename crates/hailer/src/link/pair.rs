@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, UdpSocket};
 use std::time::Duration;
 
 use hailer_core::link::wire::{Content, Packet};
-use hailer_core::link::{Book, Broker, Level, Pairing, Served};
+use hailer_core::link::{Broker, Level, LinkConfig, Pairing, Served};
 use hailer_core::text::list;
 use hailer_core::time::between;
 use hailer_core::{ErrorCode, MachineName, Refusal, Timestamp};
@@ -56,7 +56,7 @@ pub fn own_name(hailer: &Hailer, chosen: Option<MachineName>) -> Result<MachineN
         let name = host_name().split('.').next().unwrap_or_default().parse::<MachineName>();
         name.map_err(|refusal| refusal.hint("give this machine a name with --name"))
     };
-    chosen.or(hailer.home().book()?.name).map_or_else(by_host, Ok)
+    chosen.or(hailer.home().link_config()?.name).map_or_else(by_host, Ok)
 }
 
 /// The address by which this machine leaves for other networks. Connecting a UDP socket sends nothing.
@@ -93,8 +93,8 @@ fn covers(wide: SocketAddr, narrow: SocketAddr) -> bool {
 }
 
 /// Where to listen if nobody says: where linked machines look, and not on loopback alone.
-pub fn usual_address(book: &Book) -> SocketAddr {
-    match book.last_served() {
+pub fn usual_address(link_config: &LinkConfig) -> SocketAddr {
+    match link_config.last_served() {
         Some(it) if it.ip().is_loopback() => SocketAddr::new(USUAL_ADDRESS.ip(), it.port()),
         earlier => earlier.unwrap_or(USUAL_ADDRESS),
     }
@@ -112,8 +112,8 @@ pub fn exposure(listen: SocketAddr) -> String {
     }
 }
 
-/// A warning if machines of the book, as it was `before` the broker was served, may no longer find that.
-pub fn cut_off(before: &Book, broker: &Broker) -> Option<Refusal> {
+/// A warning if machines of the link config, as it was `before` the broker was served, may no longer find that.
+pub fn cut_off(before: &LinkConfig, broker: &Broker) -> Option<Refusal> {
     let (earlier, listen) = (before.last_served()?, broker.served.as_ref()?.listen);
     let there = before.paired().filter(|it| it.broker == broker.id());
     let machines: Vec<_> = there.map(|it| &it.machine).collect();
@@ -136,9 +136,9 @@ pub fn serve(
 ) -> Result<Broker> {
     refuse_agent(caller)?;
     let (program, home) = (server::find()?, hailer.home().clone());
-    let mut book = home.book()?;
-    book.christen(name)?;
-    let listen = free_after(listen, book.serves())?;
+    let mut link_config = home.link_config()?;
+    link_config.christen(name)?;
+    let listen = free_after(listen, link_config.serves())?;
     let identity: Identity = serde_json::from_str(&home.link_secret("broker", Identity::generate)?)
         .map_err(|_| {
             Refusal::new(
@@ -165,7 +165,11 @@ pub fn serve(
     let urls = if hosts.is_empty() { usual } else { hosts.iter().map(url).collect() };
     let broker = Broker {
         urls: vec![at(here)],
-        token: book.brokers.iter().find(|it| it.served.is_some()).and_then(|it| it.token.clone()),
+        token: link_config
+            .brokers
+            .iter()
+            .find(|it| it.served.is_some())
+            .and_then(|it| it.token.clone()),
         pin: Some(identity.pin),
         served: Some(Served { program, listen, urls }),
         ..Broker::default()
@@ -224,7 +228,8 @@ pub fn invite(
 pub fn broker_of(hailer: &Hailer, code: &Code) -> Result<Broker> {
     let Code { urls, token, pin, replicas, .. } = code.clone();
     let broker = Broker { urls, token, pin, replicas, ..Broker::default() };
-    let known = hailer.home().book()?.on_hand().find(|known| known.id() == broker.id()).cloned();
+    let known =
+        hailer.home().link_config()?.on_hand().find(|known| known.id() == broker.id()).cloned();
     Ok(match known {
         Some(known) if known.served.is_some() || known.tunnel.is_some() => known,
         Some(known) => Broker { creds: known.creds, ca: known.ca, ..broker },
@@ -247,9 +252,9 @@ pub fn join(
         return Err(Refusal::new(ErrorCode::OwnCode, "that code is this machine's own")
             .hint("run `hailer link join` with it on the other machine"));
     }
-    let mut book = hailer.home().book()?;
-    book.christen(&name)?;
-    book.vet(&code.machine, &code.key)?;
+    let mut link_config = hailer.home().link_config()?;
+    link_config.christen(&name)?;
+    link_config.vet(&code.machine, &code.key)?;
     let content = Content::Join { secret: code.secret.clone(), name: name.clone(), allows };
     let frame = sealer.seal(to, &Packet { pairing: code.id.clone(), content })?;
     let (own, patience) = (sealer.login(), hailer.config().link_call);

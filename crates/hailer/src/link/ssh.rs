@@ -102,7 +102,7 @@ pub fn pair(
     let tunnel = Tunnel {
         command: target.command(&more, "link hold"),
         agent: ssh_agent::own(),
-        // The book is JSON, which holds only text.
+        // The link config is JSON, which holds only text.
         folder: Some(caller.cwd.clone()).filter(|it| it.to_str().is_some()),
     };
     let broker = Broker {
@@ -136,12 +136,12 @@ pub fn offer(
     name: Option<MachineName>,
     allows: Level,
 ) -> Result<Offer> {
-    let book = hailer.home().book()?;
-    let name = pair::own_name(hailer, book.name.clone().or(name))?;
+    let link_config = hailer.home().link_config()?;
+    let name = pair::own_name(hailer, link_config.name.clone().or(name))?;
     // Machines that are linked already look for the broker at its earlier port.
-    let earlier = book.last_served().filter(|_| book.paired().next().is_some());
+    let earlier = link_config.last_served().filter(|_| link_config.paired().next().is_some());
     let listen = SocketAddr::new(ANY_LOOPBACK.ip(), earlier.map_or(0, |it| it.port()));
-    let broker = match book.brokers.into_iter().find(|it| it.served.is_some()) {
+    let broker = match link_config.brokers.into_iter().find(|it| it.served.is_some()) {
         Some(served) => served,
         None => pair::serve(hailer, caller, &name, listen, &[], false)?,
     };

@@ -9,7 +9,7 @@ use hailer_host::world::{Machine, World};
 use hailer_ops::Result;
 
 pub const VARIABLE: &str = "SSH_AUTH_SOCK";
-/// Holds the socket of a later login. It is apart from the book, whose change would restart a tunnel that works.
+/// Holds the socket of a later login. It is apart from the link config, whose change would restart a tunnel that works.
 const RENEWED: &str = "ssh-agent";
 
 pub fn own() -> Option<String> {
@@ -33,8 +33,11 @@ pub fn is_gone(home: &Home, tunnel: &Tunnel) -> bool {
 
 /// Hands this command's agent to the tunnels that have lost theirs, if it is the human's command.
 pub fn renew(home: &Home, caller: impl FnOnce() -> Result<Caller>) {
-    let Some((own, book)) = own().and_then(|own| Some((own, home.book().ok()?))) else { return };
-    let mut tunnels = book.on_hand().filter_map(|it| it.tunnel.as_ref());
+    let Some((own, link_config)) = own().and_then(|own| Some((own, home.link_config().ok()?)))
+    else {
+        return;
+    };
+    let mut tunnels = link_config.on_hand().filter_map(|it| it.tunnel.as_ref());
     if tunnels.any(|it| is_gone(home, it))
         && caller().is_ok_and(|it| it.is_person && it.acting_as.is_none())
         && !Machine.in_sandbox()

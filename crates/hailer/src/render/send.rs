@@ -13,7 +13,7 @@ pub fn text(sent: &Sent) -> String {
         (tagged, _) => format!("; tagged {}", list(tagged)),
     };
     let each =
-        sent.recipients.iter().map(|to| format!("  {BOLD}{}{BOLD:#}: {}\n", to.name, to.outlook));
+        sent.recipients.iter().map(|to| format!("  {BOLD}{}{BOLD:#}: {}\n", to.name, to.forecast));
     format!(
         "{verb} {} in #{} as {}{end}\n{}",
         sent.id,

@@ -20,7 +20,7 @@ pub fn text(view: &TeammateView) -> String {
     )
 }
 
-pub fn parting(farewell: &Farewell) -> String {
+pub fn exit_note(farewell: &Farewell) -> String {
     let left = format!("{} has left, and its name is free.", farewell.name);
     match farewell.runs_going.as_slice() {
         [] => left,

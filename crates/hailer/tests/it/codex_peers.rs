@@ -143,7 +143,7 @@ fn a_folder_named_only_by_the_store_is_not_obeyed() {
     inside.env("CODEX_SESSION_ID", "abc").env("CODEX_HOME", &planted).ok();
 
     world.hailer(["register", "lead"]).ok();
-    let (_, outlook) = lead_sends(&world, "api", "hello");
-    assert!(outlook.contains("no hook has confirmed"), "{outlook}");
+    let (_, forecast) = lead_sends(&world, "api", "hello");
+    assert!(forecast.contains("no hook has confirmed"), "{forecast}");
     assert!(!ran.exists());
 }

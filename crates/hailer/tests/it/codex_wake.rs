@@ -59,8 +59,8 @@ fn mail_reaches_a_thread_that_is_busy_interrupted_or_at_an_approval() {
     model.on("at the end", Reply::text("unsaid").held(&never));
     api.tui.prompt("work now");
     before_tool.wait_until_reached();
-    let (_, outlook) = lead_sends(&world, "api", "in mid-turn");
-    assert_eq!(outlook, "busy; gets it after its current tool call");
+    let (_, forecast) = lead_sends(&world, "api", "in mid-turn");
+    assert_eq!(forecast, "busy; gets it after its current tool call");
     before_tool.release();
     assert!(api.model.wait_for("> in mid-turn").has("worked"));
     lead_sends(&world, "api", "at the end");
@@ -74,8 +74,8 @@ fn mail_reaches_a_thread_that_is_busy_interrupted_or_at_an_approval() {
     lead_sends(&world, "api", "after Escape");
     api.tui.pane.wait_for("May I?");
     wait_until(&world, "api", "waiting");
-    let (_, outlook) = lead_sends(&world, "api", "at the dialog");
-    assert!(outlook.contains("waiting at a dialog"), "{outlook}");
+    let (_, forecast) = lead_sends(&world, "api", "at the dialog");
+    assert!(forecast.contains("waiting at a dialog"), "{forecast}");
     api.tui.pane.press("Escape");
     api.model.wait_for("> at the dialog");
 }
@@ -88,8 +88,8 @@ fn no_turn_runs_behind_a_window_that_moved_on_quit_or_was_killed() {
     let Some(api) = start(&world, &model, codex.clone(), "api") else { return };
     let is_kept = |text| {
         wait_until(&world, "api", "offline");
-        let (id, outlook) = lead_sends(&world, "api", text);
-        assert!(outlook.starts_with("gone, offline"), "{outlook}");
+        let (id, forecast) = lead_sends(&world, "api", text);
+        assert!(forecast.starts_with("gone, offline"), "{forecast}");
         assert_eq!(receipt(&world, &id)["rings"], json!([]));
     };
     api.tui.prompt("/new");
@@ -119,8 +119,8 @@ fn a_tui_with_no_shared_server_is_woken_by_the_queue() {
     let model = Model::start(&world);
     let Some(codex) = set_up_codex(&world, &model) else { return };
     let Some(api) = start(&world, &model, codex.args(["--no-daemon"]), "api") else { return };
-    let (_, outlook) = lead_sends(&world, "api", "by the queue");
-    assert_eq!(outlook, "idle; rung now by queue");
+    let (_, forecast) = lead_sends(&world, "api", "by the queue");
+    assert_eq!(forecast, "idle; rung now by queue");
     api.model.wait_for("> by the queue");
 
     wait_until(&world, "api", "idle");

@@ -116,7 +116,7 @@ fn tasks_come_from_the_transcript_but_not_from_what_an_agent_prints() {
 }
 
 #[test]
-fn a_long_silent_build_is_stalled_once_a_spell_and_never_dead() {
+fn a_long_silent_build_is_stalled_once_a_period_and_never_dead() {
     let world = crate::world();
     world.config(NO_DAEMON);
     let [api, web] = agents(&world, ["api", "web"]);

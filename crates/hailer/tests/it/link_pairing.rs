@@ -74,9 +74,12 @@ fn bad_frames_are_refused_and_logged_and_the_link_goes_on() {
     };
     passes("before");
     let home = Home::at(&other.hailer_home());
-    let (book, keys) = (home.book().unwrap(), home.read_link_file("keys").unwrap().unwrap());
-    let (pairing, to) =
-        (book.pairings[0].id.clone(), book.pairings[0].key.parse::<Public>().unwrap());
+    let (link_config, keys) =
+        (home.link_config().unwrap(), home.read_link_file("keys").unwrap().unwrap());
+    let (pairing, to) = (
+        link_config.pairings[0].id.clone(),
+        link_config.pairings[0].key.parse::<Public>().unwrap(),
+    );
     let mut sealer = Sealer::new(keys.parse().unwrap());
     let mut stranger = Sealer::new(Keys::generate().unwrap().parse().unwrap());
     let piece = Piece {

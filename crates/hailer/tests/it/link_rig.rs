@@ -75,7 +75,7 @@ pub fn until_logged(world: &Sealed, text: &str) {
 pub async fn log_in(world: &Sealed) -> Result<async_nats::Client, NoConnection> {
     let home = Home::at(&world.hailer_home());
     let keys: Keys = home.read_link_file("keys").unwrap().unwrap().parse().unwrap();
-    Ok(dial::connect(&home.book().unwrap().brokers[0], &keys.login(), PATIENCE).await?.0)
+    Ok(dial::connect(&home.link_config().unwrap().brokers[0], &keys.login(), PATIENCE).await?.0)
 }
 
 /// Splits the line at spaces.

@@ -69,7 +69,7 @@ mod spawn_scene;
 mod status;
 mod stress;
 mod subscribe;
-mod subscribe_afar;
+mod subscribe_remote;
 mod subscribe_rig;
 mod subscribe_weeks;
 mod sweeps;

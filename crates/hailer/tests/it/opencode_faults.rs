@@ -13,9 +13,9 @@ use crate::scene::{mail, receipt, said, script_name, send, wait_for_notice};
 const PASSWORD: &str = "made-up-password";
 const SERVICE_FILE: &str = "home/.local/state/opencode/service.json";
 
-/// A service that is idle for ever: it answers each parcel with `status`, and runs nothing.
+/// A service that is idle for ever: it answers each injection with `status`, and runs nothing.
 struct Deaf {
-    parcels: Arc<Mutex<Vec<Value>>>,
+    injections: Arc<Mutex<Vec<Value>>>,
     url: String,
 }
 
@@ -23,8 +23,8 @@ impl Deaf {
     fn start(status: u16) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let parcels = Arc::new(Mutex::new(Vec::new()));
-        let log = parcels.clone();
+        let injections = Arc::new(Mutex::new(Vec::new()));
+        let log = injections.clone();
         std::thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
                 let mut reader = BufReader::new(&stream);
@@ -51,7 +51,7 @@ impl Deaf {
                 write!(stream, "HTTP/1.1 {status} Scripted\r\n{head}\r\n\r\n{body}").ok();
             }
         });
-        Self { parcels, url }
+        Self { injections, url }
     }
 
     /// Starts a process named `opencode` that registers `api`. Its pid is the service's, unless one is given.
@@ -75,11 +75,11 @@ impl Deaf {
     }
 
     fn wakes(&self) -> Vec<Value> {
-        self.parcels
+        self.injections
             .lock()
             .unwrap()
             .iter()
-            .filter(|parcel| parcel["resume"] == true)
+            .filter(|injection| injection["resume"] == true)
             .cloned()
             .collect()
     }
@@ -109,8 +109,8 @@ fn a_post_and_word_of_a_lost_name_are_handed_over_without_a_wake() {
     let service = Deaf::start(204);
     let _api = service.register(&world, None);
     let handed = |text: &str| {
-        let parcels = service.parcels.lock().unwrap();
-        parcels.iter().any(|parcel| parcel["text"].as_str().unwrap().contains(text))
+        let injections = service.injections.lock().unwrap();
+        injections.iter().any(|injection| injection["text"].as_str().unwrap().contains(text))
     };
     world.hailer(["--as", "lead", "send", "lunch is at noon"]).ok();
     until("the daemon to carry the post", || handed("> lunch is at noon"));
@@ -151,7 +151,7 @@ fn the_service_is_never_handed_mail_for_a_session_that_another_process_runs() {
 
     let notice = wait_for_notice(&world, "lead");
     assert!(notice.contains("run `hailer setup`"), "{notice}");
-    assert_eq!(service.parcels.lock().unwrap().len(), 0);
+    assert_eq!(service.injections.lock().unwrap().len(), 0);
 }
 
 #[test]

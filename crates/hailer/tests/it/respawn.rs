@@ -19,9 +19,10 @@ fn by_hand(world: &Sealed, tmux: &Tmux) -> Pane {
 
 fn wait_until_named(world: &Sealed, puppet: &Puppet) {
     until("the new session to have the name", || {
-        let recipe = std::fs::read_to_string(world.hailer_home().join("recipes/api.json"));
-        recipe
-            .is_ok_and(|recipe| recipe.contains(&format!("\"process\":{{\"pid\":{},", puppet.pid)))
+        let launch_spec = std::fs::read_to_string(world.hailer_home().join("recipes/api.json"));
+        launch_spec.is_ok_and(|launch_spec| {
+            launch_spec.contains(&format!("\"process\":{{\"pid\":{},", puppet.pid))
+        })
     });
 }
 

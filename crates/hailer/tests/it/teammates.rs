@@ -189,7 +189,7 @@ fn role_mail_that_waits_at_a_dead_teammate_goes_to_another() {
 }
 
 #[test]
-fn a_failure_a_cancel_and_a_dead_keeper_are_each_the_reply_and_leave_nothing_running() {
+fn a_failure_a_cancel_and_a_dead_runner_are_each_the_reply_and_leave_nothing_running() {
     let world = world("runs.grace = '200ms'");
     let command = r#"[ "$(cat)" = fail ] && { echo 'no luck' >&2; exit 7; }
         trap '' TERM; setsid sleep 600 & echo $! $PPID > pids.new; mv pids.new pids; wait"#;
@@ -203,12 +203,12 @@ fn a_failure_a_cancel_and_a_dead_keeper_are_each_the_reply_and_leave_nothing_run
         let file = world.project().join("pids");
         let pids = eventually("the run to start", || std::fs::read_to_string(&file).ok());
         std::fs::remove_file(&file).unwrap();
-        let (sleeper, keeper) = pids.trim().split_once(' ').unwrap();
+        let (sleeper, runner) = pids.trim().split_once(' ').unwrap();
         let id = runs(&world).last().unwrap()["id"].as_str().unwrap().to_owned();
         if ending == "cancelled" {
             assert_eq!(world.hailer(["runs", "cancel", &id]).json()["state"], ending);
         } else {
-            world.shell(&format!("kill -9 {keeper}")).ok();
+            world.shell(&format!("kill -9 {runner}")).ok();
         }
         assert!(replies(&world, 1)[0].contains(told));
         assert_eq!(runs(&world).last().unwrap()["state"], ending);
@@ -237,8 +237,8 @@ fn whoever_hits_a_limit_is_told() {
     let world =
         world("[runs]\nconcurrent = 1\nhourly = 2\ntime = '1s'\nlog_bytes = 1000\ngrace = '1s'");
     let _teammate = stand_by(&world, "w", "yes", &["--max-runs", "5"]);
-    let outlooks = ["1", "2", "3"].map(|text| lead_sends(&world, &[text, "--to", "w"]));
-    assert!(outlooks[0]["recipients"][0]["outlook"].as_str().unwrap().contains("run"));
+    let forecasts = ["1", "2", "3"].map(|text| lead_sends(&world, &[text, "--to", "w"]));
+    assert!(forecasts[0]["recipients"][0]["outlook"].as_str().unwrap().contains("run"));
     let told = replies(&world, 3).concat();
     assert_eq!(told.matches("ended at the limit of 1s (runs.time)").count(), 2, "{told}");
     assert!(told.contains("the limit of 2 runs an hour is reached (runs.hourly)"), "{told}");
@@ -319,7 +319,7 @@ fn two_hundred_messages_to_a_role_are_each_run_once_or_reported_as_interrupted()
         "runs.hourly = 1000\nmail.deadline = '1h'\nwake.confirm = '5s'\nwake.recheck = '500ms'\n\
          wake.rings = 100\nbudget.short_limit = 1000\nbudget.long_limit = 1000",
     );
-    // Eight runs kill their own keepers, half of them before the work and half after.
+    // Eight runs kill their own runners, half of them before the work and half after.
     let command = r#"n=$(cat); case $n in *[05]3) kill -9 $PPID; exit;; esac; echo "$n" >> ran
         case $n in *[05]7) kill -9 $PPID; exit;; esac; echo "did $n""#;
     let start = |name| stand_by(&world, name, command, &["--role", "worker", "--max-runs", "2"]);

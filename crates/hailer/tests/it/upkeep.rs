@@ -111,7 +111,7 @@ fn prune_keeps_unread_mail_open_tasks_and_living_threads() {
 }
 
 #[test]
-fn the_daemon_forgets_old_wakes_and_the_shifts_of_names_that_have_left() {
+fn the_daemon_forgets_old_wakes_and_the_state_changes_of_names_that_have_left() {
     let world = crate::world();
     script_name(&world, "old");
     world.hailer(["unregister", "old"]).ok();
@@ -120,7 +120,7 @@ fn the_daemon_forgets_old_wakes_and_the_shifts_of_names_that_have_left() {
         INSERT INTO wakes (agent, at) VALUES (2, 1), (2, 2), (2, 3)";
     store(&world).execute_batch(past).unwrap();
     let _api = agents(&world, ["api"]);
-    // The newest of each stays: a shift still holds, and a wake keeps its number from being used again.
+    // The newest of each stays: a state change still holds, and a wake keeps its number from being used again.
     until("the trim", || count(&world, "shifts WHERE agent = 2") + count(&world, "wakes") == 2);
 }
 

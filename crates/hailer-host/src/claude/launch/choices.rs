@@ -192,11 +192,11 @@ impl Replay {
 
 /// The values of `--add-dir` that its user had to agree to as it started, each with its whole path.
 fn agreed_for_session(flags: &Flags, traces: &Traces) -> Vec<(String, String)> {
-    let (given, cwd) = (flags.values("--add-dir"), &traces.recipe.cwd);
+    let (given, cwd) = (flags.values("--add-dir"), &traces.launch_spec.cwd);
     if given.is_empty() {
         return Vec::new();
     }
-    let file = state_file(&traces.client_dir, &Variables::of(&traces.recipe.env, cwd));
+    let file = state_file(&traces.client_dir, &Variables::of(&traces.launch_spec.env, cwd));
     let state = std::fs::read(file).ok().and_then(|it| serde_json::from_slice::<Value>(&it).ok());
     let Some(projects) = state.as_ref().map(|it| &it["projects"]).filter(|it| it.is_object())
     else {
@@ -248,7 +248,7 @@ pub fn as_left(flags: Flags, traces: &Traces) -> Flags {
         folders: Vec::new(),
     };
     // `/clear` starts a new transcript and keeps the choices.
-    let ids = traces.recipe.earlier_sessions.iter().chain([&traces.recipe.session.id]);
+    let ids = traces.launch_spec.earlier_sessions.iter().chain([&traces.launch_spec.session.id]);
     for file in ids.filter_map(|id| super::transcript(&traces.client_dir, id)) {
         traces.read(&file, &MARKS, |entry| replay.take(entry, traces));
     }

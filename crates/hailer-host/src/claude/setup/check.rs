@@ -8,17 +8,18 @@ use rustix::fs::{Access, access};
 use super::EVENTS;
 use crate::claude::settings::{Inbound, Layer, Settings, Source, managed_dir};
 use crate::setup::hooks::{self, Installed};
-use crate::setup::{Finding, Level, Problem};
+use crate::setup::{Diagnosis, Level, Problem};
 
 type Found<'a> = (&'a Layer, Installed);
 
 /// What is wrong with the hooks of a session in `project_dir`, or else that they are in place.
-pub fn check(config_dir: &Path, project_dir: Option<&Path>) -> Vec<Finding> {
+pub fn check(config_dir: &Path, project_dir: Option<&Path>) -> Vec<Diagnosis> {
     let all = Settings::load(config_dir, project_dir, managed_dir());
-    let mut findings: Vec<Finding> = all.unreadable.iter().map(Finding::from).collect();
+    let mut findings: Vec<Diagnosis> = all.unreadable.iter().map(Diagnosis::from).collect();
     let mut found: Vec<Found> = Vec::new();
     for layer in &all.layers {
-        findings.extend(hooks::check_shape(&layer.file, EVENTS).as_ref().err().map(Finding::from));
+        findings
+            .extend(hooks::check_shape(&layer.file, EVENTS).as_ref().err().map(Diagnosis::from));
         found.extend(hooks::find(&layer.file, None).into_iter().map(|hook| (layer, hook)));
     }
     // A broken file may well hold the hooks, and setup cannot help until it is mended.
@@ -33,7 +34,7 @@ pub fn check(config_dir: &Path, project_dir: Option<&Path>) -> Vec<Finding> {
     findings.extend(narrowed(&found));
     if let Some((key, layer)) = hooks_blocked(&all) {
         findings.push(
-            Finding::fault(
+            Diagnosis::fault(
                 format!("{key} in {} stops hailer's hooks, so no mail is delivered", name(layer)),
                 remove_key(key, layer),
             )
@@ -41,13 +42,13 @@ pub fn check(config_dir: &Path, project_dir: Option<&Path>) -> Vec<Finding> {
         );
     }
     if findings.iter().all(|finding| finding.level != Level::Fault) {
-        findings.insert(0, Finding::ok(format!("Claude Code's hooks are in {}", files(&found))));
+        findings.insert(0, Diagnosis::ok(format!("Claude Code's hooks are in {}", files(&found))));
     }
     if !found.is_empty() {
         findings.extend(super::mcp::check(config_dir, project_dir));
     }
     if let Some(layer) = all.inbound_layer().filter(|_| all.inbound() > Inbound::Accept) {
-        findings.push(Finding::warn(
+        findings.push(Diagnosis::warn(
             format!("crossSessionInbound in {} keeps idle sessions from being woken", name(layer)),
             remove_key("crossSessionInbound", layer),
         ));
@@ -64,17 +65,17 @@ pub(super) fn hooks_blocked(all: &Settings) -> Option<(&'static str, &Layer)> {
     disabled.or(managed_only.map(|layer| ("allowManagedHooksOnly", layer)))
 }
 
-fn missing(found: &[Found]) -> Vec<Finding> {
+fn missing(found: &[Found]) -> Vec<Diagnosis> {
     let Some((layer, _)) = found.last() else {
         return vec![
-            Finding::fault("Claude Code has none of hailer's hooks", "run `hailer setup`")
+            Diagnosis::fault("Claude Code has none of hailer's hooks", "run `hailer setup`")
                 .meaning(Problem::NoHooks),
         ];
     };
     let absent = EVENTS.iter().filter(|event| found.iter().all(|(_, hook)| hook.event != **event));
     absent
         .map(|event| {
-            Finding::fault(format!("Claude Code has no {event} hook"), set_up_again(layer))
+            Diagnosis::fault(format!("Claude Code has no {event} hook"), set_up_again(layer))
                 .meaning(Problem::NoHookAt(vec![event.to_string()]))
         })
         .collect()
@@ -91,7 +92,7 @@ fn may_run(Installed { program, .. }: &Installed) -> bool {
     !program.is_absolute() || (program.is_file() && access(program, Access::EXEC_OK).is_ok())
 }
 
-fn lost_programs(found: &[Found]) -> Vec<Finding> {
+fn lost_programs(found: &[Found]) -> Vec<Diagnosis> {
     let mut seen = BTreeSet::new();
     let mut findings = Vec::new();
     for (layer, hook) in found.iter().filter(|(_, hook)| !may_run(hook)) {
@@ -99,7 +100,7 @@ fn lost_programs(found: &[Found]) -> Vec<Finding> {
         if seen.insert((layer.file.path(), program)) {
             let state = if program.exists() { "is not executable" } else { "no longer exists" };
             findings.push(
-                Finding::fault(
+                Diagnosis::fault(
                     format!(
                         "the hooks in {} run {}, which {state}",
                         name(layer),
@@ -114,7 +115,7 @@ fn lost_programs(found: &[Found]) -> Vec<Finding> {
     findings
 }
 
-fn doubled(found: &[Found]) -> Option<Finding> {
+fn doubled(found: &[Found]) -> Option<Diagnosis> {
     let count = |event: &str| found.iter().filter(|(_, hook)| hook.event == event).count();
     let doubles: Vec<Found> =
         found.iter().filter(|(_, it)| count(&it.event) > 1).cloned().collect();
@@ -125,13 +126,13 @@ fn doubled(found: &[Found]) -> Option<Finding> {
         Source::Managed => format!("delete hailer's hooks from {}", name(last)),
         Source::Project | Source::User => format!("delete hailer's hooks from {}", name(first)),
     };
-    Some(Finding::warn(format!("hooks are set twice, in {}", files(&doubles)), fix))
+    Some(Diagnosis::warn(format!("hooks are set twice, in {}", files(&doubles)), fix))
 }
 
-fn narrowed(found: &[Found]) -> Vec<Finding> {
+fn narrowed(found: &[Found]) -> Vec<Diagnosis> {
     let finding = |(layer, hook): &Found| {
         let (event, matcher) = (&hook.event, hook.matcher.as_ref()?);
-        Some(Finding::warn(
+        Some(Diagnosis::warn(
             format!("the {event} hook in {} is limited to \"{matcher}\"", name(layer)),
             "move it to a group with no matcher",
         ))

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::claude::folder::state_file;
 use crate::setup::json::{JsonFile, child};
-use crate::setup::{Contested, Finding, Plan, Request, SetupError, Variables, mcp};
+use crate::setup::{Contested, Diagnosis, Plan, Request, SetupError, Variables, mcp};
 
 /// A repository's worktrees share the entry of its main checkout.
 fn pointer(project: Option<&Path>) -> String {
@@ -50,10 +50,10 @@ pub fn plan(
     Ok(true)
 }
 
-pub fn check(config_dir: &Path, project: Option<&Path>) -> Option<Finding> {
+pub fn check(config_dir: &Path, project: Option<&Path>) -> Option<Diagnosis> {
     let file = match JsonFile::read(&state_file(config_dir, &Variables::own())) {
         Ok(file) => file,
-        Err(error) => return Some(Finding::warn(error.to_string(), error.hint())),
+        Err(error) => return Some(Diagnosis::warn(error.to_string(), error.hint())),
     };
     let entry = file.get(&pointer(project)).or_else(|| file.get(&pointer(None)));
     mcp::check("Claude Code", entry.map(|entry| entry["command"].as_str().unwrap_or_default()))

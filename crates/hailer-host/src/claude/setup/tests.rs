@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::*;
-use crate::setup::{Finding, Level};
+use crate::setup::{Diagnosis, Level};
 
 struct Home {
     dir: tempfile::TempDir,
@@ -72,7 +72,7 @@ impl Home {
         serde_json::from_str(self.text().trim_start_matches('\u{feff}')).unwrap()
     }
 
-    fn problems(&self) -> Vec<Finding> {
+    fn problems(&self) -> Vec<Diagnosis> {
         let findings = check(&self.request.config_dir, Some(&self.at("repo")));
         findings.into_iter().filter(|finding| finding.level != Level::Ok).collect()
     }

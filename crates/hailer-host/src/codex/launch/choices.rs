@@ -110,7 +110,7 @@ fn permitted(mut flags: Flags, settings: &Value, resumes: bool, setter: &Setter)
 }
 
 pub fn as_left(flags: Flags, traces: &Traces) -> Flags {
-    let ending = format!("-{}.jsonl", traces.recipe.session.id);
+    let ending = format!("-{}.jsonl", traces.launch_spec.session.id);
     let (mut latest, mut effort) = (None, None);
     if let Some(file) = transcript(&traces.client_dir.join("sessions"), &ending, 3) {
         traces.read(&file, &["\"turn_context\"", "\"thread_settings_applied\""], |entry| {

@@ -8,16 +8,16 @@ use super::config::{ConfigFile, GRANTS};
 use super::{APPROVE, EVENTS, project_folder, trust};
 use crate::setup::hooks::{self, Installed};
 use crate::setup::json::JsonFile;
-use crate::setup::{Finding, Level, Problem, SetupError};
+use crate::setup::{Diagnosis, Level, Problem, SetupError};
 
 const SET_UP: &str = "run `hailer setup-codex`";
 
-pub fn check(config_dir: &Path, project: Option<&Path>) -> Vec<Finding> {
+pub fn check(config_dir: &Path, project: Option<&Path>) -> Vec<Diagnosis> {
     check_hooks(config_dir, project)
-        .unwrap_or_else(|error| vec![Finding::from(&error).meaning(Problem::NoHooks)])
+        .unwrap_or_else(|error| vec![Diagnosis::from(&error).meaning(Problem::NoHooks)])
 }
 
-fn check_hooks(config_dir: &Path, project: Option<&Path>) -> Result<Vec<Finding>, SetupError> {
+fn check_hooks(config_dir: &Path, project: Option<&Path>) -> Result<Vec<Diagnosis>, SetupError> {
     let config = ConfigFile::read(config_dir)?;
     let server = super::mcp::check(&config, project);
     let project = project.map(project_folder).filter(|folder| folder != config_dir);
@@ -30,7 +30,7 @@ fn check_hooks(config_dir: &Path, project: Option<&Path>) -> Result<Vec<Finding>
     }
     if files.is_empty() {
         return Ok(vec![
-            Finding::fault("Codex has none of hailer's hooks", SET_UP).meaning(Problem::NoHooks),
+            Diagnosis::fault("Codex has none of hailer's hooks", SET_UP).meaning(Problem::NoHooks),
         ]);
     }
 
@@ -41,21 +41,21 @@ fn check_hooks(config_dir: &Path, project: Option<&Path>) -> Result<Vec<Finding>
     if !absent.is_empty() {
         let problem = Problem::NoHookAt(absent.iter().map(|event| event.to_string()).collect());
         let what = format!("Codex has no hook for {}", list(absent));
-        findings.push(Finding::fault(what, SET_UP).meaning(problem));
+        findings.push(Diagnosis::fault(what, SET_UP).meaning(problem));
     }
     let names = list(files.iter().map(|(file, _)| file.path().display()));
     if files.len() > 1 {
         let fix = "run `hailer setup --project --remove` in that project";
-        findings.push(Finding::warn(format!("hooks are set twice, in {names}"), fix));
+        findings.push(Diagnosis::warn(format!("hooks are set twice, in {names}"), fix));
     }
     findings.extend(obstacles(&config).into_iter().chain(server));
     if findings.iter().all(|finding| finding.level != Level::Fault) {
-        findings.insert(0, Finding::ok(format!("Codex's hooks are in {names}, and trusted")));
+        findings.insert(0, Diagnosis::ok(format!("Codex's hooks are in {names}, and trusted")));
     }
     Ok(findings)
 }
 
-fn of_file(config: &ConfigFile, file: &JsonFile, ours: &[Installed]) -> Vec<Finding> {
+fn of_file(config: &ConfigFile, file: &JsonFile, ours: &[Installed]) -> Vec<Diagnosis> {
     let (name, mut findings) = (file.path().display(), Vec::new());
     let mut find = |what: &str, fix: &str, applies: &dyn Fn(&Installed) -> bool| {
         let events: Vec<_> = ours.iter().filter(|hook| applies(hook)).map(|it| &it.event).collect();
@@ -66,7 +66,8 @@ fn of_file(config: &ConfigFile, file: &JsonFile, ours: &[Installed]) -> Vec<Find
             _ => format!(" for {}", list(events)),
         };
         findings.push(
-            Finding::fault(format!("hailer's hooks{which} in {name} {what}"), fix).meaning(problem),
+            Diagnosis::fault(format!("hailer's hooks{which} in {name} {what}"), fix)
+                .meaning(problem),
         );
     };
     find("are not trusted, so Codex skips them", APPROVE, &|hook| {
@@ -84,22 +85,22 @@ fn of_file(config: &ConfigFile, file: &JsonFile, ours: &[Installed]) -> Vec<Find
 }
 
 /// Settings of the user's that setup leaves alone, and that keep mail from working.
-pub(super) fn obstacles(config: &ConfigFile) -> Vec<Finding> {
+pub(super) fn obstacles(config: &ConfigFile) -> Vec<Diagnosis> {
     let (name, mut findings) = (config.path().display(), Vec::new());
     if config.get(&["features", "hooks"]).and_then(|it| it.as_bool()) == Some(false) {
         let what = format!("features.hooks is off in {name}, so no mail is delivered");
-        findings.push(Finding::fault(what, "delete that line").meaning(Problem::NoHooks));
+        findings.push(Diagnosis::fault(what, "delete that line").meaning(Problem::NoHooks));
     }
     if config.get(&["sandbox_mode"]).and_then(|it| it.as_str()) == Some("read-only") {
         let what =
             format!("sandbox_mode in {name} is read-only, so each `hailer send` needs approval");
-        findings.push(Finding::warn(what, "set it to \"workspace-write\""));
+        findings.push(Diagnosis::warn(what, "set it to \"workspace-write\""));
     }
     findings
 }
 
 /// Whether a command in Codex's sandbox can write to the store.
-pub fn check_grant(config_dir: &Path, mail_dir: &Path) -> Option<Finding> {
+pub fn check_grant(config_dir: &Path, mail_dir: &Path) -> Option<Diagnosis> {
     let config = ConfigFile::read(config_dir).ok()?;
     let (name, mail) = (config.path().display(), mail_dir.display());
     let text = |key| config.get(&[key]).and_then(|it| it.as_str());
@@ -107,15 +108,15 @@ pub fn check_grant(config_dir: &Path, mail_dir: &Path) -> Option<Finding> {
         return None;
     }
     if let Some(profile) = text("default_permissions") {
-        return Some(Finding::warn(
+        return Some(Diagnosis::warn(
             format!("{name} uses the permission profile \"{profile}\", which hailer does not edit"),
             format!("see that it lets commands write to {mail}"),
         ));
     }
     let roots = config.list(GRANTS).unwrap_or_default();
     Some(match roots.iter().any(|root| mail_dir.starts_with(root)) {
-        true => Finding::ok(format!("Codex's sandbox may write to {mail}")),
-        false => Finding::fault(
+        true => Diagnosis::ok(format!("Codex's sandbox may write to {mail}")),
+        false => Diagnosis::fault(
             format!("Codex's sandbox may not write to {mail}, so its agents cannot send"),
             format!("{SET_UP}, then restart Codex"),
         ),

@@ -6,7 +6,7 @@ use toml_edit::{Array, InlineTable, Item, Table, value};
 
 use super::config::ConfigFile;
 use super::project_folder;
-use crate::setup::{Finding, Plan, Request, SetupError, mcp};
+use crate::setup::{Diagnosis, Plan, Request, SetupError, mcp};
 
 const SERVER: [&str; 2] = ["mcp_servers", "hailer"];
 
@@ -84,7 +84,7 @@ pub fn edit(
     Ok(true)
 }
 
-pub fn check(user: &ConfigFile, project: Option<&Path>) -> Option<Finding> {
+pub fn check(user: &ConfigFile, project: Option<&Path>) -> Option<Diagnosis> {
     let own = project.and_then(|project| ConfigFile::read(&project_folder(project)).ok());
     let words = own.iter().chain([user]).find_map(|config| config.get(&SERVER)).map(command_of);
     mcp::check("Codex", words.as_ref().map(|words| words.first().map_or("", String::as_str)))

@@ -20,24 +20,24 @@ pub fn shown_mode(screen: &Screen) -> Option<&'static str> {
 
 /// What holds the session's agent and model: its own record in version 2, and its latest prompt in version 1.
 fn latest(flags: &Flags, traces: &Traces) -> Option<Value> {
-    let recipe = traces.recipe;
-    let (program, env) = (recipe.program.to_str()?, recipe.environment());
+    let launch_spec = traces.launch_spec;
+    let (program, env) = (launch_spec.program.to_str()?, launch_spec.environment());
     let export = |words: &[&str]| {
-        let words = [&[program], words, &[recipe.session.id.as_str()]].concat();
+        let words = [&[program], words, &[launch_spec.session.id.as_str()]].concat();
         let words: Vec<_> = words.into_iter().map(str::to_owned).collect();
-        let said = launch::run(&words, &recipe.cwd, &env).ok()?;
+        let said = launch::run(&words, &launch_spec.cwd, &env).ok()?;
         serde_json::Deserializer::from_str(&said[said.find('{')?..])
             .into_iter::<Value>()
             .next()?
             .ok()
     };
-    if super::is_version_1(&[program.to_owned()], &recipe.cwd, &env).ok()? {
+    if super::is_version_1(&[program.to_owned()], &launch_spec.cwd, &env).ok()? {
         let export = export(&["export"])?;
         let mut messages = export["messages"].as_array()?.iter().map(|message| &message["info"]);
         return messages.rfind(|info| info["role"] == "user").cloned();
     }
     // Without `--standalone`, the command starts the shared service if that is down.
-    let variables = Variables::of(&env, &recipe.cwd);
+    let variables = Variables::of(&env, &launch_spec.cwd);
     let state =
         variables.path("XDG_STATE_HOME").unwrap_or_else(|| variables.home().join(".local/state"));
     let apart = flags.has("--standalone") || Service::find_in(&state.join("opencode")).is_err();

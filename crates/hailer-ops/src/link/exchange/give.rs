@@ -45,9 +45,9 @@ impl Hailer {
         let (now, tx) = (self.world.now(), self.store.read()?);
         let (links, called) = (tx.links()?, tx.called_machines(now - self.config.link_call)?);
         drop(tx);
-        if links.len() != all.book.paired().count() {
-            // The store has been replaced, or has yet to follow the book.
-            self.write(|work| work.follow_book())?;
+        if links.len() != all.link_config.paired().count() {
+            // The store has been replaced, or has yet to follow the link config.
+            self.write(|work| work.follow_link_config())?;
         }
         let mut next = clock + self.config.link_beat;
         for it in all.each.iter_mut().filter(|it| all.connected.contains(&it.pairing.broker)) {
@@ -57,10 +57,12 @@ impl Hailer {
                     // Each new connection makes it due again.
                     (it.beat_at, it.gone_at) = (Duration::MAX, clock);
                     all.outgoing.push(it.out(Content::Gone));
-                } else if all.book.untold.contains_key(&it.pairing.id)
+                } else if all.link_config.untold.contains_key(&it.pairing.id)
                     && clock >= it.gone_at + FAREWELL
                 {
-                    self.home.change_book(|book| Ok(book.untold.remove(&it.pairing.id)))?;
+                    self.home.change_link_config(|link_config| {
+                        Ok(link_config.untold.remove(&it.pairing.id))
+                    })?;
                 }
                 continue;
             };
@@ -240,7 +242,7 @@ mod tests {
                 hailer.broker_changed(&mut all, "b", None).unwrap();
             }
             hailer.give_out(&mut all, Duration::from_secs(minute * 60)).unwrap();
-            let is_used = hailer.home.book().unwrap().in_use(hailer.now()).next().is_some();
+            let is_used = hailer.home.link_config().unwrap().in_use(hailer.now()).next().is_some();
             assert_eq!((all.outgoing.len(), is_used), (frames, in_use), "minute {minute}");
         }
         assert!(all.outgoing.iter().all(|it| it.packet.content == Content::Gone));

@@ -8,7 +8,7 @@ mod take;
 use std::time::Duration;
 
 use hailer_core::link::wire::{Content, Packet, Pulse, Say};
-use hailer_core::link::{Book, Channel, Pairing};
+use hailer_core::link::{Channel, LinkConfig, Pairing};
 
 use super::{Asked, Peer};
 use crate::{Hailer, Result};
@@ -23,7 +23,7 @@ pub struct Outgoing {
 /// What one run of the link remembers. Losing it loses nothing.
 #[derive(Default)]
 pub struct Exchanges {
-    book: Book,
+    link_config: LinkConfig,
     each: Vec<Exchange>,
     /// The brokers that are connected.
     connected: Vec<String>,
@@ -61,8 +61,8 @@ impl Exchange {
 }
 
 impl Exchanges {
-    pub fn book(&self) -> &Book {
-        &self.book
+    pub fn link_config(&self) -> &LinkConfig {
+        &self.link_config
     }
 
     /// Repeats the first beat and notes of a link, which a broker drops until it has learnt of the pairing.
@@ -86,12 +86,13 @@ impl Exchanges {
 impl Hailer {
     /// Takes up the pairings as they are now.
     pub fn open_exchanges(&mut self, all: &mut Exchanges, clock: Duration) -> Result<()> {
-        if self.home.book()? == all.book {
+        if self.home.link_config()? == all.link_config {
             return Ok(());
         }
-        let (book, mut earlier) =
-            (self.write(|work| work.follow_book())?, std::mem::take(&mut all.each));
-        for (pairing, own) in book.pairings.iter().filter_map(|it| Some((it, book.name.as_ref()?)))
+        let (link_config, mut earlier) =
+            (self.write(|work| work.follow_link_config())?, std::mem::take(&mut all.each));
+        for (pairing, own) in
+            link_config.pairings.iter().filter_map(|it| Some((it, link_config.name.as_ref()?)))
         {
             let peer =
                 Peer { machine: pairing.machine.clone(), own: own.clone(), allows: pairing.allows };
@@ -112,7 +113,7 @@ impl Hailer {
                 },
             });
         }
-        all.book = book;
+        all.link_config = link_config;
         Ok(())
     }
 

@@ -49,8 +49,8 @@ impl Hailer {
                 all.outgoing.push(it.out(Content::Gone));
             }
             Content::Gone => {
-                self.home.change_book(|book| {
-                    book.pairings.retain(|it| it.id != pairing);
+                self.home.change_link_config(|link_config| {
+                    link_config.pairings.retain(|it| it.id != pairing);
                     Ok(())
                 })?;
                 self.open_exchanges(all, clock)?;
@@ -98,7 +98,8 @@ impl Hailer {
 
     /// Takes in that the holder of `key` speaks another version. Each machine tells its own human, once.
     pub fn take_version(&mut self, all: &Exchanges, key: &str, version: u16) -> Result<()> {
-        let Some(machine) = all.book.paired().find(|it| it.key == key).map(|it| &it.machine) else {
+        let Some(machine) = all.link_config.paired().find(|it| it.key == key).map(|it| &it.machine)
+        else {
             self.home.log(
                 "link",
                 &format_args!("refused a frame: {}", frame::mismatch(&"its machine", version)),
@@ -137,8 +138,10 @@ impl Hailer {
         (machine, key, may_there): (&MachineName, &str, Level),
         clock: Duration,
     ) -> Result<Content> {
-        let (now, is_known) = (self.now(), all.book.paired().any(|it| it.id == id));
-        let allows = match self.home.change_book(|book| book.redeem(id, secret, machine, key, now))
+        let (now, is_known) = (self.now(), all.link_config.paired().any(|it| it.id == id));
+        let allows = match self
+            .home
+            .change_link_config(|link_config| link_config.redeem(id, secret, machine, key, now))
         {
             Ok(allows) => allows,
             Err(refusal) => {

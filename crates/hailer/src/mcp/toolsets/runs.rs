@@ -110,7 +110,7 @@ fn stop_teammate(call: &Call) -> Result<()> {
         Refusal::new(ErrorCode::NoTeammate, format!("no teammate holds the name '{name}'"))
             .hint("the tool who lists the teammates")
     })?;
-    call.say(&teammate::parting(&farewell))
+    call.say(&teammate::exit_note(&farewell))
 }
 
 fn send_to_team(call: &Call) -> Result<()> {

@@ -88,8 +88,8 @@ fn codex_is_woken_by_its_queue_with_its_databases_moved() {
     let Some(codex) = crate::codex_scene::set_up_codex(&world, &model) else { return };
     let codex = codex.env("CODEX_SQLITE_HOME", world.folder("databases")).args(["--no-daemon"]);
     let Some(api) = crate::codex_scene::start(&world, &model, codex, "api") else { return };
-    let (_, outlook) = crate::codex_scene::lead_sends(&world, "api", "the build is green");
-    assert!(outlook.contains("queue"), "{outlook}");
+    let (_, forecast) = crate::codex_scene::lead_sends(&world, "api", "the build is green");
+    assert!(forecast.contains("queue"), "{forecast}");
     api.model.wait_for("the build is green");
 }
 

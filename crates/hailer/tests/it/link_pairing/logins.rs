@@ -18,7 +18,7 @@ fn keys(world: &Sealed) -> Keys {
 }
 
 fn broker(world: &Sealed) -> Broker {
-    Home::at(&world.hailer_home()).book().unwrap().brokers.remove(0)
+    Home::at(&world.hailer_home()).link_config().unwrap().brokers.remove(0)
 }
 
 /// True if the broker lets the login in and answers it on that subject.
@@ -88,7 +88,10 @@ fn machines_that_share_a_token_stay_linked_and_the_token_ends() {
     for world in [&other, &hub] {
         say(world, "daemon stop").ok();
         let home = Home::at(&world.hailer_home());
-        home.change_book(|book| Ok(book.brokers[0].token.replace("shared".into()))).unwrap();
+        home.change_link_config(|link_config| {
+            Ok(link_config.brokers[0].token.replace("shared".into()))
+        })
+        .unwrap();
     }
     std::fs::remove_file(hub.hailer_home().join("link/peers.json")).unwrap();
     let (known, stranger) =

@@ -18,8 +18,9 @@ fn a_client_that_a_stop_or_a_respawn_has_ended_is_never_dead() {
     puppets.set("ignore-term");
     world.hailer(["spawn", "api"]).ok();
     for (run, command) in ["respawn", "stop"].into_iter().enumerate() {
-        let (client, recipe) = (puppets.run(run), world.hailer_home().join("recipes/api.json"));
-        let written = || recipe.metadata().unwrap().modified().unwrap();
+        let (client, launch_spec) =
+            (puppets.run(run), world.hailer_home().join("recipes/api.json"));
+        let written = || launch_spec.metadata().unwrap().modified().unwrap();
         let before = written();
         let ending = world.hailer([command, "api"]).spawn();
         until("the end to begin", || written() != before);

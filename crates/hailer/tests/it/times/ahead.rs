@@ -48,9 +48,13 @@ fn follow(world: &Sealed, file: &str, content: &Value, pointer: &str) -> Value {
 fn a_push_from_the_future_is_answered_from_now_on_and_expires_in_its_time() {
     let (world, ahead) = (crate::world(), Timestamp::now() + YEAR);
     let expires_at = ahead + Duration::from_secs(3600);
-    let ticket = json!({"secret": "s", "notifier": "1", "issued_at": ahead, "expires_at": expires_at, "stubs": []});
-    let phone =
-        follow(&world, "human/phone.json", &json!({"tickets": [ticket]}), "/tickets/0/expires_at");
+    let push_token = json!({"secret": "s", "notifier": "1", "issued_at": ahead, "expires_at": expires_at, "stubs": []});
+    let phone = follow(
+        &world,
+        "human/phone.json",
+        &json!({"tickets": [push_token]}),
+        "/tickets/0/expires_at",
+    );
     assert!(time(&phone["tickets"][0]["issued_at"]) <= Timestamp::now());
 }
 
@@ -59,7 +63,7 @@ fn an_invitation_from_the_future_expires_in_its_time() {
     let (world, expires_at) = (crate::world(), Timestamp::now() + YEAR + Duration::from_secs(600));
     let invitation = json!({"id": "1", "secret_hash": [], "allows": hailer_core::link::Level::default(),
         "broker": "b", "expires_at": expires_at, "used": false});
-    let mut book = json!(hailer_core::link::Book::default());
-    book["invitations"] = json!([invitation]);
-    follow(&world, "link/links.json", &book, "/invitations/0/expires_at");
+    let mut link_config = json!(hailer_core::link::LinkConfig::default());
+    link_config["invitations"] = json!([invitation]);
+    follow(&world, "link/links.json", &link_config, "/invitations/0/expires_at");
 }

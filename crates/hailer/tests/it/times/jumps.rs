@@ -49,8 +49,8 @@ impl Daemon {
         self.hailer.allow_for_sleep(&mut self.awake_at).unwrap();
         self.hailer.keep_rounds().unwrap();
         self.hailer.run_due().unwrap();
-        for chore in self.hailer.take_chores() {
-            self.hailer.do_chore(chore).unwrap();
+        for slow_job in self.hailer.take_slow_jobs() {
+            self.hailer.do_slow_job(slow_job).unwrap();
         }
     }
 

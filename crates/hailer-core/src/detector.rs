@@ -70,7 +70,7 @@ pub enum Happening {
 
 /// What a client's record has gained.
 #[derive(Debug, Clone, Default)]
-pub struct News {
+pub struct TranscriptUpdate {
     pub told: Vec<Happening>,
     /// Where to read on from; `None` leaves that as it is.
     pub cursor: Option<i64>,
@@ -94,7 +94,7 @@ pub struct Facts<'a> {
 
 /// A condition, for as long as it holds.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Spell {
+pub struct Period {
     pub since: Timestamp,
     pub detail: String,
 }
@@ -102,7 +102,7 @@ pub struct Spell {
 /// What is remembered of one agent between looks.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Lookout {
+pub struct EventDetector {
     session: String,
     /// Tells a resumed session from its earlier run.
     process: String,
@@ -116,9 +116,10 @@ pub struct Lookout {
     past: VecDeque<(String, Option<(bool, String)>)>,
     calls: VecDeque<(String, String)>,
     asking: Option<String>,
-    spells: BTreeMap<String, Spell>,
+    #[serde(rename = "spells")]
+    periods: BTreeMap<String, Period>,
     /// The latest hook that was logged, since one that is set up twice runs twice.
-    last_hook: Option<Spell>,
+    last_hook: Option<Period>,
     /// The signs of life that are dated in the future, each with when it was first seen.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     ahead: Vec<(Timestamp, Timestamp)>,
@@ -126,7 +127,7 @@ pub struct Lookout {
 
 pub type Logged = Vec<(EventKind, String)>;
 
-impl Lookout {
+impl EventDetector {
     /// What still holds now that the agent has this session. Its last one is remembered while it has none.
     #[must_use]
     pub fn of(self, binding: Option<&Binding>) -> Self {
@@ -149,31 +150,31 @@ impl Lookout {
         format!("{} {}", self.session, self.process)
     }
 
-    pub fn spell(&self, kind: EventKind) -> Option<&Spell> {
-        self.spells.get(kind.as_str())
+    pub fn period(&self, kind: EventKind) -> Option<&Period> {
+        self.periods.get(kind.as_str())
     }
 
     /// True for the second of two like hooks in one turn that run together.
     pub fn repeats_hook(&mut self, mark: String, now: Timestamp) -> bool {
-        let earlier = self.last_hook.replace(Spell { since: now, detail: mark.clone() });
+        let earlier = self.last_hook.replace(Period { since: now, detail: mark.clone() });
         earlier
             .is_some_and(|it| it.detail == mark && between(it.since, now) < Duration::from_secs(2))
     }
 
     fn begin(&mut self, kind: EventKind, detail: String, now: Timestamp) -> Logged {
-        let spell = Spell { since: now, detail: excerpt(&detail, DETAIL_CHARS) };
-        self.spells.insert(kind.to_string(), spell);
+        let period = Period { since: now, detail: excerpt(&detail, DETAIL_CHARS) };
+        self.periods.insert(kind.to_string(), period);
         vec![(kind, detail)]
     }
 
     fn end(&mut self, kind: EventKind) {
-        self.spells.remove(kind.as_str());
+        self.periods.remove(kind.as_str());
     }
 
-    /// Begins the spell unless it is running, or with no `detail` ends it.
+    /// Begins the period unless it is running, or with no `detail` ends it.
     fn hold(&mut self, kind: EventKind, detail: Option<String>, now: Timestamp) -> Logged {
         match detail {
-            Some(detail) if self.spell(kind).is_none() => return self.begin(kind, detail, now),
+            Some(detail) if self.period(kind).is_none() => return self.begin(kind, detail, now),
             Some(_) => {}
             None => self.end(kind),
         }

@@ -17,7 +17,7 @@ words! {
     }
 }
 
-/// One parcel. Its text is not kept, as whoever can write the store could then forge a frame.
+/// One injection. Its text is not kept, as whoever can write the store could then forge a frame.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Packed {
     pub id: String,
@@ -33,7 +33,7 @@ pub struct Packed {
 
 impl Tx<'_> {
     /// Oldest first.
-    pub fn parcels(&self, agent: AgentId) -> Result<Vec<Packed>> {
+    pub fn injections(&self, agent: AgentId) -> Result<Vec<Packed>> {
         self.all(
             "SELECT id, client, session, clues, directed, posts, posts_left, wakes, stage
              FROM parcels WHERE agent = ? ORDER BY rowid",
@@ -59,32 +59,32 @@ impl Tx<'_> {
         )
     }
 
-    /// Records a parcel, or what has changed about it.
-    pub fn put_parcel(&self, agent: AgentId, parcel: &Packed) -> Result<()> {
+    /// Records an injection, or what has changed about it.
+    pub fn put_injection(&self, agent: AgentId, injection: &Packed) -> Result<()> {
         self.run(
             "INSERT INTO parcels VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
              ON CONFLICT DO UPDATE SET wakes = excluded.wakes, stage = excluded.stage",
             (
                 agent.0,
-                &parcel.id,
-                parcel.session.key.client.as_str(),
-                &parcel.session.key.id,
-                json!(parcel.session.clues).to_string(),
-                json!(parcel.directed).to_string(),
-                json!(parcel.posts).to_string(),
-                u32::try_from(parcel.posts_left).unwrap_or(u32::MAX),
-                parcel.wakes,
-                parcel.stage.as_str(),
+                &injection.id,
+                injection.session.key.client.as_str(),
+                &injection.session.key.id,
+                json!(injection.session.clues).to_string(),
+                json!(injection.directed).to_string(),
+                json!(injection.posts).to_string(),
+                u32::try_from(injection.posts_left).unwrap_or(u32::MAX),
+                injection.wakes,
+                injection.stage.as_str(),
             ),
         )
         .map(drop)
     }
 
-    pub fn forget_parcel(&self, agent: AgentId, id: &str) -> Result<()> {
+    pub fn forget_injection(&self, agent: AgentId, id: &str) -> Result<()> {
         self.run("DELETE FROM parcels WHERE agent = ? AND id = ?", (agent.0, id)).map(drop)
     }
 
-    /// The agents that have this post in a parcel.
+    /// The agents that have this post in an injection.
     pub fn post_holders(&self, seq: i64) -> Result<Vec<AgentId>> {
         let sql = "SELECT DISTINCT agent FROM parcels, json_each(posts) WHERE value = ?";
         self.all(sql, [seq], |row| row.get().map(AgentId))

@@ -12,10 +12,10 @@ use crate::environment::locating;
 use crate::home::Home;
 use crate::identity::is_client;
 use crate::process::Process;
-use crate::terminal::berth::shell_of;
+use crate::terminal::owned_process::shell_of;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Recipe {
+pub struct LaunchSpec {
     pub session: SessionKey,
     pub process: ProcessId,
     pub program: PathBuf,
@@ -40,8 +40,8 @@ pub struct Recipe {
     pub earlier_sessions: Vec<String>,
 }
 
-impl Recipe {
-    /// The recipe of a live session, in the process that its record names.
+impl LaunchSpec {
+    /// The launch spec of a live session, in the process that its record names.
     pub fn of(home: &Home, name: &AgentName, session: &Session) -> Option<Self> {
         let id = session.process.as_ref()?;
         Self::of_process(home, name, session, &Process::find(id.pid).filter(|it| it.id() == *id)?)
@@ -60,7 +60,7 @@ impl Recipe {
         }
         let env = locating(passed_on(process.environment().unwrap_or_default()));
         // The store's word for the folder is the last resort, since a sandboxed command can write it.
-        let earlier = home.recipe(name).filter(|earlier| earlier.process == process.id());
+        let earlier = home.launch_spec(name).filter(|earlier| earlier.process == process.id());
         let had = earlier.iter().flat_map(|it| it.earlier_sessions.iter().chain([&it.session.id]));
         let earlier_sessions = had.filter(|&id| *id != session.key.id).cloned().collect();
         let cwd = launcher(client).folder(session, process).or(earlier.map(|earlier| earlier.cwd));
@@ -96,9 +96,9 @@ impl Recipe {
         })
     }
 
-    /// Keeps it as the name's recipe. A session that a person started at a shell has no starter.
+    /// Keeps it as the name's launch spec. A session that a person started at a shell has no starter.
     pub fn note(&self, home: &Home, name: &AgentName) -> Result<(), Refusal> {
-        let earlier = home.recipe(name);
+        let earlier = home.launch_spec(name);
         let is_other =
             |earlier: &Self| earlier.session != self.session && earlier.process != self.process;
         if self.launched.is_none() && self.shell.is_some() && earlier.as_ref().is_some_and(is_other)
@@ -110,7 +110,7 @@ impl Recipe {
             earlier.filter(|it| it.process == self.process && home.is_being_replaced(name));
         let (stopped, replaced_at) =
             ending.map_or((false, None), |it| (it.stopped, it.replaced_at));
-        home.set_recipe(name, &Self { stopped, replaced_at, ..self.clone() })
+        home.set_launch_spec(name, &Self { stopped, replaced_at, ..self.clone() })
     }
 
     /// Its process's whole environment while that lives, and else the part that was kept.

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use super::{Facts, Logged, Lookout};
+use super::{EventDetector, Facts, Logged};
 use crate::event::{Activity, EventKind};
 use crate::session::Phase;
 use crate::status::{Source, State, Status};
 use crate::time::{between, rough};
 use crate::{Config, Timestamp};
 
-impl Lookout {
+impl EventDetector {
     /// Dates each sign of life that lies in the future from when it was first seen, or else it would hide a stall.
     /// The clock may have been set back, or a file may be on a disk that has another.
     pub fn date_signs<const N: usize>(
@@ -43,10 +43,10 @@ impl Lookout {
         }
     }
 
-    /// Begins and ends spells. What is unknown begins none.
+    /// Begins and ends periods. What is unknown begins none.
     pub fn see(&mut self, facts: &Facts, config: &Config, now: Timestamp) -> Logged {
         // After the clock has been set back, nothing has begun later than now.
-        let starts = self.spells.values_mut().map(|spell| &mut spell.since);
+        let starts = self.periods.values_mut().map(|period| &mut period.since);
         for since in starts.chain(&mut self.idle_since).chain(&mut self.lost_since) {
             *since = now.min(*since);
         }
@@ -55,7 +55,7 @@ impl Lookout {
         let why = || status.detail.clone().unwrap_or_default();
 
         // A hook tells of a dialog before the client's status does.
-        let asked = self.spell(EventKind::QuestionAsked).map(|spell| spell.since);
+        let asked = self.period(EventKind::QuestionAsked).map(|period| period.since);
         if activity.waiting {
             let new = self.hold(EventKind::QuestionAsked, Some(why()), now);
             let by_hook = facts.stamp.is_some_and(|stamp| stamp.phase == Phase::AtDialog);
@@ -63,14 +63,14 @@ impl Lookout {
         } else if asked.is_some_and(|since| between(since, now) > config.wake_turn_end) {
             self.end(EventKind::QuestionAsked);
         }
-        let failed_at = self.spell(EventKind::Error).map(|spell| spell.since);
+        let failed_at = self.period(EventKind::Error).map(|period| period.since);
         if activity.in_turn && failed_at.is_some_and(|at| status.since > Some(at)) {
             self.end(EventKind::Error);
         }
 
-        // A spell that is older than the last sign of life is over, though no look saw it end.
+        // A period that is older than the last sign of life is over, though no look saw it end.
         let quiet_since = activity.alive_at.max(facts.awake_since.unwrap_or_default());
-        if self.spell(EventKind::Stalled).is_some_and(|spell| spell.since < activity.alive_at) {
+        if self.period(EventKind::Stalled).is_some_and(|period| period.since < activity.alive_at) {
             self.end(EventKind::Stalled);
         }
         if activity.stalls_at(Duration::ZERO).is_none() {

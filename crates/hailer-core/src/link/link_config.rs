@@ -17,7 +17,7 @@ pub const FAREWELL: Duration = Duration::from_secs(60);
 const MEMORY: Duration = Duration::from_secs(3600);
 
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Book {
+pub struct LinkConfig {
     /// This machine's own name.
     pub name: Option<MachineName>,
     /// Invitations are for the first that is [on hand](Self::on_hand).
@@ -102,7 +102,7 @@ impl Broker {
     }
 }
 
-impl Book {
+impl LinkConfig {
     pub fn paired(&self) -> impl Iterator<Item = &Pairing> {
         self.pairings.iter().filter(|it| it.removed_at.is_none())
     }

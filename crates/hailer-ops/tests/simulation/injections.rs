@@ -1,4 +1,4 @@
-//! A client with no hooks, as OpenCode is: it takes the mail itself, and keeps a record of each parcel's fate.
+//! A client with no hooks, as OpenCode is: it takes the mail itself, and keeps a record of each injection's fate.
 
 use std::cell::RefCell;
 use std::rc::Weak;
@@ -6,14 +6,14 @@ use std::rc::Weak;
 use hailer_core::Message;
 use hailer_core::session::Session;
 use hailer_core::wake::Route;
-use hailer_host::carrier::{Carrier, Fate, Parcel};
+use hailer_host::injector::{Fate, Injection, Injector};
 
 use crate::client::{Activity, Client, Line};
 use crate::sim::Sim;
 use crate::world::Outside;
 
 thread_local! {
-    /// A carrier is static, so it finds its run here.
+    /// An injector is static, so it finds its run here.
     pub static RUN: RefCell<Weak<Sim>> = const { RefCell::new(Weak::new()) };
 }
 
@@ -32,11 +32,11 @@ fn answer<T>(answer: impl FnOnce(&Sim) -> T) -> T {
     Outside(RUN.with_borrow(Weak::clone)).answer(answer)
 }
 
-fn with_parcels<T>(sim: &Sim, session: &Session, with: impl FnOnce(&mut Vec<Kept>) -> T) -> T {
-    with(&mut sim.transcripts.borrow_mut().get_mut(&session.key.id).unwrap().parcels)
+fn with_injections<T>(sim: &Sim, session: &Session, with: impl FnOnce(&mut Vec<Kept>) -> T) -> T {
+    with(&mut sim.transcripts.borrow_mut().get_mut(&session.key.id).unwrap().injections)
 }
 
-impl Carrier for Porter {
+impl Injector for Porter {
     fn rings_by(&self, route: Route) -> bool {
         route == Route::Api
     }
@@ -44,7 +44,7 @@ impl Carrier for Porter {
     fn hand(
         &self,
         session: &Session,
-        Parcel { id, text, wakes, .. }: Parcel,
+        Injection { id, text, wakes, .. }: Injection,
     ) -> Result<(), String> {
         answer(|sim| {
             let client = sim.process_of(session);
@@ -53,11 +53,11 @@ impl Carrier for Porter {
                 return Err("its server is not there".to_owned());
             }
             let (id, mail) = (id.to_owned(), sim.messages_in(text));
-            with_parcels(sim, session, |all| match all.iter_mut().find(|it| it.id == id) {
+            with_injections(sim, session, |all| match all.iter_mut().find(|it| it.id == id) {
                 Some(known) => known.wakes |= wakes,
                 None => all.push(Kept { id, mail, wakes, fate: Fate::Waiting, prolongs: false }),
             });
-            // A parcel that takes the place of one on its way is the same wake.
+            // An injection that takes the place of one on its way is the same wake.
             if wakes && client.doorbells.borrow().is_empty() {
                 client.doorbells.borrow_mut().push(sim.tick() + sim.millis(1..50));
             }
@@ -68,12 +68,12 @@ impl Carrier for Porter {
     fn fate(&self, session: &Session, id: &str) -> Result<Fate, String> {
         let find =
             |all: &mut Vec<Kept>| all.iter().find(|it| it.id == id).map(|it| it.fate.clone());
-        Ok(answer(|sim| with_parcels(sim, session, find)).unwrap_or(Fate::Absent))
+        Ok(answer(|sim| with_injections(sim, session, find)).unwrap_or(Fate::Absent))
     }
 
     fn recall(&self, session: &Session, id: &str) -> Result<(), String> {
         let stays = |it: &Kept| it.id != id || it.fate != Fate::Waiting;
-        answer(|sim| with_parcels(sim, session, |all| all.retain(stays)));
+        answer(|sim| with_injections(sim, session, |all| all.retain(stays)));
         Ok(())
     }
 
@@ -83,16 +83,16 @@ impl Carrier for Porter {
 }
 
 impl Sim {
-    /// True if a parcel waits, and for `waking` if it is one that starts a turn.
-    pub fn has_parcel(&self, client: &Client, waking: bool) -> bool {
+    /// True if an injection waits, and for `waking` if it is one that starts a turn.
+    pub fn has_injection(&self, client: &Client, waking: bool) -> bool {
         let fits = |it: &Kept| it.fate == Fate::Waiting && (it.wakes || !waking);
-        self.transcript(client, |transcript| transcript.parcels.iter().any(fits))
+        self.transcript(client, |transcript| transcript.injections.iter().any(fits))
     }
 
     /// The model is about to be called, so what waits enters the conversation.
-    pub fn take_parcels(&self, client: &Client, prolongs: bool) {
+    pub fn take_injections(&self, client: &Client, prolongs: bool) {
         let mail: Vec<Message> = self.transcript(client, |transcript| {
-            let waiting = transcript.parcels.iter_mut().filter(|it| it.fate == Fate::Waiting);
+            let waiting = transcript.injections.iter_mut().filter(|it| it.fate == Fate::Waiting);
             let take = |it: &mut Kept| {
                 (it.fate, it.prolongs) = (Fate::Taken, prolongs);
                 it.mail.clone()
@@ -101,7 +101,7 @@ impl Sim {
         });
         for message in mail {
             self.met("parcel taken");
-            // Until the parcel is recalled, a session that has just lost its name may still take it.
+            // Until the injection is recalled, a session that has just lost its name may still take it.
             let number = match self.holds_name(client) {
                 true => self.enter_handover(&client.name, &message),
                 false => self.ledger.borrow_mut().add_handover(&client.name, &message.id, true),
@@ -111,10 +111,10 @@ impl Sim {
     }
 
     /// The model has taken a step, or with `failure` has not.
-    pub fn settle_parcels(&self, client: &Client, failure: Option<&str>) {
+    pub fn settle_injections(&self, client: &Client, failure: Option<&str>) {
         self.transcript(client, |transcript| {
             let is_in = |it: &&mut Kept| matches!(it.fate, Fate::Taken | Fate::Failed(_));
-            for it in transcript.parcels.iter_mut().filter(is_in) {
+            for it in transcript.injections.iter_mut().filter(is_in) {
                 let stepped = Fate::Stepped { prolonged: it.prolongs };
                 it.fate = failure.map_or(stepped, |why| Fate::Failed(why.to_owned()));
             }

@@ -1,6 +1,6 @@
 //! The events in what a client tells. Its hooks, record and server may each tell the same thing, in any order.
 
-use super::{Happening, Logged, Lookout};
+use super::{EventDetector, Happening, Logged};
 use crate::Timestamp;
 use crate::event::EventKind;
 use crate::text::excerpt;
@@ -8,7 +8,7 @@ use crate::text::excerpt;
 /// How many calls, ended tasks and dialogs are remembered.
 const REMEMBERED: usize = 32;
 
-impl Lookout {
+impl EventDetector {
     pub fn tell(&mut self, happening: Happening, now: Timestamp) -> Logged {
         match happening {
             Happening::Asked(what) => self.begin(EventKind::QuestionAsked, what, now),

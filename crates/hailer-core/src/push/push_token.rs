@@ -1,4 +1,4 @@
-//! A ticket is the proof that an answer from the phone is the human's, and says what it answers.
+//! A push token is the proof that an answer from the phone is the human's, and says what it answers.
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -13,7 +13,7 @@ const CODE_CHARS: usize = 4;
 
 /// One push.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Ticket {
+pub struct PushToken {
     pub secret: String,
     /// The key of the notifier that took it.
     pub notifier: String,
@@ -77,7 +77,7 @@ impl Stub {
     }
 }
 
-impl Ticket {
+impl PushToken {
     /// The pages that it can still answer.
     pub fn live(&self, now: Timestamp) -> impl Iterator<Item = &Stub> {
         self.stubs.iter().filter(move |stub| !stub.spent && now < self.expires_at)
@@ -127,10 +127,10 @@ pub enum Claim {
     Ignored,
 }
 
-/// Which pages a reply answers. `tickets` are those of the notifier that it came through. It never guesses.
-pub fn claim(tickets: &[Ticket], reply: &Reply, now: Timestamp) -> Claim {
-    let find = |secret: &str| tickets.iter().find(|ticket| ticket.secret == secret);
-    let live = || tickets.iter().flat_map(|ticket| ticket.live(now));
+/// Which pages a reply answers. `push_tokens` are those of the notifier that it came through. It never guesses.
+pub fn claim(push_tokens: &[PushToken], reply: &Reply, now: Timestamp) -> Claim {
+    let find = |secret: &str| push_tokens.iter().find(|push_token| push_token.secret == secret);
+    let live = || push_tokens.iter().flat_map(|push_token| push_token.live(now));
     let (text, after) = match reply {
         Reply::Text { text, after } => (text.trim(), after),
         Reply::Button { secret, response } => {
@@ -142,7 +142,7 @@ pub fn claim(tickets: &[Ticket], reply: &Reply, now: Timestamp) -> Claim {
     let (first, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
     let code = first.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
     let is_named = |stub: &&Stub| Stub::code_of(&stub.page) == code;
-    if tickets.iter().flat_map(|ticket| &ticket.stubs).any(|stub| is_named(&stub)) {
+    if push_tokens.iter().flat_map(|push_token| &push_token.stubs).any(|stub| is_named(&stub)) {
         return match (live().find(is_named), rest.trim()) {
             (None, _) => Claim::Refused(format!("{code} has been answered, or has expired.")),
             (Some(stub), _) if live().filter(is_named).any(|other| other.page != stub.page) => {
@@ -176,8 +176,8 @@ mod tests {
     use super::*;
     use crate::time::at;
 
-    fn ticket(secret: &str, pages: &[(u64, Matter)]) -> Ticket {
-        Ticket {
+    fn push_token(secret: &str, pages: &[(u64, Matter)]) -> PushToken {
+        PushToken {
             secret: secret.to_owned(),
             notifier: String::new(),
             issued_at: at(0),
@@ -188,12 +188,12 @@ mod tests {
     }
 
     /// The codes of the pages that it answers, or what else becomes of it.
-    fn outcome(tickets: &[Ticket], text: &str, after: &str, now: u64) -> String {
+    fn outcome(push_tokens: &[PushToken], text: &str, after: &str, now: u64) -> String {
         let reply = match Reply::decode(text) {
             Some((secret, response)) => Reply::Button { secret, response },
             None => Reply::Text { text: text.to_owned(), after: Some(after.to_owned()) },
         };
-        match claim(tickets, &reply, at(now)) {
+        match claim(push_tokens, &reply, at(now)) {
             Claim::Answers(stubs, _) => {
                 crate::text::list(stubs.iter().map(|it| Stub::code_of(&it.page)))
             }
@@ -204,10 +204,10 @@ mod tests {
 
     #[test]
     fn a_reply_answers_only_the_page_that_it_is_tied_to() {
-        let mut tickets = [
-            ticket("a", &[(1, Matter::Question)]),
-            ticket("b", &[(2, Matter::Mail), (3, Matter::Unheard)]),
-            ticket("c", &[(4, Matter::Question)]),
+        let mut push_tokens = [
+            push_token("a", &[(1, Matter::Question)]),
+            push_token("b", &[(2, Matter::Mail), (3, Matter::Unheard)]),
+            push_token("c", &[(4, Matter::Question)]),
         ];
         for (text, after, expected) in [
             ("Yes\nhailer:a:0", "c", "1000"),
@@ -218,15 +218,15 @@ mod tests {
             ("use the old key", "c", "refused"),
             ("use the old key", "another machine's", "ignored"),
         ] {
-            assert_eq!(outcome(&tickets, text, after, 1), expected, "{text}");
+            assert_eq!(outcome(&push_tokens, text, after, 1), expected, "{text}");
         }
-        assert_eq!(outcome(&tickets, "hailer:a:0", "", 100), "ignored");
-        assert_eq!(outcome(&tickets, "1000 late", "", 100), "refused");
+        assert_eq!(outcome(&push_tokens, "hailer:a:0", "", 100), "ignored");
+        assert_eq!(outcome(&push_tokens, "1000 late", "", 100), "refused");
 
-        tickets[0].stubs[0].spent = true;
-        assert_eq!(outcome(&tickets, "hailer:a:1", "", 1), "ignored");
-        assert_eq!(outcome(&tickets, "use the old key", "c", 1), "4000");
-        assert_eq!(outcome(&tickets, "an afterthought", "a", 1), "refused");
+        push_tokens[0].stubs[0].spent = true;
+        assert_eq!(outcome(&push_tokens, "hailer:a:1", "", 1), "ignored");
+        assert_eq!(outcome(&push_tokens, "use the old key", "c", 1), "4000");
+        assert_eq!(outcome(&push_tokens, "an afterthought", "a", 1), "refused");
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! A pane that provably holds an agent, or held one that has died. Only a [`Berth`] signals a client or
+//! A pane that provably holds an agent, or held one that has died. Only an [`OwnedProcess`] signals a client or
 //! types at a shell.
 
 use std::io::Write;
@@ -14,7 +14,7 @@ use rustix::process::Signal;
 
 use super::{Input, OwnedPane, Pane, View, changed, seat_of};
 use crate::identity::is_client;
-use crate::launch::{RESET, Recipe, is_wrapper, launcher, shell_line};
+use crate::launch::{LaunchSpec, RESET, is_wrapper, launcher, shell_line};
 use crate::process::{self, Process};
 
 const SHELLS: [&str; 13] = [
@@ -98,7 +98,7 @@ pub fn close(shell: &ProcessId, grace: Duration) -> Result<(), Refusal> {
     running.iter().try_for_each(|each| end(&each.id(), Signal::HUP, grace))
 }
 
-pub struct Berth {
+pub struct OwnedProcess {
     pub pane: Pane,
     /// Absent if it has died.
     pub client: Option<Process>,
@@ -106,7 +106,7 @@ pub struct Berth {
     pub shell: Option<ProcessId>,
 }
 
-impl Berth {
+impl OwnedProcess {
     /// Proves that the session is the foreground program of one pane.
     pub fn of_live(session: &Session) -> Result<Self, Refusal> {
         let client = session.key.client;
@@ -121,12 +121,12 @@ impl Berth {
     }
 
     /// Proves that the shell which was seen to run a dead client is unchanged, and at its prompt.
-    pub fn of_dead(recipe: &Recipe) -> Result<Self, Refusal> {
+    pub fn of_dead(launch_spec: &LaunchSpec) -> Result<Self, Refusal> {
         let refuse = |why: &str| Refusal::new(ErrorCode::NoShell, why);
-        if process::liveness(&recipe.process) != Liveness::Gone {
+        if process::liveness(&launch_spec.process) != Liveness::Gone {
             return Err(refuse("its client still runs, and has gone on to another conversation"));
         }
-        let id = recipe.shell.as_ref().ok_or_else(|| refuse("no shell was seen to run it"))?;
+        let id = launch_spec.shell.as_ref().ok_or_else(|| refuse("no shell was seen to run it"))?;
         let shell = live(id).ok_or_else(|| refuse("its pane has been closed"))?;
         if !within(PATIENCE / 5, || is_at_prompt(id)) {
             return Err(refuse("another program has its pane now"));

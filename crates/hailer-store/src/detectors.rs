@@ -1,20 +1,20 @@
 //! What is remembered of each agent between looks, and what `watch` has reported of it.
 
+use hailer_core::detector::EventDetector;
 use hailer_core::event::EventKind;
-use hailer_core::lookout::Lookout;
 use hailer_core::{AgentName, token};
 
 use crate::{AgentId, Result, Tx};
 
 impl Tx<'_> {
-    pub fn lookout(&self, agent: AgentId) -> Result<Lookout> {
+    pub fn detector(&self, agent: AgentId) -> Result<EventDetector> {
         let sql = "SELECT state FROM lookouts WHERE agent = ?";
         // One that cannot be read is made afresh by the next look.
         Ok(self.first(sql, [agent.0], |row| Ok(row.json().ok()))?.flatten().unwrap_or_default())
     }
 
-    pub fn set_lookout(&self, agent: AgentId, lookout: &Lookout) -> Result<()> {
-        let state = serde_json::json!(lookout).to_string();
+    pub fn set_detector(&self, agent: AgentId, detector: &EventDetector) -> Result<()> {
+        let state = serde_json::json!(detector).to_string();
         let state = token::masked(&state, |hash| self.is_live_token(hash))?;
         self.run("REPLACE INTO lookouts VALUES (?, ?)", (agent.0, state)).map(drop)
     }

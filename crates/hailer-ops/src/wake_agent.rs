@@ -41,17 +41,17 @@ impl Hailer {
     }
 
     /// Does all that is due for the agent, and sets its timer for whatever comes next.
-    pub(crate) fn tend(&mut self, agent: AgentId) -> Result<()> {
-        let asked = self.store.read()?.outlook(agent)? == Some(None);
+    pub(crate) fn wake_agent(&mut self, agent: AgentId) -> Result<()> {
+        let asked = self.store.read()?.forecast(agent)? == Some(None);
         self.reap_runs(agent)?;
         let plan = self.climb(agent, Duty::Everything)?;
         if asked {
-            self.answer_outlook(agent, plan.as_ref())?;
+            self.answer_forecast(agent, plan.as_ref())?;
         }
         if let Some(WakePlan::AwaitTyping { at, .. }) = plan
             && at <= self.world.now()
         {
-            self.chores.push(crate::chores::Chore::typing(agent));
+            self.slow_jobs.push(crate::slow_jobs::SlowJob::typing(agent));
         }
         Ok(())
     }
@@ -73,7 +73,7 @@ impl Hailer {
         loop {
             let agent = self.store.read()?.agent(id)?;
             let seen = self.observe(&agent)?;
-            self.follow_parcels(id)?;
+            self.follow_injections(id)?;
             if duty == Duty::Everything {
                 self.settle_printed(id, Moment::Observed(&seen.observed.status))?;
             }
@@ -139,7 +139,7 @@ impl Work<'_> {
                 made.inspect_err(|fault| self.home.log("daemon", fault)).ok();
             }
             let earliest = self.now + Duration::from_millis(10);
-            self.set_timer(Job::Tend, agent.id.0, next.map(|at| at.max(earliest)), self.now)?;
+            self.set_timer(Job::Wake, agent.id.0, next.map(|at| at.max(earliest)), self.now)?;
         }
         let (plan, route) = match plan {
             Some(plan @ WakePlan::Ring { route, .. })
@@ -153,7 +153,7 @@ impl Work<'_> {
         let serial = self.add_wake(agent.id, Some(route), self.now)?;
         let compose = if route == Route::Typed { typing::doorbell } else { frame::doorbell };
         let doorbell = compose(&senders(&mail), serial);
-        // A keeper marks the mail that it collects.
+        // A runner marks the mail that it collects.
         let seqs = mail.iter().filter(|_| route != Route::Run).map(|mail| mail.seq).collect();
         Ok(Step::Ring(plan, Reserved { serial, route, at: self.now, doorbell, seqs }))
     }

@@ -13,40 +13,41 @@ use super::respawn::Replacement;
 use crate::identity::named;
 use crate::{Hailer, Result};
 
-/// Whoever sent the errand holds the lock until it returns.
+/// Whoever sent the deferred action holds the lock until it returns.
 const HANDOVER: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(250);
 
-/// `process` is the client that was proven when the errand was sent; no other is ended.
+/// `process` is the client that was proven when the deferred action was sent; no other is ended.
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Errand {
+pub enum DeferredAction {
     Replace { order: Replacement, process: Option<ProcessId> },
     Await { order: Replacement, arrival: Box<Arrival> },
     Stop { request: Stop, process: Option<ProcessId> },
 }
 
 impl Hailer {
-    pub(super) fn send_errand(&self, errand: &Errand) -> Result<()> {
-        let errand = serde_json::to_value(errand).map_err(|error| {
+    pub(super) fn send_deferred_action(&self, deferred_action: &DeferredAction) -> Result<()> {
+        let deferred_action = serde_json::to_value(deferred_action).map_err(|error| {
             Refusal::new(ErrorCode::NoErrand, format!("hailer cannot start itself: {error}"))
         })?;
-        self.world.send_errand(&self.home, &errand)
+        self.world.send_deferred_action(&self.home, &deferred_action)
     }
 
     /// Nobody reads its output, so a failure is mailed.
-    pub fn run_errand(&mut self, errand: Errand) -> Result<()> {
+    pub fn run_deferred_action(&mut self, deferred_action: DeferredAction) -> Result<()> {
         self.refuse_in_sandbox()?;
-        let (name, deed, to, quiet) = match &errand {
-            Errand::Replace { order, .. } | Errand::Await { order, .. } => {
+        let (name, deed, to, quiet) = match &deferred_action {
+            DeferredAction::Replace { order, .. } | DeferredAction::Await { order, .. } => {
                 let to = order.request.report_to.as_ref().unwrap_or(&order.by);
                 // The supervisor tries again, and is loud when it gives up.
                 (order.request.name.clone(), "respawned", to.clone(), order.automatic)
             }
-            Errand::Stop { request, .. } => {
+            DeferredAction::Stop { request, .. } => {
                 (request.name.clone(), "stopped", AgentName::human(), false)
             }
         };
-        let done = self.lock_name(&name, HANDOVER).and_then(|_lock| self.see_through(errand));
+        let done =
+            self.lock_name(&name, HANDOVER).and_then(|_lock| self.see_through(deferred_action));
         done.or_else(|refusal| {
             let text = format!("{name} was not {deed}: {refusal}");
             self.home.log_respawn(&name, &text);
@@ -54,13 +55,13 @@ impl Hailer {
         })
     }
 
-    fn see_through(&mut self, errand: Errand) -> Result<()> {
-        match errand {
-            Errand::Await { order, mut arrival } => {
+    fn see_through(&mut self, deferred_action: DeferredAction) -> Result<()> {
+        match deferred_action {
+            DeferredAction::Await { order, mut arrival } => {
                 self.await_arrival(&mut arrival, Until::Named, &mut |_| {})?;
                 self.report_ready(&order, &arrival, false)
             }
-            Errand::Replace { mut order, process } => {
+            DeferredAction::Replace { mut order, process } => {
                 self.await_rest(&order.request.name, process.as_ref())?;
                 self.await_keyboard(&order.request.name, order.request.force_busy)?;
                 // An agent that asked for it is still in the turn that did.
@@ -68,7 +69,7 @@ impl Hailer {
                 let prepared = self.prepare_respawn(&order)?;
                 self.replace(&order, prepared, None, &mut |_| {}).map(drop)
             }
-            Errand::Stop { request, process } => {
+            DeferredAction::Stop { request, process } => {
                 self.await_rest(&request.name, process.as_ref())?;
                 self.await_keyboard(&request.name, request.force_busy)?;
                 let name = &request.name;

@@ -32,7 +32,7 @@ exec "${SHELL:-/bin/sh}""#;
 
 /// One command to run. Its file may hold secrets, and is removed as it is read.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Ticket {
+pub struct LaunchFile {
     pub words: Vec<String>,
     pub cwd: PathBuf,
     pub env: Environment,
@@ -49,10 +49,10 @@ pub struct Ticket {
     pub own_pane: bool,
 }
 
-/// Removes a ticket when stdin closes, as it does even if hailer is killed.
+/// Removes a launch file when stdin closes, as it does even if hailer is killed.
 const REVOKE: &str = r#"read -r _; exec rm -f -- "$1""#;
 
-/// A ticket lasts only as long as this does.
+/// A launch file lasts only as long as this does.
 #[must_use]
 pub struct Issued(Child);
 
@@ -62,7 +62,7 @@ impl Drop for Issued {
     }
 }
 
-/// A ticket that was taken up.
+/// A launch file that was taken up.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Launched {
     /// The shell that runs the client.
@@ -83,8 +83,8 @@ pub(crate) fn is_wrapper(process: &Process) -> bool {
     arguments.get(1).is_some_and(|word| word == "-c") && arguments.iter().any(|it| it == WRAPPER)
 }
 
-impl Ticket {
-    /// The command that runs the name's ticket.
+impl LaunchFile {
+    /// The command that runs the name's launch file.
     pub fn command_for(home: &Home, name: &AgentName) -> Result<Vec<String>, Refusal> {
         let program = crate::program::own().unwrap_or_else(|_| "hailer".into());
         let word = |path: &Path| {
@@ -121,10 +121,10 @@ impl Ticket {
             .try_for_each(|ending| home.remove_file(&home.launch_file(name, ending)).map(drop))
     }
 
-    /// Becomes the ticket's command, or else says why not.
+    /// Becomes the launch file's command, or else says why not.
     pub fn run(file: &Path) -> Result<std::convert::Infallible, Refusal> {
         let home = Home::at(file.ancestors().nth(2).unwrap_or(file));
-        let ticket: Self = home.read_json(file).ok_or_else(|| {
+        let launch_file: Self = home.read_json(file).ok_or_else(|| {
             Refusal::new(ErrorCode::NoTicket, "this launch has been run or called off")
                 .hint("`hailer spawn` and `hailer respawn` start an agent")
         })?;
@@ -132,21 +132,24 @@ impl Ticket {
         let failed = |why: &dyn std::fmt::Display| {
             Refusal::new(
                 ErrorCode::NotStarted,
-                format!("cannot start in {}: {why}", ticket.cwd.display()),
+                format!("cannot start in {}: {why}", launch_file.cwd.display()),
             )
         };
         let me = Process::find(std::process::id()).ok_or_else(|| failed(&"no process is seen"))?;
-        let Self { flags, command, added, own_pane, .. } = &ticket;
+        let Self { flags, command, added, own_pane, .. } = &launch_file;
         let (flags, command, added) = (flags.clone(), command.clone(), added.clone());
         let launched = Launched { wrapper: me.id(), flags, command, added, own_pane: *own_pane };
         home.write_json(&file.with_extension("launched"), &launched)?;
 
-        let mut shell = environment::in_terminal("/bin/sh", &ticket.env, ticket.with_shells);
+        let mut shell =
+            environment::in_terminal("/bin/sh", &launch_file.env, launch_file.with_shells);
         shell.args(["-c", SCRIPT, WRAPPER]).arg(file.with_extension("exit"));
         // A killed client's screen stays, as only that may tell of the mode that its user left it in.
         let reset = RESET.trim_start_matches("\x1b[?1049l");
-        shell.args([reset, if ticket.is_first { "stay" } else { "" }]).args(&ticket.words);
-        shell.env("PWD", &ticket.cwd).current_dir(&ticket.cwd);
+        shell
+            .args([reset, if launch_file.is_first { "stay" } else { "" }])
+            .args(&launch_file.words);
+        shell.env("PWD", &launch_file.cwd).current_dir(&launch_file.cwd);
         Err(failed(&shell.exec()))
     }
 }

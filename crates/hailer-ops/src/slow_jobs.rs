@@ -12,24 +12,24 @@ const WOKE: &str = "human/woke";
 
 /// Doing one that is not due does no harm. It sets its own next timer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Chore {
+pub struct SlowJob {
     job: Job,
     subject: i64,
 }
 
-impl Chore {
-    /// The slow part of tending an agent: one try at the typed route.
+impl SlowJob {
+    /// The slow part of waking an agent: one try at the typed route.
     pub(crate) fn typing(agent: AgentId) -> Self {
-        Self { job: Job::Tend, subject: agent.0 }
+        Self { job: Job::Wake, subject: agent.0 }
     }
 
     pub fn is_typing(self) -> bool {
-        self.job == Job::Tend
+        self.job == Job::Wake
     }
 }
 
 /// Words that follow "cannot". They differ from those of its timer, which fails or succeeds by itself.
-impl std::fmt::Display for Chore {
+impl std::fmt::Display for SlowJob {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self.is_typing() {
             true => write!(f, "type at agent {}", self.subject),
@@ -45,17 +45,17 @@ impl Hailer {
             let again = work.now + work.config.daemon_safety_net;
             Ok(work.set_timer(job, subject, Some(again), work.now)?)
         })?;
-        self.chores.push(Chore { job, subject });
+        self.slow_jobs.push(SlowJob { job, subject });
         Ok(())
     }
 
-    pub fn take_chores(&mut self) -> Vec<Chore> {
-        std::mem::take(&mut self.chores)
+    pub fn take_slow_jobs(&mut self) -> Vec<SlowJob> {
+        std::mem::take(&mut self.slow_jobs)
     }
 
-    pub fn do_chore(&mut self, Chore { job, subject }: Chore) -> Result<()> {
+    pub fn do_slow_job(&mut self, SlowJob { job, subject }: SlowJob) -> Result<()> {
         match job {
-            Job::Tend => self.type_doorbell(AgentId(subject)),
+            Job::Wake => self.type_doorbell(AgentId(subject)),
             Job::Climb => self.climb_ladder(),
             Job::Listen => self.listen_to_phone(subject),
             Job::Watchdog => self.check_watchdog(subject),
@@ -85,7 +85,7 @@ pub(crate) fn note_waking(home: &Home, now: Timestamp) -> Result<()> {
     home.write_note(WOKE, &now)
 }
 
-/// When the machine last woke from sleep, or a pause ended. A chore's thread has no memory of its own.
+/// When the machine last woke from sleep, or a pause ended. A slow job's thread has no memory of its own.
 pub(crate) fn woke_at(home: &Home) -> Option<Timestamp> {
     home.read_note(WOKE)
 }

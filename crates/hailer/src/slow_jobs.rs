@@ -1,4 +1,4 @@
-//! The daemon's threads for slow jobs: one for each chore, for as long as that keeps falling due.
+//! The daemon's threads for slow jobs: one for each slow job, for as long as that keeps falling due.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -6,38 +6,38 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use hailer_host::home::Home;
 use hailer_ops::Hailer;
-use hailer_ops::chores::Chore;
 use hailer_ops::daemon::Memory;
+use hailer_ops::slow_jobs::SlowJob;
 
 use crate::daemon::{Failures, reopen};
 
-/// The chores under way, each with whether it has fallen due again meanwhile.
+/// The slow jobs under way, each with whether it has fallen due again meanwhile.
 #[derive(Default, Clone)]
-pub struct Chores {
-    under_way: Arc<Mutex<HashMap<Chore, bool>>>,
+pub struct SlowJobs {
+    under_way: Arc<Mutex<HashMap<SlowJob, bool>>>,
     /// What all of the daemon's threads share.
     pub memory: Arc<Memory>,
 }
 
-impl Chores {
-    fn under_way(&self) -> MutexGuard<'_, HashMap<Chore, bool>> {
+impl SlowJobs {
+    fn under_way(&self) -> MutexGuard<'_, HashMap<SlowJob, bool>> {
         self.under_way.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn is_typing(&self) -> bool {
-        self.under_way().keys().any(|chore| chore.is_typing())
+        self.under_way().keys().any(|slow_job| slow_job.is_typing())
     }
 
     pub fn start_due(&self, hailer: &mut Hailer, failures: &Failures) {
-        for chore in hailer.take_chores() {
-            match self.under_way().entry(chore) {
+        for slow_job in hailer.take_slow_jobs() {
+            match self.under_way().entry(slow_job) {
                 // The agent's timer decides on each try at typing.
-                Entry::Occupied(mut again) => *again.get_mut() = !chore.is_typing(),
+                Entry::Occupied(mut again) => *again.get_mut() = !slow_job.is_typing(),
                 Entry::Vacant(place) => {
                     let (all, home, failures) =
                         (self.clone(), hailer.home().clone(), failures.clone());
                     match std::thread::Builder::new()
-                        .spawn(move || all.work(&home, chore, &failures))
+                        .spawn(move || all.work(&home, slow_job, &failures))
                     {
                         Ok(_) => drop(place.insert_entry(false)),
                         Err(error) => hailer.home().log("daemon", &error),
@@ -47,16 +47,16 @@ impl Chores {
         }
     }
 
-    fn work(&self, home: &Home, chore: Chore, failures: &Failures) {
+    fn work(&self, home: &Home, slow_job: SlowJob, failures: &Failures) {
         loop {
-            failures.attempt(&chore.to_string(), || {
+            failures.attempt(&slow_job.to_string(), || {
                 let mut hailer = reopen(home)?;
                 hailer.note_awake(&self.memory)?;
-                hailer.do_chore(chore)
+                hailer.do_slow_job(slow_job)
             });
             let mut under_way = self.under_way();
-            if under_way.insert(chore, false) != Some(true) {
-                under_way.remove(&chore);
+            if under_way.insert(slow_job, false) != Some(true) {
+                under_way.remove(&slow_job);
                 return;
             }
         }

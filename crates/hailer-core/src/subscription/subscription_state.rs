@@ -13,7 +13,7 @@ use crate::{AgentName, Config};
 
 /// What one subscription remembers between its looks at the agents.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Vigil {
+pub struct SubscriptionState {
     looked_at: Option<Timestamp>,
     look_at: Option<Timestamp>,
     /// When work was first seen, or last seen to end, since the last `all_idle`.
@@ -21,9 +21,9 @@ pub struct Vigil {
     /// The least depth among the endings since then.
     depth: Option<u32>,
     beaten_at: Option<Timestamp>,
-    /// The start of each quiet spell that has been reported.
+    /// The start of each quiet period that has been reported.
     stalled: BTreeMap<String, Timestamp>,
-    /// When each agent was last seen waiting for an answer, which is no part of a quiet spell.
+    /// When each agent was last seen waiting for an answer, which is no part of a quiet period.
     waited: BTreeMap<String, Timestamp>,
     #[serde(default)]
     pub relay: Relay,
@@ -43,7 +43,7 @@ pub struct Relay {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Finding {
+pub enum Observation {
     Stalled {
         line: String,
     },
@@ -58,7 +58,7 @@ pub enum Finding {
     },
 }
 
-impl Vigil {
+impl SubscriptionState {
     /// When to look at the agents next. The first look is at once, as is one after the clock was set back.
     pub fn look_at(&self, terms: &Terms, now: Timestamp) -> Option<Timestamp> {
         let looks = terms.wants(EventKind::Stalled)
@@ -91,7 +91,7 @@ impl Vigil {
         agents: &[(&AgentName, Activity)],
         config: &Config,
         now: Timestamp,
-    ) -> Vec<Finding> {
+    ) -> Vec<Observation> {
         let after = terms.stalled_after.unwrap_or(config.events_stalled_after);
         // An agent that is idle now cannot have stalled before then.
         let (mut findings, mut next) = (Vec::new(), now + after);
@@ -108,21 +108,21 @@ impl Vigil {
                     if told.get(name.as_str()) != Some(&alive_at) {
                         let quiet = rough(between(alive_at, now));
                         let line = format!("{name}: stalled (running, and quiet for {quiet})");
-                        findings.push(Finding::Stalled { line });
+                        findings.push(Observation::Stalled { line });
                     }
                 }
                 None => {}
             }
         }
         if !running.is_empty() {
-            findings.push(Finding::Running);
+            findings.push(Observation::Running);
             // No event tells of Escape or of an answered dialog, so those are looked for, ever more slowly.
             let pause = between(*self.stirred_at.get_or_insert(now), now);
             next = next.min(now + pause.min(config.pacing_bundle).max(config.wake_turn_end));
         } else if self.stirred_at.take().is_some() {
             let whom = if terms.all { "any agent".to_owned() } else { some(terms.agents.iter()) };
             let (line, depth) = (format!("all_idle (nothing runs in {whom})"), self.depth.take());
-            let idle = Finding::AllIdle { line, depth: depth.unwrap_or(0) };
+            let idle = Observation::AllIdle { line, depth: depth.unwrap_or(0) };
             findings.extend(terms.wants(EventKind::AllIdle).then_some(idle));
         }
         if let Some(every) = terms.heartbeat {
@@ -130,7 +130,7 @@ impl Vigil {
             if last + every <= now {
                 last = now;
                 let line = format!("heartbeat (running: {})", some(running.iter().map(|it| it.0)));
-                findings.extend((!running.is_empty()).then_some(Finding::Heartbeat { line }));
+                findings.extend((!running.is_empty()).then_some(Observation::Heartbeat { line }));
             }
             (self.beaten_at, next) = (Some(last), next.min(last + every));
         }
@@ -155,24 +155,27 @@ mod tests {
     use super::*;
     use crate::time::at;
 
-    /// Looks whenever the vigil asks to, for two hours, and returns the second and first words of each line.
+    /// Looks whenever the subscription state asks to, for two hours, and returns the second and first words of each line.
     fn watch(terms: Terms, doing: impl Fn(u64) -> (bool, bool, u64)) -> Vec<String> {
         let api: AgentName = "api".parse().unwrap();
         let terms = Terms { agents: vec![api.clone()], ..terms };
-        let (mut vigil, mut now, mut told) = (Vigil::default(), at(0), Vec::new());
+        let (mut subscription_state, mut now, mut told) =
+            (SubscriptionState::default(), at(0), Vec::new());
         while now < at(7200) {
             let second = between(at(0), now).as_secs();
             let (in_turn, waiting, alive) = doing(second);
             let activity = Activity { in_turn, tasks: 0, waiting, alive_at: at(alive) };
-            for finding in vigil.look(&terms, &[(&api, activity)], &Config::default(), now) {
+            for finding in
+                subscription_state.look(&terms, &[(&api, activity)], &Config::default(), now)
+            {
                 match finding {
-                    Finding::Stalled { .. } => told.push(format!("{second} stalled")),
-                    Finding::AllIdle { .. } => told.push("all_idle".to_owned()),
-                    Finding::Heartbeat { .. } => told.push(format!("{second} heartbeat")),
-                    Finding::Running => {}
+                    Observation::Stalled { .. } => told.push(format!("{second} stalled")),
+                    Observation::AllIdle { .. } => told.push("all_idle".to_owned()),
+                    Observation::Heartbeat { .. } => told.push(format!("{second} heartbeat")),
+                    Observation::Running => {}
                 }
             }
-            now = vigil.look_at(&terms, now).unwrap();
+            now = subscription_state.look_at(&terms, now).unwrap();
         }
         told
     }
@@ -183,7 +186,7 @@ mod tests {
     }
 
     #[test]
-    fn each_quiet_spell_is_told_after_the_subscriptions_own_time() {
+    fn each_quiet_period_is_told_after_the_subscriptions_own_time() {
         let terms = Terms { stalled_after: Some(Duration::from_secs(300)), ..Terms::default() };
         let told = watch(terms, |s| (true, false, if s < 2000 { 0 } else { 2000 }));
         assert_eq!(told, ["300 stalled", "2300 stalled"]);
