@@ -16,7 +16,7 @@ use crate::injector::Injector;
 use crate::journal::Since;
 use crate::launch::Launcher;
 use crate::mcp::ToolCall;
-use crate::process::Process;
+use crate::os::process::Process;
 use crate::setup::{Diagnosis, Plan, Request, SetupError, Variables};
 use crate::terminal::Tui;
 

@@ -15,7 +15,7 @@ use crate::environment::{For, way_to};
 use crate::home::lock::Lock;
 use crate::home::signal::Topic;
 use crate::home::{Home, fault};
-use crate::process::{self, Process};
+use crate::os::process::{self, Process};
 
 fn lock_file(home: &Home) -> PathBuf {
     home.root().join("daemon.lock")
@@ -55,7 +55,7 @@ pub fn is_suspended(home: &Home) -> bool {
 
 /// Has this daemon go on as the program that is installed now. It returns only if that fails.
 pub fn become_new(home: &Home, detached: bool) -> std::io::Error {
-    let mut command = match crate::program::own() {
+    let mut command = match crate::os::program::own() {
         Ok(program) => Command::new(program),
         Err(error) => return error,
     };

@@ -7,9 +7,10 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
+use crate::daemon;
 use crate::home::Home;
-use crate::process::Process;
-use crate::{daemon, program};
+use crate::os::process::Process;
+use crate::os::program;
 
 pub type Environment = BTreeMap<String, String>;
 

@@ -8,7 +8,7 @@ use hailer_core::session::{Client, Session, SessionKey};
 use hailer_core::text::list;
 use hailer_core::{AgentName, ErrorCode, Refusal};
 
-use crate::process::{Process, all_ancestors, ancestors};
+use crate::os::process::{Process, all_ancestors, ancestors};
 use crate::registry::{ADAPTERS, adapter};
 use crate::terminal::is_attended;
 use crate::variable;

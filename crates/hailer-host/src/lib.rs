@@ -1,33 +1,25 @@
 //! The outside world as hailer sees it: clients, processes and the files of its own home.
 
 pub mod adapter;
-pub mod bounded;
 pub mod chat_log;
 pub mod checks;
-pub mod claude;
-pub mod codex;
+pub mod clients;
 pub mod daemon;
 pub mod environment;
-mod file;
 pub mod headless;
 pub mod home;
-mod hook;
 pub mod identity;
 pub mod injector;
 pub mod journal;
 pub mod launch;
 pub mod mcp;
-pub mod opencode;
-pub mod patience;
+pub mod os;
 pub mod presence;
-pub mod process;
-pub mod program;
 pub mod project;
 pub mod registry;
 pub mod setup;
 pub mod terminal;
 pub mod world;
-pub mod zone;
 
 /// An environment variable that is set, is text and is not empty.
 pub(crate) fn variable(name: &str) -> Option<String> {

@@ -8,7 +8,7 @@ use hailer_core::{AgentName, ErrorCode, Refusal};
 use serde_json::{Map, Value};
 
 use crate::identity::{Caller, own_variable};
-use crate::process::{Process, ancestors};
+use crate::os::process::{Process, ancestors};
 use crate::registry::{ADAPTERS, adapter};
 
 /// OpenCode 1 (1.19.5) says nothing of the session, so hailer's plugin adds this argument to each call.

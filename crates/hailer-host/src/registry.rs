@@ -15,9 +15,9 @@ macro_rules! registry {
 }
 
 registry! {
-    Claude => crate::claude::Claude,
-    Codex => crate::codex::Codex,
-    OpenCode => crate::opencode::OpenCode,
+    Claude => crate::clients::claude::Claude,
+    Codex => crate::clients::codex::Codex,
+    OpenCode => crate::clients::opencode::OpenCode,
 }
 
 /// The client of a hook that names none.

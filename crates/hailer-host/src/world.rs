@@ -18,10 +18,11 @@ use crate::headless::{self, RunRequest};
 use crate::home::Home;
 use crate::injector::Injector;
 use crate::journal::Since;
+use crate::os::process;
 use crate::registry::{ADAPTERS, adapter};
 use crate::terminal::typist::{Objection, Typist};
 use crate::terminal::{self, OwnedPane};
-use crate::{daemon, presence, process};
+use crate::{daemon, presence};
 
 pub trait World {
     fn now(&self) -> Timestamp;

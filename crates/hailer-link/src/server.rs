@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use hailer_core::{ErrorCode, Refusal};
-use hailer_host::program;
+use hailer_host::os::program;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 

@@ -1,56 +1,17 @@
 //! hailer's operations. Each gathers facts, asks the rules, acts and records; the fronts only parse and render.
 
 pub mod agents;
-pub mod approvals;
-pub mod board;
-mod briefing;
-pub mod call;
+mod base;
 pub mod daemon;
-pub mod deliver;
-pub mod doctor;
-pub mod events;
-mod follow;
-pub mod grants;
-pub mod health;
-pub mod history;
-mod hold;
-pub mod hook;
 pub mod human;
-pub mod identity;
-mod inject;
-mod injections;
-mod lineage;
 pub mod link;
-mod made_up;
-mod name_requests;
-mod notice;
-pub mod overview;
-pub mod pause;
-pub mod ping;
-mod printed;
-pub mod register;
-mod ring;
-pub mod rooms;
-pub mod runs;
-mod sandbox;
-pub mod schedule;
-pub mod send;
-pub mod setup;
-pub mod slow_jobs;
-pub mod spawn;
-mod stalls;
-pub mod subscribe;
-pub mod tasks;
+pub mod mail;
+pub mod needs;
 pub mod team;
-pub mod terminal;
-pub mod timeline;
-mod typed;
 pub mod upkeep;
-pub mod wait;
-mod wake_agent;
-pub mod watchdog;
-pub mod withdraw;
-mod work;
+pub mod views;
+pub mod watch;
+pub mod workers;
 
 use std::rc::Rc;
 
@@ -72,10 +33,10 @@ pub struct Hailer {
     posts_counted: usize,
     world: Rc<dyn World>,
     reach: Rc<dyn Reach>,
-    slow_jobs: Vec<slow_jobs::SlowJob>,
-    rings: runs::Rings,
-    rounds: events::Rounds,
-    running: Option<work::RunningJob>,
+    slow_jobs: Vec<daemon::slow_jobs::SlowJob>,
+    rings: workers::runs::Rings,
+    rounds: watch::events::Rounds,
+    running: Option<base::work::RunningJob>,
 }
 
 fn store_options(config: &Config) -> Options {

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use hailer_core::push::Push;
-use hailer_host::bounded;
 use hailer_host::environment::For;
 use hailer_host::home::Home;
+use hailer_host::os::bounded;
 
 use crate::kinds::{Entry, Kind};
 use crate::{Failure, Notifier, webhook};

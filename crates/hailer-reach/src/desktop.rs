@@ -5,9 +5,9 @@ use std::time::Duration;
 use hailer_core::Priority;
 use hailer_core::push::Push;
 use hailer_core::text::excerpt;
-use hailer_host::bounded::output;
 use hailer_host::environment::For;
 use hailer_host::home::Home;
+use hailer_host::os::bounded::output;
 use hailer_host::presence::Desk;
 
 use crate::bus::{Bus, Call, Values};

@@ -11,7 +11,8 @@ use hailer_core::{AgentName, Config, ErrorCode, Refusal};
 use hailer_host::home::Home;
 use hailer_host::identity::Caller;
 use hailer_host::world::Machine;
-use hailer_ops::{Hailer, Result, health};
+use hailer_ops::needs::health;
+use hailer_ops::{Hailer, Result};
 use serde::Serialize;
 
 use crate::render::{BAD, DIM, WARN};

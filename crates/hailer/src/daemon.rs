@@ -11,11 +11,12 @@ use std::time::Duration;
 
 use hailer_core::time::between;
 use hailer_core::{ErrorCode, Refusal};
+use hailer_host::daemon;
 use hailer_host::home::Home;
 use hailer_host::home::lock::Lock;
 use hailer_host::home::signal::Topic;
+use hailer_host::os::program;
 use hailer_host::world::Machine;
-use hailer_host::{daemon, program};
 use hailer_ops::{Hailer, Result, upkeep};
 
 pub(crate) use failures::Failures;

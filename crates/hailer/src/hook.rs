@@ -11,11 +11,11 @@ use hailer_core::{ErrorCode, Refusal};
 use hailer_host::adapter::Adapter;
 use hailer_host::home::Home;
 use hailer_host::identity::given_name;
-use hailer_host::patience::Patience;
+use hailer_host::os::patience::Patience;
 use hailer_host::registry::adapter;
 use hailer_host::setup::AUTO_REGISTER;
 use hailer_host::world::{Machine, World};
-use hailer_ops::hook::{Glance, HookCall, PATIENCE, glance, unchecked};
+use hailer_ops::mail::hook::{Glance, HookCall, PATIENCE, glance, unchecked};
 use hailer_ops::{Hailer, Result};
 
 use crate::stdio;

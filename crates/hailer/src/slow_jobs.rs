@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use hailer_host::home::Home;
 use hailer_ops::Hailer;
 use hailer_ops::daemon::Memory;
-use hailer_ops::slow_jobs::SlowJob;
+use hailer_ops::daemon::slow_jobs::SlowJob;
 
 use crate::daemon::{Failures, reopen};
 

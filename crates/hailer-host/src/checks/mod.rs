@@ -12,10 +12,10 @@ use hailer_core::subscription::Pattern;
 use hailer_core::watchdog::{CheckResult, Condition};
 use hailer_core::{Config, Refusal};
 
-use crate::file;
 use crate::home::Home;
 use crate::home::signal::{Listener, Topic};
-use crate::process::{self, Process};
+use crate::os::file;
+use crate::os::process::{self, Process};
 
 /// How much of a file's end is searched.
 const SEARCHED: u64 = 1 << 20;

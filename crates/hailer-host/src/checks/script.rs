@@ -9,10 +9,10 @@ use hailer_core::{AgentName, Config, Refusal};
 use serde::{Deserialize, Serialize};
 
 use super::{DETAIL_CHARS, matching};
-use crate::bounded;
 use crate::environment::{Environment, For, masked, own_environment, way_to};
 use crate::home::Home;
 use crate::home::backup::Lost;
+use crate::os::bounded;
 
 const FOLDER: &str = "checks";
 

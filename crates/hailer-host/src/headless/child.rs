@@ -15,13 +15,13 @@ use hailer_core::text::excerpt;
 use hailer_core::{AgentName, Body, Config, MessageId};
 
 use super::{Headless, Heard, RUN, Start, tree};
-use crate::bounded::{RUN_SCRIPT, SCRIPT, wait_or_kill};
 use crate::environment::{Environment, For, masked, way_to};
 use crate::home::Home;
 use crate::home::backup::Lost;
 use crate::home::signal::is_readable;
 use crate::home::worker::{Means, Method};
-use crate::process::{self, Process};
+use crate::os::bounded::{RUN_SCRIPT, SCRIPT, wait_or_kill};
+use crate::os::process::{self, Process};
 use crate::registry::adapter;
 
 /// A client's line may hold a whole tool result. A longer one holds no answer that could be sent.
@@ -81,7 +81,7 @@ fn output(mut command: Command) -> io::Result<String> {
     let said = tempfile::tempfile()?;
     command.stdin(Stdio::null()).stdout(said.try_clone()?).stderr(said.try_clone()?);
     wait_or_kill(&mut command.spawn()?, ASK_LIMIT)?;
-    crate::file::tail(&said, u64::MAX)
+    crate::os::file::tail(&said, u64::MAX)
 }
 
 impl Child {

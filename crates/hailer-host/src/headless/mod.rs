@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use crate::environment::For;
 use crate::home::Home;
-use crate::process::ancestors;
+use crate::os::process::ancestors;
 use crate::variable;
 pub use child::{Child, RunSpec};
 pub use tree::end_orphan;
@@ -96,7 +96,7 @@ pub(crate) fn text(value: &Value) -> Option<String> {
 /// The latest text at that place in the entries of a transcript.
 pub(crate) fn latest(transcript: &Path, pointer: &str) -> Option<String> {
     const TAIL: u64 = 32 << 20;
-    let end = crate::file::tail(&crate::file::open(transcript).ok()?, TAIL).ok()?;
+    let end = crate::os::file::tail(&crate::os::file::open(transcript).ok()?, TAIL).ok()?;
     end.lines()
         .rev()
         .find_map(|line| text(serde_json::from_str::<Value>(line).ok()?.pointer(pointer)?))

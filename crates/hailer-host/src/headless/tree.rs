@@ -8,7 +8,7 @@ use hailer_core::status::Liveness;
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::home::Home;
-use crate::process;
+use crate::os::process;
 
 /// Ends whatever is left of a run whose runner has died, so that no work goes on unwatched.
 pub fn end_orphan(home: &Home, run: &RunId) {

@@ -15,7 +15,7 @@ use serde_json::Value;
 use super::{LaunchSpec, client_dir, launcher};
 use crate::home::Home;
 use crate::journal::{self, Since};
-use crate::process::Process;
+use crate::os::process::Process;
 use crate::terminal::{Screen, seat_of};
 
 /// What a session has left of its user's choices.

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::Environment;
 use crate::environment::{self, For};
 use crate::home::Home;
-use crate::process::Process;
+use crate::os::process::Process;
 
 const WRAPPER: &str = "hailer-launch";
 
@@ -86,7 +86,7 @@ pub(crate) fn is_wrapper(process: &Process) -> bool {
 impl LaunchFile {
     /// The command that runs the name's launch file.
     pub fn command_for(home: &Home, name: &AgentName) -> Result<Vec<String>, Refusal> {
-        let program = crate::program::own().unwrap_or_else(|_| "hailer".into());
+        let program = crate::os::program::own().unwrap_or_else(|_| "hailer".into());
         let word = |path: &Path| {
             let plain = path.to_str().filter(|text| !text.contains(char::is_control));
             plain.map(str::to_owned).ok_or_else(|| {

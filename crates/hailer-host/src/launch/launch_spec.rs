@@ -11,7 +11,7 @@ use super::{Environment, Launched, find_program, launcher, passed_on};
 use crate::environment::locating;
 use crate::home::Home;
 use crate::identity::is_client;
-use crate::process::Process;
+use crate::os::process::Process;
 use crate::terminal::owned_process::shell_of;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

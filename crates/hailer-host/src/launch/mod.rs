@@ -16,11 +16,11 @@ use hailer_core::typing::Key;
 use hailer_core::{ErrorCode, Refusal, Timestamp};
 use serde::{Deserialize, Serialize};
 
-pub use crate::claude::launch::{BackgroundJob, start_job};
+pub use crate::clients::claude::launch::{BackgroundJob, start_job};
 use crate::environment::For;
 pub use crate::environment::{Environment, find_program, own_environment, passed_on};
 use crate::home::Home;
-use crate::process::Process;
+use crate::os::process::Process;
 use crate::registry::adapter;
 use crate::terminal::{Screen, program};
 pub use choices::Traces;

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::Environment;
 use crate::environment::{lists, passed_on};
-use crate::process::Process;
+use crate::os::process::Process;
 
 /// They differ from one login or terminal to the next, or a client sets them for its own server.
 const INCIDENTAL: &str = "__CF* *_SESSION *_SESSION_ID ATUIN_* BROWSER BUN_ENABLE_CRASH_REPORTING \

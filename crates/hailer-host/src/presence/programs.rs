@@ -6,7 +6,7 @@ use std::time::Duration;
 use base64::Engine;
 
 use super::{Desk, PATIENCE};
-use crate::bounded::output;
+use crate::os::bounded::output;
 
 /// Prints the milliseconds since the last input. Both counters wrap, so they are subtracted unsigned.
 const LAST_INPUT: &str = r#"Add-Type 'using System; using System.Runtime.InteropServices;

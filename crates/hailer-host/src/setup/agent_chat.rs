@@ -84,7 +84,7 @@ fn is_installed(command: &str, request: &Request) -> bool {
         Some(rest) => Some(request.home.join(rest)),
         // Only the session knows where that leads.
         None if program.contains('/') && !program.starts_with('/') => return true,
-        None => crate::program::find(&program),
+        None => crate::os::program::find(&program),
     };
     path.is_some_and(|path| {
         aside(&path).exists() || (path.exists() && !is_hailer(&path, Some(&request.program)))

@@ -25,7 +25,7 @@ pub fn plain_words(command: &str) -> Option<Vec<String>> {
 /// True for the running program under any name, and for another install of it, even one that is gone.
 /// `current` is the path that setup would write.
 pub fn is_hailer(program: &Path, current: Option<&Path>) -> bool {
-    let own = || crate::program::own().and_then(|own| own.canonicalize()).ok();
+    let own = || crate::os::program::own().and_then(|own| own.canonicalize()).ok();
     let is_own =
         || program.is_absolute() && program.canonicalize().is_ok_and(|it| Some(it) == own());
     Some(program) == current || is_own() || (has_our_name(program) && !is_script(program))

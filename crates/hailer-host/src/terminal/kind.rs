@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::iterm::{self, Iterm};
 use super::tmux::{self, Tmux};
 use super::{Input, Pane, View, unlocated};
-use crate::process::Process;
+use crate::os::process::Process;
 
 pub(super) trait Terminal {
     fn panes(&self) -> Result<Vec<Pane>, Refusal>;

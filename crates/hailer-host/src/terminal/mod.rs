@@ -23,7 +23,7 @@ use hailer_core::{ErrorCode, Refusal};
 use serde::Serialize;
 
 use crate::identity::is_client;
-use crate::process::{self, Process};
+use crate::os::process::{self, Process};
 pub use kind::Host;
 pub use proof::{Claim, OwnedPane, Tui, could_type, sight, window_clue};
 pub use screen::Screen;

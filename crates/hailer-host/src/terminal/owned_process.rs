@@ -15,7 +15,7 @@ use rustix::process::Signal;
 use super::{Input, OwnedPane, Pane, View, changed, seat_of};
 use crate::identity::is_client;
 use crate::launch::{LaunchSpec, RESET, is_wrapper, launcher, shell_line};
-use crate::process::{self, Process};
+use crate::os::process::{self, Process};
 
 const SHELLS: [&str; 13] = [
     "ash", "bash", "csh", "dash", "elvish", "fish", "ksh", "mksh", "nu", "sh", "tcsh", "xonsh",

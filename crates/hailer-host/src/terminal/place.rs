@@ -7,7 +7,7 @@ use hailer_core::{AgentName, ErrorCode, Refusal, words};
 
 use super::{Host, Input, Pane, Screen, changed, iterm, seat_of, tmux};
 use crate::launch::{Environment, find_program, is_wrapper};
-use crate::process::Process;
+use crate::os::process::Process;
 use crate::variable;
 
 words! {

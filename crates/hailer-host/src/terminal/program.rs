@@ -14,7 +14,7 @@ pub fn run(command: &mut Command, input: &[u8]) -> Result<Result<String, String>
     let name = command.get_program().to_string_lossy().into_owned();
     // The first words name the server.
     let server = format!("{name} {:?}", Vec::from_iter(command.get_args().take(4)));
-    let finished = crate::patience::ask(&server, LIMIT, |limit| finish(command, input, limit));
+    let finished = crate::os::patience::ask(&server, LIMIT, |limit| finish(command, input, limit));
     finished.unwrap_or_else(|| Err(silent())).map_err(|error| {
         let hint = match error.kind() {
             io::ErrorKind::NotFound => format!("put {name} on PATH, then run `hailer daemon stop`"),
@@ -39,8 +39,9 @@ pub fn finish(
     stdin.write_all(input)?;
     stdin.rewind()?;
     command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-    let status = crate::bounded::wait_or_kill(&mut command.spawn()?, limit)?.ok_or_else(silent)?;
+    let status =
+        crate::os::bounded::wait_or_kill(&mut command.spawn()?, limit)?.ok_or_else(silent)?;
     let is_on_stdout = status.success() || stderr.metadata()?.len() == 0;
-    let text = crate::file::tail(if is_on_stdout { &stdout } else { &stderr }, u64::MAX)?;
+    let text = crate::os::file::tail(if is_on_stdout { &stdout } else { &stderr }, u64::MAX)?;
     Ok(if status.success() { Ok(text) } else { Err(excerpt(&text, 200)) })
 }

@@ -7,7 +7,7 @@ use hailer_core::{ErrorCode, Refusal};
 
 use super::{Host, Input, Pane, Screen, Seat, View, ambiguous, changed, seat_of, seats, unlocated};
 use crate::identity::is_client;
-use crate::process::{self, Process};
+use crate::os::process::{self, Process};
 use crate::registry::adapter;
 
 /// What shows which pane a session is in.

@@ -17,8 +17,9 @@ use hailer_store::AgentId;
 use serde::Serialize;
 
 use super::push::NO_NOTIFIER;
-use crate::send::{Draft, Sent};
-use crate::{Hailer, Result, history};
+use crate::mail::history;
+use crate::mail::send::{Draft, Sent};
+use crate::{Hailer, Result};
 
 const SET_UP: &str = "the human can run `hailer notify setup`";
 

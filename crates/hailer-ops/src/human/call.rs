@@ -3,8 +3,9 @@
 use hailer_core::{AgentName, MessageId, Timestamp};
 
 use super::catch_up;
-use crate::work::Work;
-use crate::{Result, history};
+use crate::Result;
+use crate::base::work::Work;
+use crate::mail::history;
 
 /// A critical page whose push has gone unanswered, while the human is away.
 #[derive(Debug, Clone)]

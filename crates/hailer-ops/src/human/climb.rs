@@ -12,7 +12,7 @@ use hailer_store::Job;
 use super::call::{CallOrder, Dialled};
 use super::phone::Phone;
 use super::{card, catch_up};
-use crate::work::Work;
+use crate::base::work::Work;
 use crate::{Hailer, Result};
 
 /// A page whose next rung is due.

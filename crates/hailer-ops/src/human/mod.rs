@@ -2,6 +2,7 @@
 
 mod alert;
 mod call;
+pub mod calls;
 mod climb;
 mod notifiers;
 mod phone;
@@ -9,6 +10,7 @@ mod presence;
 mod push;
 mod raise;
 mod respond;
+pub mod watchdog;
 
 use hailer_core::answer::split_choices;
 use hailer_core::ladder::{Matter, Page, Rung, Step, Stop};
@@ -27,7 +29,7 @@ pub(crate) use push::{notifiers_to_try, push_unrecorded};
 pub use respond::{Responded, Via};
 pub(crate) use respond::{TRANSCRIBED, nobody_to_tell};
 
-use crate::notice::TURN_FAILED;
+use crate::mail::notice::TURN_FAILED;
 use crate::{Hailer, Result};
 
 #[derive(Debug, Serialize)]
@@ -59,7 +61,7 @@ pub(crate) fn waiting(tx: &Tx) -> Result<Vec<PageView>> {
         catch_up(tx, &message, &mut page, message.sent_at)?;
         if page.open {
             let (card, watchdog) =
-                (card(&message, &page), page.watchdog.map(crate::watchdog::name));
+                (card(&message, &page), page.watchdog.map(crate::human::watchdog::name));
             let Page { raised_at, rung, stopped, failure, steps, .. } = page;
             views.push(PageView { card, raised_at, rung, stopped, failure, watchdog, steps });
         }

@@ -14,7 +14,7 @@ use serde::Serialize;
 
 use super::phone::Phone;
 use super::push::NO_NOTIFIER;
-use crate::identity::refuse_agents;
+use crate::agents::identity::refuse_agents;
 use crate::{Hailer, Result};
 
 const ASSUME: &str = "use `hailer away`, work in tmux, or set presence.assume = \"absent\"";
@@ -202,7 +202,7 @@ impl Hailer {
         findings.extend(notifiers.into_iter().map(
             |NotifierView { label, fault, .. }| match fault {
                 Some(why) => {
-                    Diagnosis::fault(format!("{label}: {why}"), crate::health::MEND_NOTIFIER)
+                    Diagnosis::fault(format!("{label}: {why}"), crate::needs::health::MEND_NOTIFIER)
                 }
                 None => Diagnosis::ok(format!("pushes go by {label}")),
             },

@@ -16,7 +16,7 @@ use hailer_store::Job;
 use serde::{Deserialize, Serialize};
 
 use super::{Via, card, catch_up};
-use crate::work::Work;
+use crate::base::work::Work;
 use crate::{Hailer, Result};
 
 const NOTE: &str = "human/phone";

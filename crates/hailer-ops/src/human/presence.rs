@@ -10,7 +10,7 @@ use hailer_host::home::signal::Topic;
 use hailer_host::world::World;
 use hailer_store::Job;
 
-use crate::work::Work;
+use crate::base::work::Work;
 use crate::{Hailer, Result};
 
 const SAID: &str = "human/said";

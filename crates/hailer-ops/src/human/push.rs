@@ -12,9 +12,10 @@ use hailer_store::{AgentId, Job};
 
 use super::climb::Due;
 use super::phone::{Phone, subject};
-use crate::notice::Notice;
-use crate::work::Work;
-use crate::{Hailer, Result, rooms};
+use crate::agents::rooms;
+use crate::base::work::Work;
+use crate::mail::notice::Notice;
+use crate::{Hailer, Result};
 
 pub(super) const NO_NOTIFIER: &str = "no notifier is set up";
 

@@ -7,8 +7,8 @@ use hailer_core::{AgentName, Kind, Message, Priority};
 use hailer_host::home::signal::Topic;
 use hailer_store::{Agent, AgentId, Job};
 
-use crate::notice::Notice;
-use crate::work::Work;
+use crate::base::work::Work;
+use crate::mail::notice::Notice;
 use crate::{Hailer, Result};
 
 impl Work<'_> {

@@ -10,10 +10,11 @@ use hailer_store::{Agent, AgentId, Job};
 use serde::Serialize;
 
 use super::{card, catch_up};
-use crate::identity::require_human;
-use crate::send::Draft;
-use crate::work::Work;
-use crate::{Hailer, Result, history};
+use crate::agents::identity::require_human;
+use crate::base::work::Work;
+use crate::mail::history;
+use crate::mail::send::Draft;
+use crate::{Hailer, Result};
 
 /// It leads words that a speech model wrote down, and may have misheard.
 pub(crate) const TRANSCRIBED: &str = "[Transcribed from a phone call]";

@@ -7,8 +7,8 @@ use hailer_host::identity::Caller;
 
 use super::wire::{self, Ask, Call, write};
 use super::{Peer, translated};
-use crate::spawn::{Respawn, Spawn, Stop};
-use crate::terminal::Nudge;
+use crate::agents::terminal::Nudge;
+use crate::workers::spawn::{Respawn, Spawn, Stop};
 use crate::{Hailer, Result};
 
 /// A call that waits for its answer. That may take long, so it is not given on the link's own thread.

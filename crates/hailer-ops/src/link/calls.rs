@@ -10,7 +10,7 @@ use hailer_host::identity::Caller;
 use serde::de::DeserializeOwned;
 
 use super::wire::{self, Ask, Call};
-use crate::identity::Me;
+use crate::agents::identity::Me;
 use crate::{Hailer, Result};
 
 /// What the daemon must find outside the store before it sends the call.

@@ -14,9 +14,9 @@ use hailer_store::{Agent, AgentId, Room, RoomId, Tx};
 
 use super::wire::{self, Ask, Listed};
 use crate::agents::AgentView;
-use crate::send::Draft;
-use crate::wait::waiter::scopes;
-use crate::work::Work;
+use crate::base::work::Work;
+use crate::mail::send::Draft;
+use crate::mail::wait::waiter::scopes;
 use crate::{Hailer, Result};
 
 pub(super) fn listed(tx: &Tx, agent: AgentId) -> Result<Option<Listed>> {

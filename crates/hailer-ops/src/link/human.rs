@@ -11,7 +11,7 @@ use hailer_store::{AgentId, Job};
 
 use super::Peer;
 use super::wire::Stage;
-use crate::work::Work;
+use crate::base::work::Work;
 use crate::{Hailer, Result};
 
 /// True if the message is in this machine's human inbox, and a copy went to that machine's.

@@ -12,7 +12,7 @@ use super::Peer;
 use super::human::is_copied;
 use super::wire::{self, Mail, Note, Progress, Stage};
 use crate::Result;
-use crate::work::Work;
+use crate::base::work::Work;
 
 /// No span from another machine is taken to be longer.
 const LONGEST: Duration = Duration::from_secs(10 * 365 * 86_400);
@@ -131,7 +131,7 @@ impl Work<'_> {
         let sender = sender.transpose()?;
         let room = match (&shared, &parent) {
             (Some((room, _)), _) => room.clone(),
-            (None, Some(parent)) => crate::rooms::existing(self, &parent.room)?,
+            (None, Some(parent)) => crate::agents::rooms::existing(self, &parent.room)?,
             (None, None) => Room::general(),
         };
         let seq = match &known {

@@ -31,9 +31,9 @@ pub(crate) use outgoing::Leaving;
 pub(crate) use watching::conditions;
 pub(crate) use wire::{Ask, Deed};
 
-use crate::agents::AgentView;
-use crate::overview::Overview;
-use crate::{Hailer, Result, identity};
+use crate::agents::{AgentView, identity};
+use crate::views::overview::Overview;
+use crate::{Hailer, Result};
 
 #[derive(Debug, Serialize)]
 pub struct Linked {

@@ -10,8 +10,9 @@ use hailer_host::home::signal::Topic;
 use hailer_store::{AgentId, Link, RoomId, Tx};
 
 use super::wire::{self, Mail, Note, Standing};
-use crate::work::Work;
-use crate::{Hailer, Result, rooms};
+use crate::agents::rooms;
+use crate::base::work::Work;
+use crate::{Hailer, Result};
 
 /// By the seq of each message, its remote recipients and the time to the deadline of each.
 pub(crate) type Leaving = BTreeMap<i64, Vec<(AgentId, Option<Duration>)>>;
@@ -119,7 +120,7 @@ fn changed_standings(tx: &Tx) -> Result<Vec<(Link, Standing, Vec<u8>)>> {
     let mut changed = Vec::new();
     for link in tx.links()? {
         let standing = Standing {
-            subscriptions: crate::subscribe::wanted(&subscriptions, &link.machine),
+            subscriptions: crate::watch::subscribe::wanted(&subscriptions, &link.machine),
             rooms: super::rooms::offered(tx, &shared, &link.machine)?,
         };
         let is_empty = standing == Standing::default();

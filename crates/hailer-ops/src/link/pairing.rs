@@ -8,8 +8,8 @@ use hailer_core::{AgentName, ErrorCode, MachineName, Refusal, token};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
 
-use crate::identity::refuse_agents;
-use crate::work::Work;
+use crate::agents::identity::refuse_agents;
+use crate::base::work::Work;
 use crate::{Hailer, Result};
 
 /// What goes into a code.

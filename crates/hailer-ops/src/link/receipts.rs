@@ -10,9 +10,11 @@ use hailer_store::{Agent, AgentId};
 use super::Peer;
 use super::human::is_copied;
 use super::wire::{Note, Progress, Stage};
-use crate::notice::Silence;
-use crate::work::Work;
-use crate::{Result, history, rooms};
+use crate::Result;
+use crate::agents::rooms;
+use crate::base::work::Work;
+use crate::mail::history;
+use crate::mail::notice::Silence;
 
 const QUEUED: &str = "The mail stays queued; do not resend it.";
 const HANDED: &str = "Nothing will happen until its next turn.";

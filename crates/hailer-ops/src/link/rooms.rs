@@ -10,11 +10,12 @@ use serde::de::DeserializeOwned;
 
 use super::wire::{Ask, Deed, Mail, Note, Offered, write};
 use super::{Peer, translated};
-use crate::identity::{Me, refuse_agents};
+use crate::agents::identity::{Me, refuse_agents};
+use crate::agents::rooms;
+use crate::base::work::Work;
 use crate::team::room_or_project;
 use crate::team::roster::Roster;
-use crate::work::Work;
-use crate::{Hailer, Result, rooms};
+use crate::{Hailer, Result};
 
 #[derive(Debug, Serialize)]
 pub struct Shared {
@@ -191,7 +192,7 @@ impl Hailer {
             Ok(())
         })?;
         if is_script && matches!(deed, Deed::Enrol | Deed::Claim(_)) {
-            return Err(crate::identity::nameless(&Caller::default()));
+            return Err(crate::agents::identity::nameless(&Caller::default()));
         }
         let ours = |name: &AgentName| translated(name, &peer.machine, &peer.own);
         let theirs = |name: &mut AgentName| *name = translated(name, &peer.own, &peer.machine);

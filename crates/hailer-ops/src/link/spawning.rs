@@ -4,8 +4,8 @@ use hailer_core::{AgentName, Body, Kind, MachineName, MessageId};
 use hailer_host::identity::Caller;
 
 use super::wire::Ask;
-use crate::send::Draft;
-use crate::spawn::{Respawn, Respawned, Spawn, Spawned, Stop, Stopped};
+use crate::mail::send::Draft;
+use crate::workers::spawn::{Respawn, Respawned, Spawn, Spawned, Stop, Stopped};
 use crate::{Hailer, Result};
 
 impl Hailer {

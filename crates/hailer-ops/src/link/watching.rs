@@ -12,7 +12,7 @@ use hailer_store::{Agent, Tx};
 
 use super::directory::{listed, status};
 use super::wire::Ask;
-use crate::identity::named;
+use crate::agents::identity::named;
 use crate::{Hailer, Result};
 
 /// The most events that one call fetches.

@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::spawn::{Respawn, Spawn, Stop};
+use crate::workers::spawn::{Respawn, Spawn, Stop};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

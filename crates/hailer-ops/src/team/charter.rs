@@ -6,9 +6,9 @@ use hailer_store::{AgentId, NewMessage, Room};
 use serde::Serialize;
 
 use super::room_or_project;
-use crate::identity::Me;
+use crate::agents::identity::Me;
+use crate::base::work::Work;
 use crate::link::Deed;
-use crate::work::Work;
 use crate::{Hailer, Result};
 
 #[derive(Debug, Serialize)]

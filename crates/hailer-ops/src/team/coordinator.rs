@@ -7,10 +7,10 @@ use hailer_store::{Agent, Coordinator, Room};
 use serde::Serialize;
 
 use super::room_or_project;
-use crate::identity::{Me, named, refuse_agents};
+use crate::agents::identity::{Me, named, refuse_agents};
+use crate::base::work::Work;
 use crate::link::Deed;
-use crate::notice::Notice;
-use crate::work::Work;
+use crate::mail::notice::Notice;
 use crate::{Hailer, Result};
 
 /// Has no `Debug`, so that the token cannot slip into a log.

@@ -10,9 +10,9 @@ use hailer_host::identity::Caller;
 use hailer_store::Agent;
 use serde::Serialize;
 
-use crate::identity::{Me, nameless};
-use crate::register::refuse_subagent;
-use crate::rooms::Project;
+use crate::agents::identity::{Me, nameless};
+use crate::agents::register::refuse_subagent;
+use crate::agents::rooms::Project;
 use crate::{Hailer, Result};
 
 const REPAIR: &str = "as a background command (or loop on the MCP tool await_my_turn), and again \

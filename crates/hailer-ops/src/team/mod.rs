@@ -6,14 +6,15 @@ pub mod gate;
 pub mod members;
 mod review;
 pub mod roster;
+pub mod tasks;
 
 use hailer_core::RoomName;
 use hailer_host::identity::Caller;
 use hailer_store::{Room, Tx};
 
 use crate::Result;
-use crate::identity::Me;
-use crate::rooms::{self, own_project};
+use crate::agents::identity::Me;
+use crate::agents::rooms::{self, own_project};
 
 /// The room that was named, or else the caller's project room.
 pub(crate) fn room_or_project(tx: &Tx, caller: &Caller, name: Option<&RoomName>) -> Result<Room> {

@@ -8,8 +8,8 @@ use hailer_host::home::signal::Topic;
 use hailer_store::{AgentId, Job, Room, RoomId};
 
 use super::roster::Row;
-use crate::notice::Notice;
-use crate::work::Work;
+use crate::base::work::Work;
+use crate::mail::notice::Notice;
 use crate::{Hailer, Result};
 
 impl Hailer {

@@ -9,11 +9,11 @@ use serde::Serialize;
 
 use super::room_or_project;
 use crate::agents::Seen;
-use crate::identity::{Me, named};
+use crate::agents::identity::{Me, named};
+use crate::base::work::Work;
 use crate::link::{self, Deed};
-use crate::notice::Notice;
-use crate::wait::waiter::scopes;
-use crate::work::Work;
+use crate::mail::notice::Notice;
+use crate::mail::wait::waiter::scopes;
 use crate::{Hailer, Result};
 
 #[derive(Debug, Serialize, serde::Deserialize)]

@@ -12,7 +12,8 @@ use hailer_reach::sip::Account;
 use hailer_store::{Store, Tx};
 use serde::Serialize;
 
-use crate::{Hailer, Result, store_options, watchdog};
+use crate::human::watchdog;
+use crate::{Hailer, Result, store_options};
 
 /// The copy numbers its notes past any that the original will send. Otherwise, once it is restored, the
 /// other machine would take new ones for repeats.

@@ -7,7 +7,7 @@ use hailer_core::clock::{CORRECTION, Jump, Readings};
 use hailer_core::time::between;
 use hailer_host::home::Home;
 
-use crate::work::Work;
+use crate::base::work::Work;
 use crate::{Hailer, Result};
 
 const NOTE: &str = "clock";

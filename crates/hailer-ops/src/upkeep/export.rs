@@ -4,7 +4,8 @@ use hailer_core::message::Receipt;
 use hailer_core::{Message, RoomName};
 use serde::Serialize;
 
-use crate::{Hailer, Result, rooms};
+use crate::agents::rooms;
+use crate::{Hailer, Result};
 
 #[derive(Debug, Serialize)]
 pub struct Exported {

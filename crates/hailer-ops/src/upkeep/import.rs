@@ -10,9 +10,10 @@ use hailer_host::identity::Caller;
 use hailer_store::{AgentId, NewMessage, Room};
 use serde::Serialize;
 
-use crate::identity::require_human;
-use crate::work::Work;
-use crate::{Hailer, Result, rooms};
+use crate::agents::identity::require_human;
+use crate::agents::rooms;
+use crate::base::work::Work;
+use crate::{Hailer, Result};
 
 /// Lines in one transaction, so that no hook waits long for the store.
 const BATCH: usize = 500;
@@ -52,7 +53,7 @@ impl Hailer {
         log: &[u8],
         room: Option<&RoomName>,
     ) -> Result<Imported> {
-        let lines = chat_log::read(log, &hailer_host::zone::find(None)?.1)?;
+        let lines = chat_log::read(log, &hailer_host::os::zone::find(None)?.1)?;
         let mut entries = lines.iter().filter_map(|(_, entry)| entry.as_ref().ok());
         if room.is_none() && entries.any(|entry| entry.room.is_none()) {
             return Err(Refusal::new(

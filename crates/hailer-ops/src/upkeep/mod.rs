@@ -2,11 +2,13 @@
 
 mod backup;
 mod clock;
+pub mod doctor;
 mod export;
 mod import;
 mod prune;
 mod put_back;
 mod repair;
+pub mod setup;
 
 pub use backup::Backup;
 pub use export::Exported;

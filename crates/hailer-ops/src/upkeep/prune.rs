@@ -3,11 +3,12 @@
 use hailer_core::time::Length;
 use hailer_core::{RoomName, Timestamp};
 use hailer_host::identity::Caller;
-use hailer_host::zone;
+use hailer_host::os::zone;
 use serde::Serialize;
 
-use crate::identity::refuse_agents;
-use crate::{Hailer, Result, rooms};
+use crate::agents::identity::refuse_agents;
+use crate::agents::rooms;
+use crate::{Hailer, Result};
 
 /// Messages in one transaction, so that no hook waits long for the store.
 const BATCH: i64 = 1000;

@@ -7,7 +7,7 @@ use hailer_host::home::Home;
 use hailer_store::{AgentId, Room};
 
 use super::repair::lock_repair;
-use crate::notice::Notice;
+use crate::mail::notice::Notice;
 use crate::{Hailer, Result};
 
 impl Hailer {

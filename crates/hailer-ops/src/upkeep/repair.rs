@@ -14,7 +14,7 @@ use hailer_host::world::World;
 use hailer_store::{AgentId, NewMessage, Room, Tx, Wreck};
 use serde::Serialize;
 
-use crate::work::Work;
+use crate::base::work::Work;
 use crate::{Hailer, Result, store_options};
 
 #[derive(Debug, Serialize)]

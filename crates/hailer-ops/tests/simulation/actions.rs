@@ -7,7 +7,7 @@ use hailer_core::session::Client as Kind;
 use hailer_core::{AgentName, Priority, RoomName};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
-use hailer_ops::hook::{Glance, glance};
+use hailer_ops::mail::hook::{Glance, glance};
 
 use crate::client::{Activity, Client, Conduct, Line, Temper};
 use crate::hooks::event;

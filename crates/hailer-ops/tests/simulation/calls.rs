@@ -8,7 +8,7 @@ use hailer_core::call::{
 };
 use hailer_core::{AgentName, Refusal, Timestamp};
 use hailer_host::home::calls::CallFile;
-use hailer_ops::call::{CallView, Request};
+use hailer_ops::human::calls::{CallView, Request};
 
 use crate::actions::free_client;
 use crate::audits::Books;

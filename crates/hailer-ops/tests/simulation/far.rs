@@ -6,10 +6,10 @@ use hailer_core::link::Sharing;
 use hailer_core::link::wire::Packet;
 use hailer_core::{AgentName, Body, Config, Kind, MessageId, RoomName};
 use hailer_ops::Hailer;
-use hailer_ops::deliver::ReadOptions;
 use hailer_ops::link::Exchanges;
-use hailer_ops::send::Draft;
-use hailer_ops::subscribe::Request;
+use hailer_ops::mail::deliver::ReadOptions;
+use hailer_ops::mail::send::Draft;
+use hailer_ops::watch::subscribe::Request;
 use hailer_store::Job;
 
 use crate::actions::any_sender;

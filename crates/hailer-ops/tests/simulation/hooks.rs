@@ -5,8 +5,8 @@ use std::io;
 use hailer_core::detector::Happening;
 use hailer_core::hook::{HookEvent, Moment, Reply};
 use hailer_core::{Message, MessageId};
-use hailer_ops::deliver::ReadOptions;
-use hailer_ops::hook::{Glance, HookCall, glance};
+use hailer_ops::mail::deliver::ReadOptions;
+use hailer_ops::mail::hook::{Glance, HookCall, glance};
 
 use crate::client::{Activity, Client, Line};
 use crate::invariants;

@@ -13,7 +13,7 @@ use hailer_core::push::{Answers, Push, PushToken, Reply, Stub};
 use hailer_core::watchdog::CheckResult;
 use hailer_core::{AgentName, Config, ErrorCode, Kind, MessageId, Priority, Refusal, Timestamp};
 use hailer_host::home::Home;
-use hailer_ops::watchdog::{Orders, Target};
+use hailer_ops::human::watchdog::{Orders, Target};
 use hailer_reach::{Failure, Hear, Notifier, Reach, Slot};
 
 use crate::actions::any_sender;

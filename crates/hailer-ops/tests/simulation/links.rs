@@ -7,8 +7,8 @@ use hailer_core::link::wire::Packet;
 use hailer_core::message::Receipt;
 use hailer_core::{Body, Config, Kind, MessageId};
 use hailer_host::world::World;
-use hailer_ops::deliver::ReadOptions;
-use hailer_ops::send::Draft;
+use hailer_ops::mail::deliver::ReadOptions;
+use hailer_ops::mail::send::Draft;
 
 use crate::machine::{Machine, NAMES, agent, name, pair};
 

@@ -2,8 +2,8 @@
 
 use hailer_core::{AgentName, Body, Kind, Message, MessageId, RoomName};
 use hailer_host::identity::Caller;
-use hailer_ops::deliver::ReadOptions;
-use hailer_ops::send::Draft;
+use hailer_ops::mail::deliver::ReadOptions;
+use hailer_ops::mail::send::Draft;
 
 use crate::invariants;
 use crate::ledger::Letter;

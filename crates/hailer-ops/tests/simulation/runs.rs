@@ -8,8 +8,8 @@ use hailer_core::session::Client;
 use hailer_core::{AgentName, Body, Kind, Message};
 use hailer_host::headless::RunRequest;
 use hailer_host::identity::Caller;
-use hailer_ops::runs::{Choice, Claim, Enlist, Teammate};
-use hailer_ops::send::Draft;
+use hailer_ops::mail::send::Draft;
+use hailer_ops::workers::runs::{Choice, Claim, Enlist, Teammate};
 use hailer_store::AgentId;
 
 use crate::actions::{any_sender, live_holder};

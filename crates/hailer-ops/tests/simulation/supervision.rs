@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use hailer_core::AgentName;
 use hailer_core::supervision::Supervision;
 use hailer_host::home::lock::Lock;
-use hailer_ops::spawn::DeferredAction;
+use hailer_ops::workers::spawn::DeferredAction;
 use hailer_store::Job;
 
 use crate::actions::{self, free_client, live_holder};

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use hailer_core::{AgentName, Body, Kind, RoomName};
-use hailer_ops::send::Draft;
-use hailer_ops::wait::Limits;
+use hailer_ops::mail::send::Draft;
+use hailer_ops::mail::wait::Limits;
 
 use crate::actions::{any_sender, free_client};
 use crate::client::Activity;

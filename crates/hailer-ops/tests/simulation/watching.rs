@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hailer_core::event::EventKind;
 use hailer_core::{AgentName, Message};
-use hailer_ops::subscribe::Request;
+use hailer_ops::watch::subscribe::Request;
 use hailer_store::Subscription;
 
 use crate::actions::free_client;

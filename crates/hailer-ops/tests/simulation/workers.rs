@@ -1,7 +1,7 @@
 //! hailer's own long-lived processes. Any of them may be killed between two of its steps.
 
 use hailer_host::headless::RunRequest;
-use hailer_ops::runs::{Claim, Teammate};
+use hailer_ops::workers::runs::{Claim, Teammate};
 
 use crate::calls::Call;
 use crate::sim::{Sim, Tick};

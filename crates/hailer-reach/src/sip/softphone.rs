@@ -189,6 +189,6 @@ impl Drop for Softphone {
     fn drop(&mut self) {
         self.command("hangup");
         self.command("quit");
-        hailer_host::bounded::wait(&mut self.baresip.0, TIME_TO_QUIT).ok();
+        hailer_host::os::bounded::wait(&mut self.baresip.0, TIME_TO_QUIT).ok();
     }
 }

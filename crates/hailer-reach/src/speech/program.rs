@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use hailer_core::text::{excerpt, prefix};
 use hailer_core::time::rough;
-use hailer_host::bounded;
-pub use hailer_host::program::find;
+use hailer_host::os::bounded;
+pub use hailer_host::os::program::find;
 
 const MOST_OUTPUT: usize = 64 << 10;
 const SHELL: &str = "/bin/sh";

@@ -1,7 +1,7 @@
 //! `hailer call`.
 
 use hailer_ops::Result;
-use hailer_ops::call::Request;
+use hailer_ops::human::calls::Request;
 
 use crate::context::Context;
 use crate::render::call::{news, transcript};

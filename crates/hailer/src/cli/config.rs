@@ -22,7 +22,7 @@ pub fn run(context: &Context, _: NoArguments) -> Result<()> {
     if let Some(fault) = loaded.problems().next().filter(|_| !loaded.faults.is_empty()) {
         return Err(fault);
     }
-    hailer_ops::health::keep_good_config(&context.home);
+    hailer_ops::needs::health::keep_good_config(&context.home);
     let setting = |entry: Entry| {
         let line = loaded.lines.iter().find(|(key, _)| key == entry.key);
         Setting {

@@ -3,7 +3,7 @@
 use hailer_core::text::{count, visible};
 use hailer_ops::Result;
 use hailer_ops::daemon::DaemonStatus;
-use hailer_ops::health::Fault;
+use hailer_ops::needs::health::Fault;
 
 use crate::context::Context;
 
@@ -37,7 +37,7 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
     match args.action.unwrap_or(Action::Status) {
         Action::Run { detached } => crate::daemon::run(&context.home, detached),
         Action::Install { remove } => {
-            let service = hailer_ops::setup::install_service(&context.home, remove)?;
+            let service = hailer_ops::upkeep::setup::install_service(&context.home, remove)?;
             let (verb, next) =
                 if remove { ("Removed", service.stop) } else { ("Wrote", service.start) };
             let path = service.path.to_string_lossy();

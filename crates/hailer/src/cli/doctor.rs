@@ -7,7 +7,7 @@ use hailer_core::{ErrorCode, Refusal};
 use hailer_host::setup::Level;
 use hailer_host::world::Machine;
 use hailer_ops::Result;
-use hailer_ops::doctor::{Check, diagnose};
+use hailer_ops::upkeep::doctor::{Check, diagnose};
 
 use super::NoArguments;
 use crate::context::Context;

@@ -3,7 +3,7 @@
 use hailer_core::Message;
 use hailer_core::frame::Delivery;
 use hailer_ops::Result;
-use hailer_ops::deliver::ReadOptions;
+use hailer_ops::mail::deliver::ReadOptions;
 use serde::Serialize;
 
 use crate::context::{Context, note};

@@ -3,7 +3,7 @@
 use hailer_host::daemon::detach;
 use hailer_host::headless::RunRequest;
 use hailer_host::world::Machine;
-use hailer_ops::runs::RunFilter;
+use hailer_ops::workers::runs::RunFilter;
 use hailer_ops::{Hailer, Result};
 use serde_json::json;
 

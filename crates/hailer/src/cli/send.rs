@@ -6,7 +6,7 @@ use std::io::Read;
 use hailer_core::time::parse_duration;
 use hailer_core::{Body, ErrorCode, Kind, Refusal};
 use hailer_ops::Result;
-use hailer_ops::send::Draft;
+use hailer_ops::mail::send::Draft;
 
 use crate::context::{Context, parse, warn};
 use crate::render::send::text;

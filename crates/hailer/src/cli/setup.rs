@@ -5,10 +5,10 @@ use std::io::IsTerminal;
 use hailer_core::session::Client;
 use hailer_core::text::visible;
 use hailer_core::{ErrorCode, Refusal};
-use hailer_host::claude::setup::INBOUND_EXPLANATION;
+use hailer_host::clients::claude::setup::INBOUND_EXPLANATION;
 use hailer_host::setup::agent_chat;
 use hailer_ops::Result;
-use hailer_ops::setup::{self, Choices, ClientSetup};
+use hailer_ops::upkeep::setup::{self, Choices, ClientSetup};
 
 use crate::context::{Context, note, parse, warn};
 use crate::render::{BAD, BOLD, DIM, GOOD};

@@ -3,7 +3,7 @@
 use hailer_core::Timestamp;
 use hailer_core::text::{excerpt, visible};
 use hailer_ops::Result;
-use hailer_ops::history::{ReceiptView, Shown};
+use hailer_ops::mail::history::{ReceiptView, Shown};
 
 use crate::context::Context;
 use crate::render::show::steps;

@@ -4,7 +4,7 @@ use hailer_core::call::Outcome;
 use hailer_core::text::visible;
 use hailer_core::{ErrorCode, Refusal};
 use hailer_ops::Result;
-use hailer_ops::call::{SipReady, SipSettings};
+use hailer_ops::human::calls::{SipReady, SipSettings};
 
 use super::notify::secret;
 use crate::context::{Context, note, warn};

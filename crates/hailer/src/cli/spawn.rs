@@ -8,7 +8,7 @@ use hailer_core::text::visible;
 use hailer_core::{ErrorCode, Refusal};
 use hailer_host::launch::LaunchFile;
 use hailer_ops::Result;
-use hailer_ops::spawn::{self, Placement};
+use hailer_ops::workers::spawn::{self, Placement};
 use serde::Serialize;
 
 use crate::context::{Context, note, parse, warn};

@@ -3,7 +3,7 @@
 use hailer_core::text::count;
 use hailer_core::time::{between, exact, parse_duration};
 use hailer_ops::Result;
-use hailer_ops::timeline::Stats;
+use hailer_ops::views::timeline::Stats;
 
 use crate::context::Context;
 use crate::render::stats::{HEADING, row, span};

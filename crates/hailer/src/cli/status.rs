@@ -1,9 +1,9 @@
 //! `hailer status`.
 
 use hailer_core::text::visible;
-use hailer_host::patience::Patience;
+use hailer_host::os::patience::Patience;
 use hailer_ops::Result;
-use hailer_ops::terminal::Located;
+use hailer_ops::agents::terminal::Located;
 
 use crate::context::{Context, parse};
 use crate::render::{self, BOLD, table};

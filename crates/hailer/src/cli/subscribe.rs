@@ -1,7 +1,7 @@
 //! `hailer subscribe`, `subscriptions` and `unsubscribe`.
 
 use hailer_ops::Result;
-use hailer_ops::subscribe::Request;
+use hailer_ops::watch::subscribe::Request;
 use serde_json::json;
 
 use crate::context::Context;

@@ -3,7 +3,7 @@
 use hailer_core::text::count;
 use hailer_core::time::{between, rough};
 use hailer_ops::Result;
-use hailer_ops::spawn::{Supervise, Supervised};
+use hailer_ops::workers::spawn::{Supervise, Supervised};
 
 use crate::context::{Context, parse};
 use crate::render::{clock, table};

@@ -5,7 +5,7 @@ use std::os::fd::AsFd;
 use std::path::PathBuf;
 
 use hailer_core::role::Profile;
-use hailer_ops::runs::{Choice, Enlist, RunView, Teammate};
+use hailer_ops::workers::runs::{Choice, Enlist, RunView, Teammate};
 use hailer_ops::{Hailer, Result};
 use serde_json::json;
 

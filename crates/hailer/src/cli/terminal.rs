@@ -6,7 +6,7 @@ use hailer_core::text::{count, visible};
 use hailer_core::typing::Key;
 use hailer_core::{ErrorCode, Refusal};
 use hailer_ops::Result;
-use hailer_ops::terminal::{self, Reached};
+use hailer_ops::agents::terminal::{self, Reached};
 
 use crate::context::{Context, parse};
 

@@ -8,8 +8,8 @@ use hailer_core::time::parse_duration;
 use hailer_core::{AgentName, Message, Refusal, Timestamp};
 use hailer_host::identity::Caller;
 use hailer_ops::Result;
-use hailer_ops::send::Draft;
-use hailer_ops::wait::{Limits, Waited};
+use hailer_ops::mail::send::Draft;
+use hailer_ops::mail::wait::{Limits, Waited};
 use serde::Serialize;
 
 use super::send;
@@ -119,7 +119,7 @@ pub fn ask(context: &Context, args: Ask) -> Result<()> {
         read().map_err(|refusal: Refusal| refusal.so("nothing was sent"))?;
     let (caller, mut hailer) = (context.caller()?, context.open()?);
     let limits = Limits { timeout: timeout.or(Some(hailer.config().ask_timeout)), cancel: None };
-    let sent = &mut |sent: &hailer_ops::send::Sent| {
+    let sent = &mut |sent: &hailer_ops::mail::send::Sent| {
         if !context.json {
             note(render::send::text(sent).trim_end());
         }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use hailer_core::time::parse_duration;
 use hailer_ops::Result;
-use hailer_ops::watchdog::{Armed, Orders, Target};
+use hailer_ops::human::watchdog::{Armed, Orders, Target};
 
 use crate::context::{Context, parse, warn};
 use crate::render::watchdog::{armed_text, listing, stage_text};

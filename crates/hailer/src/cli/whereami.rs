@@ -2,7 +2,7 @@
 
 use hailer_core::text::visible;
 use hailer_ops::Result;
-use hailer_ops::identity::Basis;
+use hailer_ops::agents::identity::Basis;
 
 use super::NoArguments;
 use crate::context::Context;

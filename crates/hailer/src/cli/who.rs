@@ -4,11 +4,12 @@ use std::io::IsTerminal;
 
 use hailer_core::Refusal;
 use hailer_core::text::visible;
-use hailer_host::patience::Patience;
+use hailer_host::os::patience::Patience;
 use hailer_host::world::{Machine, World};
+use hailer_ops::Result;
 use hailer_ops::agents::AgentView;
-use hailer_ops::overview::Overview;
-use hailer_ops::{Result, health};
+use hailer_ops::needs::health;
+use hailer_ops::views::overview::Overview;
 
 use crate::context::Context;
 use crate::render::who::roll;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
 use hailer_host::world::Machine;
-use hailer_ops::health::Teller;
+use hailer_ops::needs::health::Teller;
 
 use super::Failures;
 

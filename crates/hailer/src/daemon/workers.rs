@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
-use hailer_host::patience::Patience;
+use hailer_host::os::patience::Patience;
 use hailer_ops::Hailer;
 use hailer_ops::daemon::Task;
 

@@ -10,7 +10,7 @@ use std::time::Duration;
 use hailer_core::Timestamp;
 use hailer_host::environment::For;
 use hailer_host::home::signal::ready;
-use hailer_host::process::Process;
+use hailer_host::os::process::Process;
 use hailer_ops::Result;
 use rustix::event::PollFlags;
 use serde_json::{Value, json};
@@ -61,7 +61,7 @@ impl StandIn {
 
     /// Runs hailer as the client would, with nothing of the user's own environment.
     pub fn hailer(&self, arguments: &[&str], input: &str) -> Result<String> {
-        let mut command = For::Nobody.command(hailer_host::program::own().map_err(failed)?);
+        let mut command = For::Nobody.command(hailer_host::os::program::own().map_err(failed)?);
         command.args(arguments).current_dir(self.root.join("shop"));
         command
             .env("HOME", &self.root)

@@ -68,7 +68,7 @@ pub fn last_words(home: &Home, broker: &Broker) -> String {
 
 impl Tethered {
     pub fn start(home: &Home, broker: &Broker) -> io::Result<Self> {
-        let mut command = For::Daemon(home).command(hailer_host::program::own()?);
+        let mut command = For::Daemon(home).command(hailer_host::os::program::own()?);
         command.args(["link", "tether", "--"]);
         if let Some(served) = &broker.served {
             command.arg(&served.program).arg("-c").arg(home.link_file(SERVER_CONFIG));
@@ -78,7 +78,7 @@ impl Tethered {
             // Most tunnels need nothing from their folder, so they go on without it.
             if let Some(folder) = tunnel.folder.as_ref().filter(|it| it.is_dir()) {
                 // A sandbox may write there, so no program is looked for there.
-                let path = std::env::join_paths(hailer_host::program::path()).ok();
+                let path = std::env::join_paths(hailer_host::os::program::path()).ok();
                 command.current_dir(folder).env_remove("PATH");
                 command.envs(path.filter(|it| !it.is_empty()).map(|it| ("PATH", it)));
             }

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use hailer_core::{ErrorCode, Refusal};
 use hailer_host::home::signal::ready;
-use hailer_host::process;
+use hailer_host::os::process;
 use hailer_ops::Result;
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;

@@ -2,7 +2,7 @@
 
 use hailer_core::call::{Entry, Event, Turn};
 use hailer_core::text::excerpt;
-use hailer_ops::call::CallView;
+use hailer_ops::human::calls::CallView;
 
 use crate::render::{BOLD, DIM, clock};
 

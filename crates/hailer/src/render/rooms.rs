@@ -2,7 +2,7 @@
 
 use hailer_core::Timestamp;
 use hailer_core::time::ago;
-use hailer_ops::rooms::{Membership, RoomView};
+use hailer_ops::agents::rooms::{Membership, RoomView};
 
 use crate::render::table;
 

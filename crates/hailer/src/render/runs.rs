@@ -7,7 +7,7 @@ use hailer_core::Timestamp;
 use hailer_core::run::RunState;
 use hailer_core::text::visible;
 use hailer_core::time::rough;
-use hailer_ops::runs::RunView;
+use hailer_ops::workers::runs::RunView;
 
 use crate::render::{BAD, BOLD, DIM, GOOD, WARN, clock, table};
 

@@ -1,7 +1,7 @@
 //! The text for `hailer send`.
 
 use hailer_core::text::list;
-use hailer_ops::send::Sent;
+use hailer_ops::mail::send::Sent;
 
 use crate::render::BOLD;
 

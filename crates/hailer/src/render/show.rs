@@ -1,7 +1,7 @@
 //! The text for `hailer show`.
 
 use hailer_core::Timestamp;
-use hailer_ops::history::ReceiptView;
+use hailer_ops::mail::history::ReceiptView;
 
 use crate::render::clock;
 

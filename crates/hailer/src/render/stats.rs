@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use hailer_core::time::rough;
 use hailer_core::timeline::Doing;
-use hailer_ops::timeline::Lane;
+use hailer_ops::views::timeline::Lane;
 
 pub const HEADING: [&str; 10] = [
     "Agent", "Busy", "Idle", "Waiting", "Gone", "Heard", "Unheard", "Median", "Longest", "Wakes/h",

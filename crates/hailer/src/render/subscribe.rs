@@ -2,7 +2,7 @@
 
 use hailer_core::Timestamp;
 use hailer_core::text::{count, list};
-use hailer_ops::subscribe::SubscriptionView;
+use hailer_ops::watch::subscribe::SubscriptionView;
 
 use crate::render::{clock, table};
 

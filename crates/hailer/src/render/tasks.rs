@@ -1,7 +1,7 @@
 //! The text for `hailer tasks`, `hailer done` and `hailer ack`.
 
 use hailer_core::MessageId;
-use hailer_ops::send::Sent;
+use hailer_ops::mail::send::Sent;
 
 use super::send;
 

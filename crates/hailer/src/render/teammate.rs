@@ -2,7 +2,7 @@
 
 use hailer_core::text::{count, list, visible};
 use hailer_core::{ErrorCode, Refusal};
-use hailer_ops::runs::{Farewell, TeammateView, Waking};
+use hailer_ops::workers::runs::{Farewell, TeammateView, Waking};
 
 pub fn withheld(view: &TeammateView) -> Option<Refusal> {
     let text = format!("left out, as it is more than you were given: {}", list(&view.withheld));

@@ -1,7 +1,7 @@
 //! The text for `hailer wait` and `hailer ask`.
 
 use hailer_core::{AgentName, ErrorCode, Refusal};
-use hailer_ops::wait::{Ending, Waited};
+use hailer_ops::mail::wait::{Ending, Waited};
 
 /// The mail, after the prompt to wait again if there is one.
 pub fn text(waited: &Waited, mail: &str) -> String {

@@ -5,7 +5,7 @@ use hailer_core::text::{excerpt, visible};
 use hailer_core::time::ago;
 use hailer_core::watchdog::Stage;
 use hailer_ops::human::RungView;
-use hailer_ops::watchdog::{Armed, WatchdogView};
+use hailer_ops::human::watchdog::{Armed, WatchdogView};
 
 use crate::render::{BOLD, DIM, GOOD, WARN};
 

@@ -110,7 +110,7 @@ fn a_duration_or_time_that_is_read_can_be_used() {
             assert!(
                 schedule::next_run(text, &TimeZone::UTC, now).ok().is_none_or(|next| next > now)
             );
-            hailer_host::zone::reader(&TimeZone::UTC, now).moment(text).ok();
+            hailer_host::os::zone::reader(&TimeZone::UTC, now).moment(text).ok();
         },
     );
 }
@@ -124,7 +124,7 @@ fn hook_input_never_yields_a_session_id_that_is_a_path() {
     ];
     fuzz(&seeds, |bytes, _| {
         for adapter in ADAPTERS {
-            for event in hailer_host::claude::setup::EVENTS {
+            for event in hailer_host::clients::claude::setup::EVENTS {
                 if let Ok(Some(event)) = adapter.parse_hook(event, bytes) {
                     assert!(!event.key.id.to_string().contains(['/', '\0']));
                 }

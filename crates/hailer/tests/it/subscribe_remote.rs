@@ -9,7 +9,7 @@ use hailer_core::time::between;
 use hailer_core::{Config, MachineName, Timestamp};
 use hailer_host::identity::Caller;
 use hailer_ops::link::Exchanges;
-use hailer_ops::subscribe::Request;
+use hailer_ops::watch::subscribe::Request;
 use hailer_store::AgentId;
 
 use crate::subscribe_rig::Rig;

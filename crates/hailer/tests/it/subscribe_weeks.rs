@@ -6,7 +6,7 @@ use std::time::Duration;
 use hailer_core::Timestamp;
 use hailer_core::event::EventKind;
 use hailer_core::time::between;
-use hailer_ops::subscribe::Request;
+use hailer_ops::watch::subscribe::Request;
 use jiff::tz::TimeZone;
 
 use crate::subscribe_rig::{Rig, Wake};

@@ -183,8 +183,9 @@ fn a_check_that_hangs_or_cannot_run_is_reported_and_leaves_no_process() {
     world.write("project/mended", "");
     world.hailer(["daemon", "stop"]).ok();
     for pid in pids().lines() {
-        let is_gone =
-            || hailer_host::process::Process::find(pid.parse().unwrap()).is_none_or(|it| it.zombie);
+        let is_gone = || {
+            hailer_host::os::process::Process::find(pid.parse().unwrap()).is_none_or(|it| it.zombie)
+        };
         until("the check's child to end", is_gone);
     }
     world.config(&format!("{QUICK}daemon.safety_net = '1s'"));

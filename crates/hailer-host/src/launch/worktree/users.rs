@@ -9,8 +9,8 @@ use hailer_core::session::Client;
 
 use crate::identity::is_client;
 use crate::launch::{SLOW, launcher};
-use crate::process::port::open_files;
-use crate::process::{self, Process};
+use crate::os::process::port::open_files;
+use crate::os::process::{self, Process};
 use crate::registry::ADAPTERS;
 use crate::setup::Variables;
 use crate::terminal::program;

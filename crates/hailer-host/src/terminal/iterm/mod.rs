@@ -8,7 +8,7 @@ use hailer_core::{AgentName, ErrorCode, Refusal};
 
 use super::kind::{Reviver, Terminal};
 use super::{Host, Input, Pane, Screen, View, changed, program};
-use crate::process::Process;
+use crate::os::process::Process;
 
 const SCRIPT: &str = include_str!("iterm.applescript");
 

@@ -6,7 +6,8 @@ use hailer_core::Timestamp;
 use hailer_core::text::excerpt;
 
 use super::{Tmux, ask, server};
-use crate::{process, variable};
+use crate::os::process;
+use crate::variable;
 
 /// The sockets of the servers that were started for this home folder.
 fn sockets() -> Vec<PathBuf> {

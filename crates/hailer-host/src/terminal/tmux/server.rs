@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::Tmux;
-use crate::process::Process;
+use crate::os::process::Process;
 
 /// `TMUX` is inherited far and wide, so it is believed only where it names the server that is an ancestor.
 pub fn server_of(process: &Process) -> Option<Tmux> {

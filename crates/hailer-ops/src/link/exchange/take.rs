@@ -12,7 +12,7 @@ use hailer_store::{AgentId, Room};
 
 use super::{Exchange, Exchanges};
 use crate::link::{Asked, wire};
-use crate::notice::Notice;
+use crate::mail::notice::Notice;
 use crate::{Hailer, Result};
 
 /// How long an acknowledgement waits, so that one covers many notes.

@@ -8,7 +8,7 @@ use std::time::Instant;
 use hailer_core::time::rough;
 use hailer_core::{ErrorCode, Refusal};
 use hailer_host::identity::Caller;
-use hailer_ops::watchdog::{Orders, Target};
+use hailer_ops::human::watchdog::{Orders, Target};
 use hailer_ops::{Hailer, Result};
 
 use crate::context::{Context, note, parse, warn};

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use hailer_ops::Result;
-use hailer_ops::spawn::{Placement, Respawn, Spawn, Stop, Supervise};
+use hailer_ops::workers::spawn::{Placement, Respawn, Spawn, Stop, Supervise};
 
 use crate::mcp::call::Call;
 use crate::mcp::tool::Shape::{Flag, Number, Text};

@@ -4,9 +4,9 @@ use hailer_core::answer::with_choices;
 use hailer_core::frame::Delivery;
 use hailer_core::{AgentName, ErrorCode, Kind, Priority, Refusal};
 use hailer_ops::Result;
-use hailer_ops::deliver::ReadOptions;
-use hailer_ops::send::{Draft, Sent};
-use hailer_ops::wait::Waited;
+use hailer_ops::mail::deliver::ReadOptions;
+use hailer_ops::mail::send::{Draft, Sent};
+use hailer_ops::mail::wait::Waited;
 
 use crate::mcp::call::{Call, clamp, describe};
 use crate::mcp::tool::Shape::{Flag, List, Number, Text};

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use hailer_core::{ErrorCode, Refusal};
 use hailer_ops::Result;
-use hailer_ops::call::Request;
+use hailer_ops::human::calls::Request;
 
 use crate::mcp::call::Call;
 use crate::mcp::tool::Shape::Text;

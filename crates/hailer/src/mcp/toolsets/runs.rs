@@ -4,8 +4,8 @@ use hailer_core::role::Profile;
 use hailer_core::text::prefix;
 use hailer_core::{AgentName, ErrorCode, Kind, Refusal};
 use hailer_ops::Result;
-use hailer_ops::runs::{Choice, Enlist, RunFilter};
-use hailer_ops::send::Draft;
+use hailer_ops::mail::send::Draft;
+use hailer_ops::workers::runs::{Choice, Enlist, RunFilter};
 
 use crate::mcp::call::{Call, describe};
 use crate::mcp::tool::Shape::{Flag, List, Number, Text};

@@ -2,7 +2,7 @@
 
 use hailer_core::{ErrorCode, Refusal};
 use hailer_ops::Result;
-use hailer_ops::subscribe::Request;
+use hailer_ops::watch::subscribe::Request;
 
 use crate::mcp::call::Call;
 use crate::mcp::tool::Shape::{Flag, List, Text};

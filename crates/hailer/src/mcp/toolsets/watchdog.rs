@@ -3,7 +3,7 @@
 use hailer_core::time::parse_duration;
 use hailer_core::{ErrorCode, Refusal};
 use hailer_ops::Result;
-use hailer_ops::watchdog::{Armed, Orders, Target};
+use hailer_ops::human::watchdog::{Armed, Orders, Target};
 
 use crate::mcp::call::{Call, describe};
 use crate::mcp::tool::Shape::{Flag, Number, Text};

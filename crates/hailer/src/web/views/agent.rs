@@ -5,7 +5,7 @@ use hailer_core::text::{list, visible};
 use hailer_core::{AgentName, ErrorCode, Refusal};
 use hailer_host::terminal::Pane;
 use hailer_ops::agents::AgentView;
-use hailer_ops::grants::GrantView;
+use hailer_ops::needs::grants::GrantView;
 use hailer_ops::{Hailer, Result};
 use maud::{Markup, html};
 

@@ -3,9 +3,9 @@
 use hailer_core::presence::{Presence, State};
 use hailer_core::text::{count, excerpt, visible};
 use hailer_core::watchdog::Stage;
+use hailer_ops::human::watchdog::WatchdogView;
 use hailer_ops::link::LinkView;
-use hailer_ops::schedule::ScheduleView;
-use hailer_ops::watchdog::WatchdogView;
+use hailer_ops::mail::schedule::ScheduleView;
 use hailer_ops::{Hailer, Result};
 use maud::{Markup, html};
 

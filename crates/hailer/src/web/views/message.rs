@@ -4,8 +4,8 @@ use hailer_core::message::ReceiptState;
 use hailer_core::text::{count, visible};
 use hailer_core::time::between;
 use hailer_core::{Kind, MessageId, Priority};
-use hailer_ops::board::Entry;
-use hailer_ops::history::ReceiptView;
+use hailer_ops::mail::history::ReceiptView;
+use hailer_ops::views::board::Entry;
 use jiff::tz::TimeZone;
 use maud::{Markup, html};
 

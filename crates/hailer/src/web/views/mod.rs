@@ -22,7 +22,7 @@ use std::time::Duration;
 use axum::http::{StatusCode, Uri};
 use hailer_core::refusal::Category;
 use hailer_core::{Config, Refusal, Timestamp};
-use hailer_ops::board::Board;
+use hailer_ops::views::board::Board;
 use hailer_ops::{Hailer, Result};
 use maud::{DOCTYPE, Markup, html};
 

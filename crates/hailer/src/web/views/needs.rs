@@ -2,10 +2,10 @@
 
 use hailer_core::text::{count, excerpt, visible};
 use hailer_core::{Message, MessageId, Priority, Timestamp};
-use hailer_ops::approvals::ApprovalView;
-use hailer_ops::board::Unheard;
-use hailer_ops::overview::{Matter, Need};
+use hailer_ops::needs::approvals::ApprovalView;
 use hailer_ops::team::roster::{Roster, Row};
+use hailer_ops::views::board::Unheard;
+use hailer_ops::views::overview::{Matter, Need};
 use maud::{Markup, html};
 
 use super::parts::{self, Icon, age, name};

@@ -6,7 +6,7 @@ use hailer_core::AgentName;
 use hailer_core::run::RunState;
 use hailer_core::text::visible;
 use hailer_ops::agents::AgentView;
-use hailer_ops::runs::{RunFilter, RunView};
+use hailer_ops::workers::runs::{RunFilter, RunView};
 use hailer_ops::{Hailer, Result};
 use maud::{Markup, html};
 

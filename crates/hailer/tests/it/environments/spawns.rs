@@ -1,6 +1,6 @@
 //! Each spawned agent has its own spawner's variables, and its prompt is in no command line.
 
-use hailer_host::process::Process;
+use hailer_host::os::process::Process;
 use hailer_testkit::{Claude, Codex, Edition, Model, OpenCode, Puppets, Reply, Run, Sealed, until};
 
 use super::command_lines;

@@ -1,7 +1,7 @@
 //! Everyday ways to name a day, a time or a zone.
 
 use hailer_core::Timestamp;
-use hailer_host::zone;
+use hailer_host::os::zone;
 
 /// At 13:00 on Tuesday, 5 January 2027, in Berlin.
 fn read(text: &str, local: &str) -> Option<String> {

@@ -4,8 +4,8 @@ use hailer_core::frame::{self, Delivery, Unread};
 use hailer_core::refusal::Category;
 use hailer_core::{AgentName, ErrorCode, Kind, Refusal, RoomName};
 use hailer_host::identity::Caller;
+use hailer_ops::mail::wait::{Ending, Waited};
 use hailer_ops::team::roster::Roster;
-use hailer_ops::wait::{Ending, Waited};
 use hailer_ops::{Hailer, Result};
 use serde_json::{Value, json};
 

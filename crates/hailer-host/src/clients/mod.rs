@@ -1,0 +1,6 @@
+//! One folder for each client, and the hook format that several of them share.
+
+pub mod claude;
+pub mod codex;
+pub(crate) mod hook_format;
+pub mod opencode;

@@ -1,0 +1,258 @@
+//! OpenCode has no hooks, so it is handed the mail itself: through the shared service of version 2, or else
+//! through hailer's plugin. Which of the two is decided by the process that runs the session's commands.
+
+mod events;
+mod folder;
+mod headless;
+mod launch;
+mod mcp;
+mod plugin;
+mod record;
+mod screen;
+mod server;
+mod service;
+mod setup;
+mod window;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use hailer_core::detector::TranscriptUpdate;
+use hailer_core::hook::{HookEvent, Moment, Reply, Start};
+use hailer_core::printed::Entry;
+use hailer_core::session::{Client, Session, SessionKey, TurnRecord};
+use hailer_core::status::{Source, State, Status};
+use hailer_core::wake::Route;
+use hailer_core::{MessageId, Timestamp};
+use serde::Deserialize;
+
+use crate::adapter::{Adapter, Profile, Report, WakeRoute};
+use crate::headless::Headless;
+use crate::identity::{Caller, is_client};
+use crate::injector::Injector;
+use crate::journal::Since;
+use crate::launch::Launcher;
+use crate::mcp::ToolCall;
+use crate::os::process::Process;
+use crate::setup::{Diagnosis, Plan, Request, SetupError, Variables};
+use crate::terminal::{Tui, window_clue};
+use server::{Activity, ByServer, Host, Way};
+use window::is_private_server;
+
+pub struct OpenCode;
+
+/// The session whose sub-agent runs this command, if one does and its server says so.
+fn parent_of(key: &SessionKey) -> Option<SessionKey> {
+    let (host, _) = (key.client == Client::OpenCode).then(Host::of_caller)??;
+    let root = host.server(&folder::own_state()).ok()?.root(&key.id).ok()?;
+    SessionKey::new(key.client, &root).filter(|root| root != key)
+}
+
+/// What the plugin tells `hailer hook SessionStart`, at a session's first prompt in its process.
+#[derive(Deserialize)]
+struct Started {
+    session: String,
+    cwd: PathBuf,
+    /// It takes over the name of the window's earlier conversation.
+    follows: bool,
+}
+
+const PROFILE: Profile = Profile {
+    title: "OpenCode",
+    session_variable: "OPENCODE_SESSION_ID",
+    thread_variable: None,
+    pid_variable: None,
+    one_session_per_process: false,
+    hooks_run_in_server: false,
+    named_at_start: false,
+    has_background_sessions: false,
+    rewrites_command: true,
+    short_hooks: &[],
+};
+
+impl Adapter for OpenCode {
+    fn client(&self) -> Client {
+        Client::OpenCode
+    }
+
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+
+    fn launcher(&self) -> &'static dyn Launcher {
+        &Self
+    }
+
+    fn headless(&self) -> &'static dyn Headless {
+        &Self
+    }
+
+    fn parent_of(&self, session: &SessionKey) -> Option<SessionKey> {
+        parent_of(session)
+    }
+
+    fn is_private_server(&self, process: &Process) -> bool {
+        is_private_server(process)
+    }
+
+    fn identify_call(&self, call: &ToolCall, caller: &mut Caller) -> bool {
+        if !is_client(&call.process, Client::OpenCode) {
+            return false;
+        }
+        let id = call.told("ai.opencode/sessionID").or(call.plugin_says);
+        let session = id.and_then(|id| SessionKey::new(Client::OpenCode, id));
+        let parent = session.as_ref().and_then(parent_of);
+        (caller.in_subagent, caller.session) = (parent.is_some(), parent.or(session));
+        true
+    }
+
+    fn settle_call(&self, session: &mut Session) -> bool {
+        window::settle_window(session)
+    }
+
+    fn config_dir(&self, variables: &Variables) -> PathBuf {
+        folder::config(variables)
+    }
+
+    /// The session's process is its window.
+    fn locate(&self, key: SessionKey, cwd: &Path) -> Session {
+        let mut clues = BTreeMap::new();
+        let window = Host::of_caller().and_then(|(host, server)| {
+            host.note(&mut clues);
+            folder::note_state(&mut clues);
+            match host {
+                Host::Service => window::of_caller(&mut clues),
+                Host::Process(_) if is_private_server(&server) => Process::find(server.parent),
+                Host::Process(_) => Some(server),
+            }
+        });
+        clues.extend(window.iter().filter_map(window_clue));
+        Session {
+            key,
+            process: window.map(|window| window.id()),
+            cwd: cwd.to_owned(),
+            client_dir: self.own_config_dir(cwd),
+            transcript: None,
+            clues,
+        }
+    }
+
+    fn launch(&self, session_id: &str) -> Vec<String> {
+        ["opencode", "--session", session_id].map(str::to_owned).into()
+    }
+
+    fn in_sandbox(&self) -> bool {
+        false
+    }
+
+    fn observe(&self, session: &Session) -> Report {
+        let Ok(host) = Host::of(session) else {
+            return Report::default();
+        };
+        let only = |state, source, why: &str| Report {
+            status: Some(Status::new(state, source, None).because(why)),
+            ..Report::default()
+        };
+        match (host, Host::server_of(session), window::is_closed(session)) {
+            // Only a crash leaves the plugin's socket behind.
+            (Host::Process(_), Ok(_), true) | (Host::Process(_), Err(_), false) => {
+                Report::default()
+            }
+            (_, _, true) => only(State::Offline, Source::Process, "its window was closed"),
+            (_, Err(why), _) if session.process.is_none() => {
+                only(State::Offline, Source::Process, &why)
+            }
+            (_, server, _) => match server.and_then(|server| server.activity(&session.key.id)) {
+                Ok(activity) => report(activity),
+                Err(why) => only(State::Unknown, Source::Api, &why),
+            },
+        }
+    }
+
+    /// The service finishes a turn after its window has closed.
+    fn is_open(&self, session: &Session) -> bool {
+        let server = Host::server_of(session);
+        server.and_then(|server| server.activity(&session.key.id)).is_ok_and(|it| it.busy)
+    }
+
+    fn routes(&self) -> &'static [&'static dyn WakeRoute] {
+        &[&Way(Route::Api), &Way(Route::Plugin)]
+    }
+
+    fn injector(&self) -> Option<&'static dyn Injector> {
+        Some(&ByServer)
+    }
+
+    fn tui(&self) -> Option<&'static dyn Tui> {
+        Some(&screen::OpenCodeTui)
+    }
+
+    fn parse_hook(&self, event: &str, input: &[u8]) -> Result<Option<HookEvent>, String> {
+        if event != "SessionStart" {
+            return Ok(None);
+        }
+        let started: Started = serde_json::from_slice(input)
+            .map_err(|error| format!("bad input from the plugin: {error}"))?;
+        Ok(Some(HookEvent {
+            name: event.to_owned(),
+            key: SessionKey::new(Client::OpenCode, &started.session).ok_or("bad session id")?,
+            moment: Moment::Start(if started.follows { Start::Cleared } else { Start::Opened }),
+            in_subagent: false,
+            cwd: Some(started.cwd),
+            transcript: None,
+            bypasses_permissions: None,
+            told: Vec::new(),
+            turn: None,
+        }))
+    }
+
+    fn hook_output(&self, _event: &str, reply: Reply) -> String {
+        match reply {
+            Reply::Context(text) | Reply::Continue(text) => text.to_owned(),
+            Reply::DropPrompt(_) | Reply::Notice(_) => String::new(),
+        }
+    }
+
+    /// A place in the conversation is a time, in milliseconds.
+    fn record_end(&self, _session: &Session) -> u64 {
+        Timestamp::now().as_millisecond().unsigned_abs()
+    }
+
+    /// Only mail that the conversation is known to hold is followed this way, and it stays there.
+    fn turn_record(&self, _session: &Session, _from: u64, _id: &MessageId) -> TurnRecord {
+        TurnRecord::Stepped
+    }
+
+    fn record_since(&self, session: &Session, from: u64) -> Option<Vec<Entry>> {
+        record::since(&*Host::server_of(session).ok()?, &session.key.id, from)
+    }
+
+    fn news(&self, session: &Session, since: Since) -> Option<TranscriptUpdate> {
+        let server = Host::server_of(session).ok()?;
+        events::news(&*server, &session.key.id, since).ok()
+    }
+
+    /// Its processes do not say which sessions they hold.
+    fn running(&self, _config_dir: &Path) -> Vec<(SessionKey, PathBuf, Process)> {
+        Vec::new()
+    }
+
+    fn plan_setup(&self, request: &Request) -> Result<Plan, SetupError> {
+        setup::plan(request)
+    }
+
+    fn check_setup(&self, config_dir: &Path, project: Option<&Path>) -> Vec<Diagnosis> {
+        setup::check(config_dir, project)
+    }
+}
+
+fn report(activity: Activity) -> Report {
+    let time = |millis: Option<i64>| Timestamp::from_millisecond(millis?).ok();
+    let status = |state| Status::new(state, Source::Api, time(activity.since));
+    let status = match (activity.busy, &activity.dialog) {
+        (_, Some(dialog)) => status(State::Waiting).because(dialog),
+        (true, None) => status(State::Busy),
+        (false, None) => status(State::Idle),
+    };
+    Report { status: Some(status), prompted_at: time(activity.prompted_at) }
+}

@@ -1,0 +1,112 @@
+//! hailer's plugin, through the socket that it opens in OpenCode's own state folder.
+
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use hailer_core::text::excerpt;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use socket2::{Domain, SockAddr, Socket, Type};
+
+use super::record::{self, Entry};
+use super::server::{Activity, Server, TIME_LIMIT};
+use crate::injector::{Fate, Injection};
+use crate::os::patience;
+
+pub struct Plugin {
+    socket: PathBuf,
+}
+
+#[derive(Deserialize)]
+struct Record {
+    waiting: bool,
+    entries: Vec<Entry>,
+}
+
+impl Plugin {
+    /// The plugin in the process with that pid. Its socket outlives a crash.
+    pub fn find(state: &Path, pid: u32) -> Result<Self, String> {
+        let socket = state.join(format!("hailer/{pid}.sock"));
+        match socket.symlink_metadata() {
+            Ok(file) if file.uid() == rustix::process::geteuid().as_raw() => Ok(Self { socket }),
+            _ => {
+                Err("its OpenCode runs without hailer's plugin: run `hailer setup` and restart it"
+                    .to_owned())
+            }
+        }
+    }
+
+    fn ask<T: DeserializeOwned>(
+        &self,
+        op: &str,
+        session: &str,
+        mut request: Value,
+    ) -> Result<T, String> {
+        (request["op"], request["session"]) = (op.into(), session.into());
+        let exchange = |limit| -> std::io::Result<Value> {
+            let mut socket = Socket::new(Domain::UNIX, Type::STREAM, None)?;
+            socket.set_write_timeout(Some(limit))?;
+            socket.set_read_timeout(Some(limit))?;
+            socket.connect(&SockAddr::unix(&self.socket)?)?;
+            socket.write_all(format!("{request}\n").as_bytes())?;
+            let mut line = String::new();
+            BufReader::new(socket).read_line(&mut line)?;
+            Ok(serde_json::from_str(&line)?)
+        };
+        let answer = patience::ask(&self.socket.to_string_lossy(), TIME_LIMIT, exchange)
+            .unwrap_or_else(|| Err(std::io::ErrorKind::TimedOut.into()))
+            .map_err(|error| format!("hailer's plugin in OpenCode does not answer ({error})"))?;
+        match answer["error"].as_str() {
+            Some(error) => {
+                Err(format!("hailer's plugin in OpenCode says: {}", excerpt(error, 200)))
+            }
+            None => T::deserialize(&answer["data"]).map_err(|_| {
+                "hailer's plugin is of another version: run `hailer setup` and restart OpenCode"
+                    .to_owned()
+            }),
+        }
+    }
+}
+
+impl Server for Plugin {
+    fn root(&self, session: &str) -> Result<String, String> {
+        self.ask("root", session, json!({}))
+    }
+
+    fn activity(&self, session: &str) -> Result<Activity, String> {
+        self.ask("status", session, json!({}))
+    }
+
+    fn messages(&self, session: &str, count: usize) -> Result<Vec<Value>, String> {
+        self.ask("messages", session, json!({"count": count}))
+    }
+
+    fn title(&self, session: &str) -> Result<String, String> {
+        self.ask("title", session, json!({}))
+    }
+
+    fn hand(&self, session: &str, injection: Injection) -> Result<(), String> {
+        let Injection { id, text, label, wakes } = injection;
+        let request = json!({"parcel": {"id": id, "text": text, "label": label}, "wakes": wakes});
+        self.ask::<Value>("hand", session, request).map(drop)
+    }
+
+    fn fate(&self, session: &str, injection: &str) -> Result<Fate, String> {
+        Ok(match self.ask("record", session, json!({"parcel": injection}))? {
+            Record { waiting: true, .. } => Fate::Waiting,
+            Record { entries, .. } if entries.is_empty() => Fate::Absent,
+            Record { entries, .. } => record::fate(&entries, injection),
+        })
+    }
+
+    fn recall(&self, session: &str, injection: &str) -> Result<(), String> {
+        self.ask::<Value>("recall", session, json!({"parcel": injection})).map(drop)
+    }
+
+    /// It holds an injection until a tool call ends or a prompt comes.
+    fn rides_free(&self, _session: &str) -> bool {
+        true
+    }
+}

@@ -1,0 +1,8 @@
+//! Processes, programs and time zones, as the operating system has them.
+
+pub mod bounded;
+pub(crate) mod file;
+pub mod patience;
+pub mod process;
+pub mod program;
+pub mod zone;

@@ -1,0 +1,313 @@
+//! Giving a name to a session, and taking it away.
+
+use std::path::Path;
+
+use hailer_core::session::{Binding, Session, SessionKey};
+use hailer_core::status::Liveness;
+use hailer_core::{AgentName, ErrorCode, Kind, Refusal, RoomName};
+use hailer_host::identity::Caller;
+use hailer_store::{Agent, Job, Room};
+use serde::Serialize;
+
+use crate::agents::identity::{Me, named};
+use crate::agents::rooms::Project;
+use crate::base::work::Work;
+use crate::link::Ask;
+use crate::mail::notice::Notice;
+use crate::{Hailer, Result};
+
+#[derive(Debug, Serialize)]
+pub struct Registered {
+    pub name: AgentName,
+    pub project: RoomName,
+    pub session: Option<SessionKey>,
+    /// False if the name was known, and so kept its rooms and mail.
+    pub new: bool,
+    /// A live session held the name, and is told that it no longer does.
+    pub took_over: bool,
+    /// The name that this session had until now.
+    pub former_name: Option<AgentName>,
+    pub unread: usize,
+    /// What the model needs to know.
+    pub briefing: String,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Unregistered {
+    pub name: AgentName,
+    /// Directed mail that is kept for the name's return; its senders are told.
+    pub unread: usize,
+}
+
+/// Refuses a name that nothing on this machine may hold.
+pub(crate) fn require_claimable(name: &AgentName) -> Result<()> {
+    if name.is_remote() {
+        return Err(Refusal::new(
+            ErrorCode::BadName,
+            format!("'{name}' names an agent on another machine"),
+        )
+        .hint("use a plain name; linked machines add this one's by themselves"));
+    }
+    if name.is_reserved() {
+        return Err(Refusal::new(
+            ErrorCode::ReservedName,
+            format!("the name '{name}' is reserved"),
+        )
+        .hint("pick a short name for the role, such as 'api' or 'reviewer'"));
+    }
+    Ok(())
+}
+
+/// Refuses a sub-agent, whose session is its parent's, before it gives that session a name or takes one away.
+pub fn refuse_subagent(caller: &Caller) -> Result<()> {
+    if caller.is_subagent() {
+        return Err(Refusal::new(
+            ErrorCode::InSubagent,
+            "a sub-agent cannot change its parent's name",
+        )
+        .hint("it writes under the parent's name, and needs none of its own"));
+    }
+    Ok(())
+}
+
+impl Hailer {
+    /// Binds `name` to the session, or with none makes it a name for scripts. Its project is `folder`'s.
+    pub fn register(
+        &mut self,
+        name: &AgentName,
+        session: Option<&Session>,
+        folder: &Path,
+        takeover: bool,
+    ) -> Result<Registered> {
+        require_claimable(name)?;
+        // Judging the holder takes I/O, so it is done outside the write lock and checked inside it.
+        let (mut registered, released) = loop {
+            let known = self.store.read()?.agent_named(name)?;
+            let seen = known.map(|agent| self.observe(&agent)).transpose()?;
+            let holder = seen.as_ref().and_then(|seen| seen.binding.as_ref());
+            let rival = holder
+                .filter(|holder| session.is_none_or(|session| session.key != holder.session.key));
+            let is_live = seen.as_ref().is_some_and(|seen| !seen.observed.status.state.is_gone());
+            let ousted = rival
+                .filter(|rival| is_live && !session.is_some_and(|s| s.continues(&rival.session)));
+            if let (Some(_), Some(seen), false) = (ousted, &seen, takeover) {
+                let state = seen.observed.status.state;
+                return Err(Refusal::new(
+                    ErrorCode::NameTaken,
+                    format!("'{name}' is held by another session, which is {state}"),
+                )
+                .hint("pick another name, or add --takeover to replace that session"));
+            }
+            if !takeover && seen.as_ref().and_then(|seen| seen.runner).is_some_and(|it| it.standby)
+            {
+                return Err(Refusal::new(
+                    ErrorCode::NameTaken,
+                    format!("'{name}' is held by a live teammate"),
+                )
+                .hint("pick another name, or add --takeover to have that teammate leave"));
+            }
+            let done = self.write(|work| {
+                let current = work
+                    .agent_named(name)?
+                    .map(|agent| work.binding(agent.id))
+                    .transpose()?
+                    .flatten();
+                if current.as_ref() != holder {
+                    return Ok(None);
+                }
+                if let Some(ousted) = ousted {
+                    work.tell_of_takeover(&ousted.session.key, name)?;
+                }
+                let registered = work.register(name, session, folder)?;
+                Ok(Some(Registered { took_over: ousted.is_some(), ..registered }))
+            })?;
+            if let Some(registered) = done {
+                ousted.iter().try_for_each(|ousted| self.inject_exit_note(&ousted.session))?;
+                break (
+                    registered,
+                    rival.filter(|_| ousted.is_none()).map(|rival| rival.session.key.clone()),
+                );
+            }
+        };
+        released.iter().try_for_each(|key| self.forget_session(key))?;
+        // In a sandbox, the hook that follows this command starts the daemon.
+        if session.is_some() && !self.world.in_sandbox() {
+            registered.warnings.extend(self.keep_daemon().err());
+        }
+        Ok(registered)
+    }
+
+    /// Spares the hooks of a session that holds no name. The write lock keeps it from being given one meanwhile.
+    pub(crate) fn forget_session(&mut self, key: &SessionKey) -> Result<()> {
+        self.write(|work| {
+            work.forget_exit_note(key)?;
+            if work.agent_of(key)?.is_none() { work.home.remove_marker(key) } else { Ok(()) }
+        })
+    }
+
+    /// Takes `name`, or the caller's own, out of the chat.
+    pub fn unregister(
+        &mut self,
+        caller: &Caller,
+        name: Option<&AgentName>,
+    ) -> Result<Unregistered> {
+        if let Some((machine, there)) =
+            name.map(|name| self.remote_target(name)).transpose()?.flatten()
+        {
+            let unread = self.call(&machine, Some(caller), Ask::Unregister(there.clone()))?;
+            return Ok(Unregistered { name: there.on(&machine), unread });
+        }
+        let mut ousted = None;
+        let gone = self.write(|work| {
+            let agent = name.map_or_else(|| Me::member(work, caller), |name| named(work, name))?;
+            if agent.name.is_human() {
+                return Err(Refusal::new(
+                    ErrorCode::ReservedName,
+                    "the human cannot be unregistered",
+                )
+                .hint("name an agent"));
+            }
+            ousted = work.unregister(&agent, caller.session.as_ref())?;
+            Ok((
+                agent.id,
+                Unregistered { unread: work.unread_mail(agent.id)?.len(), name: agent.name },
+            ))
+        })?;
+        self.wake_agent(gone.0)?;
+        if self.world.in_sandbox() {
+            self.write(|work| work.wake_soon(gone.0))?;
+        }
+        ousted.iter().try_for_each(|session| self.inject_exit_note(session))?;
+        self.keep_daemon_if_needed();
+        Ok(gone.1)
+    }
+}
+
+impl Work<'_> {
+    pub(crate) fn tell_of_takeover(&self, holder: &SessionKey, name: &AgentName) -> Result<()> {
+        let text = format!(
+            "[hailer] Another session has taken over the name '{name}'. You get no more of its mail."
+        );
+        Ok(self.leave_exit_note(holder, &text)?)
+    }
+
+    /// Returns the session that held the name and is told, unless that is the one `by` which it is done.
+    pub(crate) fn unregister(
+        &self,
+        agent: &Agent,
+        by: Option<&SessionKey>,
+    ) -> Result<Option<Session>> {
+        self.refuse_escape(agent, None)?;
+        let ousted = self.binding(agent.id)?.map(|it| it.session).filter(|it| Some(&it.key) != by);
+        if let Some(ousted) = &ousted {
+            let name = &agent.name;
+            let text =
+                format!("[hailer] The name '{name}' was unregistered. You get no more mail.");
+            self.leave_exit_note(&ousted.key, &text)?;
+        }
+        self.release(agent)?;
+        self.leave_subscriptions(agent)?;
+        // Those notes are out of a sandbox's reach, so there the daemon removes them.
+        if !self.world.in_sandbox() {
+            self.home.forget_starts(&agent.name)?;
+        }
+        self.remove_role(agent.id)?;
+        self.retire(agent.id, self.now)?;
+        Ok(ousted)
+    }
+
+    pub(crate) fn register(
+        &self,
+        name: &AgentName,
+        session: Option<&Session>,
+        folder: &Path,
+    ) -> Result<Registered> {
+        let known = self.agent_ever_named(name)?;
+        let former = session.map(|session| self.agent_of(&session.key)).transpose()?.flatten();
+        let project = Project::of(self, folder)?.create(self)?;
+        let agent = self.enrol(name, project.id, self.now)?;
+        self.end_standby(agent.id)?;
+        for room in [&Room::general(), &project] {
+            self.admit(agent.id, room)?;
+        }
+        let former = former.filter(|former| former.id != agent.id);
+        if let Some(former) = &former {
+            self.release(former)?;
+        }
+        match session {
+            Some(session) => self.attach(&agent, session)?,
+            None => self.release(&agent)?,
+        }
+        if known.is_none() {
+            self.announce(&agent)?;
+        }
+        let unread = self.unread_count(&agent)?;
+        Ok(Registered {
+            briefing: self.briefing(&agent)?,
+            name: agent.name,
+            project: project.name,
+            session: session.map(|session| session.key.clone()),
+            new: known.is_none(),
+            took_over: false,
+            former_name: former.map(|former| former.name),
+            unread,
+            warnings: Vec::new(),
+        })
+    }
+
+    /// Binds the agent to the session, keeping whatever was known of that session and cannot be seen from here.
+    pub(crate) fn attach(&self, agent: &Agent, session: &Session) -> Result<()> {
+        let mut session = session.clone();
+        let earlier = self.binding(agent.id)?;
+        let is_same = |earlier: &Binding| {
+            earlier.session.key == session.key
+                && earlier.ended_at.is_none()
+                && (session.process.is_none() || session.process == earlier.session.process)
+        };
+        if !earlier.as_ref().is_some_and(is_same) {
+            self.restart_tasks(agent.id)?;
+            self.set_deaf(agent.id, None)?;
+        }
+        for (room, _) in self.duties(agent.id)? {
+            self.soon(Job::Roster, room.id.0)?;
+        }
+        match earlier {
+            Some(earlier) if earlier.session.key == session.key => {
+                let runs_on = earlier.ended_at.is_none()
+                    && self.world.liveness(&earlier.session) != Liveness::Gone;
+                session.process = session.process.or(earlier.session.process.filter(|_| runs_on));
+                session.transcript = session.transcript.or(earlier.session.transcript);
+            }
+            Some(earlier) => self.reclaim_deliveries(agent, &earlier.session)?,
+            None => {}
+        }
+        self.bind(agent.id, &session, self.now)?;
+        self.world.note_launch(self.home, &agent.name, &session);
+        self.note_means(agent, &session);
+        self.set_backlog_told(agent.id, 0)?;
+        self.home.ensure_marker(&session.key)?.set_unclear()?;
+        self.changed(agent.id)?;
+        self.wake_soon(agent.id)
+    }
+
+    /// Takes the name from its session. What that was handed is settled first, while its record can be found.
+    pub(crate) fn release(&self, agent: &Agent) -> Result<()> {
+        if let Some(binding) = self.binding(agent.id)? {
+            self.reclaim_deliveries(agent, &binding.session)?;
+            self.unbind(agent.id)?;
+            self.abandon_tasks(agent.id)?;
+        }
+        self.changed(agent.id)?;
+        self.wake_soon(agent.id)
+    }
+
+    fn announce(&self, agent: &Agent) -> Result<()> {
+        let text = format!("{} joined", agent.name);
+        let joined = self.notice(
+            &Notice { kind: Kind::Event, post: true, ..Notice::new(&agent.project, &text) },
+            [],
+        )?;
+        Ok(self.pass_post(agent.id, &joined)?)
+    }
+}

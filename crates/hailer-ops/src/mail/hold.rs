@@ -1,0 +1,37 @@
+//! Ending the hold on an agent's wakes.
+
+use hailer_core::AgentName;
+use hailer_host::identity::Caller;
+use serde::Serialize;
+
+use crate::agents::identity::{named, require_human};
+use crate::link::Ask;
+use crate::{Hailer, Result};
+
+#[derive(Debug, Serialize)]
+pub struct Lifted {
+    pub name: AgentName,
+    pub was_held: bool,
+}
+
+impl Hailer {
+    /// Ends the hold on an agent's wakes, and gives it a whole budget.
+    pub fn lift(&mut self, caller: &Caller, name: &AgentName) -> Result<Lifted> {
+        require_human(caller, "lift a hold")?;
+        if let Some((machine, there)) = self.remote_target(name)? {
+            let was_held = self.call(&machine, Some(caller), Ask::Lift(there))?;
+            return Ok(Lifted { name: name.clone(), was_held });
+        }
+        let lifted = self.write(|work| {
+            let agent = named(work, name)?;
+            work.lift_hold(agent.id)?;
+            work.wake_soon(agent.id)?;
+            Ok(Lifted {
+                was_held: agent.hold.is_some_and(|hold| hold.in_force(work.now)),
+                name: agent.name,
+            })
+        })?;
+        self.keep_daemon_if_needed();
+        Ok(lifted)
+    }
+}

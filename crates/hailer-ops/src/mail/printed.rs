@@ -1,0 +1,104 @@
+//! Looking in a session's record for the mail that its commands printed, and queueing again what is not there.
+
+use std::time::{Duration, Instant};
+
+use hailer_core::printed::{Entry, Moment, is_shown};
+use hailer_core::session::Session;
+use hailer_host::world::World;
+use hailer_store::{Agent, AgentId, Printed, Tx};
+
+use crate::base::work::Work;
+use crate::{Hailer, Result};
+
+/// How often a record that lags is read again.
+const PAUSE: Duration = Duration::from_millis(40);
+
+/// What was printed, and the first of its messages that the record does not show.
+type Lookup = (Printed, Option<i64>);
+
+/// The findings, and the record that they rest on. Where a client keeps no record, the output has to be trusted.
+fn look(
+    tx: &Tx,
+    world: &dyn World,
+    agent: &Agent,
+    session: &Session,
+) -> Result<(Vec<Lookup>, Vec<Entry>)> {
+    let printed = tx.printed(agent)?;
+    let from = printed.iter().map(|it| it.record_from).min();
+    let record = from.and_then(|from| world.record_since(session, from));
+    let mut findings = Vec::new();
+    for it in printed {
+        let mut missing = None;
+        for &seq in &it.seqs {
+            if let Some(record) = &record
+                && !is_shown(record, &tx.message(seq)?)
+            {
+                missing = Some(seq);
+                break;
+            }
+        }
+        findings.push((it, missing));
+    }
+    Ok((findings, record.unwrap_or_default()))
+}
+
+impl Hailer {
+    /// Settles what the record has decided. False if some of it is still open.
+    pub(crate) fn settle_printed(&mut self, id: AgentId, moment: Moment) -> Result<bool> {
+        let tx = self.store.read()?;
+        if !tx.has_printed(id)? {
+            return Ok(true);
+        }
+        let (agent, Some(binding)) = (tx.agent(id)?, tx.binding(id)?) else {
+            return Ok(true);
+        };
+        let (findings, record) = look(&tx, &*self.world, &agent, &binding.session)?;
+        drop(tx);
+        self.write(|work| work.record_findings(&agent, findings, &record, moment))
+    }
+
+    /// The same, when the model has moved on. Its client writes the record a moment late, so that is waited for.
+    pub(crate) fn await_printed(&mut self, id: AgentId, patience: Duration) -> Result<()> {
+        let start = Instant::now();
+        while start.elapsed() < patience {
+            if self.settle_printed(id, Moment::Working)? {
+                return Ok(());
+            }
+            std::thread::sleep(PAUSE);
+        }
+        self.settle_printed(id, Moment::MovedOn).map(drop)
+    }
+}
+
+impl Work<'_> {
+    /// As a name leaves a session, queues again whatever that session's record does not show.
+    pub(crate) fn reclaim_printed(&self, agent: &Agent, earlier: &Session) -> Result<()> {
+        let (findings, record) = look(self, self.world, agent, earlier)?;
+        self.record_findings(agent, findings, &record, Moment::Leaving).map(drop)
+    }
+
+    fn record_findings(
+        &self,
+        agent: &Agent,
+        findings: Vec<Lookup>,
+        record: &[Entry],
+        moment: Moment,
+    ) -> Result<bool> {
+        let (current, mut is_settled) = (self.printed(agent)?, false);
+        for (printed, missing) in findings.iter().filter(|(it, _)| current.contains(it)) {
+            match *missing {
+                None => self.mark_shown(agent.id, printed)?,
+                Some(seq) if printed.output.is_lost(record, moment, self.config, self.now) => {
+                    self.mark_missed(agent.id, printed, seq)?
+                }
+                Some(_) => continue,
+            }
+            is_settled = true;
+        }
+        if is_settled {
+            self.changed(agent.id)?;
+            self.wake_soon(agent.id)?;
+        }
+        Ok(!self.has_printed(agent.id)?)
+    }
+}

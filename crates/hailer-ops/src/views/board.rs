@@ -1,0 +1,165 @@
+//! What the page shows: the whole team at one moment, and stretches of conversation with their receipts.
+
+use std::ops::Range;
+
+use hailer_core::ladder::Matter;
+use hailer_core::text::prefix;
+use hailer_core::{AgentName, Message, MessageId, RoomName};
+use hailer_host::identity::Caller;
+use hailer_host::os::patience::Patience;
+use hailer_store::{AgentId, Job, Tx};
+
+use crate::agents::identity::require_human;
+use crate::agents::rooms;
+use crate::daemon::pause::Switch;
+use crate::human::{self, PageView};
+use crate::link::LinkView;
+use crate::mail::history::{self, ReceiptView};
+use crate::needs::approvals::{self, ApprovalView};
+use crate::team::roster::Roster;
+use crate::views::overview::Overview;
+use crate::watch::subscribe::SubscriptionView;
+use crate::{Hailer, Result};
+
+/// The page counts an agent's unread posts no further, so that a long backlog costs nothing.
+pub const POSTS_COUNTED: usize = 100;
+
+#[derive(Debug)]
+pub struct Board {
+    pub overview: Overview,
+    /// Their agents are in the overview.
+    pub links: Vec<LinkView>,
+    pub rooms: Vec<RoomName>,
+    pub rosters: Vec<Roster>,
+    pub switch: Switch,
+    /// The open pages that are questions or watchdogs.
+    pub questions: Vec<PageView>,
+    pub approvals: Vec<ApprovalView>,
+    pub subscriptions: Vec<SubscriptionView>,
+    /// The newest of the human's unread mail, newest first, less the questions and approvals.
+    pub inbox: Vec<Message>,
+    /// How much more of it there is.
+    pub inbox_left: usize,
+    pub unheard: Vec<Unheard>,
+}
+
+#[derive(Debug)]
+pub struct Unheard {
+    pub agent: AgentName,
+    pub total: usize,
+    pub oldest: Message,
+    pub cause: String,
+}
+
+#[derive(Debug)]
+pub struct Entry {
+    pub message: Message,
+    pub receipts: Vec<ReceiptView>,
+    /// The sender and first words of what it answers.
+    pub answers: Option<(AgentName, String)>,
+    /// How many messages follow it in the thread that it starts.
+    pub replies: usize,
+}
+
+#[derive(Debug)]
+pub struct Stretch {
+    /// Oldest first.
+    pub entries: Vec<Entry>,
+    pub has_earlier: bool,
+}
+
+fn entry(tx: &Tx, home: &hailer_host::home::Home, message: Message) -> Result<Entry> {
+    let parent = message.reply_to.as_ref().map(|id| tx.messages_by_id(id)).transpose()?;
+    let parent = parent.and_then(|mut found| found.pop()).map(|parent| home.vouched(parent));
+    Ok(Entry {
+        receipts: history::receipts(tx, &message)?,
+        answers: parent.map(|parent| (parent.from, prefix(&parent.text, 500).to_owned())),
+        replies: tx.thread_length(message.seq)?,
+        message: home.vouched(message),
+    })
+}
+
+impl Hailer {
+    /// It writes nothing and asks no other machine, since either would have the page rendered again.
+    pub fn board(&mut self) -> Result<Board> {
+        let _patience = Patience::brief();
+        self.posts_counted = POSTS_COUNTED;
+        let (mut agents, mut links) = (self.who()?, self.links()?.links);
+        links.iter_mut().for_each(|link| agents.append(&mut link.agents));
+        let (overview, switch) = (self.overview_of(agents)?, self.switch()?);
+        let subscriptions = self.subscriptions(&Caller::default(), true)?;
+        let rostered = self.store.read()?.rostered_rooms()?;
+        let rosters =
+            rostered.into_iter().map(|room| self.roster_of(room)).collect::<Result<_>>()?;
+        let tx = self.store.read()?;
+        let mut questions = human::waiting(&tx)?;
+        questions.retain(|it| it.watchdog.is_some() || it.card.matter == Matter::Question);
+        let mut carded: Vec<_> = tx.approvals()?.iter().map(|request| request.card).collect();
+        for it in &questions {
+            carded.push(history::find(&tx, &it.card.id)?.seq);
+        }
+        let mut unread = Vec::new();
+        for seq in tx.unread_mail(AgentId::HUMAN)?.into_iter().filter(|it| !carded.contains(it)) {
+            // What was answered from the phone has been seen.
+            unread.extend(tx.is_unread(seq, AgentId::HUMAN)?.then_some(seq));
+        }
+        let newest = unread.iter().rev().take(self.config.web_messages as usize);
+        let inbox: Vec<_> =
+            newest.map(|&seq| Ok(self.home.vouched(tx.message(seq)?))).collect::<Result<_>>()?;
+        let mut unheard = Vec::new();
+        for (agent, total, seq) in tx.unheard()? {
+            let receipt = tx.receipts(seq)?.into_iter().find(|receipt| receipt.to == agent);
+            let cause = receipt.and_then(|receipt| receipt.cause).unwrap_or_default();
+            let oldest = self.home.vouched(tx.message(seq)?);
+            unheard.push(Unheard { agent, total, oldest, cause });
+        }
+        Ok(Board {
+            rooms: tx.rooms()?.into_iter().map(|room| room.name).collect(),
+            approvals: approvals::waiting(&tx)?,
+            inbox_left: unread.len() - inbox.len(),
+            overview,
+            questions,
+            links,
+            rosters,
+            switch,
+            subscriptions,
+            inbox,
+            unheard,
+        })
+    }
+
+    /// The newest `most` of the room's messages whose seqs are in the range.
+    pub fn stretch(&mut self, room: &RoomName, seqs: Range<i64>, most: u32) -> Result<Stretch> {
+        let tx = self.store.read()?;
+        let room = rooms::existing(&tx, room)?.id;
+        let messages = tx.log_within(room, seqs.clone(), most)?;
+        let first = messages.first().map_or(seqs.start, |first| first.seq);
+        let entries = messages.into_iter().map(|message| entry(&tx, &self.home, message));
+        Ok(Stretch {
+            entries: entries.collect::<Result<_>>()?,
+            has_earlier: !tx.log_within(room, 0..first, 1)?.is_empty(),
+        })
+    }
+
+    /// Adds to each message its receipts and its place in its thread.
+    pub fn entries(&mut self, messages: Vec<Message>) -> Result<Vec<Entry>> {
+        let tx = self.store.read()?;
+        messages.into_iter().map(|message| entry(&tx, &self.home, message)).collect()
+    }
+
+    /// Takes messages that the page has shown out of the human's inbox, and ends their climb.
+    pub fn mark_read(&mut self, caller: &Caller, ids: &[MessageId]) -> Result<()> {
+        require_human(caller, "read the human's mail")?;
+        self.write(|work| {
+            for id in ids {
+                let seq = history::find(work, id)?.seq;
+                work.mark_delivered(seq, AgentId::HUMAN, "the page", None, work.now)?;
+                if work.page(seq)?.is_some_and(|page| page.open && page.watchdog.is_none()) {
+                    work.acknowledge_page(seq)?;
+                    work.soon(Job::Climb, 0)?;
+                }
+            }
+            work.changed(AgentId::HUMAN)
+        })
+    }
+}

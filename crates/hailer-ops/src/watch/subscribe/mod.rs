@@ -1,0 +1,275 @@
+//! Subscriptions: an agent asks to be woken by other agents' events, which reach it as ordinary mail.
+
+mod lifetime;
+mod mail;
+mod pace;
+mod remote;
+mod request;
+mod sift;
+mod watched_half;
+mod watcher_half;
+
+use hailer_core::pacing::{Queue, Quiet};
+use hailer_core::subscription::{Allowed, Terms};
+use hailer_core::text::{count, quoted};
+use hailer_core::{AgentName, Config, ErrorCode, MessageId, Refusal, Timestamp, words};
+use hailer_host::identity::Caller;
+use hailer_host::os::zone;
+use hailer_store::{Agent, Job, Subscription, Tx};
+use serde::Serialize;
+
+pub(crate) use remote::wanted;
+pub use request::Request;
+
+use crate::agents::identity::{Me, named, refuse_agents};
+use crate::base::work::Work;
+use crate::{Hailer, Result};
+
+words! {
+    pub enum Standing {
+        /// It waits for the human.
+        Pending = "pending",
+        Active = "active",
+        /// It takes no more events, and goes once those that it holds are sent.
+        Ending = "ending",
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct SubscriptionView {
+    pub id: String,
+    pub watcher: AgentName,
+    pub state: Standing,
+    #[serde(flatten)]
+    pub terms: Terms,
+    /// How many events it holds, and when the next of them go out.
+    pub held: usize,
+    pub due: Option<Timestamp>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Subscribed {
+    /// The request that waits for the human, if one does.
+    pub approval: Option<String>,
+    pub subscriptions: Vec<SubscriptionView>,
+    /// What the caller needs to know.
+    pub summary: String,
+}
+
+impl Hailer {
+    /// Subscribes the caller, or asks the human first. Asking again for the same adds nothing.
+    pub fn subscribe(&mut self, caller: &Caller, request: &Request) -> Result<Subscribed> {
+        let done = request.terms().and_then(|terms| {
+            let there = |name: &AgentName| match &terms.machine {
+                Some(machine) if !name.is_remote() => name.on(machine),
+                _ => name.clone(),
+            };
+            self.learn(
+                &terms.agents.iter().chain(&terms.exclude).map(there).collect::<Vec<_>>(),
+                false,
+            );
+            self.write(|work| {
+                let me = Me::inbox(work, caller)?;
+                match &request.take_over {
+                    Some(old) => work.ask_to_take_over(&me, &named(work, &old.parse()?)?),
+                    None => work.subscribe_everywhere(&me, terms),
+                }
+            })
+        });
+        self.keep_daemon_if_needed();
+        // Events count from when the other machine has the subscription.
+        let mut done = done.map_err(|refusal| refusal.so("nothing was subscribed"))?;
+        for machine in done.subscriptions.iter().filter_map(|it| it.terms.machine.as_ref()) {
+            self.catch_up_with(machine)?;
+            let now = self.now();
+            if let Some(why) = crate::link::down(&self.store.read()?, machine, now)? {
+                done.summary +=
+                    &format!(" Events on {machine} count only from when its link is back: {why}.");
+            }
+        }
+        Ok(done)
+    }
+
+    /// An agent's own subscriptions; everyone's for the human, for a script, or on request.
+    pub fn subscriptions(&mut self, caller: &Caller, all: bool) -> Result<Vec<SubscriptionView>> {
+        let (now, tx) = (self.world.now(), self.store.read()?);
+        let found = match Me::claimed(&tx, caller)?.into_member() {
+            Some(me) if !all => tx.subscriptions_of(me.id)?,
+            _ => tx.subscriptions()?,
+        };
+        found.iter().map(|it| view(&tx, it, &self.config, now)).collect()
+    }
+
+    /// Ends those subscriptions, or with no id all of the caller's, and drops the events that they hold.
+    pub fn unsubscribe(
+        &mut self,
+        caller: &Caller,
+        ids: &[String],
+    ) -> Result<Vec<SubscriptionView>> {
+        let ended = self.write(|work| {
+            let (me, known) = (Me::of(work, caller)?, work.subscriptions()?);
+            let is = |it: &Subscription, id: &String| it.id.eq_ignore_ascii_case(id.trim());
+            if let Some(id) = ids.iter().find(|id| !known.iter().any(|it| is(it, id))) {
+                let why = format!("no subscription has the id {}", quoted(id));
+                return Err(Refusal::new(ErrorCode::UnknownSubscription, why)
+                    .hint("`hailer subscriptions` lists them"));
+            }
+            let chosen = |it: &&Subscription| match ids {
+                [] => it.watcher_name == me.name,
+                ids => ids.iter().any(|id| is(it, id)),
+            };
+            let mut ended = Vec::new();
+            for it in known.iter().filter(chosen) {
+                if it.watcher_name != me.name {
+                    refuse_agents(caller, &format!("end {}'s subscription", it.watcher_name))?;
+                    let text = format!("Your subscription {} was ended from outside.", it.id);
+                    work.tell(&work.agent(it.watcher)?, &text, true)?;
+                }
+                ended.push(view(work, it, work.config, work.now)?);
+                work.end_subscription(it)?;
+            }
+            Ok(ended)
+        });
+        ended.map_err(|refusal| refusal.so("nothing was ended"))
+    }
+}
+
+impl Work<'_> {
+    fn subscribe(&self, me: &Agent, terms: Terms) -> Result<Subscribed> {
+        for name in terms.agents.iter().chain(&terms.exclude) {
+            named(self, name)?;
+        }
+        terms.pattern.iter().try_for_each(|pattern| self.refuse_token(pattern))?;
+        let same =
+            self.subscriptions_of(me.id)?.into_iter().find(|it| !it.ended && it.terms == terms);
+        let it = match same {
+            Some(same) => same,
+            None => self.add_subscription(me, terms)?,
+        };
+        let summary = match it.pending {
+            true => format!(
+                "Subscription {0} is pending: your user has been asked to run `hailer approve \
+                 {0}`. You will be woken with the verdict, and miss no event meanwhile; do not \
+                 poll.",
+                it.id
+            ),
+            false => format!(
+                "Subscription {} watches {} They arrive as mail; do not poll.",
+                it.id, it.terms
+            ),
+        };
+        Ok(Subscribed {
+            approval: it.pending.then(|| it.id.clone()),
+            subscriptions: vec![view(self, &it, self.config, self.now)?],
+            summary,
+        })
+    }
+
+    fn add_subscription(&self, me: &Agent, terms: Terms) -> Result<Subscription> {
+        self.require_room(me, 1)?;
+        let (id, since) = (self.short_id(), self.last_event()?);
+        if me.name.is_human() {
+            self.allow_watching(me, &id, vec![Allowed::of(&id, &terms)])?;
+        }
+        let it = Subscription {
+            pending: !self.may_watch(me, &id, &terms)?,
+            watcher: me.id,
+            watcher_name: me.name.clone(),
+            ended: false,
+            cursor: since,
+            subscription_state: Default::default(),
+            id,
+            terms,
+            since,
+        };
+        self.put_subscription(&it)?;
+        if it.pending {
+            self.ask_human(self.request(me, &it.id))?;
+        } else {
+            self.soon(Job::Pace, me.id.0)?;
+        }
+        Ok(it)
+    }
+
+    fn require_room(&self, watcher: &Agent, more: usize) -> Result<()> {
+        let has = self.subscriptions_of(watcher.id)?.iter().filter(|it| !it.ended).count();
+        let most = self.config.subscribe_limit;
+        if has + more <= most as usize {
+            return Ok(());
+        }
+        let has = count(has, "subscription");
+        let why =
+            format!("{} has {has}, and {more} more would pass the limit of {most}", watcher.name);
+        Err(Refusal::new(ErrorCode::TooManySubscriptions, why).hint(format!(
+            "`hailer unsubscribe ID` ends one; one subscription can name {} agents, or --all",
+            self.config.subscribe_names
+        )))
+    }
+
+    pub(crate) fn short_id(&self) -> String {
+        MessageId::from_random(self.world.random()).as_str()[..6].to_owned()
+    }
+}
+
+fn quiet(terms: &Terms) -> Option<Quiet> {
+    // Should the zone leave the system's database, events flow rather than stop.
+    let hours = terms.quiet_hours?;
+    Some(Quiet { hours, zone: zone::find(terms.tz.as_deref()).ok()?.1 })
+}
+
+fn queue(tx: &Tx, it: &Subscription) -> Result<Queue> {
+    Ok(Queue {
+        digest: it.terms.digest,
+        quiet: quiet(&it.terms),
+        first: tx.first_held(&it.id, false)?,
+        urgent: tx.first_held(&it.id, true)?.is_some(),
+    })
+}
+
+fn view(tx: &Tx, it: &Subscription, config: &Config, now: Timestamp) -> Result<SubscriptionView> {
+    let wakes = tx.mailing(it.watcher)?.unwrap_or_default().wakes;
+    Ok(SubscriptionView {
+        id: it.id.clone(),
+        watcher: it.watcher_name.clone(),
+        state: match (it.pending, it.ended) {
+            (true, _) => Standing::Pending,
+            (_, true) => Standing::Ending,
+            _ => Standing::Active,
+        },
+        terms: it.terms.clone(),
+        held: tx.count_held(&it.id)?,
+        due: queue(tx, it)?.due(&wakes, config, now).filter(|_| !it.pending),
+    })
+}
+
+/// Whom an agent watches, and who watches it.
+#[derive(Debug, Default, Serialize)]
+pub struct Watching {
+    pub watches_all: bool,
+    /// Those that it watches by name.
+    pub watches: Vec<AgentName>,
+    pub watched_by: Vec<AgentName>,
+}
+
+impl Watching {
+    pub(crate) fn of(tx: &Tx, agent: &Agent) -> Result<Self> {
+        let mut found = Self::default();
+        for it in tx.subscriptions()?.into_iter().filter(is_active) {
+            if it.watcher == agent.id {
+                found.watches_all |= it.terms.all && it.terms.machine.is_none();
+                found.watches.extend(it.terms.agents);
+            } else if it.terms.covers(&it.watcher_name, &agent.name) {
+                found.watched_by.push(it.watcher_name);
+            }
+        }
+        for names in [&mut found.watches, &mut found.watched_by] {
+            names.sort();
+            names.dedup();
+        }
+        Ok(found)
+    }
+}
+
+pub(crate) fn is_active(it: &Subscription) -> bool {
+    !it.pending && !it.ended
+}

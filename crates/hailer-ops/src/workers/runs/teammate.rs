@@ -1,0 +1,310 @@
+//! Standby teammates: a process that holds a name, waits for its mail, and rings for a run for each message.
+
+use std::os::fd::BorrowedFd;
+use std::time::{Duration, Instant};
+
+use hailer_core::role::Profile;
+use hailer_core::run::{RunId, RunState};
+use hailer_core::session::Client;
+use hailer_core::time::between;
+use hailer_core::{AgentName, ErrorCode, Refusal, RoomName};
+use hailer_host::headless;
+use hailer_host::home::signal::{Listener, Topic, is_readable};
+use hailer_host::home::worker::{Means, Worker};
+use hailer_host::identity::Caller;
+use hailer_store::{Agent, AgentId, Role, Standby};
+use serde::Serialize;
+
+use super::standing::{absence, standby_tag};
+use super::{Choice, Rings, RunFilter, RunView};
+use crate::agents::identity::named;
+use crate::agents::register::require_claimable;
+use crate::agents::rooms;
+use crate::base::work::Work;
+use crate::{Hailer, Result};
+
+#[derive(Debug, Clone)]
+pub struct Enlist {
+    pub team: RoomName,
+    /// By default its role or team, with the first number that is free.
+    pub name: Option<AgentName>,
+    /// Its role and capabilities.
+    pub profile: Profile,
+    pub choice: Choice,
+    pub max_runs: Option<u32>,
+}
+
+/// A teammate's hold on its name. If this is dropped before it has left, it counts as dead.
+pub struct Teammate {
+    pub name: AgentName,
+    agent: AgentId,
+    holder: String,
+    listener: Listener,
+}
+
+#[derive(Debug, Serialize)]
+pub struct TeammateView {
+    pub name: AgentName,
+    #[serde(flatten)]
+    pub profile: Profile,
+    /// Absent if it runs a command.
+    pub client: Option<Client>,
+    pub folder: String,
+    pub max_runs: u32,
+    /// Configured flags that are wider than its starter's own.
+    pub withheld: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Farewell {
+    pub name: AgentName,
+    /// They go on, and their senders get their results.
+    pub runs_going: Vec<RunId>,
+}
+
+impl Hailer {
+    /// Takes a name for a teammate. Mail starts runs once the caller [stands by](Self::stand_by).
+    pub fn enlist(&mut self, caller: &Caller, enlist: &Enlist) -> Result<(Teammate, TeammateView)> {
+        let starter = self.starter(caller)?;
+        let origin = starter.origin(&self.config, self.world.now())?;
+        let (mut means, withheld) = self.chosen_means(caller, &starter, &enlist.choice)?;
+        let max_runs = enlist.max_runs.unwrap_or(self.config.teammate_max_runs);
+        if max_runs == 0 {
+            return Err(Refusal::new(
+                ErrorCode::BadArgument,
+                "a teammate with no runs could do nothing",
+            )
+            .hint("give --max-runs 1 or more"));
+        }
+        let known = match &enlist.name {
+            Some(name) => {
+                require_claimable(name)?;
+                self.store.read()?.agent_named(name)?
+            }
+            None => None,
+        };
+        let seen = known.map(|agent| self.observe(&agent)).transpose()?;
+        let session = seen.as_ref().and_then(|seen| seen.binding.as_ref());
+        let is_live = seen.as_ref().is_some_and(|seen| !seen.observed.status.state.is_gone());
+        let profile = Profile { team: Some(enlist.team.clone()), ..enlist.profile.clone() };
+        let teammate = self.write(|work| {
+            let name =
+                enlist.name.clone().map_or_else(|| work.free_name(&profile, &enlist.team), Ok)?;
+            if let Some(agent) = work.agent_named(&name)?
+                && (work.stands_by(&agent)?
+                    || work.binding(agent.id)?.as_ref() != session
+                    || (is_live && session.is_some())
+                    || work.home.is_being_replaced(&name))
+            {
+                return Err(Refusal::new(
+                    ErrorCode::NameTaken,
+                    format!("'{name}' is held by a live agent"),
+                )
+                .hint("pick another --name, or leave it out to get a free one"));
+            }
+            work.register(&name, None, means.folder())?;
+            let (agent, holder) = (named(work, &name)?.id, format!("{:x}", work.world.random()));
+            work.admit(agent, &rooms::existing_or_new(work, &enlist.team)?.0)?;
+            let listener = work.home.listen_as(Topic::Agent(agent.0), &standby_tag(&holder))?;
+            let standby = Some(Standby {
+                holder: holder.clone(),
+                client: means.client(),
+                max_runs,
+                beat_at: work.now,
+                left_at: None,
+            });
+            work.put_role(&Role { agent, profile: profile.clone(), standby, picked: 0 })?;
+            work.set_collected(agent, work.now)?;
+            work.set_deaf(agent, None)?;
+            // Mail may wait at an absent teammate for just such a one.
+            work.roles(None)?.iter().try_for_each(|role| work.wake_soon(role.agent))?;
+            work.signal(Topic::Log);
+            let wake = work.home.worker(&name).and_then(|worker| worker.wake);
+            if !work.home.wakes(&name, work.config) {
+                means.env.clear();
+            }
+            let worker = Worker { wake, means: Some(means.clone()), ..Worker::default() };
+            work.home.set_worker(&name, &worker)?;
+            work.home.set_origin(&name, &origin)?;
+            Ok(Teammate { name, agent, holder, listener })
+        })?;
+        self.keep_daemon_if_needed();
+        let (name, folder) = (teammate.name.clone(), means.folder().display().to_string());
+        let client = Means::client(&means);
+        Ok((teammate, TeammateView { name, profile, client, folder, max_runs, withheld }))
+    }
+
+    /// Hands the teammate to a detached process, and returns once that listens.
+    pub fn send_to_background(&mut self, teammate: Teammate) -> Result<()> {
+        let (tag, start) = (standby_tag(&teammate.holder), Instant::now());
+        let words = ["runs", "stand-by", teammate.name.as_str(), &teammate.holder];
+        let mut started = headless::start_own(&self.home, words);
+        let listening = |it: &Self| {
+            it.home.tags(Topic::Agent(teammate.agent.0)).iter().filter(|it| **it == tag).count()
+        };
+        while started.is_ok() && listening(self) < 2 {
+            if start.elapsed() > self.config.teammate_stale {
+                started = Err("it did not begin to listen".to_owned());
+            }
+            teammate.listener.wait(Duration::from_millis(100))?;
+        }
+        started.or_else(|why| {
+            self.leave_post(&teammate)?;
+            Err(Refusal::new(
+                ErrorCode::TeammateFailed,
+                format!("the teammate did not start: {why}"),
+            )
+            .hint("run it without --bg to see why"))
+        })
+    }
+
+    /// The other end of [`send_to_background`](Self::send_to_background).
+    pub fn take_over_teammate(&mut self, name: &AgentName, holder: &str) -> Result<Teammate> {
+        let agent = named(&self.store.read()?, name)?.id;
+        let listener = self.home.listen_as(Topic::Agent(agent.0), &standby_tag(holder))?;
+        self.home.signal(Topic::Agent(agent.0));
+        Ok(Teammate { name: name.clone(), agent, holder: holder.to_owned(), listener })
+    }
+
+    /// Blocks until `cancel` is readable or the name is taken away, and tells of each run's start and end.
+    pub fn stand_by(
+        &mut self,
+        teammate: &Teammate,
+        cancel: BorrowedFd,
+        tell: &mut dyn FnMut(&RunView),
+    ) -> Result<Farewell> {
+        let filter = RunFilter { agent: Some(teammate.name.clone()), ..RunFilter::default() };
+        let state = |run: RunView| (run.id, run.state);
+        let mut told: Vec<(String, RunState)> =
+            self.runs(&filter)?.into_iter().map(state).collect();
+        while !is_readable(cancel) {
+            if !teammate.listener.is_in_place() {
+                return Err(Refusal::new(ErrorCode::HomeGone, "hailer's home is gone"));
+            }
+            self.reload_config();
+            let pause = match self.attend(teammate) {
+                Ok(Some(pause)) => pause,
+                Ok(None) => break,
+                Err(fault) if fault.code == ErrorCode::StoreNewer => return Err(fault),
+                Err(fault) => {
+                    self.home.log("teammate", &fault);
+                    self.config.wake_recheck
+                }
+            };
+            if let Ok(runs) = self.runs(&filter) {
+                let is_new = |run: &&RunView| !told.contains(&(run.id.clone(), run.state));
+                runs.iter().rev().filter(is_new).for_each(&mut *tell);
+                told = runs.into_iter().map(state).collect();
+            }
+            teammate.listener.wait_or(&[cancel], pause)?;
+        }
+        self.leave_post(teammate)
+    }
+
+    /// Does all that is due for a teammate, and says how long it may sleep. `None` once it has lost its name.
+    pub fn attend(&mut self, teammate: &Teammate) -> Result<Option<Duration>> {
+        let (agent, now) = (teammate.agent, self.world.now());
+        let standby = self.store.read()?.role(agent)?.and_then(|role| role.standby);
+        let Some(standby) =
+            standby.filter(|it| it.holder == teammate.holder && it.left_at.is_none())
+        else {
+            return Ok(None);
+        };
+        let every = self.config.teammate_heartbeat.min(self.config.teammate_stale / 2);
+        let mut silence = between(standby.beat_at, now);
+        if silence >= every || standby.beat_at > now {
+            self.write(|work| work.amend(teammate, |standby| standby.beat_at = work.now))?;
+            self.keep_daemon_if_needed();
+            silence = Duration::ZERO;
+        }
+        self.reap_runs(agent)?;
+        self.rings = Rings::Teammate(agent);
+        let plan = self.ring_now(agent);
+        self.rings = Rings::Nobody;
+        let has_work = plan?.is_some() || !self.store.read()?.open_runs(Some(agent))?.is_empty();
+        let look = if has_work { self.config.wake_recheck } else { self.config.daemon_safety_net };
+        Ok(Some(look.min(every - silence)))
+    }
+
+    /// Leaves the tombstone that frees the name.
+    pub fn leave_post(&mut self, teammate: &Teammate) -> Result<Farewell> {
+        let farewell = self.write(|work| {
+            work.amend(teammate, |standby| standby.left_at = standby.left_at.or(Some(work.now)))?;
+            work.farewell(&work.agent(teammate.agent)?)
+        });
+        self.keep_daemon_if_needed();
+        farewell
+    }
+
+    /// Has a teammate leave. `None` if no teammate holds the name.
+    pub fn dismiss(&mut self, name: &AgentName) -> Result<Option<Farewell>> {
+        let farewell = self.write(|work| {
+            let agent = named(work, name)?;
+            let mut role = work.role(agent.id)?;
+            let standby = role.as_mut().and_then(|role| role.standby.as_mut());
+            let Some(standby) = standby.filter(|standby| standby.left_at.is_none()) else {
+                return Ok(None);
+            };
+            standby.left_at = Some(work.now);
+            role.iter().try_for_each(|role| work.put_role(role))?;
+            work.farewell(&agent).map(Some)
+        });
+        self.keep_daemon_if_needed();
+        farewell
+    }
+}
+
+impl Work<'_> {
+    pub(crate) fn stands_by(&self, agent: &Agent) -> Result<bool> {
+        let standby = self.role(agent.id)?.and_then(|role| role.standby);
+        Ok(standby
+            .is_some_and(|it| absence(self.home, agent.id, &it, self.config, self.now).is_none()))
+    }
+
+    /// Ends a teammate's hold on a name that is registered anew.
+    pub(crate) fn end_standby(&self, agent: AgentId) -> Result<()> {
+        if self.role(agent)?.is_some_and(|role| role.standby.is_some()) {
+            self.remove_role(agent)?;
+        }
+        Ok(())
+    }
+
+    /// Changes the teammate's record, unless another has the name by now.
+    fn amend(&self, teammate: &Teammate, change: impl FnOnce(&mut Standby)) -> Result<()> {
+        let Some(mut role) = self.role(teammate.agent)? else {
+            return Ok(());
+        };
+        role.standby.as_mut().filter(|standby| standby.holder == teammate.holder).map(change);
+        Ok(self.put_role(&role)?)
+    }
+
+    fn farewell(&self, agent: &Agent) -> Result<Farewell> {
+        self.pass_on_picks(agent.id)?;
+        self.signal(Topic::Log);
+        self.changed(agent.id)?;
+        self.wake_soon(agent.id)?;
+        let runs_going = self.open_runs(Some(agent.id))?.into_iter().map(|run| run.id).collect();
+        Ok(Farewell { name: agent.name.clone(), runs_going })
+    }
+
+    /// A name that is new, or was that of just such a teammate, whose mail it then takes on.
+    fn free_name(&self, profile: &Profile, team: &RoomName) -> Result<AgentName> {
+        let stem = profile.role.as_ref().map_or(team.as_str(), |role| role.as_str());
+        let mut number = 0;
+        loop {
+            number += 1;
+            let name: AgentName =
+                format!("{}-{number}", hailer_core::text::prefix(stem, 50)).parse()?;
+            let Some(agent) = self.agent_ever_named(&name)? else {
+                return Ok(name);
+            };
+            let alike = |role: Role| {
+                role.standby.is_some()
+                    && (&role.profile.team, &role.profile.role) == (&profile.team, &profile.role)
+            };
+            if self.role(agent.id)?.is_some_and(alike) && !self.stands_by(&agent)? {
+                return Ok(name);
+            }
+        }
+    }
+}

@@ -1,0 +1,238 @@
+//! Listing runs, reading their output, and cancelling them.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use hailer_core::role::Profile;
+use hailer_core::run::{RunId, RunState};
+use hailer_core::session::Client;
+use hailer_core::text::{excerpt, quoted};
+use hailer_core::time::between;
+use hailer_core::{AgentName, ErrorCode, MessageId, Refusal, Timestamp};
+use hailer_host::home::Home;
+use hailer_host::home::signal::Topic;
+use hailer_host::identity::Caller;
+use hailer_store::{Agent, Run, Tx};
+use serde::Serialize;
+
+use crate::agents::AgentView;
+use crate::agents::identity::{Me, unknown};
+use crate::{Hailer, Result};
+
+#[derive(Debug, Clone)]
+pub struct RunFilter {
+    pub agent: Option<AgentName>,
+    /// Only those that have not ended.
+    pub running: bool,
+    pub most: usize,
+}
+
+impl Default for RunFilter {
+    fn default() -> Self {
+        Self { agent: None, running: false, most: 20 }
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct RunView {
+    pub id: String,
+    pub agent: AgentName,
+    pub state: RunState,
+    /// Absent for a command.
+    pub client: Option<Client>,
+    pub session: Option<String>,
+    /// It carried on an earlier conversation.
+    pub resumed: bool,
+    pub depth: u32,
+    /// The run whose mail started it, or else the one that it carries on from.
+    pub parent: Option<String>,
+    /// Who began the chain, and then `agent:run` for each run that led to this one.
+    pub chain: Vec<String>,
+    /// The first message that it was given.
+    pub message: MessageId,
+    pub from: AgentName,
+    pub excerpt: String,
+    pub started_at: Timestamp,
+    pub ended_at: Option<Timestamp>,
+    pub seconds: f64,
+    /// What went wrong.
+    pub detail: Option<String>,
+    pub log: PathBuf,
+}
+
+/// What `who` tells of an agent's work.
+#[derive(Debug, Default, Serialize)]
+pub struct WorkView {
+    #[serde(flatten)]
+    pub profile: Profile,
+    pub wakes_on_message: bool,
+    /// The client that its runs use, or `command`.
+    pub runs_with: Option<&'static str>,
+    /// Who started it, who started that one, and so on.
+    pub lineage: Vec<AgentName>,
+    /// Those under way.
+    pub runs: Vec<RunView>,
+}
+
+fn describe(tx: &Tx, home: &Home, run: Run, now: Timestamp) -> Result<RunView> {
+    let first = |run: &Run| -> Result<_> {
+        Ok(home.vouched(tx.message(run.mail.first().copied().unwrap_or_default())?))
+    };
+    let message = first(&run)?;
+    let (mut chain, mut origin, mut child) = (Vec::new(), message.from.clone(), run.clone());
+    while let Some(parent) =
+        child.parent.as_ref().map(|id| tx.run_with_id(id)).transpose()?.flatten()
+    {
+        chain.push(format!("{}:{}", tx.agent(parent.agent)?.name, parent.id));
+        // A conversation may be carried on for ever, so of those runs only the last is named.
+        if parent.depth >= child.depth {
+            break;
+        }
+        (origin, child) = (first(&parent).map_or(origin, |message| message.from), parent);
+    }
+    chain.push(origin.to_string());
+    chain.reverse();
+    Ok(RunView {
+        log: home.run_log(&run.id),
+        id: run.id.to_string(),
+        agent: tx.agent(run.agent)?.name,
+        state: run.state,
+        client: run.client,
+        session: run.session,
+        resumed: run.resumed,
+        depth: run.depth,
+        parent: run.parent.map(|id| id.to_string()),
+        chain,
+        excerpt: excerpt(&message.text, 60),
+        message: message.id,
+        from: message.from,
+        started_at: run.started_at,
+        ended_at: run.ended_at,
+        seconds: between(run.started_at, run.ended_at.unwrap_or(now)).as_millis() as f64 / 1000.0,
+        detail: run.detail,
+    })
+}
+
+fn find(tx: &Tx, id: &str) -> Result<Run> {
+    let start = id.parse::<RunId>().ok();
+    let mut found = start.map(|start| tx.runs_by_id(&start)).transpose()?.unwrap_or_default();
+    let (code, what) = match (found.pop(), found.is_empty()) {
+        (Some(run), true) => return Ok(run),
+        (Some(_), false) => (ErrorCode::AmbiguousId, "several runs have an id that starts with"),
+        (None, _) => (ErrorCode::UnknownRun, "no run has the id"),
+    };
+    Err(Refusal::new(code, format!("{what} {}", quoted(id))).hint("`hailer runs` lists them"))
+}
+
+impl Hailer {
+    /// Newest first.
+    pub fn runs(&mut self, filter: &RunFilter) -> Result<Vec<RunView>> {
+        let (now, tx) = (self.world.now(), self.store.read()?);
+        let known = |name| match tx.agent_ever_named(name)? {
+            Some(agent) => Ok(agent.id),
+            None => Err(unknown(&tx.agents()?, name)),
+        };
+        let agent = filter.agent.as_ref().map(known).transpose()?;
+        let runs = match filter.running {
+            true => tx.open_runs(agent)?.into_iter().rev().take(filter.most).collect(),
+            false => tx.latest_runs(agent, filter.most)?,
+        };
+        runs.into_iter().map(|run| describe(&tx, &self.home, run, now)).collect()
+    }
+
+    fn run_view(&mut self, id: &str) -> Result<RunView> {
+        let (now, tx) = (self.world.now(), self.store.read()?);
+        describe(&tx, &self.home, find(&tx, id)?, now)
+    }
+
+    /// A run, and what it has printed.
+    pub fn run_log(&mut self, id: &str) -> Result<(RunView, String)> {
+        let run = self.run_view(id)?;
+        let output = match std::fs::read(&run.log) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Vec::new(),
+            read => read.map_err(|error| hailer_host::home::fault("read", &run.log, &error))?,
+        };
+        Ok((run, String::from_utf8_lossy(&output).into_owned()))
+    }
+
+    /// Asks a run's runner to end it. As with `pause`, anyone may.
+    pub fn ask_to_cancel(&mut self, caller: &Caller, id: &str) -> Result<Run> {
+        self.write(|work| {
+            let mut run = find(work, id)?;
+            if run.ended_at.is_some() {
+                return Err(Refusal::new(
+                    ErrorCode::RunEnded,
+                    format!("run {} has ended already ({})", run.id, run.state),
+                )
+                .hint("`hailer runs --running` lists the others"));
+            }
+            run.cancelled_by = Some(Me::of(work, caller)?.name);
+            work.put_run(&run)?;
+            work.changed(run.agent)?;
+            work.wake_soon(run.agent).map(|()| run)
+        })
+    }
+
+    /// Returns once the run has ended.
+    pub fn cancel_run(&mut self, caller: &Caller, id: &str) -> Result<RunView> {
+        let (listener, start) = (self.home.listen(Topic::Log)?, Instant::now());
+        let run = self.ask_to_cancel(caller, id)?;
+        loop {
+            self.reap_runs(run.agent)?;
+            let view = self.run_view(run.id.as_str())?;
+            if view.ended_at.is_some() {
+                self.keep_daemon_if_needed();
+                return Ok(view);
+            }
+            if start.elapsed() > self.config.runs_grace + self.config.wake_confirm {
+                return Err(Refusal::new(
+                    ErrorCode::TimedOut,
+                    format!("run {} has yet to end", run.id),
+                )
+                .hint("the cancel stands; `hailer runs` shows when it has"));
+            }
+            listener.wait(self.config.wake_recheck)?;
+        }
+    }
+
+    pub(crate) fn work_view(&mut self, agent: &Agent) -> Result<WorkView> {
+        let lineage = self.lineage(&agent.name);
+        let (now, tx) = (self.world.now(), self.store.read()?);
+        let (wakes, binding) = (self.home.wakes(&agent.name, &self.config), tx.binding(agent.id)?);
+        let runs = tx.open_runs(Some(agent.id))?.into_iter();
+        let holder = binding.as_ref().map(|it| &it.session.key);
+        let means =
+            (wakes || holder.is_none()).then(|| self.home.means(&agent.name, holder)).flatten();
+        Ok(WorkView {
+            profile: tx.role(agent.id)?.map(|role| role.profile).unwrap_or_default(),
+            wakes_on_message: wakes && means.is_some(),
+            runs_with: means.map(|means| means.client().map_or("command", Client::as_str)),
+            runs: runs.map(|run| describe(&tx, &self.home, run, now)).collect::<Result<_>>()?,
+            lineage,
+        })
+    }
+
+    /// Shows the agents now and at each look from then on, and says whether anything but ages has changed.
+    pub fn follow_who(
+        &mut self,
+        show: &mut dyn FnMut(&[AgentView], bool) -> Result<()>,
+    ) -> Result<()> {
+        let (listener, mut last) = (self.home.listen(Topic::Log)?, None);
+        while listener.is_in_place() {
+            let agents = self.everyone()?;
+            let gist = |it: &AgentView| {
+                let runs: Vec<_> = it.work.runs.iter().map(|run| &run.id).collect();
+                let work = (&it.work.profile, it.work.wakes_on_message, runs);
+                let mail = (it.unread_directed, it.unread_posts, &it.rooms, it.hold, &it.routes);
+                format!("{} {} {:?} {mail:?} {work:?}", it.name, it.status.state, it.session)
+            };
+            let now = Some(agents.iter().map(gist).collect::<Vec<_>>());
+            show(&agents, now != last)?;
+            last = now;
+            // A burst of mail is one change, and a look at every agent is not free.
+            std::thread::sleep(self.config.events_poll / 10);
+            listener.wait(self.config.events_poll)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,132 @@
+//! Proving what holds an agent, and ending it. `respawn` and `stop` go through the same proofs.
+
+use hailer_core::session::{ProcessId, Session};
+use hailer_core::status::{State, Status};
+use hailer_core::typing::at_keyboard;
+use hailer_core::{AgentName, Config, ErrorCode, Refusal};
+use hailer_host::launch::{BackgroundJob, Environment, LaunchSpec, launcher};
+use hailer_host::registry::adapter;
+use hailer_host::terminal::owned_process::OwnedProcess;
+use hailer_store::Agent;
+
+use crate::agents::identity::named;
+use crate::{Hailer, Result};
+
+pub(super) enum Holder {
+    Pane(OwnedProcess, Box<LaunchSpec>),
+    Job(BackgroundJob),
+}
+
+/// An agent, with fresh proof of where it runs or ran.
+pub(super) struct Holding {
+    pub agent: Agent,
+    pub session: Session,
+    pub status: Status,
+    pub holder: Holder,
+}
+
+impl Holding {
+    /// Its client, if that is alive.
+    pub fn process(&self) -> Option<ProcessId> {
+        match &self.holder {
+            Holder::Pane(owned, _) => owned.client.as_ref().map(|client| client.id()),
+            Holder::Job(job) => job.worker.as_ref().map(|worker| worker.id()),
+        }
+    }
+
+    pub fn place(&self) -> String {
+        match &self.holder {
+            Holder::Pane(owned, _) => owned.pane.label(),
+            Holder::Job(job) => format!("background job {}", job.id),
+        }
+    }
+
+    /// What its next session gets.
+    pub fn environment(&self) -> Environment {
+        match &self.holder {
+            Holder::Pane(_, launch_spec) => launch_spec.environment(),
+            Holder::Job(job) => job.environment(),
+        }
+    }
+
+    /// Refuses to cut a turn short, or to take a pane from under a person.
+    pub fn require_at_rest(&self, config: &Config) -> Result<()> {
+        let (name, mut works) = (&self.agent.name, self.status.state == State::Busy);
+        if let Holder::Pane(owned, _) = &self.holder {
+            let view = owned.view()?;
+            if at_keyboard(view.last_key, config) {
+                return Err(Refusal::new(
+                    ErrorCode::AtKeyboard,
+                    format!("someone is typing in {name}'s pane"),
+                )
+                .hint("wait for them, or add --force-busy"));
+            }
+            let tui = adapter(self.session.key.client).tui();
+            works |=
+                owned.client.is_some() && tui.is_some_and(|tui| tui.read(&view.screen).spinner);
+        }
+        if works {
+            return Err(Refusal::new(ErrorCode::Busy, format!("{name} is busy"))
+                .hint("wait for its turn to end, or add --force-busy to cut that short"));
+        }
+        Ok(())
+    }
+
+    /// Ends its client, and returns a warning if a turn may run on unseen.
+    pub fn end(&self, config: &Config, keep_pane: bool) -> Result<Option<String>> {
+        match &self.holder {
+            Holder::Pane(owned, _) => owned.end_client(config.respawn_kill_after, keep_pane)?,
+            Holder::Job(job) => job.end()?,
+        }
+        let interrupted = launcher(self.session.key.client).interrupt(&self.session);
+        Ok(interrupted.err().map(|why| format!("its last turn may still be running: {why}")))
+    }
+}
+
+impl Hailer {
+    /// There is no way round this proof.
+    pub(super) fn prove_holding(&mut self, name: &AgentName) -> Result<Holding> {
+        let agent = named(&self.store.read()?, name)?;
+        let seen = self.observe(&agent)?;
+        let (status, anew) =
+            (seen.observed.status, format!("`hailer spawn {name}` starts it anew"));
+        let Some(session) = seen.binding.map(|binding| binding.session) else {
+            return Err(Refusal::new(
+                ErrorCode::NoSession,
+                format!("no session holds the name '{name}'"),
+            )
+            .hint(anew));
+        };
+        if status.source == hailer_core::status::Source::Run {
+            return Err(Refusal::new(
+                ErrorCode::InRun,
+                format!("{name} is {status}, which has its conversation"),
+            )
+            .hint("wait for it, or end it with `hailer runs cancel ID`"));
+        }
+        let unseen = || Refusal::new(ErrorCode::NoShell, "hailer never saw how it was started");
+        let noted =
+            self.home.launch_spec(name).filter(|launch_spec| launch_spec.session == session.key);
+        // A job that was later resumed in a terminal still has its record.
+        let job = BackgroundJob::of(&self.home, &session).filter(|job| {
+            job.worker.is_some() || noted.as_ref().is_none_or(|it| it.shell.is_none())
+        });
+        let in_pane = || {
+            if status.state.is_gone() {
+                let launch_spec = noted.clone().ok_or_else(unseen)?;
+                return Ok(Holder::Pane(OwnedProcess::of_dead(&launch_spec)?, launch_spec.into()));
+            }
+            let owned = OwnedProcess::of_live(&session)?;
+            let read = |client| LaunchSpec::of_process(&self.home, name, &session, client);
+            let launch_spec = owned.client.as_ref().and_then(read).ok_or_else(unseen)?;
+            Ok(Holder::Pane(owned, launch_spec.into()))
+        };
+        let holder = job.map(Holder::Job).map_or_else(in_pane, Ok).map_err(|why: Refusal| {
+            let message =
+                format!("{name} is {}, and no pane is proven its own: {why}", status.state);
+            let hint = if status.state.is_gone() { Some(anew) } else { why.hint };
+            Refusal { code: why.code, message, hint }
+        })?;
+        Ok(Holding { agent, session, status, holder })
+    }
+}

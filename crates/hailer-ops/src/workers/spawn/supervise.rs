@@ -1,0 +1,268 @@
+//! `supervise`: the daemon keeps one agent going through crashes, filters and usage limits.
+
+use hailer_core::event::EventKind;
+use hailer_core::patterns::Shown;
+use hailer_core::status::State;
+use hailer_core::supervision::{Condition, Step, Supervision, Trouble, reset_time};
+use hailer_core::text::count;
+use hailer_core::time::{between, rough};
+use hailer_core::{AgentName, ErrorCode, Refusal};
+use hailer_host::identity::Caller;
+use hailer_host::launch::launcher;
+use hailer_host::os::zone;
+use hailer_host::terminal::owned_process::OwnedProcess;
+use hailer_store::{Agent, AgentId, Job};
+
+use super::holding::Holder;
+use super::respawn::Replacement;
+use super::{DeferredAction, Respawn, Supervise, Supervised};
+use crate::agents::Seen;
+use crate::agents::identity::{Me, named};
+use crate::base::work::Work;
+use crate::watch::events::Want;
+use crate::{Hailer, Result};
+
+impl Hailer {
+    /// Refuses now, while someone is there to read it, an agent that could not be restarted later.
+    pub fn supervise(&mut self, caller: &Caller, request: &Supervise) -> Result<Supervised> {
+        let unsupervised = |refusal: Refusal| refusal.so("it is not supervised");
+        self.require_leave_to_start(caller).map_err(unsupervised)?;
+        let (name, now, (zone_name, zone)) = (&request.name, self.now(), zone::find(None)?);
+        let until = match request.until.as_deref() {
+            None => now + self.config.supervise_lasts,
+            Some(text) => zone::reader(&zone, now).end(text).map_err(unsupervised)?,
+        };
+        let holding = self.prove_holding(name).map_err(unsupervised)?;
+        self.relaunch(&holding, false).map_err(unsupervised)?;
+        match &holding.holder {
+            Holder::Pane(OwnedProcess { shell: None, .. }, _) => {
+                let why =
+                    format!("{name} is its pane's only program, so a crash would close the pane");
+                return Err(unsupervised(Refusal::new(ErrorCode::NoShell, why))
+                    .hint(format!("give it a shell first: hailer respawn {name} --resume")));
+            }
+            Holder::Pane(_, launch_spec) => self.home.set_launch_spec(name, launch_spec)?,
+            Holder::Job(_) => {}
+        }
+        let supervision = self.write(|work| {
+            let supervision = Supervision {
+                by: Me::of(work, caller)?.name,
+                since: now,
+                until,
+                max_restarts: request.max_restarts.unwrap_or(work.config.supervise_max_restarts),
+                zone: zone_name,
+                restarts: 0,
+                limit: work.home.supervision(name).and_then(|earlier| earlier.limit),
+            };
+            work.soon(Job::Supervise, holding.agent.id.0)?;
+            work.home.set_supervision(name, &supervision).map(|()| supervision)
+        })?;
+        self.keep_daemon().map_err(|why| {
+            Refusal::new(ErrorCode::NoDaemon, format!("nobody is looking after {name} yet: {why}"))
+                .hint("the supervision begins once `hailer daemon run` is started")
+        })?;
+        Ok(Supervised { name: name.clone(), supervision })
+    }
+
+    pub fn end_supervision(&mut self, name: &AgentName) -> Result<Supervised> {
+        self.write(|work| {
+            let agent = named(work, name)?;
+            let supervision = work.home.supervision(name).ok_or_else(|| {
+                Refusal::new(ErrorCode::NotSupervised, format!("{name} is not supervised"))
+                    .hint("`hailer supervise` lists those that are")
+            })?;
+            work.stop_supervising(&agent)?;
+            Ok(Supervised { name: name.clone(), supervision })
+        })
+    }
+
+    pub fn supervisions(&mut self) -> Result<Vec<Supervised>> {
+        let agents = self.store.read()?.agents()?;
+        let find = |Agent { name, .. }| {
+            Some(Supervised { supervision: self.home.supervision(&name)?, name })
+        };
+        Ok(agents.into_iter().filter_map(find).collect())
+    }
+
+    /// The daemon's rounds look at a supervised agent as they do at a watched one.
+    pub(crate) fn supervised_want(&mut self) -> Result<Option<Want>> {
+        let timers = self.store.read()?.timers(self.world.now())?;
+        let supervised = timers.iter().filter(|timer| timer.job == Job::Supervise);
+        let agents: Vec<_> = supervised.map(|timer| AgentId(timer.subject)).collect();
+        Ok((!agents.is_empty())
+            .then_some(Want { agents, screens: Some(self.config.events_screens) }))
+    }
+
+    /// The daemon's job. A restart is counted before it is made, and is left to a deferred action.
+    pub(crate) fn look_after(&mut self, id: AgentId) -> Result<()> {
+        let agent = self.store.read()?.agent(id)?;
+        let name = &agent.name;
+        let seen = self.observe(&agent)?;
+        self.note_mode(name, &seen);
+        let condition = match (self.condition(&agent, &seen)?, self.home.supervision(name)) {
+            (Condition::Fine, Some(order)) => self.limited(&agent, &seen, &order.zone)?,
+            (condition, _) => condition,
+        };
+        let decided = self.write(|work| {
+            let Some(before) = work.home.supervision(name) else {
+                return work.stop_supervising(&agent).map(|()| None);
+            };
+            work.set_timer(
+                Job::Supervise,
+                id.0,
+                Some(work.now + work.config.events_poll),
+                work.now,
+            )?;
+            // What was seen in the middle of a respawn or stop is over by now.
+            if work.home.is_being_replaced(name) || work.binding(id)? != seen.binding {
+                return Ok(None);
+            }
+            // It ends for good only when the clock is believed.
+            if work.now >= before.until && work.surely_now() < before.until {
+                return Ok(None);
+            }
+            let (mut order, restarts) =
+                (before.clone(), work.home.restarts(name).unwrap_or_default());
+            let step = order.step(condition, &restarts, work.config, work.now);
+            work.tell_of_step(&agent, &order, step, &seen)?;
+            Ok((step != Step::Nothing || order != before).then_some((before, order, step)))
+        })?;
+        let Some((before, order, step)) = decided else {
+            return Ok(());
+        };
+        // The order is a file, so it is changed only once the mail is committed. A crash between repeats that.
+        let restart = self.write(|work| {
+            if work.home.supervision(name) != Some(before) || work.home.is_being_replaced(name) {
+                return Ok(None);
+            }
+            work.record_step(&agent, &order, step, &seen)
+        })?;
+        let Some((order, binding)) = restart.zip(seen.binding) else {
+            return Ok(());
+        };
+        let process = binding.session.process;
+        self.send_deferred_action(&DeferredAction::Replace { order, process })
+    }
+
+    /// A limit holds from the turn that failed on it until the next one starts.
+    fn limited(&mut self, agent: &Agent, seen: &Seen, zone: &str) -> Result<Condition> {
+        let detector = self.store.read()?.detector(agent.id)?.of(seen.binding.as_ref());
+        let failed =
+            detector.period(EventKind::Error).filter(|_| seen.observed.status.state == State::Idle);
+        let Some((failed, binding)) = failed.zip(seen.binding.as_ref()) else {
+            return Ok(Condition::Fine);
+        };
+        let shown = Shown { error: Some(failed.detail.clone()), ..Shown::default() };
+        let found = self.home.load_patterns().find(binding.session.key.client, &shown);
+        let on_screen = detector.period(EventKind::Limit);
+        if on_screen.is_none() && found.iter().all(|(kind, _)| *kind != EventKind::Limit) {
+            return Ok(Condition::Fine);
+        }
+        let (_, local) = zone::find(Some(zone)).or_else(|_| zone::find(None))?;
+        let mut said = [failed].into_iter().chain(on_screen);
+        let resets_at = said.find_map(|it| reset_time(&it.detail, it.since, &local, zone::named));
+        Ok(Condition::Limited { hit_at: failed.since, resets_at })
+    }
+}
+
+impl Work<'_> {
+    fn stop_supervising(&self, agent: &Agent) -> Result<()> {
+        self.home.forget_supervision(&agent.name)?;
+        self.set_timer(Job::Supervise, agent.id.0, None, self.now)?;
+        // Its rings may have been held.
+        self.wake_soon(agent.id)
+    }
+
+    /// Returns the respawn to make, if the step is one.
+    fn record_step(
+        &self,
+        agent: &Agent,
+        order: &Supervision,
+        step: Step,
+        seen: &Seen,
+    ) -> Result<Option<Replacement>> {
+        if matches!(step, Step::Expire | Step::Leave | Step::OutOfRestarts | Step::CrashLoop(_)) {
+            return self.stop_supervising(agent).map(|()| None);
+        }
+        self.home.set_supervision(&agent.name, order)?;
+        self.wake_soon(agent.id)?;
+        match step {
+            Step::Restart(trouble) => {
+                self.count_restart(&agent.name, &order.by, trouble, seen).map(Some)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn tell_of_step(
+        &self,
+        agent: &Agent,
+        order: &Supervision,
+        step: Step,
+        seen: &Seen,
+    ) -> Result<()> {
+        let (name, by, restarts) =
+            (&agent.name, &order.by, count(order.restarts as usize, "restart"));
+        let tell = |text: String, quiet| {
+            self.home.log_respawn(name, &text);
+            self.tell_about(agent, by, &text, quiet)
+        };
+        match step {
+            Step::Nothing | Step::Restart(_) => {}
+            Step::HoldRings(at) => {
+                let wait = rough(between(self.now, at));
+                tell(
+                    format!(
+                        "{name} has hit its usage limit. It is woken in {wait}; its mail waits."
+                    ),
+                    true,
+                )?;
+            }
+            Step::Wake => {
+                self.home.log_respawn(name, &"woken after its usage limit");
+                self.tell(
+                    agent,
+                    "Your usage limit should have reset. Carry on where you stopped.",
+                    false,
+                )?;
+            }
+            Step::Expire => {
+                tell(format!("The supervision of {name} is over, after {restarts}."), true)?
+            }
+            Step::Leave => {
+                let status = &seen.observed.status;
+                tell(
+                    format!("{name} is no longer supervised: it is {status}, and did not crash."),
+                    false,
+                )?;
+            }
+            Step::OutOfRestarts => {
+                self.give_up_on(agent, by, &format!("it is down after its {restarts}"))?
+            }
+            Step::CrashLoop(tries) => self.give_up_on(agent, by, &self.crash_loop(tries))?,
+        }
+        Ok(())
+    }
+
+    fn count_restart(
+        &self,
+        name: &AgentName,
+        by: &AgentName,
+        trouble: Trouble,
+        seen: &Seen,
+    ) -> Result<Replacement> {
+        let mut restarts = self.home.restarts(name).unwrap_or_default();
+        restarts.record(true, self.config, self.now);
+        self.home.set_restarts(name, &restarts)?;
+        self.home.log_respawn(name, &format!("its supervisor found a {trouble}"));
+        let session = seen.binding.as_ref().map(|binding| &binding.session);
+        let request = Respawn {
+            resume: trouble == Trouble::Crash
+                && session.is_some_and(|it| launcher(it.key.client).can_resume(it)),
+            report_to: Some(by.clone()),
+            ignore_cooldown: true,
+            ..Respawn::new(name.clone())
+        };
+        Ok(Replacement { request, by: AgentName::hailer(), automatic: true })
+    }
+}
