@@ -135,15 +135,25 @@ pub fn await_login(broker: &Broker, login: &Login, patience: Duration) -> Result
 pub fn probe(broker: &Broker, login: &Login, patience: Duration) -> Result<(), Refusal> {
     let probed = block_on(async {
         let context = jetstream::new(connect_within(broker, login, patience).await?);
-        // The client's own `query_account` cannot read the answer of nats-server 2.9.
-        let account = context.request::<_, _, serde_json::Value>("INFO", &()).await;
-        let fault = account.map_or_else(
-            |error| Some(error.to_string()),
-            |it| it.get("error").map(|it| it.to_string()),
-        );
-        fault.map_or(Ok(()), |why| {
-            Err(format!("the broker has no JetStream for this account: {why}"))
-        })
+        let start = Instant::now();
+        loop {
+            // The client's own `query_account` cannot read the answer of nats-server 2.9.
+            let account = context.request::<_, _, serde_json::Value>("INFO", &()).await;
+            let fault = account.map_or_else(
+                |error| Some(error.to_string()),
+                |it| it.get("error").map(|it| it.to_string()),
+            );
+            match fault {
+                None => return Ok(()),
+                // This machine's own broker always has it, except while it reloads.
+                Some(_) if broker.served.is_some() && start.elapsed() < patience => {
+                    tokio::time::sleep(FIRST_PAUSE).await;
+                }
+                Some(why) => {
+                    return Err(format!("the broker has no JetStream for this account: {why}"));
+                }
+            }
+        }
     });
     probed.map_err(|why| refusal(broker, why))
 }
