@@ -1,4 +1,4 @@
-//! The commands of `docs/recipes.md`, run as they are written.
+//! The commands of `docs/recipes.md` and the first example of the README, run as they are written.
 
 use hailer_testkit::{
     Claude, Codex, Endpoint, Model, Outcome, PATIENCE, Reply, Request, Sealed, until,
@@ -85,4 +85,31 @@ fn an_overnight_job_that_phones_you() {
     until("the watchdog to be resolved", || {
         world.hailer(["watchdog", "list"]).json()["watchdogs"] == json!([])
     });
+}
+
+#[test]
+fn the_first_example_of_the_readme() {
+    let world = crate::world();
+    let model = Model::start(&world);
+    let Some(claude) = Claude::find(&world, &model) else { return };
+    world.hailer(["setup"]).ok();
+    let start = |name| claude.clone().name(name).tui();
+    let Some((api, web)) = start("api").zip(start("web")) else { return };
+    model.script(|request| match request.newest.split_once("Question from peer web") {
+        Some((_, rest)) => {
+            let id = &rest.split_once(", id ").unwrap().1[..10];
+            Reply::shell(format!("hailer send --reply-to {id} 'It is 8080'"))
+        }
+        None if request.has("ask api which port") => Reply::shell("hailer ask api 'Which port?'"),
+        None => Reply::text("ok"),
+    });
+    until("both names", || world.hailer(["who"]).json()["agents"].as_array().unwrap().len() == 2);
+    web.prompt("ask api which port it uses");
+    model.session(&web.session_id()).wait_for("> It is 8080");
+
+    world.hailer(["send", "--to", "api", "--to", "web", "The schema changed"]).on_terminal().ok();
+    for session in [api.session_id(), web.session_id()].map(|id| model.session(&id)) {
+        assert!(session.wait_for("> The schema changed").has("From your user"));
+    }
+    assert_eq!(model.session(&web.session_id()).times_given("> It is 8080"), 1);
 }
