@@ -1,7 +1,7 @@
 //! What a watcher asks to be told of.
 
 mod allowed;
-mod subscription_state;
+mod state;
 
 use std::fmt;
 use std::time::Duration;
@@ -10,7 +10,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use serde::{Serialize, Serializer};
 
 pub use allowed::Allowed;
-pub use subscription_state::{Observation, Relay, SubscriptionState};
+pub use state::{Observation, Relay, SubscriptionState};
 
 use crate::event::EventKind;
 use crate::pacing::Hours;

@@ -1,4 +1,4 @@
-//! The daemon's threads for slow jobs: one for each slow job, for as long as that keeps falling due.
+//! The daemon's threads for slow jobs: one for each job, for as long as that keeps falling due.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;

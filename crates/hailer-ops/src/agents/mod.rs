@@ -26,7 +26,7 @@ use serde::Serialize;
 
 pub use crate::mail::hold::Lifted;
 use crate::watch::subscribe::Watching;
-use crate::workers::runs::{Runner, WorkView};
+use crate::workers::runs::{RunTerms, WorkView};
 use crate::{Hailer, Result, link};
 
 /// An agent as it is now, and the session that was looked at.
@@ -35,7 +35,7 @@ pub(crate) struct Seen {
     pub stamp: Option<Stamp>,
     pub observed: Observed,
     /// Present if its mail starts runs.
-    pub runner: Option<Runner>,
+    pub run_terms: Option<RunTerms>,
 }
 
 impl Seen {
@@ -71,7 +71,7 @@ impl Hailer {
     pub(crate) fn observe(&mut self, agent: &Agent) -> Result<Seen> {
         if agent.id.is_remote() {
             let observed = link::observed(&self.store.read()?, agent, self.world.now())?;
-            return Ok(Seen { binding: None, stamp: None, observed, runner: None });
+            return Ok(Seen { binding: None, stamp: None, observed, run_terms: None });
         }
         let seen = self.observe_session(agent)?;
         self.with_runs(agent, seen)
@@ -87,7 +87,7 @@ impl Hailer {
             let status =
                 Status::new(State::Offline, Source::Registry, agent.retired_at).because(why);
             let observed = Observed::bare(status);
-            return Ok(Seen { binding: None, stamp: None, observed, runner: None });
+            return Ok(Seen { binding: None, stamp: None, observed, run_terms: None });
         };
         let session = &binding.session;
         let report = self.world.report(session);
@@ -130,7 +130,7 @@ impl Hailer {
             routes,
             typing,
         };
-        Ok(Seen { binding: Some(binding), stamp, observed, runner: None })
+        Ok(Seen { binding: Some(binding), stamp, observed, run_terms: None })
     }
 
     fn typing(&mut self, agent: &Agent, routes: &[Offer]) -> Result<Typing> {

@@ -99,7 +99,8 @@ impl Hailer {
                 )
                 .hint("pick another name, or add --takeover to replace that session"));
             }
-            if !takeover && seen.as_ref().and_then(|seen| seen.runner).is_some_and(|it| it.standby)
+            if !takeover
+                && seen.as_ref().and_then(|seen| seen.run_terms).is_some_and(|it| it.standby)
             {
                 return Err(Refusal::new(
                     ErrorCode::NameTaken,

@@ -246,7 +246,7 @@ impl Hailer {
 }
 
 impl Work<'_> {
-    /// What a hook would hand over, and whether that is worth the purpose.
+    /// What a hook would hand over, and whether the purpose calls for that.
     fn pack(&self, id: AgentId, session: &Session, purpose: Purpose) -> Result<(Delivery, bool)> {
         let fetch = Fetch {
             agent: id,

@@ -22,10 +22,10 @@ impl Hailer {
     /// False if the route did not take it.
     pub(crate) fn ring(&mut self, agent: AgentId, seen: &Seen, ring: &Reserved) -> Result<bool> {
         let target = seen.target().ok_or_else(|| "it has no session".to_owned());
-        let rung = match seen.runner {
-            Some(runner) => {
+        let rung = match seen.run_terms {
+            Some(run_terms) => {
                 let run_request =
-                    RunRequest { agent: agent.0, wake: ring.serial, standby: runner.standby };
+                    RunRequest { agent: agent.0, wake: ring.serial, standby: run_terms.standby };
                 self.world.start_runner(&self.home, run_request)
             }
             None => self.ring_with_mail(agent, seen, ring)?.unwrap_or_else(|| {

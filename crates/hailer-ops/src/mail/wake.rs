@@ -108,14 +108,14 @@ impl Hailer {
 
 impl Work<'_> {
     fn step(&self, agent: &Agent, seen: &Seen, duty: Duty) -> Result<Step> {
-        let is_sender = duty == Duty::RingOnly && !seen.runner.is_some_and(|it| it.is_mine);
+        let is_sender = duty == Duty::RingOnly && !seen.run_terms.is_some_and(|it| it.is_mine);
         let mail = self.waiting(agent.id, if is_sender { SENDER_VIEW } else { u32::MAX })?;
         let mail = self.still_to_ring(agent.id, mail)?;
         let newest = mail.last().map(|mail| mail.seq);
         let (mail, left_until) = self.leave_to_waits(agent, seen, mail)?;
         let newest_was_left = newest != mail.last().map(|mail| mail.seq);
         let is_due = duty == Duty::Everything && self.paused()?.is_none();
-        let (mail, barred) = self.bar_from_runs(agent, seen.runner.as_ref(), mail, is_due)?;
+        let (mail, barred) = self.bar_from_runs(agent, seen.run_terms.as_ref(), mail, is_due)?;
         let allowance = self.allowance(agent, seen.observed.prompted_at)?;
         let plan = self.plan(agent, seen, &mail, allowance)?;
         // While hailer is paused nothing is due, and the timer stays as it is.
@@ -143,7 +143,7 @@ impl Work<'_> {
         }
         let (plan, route) = match plan {
             Some(plan @ WakePlan::Ring { route, .. })
-                if seen.runner.is_none_or(|it| it.is_mine) =>
+                if seen.run_terms.is_none_or(|it| it.is_mine) =>
             {
                 (plan, route)
             }
@@ -184,8 +184,8 @@ impl Work<'_> {
         // A ring for mail that has since been withdrawn may still be on its way.
         let since = agent.collected_at.max(oldest.pending.queued_at - self.config.wake_turn_end);
         let rings = self.rings(agent.id, since)?;
-        if let Some(runner) = &seen.runner {
-            return self.plan_run(agent, runner, mail, rings, allowance).map(Some);
+        if let Some(run_terms) = &seen.run_terms {
+            return self.plan_run(agent, run_terms, mail, rings, allowance).map(Some);
         }
         let (mail, observed) = (pending(mail), &seen.observed);
         let plan = plan_wake(observed, &mail, &rings, allowance, self.config, self.now);

@@ -13,7 +13,7 @@ use hailer_host::home::worker::Means;
 use hailer_store::{Agent, AgentId, Job, Run, Waiting};
 
 use super::route::Ready;
-use super::{Runner, VIA};
+use super::{RunTerms, VIA};
 use crate::agents::{Seen, rooms};
 use crate::base::work::Work;
 use crate::{Hailer, Result};
@@ -70,8 +70,8 @@ impl Work<'_> {
         id: RunId,
     ) -> Result<Option<(RunSpec, Riders)>> {
         let means = self.home.means(&agent.name, seen.binding.as_ref().map(|it| &it.session.key));
-        let runner = seen.runner.filter(|runner| runner.standby == run_request.standby);
-        let (Some(runner), Some(means)) = (runner, means) else {
+        let run_terms = seen.run_terms.filter(|run_terms| run_terms.standby == run_request.standby);
+        let (Some(run_terms), Some(means)) = (run_terms, means) else {
             return Ok(None);
         };
         if self.binding(agent.id)? != seen.binding || self.paused()?.is_some() {
@@ -80,7 +80,7 @@ impl Work<'_> {
         let waiting = self.waiting(agent.id, u32::MAX)?;
         let mail = self.still_to_ring(agent.id, waiting.clone())?;
         let (mail, _) = self.leave_to_waits(agent, seen, mail)?;
-        let Ok(mut ready) = self.next_run(agent, &runner, &mail)? else {
+        let Ok(mut ready) = self.next_run(agent, &run_terms, &mail)? else {
             return Ok(None);
         };
         let seqs: Vec<i64> = ready.iter().map(|ready| ready.mail.seq).collect();
@@ -89,7 +89,7 @@ impl Work<'_> {
         let Some(first) = messages.first().cloned() else {
             return Ok(None);
         };
-        let run = self.new_run(agent, seen, &runner, &means, &ready, id)?;
+        let run = self.new_run(agent, seen, &run_terms, &means, &ready, id)?;
         let (input, riders) = match means.client() {
             Some(_) => self.prompt(agent, &run, &waiting, messages)?,
             None => (first.text, Riders::default()),
@@ -99,7 +99,7 @@ impl Work<'_> {
             self.mark_rung(agent.id, &[seq], self.now)?;
             self.mark_delivered(seq, agent.id, VIA, None, self.now)?;
         }
-        if runner.standby {
+        if run_terms.standby {
             // Its team's posts come as directed mail, and it has no conversation for the others.
             self.pass_all_posts(agent.id)?;
         }
@@ -110,8 +110,11 @@ impl Work<'_> {
 
         let session = seen.binding.as_ref().map(|binding| &binding.session);
         let resumed = session.filter(|session| run.session.as_ref() == Some(&session.key.id));
-        let env =
-            if runner.standby { hailer_host::launch::own_environment() } else { means.env.clone() };
+        let env = if run_terms.standby {
+            hailer_host::launch::own_environment()
+        } else {
+            means.env.clone()
+        };
         let run_spec = RunSpec {
             run: run.id,
             name: agent.name.clone(),
@@ -129,7 +132,7 @@ impl Work<'_> {
         &self,
         agent: &Agent,
         seen: &Seen,
-        runner: &Runner,
+        run_terms: &RunTerms,
         means: &Means,
         ready: &[Ready],
         id: RunId,
@@ -147,11 +150,11 @@ impl Work<'_> {
         answers.dedup();
 
         let mut earlier = ready.iter().find_map(|ready| ready.earlier.clone());
-        if !runner.standby {
+        if !run_terms.standby {
             let since = seen.binding.as_ref().map(|binding| binding.bound_at);
             let latest = self.latest_runs(Some(agent.id), self.config.runs_keep as usize)?;
             let mut latest = latest.into_iter().filter(|run| {
-                run.state != RunState::Retried && (run.session.is_some() || !runner.converses)
+                run.state != RunState::Retried && (run.session.is_some() || !run_terms.converses)
             });
             earlier = latest.next().filter(|run| since.is_none_or(|since| since <= run.started_at));
         }

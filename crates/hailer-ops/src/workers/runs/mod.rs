@@ -15,7 +15,7 @@ mod view;
 mod wake;
 
 pub use claim::Claim;
-pub(crate) use standing::{Rings, Runner};
+pub(crate) use standing::{Rings, RunTerms};
 pub use teammate::{Enlist, Farewell, Teammate, TeammateView};
 pub use view::{RunFilter, RunView, WorkView};
 pub use wake::{Choice, Waking};

@@ -7,7 +7,7 @@ use hailer_core::status::{Source, State, Status};
 use hailer_core::wake::{Ring, Route, WakePlan, plan_wake};
 use hailer_store::{Agent, AgentId, Run, Waiting};
 
-use super::Runner;
+use super::RunTerms;
 use super::standing::by_run;
 use crate::Result;
 use crate::base::work::Work;
@@ -29,7 +29,12 @@ enum Place<'a> {
 }
 
 impl Work<'_> {
-    fn place<'a>(&self, agent: &Agent, runner: &Runner, mail: &'a Waiting) -> Result<Place<'a>> {
+    fn place<'a>(
+        &self,
+        agent: &Agent,
+        run_terms: &RunTerms,
+        mail: &'a Waiting,
+    ) -> Result<Place<'a>> {
         let cue = self.cue(mail.seq)?;
         let earlier = cue.continues.as_ref().map(|id| self.run_with_id(id)).transpose()?.flatten();
         let earlier = earlier.filter(|run| run.agent == agent.id);
@@ -41,7 +46,7 @@ impl Work<'_> {
                 return Ok(Place::Later);
             }
         }
-        Ok(match run::bar(mail.kind, &cue, runner.converses, self.config) {
+        Ok(match run::bar(mail.kind, &cue, run_terms.converses, self.config) {
             Some(why) => Place::Barred(why),
             None => Place::Ready(Box::new(Ready { mail, cue, earlier })),
         })
@@ -52,16 +57,16 @@ impl Work<'_> {
     pub(crate) fn bar_from_runs(
         &self,
         agent: &Agent,
-        runner: Option<&Runner>,
+        run_terms: Option<&RunTerms>,
         mail: Vec<Waiting>,
         tell: bool,
     ) -> Result<(Vec<Waiting>, Option<WakePlan>)> {
-        let Some(runner) = runner else {
+        let Some(run_terms) = run_terms else {
             return Ok((mail, None));
         };
         let (mut kept, mut newest) = (Vec::new(), None);
         for mail in mail {
-            let Place::Barred(why) = self.place(agent, runner, &mail)? else {
+            let Place::Barred(why) = self.place(agent, run_terms, &mail)? else {
                 newest = None;
                 kept.push(mail);
                 continue;
@@ -81,14 +86,14 @@ impl Work<'_> {
     pub(super) fn next_run<'a>(
         &self,
         agent: &Agent,
-        runner: &Runner,
+        run_terms: &RunTerms,
         mail: &'a [Waiting],
     ) -> Result<std::result::Result<Vec<Ready<'a>>, Delay>> {
         let mut ready = Vec::new();
         for mail in mail {
-            if let Place::Ready(next) = self.place(agent, runner, mail)? {
+            if let Place::Ready(next) = self.place(agent, run_terms, mail)? {
                 ready.push(*next);
-                if !runner.gathers() {
+                if !run_terms.gathers() {
                     break;
                 }
             }
@@ -99,12 +104,12 @@ impl Work<'_> {
         let (open, tries) = (self.open_runs(None)?, self.false_starts(agent.id, first.seq)?);
         let load = Load {
             own_runs: open.iter().filter(|run| run.agent == agent.id).count() as u32,
-            own_limit: runner.max_runs,
+            own_limit: run_terms.max_runs,
             all_runs: open.len() as u32,
             hour_full_since: self.nth_last_start(self.config.runs_hourly)?,
             false_starts: tries.last().and_then(|last| Some((tries.len() as u32, last.ended_at?))),
-            gathering_since: runner.gathers().then_some(first.pending.queued_at),
-            still_open: runner.still_open,
+            gathering_since: run_terms.gathers().then_some(first.pending.queued_at),
+            still_open: run_terms.still_open,
         };
         Ok(run::delay(&load, self.config, self.now).map_or(Ok(ready), Err))
     }
@@ -117,12 +122,12 @@ impl Work<'_> {
     pub(crate) fn plan_run(
         &self,
         agent: &Agent,
-        runner: &Runner,
+        run_terms: &RunTerms,
         mail: &[Waiting],
         mut rings: Vec<Ring>,
         allowance: Allowance,
     ) -> Result<WakePlan> {
-        let ready = match self.next_run(agent, runner, mail)? {
+        let ready = match self.next_run(agent, run_terms, mail)? {
             Ok(ready) => ready,
             Err(why) => return Ok(WakePlan::AwaitRun { why }),
         };

@@ -23,9 +23,9 @@ pub(crate) enum Rings {
     Teammate(AgentId),
 }
 
-/// An agent whose mail starts runs.
+/// How an agent's mail starts runs.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Runner {
+pub(crate) struct RunTerms {
     /// A teammate's process holds the name.
     pub standby: bool,
     pub max_runs: u32,
@@ -36,7 +36,7 @@ pub(crate) struct Runner {
     pub is_mine: bool,
 }
 
-impl Runner {
+impl RunTerms {
     /// True if one run takes all the mail that waits, as one conversation would.
     pub fn gathers(&self) -> bool {
         self.converses && !self.standby
@@ -123,7 +123,7 @@ impl Hailer {
                     let since = since.max(Some(agent.collected_at));
                     let idle = Status::new(State::Idle, Source::Heartbeat, since);
                     seen.observed = by_run(busy.unwrap_or(idle));
-                    seen.runner = Some(Runner {
+                    seen.run_terms = Some(RunTerms {
                         standby: true,
                         max_runs: standby.max_runs,
                         converses: standby.client.is_some(),
@@ -142,7 +142,7 @@ impl Hailer {
         let holder = seen.binding.as_ref().map(|binding| &binding.session.key);
         match wakes.then(|| self.home.means(&agent.name, holder)).flatten() {
             Some(means) => {
-                seen.runner = Some(Runner {
+                seen.run_terms = Some(RunTerms {
                     standby: false,
                     max_runs: 1,
                     converses: means.client().is_some(),

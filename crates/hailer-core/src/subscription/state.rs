@@ -155,7 +155,7 @@ mod tests {
     use super::*;
     use crate::time::at;
 
-    /// Looks whenever the subscription state asks to, for two hours, and returns the second and first words of each line.
+    /// Looks whenever it is asked to, for two hours, and returns the second and first words of each line.
     fn watch(terms: Terms, doing: impl Fn(u64) -> (bool, bool, u64)) -> Vec<String> {
         let api: AgentName = "api".parse().unwrap();
         let terms = Terms { agents: vec![api.clone()], ..terms };
