@@ -109,7 +109,7 @@ fn promises_hold_through_faults() {
         return assert!(simulate(seed, true).1, "seed {seed} fails");
     }
     let first = number("HAILER_SIM_FIRST").unwrap_or(0);
-    let runs = number("HAILER_SIM_RUNS").unwrap_or(12);
+    let runs = number("HAILER_SIM_RUNS").unwrap_or(16);
     let (mut counts, mut failures) = (BTreeMap::<&str, usize>::new(), Vec::new());
     for seed in first..first + runs {
         println!("seed {seed}, {} of {runs}", seed - first + 1);
