@@ -9,7 +9,7 @@ use hailer_core::deadline::Pending;
 use hailer_core::printed::Moment;
 use hailer_core::status::State;
 use hailer_core::wake::{Route, WakePlan, plan_wake};
-use hailer_core::{AgentName, Timestamp, frame, typing};
+use hailer_core::{AgentName, Kind, Timestamp, frame, typing};
 use hailer_store::{Agent, AgentId, Job, Waiting};
 
 use crate::agents::Seen;
@@ -218,11 +218,18 @@ impl Work<'_> {
         mail: &[Waiting],
         plan: &WakePlan,
     ) -> Result<Option<Timestamp>> {
+        let spawned_for = self.task_of_spawn(agent, seen, mail);
         let unheard_at = |mail: &Waiting| match plan {
             WakePlan::Held(_) => self.now,
             WakePlan::Gone { .. } if agent.retired_at.is_some() => self.now,
             // A notice does not wait for a session that has ended; a script's name may yet read it.
             WakePlan::Gone { .. } if mail.from.is_hailer() && seen.binding.is_some() => self.now,
+            // A spawn or respawn that is under way reports its own failure.
+            WakePlan::Gone { .. }
+                if spawned_for == Some(mail.seq) && !self.home.is_being_replaced(&agent.name) =>
+            {
+                self.now
+            }
             _ => mail.pending.unheard_at(plan, self.config),
         };
         let unreported = || mail.iter().filter(|mail| !mail.pending.reported);
@@ -235,7 +242,23 @@ impl Work<'_> {
         let seqs: Vec<i64> = due.iter().map(|mail| mail.seq).collect();
         self.report(agent, &seqs, &Silence::Unheard(plan))?;
         let deadlines = later.iter().map(|mail| unheard_at(mail));
-        Ok(deadlines.chain(plan.look_again(&pending(mail), self.config, self.now)).min())
+        // No hook tells of a death, so it is looked for.
+        let recheck = spawned_for.map(|_| self.now + self.config.wake_recheck);
+        let again = plan.look_again(&pending(mail), self.config, self.now);
+        Ok(deadlines.chain(again).chain(recheck).min())
+    }
+
+    /// The task for which the agent's session was spawned, while it is neither heard nor reported.
+    fn task_of_spawn(&self, agent: &Agent, seen: &Seen, mail: &[Waiting]) -> Option<i64> {
+        let bound_at = seen.binding.as_ref()?.bound_at;
+        let mut early = mail.iter().filter(|it| {
+            it.kind == Kind::Task && !it.pending.reported && it.pending.queued_at <= bound_at
+        });
+        let is_from_spawn = |it: &&Waiting| {
+            let origin = self.home.origin(&agent.name);
+            origin.is_some_and(|by| by.starter == it.from && by.at <= it.pending.queued_at)
+        };
+        early.find(is_from_spawn).map(|it| it.seq)
     }
 }
 

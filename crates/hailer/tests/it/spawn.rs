@@ -207,3 +207,14 @@ fn a_stop_spares_the_launch_whose_session_took_another_name_and_clears_a_deleted
     world.hailer(["stop", "api", "--clean"]).ok();
     world.hailer(["spawn", "api", "--worktree"]).ok();
 }
+
+#[test]
+fn the_spawner_is_told_at_once_of_an_agent_that_dies_before_it_has_its_task() {
+    let world = crate::world();
+    let config = "mail.deadline = '1h'\nwake.confirm = '30min'";
+    let Some((_tmux, puppets)) = puppets(&world, config) else { return };
+    let spawned = lead(&world, &["spawn", "api", "--prompt", "port it", "--tmux"]).json();
+    puppets.run(0).kill();
+    let notice = hears(&world, "lead", spawned["task"].as_str().unwrap());
+    assert!(notice.starts_with("Unheard: api") && notice.contains("dead"), "{notice}");
+}
