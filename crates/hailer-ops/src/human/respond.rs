@@ -2,6 +2,7 @@
 
 use hailer_core::answer::{Response, is_acknowledgement, is_stop};
 use hailer_core::ladder::{Matter, Page, Stop};
+use hailer_core::session::Session;
 use hailer_core::text::excerpt;
 use hailer_core::watchdog::Stage;
 use hailer_core::{AgentName, Body, ErrorCode, Kind, Message, MessageId, Priority, Refusal, words};
@@ -42,6 +43,9 @@ pub struct Responded {
     /// It had words for an agent, and there was none.
     #[serde(skip)]
     pub(crate) is_lost: bool,
+    /// The sessions that a verdict on a name may have left a note for.
+    #[serde(skip)]
+    sessions: Vec<Session>,
 }
 
 impl Hailer {
@@ -61,6 +65,9 @@ impl Hailer {
 
     /// Its timer is set, so a failure here only delays the ring.
     pub(crate) fn wake_for(&mut self, responded: &Responded) {
+        if let Err(error) = responded.sessions.iter().try_for_each(|it| self.inject_exit_note(it)) {
+            self.home.log("answer", &error);
+        }
         let Some(name) = &responded.told else { return };
         let agent = self.store.read().and_then(|tx| tx.agent_named(name)).ok().flatten();
         if let Some(Err(error)) = agent.map(|agent| self.ring_now(agent.id)) {
@@ -99,15 +106,22 @@ impl Work<'_> {
             self.mark_answered(seq, AgentId::HUMAN, self.now)?;
             // A phone that still repeats it is silenced.
             self.soon(Job::Climb, 0)?;
-            Ok(Responded { id: message.id.clone(), outcome, told, is_lost: false })
+            Ok(Responded {
+                id: message.id.clone(),
+                outcome,
+                told,
+                is_lost: false,
+                sessions: vec![],
+            })
         };
         let Some(words) = words else {
             self.acknowledge_page(seq)?;
             return done("acknowledged".to_owned(), None);
         };
         if let Some(place) = chosen.filter(|_| page.matter == Matter::Approval) {
-            self.decide_card(&message, place == 0)?;
-            return done(if place == 0 { "approved" } else { "denied" }.to_owned(), page.agent);
+            let sessions = self.decide_card(&message, place == 0)?;
+            let outcome = if place == 0 { "approved" } else { "denied" };
+            return Ok(Responded { sessions, ..done(outcome.to_owned(), page.agent)? });
         }
         if page.watchdog.is_some() && is_stop(words) {
             self.take_words(seq, &page, words)?;

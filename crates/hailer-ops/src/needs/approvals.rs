@@ -1,11 +1,12 @@
 //! What needs the human's leave: the request, its card and the verdict.
 
 use hailer_core::ladder::{Matter, Stop};
+use hailer_core::session::Session;
 use hailer_core::subscription::Allowed;
 use hailer_core::text::{count, quoted};
 use hailer_core::{AgentName, ErrorCode, Message, Refusal, Timestamp};
 use hailer_host::identity::{Caller, may_be_in_client};
-use hailer_store::{Agent, AgentId, Approval, Job, Subscription, Tx};
+use hailer_store::{Agent, AgentId, Approval, Job, NameChange, Subscription, Tx};
 use serde::Serialize;
 
 use crate::agents::identity::{refuse_agents, require_human};
@@ -49,14 +50,14 @@ impl Hailer {
         if !caller.is_person && may_be_in_client() {
             require_human(caller, deed)?;
         }
-        let (is_it, mut holder) = (|other: &str| other.eq_ignore_ascii_case(id.trim()), None);
+        let (is_it, mut sessions) = (|other: &str| other.eq_ignore_ascii_case(id.trim()), vec![]);
         // A card that replaces an outdated one is committed, though the request is not approved.
         let (agent, verdict) = self.write(|work| {
             if let Some(request) = work.approvals()?.into_iter().find(|it| is_it(&it.id)) {
                 if approved && !work.is_as_shown(&request)? {
                     return work.show_again(request).map(Err);
                 }
-                holder = work.binding(request.agent)?;
+                sessions = work.sessions_in(&request)?;
                 return work.decide(&request, approved).map(Ok);
             }
             let granted = grants::in_force(work, work.home)?.into_iter().find(|it| is_it(&it.id));
@@ -72,7 +73,7 @@ impl Hailer {
             Ok(Ok((agent.id, Verdict { approved, approval, ended })))
         })??;
         self.keep_daemon_if_needed();
-        let parted = holder.map_or(Ok(()), |holder| self.inject_exit_note(&holder.session));
+        let parted = sessions.iter().try_for_each(|it| self.inject_exit_note(it));
         if let Err(error) = parted.and_then(|()| self.ring_now(agent)) {
             self.home.log("approval", &error);
         }
@@ -137,6 +138,18 @@ impl Work<'_> {
         Ok((agent.id, Verdict { approved, approval, ended: None }))
     }
 
+    /// The sessions that the verdict may leave with no name, and so with no mail to tell them.
+    fn sessions_in(&self, request: &Approval) -> Result<Vec<Session>> {
+        let Some(asked) = &request.name_request else {
+            return Ok(Vec::new());
+        };
+        let rival = match &asked.change {
+            NameChange::TakeOver { session, .. } => session.as_deref().cloned(),
+            NameChange::Unregister => None,
+        };
+        Ok(self.binding(request.agent)?.map(|it| it.session).into_iter().chain(rival).collect())
+    }
+
     /// True if to approve the request now would grant what its card says.
     fn is_as_shown(&self, request: &Approval) -> Result<bool> {
         Ok(self.message(request.card)?.text == card_text(&view(self, request)?))
@@ -153,7 +166,8 @@ impl Work<'_> {
     }
 
     /// Decides the request of a card that the human was shown, if it is still what the card says.
-    pub(crate) fn decide_card(&self, card: &Message, approved: bool) -> Result<()> {
+    /// Returns the sessions that may have a note of it.
+    pub(crate) fn decide_card(&self, card: &Message, approved: bool) -> Result<Vec<Session>> {
         let Some(request) = self.approvals()?.into_iter().find(|it| it.card == card.seq) else {
             return Err(Refusal::new(ErrorCode::UnknownApproval, "that request no longer waits"));
         };
@@ -164,7 +178,8 @@ impl Work<'_> {
             )
             .hint("`hailer approvals` shows it as it is now"));
         }
-        self.decide(&request, approved).map(drop)
+        let sessions = self.sessions_in(&request)?;
+        self.decide(&request, approved).map(|_| sessions)
     }
 
     /// The agent's request for the subscription of that id.

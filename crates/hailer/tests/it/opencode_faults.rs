@@ -4,9 +4,10 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 
-use hailer_testkit::{Running, Sealed, until};
+use hailer_testkit::{Running, Sealed, StandIn, until};
 use serde_json::{Value, json};
 
+use crate::human_scene::wait_for_page;
 use crate::opencode::view;
 use crate::scene::{mail, receipt, said, script_name, send, wait_for_notice};
 
@@ -118,6 +119,19 @@ fn a_post_and_word_of_a_lost_name_are_handed_over_without_a_wake() {
     assert!(handed("taken over the name 'api'"));
     assert_eq!(service.wakes().len(), 0);
     assert_eq!(mail(&world, "api"), ["lunch is at noon"]);
+}
+
+#[test]
+fn word_of_a_lost_name_is_handed_over_when_the_human_answers_the_card() {
+    let world = crate::world();
+    let service = Deaf::start(204);
+    let _api = service.register(&world, None);
+    let web = StandIn::named(&world, "web");
+    web.hailer(["unregister", "api"]).run().exits(1);
+    let card = wait_for_page(&world, "wants to unregister api");
+    world.hailer(["answer", &card, "Approve"]).on_terminal().ok();
+    let injections = json!(*service.injections.lock().unwrap()).to_string();
+    assert!(injections.contains("The name 'api' was unregistered"), "{injections}");
 }
 
 #[test]
