@@ -18,6 +18,7 @@ use hailer_store::{Agent, AgentId, Selection};
 
 use crate::agents::identity::{Me, is_anothers};
 use crate::base::work::Work;
+use crate::mail::printed::needs_record;
 use crate::{Hailer, Result};
 
 /// How long a `read` waits for the record to show whether an earlier one reached the model.
@@ -45,7 +46,7 @@ pub(crate) enum Occasion {
 
 pub(crate) struct Fetch<'a> {
     pub agent: AgentId,
-    /// The agent's own session, if that is who gets the text.
+    /// The agent's own session, if that is who must get the text.
     pub session: Option<&'a Session>,
     pub occasion: Occasion,
     /// For the receipt.
@@ -83,9 +84,7 @@ impl Hailer {
             return self.read_anothers(caller, &other, options, hand_over);
         }
         let agent = Me::inbox_to_take(&tx, caller)?;
-        let own = tx
-            .binding(agent.id)?
-            .filter(|binding| Some(&binding.session.key) == caller.session.as_ref());
+        let own = tx.binding(agent.id)?.filter(|it| needs_record(&*self.world, caller, it));
         drop(tx);
         if own.is_some() && options.skip_posts && caller.is_subagent() {
             return Err(Refusal::new(

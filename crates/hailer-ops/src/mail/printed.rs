@@ -3,7 +3,9 @@
 use std::time::{Duration, Instant};
 
 use hailer_core::printed::{Entry, Moment, is_shown};
-use hailer_core::session::Session;
+use hailer_core::session::{Binding, Session};
+use hailer_core::status::Liveness;
+use hailer_host::identity::Caller;
 use hailer_host::world::World;
 use hailer_store::{Agent, AgentId, Printed, Tx};
 
@@ -40,6 +42,19 @@ fn look(
         findings.push((it, missing));
     }
     Ok((findings, record.unwrap_or_default()))
+}
+
+/// True if what is printed for the caller counts only once the holder's record shows it: inside that session,
+/// and in a terminal or a run that uses a live session's name. A script takes the mail for itself.
+pub(crate) fn needs_record(world: &dyn World, caller: &Caller, holder: &Binding) -> bool {
+    match &caller.session {
+        Some(key) => *key == holder.session.key,
+        None => {
+            (caller.is_person || caller.is_unproven || caller.run.is_some())
+                && holder.ended_at.is_none()
+                && world.liveness(&holder.session) != Liveness::Gone
+        }
+    }
 }
 
 impl Hailer {

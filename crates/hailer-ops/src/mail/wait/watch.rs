@@ -15,6 +15,7 @@ use hailer_store::{Agent, Job, Selection};
 use super::waiter::{Scope, Waiter};
 use super::{Conclude, Ending, Limits, Waited};
 use crate::mail::deliver::{Fetch, Occasion, not_handed_over};
+use crate::mail::printed::needs_record;
 use crate::{Hailer, Result};
 
 /// How long a session that has ended may take to go on under a new id, as it does on `/clear`.
@@ -28,7 +29,7 @@ pub(super) struct Watch<'a> {
     pub question: Option<MessageId>,
     scope: Scope,
     limits: Limits<'a>,
-    /// The agent's own session, if the wait runs inside it.
+    /// The agent's own session, if the mail is owed to it.
     session: Option<Session>,
     /// Readable once that session's process has ended, where the system can tell.
     death: Option<OwnedFd>,
@@ -61,8 +62,8 @@ impl Hailer {
         let tx = self.store.read()?;
         let session = tx
             .binding(agent.id)?
-            .map(|binding| binding.session)
-            .filter(|session| Some(&session.key) == caller.session.as_ref());
+            .filter(|binding| needs_record(&*self.world, caller, binding))
+            .map(|binding| binding.session);
         // A run carries on a conversation whose own process has ended.
         let in_run = session.as_ref().map(|session| tx.run_in(&session.key)).transpose()?.flatten();
         let session = session.filter(|_| in_run.is_none());

@@ -2,7 +2,7 @@
 
 use hailer_testkit::{Sealed, Sink, StandIn, until};
 
-use crate::scene::{NO_DAEMON, agents, receipt, send};
+use crate::scene::{NO_DAEMON, agents, receipt, script_name, send};
 
 const LETTER: &str = "first line\nsecond line\nlast line";
 
@@ -121,4 +121,21 @@ fn another_session_or_a_person_who_reads_an_agents_mail_leaves_it_unread() {
     assert_eq!(receipt(&world, &id)["state"], "queued");
     let given = api.tool_call().text();
     assert!(given.contains("> last line") && given.contains("> a post"), "{given}");
+}
+
+#[test]
+fn a_person_who_waits_or_a_run_that_reads_as_an_agent_does_not_take_its_mail() {
+    let world = crate::world();
+    let (api, id) = working(&world);
+    let shown = world.hailer(["wait", "--as", "api"]).on_terminal().ok().stdout;
+    assert!(shown.contains("last line"), "{shown}");
+    assert_ne!(receipt(&world, &id)["state"], "delivered");
+    assert!(api.stop().text().contains("> last line"));
+
+    send(world.hailer(["send", "another letter", "--to", "api"]));
+    let _nosy = crate::teammates::stand_by(&world, "nosy", "hailer read --as api", &[]);
+    script_name(&world, "lead");
+    let answer = world.hailer(["--as", "lead", "ask", "nosy", "what has api got?"]).ok().stdout;
+    assert!(answer.contains("another letter"), "{answer}");
+    assert!(api.stop().text().contains("> another letter"));
 }
