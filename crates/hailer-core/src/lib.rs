@@ -3,6 +3,7 @@
 #[macro_use]
 mod words;
 
+pub mod ability;
 pub mod answer;
 pub mod budget;
 pub mod call;

@@ -42,6 +42,7 @@ pub struct Profile {
     pub rewrites_command: bool,
     /// The hooks that it allows only 3 seconds.
     pub short_hooks: &'static [&'static str],
+    pub lacks: &'static [hailer_core::ability::Lack],
 }
 
 /// A bound session, with what its hooks have said.

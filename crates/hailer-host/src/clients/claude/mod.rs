@@ -5,6 +5,7 @@ mod folder;
 mod headless;
 mod inbox;
 mod job;
+mod lacks;
 pub(crate) mod launch;
 mod record;
 mod screen;
@@ -49,6 +50,7 @@ const PROFILE: Profile = Profile {
     has_background_sessions: true,
     rewrites_command: false,
     short_hooks: &[],
+    lacks: lacks::ALL,
 };
 
 impl Adapter for Claude {

@@ -6,6 +6,7 @@
 
 mod events;
 mod headless;
+mod lacks;
 mod launch;
 mod observe;
 mod routes;
@@ -55,6 +56,7 @@ const PROFILE: Profile = Profile {
     has_background_sessions: false,
     rewrites_command: false,
     short_hooks: &["Interrupt", "SessionEnd"],
+    lacks: lacks::ALL,
 };
 
 impl Adapter for Codex {

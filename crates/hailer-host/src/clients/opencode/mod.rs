@@ -4,6 +4,7 @@
 mod events;
 mod folder;
 mod headless;
+mod lacks;
 mod launch;
 mod mcp;
 mod plugin;
@@ -68,6 +69,7 @@ const PROFILE: Profile = Profile {
     has_background_sessions: false,
     rewrites_command: true,
     short_hooks: &[],
+    lacks: lacks::ALL,
 };
 
 impl Adapter for OpenCode {

@@ -1,0 +1,5 @@
+//! What Claude Code cannot do.
+
+use hailer_core::ability::Lack;
+
+pub const ALL: &[Lack] = &[];

@@ -1,0 +1,5 @@
+//! What Codex cannot do.
+
+use hailer_core::ability::Lack;
+
+pub const ALL: &[Lack] = &[];

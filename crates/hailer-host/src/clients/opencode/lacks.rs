@@ -1,0 +1,5 @@
+//! What OpenCode cannot do.
+
+use hailer_core::ability::Lack;
+
+pub const ALL: &[Lack] = &[];
