@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::call::DIGITS;
 use crate::text::quoted;
-use crate::{Body, ErrorCode, Refusal};
+use crate::{Body, Refusal};
 
 const HEADING: &str = "\nChoices:\n";
 const MOST_CHOICES: usize = 9;
@@ -67,7 +67,7 @@ pub fn labelled(choices: &[String]) -> impl Iterator<Item = String> {
 /// The question with its choices. They are part of its text, so they go wherever it does.
 pub fn with_choices(question: Body, choices: &[String]) -> Result<Body, Refusal> {
     let bad = |why: String| {
-        Err(Refusal::new(ErrorCode::BadChoice, why).hint(format!(
+        Err(refusal!(BadChoice, "{why}").hint(format!(
             "give up to {MOST_CHOICES} different choices, each one line of up to {LONGEST_CHOICE} characters"
         )))
     };
@@ -183,6 +183,7 @@ fn plain(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::ErrorCode;
 
     fn ask(choices: &[&str]) -> Result<Body, Refusal> {
         let choices: Vec<String> = choices.iter().map(|&choice| choice.into()).collect();

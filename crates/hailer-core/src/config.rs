@@ -5,15 +5,16 @@ mod notifier;
 mod parse;
 mod salvage;
 
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 pub use notifier::NotifierConfig;
-use parse::Setting;
 pub use parse::{Loaded, parse, parse_over};
+use parse::{Setting, Wanted};
 
-use crate::Priority;
 use crate::presence::Forced;
-use crate::session::Client;
+use crate::{Client, Priority};
 
 const fn secs(n: u64) -> Duration {
     Duration::from_secs(n)
@@ -26,10 +27,10 @@ const fn mins(n: u64) -> Duration {
 /// One key, for listing.
 #[derive(Debug, Clone, serde::Serialize)]
 pub struct Entry {
-    pub key: &'static str,
+    pub key: String,
     /// As it would be written in the file.
     pub value: String,
-    pub meaning: &'static str,
+    pub meaning: String,
 }
 
 macro_rules! settings {
@@ -37,6 +38,8 @@ macro_rules! settings {
         #[derive(Debug, Clone, PartialEq, Eq)]
         pub struct Config {
             $(#[doc = $doc] pub $field: $type,)+
+            /// The `flags.*` keys, by the name of their client.
+            pub flags: BTreeMap<&'static str, Vec<String>>,
             /// The `[[notify]]` tables, in order. They hold secrets, so they are never listed.
             pub notifiers: Vec<NotifierConfig>,
             /// Those of the last good file, for when none of the others can be used.
@@ -45,26 +48,55 @@ macro_rules! settings {
 
         impl Default for Config {
             fn default() -> Self {
-                Self { $($field: $default,)+ notifiers: Vec::new(), earlier_notifiers: Vec::new() }
+                let (flags, notifiers, earlier_notifiers) = Default::default();
+                Self { $($field: $default,)+ flags, notifiers, earlier_notifiers }
             }
         }
 
         impl Config {
-            const KEYS: &[&str] = &[$($key),+];
-
             pub fn entries(&self) -> Vec<Entry> {
-                vec![$(Entry { key: $key, value: self.$field.write(), meaning: $doc.trim() }),+]
+                let entry = |key: &str, value, meaning: &str| Entry { key: key.into(), value, meaning: meaning.trim().into() };
+                let mut all = vec![$(entry($key, self.$field.write(), $doc)),+];
+                let place = all.iter().rposition(|it| it.key.starts_with("spawn.")).map_or(0, |last| last + 1);
+                all.splice(place..place, Client::all().map(|client| self.flags_entry(client)));
+                all
             }
 
             /// `None` if the key is not known.
-            fn set(&mut self, key: &str, value: &toml_edit::Value) -> Option<Result<(), String>> {
+            fn set(&mut self, key: &str, value: &toml_edit::Value) -> Option<Result<(), Wanted>> {
                 match key {
                     $($key => Some(Setting::read(value).map(|value| self.$field = value)),)+
-                    _ => None,
+                    _ => self.set_flags(key, value),
                 }
             }
         }
     };
+}
+
+impl Config {
+    fn keys() -> impl Iterator<Item = &'static str> {
+        static ALL: LazyLock<Vec<Entry>> = LazyLock::new(|| Config::default().entries());
+        ALL.iter().map(|entry| entry.key.as_str())
+    }
+
+    fn flags_entry(&self, client: Client) -> Entry {
+        let title = client.profile().title;
+        Entry {
+            key: format!("flags.{client}"),
+            value: self.flags.get(client.as_str()).cloned().unwrap_or_default().write(),
+            meaning: format!(
+                "The flags of each {title} that hailer starts, as a list of words. Inherited flags override them."
+            ),
+        }
+    }
+
+    fn set_flags(&mut self, key: &str, value: &toml_edit::Value) -> Option<Result<(), Wanted>> {
+        let client = Client::all().find(|it| key.strip_prefix("flags.") == Some(it.as_str()))?;
+        Some(Setting::read(value).map(|words| {
+            self.flags.insert(client.as_str(), words);
+            self.flags.retain(|_, words| !words.is_empty());
+        }))
+    }
 }
 
 settings! {
@@ -151,17 +183,12 @@ settings! {
     /// How often the live page reads the screen of an agent that works.
     "web.screen" => web_screen: Duration = secs(1),
     /// The client that `spawn` starts for a caller who is in none and names none.
-    "spawn.client" => spawn_client: Client = Client::Claude,
+    "spawn.client" => spawn_client: Client = Client::usual(),
     /// The longest chain of agents that spawn one another.
     "spawn.depth" => spawn_depth: u32 = 3,
     /// How long a client that was started may take to get its name.
     "spawn.timeout" => spawn_timeout: Duration = secs(90),
-    /// The flags of each Claude Code that hailer starts, as a list of words. Inherited flags override them.
-    "flags.claude" => flags_claude: Vec<String> = Vec::new(),
-    /// The same for Codex.
-    "flags.codex" => flags_codex: Vec<String> = Vec::new(),
-    /// The same for OpenCode.
-    "flags.opencode" => flags_opencode: Vec<String> = Vec::new(),
+
     /// How long after one respawn of a name the next by hand is refused.
     "respawn.cooldown" => respawn_cooldown: Duration = mins(5),
     /// How long a client gets between SIGTERM and SIGKILL.
@@ -182,7 +209,7 @@ settings! {
     "supervise.margin" => supervise_margin: Duration = secs(60),
     /// How long after a usage limit that names no time a supervised agent is woken.
     "supervise.limit_retry" => supervise_limit_retry: Duration = mins(30),
-    /// How long `ask` waits for its answer. Claude Code ends a command after two minutes.
+    /// How long `ask` waits for its answer. A client may end a command after two minutes.
     "ask.timeout" => ask_timeout: Duration = secs(100),
     /// The longest that the MCP tools `wait` and `ask` block. Clients drop an answer that takes over a minute.
     "mcp.wait" => mcp_wait: Duration = secs(50),

@@ -177,7 +177,7 @@ fn defused(text: &str) -> Cow<'_, str> {
     Cow::Owned(safe)
 }
 
-/// What a ring carries. Claude Code drops a repeat of an earlier text, so each has its own `serial`.
+/// What a ring carries. A client may drop a repeat of an earlier text, so each has its own `serial`.
 pub fn doorbell(senders: &[AgentName], serial: i64) -> String {
     let named = list(senders.iter().take(5));
     let more = if senders.len() > 5 { " and others" } else { "" };

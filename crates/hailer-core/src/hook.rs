@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::detector::Happening;
-use crate::session::{Client, Phase, SessionKey, Stamp};
+use crate::session::{Phase, SessionKey, Stamp};
 use crate::{Timestamp, frame};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -87,7 +87,7 @@ impl HookEvent {
     /// True where a server runs the session and windows come and go: the hooks do not say which, if
     /// any, shows it.
     pub fn outlives_its_window(&self) -> bool {
-        self.key.client == Client::Codex
+        self.key.client.profile().hooks_run_in_server
     }
 
     /// The stamp that this event leaves, after the `earlier` one.

@@ -2,11 +2,14 @@
 
 #[macro_use]
 mod words;
+#[macro_use]
+pub mod refusal;
 
 pub mod ability;
 pub mod answer;
 pub mod budget;
 pub mod call;
+pub mod client;
 pub mod clock;
 pub mod config;
 pub mod deadline;
@@ -25,7 +28,6 @@ pub mod patterns;
 pub mod presence;
 pub mod printed;
 pub mod push;
-pub mod refusal;
 pub mod role;
 pub mod room;
 pub mod roster;
@@ -44,6 +46,7 @@ pub mod typing;
 pub mod wake;
 pub mod watchdog;
 
+pub use client::Client;
 pub use config::Config;
 pub use jiff::Timestamp;
 pub use message::{Body, Kind, Message, MessageId, Priority};

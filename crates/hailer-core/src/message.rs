@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::text::quoted;
-use crate::{AgentName, ErrorCode, Refusal, RoomName};
+use crate::{AgentName, Refusal, RoomName};
 
 /// Fifty random bits as ten letters and digits: unique across machines with no counter to share.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -39,7 +39,7 @@ impl FromStr for MessageId {
         {
             return Ok(Self(id));
         }
-        Err(Refusal::new(ErrorCode::BadId, format!("{} is not a message id", quoted(text))).hint(
+        Err(refusal!(BadId, "{} is not a message id", quoted(text)).hint(
             "an id is ten letters and digits (the first four will do); `hailer log` shows them",
         ))
     }
@@ -69,16 +69,16 @@ impl Body {
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
         let bytes = bytes.strip_suffix(b"\r\n").or(bytes.strip_suffix(b"\n")).unwrap_or(bytes);
         if bytes.len() > Self::LIMIT {
-            return Err(Refusal::new(ErrorCode::TooLong, "the text is over the limit of 1 MiB")
+            return Err(refusal!(TooLong, "the text is over the limit of 1 MiB")
                 .hint("save it to a file and send the path"));
         }
         let text = str::from_utf8(bytes).map_err(|error| {
             let place = error.valid_up_to();
-            Refusal::new(ErrorCode::NotUtf8, format!("the text is not valid UTF-8 at byte {place}"))
+            refusal!(NotUtf8, "the text is not valid UTF-8 at byte {place}")
                 .hint("convert it, as with `iconv -f latin1 -t utf8`, or send the path of the file")
         })?;
         if text.trim().is_empty() {
-            return Err(Refusal::new(ErrorCode::EmptyText, "the text is empty")
+            return Err(refusal!(EmptyText, "the text is empty")
                 .hint("give it as an argument, or as `-` to read it from stdin"));
         }
         Ok(Self(text.to_owned()))
@@ -176,6 +176,7 @@ pub struct Receipt {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::ErrorCode;
 
     #[test]
     fn an_id_reads_back_in_any_case() {

@@ -5,8 +5,8 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
+use crate::Refusal;
 use crate::text::quoted;
-use crate::{ErrorCode, Refusal};
 
 pub const LONGEST: usize = 64;
 
@@ -29,7 +29,7 @@ pub(crate) fn check(text: &str, sigil: char, what: &str) -> Result<String, Refus
     } else {
         return Ok(name.to_ascii_lowercase());
     };
-    Err(Refusal::new(ErrorCode::BadName, format!("{} cannot name {what}: {fault}", quoted(text)))
+    Err(refusal!(BadName, "{} cannot name {what}: {fault}", quoted(text))
         .hint(format!("use up to {LONGEST} of a-z, 0-9, '-', '_' and '.', as in 'api-tests'")))
 }
 
@@ -181,6 +181,7 @@ impl RoomName {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::ErrorCode;
 
     #[test]
     fn case_and_sigil_do_not_matter() {

@@ -6,10 +6,9 @@ mod quiet;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
-
 pub use letter::{Item, Letter};
 pub use quiet::{Hours, Quiet};
+use serde::{Deserialize, Serialize};
 
 use crate::Config;
 use crate::event::EventKind;

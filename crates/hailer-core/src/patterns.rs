@@ -4,9 +4,8 @@ use regex::bytes::{Regex, RegexBuilder};
 use toml_edit::{Document, Table};
 
 use crate::event::EventKind;
-use crate::session::Client;
 use crate::text::{excerpt, prefix, quoted};
-use crate::{ErrorCode, Refusal};
+use crate::{Client, Refusal};
 
 const BUILT_IN: &str = include_str!("patterns.toml");
 const EVENTS: [EventKind; 3] = [EventKind::Filter, EventKind::Limit, EventKind::Paste];
@@ -57,15 +56,17 @@ impl Patterns {
     /// The built-in patterns, and those in the text of the user's `file`.
     pub fn with(text: &str, file: &str) -> Self {
         let mut all = Self::default();
-        all.add(BUILT_IN, "the built-in patterns");
-        all.add(text.strip_prefix('\u{feff}').unwrap_or(text), file);
+        for own in Client::all().map(|client| client.profile().patterns).chain([BUILT_IN]) {
+            all.add(own, "the built-in patterns");
+        }
+        all.add(text, file);
         all
     }
 
     fn add(&mut self, text: &str, file: &str) {
         let fault = |span: Option<std::ops::Range<usize>>, why: &str| {
             let line = prefix(text, span.map_or(0, |span| span.start)).matches('\n').count() + 1;
-            Refusal::new(ErrorCode::BadPattern, format!("{file} line {line}: {why}")).hint(format!(
+            refusal!(BadPattern, "{file} line {line}: {why}").hint(format!(
                 "each [[pattern]] has an event (filter, limit or paste) and one of line, input and \
                  error: a regular expression of up to {LONGEST} characters"
             ))
@@ -85,7 +86,7 @@ impl Patterns {
             for table in tables.iter().take(MOST) {
                 match Pattern::read(table) {
                     Ok(pattern) => self.patterns.push(pattern),
-                    Err(why) => self.faults.push(fault(table.span(), &why)),
+                    Err(why) => self.faults.push(fault(table.span(), &why.message)),
                 }
             }
         }
@@ -118,10 +119,14 @@ impl Patterns {
 }
 
 impl Pattern {
-    fn read(table: &Table) -> Result<Self, String> {
+    fn read(table: &Table) -> Result<Self, Refusal> {
         const KEYS: [&str; 6] = ["event", "client", "line", "with", "input", "error"];
         if let Some((key, _)) = table.iter().find(|(key, it)| !KEYS.contains(key) || !it.is_str()) {
-            return Err(format!("{} is not a known key with text in quotes", quoted(key)));
+            return Err(refusal!(
+                BadPattern,
+                "{} is not a known key with text in quotes",
+                quoted(key)
+            ));
         }
         let text = |key| table.get(key).and_then(|item| item.as_str());
         let event = EVENTS.into_iter().find(|event| text("event") == Some(event.as_str()));
@@ -130,27 +135,42 @@ impl Pattern {
             (Some(line), with, None, None) => (Place::Line(with.map(compile).transpose()?), line),
             (None, None, Some(input), None) => (Place::Input, input),
             (None, None, None, Some(error)) => (Place::Error, error),
-            _ => return Err("the pattern needs exactly one of line, input and error".to_owned()),
+            _ => {
+                return Err(refusal!(
+                    BadPattern,
+                    "the pattern needs exactly one of line, input and error"
+                ));
+            }
         };
         Ok(Self {
-            event: event.ok_or("the pattern's event is not filter, limit or paste")?,
-            client: client.map_err(|_| "the pattern's client is not claude, codex or opencode")?,
+            event: event.ok_or_else(|| {
+                refusal!(BadPattern, "the pattern's event is not filter, limit or paste")
+            })?,
+            client: client.map_err(|_| {
+                refusal!(
+                    BadPattern,
+                    "the pattern's client is not one of: {}",
+                    crate::text::list(Client::all())
+                )
+            })?,
             place,
             regex: compile(regex)?,
         })
     }
 }
 
-fn compile(text: &str) -> Result<Regex, String> {
+fn compile(text: &str) -> Result<Regex, Refusal> {
     if text.chars().count() > LONGEST {
-        return Err(format!("{} is longer than {LONGEST} characters", quoted(text)));
+        return Err(refusal!(BadPattern, "{} is longer than {LONGEST} characters", quoted(text)));
     }
     match RegexBuilder::new(text).unicode(false).size_limit(COMPILED_BYTES).build() {
-        Ok(regex) if regex.is_match(b"") => Err(format!("{} matches anything", quoted(text))),
+        Ok(regex) if regex.is_match(b"") => {
+            Err(refusal!(BadPattern, "{} matches anything", quoted(text)))
+        }
         built => built.map_err(|error| {
             let error = error.to_string();
             let why = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            format!("{} cannot be used: {why}", quoted(text))
+            refusal!(BadPattern, "{} cannot be used: {why}", quoted(text))
         }),
     }
 }
@@ -159,30 +179,6 @@ fn compile(text: &str) -> Result<Regex, String> {
 mod tests {
     use super::*;
 
-    const GATE: &str = "ⓘ This content can't be shown\n  Apply for Daybreak";
-
-    fn on_screen(screen: &str) -> Vec<&'static str> {
-        let shown = Shown { lines: screen.lines().map(Into::into).collect(), ..Shown::default() };
-        let patterns = Patterns::with("", "");
-        assert_eq!(patterns.faults, []);
-        patterns.find(Client::Codex, &shown).iter().map(|(kind, _)| kind.as_str()).collect()
-    }
-
-    #[test]
-    fn only_the_clients_own_latest_notice_matches() {
-        assert_eq!(on_screen(&format!("› go\n\n{GATE}\n")), ["filter"]);
-        assert_eq!(on_screen("• ok\n■ You've hit your usage limit."), ["limit"]);
-        for screen in [
-            &format!("• Ran cat notes\n  └ {}", GATE.replace('\n', "\n    ")),
-            &format!("• {GATE}"),
-            &format!("• It said:\n  {GATE}\n  ■ usage limit"),
-            &format!("{GATE}\n› again\n• done"),
-            "ⓘ This content can't be shown",
-        ] {
-            assert!(on_screen(screen).is_empty(), "{screen}");
-        }
-    }
-
     #[test]
     fn a_bad_pattern_names_its_line_and_spares_the_rest() {
         for bad in ["(", "", "(a{999}){999}", &"a".repeat(201)] {
@@ -190,7 +186,7 @@ mod tests {
             let patterns = Patterns::with(&(entry("no credit") + &entry(bad)), "mine");
             assert!(patterns.faults[0].message.starts_with("mine line 4: "), "{patterns:?}");
             let shown = Shown { error: Some("no credit left".into()), ..Shown::default() };
-            assert_eq!(patterns.find(Client::Claude, &shown).len(), 1);
+            assert_eq!(patterns.find(Client::usual(), &shown).len(), 1);
         }
     }
 }

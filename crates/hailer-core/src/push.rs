@@ -3,7 +3,6 @@
 mod push_token;
 
 pub use push_token::{Claim, PushToken, Reply, Stub, claim};
-
 use serde::Serialize;
 
 use crate::answer::{Response, labelled};

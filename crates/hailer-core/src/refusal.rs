@@ -2,9 +2,16 @@
 
 mod code;
 
+pub use code::{Category, ErrorCode};
 use serde::Serialize;
 
-pub use code::{Category, ErrorCode};
+/// A [`Refusal`] with that code, and a message in the form that `format!` takes.
+#[macro_export]
+macro_rules! refusal {
+    ($code:ident, $($message:tt)+) => {
+        $crate::Refusal::new($crate::ErrorCode::$code, format!($($message)+))
+    };
+}
 
 /// Why something was not done. `code` is stable for programs; the rest is for people and models.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, thiserror::Error)]

@@ -6,17 +6,19 @@ use croner::Cron;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
+use crate::Refusal;
 use crate::clock::CORRECTION;
 use crate::text::{excerpt, quoted};
 use crate::time::between;
-use crate::{ErrorCode, Refusal};
 
 /// The first time after `after` at which the cron line fires, by the clocks of `zone`.
 pub fn next_run(line: &str, zone: &TimeZone, after: Timestamp) -> Result<Timestamp, Refusal> {
     let bad = |why: &dyn std::fmt::Display| {
-        Refusal::new(
-            ErrorCode::BadCron,
-            format!("{} is no usable cron line: {}", quoted(line), excerpt(&why.to_string(), 120)),
+        refusal!(
+            BadCron,
+            "{} is no usable cron line: {}",
+            quoted(line),
+            excerpt(&why.to_string(), 120)
         )
         .hint("give minute, hour, day, month and weekday, as in '*/5 * * * *' or '0 9 * * mon-fri'")
     };
@@ -48,6 +50,7 @@ pub fn replan(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::ErrorCode;
 
     fn berlin() -> TimeZone {
         TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap()

@@ -6,13 +6,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-words! {
-    pub enum Client {
-        Claude = "claude",
-        Codex = "codex",
-        OpenCode = "opencode",
-    }
-}
+use crate::Client;
 
 /// A session as its client knows it.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -55,9 +49,9 @@ pub struct Session {
 }
 
 impl Session {
-    /// Claude Code runs one conversation at a time, so a later one in the same process replaces the earlier.
+    /// True if it has taken the place of the earlier one in a process that runs one at a time.
     pub fn continues(&self, earlier: &Self) -> bool {
-        self.key.client == Client::Claude
+        self.key.client.profile().one_session_per_process
             && self.process.is_some()
             && self.process == earlier.process
     }

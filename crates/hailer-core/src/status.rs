@@ -120,7 +120,7 @@ pub struct Evidence {
     pub stamp: Option<Stamp>,
 }
 
-/// A client may still call itself idle while its prompt hook runs (Claude Code 2.1.358).
+/// A client may still call itself idle while its prompt hook runs.
 const REPORT_LAG: std::time::Duration = std::time::Duration::from_millis(500);
 
 /// The client's word wins over hooks, because Escape and crashes fire no hook.
@@ -150,7 +150,7 @@ pub fn judge(evidence: &Evidence, config: &Config, now: Timestamp) -> Status {
     }
     let by_hooks = by_hooks(evidence.stamp, config, now);
     match &evidence.terminal {
-        // Claude Code's title is the same at a dialog as when it is idle.
+        // A title may be the same at a dialog as when it is idle.
         Sight::Title(State::Idle) if by_hooks.state == State::Waiting => by_hooks,
         Sight::Title(state) => {
             let since = by_hooks.since.filter(|_| by_hooks.state == *state);

@@ -6,17 +6,16 @@ mod state;
 use std::fmt;
 use std::time::Duration;
 
+pub use allowed::Allowed;
 use regex::bytes::{Regex, RegexBuilder};
 use serde::{Serialize, Serializer};
-
-pub use allowed::Allowed;
 pub use state::{Observation, Relay, SubscriptionState};
 
 use crate::event::EventKind;
 use crate::pacing::Hours;
 use crate::text::{excerpt, list, quoted};
 use crate::time::exact;
-use crate::{AgentName, Config, ErrorCode, MachineName, Refusal};
+use crate::{AgentName, Config, MachineName, Refusal};
 
 /// A shorter interval would only keep the daemon busy.
 const SHORTEST: Duration = Duration::from_secs(1);
@@ -70,8 +69,7 @@ impl Terms {
         self.events.sort();
         self.events.dedup();
         self.pattern.as_deref().map(Pattern::new).transpose()?;
-        let bad =
-            |why: &str, hint: &str| Err(Refusal::new(ErrorCode::BadSubscription, why).hint(hint));
+        let bad = |why: &str, hint: &str| Err(refusal!(BadSubscription, "{why}").hint(hint));
         let (most, named) = (config.subscribe_names, self.agents.len().max(self.exclude.len()));
         let intervals = [self.stalled_after, self.heartbeat, self.digest];
         if self.all != self.agents.is_empty() {
@@ -173,7 +171,7 @@ impl Pattern {
 
     pub fn new(text: &str) -> Result<Self, Refusal> {
         let bad = |why: &str| {
-            Refusal::new(ErrorCode::BadPattern, format!("the pattern {} {why}", quoted(text))).hint(
+            refusal!(BadPattern, "the pattern {} {why}", quoted(text)).hint(
                 "write a regular expression of at most 200 characters, with ASCII classes and no \
                  look-around or back-references, as in '(?i)fail|error'",
             )
@@ -208,6 +206,7 @@ impl Pattern {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::ErrorCode;
 
     #[test]
     fn a_pattern_filters_results_and_lets_errors_pass() {

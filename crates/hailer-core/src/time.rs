@@ -11,7 +11,6 @@ mod words;
 use std::time::Duration;
 
 use jiff::Timestamp;
-
 pub use length::{Length, parse_duration};
 pub use moment::{Moment, Reader};
 pub(crate) use of_day::TimeOfDay;

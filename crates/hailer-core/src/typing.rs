@@ -9,7 +9,7 @@ use crate::deadline::Pending;
 use crate::text::{count, list, quoted, visible};
 use crate::time::{between, exact};
 use crate::wake::{Observed, Ring, Route, WakePlan};
-use crate::{AgentName, Config, ErrorCode, Refusal, frame};
+use crate::{AgentName, Config, Refusal, frame};
 
 words! {
     pub enum Key {
@@ -38,7 +38,7 @@ impl Key {
     pub fn named(name: &str) -> Result<Self, Refusal> {
         name.parse().map_err(|_| {
             let names = || Self::ALL.iter().map(|key| key.as_str());
-            Refusal::new(ErrorCode::UnknownKey, format!("{} is not a key", quoted(name))).suggest(
+            refusal!(UnknownKey, "{} is not a key", quoted(name)).suggest(
                 name,
                 names(),
                 &format!("the keys are {}; `hailer type` sends text", list(names())),
@@ -64,9 +64,7 @@ impl FromStr for Line {
     type Err = Refusal;
 
     fn from_str(text: &str) -> Result<Self, Refusal> {
-        let bad = |why: &str, hint| {
-            Err(Refusal::new(ErrorCode::BadLine, format!("the text {why}")).hint(hint))
-        };
+        let bad = |why: &str, hint| Err(refusal!(BadLine, "the text {why}").hint(hint));
         if text.is_empty() {
             bad("is empty", "`hailer key` sends a key alone")
         } else if text.contains(char::is_control) || visible(text) != text {
@@ -90,7 +88,7 @@ pub fn nudge(
     route: Route,
     serial: i64,
 ) -> String {
-    // Claude Code's inbox drops a repeat of an earlier text.
+    // A client's inbox may drop a repeat of an earlier text.
     let mark = if route == Route::Inbox { format!(" (nudge {serial})") } else { String::new() };
     match text {
         None => format!("[hailer] {from} nudged you{mark}. If no mail is shown, run: hailer read"),
@@ -232,7 +230,7 @@ pub fn pace(
     }
 }
 
-/// OpenCode folds a longer paste into a label, and then the box cannot be checked.
+/// A client may fold a longer paste into a label, and then the box cannot be checked.
 pub const LONGEST_UNFOLDED: usize = 150;
 
 /// A doorbell that names as many of the senders as an input box shows in full.

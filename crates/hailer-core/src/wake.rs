@@ -20,15 +20,15 @@ use crate::{Config, MachineName};
 words! {
     /// A way to wake a session.
     pub enum Route {
-        /// Claude Code's inbox socket.
+        /// The session's own inbox socket.
         Inbox = "inbox",
-        /// `turn/start` on Codex's app server.
+        /// A request to the client's app server.
         AppServer = "app-server",
-        /// `codex queue`.
+        /// The client's own command for queueing a prompt.
         Queue = "queue",
-        /// OpenCode's service.
+        /// The HTTP API of the client's service.
         Api = "api",
-        /// hailer's plugin in OpenCode.
+        /// hailer's plugin in the client.
         Plugin = "plugin",
         /// A guarded line typed into its terminal.
         Typed = "typed",

@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use hailer_core::client::Profile;
 use hailer_core::detector::TranscriptUpdate;
 use hailer_core::hook::{HookEvent, Reply};
 use hailer_core::printed::Entry;
-use hailer_core::session::{Client, Session, SessionKey, Stamp, TurnRecord};
+use hailer_core::session::{Session, SessionKey, Stamp, TurnRecord};
 use hailer_core::status::Status;
 use hailer_core::wake::Route;
-use hailer_core::{MessageId, Timestamp};
+use hailer_core::{Client, MessageId, Refusal, Timestamp};
 
 use crate::headless::Headless;
 use crate::identity::Caller;
@@ -19,31 +20,6 @@ use crate::mcp::ToolCall;
 use crate::os::process::Process;
 use crate::setup::{Diagnosis, Plan, Request, SetupError, Variables};
 use crate::terminal::Tui;
-
-/// What differs between clients and is only data.
-#[derive(Debug)]
-pub struct Profile {
-    /// Its name for people.
-    pub title: &'static str,
-    /// The variable in which it tells its commands their session.
-    pub session_variable: &'static str,
-    /// One that names the thread instead, which is the session unless a sub-agent runs the command.
-    pub thread_variable: Option<&'static str>,
-    /// One that holds its own pid, for a program that is not named after the client.
-    pub pid_variable: Option<&'static str>,
-    /// A process serves one session at a time, so an MCP server's variables are that session's.
-    pub one_session_per_process: bool,
-    /// Its hooks have the variables of a server that many sessions share, so their window is asked instead.
-    pub hooks_run_in_server: bool,
-    /// A session gets its name as it starts, and not at its first prompt.
-    pub named_at_start: bool,
-    pub has_background_sessions: bool,
-    /// Its command line depends on its options, so hailer writes that anew from the options of a `--cmd`.
-    pub rewrites_command: bool,
-    /// The hooks that it allows only 3 seconds.
-    pub short_hooks: &'static [&'static str],
-    pub lacks: &'static [hailer_core::ability::Lack],
-}
 
 /// A bound session, with what its hooks have said.
 #[derive(Debug, Clone, Copy)]
@@ -65,16 +41,18 @@ pub trait WakeRoute: Sync {
     fn route(&self) -> Route;
 
     /// Whether a ring could work now.
-    fn check(&self, target: Target) -> Result<(), String>;
+    fn check(&self, target: Target) -> Result<(), Refusal>;
 
     /// Proves the target afresh, and rings. `Ok` means only that the route took it.
-    fn ring(&self, target: Target, doorbell: &str) -> Result<(), String>;
+    fn ring(&self, target: Target, doorbell: &str) -> Result<(), Refusal>;
 }
 
 pub trait Adapter: Sync {
     fn client(&self) -> Client;
 
-    fn profile(&self) -> &'static Profile;
+    fn profile(&self) -> &'static Profile {
+        self.client().profile()
+    }
 
     /// How it is started in a terminal.
     fn launcher(&self) -> &'static dyn Launcher;
@@ -151,7 +129,7 @@ pub trait Adapter: Sync {
     }
 
     /// `None` for an event that hailer has no use for.
-    fn parse_hook(&self, event: &str, input: &[u8]) -> Result<Option<HookEvent>, String>;
+    fn parse_hook(&self, event: &str, input: &[u8]) -> Result<Option<HookEvent>, Refusal>;
 
     /// What a hook prints to give that reply.
     fn hook_output(&self, event: &str, reply: Reply) -> String;
@@ -180,6 +158,11 @@ pub trait Adapter: Sync {
 
     /// Its live sessions, named or not: each one's folder and process.
     fn running(&self, config_dir: &Path) -> Vec<(SessionKey, PathBuf, Process)>;
+
+    /// Why its settings, as they are, keep some rings out until the user agrees to a change.
+    fn inbound_question(&self, _config_dir: &Path) -> Option<&'static str> {
+        None
+    }
 
     fn plan_setup(&self, request: &Request) -> Result<Plan, SetupError>;
 

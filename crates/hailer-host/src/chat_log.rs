@@ -5,7 +5,7 @@ mod time;
 use std::collections::HashMap;
 
 use hailer_core::text::{prefix, quoted};
-use hailer_core::{Body, ErrorCode, Kind, Priority, Refusal, Timestamp};
+use hailer_core::{Body, Kind, Priority, Refusal, Timestamp, refusal};
 use jiff::tz::TimeZone;
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
@@ -78,7 +78,7 @@ pub struct Own {
 }
 
 /// A line's number, with its message or why it has none.
-pub type Line = (usize, Result<Entry, String>);
+pub type Line = (usize, Result<Entry, Refusal>);
 
 /// Each line that is not blank. A time with no offset is read in `zone`.
 pub fn read(bytes: &[u8], zone: &TimeZone) -> Result<Vec<Line>, Refusal> {
@@ -113,25 +113,23 @@ fn within(size: usize, most: usize, what: &str, limit: &str) -> Result<(), Refus
     if size <= most {
         return Ok(());
     }
-    Err(Refusal::new(
-        ErrorCode::TooLong,
-        format!("{what} is over the limit of {limit}; nothing was imported"),
-    )
-    .hint("import it in parts with one message on each line; `split -l 200000 FILE` makes them"))
+    Err(refusal!(TooLong, "{what} is over the limit of {limit}; nothing was imported").hint(
+        "import it in parts with one message on each line; `split -l 200000 FILE` makes them",
+    ))
 }
 
-fn value(line: &str, log_has_bad_bytes: bool) -> Result<Value, String> {
+fn value(line: &str, log_has_bad_bytes: bool) -> Result<Value, Refusal> {
     if line.len() > LONGEST_JSON {
-        return Err("it is over the limit of 32 MiB".to_owned());
+        return Err(refusal!(Malformed, "it is over the limit of 32 MiB"));
     }
     if log_has_bad_bytes && line.contains(char::REPLACEMENT_CHARACTER) {
-        return Err("it is not UTF-8".to_owned());
+        return Err(refusal!(Malformed, "it is not UTF-8"));
     }
     serde_json::from_str(line.strip_suffix(',').unwrap_or(line)).map_err(|error| {
         if error.is_eof() {
-            "it is cut short".to_owned()
+            refusal!(Malformed, "it is cut short")
         } else {
-            format!("it is not JSON at column {}", error.column())
+            refusal!(Malformed, "it is not JSON at column {}", error.column())
         }
     })
 }
@@ -170,15 +168,15 @@ fn text(value: &Value) -> Option<String> {
     }
 }
 
-fn entry(value: &Value, zone: &TimeZone) -> Result<Entry, String> {
-    let object = value.as_object().ok_or("it is not a JSON object")?;
+fn entry(value: &Value, zone: &TimeZone) -> Result<Entry, Refusal> {
+    let object = value.as_object().ok_or_else(|| refusal!(Malformed, "it is not a JSON object"))?;
     let missing = |what: &str, spellings: &[&str]| {
-        format!("it has no {what} (a field such as {})", spellings[..2].join(" or "))
+        refusal!(Malformed, "it has no {what} (a field such as {})", spellings[..2].join(" or "))
     };
     let from = fields(object, SENDER).find_map(name).ok_or_else(|| missing("sender", SENDER))?;
     let text = fields(object, TEXT).find_map(text).ok_or_else(|| missing("text", TEXT))?;
     // A body drops one final line break, and the text is to stay as it is.
-    let body = Body::new(format!("{text}\r\n").as_bytes()).map_err(|refusal| refusal.message)?;
+    let body = Body::new(format!("{text}\r\n").as_bytes())?;
     let written = fields(object, TIME).next();
     let sent_at = written.map(|written| {
         // The day may stand in a field of its own.
@@ -187,7 +185,11 @@ fn entry(value: &Value, zone: &TimeZone) -> Result<Entry, String> {
         let written = name(written).unwrap_or_else(|| written.to_string());
         let read = time::read(&written, zone).or_else(|| time::read(&with_day()?, zone));
         read.ok_or_else(|| {
-            format!("its time {} is unclear; write it as 2026-01-31T09:30:00Z", quoted(&written))
+            refusal!(
+                Malformed,
+                "its time {} is unclear; write it as 2026-01-31T09:30:00Z",
+                quoted(&written)
+            )
         })
     });
     let to = match fields(object, RECIPIENTS).next() {

@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 
 use hailer_core::session::ProcessId;
 use hailer_core::status::Liveness;
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::{Refusal, refusal};
 use rustix::process::Signal;
+use tracing::warn;
 
 use crate::environment::{For, way_to};
 use crate::home::lock::Lock;
@@ -64,20 +65,20 @@ pub fn become_new(home: &Home, detached: bool) -> std::io::Error {
 }
 
 /// Starts a daemon in a session of its own, with none of this process's pipes, and waits for it to listen.
-pub fn start(home: &Home) -> Result<(), String> {
+pub fn start(home: &Home) -> Result<(), Refusal> {
     crate::presence::Desk::note(home);
     let started = For::Everyone
         .hailer(home)
         .and_then(|mut it| it.args(["daemon", "run", "--detached"]).spawn());
-    let mut child = started.map_err(|error| format!("it did not start: {error}"))?;
+    let mut child = started.map_err(|error| refusal!(NoDaemon, "it did not start: {error}"))?;
     let start = Instant::now();
     while !is_running(home) {
         // One that leaves with success had nothing to do, or found another at work.
         match child.try_wait() {
             Ok(Some(status)) if status.success() => return Ok(()),
-            Ok(Some(_)) => return Err("it failed as it started".to_owned()),
+            Ok(Some(_)) => return Err(refusal!(NoDaemon, "it failed as it started")),
             _ if start.elapsed() > Duration::from_secs(2) => {
-                return Err("it is slow to start".to_owned());
+                return Err(refusal!(NoDaemon, "it is slow to start"));
             }
             _ => std::thread::sleep(Duration::from_micros(500)),
         }
@@ -107,7 +108,7 @@ pub fn claim(home: &Home) -> Result<Option<Lock>, Refusal> {
         // Over the old text, which takes no space. On a full disk the daemon is needed to say so.
         let written = lock.file().write_all_at(text.as_bytes(), 0);
         if let Err(error) = written.and_then(|()| lock.file().set_len(text.len() as u64)) {
-            home.log("daemon", &fault("write", &path, &error));
+            warn!(target: "daemon", "{}", fault("write", &path, &error));
         }
     }
     Ok(Some(lock))
@@ -127,7 +128,7 @@ pub fn process(home: &Home) -> Option<ProcessId> {
 
 /// Ends the daemon, which loses nothing, and returns its pid if there was one.
 pub fn stop(home: &Home) -> Result<Option<u32>, Refusal> {
-    let failed = |why: &str| Refusal::new(ErrorCode::DaemonStays, format!("the daemon {why}"));
+    let failed = |why: &str| refusal!(DaemonStays, "the daemon {why}");
     let Some(id) = process(home) else {
         let unseen = failed("cannot be seen from here").hint("run this outside the sandbox");
         return if is_running(home) { Err(unseen) } else { Ok(None) };

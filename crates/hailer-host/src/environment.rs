@@ -7,6 +7,9 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
+use hailer_core::Client;
+use hailer_core::client::Variables;
+
 use crate::daemon;
 use crate::home::Home;
 use crate::os::process::Process;
@@ -15,12 +18,7 @@ use crate::os::program;
 pub type Environment = BTreeMap<String, String>;
 
 /// They belong to one session, and would make another pass for it. A `*` at either end stands for anything.
-const OF_A_SESSION: &str = "AI_AGENT CLAUDECODE CLAUDE_BG_* CLAUDE_CODE_CHILD_* CLAUDE_CODE_ENTRYPOINT \
-    CLAUDE_CODE_EXECPATH CLAUDE_CODE_HOST_* CLAUDE_CODE_MESSAGING_* CLAUDE_CODE_PERSONS_* \
-    CLAUDE_CODE_SESSION_* CLAUDE_CODE_SSE_PORT CLAUDE_CODE_STARTER_* CLAUDE_ENV_FILE CLAUDE_JOB_DIR \
-    CLAUDE_PID CLAUDE_PROJECT_DIR CLAUDE_RELAUNCH_* CODEX_CI CODEX_SANDBOX* CODEX_SESSION_ID \
-    CODEX_THREAD_ID HAILER_AS HAILER_NAME HAILER_RESUMED* HAILER_RUN OPENCODE OPENCODE_PID \
-    OPENCODE_SESSION_ID";
+const OF_A_SESSION: &str = "HAILER_AS HAILER_NAME HAILER_RUN";
 
 /// They belong to one terminal or shell. A new pane has its own.
 const OF_A_TERMINAL: &str = "_ ALACRITTY_* COLUMNS GNOME_TERMINAL_* ITERM_* KITTY_* KONSOLE_* LINES \
@@ -31,10 +29,7 @@ const BASIC: &str = "HOME LANG LC_ALL LC_CTYPE LOGNAME PATH SHELL TMUX_TMPDIR TZ
     XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_RUNTIME_DIR XDG_STATE_HOME";
 
 /// They say where a client's files are. Like the basic ones they hold no secret, so they may be kept on disk.
-const LOCATING: &str = "ANTHROPIC_CONFIG_DIR CLAUDE_CODE_CUSTOM_OAUTH_URL CLAUDE_CODE_PLUGIN_CACHE_DIR \
-    CLAUDE_CODE_PROJECT_DIR_NAME CLAUDE_CODE_TMPDIR CLAUDE_CODE_USE_COWORK_PLUGINS CLAUDE_CONFIG_DIR \
-    CLAUDE_SECURESTORAGE_CONFIG_DIR CODEX_HOME CODEX_SQLITE_HOME HAILER_HOME OPENCODE_CONFIG \
-    OPENCODE_CONFIG_DIR OPENCODE_DB OPENCODE_TUI_CONFIG XDG_*";
+const LOCATING: &str = "HAILER_HOME XDG_*";
 
 /// By their names, they hold secrets.
 const SECRET: &str = "*AUTH* *CREDENTIAL* *KEY* *PASS* *SECRET* *TOKEN* *WEBHOOK*";
@@ -120,8 +115,16 @@ pub(crate) fn lists(patterns: &str, name: &str) -> bool {
     })
 }
 
+/// True if any client has the name in that list of its own.
+pub(crate) fn client_lists(list: fn(&Variables) -> &str, name: &str) -> bool {
+    Client::all().any(|client| lists(list(&client.profile().variables), name))
+}
+
 fn is_passed_on(name: &str) -> bool {
-    !name.is_empty() && !lists(OF_A_SESSION, name) && !lists(OF_A_TERMINAL, name)
+    !name.is_empty()
+        && !lists(OF_A_SESSION, name)
+        && !client_lists(|it| it.of_a_session, name)
+        && !lists(OF_A_TERMINAL, name)
 }
 
 fn own_where(wanted: impl Fn(&str) -> bool) -> Vec<(OsString, OsString)> {
@@ -147,7 +150,9 @@ pub fn own_environment() -> Environment {
 
 /// The part of an environment that holds no secret.
 pub fn locating(mut env: Environment) -> Environment {
-    env.retain(|name, _| lists(BASIC, name) || lists(LOCATING, name));
+    env.retain(|name, _| {
+        lists(BASIC, name) || lists(LOCATING, name) || client_lists(|it| it.locating, name)
+    });
     env
 }
 

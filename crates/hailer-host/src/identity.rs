@@ -4,9 +4,9 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use hailer_core::run::RunId;
-use hailer_core::session::{Client, Session, SessionKey};
+use hailer_core::session::{Session, SessionKey};
 use hailer_core::text::list;
-use hailer_core::{AgentName, ErrorCode, Refusal};
+use hailer_core::{AgentName, Client, Refusal, refusal};
 
 use crate::os::process::{Process, all_ancestors, ancestors};
 use crate::registry::{ADAPTERS, adapter};
@@ -17,7 +17,7 @@ use crate::variable;
 pub fn client_of(process: &Process) -> Option<Client> {
     let program = process.name.trim_start_matches('.').split(['.', '-']).next()?;
     let is_named = |name| variable(name).is_some_and(|pid| pid == process.pid.to_string());
-    let by_pid = || ADAPTERS.iter().find(|it| it.profile().pid_variable.is_some_and(is_named));
+    let by_pid = || ADAPTERS.iter().find(|it| it.profile().variables.pid.is_some_and(is_named));
     program.parse().ok().or_else(|| by_pid().map(|it| it.client()))
 }
 
@@ -43,7 +43,7 @@ pub fn may_be_in_client() -> bool {
         return true;
     }
     // A command that detaches from its client still has the client's variables. A login over ssh starts afresh.
-    let names = || Client::ALL.iter().map(|&client| adapter(client).profile().session_variable);
+    let names = || Client::all().map(|client| client.profile().variables.session);
     let is_marked =
         |it: &Process| names().any(|name| it.given(name).is_some_and(|id| !id.is_empty()));
     let mut since_login = all.iter().take_while(|it| !it.name.starts_with("sshd"));
@@ -133,32 +133,26 @@ impl Caller {
 
 /// True for a sub-agent that has its parent's session, and a thread of its own.
 fn is_in_other_thread(session: &SessionKey) -> bool {
-    let thread = adapter(session.client).profile().thread_variable.and_then(variable);
+    let thread = session.client.profile().variables.thread.and_then(variable);
     thread.and_then(|id| SessionKey::new(session.client, &id)).is_some_and(|it| it != *session)
 }
 
 /// A client started inside another inherits the other's variable, so the nearest client decides.
 fn session() -> Result<Option<SessionKey>, Refusal> {
-    let named = |&client: &Client| {
+    let named = |client: Client| {
         // In a sub-agent the thread is its own, so that is only for a client that names no session.
-        let thread = || adapter(client).profile().thread_variable.and_then(variable);
-        SessionKey::new(
-            client,
-            &variable(adapter(client).profile().session_variable).or_else(thread)?,
-        )
+        let thread = || client.profile().variables.thread.and_then(variable);
+        SessionKey::new(client, &variable(client.profile().variables.session).or_else(thread)?)
     };
-    let mut keys: Vec<SessionKey> = Client::ALL.iter().filter_map(named).collect();
+    let mut keys: Vec<SessionKey> = Client::all().filter_map(named).collect();
     if keys.len() < 2 {
         return Ok(keys.pop());
     }
     let nearest = client_ancestors().next().map(|(client, _)| client);
-    let variables = list(keys.iter().map(|key| adapter(key.client).profile().session_variable));
+    let variables = list(keys.iter().map(|key| key.client.profile().variables.session));
     keys.into_iter().find(|key| Some(key.client) == nearest).map(Some).ok_or_else(|| {
-        Refusal::new(
-            ErrorCode::AmbiguousSession,
-            format!("cannot tell which session this is: {variables} are all set"),
-        )
-        .hint("unset those that belong to an outer client, or pass --as NAME")
+        refusal!(AmbiguousSession, "cannot tell which session this is: {variables} are all set")
+            .hint("unset those that belong to an outer client, or pass --as NAME")
     })
 }
 
@@ -180,7 +174,7 @@ pub fn own_variable(name: &str) -> Option<String> {
 /// The name that a starting session was given, as its hook can prove it.
 pub fn given_name(client: Client, locate: impl FnOnce() -> Session) -> Option<String> {
     const NAME: &str = "HAILER_NAME";
-    if !adapter(client).profile().hooks_run_in_server {
+    if !client.profile().hooks_run_in_server {
         return own_variable(NAME);
     }
     // The hook has the environment of whichever TUI started the shared server, so its own TUI is asked.

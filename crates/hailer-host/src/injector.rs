@@ -1,5 +1,6 @@
 //! The way in to a client that has no hooks: it is handed the mail itself, in injections, and asked what became of each.
 
+use hailer_core::Refusal;
 use hailer_core::session::Session;
 use hailer_core::wake::Route;
 
@@ -37,12 +38,12 @@ pub trait Injector: Sync {
     fn rings_by(&self, route: Route) -> bool;
 
     /// `Ok` means only that the client took it.
-    fn hand(&self, session: &Session, injection: Injection) -> Result<(), String>;
+    fn hand(&self, session: &Session, injection: Injection) -> Result<(), Refusal>;
 
-    fn fate(&self, session: &Session, id: &str) -> Result<Fate, String>;
+    fn fate(&self, session: &Session, id: &str) -> Result<Fate, Refusal>;
 
     /// Takes an injection back if it still waits. Only its [`fate`](Self::fate) tells whether it did.
-    fn recall(&self, session: &Session, id: &str) -> Result<(), String>;
+    fn recall(&self, session: &Session, id: &str) -> Result<(), Refusal>;
 
     /// False if an injection handed to this working session now might cost a model call of its own.
     fn rides_free(&self, session: &Session) -> bool;

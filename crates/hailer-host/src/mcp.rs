@@ -4,7 +4,7 @@
 //! environment proves nothing. The process that started it and the call itself are asked, at every call.
 
 use hailer_core::session::Session;
-use hailer_core::{AgentName, ErrorCode, Refusal};
+use hailer_core::{AgentName, Refusal, refusal};
 use serde_json::{Map, Value};
 
 use crate::identity::{Caller, own_variable};
@@ -53,11 +53,8 @@ pub fn caller(
     }
     // One server may serve many sessions of a client, so a name remembered for one would leak to the rest.
     if client.is_some() && caller.session.is_none() && caller.acting_as.is_none() {
-        return Err(Refusal::new(
-            ErrorCode::UnknownSession,
-            "the client does not say which session calls",
-        )
-        .hint("use the `hailer` command in the shell; `hailer doctor` checks the set-up"));
+        return Err(refusal!(UnknownSession, "the client does not say which session calls")
+            .hint("use the `hailer` command in the shell; `hailer doctor` checks the set-up"));
     }
     Ok(caller)
 }
@@ -68,11 +65,8 @@ pub fn locate(caller: &Caller) -> Result<Option<Session>, Refusal> {
         return Ok(None);
     };
     if !adapter(session.key.client).settle_call(&mut session) {
-        return Err(Refusal::new(
-            ErrorCode::UnknownWindow,
-            "this call does not show the session's window",
-        )
-        .hint("run `hailer register NAME` in the shell; the other tools then work"));
+        return Err(refusal!(UnknownWindow, "this call does not show the session's window")
+            .hint("run `hailer register NAME` in the shell; the other tools then work"));
     }
     Ok(Some(session))
 }

@@ -1,24 +1,19 @@
 //! The clients that hailer knows.
 
-use hailer_core::session::Client;
+use hailer_core::Client;
+use hailer_core::client::Registry;
 
 use crate::adapter::Adapter;
+use crate::clients;
 
-macro_rules! registry {
-    ($($client:ident => $adapter:path,)+) => {
-        pub const ADAPTERS: &[&dyn Adapter] = &[$(&$adapter),+];
+/// The first is the usual one: that of a hook which names none, and the default of `spawn.client`.
+pub const ADAPTERS: &[&dyn Adapter] =
+    &[&clients::claude::Claude, &clients::codex::Codex, &clients::opencode::OpenCode];
 
-        pub fn adapter(client: Client) -> &'static dyn Adapter {
-            match client { $(Client::$client => &$adapter,)+ }
-        }
-    };
+inventory::submit! {
+    Registry(|place| ADAPTERS.get(place).map(|adapter| adapter.client()))
 }
 
-registry! {
-    Claude => crate::clients::claude::Claude,
-    Codex => crate::clients::codex::Codex,
-    OpenCode => crate::clients::opencode::OpenCode,
+pub fn adapter(client: Client) -> &'static dyn Adapter {
+    *ADAPTERS.iter().find(|it| it.client() == client).expect("each client comes from this list")
 }
-
-/// The client of a hook that names none.
-pub const OF_PLAIN_HOOK: Client = Client::Claude;

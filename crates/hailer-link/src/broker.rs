@@ -12,6 +12,7 @@ use async_nats::jetstream::consumer::pull;
 use async_nats::jetstream::{self, stream};
 use futures_util::StreamExt;
 use hailer_core::link::Broker;
+use hailer_core::{Refusal, refusal};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use crate::access::Peers;
@@ -82,7 +83,7 @@ impl Connection {
                     &mut connected,
                     &tell,
                 );
-                let Err(why) = block_on(session) else { return };
+                let Err(Refusal { message: why, .. }) = block_on(session) else { return };
                 if (connected || why != last) && !outgoings.is_closed() {
                     tell(Heard::Lost(why.clone()));
                 }
@@ -130,7 +131,7 @@ async fn open_mailbox(
     broker: &Broker,
     address: &str,
     keep: Duration,
-) -> Result<stream::Stream, String> {
+) -> Result<stream::Stream, Refusal> {
     let config = stream::Config {
         name: subject::stream(address),
         subjects: vec![mailbox(address)],
@@ -145,8 +146,9 @@ async fn open_mailbox(
         match context.get_or_create_stream(config.clone()).await {
             Err(_) if start.elapsed() < RELOAD => tokio::time::sleep(FIRST_PAUSE).await,
             opened => {
-                return opened
-                    .map_err(|error| format!("the broker's JetStream keeps no mailbox: {error}"));
+                return opened.map_err(|error| {
+                    refusal!(LinkDown, "the broker's JetStream keeps no mailbox: {error}")
+                });
             }
         }
     }
@@ -171,20 +173,21 @@ async fn attend(
     outgoings: &mut UnboundedReceiver<Outgoing>,
     connected: &mut bool,
     tell: Tell<'_>,
-) -> Result<(), String> {
+) -> Result<(), Refusal> {
     let failed = |error: &dyn std::fmt::Display| unreachable(broker, error);
     let connection = connect(broker, login, timing.beat.max(Duration::from_secs(1))).await;
     if let Err(NoConnection::Refused) = connection {
         tell(Heard::Refused);
     }
-    let (client, mut hung_up) = connection.map_err(|why| why.to_string())?;
+    let (client, mut hung_up) = connection.map_err(|why| refusal!(LinkDown, "{why}"))?;
     let mut context = jetstream::new(client.clone());
     context.set_timeout(PATIENCE);
     let open = async {
         let stream = match makes_mailboxes(broker, &client) {
             true => open_mailbox(&context, broker, address, timing.keep).await?,
-            false => (context.get_stream(subject::stream(address)).await)
-                .map_err(|error| format!("the broker opens no mailbox to this machine: {error}"))?,
+            false => (context.get_stream(subject::stream(address)).await).map_err(|error| {
+                refusal!(LinkDown, "the broker opens no mailbox to this machine: {error}")
+            })?,
         };
         // A new consumer starts with the oldest frame that is left, where an old one would bring it last.
         stream.delete_consumer(CONSUMER).await.ok();
@@ -251,7 +254,7 @@ async fn send_all(
     broker: &Broker,
     keep: Duration,
     outgoings: &mut UnboundedReceiver<Outgoing>,
-) -> Result<(), String> {
+) -> Result<(), Refusal> {
     let (client, opened) = (context.client(), Arc::new(Mutex::new(HashSet::new())));
     let makes_mailboxes = makes_mailboxes(broker, &client);
     while let Some(outgoing) = outgoings.recv().await {

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use hailer_core::link::wire::{VERSION, mismatch};
-use hailer_core::{ErrorCode, MachineName, Refusal, token};
+use hailer_core::{MachineName, Refusal, refusal, token};
 use serde::{Deserialize, Serialize};
 
 use crate::login::Login;
@@ -51,7 +51,7 @@ impl FromStr for Code {
     /// A terminal may have broken it into lines.
     fn from_str(text: &str) -> Result<Self, Refusal> {
         let bad = || {
-            Refusal::new(ErrorCode::BadCode, "that is not a whole code")
+            refusal!(BadCode, "that is not a whole code")
                 .hint("copy all of what `hailer link invite` prints on the other machine")
         };
         let text: String = text.split_whitespace().collect();

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use async_nats::{Client, ConnectErrorKind, ConnectOptions, Event, RequestErrorKind, jetstream};
 use hailer_core::link::Broker;
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::{Refusal, refusal};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use crate::code::Code;
@@ -26,29 +26,29 @@ pub enum NoConnection {
     )]
     Refused,
     #[error("{0}")]
-    Failed(String),
+    Failed(Refusal),
 }
 
 /// Gets word when a connection is lost.
 pub type HangUps = UnboundedReceiver<()>;
 
-pub(crate) fn unreachable(broker: &Broker, error: &dyn std::fmt::Display) -> String {
+pub(crate) fn unreachable(broker: &Broker, error: &dyn std::fmt::Display) -> Refusal {
     let through = if broker.tunnel.is_some() { " through the ssh tunnel" } else { "" };
-    format!("the broker cannot be reached{through}: {error}")
+    refusal!(LinkDown, "the broker cannot be reached{through}: {error}")
 }
 
 /// Runs the work on a runtime of its own, whose end also ends the client's tasks.
-pub fn block_on<T>(work: impl Future<Output = Result<T, String>>) -> Result<T, String> {
+pub fn block_on<T>(work: impl Future<Output = Result<T, Refusal>>) -> Result<T, Refusal> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    runtime.map_err(|error| error.to_string())?.block_on(work)
+    runtime.map_err(|error| refusal!(LinkDown, "{error}"))?.block_on(work)
 }
 
 /// The file holds NATS credentials, an nkey seed, `USER:PASSWORD` or a token.
 fn with_credentials(
     options: ConnectOptions,
     path: &std::path::Path,
-) -> Result<ConnectOptions, String> {
-    let bad = |error| format!("cannot use {}: {error}", path.display());
+) -> Result<ConnectOptions, Refusal> {
+    let bad = |error| refusal!(LinkDown, "cannot use {}: {error}", path.display());
     let text = std::fs::read_to_string(path).map_err(bad)?.trim().to_owned();
     Ok(match text.split_once(':') {
         _ if text.contains("BEGIN NATS") => options.credentials(&text).map_err(bad)?,
@@ -68,7 +68,8 @@ pub async fn connect(
     pin::provider().install_default().ok();
     let mut options = match &broker.pin {
         Some(pin) => {
-            let tls = pin::config(pin).map_err(|error| NoConnection::Failed(error.to_string()))?;
+            let tls = pin::config(pin)
+                .map_err(|error| NoConnection::Failed(refusal!(LinkDown, "{error}")))?;
             login
                 .options(broker.token.clone())
                 .require_tls(true)
@@ -108,18 +109,22 @@ async fn connect_within(
     broker: &Broker,
     login: &Login,
     patience: Duration,
-) -> Result<Client, String> {
+) -> Result<Client, Refusal> {
     let start = Instant::now();
     loop {
         match connect(broker, login, PATIENCE).await {
             Err(_) if start.elapsed() < patience => tokio::time::sleep(FIRST_PAUSE).await,
-            connected => return connected.map(|(client, _)| client).map_err(|why| why.to_string()),
+            connected => {
+                return connected
+                    .map(|(client, _)| client)
+                    .map_err(|why| refusal!(LinkDown, "{why}"));
+            }
         }
     }
 }
 
-fn refusal(broker: &Broker, why: String) -> Refusal {
-    Refusal::new(ErrorCode::NoBroker, why).hint(format!(
+fn refusal(broker: &Broker, why: Refusal) -> Refusal {
+    refusal!(NoBroker, "{why}").hint(format!(
         "check that it runs at {}, that no firewall is in the way, and any --creds and --ca",
         broker.urls.join(" or ")
     ))
@@ -150,7 +155,10 @@ pub fn probe(broker: &Broker, login: &Login, patience: Duration) -> Result<(), R
                     tokio::time::sleep(FIRST_PAUSE).await;
                 }
                 Some(why) => {
-                    return Err(format!("the broker has no JetStream for this account: {why}"));
+                    return Err(refusal!(
+                        LinkDown,
+                        "the broker has no JetStream for this account: {why}"
+                    ));
                 }
             }
         }
@@ -204,9 +212,9 @@ pub fn show_code(
                 Err(NoConnection::Refused) if was_in => login = own.clone(),
                 Err(_) if was_in || start.elapsed() < RELOAD => {}
                 Err(NoConnection::Refused) => {
-                    return Err(Refusal::new(
-                        ErrorCode::CodeUnknown,
-                        "the code has expired, or has been used already",
+                    return Err(refusal!(
+                        CodeUnknown,
+                        "the code has expired, or has been used already"
                     )
                     .hint("run `hailer link invite` again for a new one"));
                 }

@@ -17,7 +17,7 @@ use crypto_box::aead::Aead;
 use crypto_box::{ChaChaBox, PublicKey};
 use ed25519_dalek::{Signature, Signer};
 use hailer_core::link::wire::{Packet, VERSION};
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::{ErrorCode, Refusal, refusal};
 
 use crate::keys::{Keys, Public};
 use crate::login::Login;
@@ -85,7 +85,7 @@ impl Sealer {
         plain: &[u8],
     ) -> Result<Vec<u8>, Refusal> {
         let (nonce, from) = (random::<24>()?, self.public());
-        let too_long = || Refusal::new(ErrorCode::TooLong, "a frame is too long to send");
+        let too_long = || refusal!(TooLong, "a frame is too long to send");
         let boxed = self.shared_with(to).encrypt(&nonce.into(), plain).map_err(|_| too_long())?;
         let (from, to) = (from.0.as_flattened(), to.0.as_flattened());
         let mut frame =

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use ed25519_dalek::{SigningKey, VerifyingKey};
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::{Refusal, refusal};
 use sha2::{Digest, Sha256};
 
 use crate::login::{Login, User};
@@ -23,7 +23,7 @@ pub struct Public(pub(crate) [[u8; 32]; 2]);
 fn halves(text: &str) -> Result<[[u8; 32]; 2], Refusal> {
     match decode(text).unwrap_or_default().as_chunks() {
         (&[first, second], []) => Ok([first, second]),
-        _ => Err(Refusal::new(ErrorCode::BadKey, "a key of the link is damaged")
+        _ => Err(refusal!(BadKey, "a key of the link is damaged")
             .hint("move the folder `link` out of hailer's home, and pair again")),
     }
 }

@@ -13,7 +13,7 @@ mod subject;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::{Refusal, refusal};
 
 fn encode(bytes: &[u8]) -> String {
     URL_SAFE_NO_PAD.encode(bytes)
@@ -25,10 +25,7 @@ fn decode(text: &str) -> Option<Vec<u8>> {
 
 fn random<const N: usize>() -> Result<[u8; N], Refusal> {
     let mut bytes = [0; N];
-    getrandom::fill(&mut bytes).map(|()| bytes).map_err(|error| {
-        Refusal::new(
-            ErrorCode::NoRandomness,
-            format!("the system gives no random numbers: {error}"),
-        )
-    })
+    getrandom::fill(&mut bytes)
+        .map(|()| bytes)
+        .map_err(|error| refusal!(NoRandomness, "the system gives no random numbers: {error}"))
 }

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::{Refusal, refusal};
 use hailer_host::os::program;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -21,9 +21,8 @@ pub struct Identity {
 impl Identity {
     /// A new one, as JSON.
     pub fn generate() -> Result<String, Refusal> {
-        let made = rcgen::generate_simple_self_signed(["hailer".to_owned()]).map_err(|error| {
-            Refusal::new(ErrorCode::NoCertificate, format!("cannot make a certificate: {error}"))
-        })?;
+        let made = rcgen::generate_simple_self_signed(["hailer".to_owned()])
+            .map_err(|error| refusal!(NoCertificate, "cannot make a certificate: {error}"))?;
         let identity = Self {
             certificate: made.cert.pem(),
             key: made.signing_key.serialize_pem(),
@@ -51,7 +50,7 @@ pub fn config(listen: SocketAddr, files: &[PathBuf; 3], mut authorization: Value
 pub fn find() -> Result<PathBuf, Refusal> {
     let usual = ["/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin"].map(PathBuf::from);
     program::find_in("nats-server", program::path().into_iter().chain(usual)).ok_or_else(|| {
-        Refusal::new(ErrorCode::NoNatsServer, "nats-server is not installed")
+        refusal!(NoNatsServer, "nats-server is not installed")
             .hint("install it: `apt install nats-server` or `brew install nats-server`")
     })
 }

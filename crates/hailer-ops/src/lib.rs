@@ -15,7 +15,7 @@ pub mod workers;
 
 use std::rc::Rc;
 
-use hailer_core::{Config, ErrorCode, Refusal};
+use hailer_core::{Config, Refusal, refusal};
 use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
 use hailer_host::world::World;
@@ -44,8 +44,7 @@ fn store_options(config: &Config) -> Options {
 }
 
 fn store_lost() -> Refusal {
-    Refusal::new(ErrorCode::StoreDamaged, "the store has been deleted or emptied")
-        .hint(hailer_store::REPAIR)
+    refusal!(StoreDamaged, "the store has been deleted or emptied").hint(hailer_store::REPAIR)
 }
 
 impl Hailer {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use hailer_core::Refusal;
 use hailer_core::push::Push;
 use hailer_host::environment::For;
 use hailer_host::home::Home;
@@ -25,7 +26,7 @@ struct Script {
     timeout: Duration,
 }
 
-fn open(entry: &Entry) -> Result<Box<dyn Notifier>, String> {
+fn open(entry: &Entry) -> Result<Box<dyn Notifier>, Refusal> {
     let (text, home) = (entry.need("command")?.to_owned(), entry.home.clone());
     Ok(Box::new(Script { text, home, timeout: entry.config.push_timeout }))
 }

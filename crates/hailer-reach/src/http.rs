@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use hailer_core::{Refusal, refusal};
 use serde_json::Value;
 use ureq::http::{Response, Uri};
 use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
@@ -37,13 +38,13 @@ pub fn agent(tls: &TlsConfig, limit: Duration) -> Agent {
 }
 
 /// The host and port of an address, if it is one that can be used.
-pub fn host(url: &str) -> Result<String, String> {
+pub fn host(url: &str) -> Result<String, Refusal> {
     let uri =
         url.parse::<Uri>().ok().filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
     let authority = uri.as_ref().and_then(Uri::authority).map(|authority| authority.as_str());
     let host = authority.and_then(|authority| authority.rsplit('@').next());
     host.map(str::to_owned)
-        .ok_or_else(|| "'url' must start with https:// or http:// and a host".into())
+        .ok_or_else(|| refusal!(BadConfig, "'url' must start with https:// or http:// and a host"))
 }
 
 pub fn unreachable(error: Error) -> Failure {

@@ -1,8 +1,8 @@
 //! From a `[[notify]]` table to its notifier.
 
-use hailer_core::Config;
 use hailer_core::config::NotifierConfig;
 use hailer_core::text::{list, quoted};
+use hailer_core::{Config, Refusal, refusal};
 use hailer_host::home::{Home, user_home};
 use sha2::{Digest, Sha256};
 use ureq::tls::TlsConfig;
@@ -12,7 +12,7 @@ use crate::{Notifier, command, http, ntfy, pushover, sip, webhook};
 pub(crate) struct Kind {
     pub name: &'static str,
     pub keys: &'static [&'static str],
-    pub open: fn(&Entry) -> Result<Box<dyn Notifier>, String>,
+    pub open: fn(&Entry) -> Result<Box<dyn Notifier>, Refusal>,
 }
 
 const KINDS: &[Kind] = &[ntfy::KIND, pushover::KIND, webhook::KIND, command::KIND, sip::KIND];
@@ -31,12 +31,12 @@ impl Entry<'_> {
         self.table.get(key)
     }
 
-    pub fn need(&self, key: &str) -> Result<&str, String> {
-        self.get(key).ok_or_else(|| format!("'{key}' is missing"))
+    pub fn need(&self, key: &str) -> Result<&str, Refusal> {
+        self.get(key).ok_or_else(|| refusal!(BadConfig, "'{key}' is missing"))
     }
 
     /// The value of `key`, or else the text of the file that `KEY_file` names.
-    pub fn secret(&self, key: &str) -> Result<Option<String>, String> {
+    pub fn secret(&self, key: &str) -> Result<Option<String>, Refusal> {
         let text = match (self.get(key), self.get(&format!("{key}_file"))) {
             (Some(text), _) => text.to_owned(),
             (None, None) => return Ok(None),
@@ -44,28 +44,29 @@ impl Entry<'_> {
         };
         match text.bytes().all(|byte| byte.is_ascii_graphic()) {
             true => Ok(Some(text)),
-            false => Err(format!("'{key}' must be one word of ASCII")),
+            false => Err(refusal!(BadConfig, "'{key}' must be one word of ASCII")),
         }
     }
 
     /// Whom to trust. That is a key and no variable, since the daemon inherits none.
-    pub(crate) fn tls(&self) -> Result<TlsConfig, String> {
+    pub(crate) fn tls(&self) -> Result<TlsConfig, Refusal> {
         let Some(path) = self.get("ca_file") else { return Ok(TlsConfig::default()) };
         let tls = http::trusting(self.read("ca_file", path)?.as_bytes());
-        tls.ok_or_else(|| "its ca_file holds no certificate in PEM".to_owned())
+        tls.ok_or_else(|| refusal!(BadConfig, "its ca_file holds no certificate in PEM"))
     }
 
     /// The file at `path`, which is the value of `key` and counts from the config's folder.
-    fn read(&self, key: &str, path: &str) -> Result<String, String> {
+    fn read(&self, key: &str, path: &str) -> Result<String, Refusal> {
         let file = match (path.strip_prefix("~/"), user_home()) {
             (Some(rest), Ok(home)) => home.join(rest),
             _ => self.home.config_file().with_file_name("").join(path),
         };
         // A device or a FIFO may never end, and would hold up every push.
         if file.metadata().is_ok_and(|it| !it.is_file() || it.len() > LONGEST_FILE) {
-            return Err(format!("its {key} must be a plain file of at most 1 MiB"));
+            return Err(refusal!(BadConfig, "its {key} must be a plain file of at most 1 MiB"));
         }
-        std::fs::read_to_string(file).map_err(|error| format!("cannot read its {key}: {error}"))
+        std::fs::read_to_string(file)
+            .map_err(|error| refusal!(BadConfig, "cannot read its {key}: {error}"))
     }
 }
 
@@ -75,18 +76,23 @@ pub struct Slot {
     /// Stays the same for as long as its table does, and gives nothing of it away.
     pub key: String,
     /// The error says what is wrong with its table.
-    pub notifier: Result<Box<dyn Notifier>, String>,
+    pub notifier: Result<Box<dyn Notifier>, Refusal>,
 }
 
 pub fn open(entry: &Entry) -> Slot {
     let table = entry.table;
     let kind = KINDS.iter().find(|kind| kind.name == table.kind).ok_or_else(|| {
         let known = list(KINDS.iter().map(|kind| kind.name));
-        format!("'kind' is {}, and must be one of: {known}", quoted(&table.kind))
+        refusal!(BadConfig, "'kind' is {}, and must be one of: {known}", quoted(&table.kind))
     });
     let notifier = kind.and_then(|kind| {
         match table.fields.keys().find(|key| !kind.keys.contains(&key.as_str())) {
-            Some(key) => Err(format!("{} is none of its keys ({})", quoted(key), list(kind.keys))),
+            Some(key) => Err(refusal!(
+                BadConfig,
+                "{} is none of its keys ({})",
+                quoted(key),
+                list(kind.keys)
+            )),
             None => (kind.open)(entry),
         }
     });

@@ -21,7 +21,6 @@ use hailer_core::push::{Answers, Push, PushToken, Reply};
 use hailer_core::{Config, ErrorCode, Refusal, Timestamp};
 use hailer_host::home::Home;
 use hailer_host::terminal;
-
 pub use kinds::{Entry, Slot, open};
 pub use ntfy::{new_topic, qr_code};
 
@@ -35,8 +34,8 @@ pub struct Failure {
 }
 
 impl Failure {
-    pub fn lasting(why: impl Into<String>) -> Self {
-        Self { why: why.into(), retry: None }
+    pub fn lasting(why: impl ToString) -> Self {
+        Self { why: why.to_string(), retry: None }
     }
 
     pub fn passing(why: impl Into<String>) -> Self {

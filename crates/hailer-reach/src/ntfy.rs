@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use hailer_core::config::NotifierConfig;
 use hailer_core::push::{Answers, Button, Push, PushToken, Reply};
-use hailer_core::{Priority, Refusal};
+use hailer_core::{Priority, Refusal, refusal};
 use qrcode::render::unicode::Dense1x2;
 use serde_json::{Value, json};
 use ureq::RequestBuilder;
@@ -47,7 +47,7 @@ struct Ntfy {
     timeout: Duration,
 }
 
-fn open(entry: &Entry) -> Result<Box<dyn Notifier>, String> {
+fn open(entry: &Entry) -> Result<Box<dyn Notifier>, Refusal> {
     let url = entry.need("url")?.trim_end_matches('/');
     let host = http::host(url)?;
     let is_topic = |topic: &str| {
@@ -55,9 +55,9 @@ fn open(entry: &Entry) -> Result<Box<dyn Notifier>, String> {
     };
     let parts =
         url.rsplit_once('/').filter(|(server, topic)| !server.ends_with('/') && is_topic(topic));
-    let (server, topic) = parts
-        .filter(|_| !url.contains('@'))
-        .ok_or("'url' must be a server and a topic, as in https://ntfy.sh/TOPIC")?;
+    let (server, topic) = parts.filter(|_| !url.contains('@')).ok_or_else(|| {
+        refusal!(BadConfig, "'url' must be a server and a topic, as in https://ntfy.sh/TOPIC")
+    })?;
     Ok(Box::new(Ntfy {
         host,
         server: server.to_owned(),

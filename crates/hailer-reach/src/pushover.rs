@@ -3,10 +3,10 @@
 
 use std::time::Duration;
 
-use hailer_core::Priority;
 use hailer_core::answer::Response;
 use hailer_core::push::{Answers, Push, PushToken, Reply};
 use hailer_core::text::{excerpt, list};
+use hailer_core::{Priority, Refusal, refusal};
 use serde_json::Value;
 
 use crate::http::{self, Answer};
@@ -36,7 +36,7 @@ struct Pushover {
     expire: u64,
 }
 
-fn open(entry: &Entry) -> Result<Box<dyn Notifier>, String> {
+fn open(entry: &Entry) -> Result<Box<dyn Notifier>, Refusal> {
     let api = entry.get("url").unwrap_or(API).trim_end_matches('/');
     http::host(api)?;
     let key = |key| {
@@ -44,7 +44,7 @@ fn open(entry: &Entry) -> Result<Box<dyn Notifier>, String> {
         entry
             .secret(key)?
             .filter(is_plain)
-            .ok_or_else(|| format!("'{key}' must be its 30 letters and digits"))
+            .ok_or_else(|| refusal!(BadConfig, "'{key}' must be its 30 letters and digits"))
     };
     Ok(Box::new(Pushover {
         agent: http::agent(&entry.tls()?, entry.config.push_timeout),

@@ -1,6 +1,7 @@
 //! A POST of JSON to any address.
 
 use hailer_core::push::Push;
+use hailer_core::{Refusal, refusal};
 use serde_json::json;
 
 use crate::http::{self, Answer};
@@ -16,8 +17,8 @@ struct Webhook {
     token: Option<String>,
 }
 
-fn open(entry: &Entry) -> Result<Box<dyn Notifier>, String> {
-    let url = entry.secret("url")?.ok_or("'url' is missing")?;
+fn open(entry: &Entry) -> Result<Box<dyn Notifier>, Refusal> {
+    let url = entry.secret("url")?.ok_or_else(|| refusal!(BadConfig, "'url' is missing"))?;
     http::host(&url)?;
     let agent = http::agent(&entry.tls()?, entry.config.push_timeout);
     Ok(Box::new(Webhook { agent, url, token: entry.secret("token")? }))

@@ -1,7 +1,7 @@
 //! Mail that a client with no hooks has been handed, until its model is seen to take a step with it.
 
-use hailer_core::session::{Client, Session, SessionKey};
-use hailer_core::words;
+use hailer_core::session::{Session, SessionKey};
+use hailer_core::{Client, words};
 use serde_json::json;
 
 use crate::{AgentId, Result, Tx};

@@ -1,9 +1,8 @@
 //! What agents are for, and which of them are standby teammates.
 
-use hailer_core::Timestamp;
 use hailer_core::role::{Label, Profile};
-use hailer_core::session::Client;
 use hailer_core::text::list;
+use hailer_core::{Client, Timestamp};
 
 use crate::column::{Columns, micros};
 use crate::{AgentId, Result, RoomId, Tx};

@@ -2,8 +2,8 @@
 
 use hailer_core::role::Profile;
 use hailer_core::run::{Cue, RunId, RunState};
-use hailer_core::session::{Client, SessionKey};
-use hailer_core::{AgentName, Timestamp};
+use hailer_core::session::SessionKey;
+use hailer_core::{AgentName, Client, Timestamp};
 use serde_json::json;
 
 use crate::column::{Columns, micros};

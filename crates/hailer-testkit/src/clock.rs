@@ -1,14 +1,24 @@
 //! A world for the operations that has only a clock, which the test moves, and seeded chance.
 
 use std::cell::{Cell, RefCell};
+use std::path::PathBuf;
 
+use hailer_core::detector::TranscriptUpdate;
+use hailer_core::patterns::Shown;
+use hailer_core::presence::{Forced, Reading};
+use hailer_core::printed::Entry;
 use hailer_core::session::{Session, TurnRecord};
-use hailer_core::status::Liveness;
+use hailer_core::status::{Liveness, Sight};
+use hailer_core::typing::Unsent;
 use hailer_core::wake::{Offer, Route};
-use hailer_core::{MessageId, Timestamp};
+use hailer_core::watchdog::{CheckResult, Condition};
+use hailer_core::{AgentName, Client, Config, MessageId, Refusal, Timestamp, refusal};
 use hailer_host::adapter::{Report, Target};
+use hailer_host::headless::RunRequest;
 use hailer_host::home::Home;
-use hailer_host::world::World;
+use hailer_host::injector::Injector;
+use hailer_host::journal::Since;
+use hailer_host::world::{Clients, Desk, Terminals, World};
 
 pub struct Clock(pub Cell<Timestamp>, pub RefCell<fastrand::Rng>);
 
@@ -25,6 +35,28 @@ impl World for Clock {
         false
     }
 
+    fn start_daemon(&self, _: &Home) -> Result<(), Refusal> {
+        Err(refusal!(Unreachable, "the test is the daemon"))
+    }
+
+    fn start_runner(&self, _home: &Home, _run_request: RunRequest) -> Result<(), Refusal> {
+        Err(refusal!(Unreachable, "no run can be started here"))
+    }
+
+    fn send_deferred_action(
+        &self,
+        home: &Home,
+        deferred_action: &serde_json::Value,
+    ) -> Result<(), Refusal> {
+        hailer_host::launch::send_deferred_action(home, deferred_action)
+    }
+
+    fn check(&self, _home: &Home, _condition: &Condition, _config: &Config) -> CheckResult {
+        CheckResult::NotYet
+    }
+}
+
+impl Clients for Clock {
     fn liveness(&self, _: &Session) -> Liveness {
         Liveness::Unseen
     }
@@ -37,8 +69,12 @@ impl World for Clock {
         Vec::new()
     }
 
-    fn ring(&self, _: Target, _: Route, _: &str) -> Result<(), String> {
-        Err("there are no sessions".into())
+    fn ring(&self, _: Target, _: Route, _: &str) -> Result<(), Refusal> {
+        Err(refusal!(Unreachable, "there are no sessions"))
+    }
+
+    fn injector(&self, _client: Client) -> Option<&'static dyn Injector> {
+        None
     }
 
     fn record_end(&self, _: &Session) -> u64 {
@@ -49,7 +85,69 @@ impl World for Clock {
         TurnRecord::Silent
     }
 
-    fn start_daemon(&self, _: &Home) -> Result<(), String> {
-        Err("the test is the daemon".into())
+    fn record_since(&self, _session: &Session, _from: u64) -> Option<Vec<Entry>> {
+        None
     }
+
+    fn news(&self, _session: &Session, _since: Since) -> TranscriptUpdate {
+        TranscriptUpdate::default()
+    }
+
+    fn note_launch(&self, _home: &Home, _name: &AgentName, _session: &Session) {}
+
+    fn find_client(&self, client: Client) -> Option<PathBuf> {
+        hailer_host::launch::find_program(client.as_str(), &Default::default())
+    }
+
+    fn is_open(&self, _session: &Session) -> bool {
+        false
+    }
+
+    fn has_stop_hook(&self, _session: &Session) -> bool {
+        true
+    }
+}
+
+impl Terminals for Clock {
+    fn sight(&self, _session: &Session, _liveness: Liveness, _config: &Config) -> Sight {
+        Sight::Nothing
+    }
+
+    fn shown(&self, _session: &Session, _config: &Config) -> Option<Shown> {
+        None
+    }
+
+    fn glance(&self, _target: Target, _config: &Config) -> Option<String> {
+        None
+    }
+
+    fn watch(&self, target: Target, config: &Config) -> Result<(), Refusal> {
+        self.glance(target, config).map_or(Ok(()), |why| Err(refusal!(NotNow, "{why}")))
+    }
+
+    fn type_line(
+        &self,
+        target: Target,
+        line: &str,
+        _config: &Config,
+        _wanted: &mut dyn FnMut() -> bool,
+    ) -> Result<(), Unsent> {
+        self.ring(target, Route::Typed, line).map_err(|it| Unsent::Failed(it.message))
+    }
+
+    fn take_back(&self, _session: &Session, _line: &str, _config: &Config) -> bool {
+        true
+    }
+}
+
+impl Desk for Clock {
+    fn keyboards(&self, _home: &Home) -> Vec<Reading> {
+        Vec::new()
+    }
+
+    fn presence_override(&self) -> Option<Forced> {
+        None
+    }
+
+    fn note_desk(&self, _home: &Home) {}
 }

@@ -7,7 +7,7 @@ use std::str::FromStr;
 
 use anstream::ColorChoice;
 use hailer_core::text::visible;
-use hailer_core::{AgentName, Config, ErrorCode, Refusal};
+use hailer_core::{AgentName, Config, ErrorCode, Refusal, refusal};
 use hailer_host::home::Home;
 use hailer_host::identity::Caller;
 use hailer_host::world::Machine;
@@ -29,12 +29,9 @@ pub struct Context {
 
 impl Context {
     pub fn new(home: Option<PathBuf>, json: bool, acting_as: &Option<String>) -> Result<Self> {
-        Ok(Self {
-            home: Home::find(home.as_deref())?,
-            json,
-            home_option: home,
-            acting_as: parse(acting_as)?,
-        })
+        let (home, home_option) = (Home::find(home.as_deref())?, home);
+        home.keep_log();
+        Ok(Self { home, json, home_option, acting_as: parse(acting_as)? })
     }
 
     pub fn caller(&self) -> Result<Caller> {
@@ -50,7 +47,7 @@ impl Context {
         }
         loaded.problems().for_each(|problem| warn(&problem));
         if let Err(why) = hailer_host::presence::forced() {
-            warn(&Refusal::new(ErrorCode::BadOverride, why).hint("correct it, or unset it"));
+            warn(&why.hint("correct it, or unset it"));
         }
         self.open_with(loaded.config)
     }
@@ -93,11 +90,8 @@ impl Context {
         text: impl FnOnce(&T) -> String,
     ) -> Result<()> {
         stdio::write(&self.format(value, text)?, None).map_err(|error| match error.kind() {
-            ErrorKind::BrokenPipe => Refusal::new(ErrorCode::ReaderLeft, "the reader has left"),
-            _ => Refusal::new(
-                ErrorCode::Stdout,
-                format!("done, but the result cannot be written: {error}"),
-            ),
+            ErrorKind::BrokenPipe => refusal!(ReaderLeft, "the reader has left"),
+            _ => refusal!(Stdout, "done, but the result cannot be written: {error}"),
         })
     }
 }

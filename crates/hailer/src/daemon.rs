@@ -9,8 +9,9 @@ mod workers;
 use std::rc::Rc;
 use std::time::Duration;
 
+pub(crate) use failures::Failures;
 use hailer_core::time::between;
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::{ErrorCode, refusal};
 use hailer_host::daemon;
 use hailer_host::home::Home;
 use hailer_host::home::lock::Lock;
@@ -18,9 +19,8 @@ use hailer_host::home::signal::Topic;
 use hailer_host::os::program;
 use hailer_host::world::Machine;
 use hailer_ops::{Hailer, Result, upkeep};
-
-pub(crate) use failures::Failures;
 use health::Health;
+use tracing::warn;
 use workers::Workers;
 
 use crate::slow_jobs::SlowJobs;
@@ -33,7 +33,7 @@ pub fn run(home: &Home, detached: bool) -> Result<()> {
     if detached {
         daemon::detach();
     }
-    serve(home, detached).inspect_err(|fault| home.log("daemon", fault))
+    serve(home, detached).inspect_err(|fault| warn!(target: "daemon", "{fault}"))
 }
 
 /// The process of one phone call. Like the daemon it has nowhere to print, and outlives a faulty key.
@@ -41,7 +41,7 @@ pub fn conduct_call(home: &Home, number: i64) -> Result<()> {
     daemon::detach();
     Hailer::open(home.clone(), home.load_config().config, Rc::new(Machine))
         .and_then(|mut hailer| hailer.conduct_call(number))
-        .inspect_err(|fault| home.log("call", fault))
+        .inspect_err(|fault| warn!(target: "call", "{fault}"))
 }
 
 /// Opens the home for one of the daemon's threads.
@@ -62,7 +62,7 @@ fn serve(home: &Home, detached: bool) -> Result<()> {
     let mut daemon = Daemon { home, hailer, failures, slow_jobs, workers, health };
     loop {
         let Some(lock) = daemon::claim(home)? else {
-            let rival = Refusal::new(ErrorCode::DaemonRunning, "a daemon is running already")
+            let rival = refusal!(DaemonRunning, "a daemon is running already")
                 .hint("`hailer daemon stop` ends it");
             return if detached { Ok(()) } else { Err(rival) };
         };
@@ -105,7 +105,7 @@ impl Daemon<'_> {
             if !self.slow_jobs.is_typing()
                 && program::edition().is_some_and(|it| Some(it) != edition)
             {
-                home.log("upgrade", &daemon::become_new(home, leave_when_idle));
+                warn!(target: "upgrade", "{}", daemon::become_new(home, leave_when_idle));
             }
             self.mend_store();
             if !listener.is_in_place() {

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use hailer_core::hook::{HookEvent, Moment, Reply};
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::refusal;
 use hailer_host::adapter::Adapter;
 use hailer_host::home::Home;
 use hailer_host::identity::given_name;
@@ -17,6 +17,7 @@ use hailer_host::setup::AUTO_REGISTER;
 use hailer_host::world::{Machine, World};
 use hailer_ops::mail::hook::{Glance, HookCall, PATIENCE, glance, unchecked};
 use hailer_ops::{Hailer, Result};
+use tracing::warn;
 
 use crate::stdio;
 
@@ -60,19 +61,18 @@ pub fn run(arguments: &Arguments) {
         return;
     };
     let done = std::panic::catch_unwind(|| serve(&home, arguments));
-    if let Err(fault) =
-        done.unwrap_or_else(|_| Err(Refusal::new(ErrorCode::Panic, "hailer panicked")))
-    {
+    if let Err(fault) = done.unwrap_or_else(|_| Err(refusal!(Panic, "hailer panicked"))) {
         // If the home cannot be made, the line goes to stderr.
         home.create().ok();
-        home.log(&format!("hook {}", hailer_core::text::excerpt(&arguments.event, 40)), &fault);
+        home.keep_log();
+        tracing::error!(target: "hook", about = %hailer_core::text::excerpt(&arguments.event, 40), "{fault}");
     }
 }
 
 fn serve(home: &Home, arguments: &Arguments) -> Result<()> {
-    let bad = |why: String| Refusal::new(ErrorCode::BadHook, why);
+    let bad = |why: String| refusal!(BadHook, "{why}");
     let client =
-        arguments.client.as_deref().map_or(Ok(hailer_host::registry::OF_PLAIN_HOOK), str::parse)?;
+        arguments.client.as_deref().map_or(Ok(hailer_core::Client::usual()), str::parse)?;
     let adapter = adapter(client);
     let input =
         stdio::read(PATIENCE).map_err(|error| bad(format!("cannot read stdin: {error}")))?;
@@ -80,13 +80,17 @@ fn serve(home: &Home, arguments: &Arguments) -> Result<()> {
     if hailer_host::headless::is_inside_run() {
         return Ok(());
     }
-    let event = adapter.parse_hook(&arguments.event, &input).map_err(bad)?;
+    let event = adapter.parse_hook(&arguments.event, &input)?;
     let event = event.ok_or_else(|| bad("hailer has no use for this event".to_owned()))?;
     match glance(home, &event, Machine.now())? {
         Glance::NotOurs => Ok(()),
         Glance::NothingNew => {
             // `send` and `doctor` tell of a daemon that will not start; here it would fill the log.
-            hailer_ops::daemon::keep(home, || home.load_config().config, &Machine).ok();
+            let config = || {
+                home.keep_log();
+                home.load_config().config
+            };
+            hailer_ops::daemon::keep(home, config, &Machine).ok();
             Ok(())
         }
         Glance::Look => look(home, adapter, &event, arguments.auto_register).inspect_err(|fault| {
@@ -104,6 +108,7 @@ fn serve(home: &Home, arguments: &Arguments) -> Result<()> {
 
 #[inline(never)]
 fn look(home: &Home, adapter: &dyn Adapter, event: &HookEvent, makes_up_name: bool) -> Result<()> {
+    home.keep_log();
     let _patience = Patience::of(Duration::from_secs(5));
     let cwd = event.cwd.clone().or_else(|| std::env::current_dir().ok()).unwrap_or_default();
     let located = LazyCell::new(|| adapter.locate(event.key.clone(), &cwd));
@@ -113,12 +118,13 @@ fn look(home: &Home, adapter: &dyn Adapter, event: &HookEvent, makes_up_name: bo
         return Ok(());
     }
     let loaded = home.load_config();
-    loaded.faults.iter().for_each(|fault| home.log("config", fault));
+    loaded.faults.iter().for_each(|fault| warn!(target: "config", "{fault}"));
     let mut config = loaded.config;
     config.store_lock_wait = config.store_lock_wait.min(PATIENCE);
     let mut hailer = Hailer::open(home.clone(), config, Rc::new(Machine))?;
     let locate = || {
-        home.vouch_for(&located.client_dir).unwrap_or_else(|fault| home.log("hook", &fault));
+        home.vouch_for(&located.client_dir)
+            .unwrap_or_else(|fault| warn!(target: "hook", "{fault}"));
         located.clone()
     };
     let served = hailer.hook(&mut HookCall {

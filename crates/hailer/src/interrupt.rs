@@ -4,7 +4,7 @@ use std::io::{self, PipeReader};
 use std::pin::pin;
 
 use futures_util::future::select;
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::refusal;
 use hailer_ops::Result;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -23,7 +23,5 @@ pub fn pipe() -> Result<PipeReader> {
         })?;
         Ok(reader)
     };
-    watch().map_err(|error| {
-        Refusal::new(ErrorCode::Signals, format!("cannot watch for signals: {error}"))
-    })
+    watch().map_err(|error| refusal!(Signals, "cannot watch for signals: {error}"))
 }

@@ -8,6 +8,7 @@ use hailer_host::home::Home;
 use hailer_ops::Hailer;
 use hailer_ops::daemon::Memory;
 use hailer_ops::daemon::slow_jobs::SlowJob;
+use tracing::warn;
 
 use crate::daemon::{Failures, reopen};
 
@@ -40,7 +41,7 @@ impl SlowJobs {
                         .spawn(move || all.work(&home, slow_job, &failures))
                     {
                         Ok(_) => drop(place.insert_entry(false)),
-                        Err(error) => hailer.home().log("daemon", &error),
+                        Err(error) => warn!(target: "daemon", "{error}"),
                     }
                 }
             }

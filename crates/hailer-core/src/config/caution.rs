@@ -70,10 +70,10 @@ impl Config {
         let (usual, mut narrowed) = (Self::default(), Self::default());
         let entries = self.entries().into_iter().zip(usual.entries());
         for (entry, _) in entries.filter(|(entry, usual)| entry.value != usual.value) {
-            if is_flags(entry.key) {
+            if is_flags(&entry.key) {
                 return true;
             }
-            narrowed.narrow(entry.key, &entry.value);
+            narrowed.narrow(&entry.key, &entry.value);
         }
         !self.notifiers.is_empty() || narrowed != usual
     }

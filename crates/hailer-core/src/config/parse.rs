@@ -9,10 +9,9 @@ use super::salvage::{Piece, pieces};
 use super::{Config, NotifierConfig};
 use crate::presence::Forced;
 use crate::refusal::nearest;
-use crate::session::Client;
-use crate::text::quoted;
+use crate::text::{list, quoted};
 use crate::time::{exact, parse_duration};
-use crate::{ErrorCode, Priority, Refusal};
+use crate::{Client, Priority, Refusal};
 
 /// What a file gave. One fault never costs the other keys.
 #[derive(Debug, Default)]
@@ -96,7 +95,7 @@ impl Reader<'_> {
     }
 
     fn fault(&self, line: usize, what: &str) -> Refusal {
-        Refusal::new(ErrorCode::BadConfig, format!("{} line {line}: {what}", self.file))
+        refusal!(BadConfig, "{} line {line}: {what}", self.file)
     }
 
     /// Reads what it can of broken syntax. False if that cost a notifier.
@@ -120,7 +119,7 @@ impl Reader<'_> {
 
     fn doubt(&mut self, key: &str, written: String) {
         let key = key.to_lowercase();
-        let meant = nearest(&key, Config::KEYS.iter().copied()).or_else(|| same_name(&key));
+        let meant = nearest(&key, Config::keys()).or_else(|| same_name(&key));
         self.doubts.extend(meant.map(|meant| (meant, written)));
     }
 
@@ -201,29 +200,31 @@ fn last(key: &str) -> &str {
 
 /// A known key of that name in another table.
 fn same_name(key: &str) -> Option<&'static str> {
-    Config::KEYS.iter().copied().find(|known| last(known) == last(key))
+    Config::keys().find(|known| last(known) == last(key))
 }
 
 /// The nearest known key, also when the right name stands in the wrong table.
 fn nearest_key(key: &str) -> &'static str {
-    let keys = || Config::KEYS.iter().copied();
+    let keys = Config::keys;
     let same_name_misspelt =
         || keys().min_by_key(|known| strsim::levenshtein(last(known), last(key)));
     same_name(key).or_else(|| nearest(key, keys())).or_else(same_name_misspelt).unwrap_or_default()
 }
 
+/// What a key's value must be.
+pub(super) type Wanted = std::borrow::Cow<'static, str>;
+
 /// A type that a key can have.
 pub(super) trait Setting: Sized {
-    /// The error says what is wanted.
-    fn read(value: &Value) -> Result<Self, String>;
+    fn read(value: &Value) -> Result<Self, Wanted>;
     fn write(&self) -> String;
 }
 
 impl Setting for Duration {
-    fn read(value: &Value) -> Result<Self, String> {
+    fn read(value: &Value) -> Result<Self, Wanted> {
         let duration = value.as_str().and_then(|text| parse_duration(text).ok());
         let wanted = "a duration above zero, in quotes: \"500ms\", \"90s\", \"5m\" or \"2h\"";
-        duration.filter(|duration| duration.as_millis() > 0).ok_or_else(|| wanted.to_owned())
+        duration.filter(|duration| duration.as_millis() > 0).ok_or(wanted.into())
     }
 
     fn write(&self) -> String {
@@ -232,10 +233,10 @@ impl Setting for Duration {
 }
 
 impl Setting for Vec<String> {
-    fn read(value: &Value) -> Result<Self, String> {
+    fn read(value: &Value) -> Result<Self, Wanted> {
         let word = |item: &Value| item.as_str().map(str::to_owned);
         let words = value.as_array().and_then(|items| items.iter().map(word).collect());
-        words.ok_or_else(|| "a list of words, each in quotes: [\"one\", \"two\"]".to_owned())
+        words.ok_or("a list of words, each in quotes: [\"one\", \"two\"]".into())
     }
 
     fn write(&self) -> String {
@@ -244,9 +245,9 @@ impl Setting for Vec<String> {
 }
 
 impl Setting for Client {
-    fn read(value: &Value) -> Result<Self, String> {
+    fn read(value: &Value) -> Result<Self, Wanted> {
         let client = value.as_str().and_then(|word| word.parse().ok());
-        client.ok_or_else(|| "\"claude\", \"codex\" or \"opencode\"".to_owned())
+        client.ok_or_else(|| format!("one of {}", list(Client::all().map(|it| it.write()))).into())
     }
 
     fn write(&self) -> String {
@@ -256,10 +257,10 @@ impl Setting for Client {
 
 /// What is "off" does not climb the human's ladder.
 impl Setting for Priority {
-    fn read(value: &Value) -> Result<Self, String> {
+    fn read(value: &Value) -> Result<Self, Wanted> {
         let word = value.as_str().map(|word| if word == "off" { "normal" } else { word });
         let wanted = r#""off", "low", "medium" or "critical""#;
-        word.and_then(|word| word.parse().ok()).ok_or_else(|| wanted.to_owned())
+        word.and_then(|word| word.parse().ok()).ok_or(wanted.into())
     }
 
     fn write(&self) -> String {
@@ -268,7 +269,7 @@ impl Setting for Priority {
 }
 
 impl Setting for Option<Forced> {
-    fn read(value: &Value) -> Result<Self, String> {
+    fn read(value: &Value) -> Result<Self, Wanted> {
         match value.as_str().unwrap_or_default() {
             "nothing" => Ok(None),
             word => {
@@ -283,10 +284,10 @@ impl Setting for Option<Forced> {
 }
 
 impl Setting for u32 {
-    fn read(value: &Value) -> Result<Self, String> {
+    fn read(value: &Value) -> Result<Self, Wanted> {
         let number = value.as_integer().and_then(|number| u32::try_from(number).ok());
         let number = number.filter(|number| (1..=1_000_000_000).contains(number));
-        number.ok_or_else(|| "a whole number from 1 to 1000000000, with no quotes".to_owned())
+        number.ok_or("a whole number from 1 to 1000000000, with no quotes".into())
     }
 
     fn write(&self) -> String {
@@ -295,8 +296,8 @@ impl Setting for u32 {
 }
 
 impl Setting for String {
-    fn read(value: &Value) -> Result<Self, String> {
-        value.as_str().map(Into::into).ok_or_else(|| "text, in quotes".to_owned())
+    fn read(value: &Value) -> Result<Self, Wanted> {
+        value.as_str().map(Into::into).ok_or("text, in quotes".into())
     }
 
     fn write(&self) -> String {
@@ -305,8 +306,8 @@ impl Setting for String {
 }
 
 impl Setting for bool {
-    fn read(value: &Value) -> Result<Self, String> {
-        value.as_bool().ok_or_else(|| "true or false, with no quotes".to_owned())
+    fn read(value: &Value) -> Result<Self, Wanted> {
+        value.as_bool().ok_or("true or false, with no quotes".into())
     }
 
     fn write(&self) -> String {
@@ -362,7 +363,7 @@ mod tests {
         let loaded = parse_over(good.clone(), text, "");
         assert_eq!((loaded.config.mail_deadline.as_secs(), loaded.refusal()), (9, None));
         assert_eq!(kinds(loaded.config), ["webhook"]);
-        assert!(parse_over(good, "flags.claude = '--x'", "").refusal().is_some());
+        assert!(parse_over(good, "flags.any = '--x'", "").refusal().is_some());
     }
 
     #[test]

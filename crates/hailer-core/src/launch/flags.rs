@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Breadth;
-use crate::session::Client;
+use crate::Client;
 
 /// hailer's own option for a folder that was added inside a session. It is on no command line.
 pub const ADDED_FOLDER: &str = "--added-folder";
@@ -18,81 +18,27 @@ enum Arity {
 }
 
 /// What is known of a client's options. Each list is of words; `-m=--model` gives a short name its long one.
-struct Options {
-    aliases: &'static str,
-    none: &'static str,
-    one: &'static str,
-    optional: &'static str,
-    many: &'static str,
+#[derive(Default)]
+pub struct Options {
+    pub aliases: &'static str,
+    pub none: &'static str,
+    pub one: &'static str,
+    pub optional: &'static str,
+    pub many: &'static str,
     /// They pick, name, place or prompt one session, or shape a headless run's input and output.
-    own: &'static str,
+    pub own: &'static str,
     /// The client's headless command refuses them.
-    interactive: &'static str,
+    pub interactive: &'static str,
     /// Their values may be paths.
-    paths: &'static str,
+    pub paths: &'static str,
+    /// They may bring the hooks, or the trust in them.
+    pub bring_hooks: &'static str,
+    /// Those that choose a permission mode: the name, a value or `*` for any, and how wide that mode is.
+    /// The first that fits counts. A setting's value is written `key=value` or `key=*`.
+    pub modes: &'static [(&'static str, &'static str, Breadth)],
+    /// Those that choose no mode, but take a starter at least this wide.
+    pub guarded: &'static [(&'static str, Breadth)],
 }
-
-/// As of 2.1.358.
-const CLAUDE: Options = Options {
-    aliases: "-c=--continue -d=--debug -n=--name -p=--print -r=--resume -w=--worktree \
-              --background=--bg --allowed-tools=--allowedTools --disallowed-tools=--disallowedTools",
-    none: "--allow-account-switch --allow-dangerously-skip-permissions --ax-screen-reader --bg --bare \
-           --brief --chrome --continue --dangerously-skip-permissions --desktop --disable-slash-commands \
-           --exclude-dynamic-system-prompt-sections --fork-session --forward-subagent-text --ide \
-           --include-hook-events --include-partial-messages --no-chrome --no-session-persistence --print \
-           --replay-user-messages --restricted --safe-mode --strict-mcp-config --tmux --verbose",
-    one: "--agent --agents --append-system-prompt --append-system-prompt-file --autocompact --debug-file \
-          --effort --environment --fallback-model --input-format --json-schema --max-budget-usd \
-          --max-turns --model --name --output-format --permission-mode --permission-prompt-tool \
-          --permission-prompts --plugin-dir --plugin-url --remote-control-session-name-prefix \
-          --session-id --setting-sources --settings --system-prompt --system-prompt-file \
-          --system-prompt-snapshot",
-    optional: "--cloud --debug --from-pr --prompt-suggestions --remote-control --resume --teleport \
-               --worktree",
-    many: "--add-dir --allowedTools --betas --disallowedTools --file --mcp-config --tools",
-    own: "--bg --cloud --continue --debug-file --desktop --environment --file --fork-session \
-          --forward-subagent-text --from-pr --include-hook-events --include-partial-messages \
-          --input-format --json-schema --name --no-session-persistence --output-format \
-          --permission-prompt-tool --permission-prompts --print --remote-control \
-          --replay-user-messages --resume --session-id --teleport --tmux --worktree",
-    interactive: "--ide",
-    paths: "--add-dir --agents --append-system-prompt-file --mcp-config --plugin-dir --settings \
-            --system-prompt-file",
-};
-
-/// As of 0.177.3.
-const CODEX: Options = Options {
-    aliases: "-a=--ask-for-approval -c=--config -C=--cd -i=--image -m=--model \
-              -o=--output-last-message -p=--profile -s=--sandbox \
-              --yolo=--dangerously-bypass-approvals-and-sandbox",
-    none: "--all --approve-for-me --cloud --dangerously-bypass-approvals-and-sandbox \
-           --dangerously-bypass-hook-trust --ephemeral --full-auto --ignore-rules --ignore-user-config \
-           --include-non-interactive --json --last --no-alt-screen --no-daemon --oss --search \
-           --skip-git-repo-check --strict-config --trust --worktree",
-    one: "--add-dir --ask-for-approval --cd --color --config --disable --enable --env --local-provider \
-          --model --output-last-message --output-schema --profile --remote --remote-auth-token-env \
-          --sandbox --thread-source",
-    optional: "",
-    many: "--image",
-    own: "--all --cd --cloud --color --env --ephemeral --ignore-rules --ignore-user-config --image \
-          --include-non-interactive --json --last --output-last-message --output-schema \
-          --skip-git-repo-check --thread-source --trust --worktree",
-    interactive: "--ask-for-approval --no-alt-screen --no-daemon --search",
-    paths: "--add-dir",
-};
-
-/// As of 1.19.5 and 2.2.5.
-const OPENCODE: Options = Options {
-    aliases: "-c=--continue -f=--file -m=--model -s=--session",
-    none: "--auto --continue --fork --mdns --mini --no-replay --print-logs --pure --standalone --thinking",
-    one: "--agent --cors --file --format --hostname --log-level --mdns-domain --model --port --prompt \
-          --replay-limit --server --session --title",
-    optional: "",
-    many: "",
-    own: "--continue --file --fork --format --port --prompt --session --thinking --title",
-    interactive: "--cors --hostname --mdns --mdns-domain --mini --no-replay --replay-limit",
-    paths: "",
-};
 
 fn lists(list: &str, name: &str) -> bool {
     list.split(' ').any(|listed| listed == name)
@@ -100,11 +46,7 @@ fn lists(list: &str, name: &str) -> bool {
 
 impl Options {
     fn of(client: Client) -> &'static Self {
-        match client {
-            Client::Claude => &CLAUDE,
-            Client::Codex => &CODEX,
-            Client::OpenCode => &OPENCODE,
-        }
+        &client.profile().options
     }
 
     /// An option's long name, and the value that is joined to it.
@@ -160,44 +102,21 @@ impl Flag {
 
     /// The permission mode that it chooses, if it chooses one.
     pub(super) fn mode(&self, client: Client) -> Option<Breadth> {
-        let value = self.values.first().map_or("", String::as_str);
-        let sandbox = |mode: &str| match mode.trim().trim_matches(['"', '\'']) {
-            "read-only" => Breadth::ReadOnly,
-            "workspace-write" => Breadth::Usual,
-            _ => Breadth::Unchecked,
+        let value = self.values.first().map_or("", String::as_str).replace(['"', '\''], "");
+        let value = value.split('=').map(str::trim).collect::<Vec<_>>().join("=");
+        let fits = |known: &str| {
+            known.strip_suffix('*').map_or(known == value, |start| value.starts_with(start))
         };
-        Some(match (client, self.name.as_str()) {
-            (Client::Claude, "--permission-mode") => match value {
-                "plan" => Breadth::ReadOnly,
-                "default" | "manual" | "dontAsk" => Breadth::Usual,
-                "acceptEdits" => Breadth::Edits,
-                "auto" => Breadth::Reviewed,
-                _ => Breadth::Unchecked,
-            },
-            (Client::Claude, "--dangerously-skip-permissions") => Breadth::Unchecked,
-            (Client::Codex, "--sandbox") => sandbox(value),
-            (Client::Codex, "--config") => {
-                sandbox(value.strip_prefix("sandbox_mode")?.trim_start().strip_prefix('=')?)
-            }
-            (Client::Codex, "--full-auto") => Breadth::Usual,
-            (Client::Codex, "--approve-for-me") => Breadth::Reviewed,
-            (Client::Codex, "--dangerously-bypass-approvals-and-sandbox") => Breadth::Unchecked,
-            (Client::OpenCode, "--agent") if value == "plan" => Breadth::ReadOnly,
-            (Client::OpenCode, "--auto") => Breadth::Unchecked,
-            _ => return None,
-        })
+        let mut modes = Options::of(client).modes.iter();
+        modes
+            .find(|(name, known, _)| *name == self.name && fits(known))
+            .map(|(.., breadth)| *breadth)
     }
 
     /// The breadth that a starter must have to give this flag, when it was not given the flag itself.
     pub(super) fn needs(&self, client: Client) -> Breadth {
-        self.mode(client).unwrap_or(match self.name.as_str() {
-            "--allow-dangerously-skip-permissions" | "--dangerously-bypass-hook-trust" => {
-                Breadth::Unchecked
-            }
-            "--allowedTools" => Breadth::Reviewed,
-            "--add-dir" => Breadth::Edits,
-            _ => Breadth::ReadOnly,
-        })
+        let guarded = Options::of(client).guarded.iter().find(|(name, _)| *name == self.name);
+        self.mode(client).or(guarded.map(|(_, breadth)| *breadth)).unwrap_or(Breadth::ReadOnly)
     }
 }
 
@@ -256,7 +175,7 @@ impl Flags {
         self.0.iter().flat_map(Flag::words).collect()
     }
 
-    /// For `claude -p`, `codex exec` or `opencode run`.
+    /// For the client's headless command.
     pub fn headless_words(&self, client: Client) -> Vec<String> {
         let fits = |flag: &&Flag| !lists(Options::of(client).interactive, &flag.name);
         let words = self.0.iter().filter(fits).flat_map(Flag::words);
@@ -266,6 +185,11 @@ impl Flags {
     /// The widest mode that it chooses; with none, the client's own settings decide.
     pub fn breadth(&self, client: Client) -> Breadth {
         self.0.iter().filter_map(|flag| flag.mode(client)).max().unwrap_or(Breadth::Usual)
+    }
+
+    /// True if they may bring hailer's hooks, or the trust in them.
+    pub fn bring_hooks(&self, client: Client) -> bool {
+        self.0.iter().any(|flag| lists(Options::of(client).bring_hooks, &flag.name))
     }
 
     pub fn has(&self, name: &str) -> bool {

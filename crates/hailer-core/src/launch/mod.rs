@@ -4,14 +4,11 @@
 mod edit;
 mod flags;
 pub mod kickoff;
-#[cfg(test)]
-mod tests;
 
+pub use flags::{ADDED_FOLDER, Flag, Flags, Options};
 use serde::{Deserialize, Serialize};
 
-use crate::session::Client;
-use crate::{AgentName, Config, ErrorCode, Refusal, Timestamp};
-pub use flags::{ADDED_FOLDER, Flag, Flags};
+use crate::{AgentName, Client, Config, Refusal, Timestamp};
 
 words! {
     /// How much a session may do without asking, narrowest first.
@@ -71,7 +68,7 @@ impl Starter {
                 "{} is the last in a chain of {} agents that started one another",
                 self.name, self.depth
             );
-            return Err(Refusal::new(ErrorCode::TooDeep, why)
+            return Err(refusal!(TooDeep, "{why}")
                 .hint("do the work yourself, or ask your user to raise spawn.depth"));
         }
         Ok(Origin { starter: self.name.clone(), depth: self.depth + 1, at: now })
@@ -86,11 +83,8 @@ impl Starter {
             None if flags.breadth(client) > self.breadth => "a session that can write".to_owned(),
             None => return Ok(()),
         };
-        Err(Refusal::new(
-            ErrorCode::WiderPermissions,
-            format!("{what} is more than {} was given", self.name),
-        )
-        .hint("leave out --cmd to pass on your own flags, or ask your user to start it"))
+        Err(refusal!(WiderPermissions, "{what} is more than {} was given", self.name)
+            .hint("leave out --cmd to pass on your own flags, or ask your user to start it"))
     }
 }
 
@@ -101,26 +95,22 @@ pub fn grant(
     config: &Config,
     model: Option<&str>,
 ) -> Result<Granted, Refusal> {
-    let configured = match client {
-        Client::Claude => &config.flags_claude,
-        Client::Codex => &config.flags_codex,
-        Client::OpenCode => &config.flags_opencode,
-    };
-    let mut flags = Flags::of(client, configured).0;
+    let mut flags =
+        Flags::of(client, config.flags.get(client.as_str()).map_or(&[], Vec::as_slice)).0;
     let inherited = if starter.client == Some(client) { &starter.flags.0[..] } else { &[] };
     flags.retain(|flag| inherited.iter().all(|it| it.subject(client) != flag.subject(client)));
     let wide = flags.extract_if(.., |flag| flag.needs(client) > starter.breadth);
     let withheld = wide.map(|flag| flag.words().join(" ")).collect();
     flags.extend_from_slice(inherited);
     let mut flags = Flags(flags);
-    if flags.breadth(client) > starter.breadth {
-        let (name, value) = match client {
-            Client::Claude => ("--permission-mode", "plan"),
-            Client::Codex => ("--sandbox", "read-only"),
-            Client::OpenCode => ("--agent", "plan"),
-        };
+    let read_only = client.profile().options.modes.iter().find(|mode| mode.2 == Breadth::ReadOnly);
+    if let Some((name, value, _)) = read_only.filter(|_| flags.breadth(client) > starter.breadth) {
         flags.take(name);
         flags.0.push(Flag::new(name, value));
+    }
+    // A client may have no mode that is narrow enough.
+    if flags.breadth(client) > starter.breadth {
+        starter.may_give(client, &flags)?;
     }
     Ok(Granted { flags: flags.with_model(model)?, withheld })
 }
@@ -142,9 +132,7 @@ impl Flags {
         if let Some(model) = model {
             if model.is_empty() || model.starts_with('-') || model.contains(char::is_control) {
                 let why = format!("{} cannot name a model", crate::text::quoted(model));
-                return Err(
-                    Refusal::new(ErrorCode::BadModel, why).hint("give it as its client writes it")
-                );
+                return Err(refusal!(BadModel, "{why}").hint("give it as its client writes it"));
             }
             self.take("--model");
             self.0.push(Flag::new("--model", model));

@@ -109,11 +109,7 @@ impl LinkConfig {
 
     pub fn pairing(&self, machine: &MachineName) -> Result<&Pairing, Refusal> {
         self.paired().find(|it| it.machine == *machine).ok_or_else(|| {
-            Refusal::new(
-                ErrorCode::UnknownMachine,
-                format!("no linked machine is named '{machine}'"),
-            )
-            .suggest(
+            refusal!(UnknownMachine, "no linked machine is named '{machine}'").suggest(
                 machine.as_str(),
                 self.paired().map(|it| it.machine.as_str()),
                 "`hailer link list` shows the links",
@@ -178,11 +174,10 @@ impl LinkConfig {
     /// Gives this machine its name. Once another machine knows that, it stays.
     pub fn christen(&mut self, name: &MachineName) -> Result<(), Refusal> {
         match &self.name {
-            Some(own) if own != name && self.paired().next().is_some() => Err(Refusal::new(
-                ErrorCode::MachineNamed,
-                format!("this machine is linked as '{own}' already"),
-            )
-            .hint("leave out --name; to rename it, remove its links first")),
+            Some(own) if own != name && self.paired().next().is_some() => {
+                Err(refusal!(MachineNamed, "this machine is linked as '{own}' already")
+                    .hint("leave out --name; to rename it, remove its links first"))
+            }
             _ => {
                 self.name = Some(name.clone());
                 Ok(())
@@ -192,8 +187,7 @@ impl LinkConfig {
 
     /// Refuses a machine whose name means another one here.
     pub fn vet(&self, machine: &MachineName, key: &str) -> Result<(), Refusal> {
-        let taken =
-            |why: String, hint: &str| Err(Refusal::new(ErrorCode::MachineTaken, why).hint(hint));
+        let taken = |why: String, hint: &str| Err(refusal!(MachineTaken, "{why}").hint(hint));
         match self.paired().find(|it| (it.machine == *machine) != (it.key == key)) {
             _ if self.name.as_ref() == Some(machine) => taken(
                 format!("both machines are named '{machine}'"),

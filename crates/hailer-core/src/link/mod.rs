@@ -11,7 +11,7 @@ pub use channel::{Channel, Heard, Intake};
 pub use contact::{Contact, Sharing};
 pub use link_config::{Broker, FAREWELL, Invitation, LinkConfig, Pairing, Served, Tunnel};
 
-use crate::{ErrorCode, MachineName, Refusal};
+use crate::{MachineName, Refusal};
 
 words! {
     /// What another machine may do on this one. Each level includes those before it.
@@ -40,7 +40,7 @@ impl Level {
             return Ok(());
         }
         let why = format!("{asked} allows {asker} the level {self}, and {deed} takes {needs}");
-        Err(Refusal::new(ErrorCode::AboveLevel, why)
+        Err(refusal!(AboveLevel, "{why}")
             .hint(format!("on {asked}, the human can run `hailer link allow {asker} {needs}`")))
     }
 }

@@ -7,9 +7,9 @@ use jiff::Timestamp;
 use jiff::civil::Time;
 use jiff::tz::{AmbiguousOffset, TimeZone};
 
+use crate::Refusal;
 use crate::text::quoted;
 use crate::time::TimeOfDay;
-use crate::{ErrorCode, Refusal};
 
 /// `22:00-07:00` or `10pm-7am`. It spans midnight if it ends before it starts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -23,7 +23,7 @@ impl FromStr for Hours {
 
     fn from_str(text: &str) -> Result<Self, Refusal> {
         let bad = |why: &str| {
-            Refusal::new(ErrorCode::BadQuietHours, format!("{} {why}", quoted(text))).hint(
+            refusal!(BadQuietHours, "{} {why}", quoted(text)).hint(
                 "write two different times, as in 22:00-07:00 or 10pm-7am; a zone goes in --tz",
             )
         };
@@ -85,6 +85,7 @@ impl Quiet {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::ErrorCode;
 
     /// In Berlin, where the clocks change at 01:00 UTC on 28 March and 31 October 2027.
     fn until(hours: &str, utc: &str) -> Option<String> {

@@ -275,6 +275,8 @@ codes! {
         Unhealthy = "unhealthy",
         Unlocated = "unlocated",
         Unreachable = "unreachable",
+        ServerDown = "server_down",
+        ServerRefused = "server_refused",
         UntrustedFolder = "untrusted_folder",
         Usage = "usage",
         VoiceFailed = "voice_failed",

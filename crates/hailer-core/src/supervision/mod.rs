@@ -6,11 +6,11 @@ mod tests;
 
 use std::time::Duration;
 
+pub use reset::reset_time;
 use serde::{Deserialize, Serialize};
 
 use crate::time::between;
 use crate::{AgentName, Config, Timestamp};
-pub use reset::reset_time;
 
 /// The restarts of one name.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

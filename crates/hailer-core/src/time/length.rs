@@ -6,8 +6,8 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 use jiff::{Span, SpanRelativeTo, Timestamp};
 
+use crate::Refusal;
 use crate::text::quoted;
-use crate::{ErrorCode, Refusal};
 
 const DAY: Duration = Duration::from_secs(86_400);
 /// No sum of such durations and a real date can overflow a timestamp.
@@ -26,7 +26,7 @@ pub fn parse_duration(text: &str) -> Result<Duration, Refusal> {
 }
 
 fn bad(text: &str, why: &str) -> Refusal {
-    Refusal::new(ErrorCode::BadDuration, format!("{} {why}", quoted(text)))
+    refusal!(BadDuration, "{} {why}", quoted(text))
         .hint("write a number and a unit: 500ms, 90s, 5m, 2h or 7d")
 }
 

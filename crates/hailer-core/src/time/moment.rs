@@ -7,8 +7,8 @@ use jiff::tz::TimeZone;
 use super::Length;
 use super::of_day::Half;
 use super::words::{FindZone, Unclear, Words};
+use crate::Refusal;
 use crate::text::quoted;
-use crate::{ErrorCode, Refusal};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Moment {
@@ -27,7 +27,7 @@ pub struct Reader<'a> {
 }
 
 fn refusal(text: &str, why: &Unclear) -> Refusal {
-    Refusal::new(ErrorCode::BadTime, format!("{} {why}", quoted(text))).hint(
+    refusal!(BadTime, "{} {why}", quoted(text)).hint(
         "write a time to come, as in '18:30', 'tomorrow 9am', 'in 2h' or '2030-01-05 09:00 Europe/Berlin'",
     )
 }

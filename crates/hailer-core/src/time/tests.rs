@@ -1,7 +1,7 @@
-use crate::ErrorCode;
 use jiff::tz::{TimeZone, offset};
 
 use super::*;
+use crate::ErrorCode;
 
 fn berlin() -> TimeZone {
     TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap()

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use hailer_core::detector::Happening;
 use hailer_core::hook::{HookEvent, Moment, Prompt, Reply, Start};
-use hailer_core::session::{Client, SessionKey};
+use hailer_core::session::SessionKey;
 use hailer_core::text::excerpt;
+use hailer_core::{Client, Refusal, refusal};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -47,9 +48,9 @@ impl<'de> Deserialize<'de> for Lossy {
     }
 }
 
-pub fn parse(client: Client, event: &str, bytes: &[u8]) -> Result<Option<HookEvent>, String> {
+pub fn parse(client: Client, event: &str, bytes: &[u8]) -> Result<Option<HookEvent>, Refusal> {
     let input: Input =
-        serde_json::from_slice(bytes).map_err(|error| format!("bad input: {error}"))?;
+        serde_json::from_slice(bytes).map_err(|error| refusal!(BadHook, "bad input: {error}"))?;
     let moment =
         match event {
             "SessionStart" => Moment::Start(match input.source.as_deref() {
@@ -76,8 +77,11 @@ pub fn parse(client: Client, event: &str, bytes: &[u8]) -> Result<Option<HookEve
         };
     let (told, turn) = match &moment {
         Moment::Dialog | Moment::Stop { .. } | Moment::Failed(_) => event_input(&moment, bytes),
-        // Codex also ends a session that it is resuming.
-        Moment::End if client == Client::Claude && input.reason.as_deref() != Some("clear") => {
+        // A server also ends a session that it is resuming.
+        Moment::End
+            if !client.profile().hooks_run_in_server
+                && input.reason.as_deref() != Some("clear") =>
+        {
             (vec![Happening::Left], None)
         }
         _ => (Vec::new(), None),
@@ -87,7 +91,7 @@ pub fn parse(client: Client, event: &str, bytes: &[u8]) -> Result<Option<HookEve
         turn,
         name: event.to_owned(),
         key: SessionKey::new(client, &input.session_id)
-            .ok_or("bad input: an unusable session_id")?,
+            .ok_or_else(|| refusal!(BadHook, "bad input: an unusable session_id"))?,
         moment,
         in_subagent: input.agent_id.is_some_and(|id| !id.is_empty()),
         cwd: input.cwd,
@@ -132,38 +136,18 @@ fn event_input(moment: &Moment, input: &[u8]) -> (Vec<Happening>, Option<String>
     (told, it.prompt_id.or(it.turn_id))
 }
 
-pub fn output(client: Client, event: &str, reply: Reply) -> String {
+pub fn output(event: &str, reply: Reply) -> String {
     let output = match reply {
         Reply::Context(text) => {
             json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": text } })
         }
-        Reply::Continue(text) if client == Client::Claude && goes_on_for_context() => {
-            return output(client, event, Reply::Context(text));
-        }
-        Reply::Continue(text) => json!({ "decision": "block", "reason": text }),
-        Reply::Notice(text) => json!({ "systemMessage": text }),
-        // Codex ignores a reply that has a field it does not know.
-        Reply::DropPrompt(text) if client == Client::Codex => {
+
+        Reply::Continue(text) | Reply::DropPrompt(text) => {
             json!({ "decision": "block", "reason": text })
         }
-        Reply::DropPrompt(text) => json!({
-            "decision": "block",
-            "reason": text,
-            "hookSpecificOutput": { "hookEventName": event, "suppressOriginalPrompt": true },
-        }),
+        Reply::Notice(text) => json!({ "systemMessage": text }),
     };
     format!("{output}\n")
-}
-
-/// Claude Code gives the model a block's reason twice, and shows the person a "problem". Context from a
-/// Stop hook keeps the turn going with neither. Nothing but its version says whether it does, and a
-/// client that ignored it would lose the mail, so versions before the one that was tried get a block.
-fn goes_on_for_context() -> bool {
-    let agent = crate::variable("AI_AGENT").unwrap_or_default();
-    let version = agent.strip_prefix("claude-code_").and_then(|rest| rest.split('_').next());
-    let numbers: Vec<u32> =
-        version.unwrap_or_default().split('-').map_while(|n| n.parse().ok()).collect();
-    numbers.as_slice() >= [2, 1, 358].as_slice()
 }
 
 #[cfg(test)]
@@ -174,13 +158,16 @@ mod tests {
     fn half_a_surrogate_pair_does_not_cost_a_delivery() {
         let input = br#"{"session_id":"s","prompt":"a\ud83d","tool_response":{"stdout":"\ud83d"}}"#;
         assert_eq!(
-            parse(Client::Claude, "UserPromptSubmit", input).unwrap().unwrap().moment,
+            parse(crate::clients::claude::CLIENT, "UserPromptSubmit", input)
+                .unwrap()
+                .unwrap()
+                .moment,
             Moment::Prompt(Prompt::Other)
         );
     }
 
     #[test]
     fn a_session_id_cannot_name_a_path() {
-        assert!(parse(Client::Codex, "Stop", br#"{"session_id":"../x"}"#).is_err());
+        assert!(parse(Client::usual(), "Stop", br#"{"session_id":"../x"}"#).is_err());
     }
 }

@@ -12,7 +12,8 @@ use std::time::Duration;
 use hailer_core::run::{Ending, RunId};
 use hailer_core::session::ProcessId;
 use hailer_core::text::excerpt;
-use hailer_core::{AgentName, Body, Config, MessageId};
+use hailer_core::{AgentName, Body, Config, MessageId, Refusal, refusal};
+use tracing::warn;
 
 use super::{Headless, Heard, RUN, Start, tree};
 use crate::environment::{Environment, For, masked, way_to};
@@ -86,13 +87,17 @@ fn output(mut command: Command) -> io::Result<String> {
 
 impl Child {
     /// The error says why nothing was started.
-    pub fn start(home: &Home, run_spec: &RunSpec, config: &Config) -> Result<Self, String> {
+    pub fn start(home: &Home, run_spec: &RunSpec, config: &Config) -> Result<Self, Refusal> {
         let folder = run_spec.means.folder();
         if !folder.is_dir() {
-            return Err(format!("its folder {} is gone", folder.display()));
+            return Err(refusal!(NotStarted, "its folder {} is gone", folder.display()));
         }
         if let Some(why) = run_spec.means.lost.as_ref().and_then(Lost::obstacle) {
-            return Err(format!("{why}; `hailer wake {}` gives it new ones", run_spec.name));
+            return Err(refusal!(
+                NotStarted,
+                "{why}; `hailer wake {}` gives it new ones",
+                run_spec.name
+            ));
         }
         let (program, words, client): (_, Vec<OsString>, _) = match &run_spec.means.method {
             Method::Command(_) => (Path::new("/bin/sh"), RUN_SCRIPT.map(Into::into).into(), None),
@@ -115,7 +120,7 @@ impl Child {
                 )
             }
         };
-        let log = home.create_run_log(&run_spec.run).map_err(|refusal| refusal.message)?;
+        let log = home.create_run_log(&run_spec.run)?;
         let spawn = || {
             // A file, unlike a pipe, takes any input at once and whether or not it is read.
             let mut input = tempfile::tempfile_in(home.root())?;
@@ -124,11 +129,12 @@ impl Child {
             let mut command = run_spec.command(program, home);
             command.args(words).stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
         };
-        let mut child =
-            spawn().map_err(|error| format!("{} cannot be run: {error}", program.display()))?;
+        let mut child = spawn().map_err(|error| {
+            refusal!(NotStarted, "{} cannot be run: {error}", program.display())
+        })?;
         let id = Process::find(child.id()).map(|process| process.id());
         if let Some(Err(fault)) = id.as_ref().map(|id| home.note_run_process(&run_spec.run, id)) {
-            home.log("runs", &fault);
+            warn!(target: "runs", "{fault}");
         }
         let pipes = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(Into::into)];
         Ok(Self {

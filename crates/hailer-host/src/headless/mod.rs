@@ -8,16 +8,17 @@ mod tree;
 
 use std::path::Path;
 
+pub use child::{Child, RunSpec};
 use hailer_core::launch::Flags;
 use hailer_core::run::RunId;
+use hailer_core::{Refusal, refusal};
 use serde_json::Value;
+pub use tree::end_orphan;
 
 use crate::environment::For;
 use crate::home::Home;
 use crate::os::process::ancestors;
 use crate::variable;
-pub use child::{Child, RunSpec};
-pub use tree::end_orphan;
 
 /// The variable that tells a run's commands which run they are in.
 const RUN: &str = "HAILER_RUN";
@@ -33,16 +34,17 @@ pub struct RunRequest {
     pub standby: bool,
 }
 
-pub fn start_runner(home: &Home, run_request: RunRequest) -> Result<(), String> {
+pub fn start_runner(home: &Home, run_request: RunRequest) -> Result<(), Refusal> {
     let numbers = [run_request.agent, run_request.wake].map(|number| number.to_string());
     let words = KEEP.into_iter().chain(numbers.iter().map(String::as_str));
     start_own(home, words.chain(run_request.standby.then_some("--standby")))
 }
 
 /// Starts hailer itself in the background, with this process's environment and none of its pipes.
-pub fn start_own<'a>(home: &Home, words: impl IntoIterator<Item = &'a str>) -> Result<(), String> {
+pub fn start_own<'a>(home: &Home, words: impl IntoIterator<Item = &'a str>) -> Result<(), Refusal> {
     let started = For::Caller.hailer(home).and_then(|mut command| command.args(words).spawn());
-    let mut child = started.map_err(|error| format!("hailer did not start: {error}"))?;
+    let mut child =
+        started.map_err(|error| refusal!(NotStarted, "hailer did not start: {error}"))?;
     // With no thread to wait for it, it only stays a zombie for a while.
     std::thread::Builder::new().spawn(move || child.wait()).ok();
     Ok(())

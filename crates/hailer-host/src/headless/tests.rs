@@ -1,8 +1,9 @@
-use crate::registry::adapter;
-use hailer_core::session::Client;
+use hailer_core::Client;
 use serde_json::json;
 
 use super::*;
+use crate::clients::{claude, codex, opencode};
+use crate::registry::adapter;
 
 /// The arguments for resuming a conversation whose transcript ends with that entry.
 fn resumed(client: Client, flags: &str, entry: &Value, says: &str) -> String {
@@ -21,14 +22,14 @@ fn resumed(client: Client, flags: &str, entry: &Value, says: &str) -> String {
 
 #[test]
 fn a_transcript_narrows_a_run_and_never_widens_one() {
-    let claude = |flags, mode| resumed(Client::Claude, flags, &json!({"permissionMode": mode}), "");
+    let claude = |flags, mode| resumed(claude::CLIENT, flags, &json!({"permissionMode": mode}), "");
     let narrowed = claude("--dangerously-skip-permissions", "plan");
     assert!(narrowed.starts_with("--permission-mode plan -p"), "{narrowed}");
     assert!(claude("", "bypassPermissions").starts_with("-p"));
     assert!(claude("", "--dangerously-skip-permissions").starts_with("-p"));
 
     let entry = |mode| json!({"payload": {"sandbox_policy": {"type": mode}}});
-    let codex = |flags, mode| resumed(Client::Codex, flags, &entry(mode), "");
+    let codex = |flags, mode| resumed(codex::CLIENT, flags, &entry(mode), "");
     let narrowed = codex("-s danger-full-access", "read-only");
     assert_eq!(narrowed, "exec --sandbox=read-only --json --skip-git-repo-check resume s1 -");
     assert!(!codex("", "danger-full-access").contains("danger"));
@@ -37,7 +38,7 @@ fn a_transcript_narrows_a_run_and_never_widens_one() {
 
 #[test]
 fn opencode_keeps_the_agent_of_a_conversation() {
-    let opencode = |says: &str| resumed(Client::OpenCode, "--agent build", &json!({}), says);
+    let opencode = |says: &str| resumed(opencode::CLIENT, "--agent build", &json!({}), says);
     assert_eq!(opencode("--standalone"), "run --format=json --standalone --session=s1");
     let export = json!({"messages": [{"info": {"role": "user", "agent": "plan"}}]});
     let export = format!("Exporting session: s1\n{export}");
@@ -47,13 +48,13 @@ fn opencode_keeps_the_agent_of_a_conversation() {
 #[test]
 fn a_refused_request_is_no_step() {
     let refusals = [
-        (Client::Claude, json!({"type": "assistant", "message": {"model": "<synthetic>"}})),
-        (Client::Claude, json!({"type": "result", "is_error": true, "result": "401"})),
-        (Client::Codex, json!({"type": "item.completed", "item": {"type": "error"}})),
-        (Client::Codex, json!({"type": "turn.failed", "error": {"message": "401"}})),
-        (Client::OpenCode, json!({"type": "error", "error": {"data": {"message": "401"}}})),
+        (claude::CLIENT, json!({"type": "assistant", "message": {"model": "<synthetic>"}})),
+        (claude::CLIENT, json!({"type": "result", "is_error": true, "result": "401"})),
+        (codex::CLIENT, json!({"type": "item.completed", "item": {"type": "error"}})),
+        (codex::CLIENT, json!({"type": "turn.failed", "error": {"message": "401"}})),
+        (opencode::CLIENT, json!({"type": "error", "error": {"data": {"message": "401"}}})),
     ];
-    for &client in Client::ALL {
+    for client in Client::all() {
         let mut heard = Heard::default();
         for (_, event) in refusals.iter().filter(|(whose, _)| *whose == client) {
             adapter(client).headless().read(event, &mut heard);

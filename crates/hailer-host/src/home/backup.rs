@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use hailer_core::text::list;
-use hailer_core::{ErrorCode, Refusal, Timestamp};
+use hailer_core::{Refusal, Timestamp, refusal};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
@@ -68,11 +68,8 @@ impl Draft {
     pub fn begin(home: &Home, target: &Path) -> Result<Self, Refusal> {
         let target = Home::at(target).root;
         let refuse = |why: &str| {
-            Refusal::new(
-                ErrorCode::BadFolder,
-                format!("{} {why}; nothing was written", target.display()),
-            )
-            .hint("name a new folder outside hailer's home")
+            refusal!(BadFolder, "{} {why}; nothing was written", target.display())
+                .hint("name a new folder outside hailer's home")
         };
         if target.exists() && !target.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
             return Err(refuse("is in use"));
@@ -158,11 +155,10 @@ impl Home {
     pub fn refuse_backup(&self) -> Result<(), Refusal> {
         let original = self.read_note::<PathBuf>(ORIGINAL).and_then(|it| it.canonicalize().ok());
         match original.filter(|it| self.root.canonicalize().is_ok_and(|root| root != *it)) {
-            Some(original) => Err(Refusal::new(
-                ErrorCode::IsBackup,
-                format!("this home is a backup of {}", original.display()),
-            )
-            .hint("to go back to it, move it to that place")),
+            Some(original) => {
+                Err(refusal!(IsBackup, "this home is a backup of {}", original.display())
+                    .hint("to go back to it, move it to that place"))
+            }
             None => Ok(()),
         }
     }

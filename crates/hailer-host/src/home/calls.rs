@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use hailer_core::call::{Ending, Entry, Event, Opening, Transcript};
-use hailer_core::{ErrorCode, Refusal, Timestamp};
+use hailer_core::{Refusal, Timestamp, refusal};
 
 use super::lock::Lock;
 use super::{Home, fault, make_one_folder, private};
@@ -119,9 +119,8 @@ impl Home {
         let started = For::Daemon(self)
             .hailer(self)
             .and_then(|mut it| it.args(["call", "run", &number.to_string()]).stdin(file).spawn());
-        let mut child = started.map_err(|why| {
-            Refusal::new(ErrorCode::CallFailed, format!("the call did not start: {why}"))
-        })?;
+        let mut child =
+            started.map_err(|why| refusal!(CallFailed, "the call did not start: {why}"))?;
         // The daemon and the MCP server outlive it. Without the thread it only stays a zombie.
         std::thread::Builder::new().spawn(move || child.wait()).ok();
         Ok(())

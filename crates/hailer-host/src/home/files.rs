@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_path_to_error::Segment;
 use sha2::{Digest, Sha256};
+use tracing::warn;
 
 use super::{Home, fault, make_one_folder};
 
@@ -88,7 +89,7 @@ impl Home {
     fn read_file(&self, path: &Path) -> Option<Vec<u8>> {
         let report = |error: &io::Error| {
             if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) {
-                self.log("home", &fault("read", path, error));
+                warn!(target: "home", "{}", fault("read", path, error));
             }
         };
         fs::read(path).inspect_err(report).ok()
@@ -104,7 +105,7 @@ impl Home {
             let what = format!(
                 "{path} is damaged at line {line}; what cannot be read is left out, and {copy} is a copy"
             );
-            self.log("home", &what);
+            warn!(target: "home", "{what}");
         }
     }
 }
@@ -168,6 +169,7 @@ mod tests {
     fn a_damaged_file_is_copied_and_logged_once() {
         let folder = tempfile::tempdir().unwrap();
         let (home, file) = (Home::at(folder.path()), folder.path().join("list.json"));
+        let _log = home.keep_threads_log();
         fs::write(&file, r#"[1, "secret", 3]"#).unwrap();
         assert_eq!(home.read_json::<Vec<u8>>(&file), None);
         assert_eq!(home.read_json_entries(&file), Some(vec![1, 3]));

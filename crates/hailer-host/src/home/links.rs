@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use hailer_core::link::LinkConfig;
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::{Refusal, refusal};
 
 use super::lock::Lock;
 use super::signal::Topic;
@@ -52,11 +52,8 @@ impl Home {
         };
         let path = self.link_file(LINK_CONFIG);
         self.sound_entries(&path, text.as_bytes()).map_err(|error| {
-            Refusal::new(
-                ErrorCode::LinksDamaged,
-                format!("{} is damaged at line {}", path.display(), error.line()),
-            )
-            .hint("mend it, or move it away and pair again")
+            refusal!(LinksDamaged, "{} is damaged at line {}", path.display(), error.line())
+                .hint("mend it, or move it away and pair again")
         })
     }
 
@@ -76,8 +73,7 @@ impl Home {
 
     fn lock_links(&self) -> Result<Lock, Refusal> {
         Lock::take(&self.link_file("lock"), Duration::from_secs(10))?.ok_or_else(|| {
-            Refusal::new(ErrorCode::LinksBusy, "another process is changing the links")
-                .hint("try again")
+            refusal!(LinksBusy, "another process is changing the links").hint("try again")
         })
     }
 }

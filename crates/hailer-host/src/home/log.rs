@@ -1,4 +1,5 @@
-//! The log of faults that were survived, which `doctor` reads.
+//! Where `tracing`'s events go. Errors and warnings are faults that were survived, which `doctor` reads.
+//! What hailer did to an agent is logged as information, in a file of its own.
 
 use std::collections::BTreeMap;
 use std::io::{Seek, SeekFrom, Write};
@@ -6,8 +7,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use hailer_core::Timestamp;
 use hailer_core::text::excerpt;
-use hailer_core::{AgentName, Timestamp};
+use tracing::field::Field;
+use tracing::{Event, Level, Metadata, Subscriber, span};
 
 use super::{Home, open_or_create};
 
@@ -24,30 +27,67 @@ fn is_repeat(line: String) -> bool {
     logged.len() == known
 }
 
-impl Home {
-    pub fn log_file(&self) -> PathBuf {
-        self.root.join("logs/hailer.log")
+/// An event's target says where it happened, and its field `about` to what or whom.
+struct Logger(Home);
+
+impl Subscriber for Logger {
+    fn enabled(&self, metadata: &Metadata) -> bool {
+        // A library's events may quote an address or a key.
+        let is_ours = metadata.module_path().is_some_and(|path| path.starts_with("hailer"));
+        is_ours && metadata.is_event() && *metadata.level() <= Level::INFO
     }
 
-    /// Adds one line, unless this process has just done so. If the log itself cannot be written, the line goes to stderr.
-    pub fn log(&self, place: &str, what: &dyn std::fmt::Display) {
-        if !is_repeat(format!("{} {place} {what}", self.root.display())) {
-            Self::append(&self.log_file(), place, what);
+    fn event(&self, event: &Event) {
+        let (mut about, mut what) = (None, String::new());
+        event.record(&mut |field: &Field, value: &dyn std::fmt::Debug| match field.name() {
+            "about" => about = Some(format!("{value:?}")),
+            _ => what = format!("{value:?}"),
+        });
+        let target = event.metadata().target();
+        if *event.metadata().level() == Level::INFO {
+            return Home::append(
+                &self.0.respawn_log_file(),
+                about.as_deref().unwrap_or(target),
+                &what,
+            );
         }
+        let place = about.map_or(target.to_owned(), |about| format!("{target} {about}"));
+        if !is_repeat(format!("{} {place} {what}", self.0.root.display())) {
+            Home::append(&self.0.log_file(), &place, &what);
+        }
+    }
+
+    fn new_span(&self, _: &span::Attributes) -> span::Id {
+        span::Id::from_u64(1)
+    }
+    fn record(&self, _: &span::Id, _: &span::Record) {}
+    fn record_follows_from(&self, _: &span::Id, _: &span::Id) {}
+    fn enter(&self, _: &span::Id) {}
+    fn exit(&self, _: &span::Id) {}
+}
+
+impl Home {
+    /// Sends this process's events here, unless they have a home already.
+    pub fn keep_log(&self) {
+        tracing::subscriber::set_global_default(Logger(self.clone())).ok();
+    }
+
+    /// Sends this thread's events here for as long as the guard lives.
+    pub fn keep_threads_log(&self) -> tracing::subscriber::DefaultGuard {
+        tracing::subscriber::set_default(Logger(self.clone()))
+    }
+
+    pub fn log_file(&self) -> PathBuf {
+        self.root.join("logs/hailer.log")
     }
 
     pub fn respawn_log_file(&self) -> PathBuf {
         self.root.join("logs/respawn.log")
     }
 
-    /// Adds one line to the log of spawns, respawns and stops.
-    pub fn log_respawn(&self, name: &AgentName, what: &dyn std::fmt::Display) {
-        Self::append(&self.respawn_log_file(), name.as_str(), what);
-    }
-
-    fn append(path: &Path, place: &str, what: &dyn std::fmt::Display) {
-        let line =
-            format!("{:.0} {place}: {}\n", Timestamp::now(), excerpt(&what.to_string(), 600));
+    /// If the log cannot be written, the line goes to stderr.
+    fn append(path: &Path, place: &str, what: &str) {
+        let line = format!("{:.0} {place}: {}\n", Timestamp::now(), excerpt(what, 600));
         let written = open_or_create(path).and_then(|mut file| {
             rustix::fs::fcntl_setfl(&file, rustix::fs::OFlags::APPEND)?;
             file.write_all(line.as_bytes())?;

@@ -225,7 +225,6 @@ impl Marker {
 
 #[cfg(test)]
 mod tests {
-    use hailer_core::session::Client;
 
     use super::*;
 
@@ -234,7 +233,7 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let home = Home::at(dir.path());
         home.create().unwrap();
-        let key = SessionKey::new(Client::Claude, "s").unwrap();
+        let key = SessionKey::new(crate::clients::claude::CLIENT, "s").unwrap();
         let clear = |at_turn_end| home.marker(&key).unwrap().unwrap().is_clear(&home, at_turn_end);
         assert!(home.marker(&key).unwrap().is_none());
 

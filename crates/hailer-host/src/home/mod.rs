@@ -25,7 +25,7 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::{Refusal, refusal};
 
 use crate::path_variable;
 
@@ -123,8 +123,7 @@ fn describe(error: &io::Error) -> io::Error {
 /// The user's own home folder.
 pub fn user_home() -> Result<PathBuf, Refusal> {
     std::env::home_dir().filter(|home| home.is_absolute()).ok_or_else(|| {
-        Refusal::new(ErrorCode::NoHome, "the user's home folder is not known")
-            .hint("set HOME or HAILER_HOME")
+        refusal!(NoHome, "the user's home folder is not known").hint("set HOME or HAILER_HOME")
     })
 }
 
@@ -138,8 +137,7 @@ pub fn fault(doing: &str, path: &Path, error: &io::Error) -> Refusal {
             "check the permissions there; in a sandbox, run `hailer setup` outside it and restart the client"
         }
     };
-    Refusal::new(ErrorCode::HomeUnusable, format!("cannot {doing} {}: {error}", path.display()))
-        .hint(hint)
+    refusal!(HomeUnusable, "cannot {doing} {}: {error}", path.display()).hint(hint)
 }
 
 fn make_folder(path: &Path) -> io::Result<()> {

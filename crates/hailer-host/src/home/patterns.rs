@@ -3,7 +3,7 @@
 use std::io::{ErrorKind, Read};
 
 use hailer_core::patterns::Patterns;
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::refusal;
 
 use super::Home;
 
@@ -21,8 +21,7 @@ impl Home {
             _ => return Patterns::with(&text, &path.display().to_string()),
         };
         let mut patterns = Patterns::with("", "");
-        let fault =
-            Refusal::new(ErrorCode::BadPattern, format!("cannot read {}: {why}", path.display()));
+        let fault = refusal!(BadPattern, "cannot read {}: {why}", path.display());
         patterns.faults.push(fault.hint("make it a small file in UTF-8, or remove it"));
         patterns
     }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use hailer_core::Refusal;
 use sha2::{Digest, Sha256};
+use tracing::warn;
 
 use super::Home;
 
@@ -25,7 +26,7 @@ impl Home {
     /// Uses up a grant that is good for one time. False if there is none.
     pub fn spend_grant(&self, grant: &str) -> bool {
         self.remove_file(&self.grant_file(grant)).unwrap_or_else(|fault| {
-            self.log("home", &fault);
+            warn!(target: "home", "{fault}");
             false
         })
     }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use hailer_core::config::{self, Loaded};
-use hailer_core::{Config, ErrorCode, Refusal};
+use hailer_core::{Config, Refusal, refusal};
 
 use super::Home;
 
@@ -60,8 +60,7 @@ impl Home {
         let name = self.config_file.display().to_string();
         let text = read.as_deref().map(String::from_utf8_lossy).unwrap_or_default();
         let earlier = good.filter(|good| *good != text).map(|it| config::parse(&it, &name).config);
-        let bad =
-            |what: String, fix: &str| Some(Refusal::new(ErrorCode::BadConfig, what).hint(fix));
+        let bad = |what: String, fix: &str| Some(refusal!(BadConfig, "{what}").hint(fix));
         let unusable = match &read {
             Err(error) => bad(format!("cannot read {name}: {error}"), "make it a readable file"),
             Ok(bytes) if str::from_utf8(bytes).is_err() => {

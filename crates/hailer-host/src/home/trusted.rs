@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use hailer_core::config::NotifierConfig;
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::{Refusal, refusal};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table};
@@ -41,11 +41,10 @@ impl Home {
             Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
             read => read.map_err(|error| fault("read", &path, &error))?,
         };
-        let mut document =
-            text.trim_start_matches('\u{feff}').parse::<DocumentMut>().map_err(|_| {
-                Refusal::new(ErrorCode::BadConfig, format!("{} is not valid TOML", path.display()))
-                    .hint("`hailer config` names the line")
-            })?;
+        let mut document = text.parse::<DocumentMut>().map_err(|_| {
+            refusal!(BadConfig, "{} is not valid TOML", path.display())
+                .hint("`hailer config` names the line")
+        })?;
         edit(&mut document);
         make_folder(path.parent().unwrap_or(&path))
             .map_err(|error| fault("write", &path, &error))?;

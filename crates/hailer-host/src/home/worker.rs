@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use hailer_core::launch::Flags;
 use hailer_core::run::RunId;
-use hailer_core::session::{Client, ProcessId, SessionKey};
-use hailer_core::{AgentName, Config, Refusal};
+use hailer_core::session::{ProcessId, SessionKey};
+use hailer_core::{AgentName, Client, Config, Refusal};
 use serde::{Deserialize, Serialize};
 
 use super::backup::Lost;

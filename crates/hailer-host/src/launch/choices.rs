@@ -11,6 +11,7 @@ use hailer_core::session::ProcessId;
 use hailer_core::{AgentName, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tracing::warn;
 
 use super::{LaunchSpec, client_dir, launcher};
 use crate::home::Home;
@@ -91,7 +92,7 @@ impl LaunchSpec {
         if let Some(shown) = self.shown_now().filter(is_new)
             && let Err(fault) = home.write_json(&home.launch_file(name, "mode"), &shown)
         {
-            home.log("recipe", &fault);
+            warn!(target: "launch", "{fault}");
         }
     }
 

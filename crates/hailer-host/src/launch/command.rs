@@ -3,9 +3,8 @@
 use std::path::Path;
 
 use hailer_core::launch::Flags;
-use hailer_core::session::Client;
 use hailer_core::text::quoted;
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::{Client, Refusal, refusal};
 
 use super::{Environment, find_program};
 
@@ -25,7 +24,7 @@ pub struct Custom {
 pub fn require_program(name: &str, env: &Environment) -> Result<String, Refusal> {
     let found = find_program(name, env).and_then(|path| path.to_str().map(str::to_owned));
     found.ok_or_else(|| {
-        Refusal::new(ErrorCode::NoClient, format!("no program {} is on PATH", quoted(name)))
+        refusal!(NoClient, "no program {} is on PATH", quoted(name))
             .hint("install it, or choose another with --client or --cmd")
     })
 }
@@ -40,7 +39,7 @@ impl Custom {
     ) -> Result<Self, Refusal> {
         let words = shlex::split(text).filter(|words| !words.is_empty() && !text.contains('\0'));
         let mut words = words.ok_or_else(|| {
-            Refusal::new(ErrorCode::BadCommand, format!("{} is no command", quoted(text)))
+            refusal!(BadCommand, "{} is no command", quoted(text))
                 .hint("write it as for a shell, with every quote closed")
         })?;
         let named = |word: &String| word.rsplit('/').next()?.parse::<Client>().ok();

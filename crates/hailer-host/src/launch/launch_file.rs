@@ -7,7 +7,7 @@ use std::process::{Child, Stdio};
 
 use hailer_core::launch::Flags;
 use hailer_core::session::ProcessId;
-use hailer_core::{AgentName, ErrorCode, Refusal};
+use hailer_core::{AgentName, Client, Refusal, refusal};
 use serde::{Deserialize, Serialize};
 
 use super::Environment;
@@ -22,12 +22,12 @@ pub(crate) const RESET: &str = "\x1b[?1049l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b
                                 \x1b[?2004l\x1b[?2031l\x1b[<u\x1b[>4m\x1b[?25h\x1b[0m";
 
 /// Runs the client and notes its exit code, which tells a crash from a person's quitting.
-const SCRIPT: &str = r#"trap : INT QUIT; file=$1 reset=$2 stay=$3; shift 3
+const SCRIPT: &str = r#"trap : INT QUIT; file=$1 reset=$2 stay=$3 once=$4; shift 4
 "$@"; code=$?
 echo $code >"$file"; stty sane
 [ $code -le 128 ] || printf %s "$reset"
 [ -n "$stay" ] || exit $code
-unset HAILER_NAME HAILER_AS HAILER_RESUMED HAILER_RESUMED_AGENT CLAUDE_RELAUNCH_SESSION_ADD_DIRS
+unset HAILER_NAME HAILER_AS $once
 exec "${SHELL:-/bin/sh}""#;
 
 /// One command to run. Its file may hold secrets, and is removed as it is read.
@@ -90,11 +90,8 @@ impl LaunchFile {
         let word = |path: &Path| {
             let plain = path.to_str().filter(|text| !text.contains(char::is_control));
             plain.map(str::to_owned).ok_or_else(|| {
-                Refusal::new(
-                    ErrorCode::BadPath,
-                    format!("{path:?} cannot be typed into a terminal"),
-                )
-                .hint("keep hailer and its home at paths in UTF-8 with no control character")
+                refusal!(BadPath, "{path:?} cannot be typed into a terminal")
+                    .hint("keep hailer and its home at paths in UTF-8 with no control character")
             })
         };
         Ok(vec![word(&program)?, "launch".to_owned(), word(&home.launch_file(name, "ticket"))?])
@@ -107,9 +104,10 @@ impl LaunchFile {
             (home.launch_file(name, "ticket"), For::Everyone.command("/bin/sh"));
         shell.args(["-c", REVOKE, "hailer"]).arg(&file).current_dir("/").process_group(0);
         shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        let issued = shell.spawn().map(Issued).map_err(|error| {
-            Refusal::new(ErrorCode::NotStarted, format!("cannot run /bin/sh: {error}"))
-        })?;
+        let issued = shell
+            .spawn()
+            .map(Issued)
+            .map_err(|error| refusal!(NotStarted, "cannot run /bin/sh: {error}"))?;
         home.write_json(&file, self).map(|()| issued)
     }
 
@@ -125,15 +123,12 @@ impl LaunchFile {
     pub fn run(file: &Path) -> Result<std::convert::Infallible, Refusal> {
         let home = Home::at(file.ancestors().nth(2).unwrap_or(file));
         let launch_file: Self = home.read_json(file).ok_or_else(|| {
-            Refusal::new(ErrorCode::NoTicket, "this launch has been run or called off")
+            refusal!(NoTicket, "this launch has been run or called off")
                 .hint("`hailer spawn` and `hailer respawn` start an agent")
         })?;
         home.remove_file(file)?;
         let failed = |why: &dyn std::fmt::Display| {
-            Refusal::new(
-                ErrorCode::NotStarted,
-                format!("cannot start in {}: {why}", launch_file.cwd.display()),
-            )
+            refusal!(NotStarted, "cannot start in {}: {why}", launch_file.cwd.display())
         };
         let me = Process::find(std::process::id()).ok_or_else(|| failed(&"no process is seen"))?;
         let Self { flags, command, added, own_pane, .. } = &launch_file;
@@ -146,8 +141,9 @@ impl LaunchFile {
         shell.args(["-c", SCRIPT, WRAPPER]).arg(file.with_extension("exit"));
         // A killed client's screen stays, as only that may tell of the mode that its user left it in.
         let reset = RESET.trim_start_matches("\x1b[?1049l");
+        let once: Vec<_> = Client::all().map(|it| it.profile().variables.of_a_launch).collect();
         shell
-            .args([reset, if launch_file.is_first { "stay" } else { "" }])
+            .args([reset, if launch_file.is_first { "stay" } else { "" }, &once.join(" ")])
             .args(&launch_file.words);
         shell.env("PWD", &launch_file.cwd).current_dir(&launch_file.cwd);
         Err(failed(&shell.exec()))

@@ -1,37 +1,40 @@
 //! Starting a client: its command line and environment, and the record that lets it be started again.
 
+mod background;
 mod choices;
 mod command;
 mod launch_file;
 mod launch_spec;
 mod shared;
+#[cfg(test)]
+mod tests;
 mod worktree;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+pub use background::{Background, BackgroundJob};
+pub use choices::Traces;
+pub(crate) use choices::written_at;
+pub use command::{Custom, require_program};
 use hailer_core::launch::Flags;
-use hailer_core::session::{Client, Session};
+use hailer_core::session::Session;
 use hailer_core::typing::Key;
-use hailer_core::{ErrorCode, Refusal, Timestamp};
+use hailer_core::{Client, ErrorCode, Refusal, Timestamp, refusal};
+pub use launch_file::{Issued, LaunchFile, Launched};
+pub(crate) use launch_file::{RESET, is_wrapper};
+pub use launch_spec::LaunchSpec;
 use serde::{Deserialize, Serialize};
+pub use shared::SharedServer;
+pub(crate) use shared::recorded_in;
+pub use worktree::{Leftovers, Worktree};
 
-pub use crate::clients::claude::launch::{BackgroundJob, start_job};
 use crate::environment::For;
 pub use crate::environment::{Environment, find_program, own_environment, passed_on};
 use crate::home::Home;
 use crate::os::process::Process;
 use crate::registry::adapter;
 use crate::terminal::{Screen, program};
-pub use choices::Traces;
-pub(crate) use choices::written_at;
-pub use command::{Custom, require_program};
-pub use launch_file::{Issued, LaunchFile, Launched};
-pub(crate) use launch_file::{RESET, is_wrapper};
-pub use launch_spec::LaunchSpec;
-pub use shared::SharedServer;
-pub(crate) use shared::recorded_in;
-pub use worktree::{Leftovers, Worktree};
 
 /// For a client's or git's own commands, which may have a service to start or a tree to check out.
 const SLOW: Duration = Duration::from_secs(120);
@@ -123,6 +126,11 @@ pub trait Launcher: Sync {
     /// The running server in which the order's session would work, if it would work in one.
     fn shared_server(&self, order: &Order) -> Option<SharedServer>;
 
+    /// Its background sessions, if it has any.
+    fn background(&self) -> Option<&'static dyn Background> {
+        None
+    }
+
     /// The words in a first prompt that have the client put that file before its model.
     fn attachment(&self, _file: &Path) -> Option<String> {
         None
@@ -168,7 +176,7 @@ pub trait Launcher: Sync {
     }
 
     /// Ends a turn that would run on in the client's server, now that its window has gone.
-    fn interrupt(&self, _session: &Session) -> Result<(), String> {
+    fn interrupt(&self, _session: &Session) -> Result<(), Refusal> {
         Ok(())
     }
 
@@ -211,19 +219,19 @@ pub(crate) fn require_set_up(client: Client, order: &Order) -> Result<(), Refusa
     let findings =
         adapter(client).check_setup(&client_dir(client, &order.env, &order.cwd), Some(&project));
     let fatal = findings.into_iter().find(|finding| finding.stops_start());
-    // The command line may bring the hooks, or the trust in them.
-    let brings =
-        ["--settings", "--dangerously-bypass-hook-trust"].iter().any(|it| order.flags.has(it));
-    fatal.filter(|_| !order.is_custom && !brings).map_or(Ok(()), |finding| {
-        let fix = finding.fix.unwrap_or_else(|| "run `hailer setup`".to_owned());
-        Err(Refusal::new(ErrorCode::NotSetUp, finding.what).hint(fix))
-    })
+    fatal.filter(|_| !order.is_custom && !order.flags.bring_hooks(client)).map_or(
+        Ok(()),
+        |finding| {
+            let fix = finding.fix.unwrap_or_else(|| "run `hailer setup`".to_owned());
+            Err(Refusal::new(ErrorCode::NotSetUp, finding.what).hint(fix))
+        },
+    )
 }
 
 /// The words as a shell would read them.
 pub fn shell_line(words: &[String]) -> Result<String, Refusal> {
     shlex::try_join(words.iter().map(String::as_str))
-        .map_err(|_| Refusal::new(ErrorCode::BadCommand, "its command line holds a NUL byte"))
+        .map_err(|_| refusal!(BadCommand, "its command line holds a NUL byte"))
 }
 
 /// What a command prints.
@@ -233,7 +241,7 @@ pub(crate) fn run(words: &[String], cwd: &Path, env: &Environment) -> Result<Str
     command.args(words.iter().skip(1)).current_dir(cwd);
     let failed = |why: &dyn std::fmt::Display| {
         let name = program.rsplit('/').next().unwrap_or_default();
-        Refusal::new(ErrorCode::CommandFailed, format!("{name} failed: {}", why.to_string().trim()))
+        refusal!(CommandFailed, "{name} failed: {}", why.to_string().trim())
     };
     program::finish(&mut command, &[], SLOW).map_err(|it| failed(&it))?.map_err(|it| failed(&it))
 }
@@ -253,7 +261,5 @@ pub fn send_deferred_action(home: &Home, deferred_action: &impl Serialize) -> Re
         }
         std::thread::Builder::new().spawn(move || child.wait()).map(drop)
     };
-    start().map_err(|error| {
-        Refusal::new(ErrorCode::NoErrand, format!("hailer cannot start itself: {error}"))
-    })
+    start().map_err(|error| refusal!(NoErrand, "hailer cannot start itself: {error}"))
 }

@@ -8,11 +8,11 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use hailer_core::text::{count, list, quoted, visible};
-use hailer_core::{AgentName, ErrorCode, Refusal, Timestamp};
+use hailer_core::{AgentName, Refusal, Timestamp, refusal};
 use serde::{Deserialize, Serialize};
+use untracked::Untracked;
 
 use crate::project;
-use untracked::Untracked;
 
 /// How many files or processes a sentence names.
 const NAMED: usize = 5;
@@ -58,7 +58,7 @@ impl fmt::Display for Leftovers {
 }
 
 fn kept(why: String) -> Refusal {
-    Refusal::new(ErrorCode::WorktreeKept, why)
+    refusal!(WorktreeKept, "{why}")
 }
 
 fn git(folder: &Path, words: &[&str]) -> Result<String, Refusal> {
@@ -85,17 +85,14 @@ impl Worktree {
     pub fn plan(folder: &Path, name: &AgentName, branch: Option<&str>) -> Result<Self, Refusal> {
         git(folder, &["rev-parse", "--verify", "HEAD"]).map_err(|fault| {
             let why = format!("{} has no commit to make a worktree from", folder.display());
-            Refusal::new(ErrorCode::NoRepository, format!("{why}: {fault}"))
+            refusal!(NoRepository, "{why}: {fault}")
                 .hint("give a git checkout with --dir, or leave out --worktree")
         })?;
         let branch = branch.map_or_else(|| format!("agent/{name}"), str::to_owned);
         let reference = format!("refs/heads/{branch}");
         if branch.starts_with('-') || git(folder, &["check-ref-format", &reference]).is_err() {
-            return Err(Refusal::new(
-                ErrorCode::BadBranch,
-                format!("{} cannot name a branch", quoted(&branch)),
-            )
-            .hint("use a name such as 'fix-login'"));
+            return Err(refusal!(BadBranch, "{} cannot name a branch", quoted(&branch))
+                .hint("use a name such as 'fix-login'"));
         }
         let repository = project::root(folder);
         let mut beside = repository.clone().into_os_string();

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use hailer_core::text::quoted;
 use hailer_core::time::{Reader, parse_offset};
-use hailer_core::{ErrorCode, Refusal, Timestamp};
+use hailer_core::{Refusal, Timestamp, refusal};
 use jiff::tz::TimeZone;
 
 use crate::variable;
@@ -20,7 +20,7 @@ pub fn find(name: Option<&str>) -> Result<(String, TimeZone), Refusal> {
         return Ok((name_of(&zone), zone));
     };
     let zone = named(name).ok_or_else(|| {
-        Refusal::new(ErrorCode::UnknownZone, format!("{} is no time zone", quoted(name))).suggest(
+        refusal!(UnknownZone, "{} is no time zone", quoted(name)).suggest(
             name,
             known().collect::<Vec<_>>().iter().map(String::as_str),
             "use an IANA name, such as Europe/Berlin or UTC",

@@ -8,23 +8,23 @@ mod x11;
 
 use std::time::Duration;
 
-use hailer_core::Timestamp;
+pub use desk::Desk;
 use hailer_core::presence::{Forced, Reading, Sign};
+use hailer_core::{Refusal, Timestamp, refusal};
 
 use crate::home::Home;
 use crate::{terminal, variable};
-pub use desk::Desk;
 
 /// How long a source may take. PowerShell needs seconds to start.
 const PATIENCE: Duration = Duration::from_secs(8);
 
 /// This process's override, or what is wrong with it.
-pub fn forced() -> Result<Option<Forced>, String> {
+pub fn forced() -> Result<Option<Forced>, Refusal> {
     let set = |name| Some((name, variable(name)?));
     let read = |(name, word): (&str, String)| {
-        word.trim()
-            .parse()
-            .map_err(|_| format!("{name} must be 'present' or 'absent'; it is ignored"))
+        word.trim().parse().map_err(|_| {
+            refusal!(BadOverride, "{name} must be 'present' or 'absent'; it is ignored")
+        })
     };
     set("HAILER_PRESENCE").or_else(|| set("RINGBACK_PRESENCE")).map(read).transpose()
 }

@@ -3,8 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::registry::{OF_PLAIN_HOOK, adapter};
-use hailer_core::session::Client;
+use hailer_core::Client;
 use serde_json::{Value, json};
 
 use super::json::{JsonFile, child};
@@ -45,7 +44,7 @@ pub fn command(request: &Request, event: &str) -> Result<String, SetupError> {
         Err(_) => Err(SetupError::UnusablePath { path: path.to_owned() }),
     };
     let mut command = format!("{} hook {event}", quote(&request.program)?);
-    if request.client != OF_PLAIN_HOOK {
+    if request.client != Client::usual() {
         command += &format!(" --client {}", request.client);
     }
     Ok(match &request.hailer_home {
@@ -56,7 +55,7 @@ pub fn command(request: &Request, event: &str) -> Result<String, SetupError> {
 
 /// A client may warn at every start of one that asks for longer than it allows.
 fn timeout_seconds(client: Client, event: &str) -> u32 {
-    if adapter(client).profile().short_hooks.contains(&event) { 3 } else { 10 }
+    if client.profile().short_hooks.contains(&event) { 3 } else { 10 }
 }
 
 /// The program and client of `command`, if it is ours for the event `at`. One that does more besides is the user's.

@@ -19,14 +19,13 @@ mod variables;
 
 use std::path::{Path, PathBuf};
 
-use hailer_core::session::Client;
-use serde::Serialize;
-
 pub use backup::Backups;
 pub use contested::Contested;
 pub use disk::read_text;
 pub use error::SetupError;
+use hailer_core::Client;
 pub use plan::{Change, Plan};
+use serde::Serialize;
 pub use variables::Variables;
 
 /// The commands that an agent may run without asking. None of them types, spawns or runs anything.

@@ -17,17 +17,16 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use hailer_core::session::Client;
 use hailer_core::typing::Key;
-use hailer_core::{ErrorCode, Refusal};
-use serde::Serialize;
-
-use crate::identity::is_client;
-use crate::os::process::{self, Process};
+use hailer_core::{Client, ErrorCode, Refusal, refusal};
 pub use kind::Host;
 pub use proof::{Claim, OwnedPane, Tui, could_type, sight, window_clue};
 pub use screen::Screen;
+use serde::Serialize;
 pub use tmux::{announce, is_attended, last_key};
+
+use crate::identity::is_client;
+use crate::os::process::{self, Process};
 
 /// A tmux pane or an iTerm2 session, as it was when it was listed.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -82,8 +81,7 @@ impl Pane {
     /// Refuses a pane where keys would go astray.
     fn takes_keys(&self) -> Result<(), Refusal> {
         self.obstacle.map_or(Ok(()), |why| {
-            Err(Refusal::new(ErrorCode::PaneBlocked, why)
-                .hint("undo that in the pane; `q` ends copy mode"))
+            Err(refusal!(PaneBlocked, "{why}").hint("undo that in the pane; `q` ends copy mode"))
         })
     }
 
@@ -142,17 +140,17 @@ pub fn seats(client: Client) -> Result<Vec<Seat>, Refusal> {
 }
 
 /// The refusal for a session that no pane can be proven to hold.
-pub fn unlocated(why: impl Into<String>) -> Refusal {
-    Refusal::new(ErrorCode::Unlocated, why)
+pub fn unlocated(why: impl std::fmt::Display) -> Refusal {
+    refusal!(Unlocated, "{why}")
         .hint("hailer never guesses a terminal; `hailer send --to NAME` keeps mail for it")
 }
 
 fn ambiguous(one: &Pane, other: &Pane) -> Refusal {
-    Refusal::new(ErrorCode::AmbiguousPane, format!("two panes could be its own: {one} and {other}"))
+    refusal!(AmbiguousPane, "two panes could be its own: {one} and {other}")
         .hint("close one of them")
 }
 
 fn changed() -> Refusal {
-    Refusal::new(ErrorCode::PaneChanged, "its pane has changed hands")
+    refusal!(PaneChanged, "its pane has changed hands")
         .hint("`hailer status NAME` shows where it is now")
 }

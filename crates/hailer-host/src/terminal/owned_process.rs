@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use hailer_core::session::{ProcessId, Session};
 use hailer_core::status::Liveness;
 use hailer_core::typing::Key;
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::{ErrorCode, Refusal, refusal};
 use rustix::process::Signal;
 
 use super::{Input, OwnedPane, Pane, View, changed, seat_of};
@@ -86,7 +86,7 @@ pub(crate) fn await_end(id: &ProcessId, limit: Duration) -> Result<(), Refusal> 
     if within(limit, || process::liveness(id) == Liveness::Gone) {
         return Ok(());
     }
-    Err(Refusal::new(ErrorCode::WillNotEnd, format!("process {} does not end", id.pid))
+    Err(refusal!(WillNotEnd, "process {} does not end", id.pid)
         .hint("it may be stuck in the kernel, or be another user's"))
 }
 
@@ -122,7 +122,7 @@ impl OwnedProcess {
 
     /// Proves that the shell which was seen to run a dead client is unchanged, and at its prompt.
     pub fn of_dead(launch_spec: &LaunchSpec) -> Result<Self, Refusal> {
-        let refuse = |why: &str| Refusal::new(ErrorCode::NoShell, why);
+        let refuse = |why: &str| refusal!(NoShell, "{why}");
         if process::liveness(&launch_spec.process) != Liveness::Gone {
             return Err(refuse("its client still runs, and has gone on to another conversation"));
         }
@@ -142,7 +142,7 @@ impl OwnedProcess {
     pub fn require_restartable(&self) -> Result<(), Refusal> {
         let in_script = self.client.iter().flat_map(above).any(|each| is_shell(&each));
         if self.shell.is_none() && (in_script || self.pane.host.terminal().reviver().is_none()) {
-            return Err(Refusal::new(ErrorCode::NoShell, "its pane has no shell to go back to"));
+            return Err(refusal!(NoShell, "its pane has no shell to go back to"));
         }
         self.pane.takes_keys()
     }
@@ -187,19 +187,14 @@ impl OwnedProcess {
         let tty = own_pane()?.tty;
         let opened = std::fs::File::options().write(true).custom_flags(libc::O_NOCTTY).open(&tty);
         let reset = opened.and_then(|mut tty| write!(tty, "{RESET}\x1b[H\x1b[2J"));
-        reset.map_err(|error| {
-            Refusal::new(ErrorCode::TerminalFailed, format!("cannot reset its pane: {error}"))
-        })?;
+        reset.map_err(|error| refusal!(TerminalFailed, "cannot reset its pane: {error}"))?;
         sleep(SETTLE);
         // Whatever was left at the prompt must not become part of the command.
         own_pane()?.write(Input::Key(Key::CtrlC, 1), None)?;
         sleep(SETTLE);
         own_pane()?.write(Input::Plain(&format!(" {line}")), None)?;
         if !within(PATIENCE, || self.view().is_ok_and(|view| view.screen.shows(&line))) {
-            return Err(Refusal::new(
-                ErrorCode::NotStarted,
-                "its shell did not show the launch line",
-            ));
+            return Err(refusal!(NotStarted, "its shell did not show the launch line"));
         }
         own_pane()?.write(Input::Key(Key::Enter, 1), None)
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use hailer_core::session::ProcessId;
-use hailer_core::{AgentName, ErrorCode, Refusal, words};
+use hailer_core::{AgentName, Refusal, refusal, words};
 
 use super::{Host, Input, Pane, Screen, changed, iterm, seat_of, tmux};
 use crate::launch::{Environment, find_program, is_wrapper};
@@ -43,11 +43,11 @@ impl Place {
                 format!("leave out --{wanted} to give it a window or tmux session of its own");
             let own = own.map_err(|why| {
                 let text = format!("--{wanted} needs your own pane, which cannot be proven: {why}");
-                Refusal::new(ErrorCode::OwnPaneUnknown, text).hint(&hint)
+                refusal!(OwnPaneUnknown, "{text}").hint(&hint)
             })?;
             return match wanted {
                 _ if only_tmux && !matches!(own.host, Host::Tmux(_)) => {
-                    Err(Refusal::new(ErrorCode::NotInTmux, "you are not in tmux").hint(hint))
+                    Err(refusal!(NotInTmux, "you are not in tmux").hint(hint))
                 }
                 Placement::Tab => Ok(Self::TabBeside(own)),
                 _ => Ok(Self::PaneBeside(own)),
@@ -58,7 +58,7 @@ impl Place {
             Some(Host::Tmux(server)) => Ok(Self::Detached(Some(server.socket))),
             _ if !only_tmux && (in_iterm || host.is_some()) => Ok(Self::ItermWindow),
             _ if find_program("tmux", &Environment::new()).is_none() => {
-                Err(Refusal::new(ErrorCode::NoTerminal, "tmux is not installed")
+                Err(refusal!(NoTerminal, "tmux is not installed")
                     .hint("install it, run this in iTerm2, or use --bg for Claude Code"))
             }
             _ => Ok(Self::Detached(tmux::inherited_socket())),

@@ -5,7 +5,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use hailer_core::text::excerpt;
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::{Refusal, refusal};
 
 const LIMIT: Duration = Duration::from_secs(10);
 
@@ -20,7 +20,7 @@ pub fn run(command: &mut Command, input: &[u8]) -> Result<Result<String, String>
             io::ErrorKind::NotFound => format!("put {name} on PATH, then run `hailer daemon stop`"),
             _ => "check that the terminal is not frozen, and that hailer may control it".to_owned(),
         };
-        Refusal::new(ErrorCode::TerminalFailed, format!("cannot run {name}: {error}")).hint(hint)
+        refusal!(TerminalFailed, "cannot run {name}: {error}").hint(hint)
     })
 }
 

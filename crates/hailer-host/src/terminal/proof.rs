@@ -3,7 +3,7 @@
 use hailer_core::session::{ProcessId, Session};
 use hailer_core::status::{Liveness, Sight, State};
 use hailer_core::typing::Look;
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::{ErrorCode, Refusal, refusal};
 
 use super::{Host, Input, Pane, Screen, Seat, View, ambiguous, changed, seat_of, seats, unlocated};
 use crate::identity::is_client;
@@ -69,7 +69,7 @@ impl<'a> OwnedPane<'a> {
         };
         if !seat.process.foreground {
             let why = "it is suspended or in the background, and another program has its pane";
-            return Err(Refusal::new(ErrorCode::NotForeground, why).hint("run `fg` in that pane"));
+            return Err(refusal!(NotForeground, "{why}").hint("run `fg` in that pane"));
         }
         tui.confirm(session, &seat.pane.title)?;
         Ok(Self { session, tui, seat, mark })

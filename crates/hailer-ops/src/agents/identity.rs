@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use hailer_core::session::{ProcessId, SessionKey};
-use hailer_core::{AgentName, ErrorCode, Refusal, RoomName, words};
+use hailer_core::{AgentName, Refusal, RoomName, refusal, words};
 use hailer_host::identity::Caller;
 use hailer_host::terminal::Pane;
 use hailer_store::{Agent, Run, Tx};
@@ -37,7 +37,7 @@ impl Me {
         match &me.agent {
             Some(agent) if me.basis == Basis::Override && is_anothers(tx, caller, agent)? => {
                 let text = format!("'{}' is another agent, so you cannot act as it", me.name);
-                Err(Refusal::new(ErrorCode::NotYours, text).hint(format!(
+                Err(refusal!(NotYours, "{text}").hint(format!(
                     "act under your own name, or ask it: hailer send --to {} TEXT",
                     me.name
                 )))
@@ -52,18 +52,12 @@ impl Me {
             |agent: Agent, basis| Self { name: agent.name.clone(), agent: Some(agent), basis };
         if let Some(name) = &caller.acting_as {
             if name.is_reserved() {
-                return Err(Refusal::new(
-                    ErrorCode::ReservedName,
-                    format!("nobody can act as '{name}'"),
-                )
-                .hint("the human runs hailer in a terminal of their own, with no --as"));
+                return Err(refusal!(ReservedName, "nobody can act as '{name}'")
+                    .hint("the human runs hailer in a terminal of their own, with no --as"));
             }
             if name.is_remote() && !caller.over_link {
-                return Err(Refusal::new(
-                    ErrorCode::RemoteName,
-                    format!("nobody here can act as '{name}'"),
-                )
-                .hint("an agent acts on its own machine"));
+                return Err(refusal!(RemoteName, "nobody here can act as '{name}'")
+                    .hint("an agent acts on its own machine"));
             }
             return Ok(known(named(tx, name)?, Basis::Override));
         }
@@ -86,11 +80,7 @@ impl Me {
     pub fn inbox_to_take(tx: &Tx, caller: &Caller) -> Result<Agent> {
         let agent = Self::inbox(tx, caller)?;
         if caller.in_subagent && (caller.acting_as.is_none() || tx.binding(agent.id)?.is_some()) {
-            return Err(Refusal::new(
-                ErrorCode::InSubagent,
-                "a sub-agent cannot take its parent's mail",
-            )
-            .hint(
+            return Err(refusal!(InSubagent, "a sub-agent cannot take its parent's mail").hint(
                 "it reaches the parent by itself; `hailer log` shows messages without taking them",
             ));
         }
@@ -128,13 +118,12 @@ pub(crate) fn is_anothers(tx: &Tx, caller: &Caller, agent: &Agent) -> Result<boo
 
 pub(crate) fn nameless(caller: &Caller) -> Refusal {
     match caller.session {
-        Some(_) => Refusal::new(ErrorCode::NotRegistered, "this session has no name")
-            .hint("run `hailer register NAME`"),
-        None => Refusal::new(
-            ErrorCode::NotRegistered,
-            "this takes an agent, and none is named here",
-        )
-        .hint("run it inside a registered session, or pass --as NAME after `hailer register NAME`"),
+        Some(_) => {
+            refusal!(NotRegistered, "this session has no name").hint("run `hailer register NAME`")
+        }
+        None => refusal!(NotRegistered, "this takes an agent, and none is named here").hint(
+            "run it inside a registered session, or pass --as NAME after `hailer register NAME`",
+        ),
     }
 }
 
@@ -149,7 +138,7 @@ pub(crate) fn named(tx: &Tx, name: &AgentName) -> Result<Agent> {
 
 pub(crate) fn unknown(agents: &[Agent], name: &AgentName) -> Refusal {
     let known = agents.iter().map(|agent| agent.name.as_str()).chain(["human"]);
-    Refusal::new(ErrorCode::UnknownAgent, format!("no agent is named '{name}'")).suggest(
+    refusal!(UnknownAgent, "no agent is named '{name}'").suggest(
         name.as_str(),
         known,
         "`hailer who` lists everyone",
@@ -165,7 +154,7 @@ pub(crate) fn require_human(caller: &Caller, deed: &str) -> Result<()> {
         true => ", and this terminal cannot be proven to be outside every agent",
         false => "",
     };
-    Err(Refusal::new(ErrorCode::HumanOnly, format!("only the human can {deed}{doubt}"))
+    Err(refusal!(HumanOnly, "only the human can {deed}{doubt}")
         .hint("ask them to run this in a terminal of their own, outside any agent"))
 }
 

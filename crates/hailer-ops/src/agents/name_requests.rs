@@ -3,7 +3,7 @@
 use hailer_core::session::{Session, SessionKey};
 use hailer_core::status::Liveness;
 use hailer_core::text::{excerpt, prefix};
-use hailer_core::{AgentName, ErrorCode, Refusal};
+use hailer_core::{AgentName, ErrorCode, Refusal, refusal};
 use hailer_host::identity::Caller;
 use hailer_store::{Agent, Approval, NameChange, NameRequest, Tx};
 
@@ -29,10 +29,8 @@ impl Hailer {
         refuse_subagent(caller)?;
         let must_ask = takeover && is_agent(caller);
         let registered = match session.is_some() && self.is_script_waiting(name)? {
-            true => {
-                Err(Refusal::new(ErrorCode::NameTaken, format!("a script is waiting as '{name}'"))
-                    .hint("pick another name, or add --takeover to get its mail instead"))
-            }
+            true => Err(refusal!(NameTaken, "a script is waiting as '{name}'")
+                .hint("pick another name, or add --takeover to get its mail instead")),
             false => self.register(name, session.as_ref(), &caller.cwd, takeover && !must_ask),
         };
         match registered {
@@ -120,7 +118,7 @@ impl Hailer {
             "{deed} '{name}' takes your user's leave; they have been asked to run `hailer approve \
              {id}`"
         );
-        Ok(Refusal::new(ErrorCode::NeedsApproval, text)
+        Ok(refusal!(NeedsApproval, "{text}")
             .hint("it is done as soon as they approve, and you are told; do not poll"))
     }
 }
@@ -166,11 +164,8 @@ impl Work<'_> {
             return Ok(format!("{name} is unregistered."));
         };
         if session.as_ref().is_some_and(|it| self.world.liveness(it) == Liveness::Gone) {
-            return Err(Refusal::new(
-                ErrorCode::SessionGone,
-                "the session that asked for the name is gone",
-            )
-            .hint("deny the request"));
+            return Err(refusal!(SessionGone, "the session that asked for the name is gone")
+                .hint("deny the request"));
         }
         let holder = self.binding(agent.id)?.map(|it| it.session.key);
         if let Some(holder) = holder.filter(|it| Some(it) != request.session.as_ref()) {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use hailer_core::session::{Binding, Session, SessionKey};
 use hailer_core::status::Liveness;
-use hailer_core::{AgentName, ErrorCode, Kind, Refusal, RoomName};
+use hailer_core::{AgentName, Kind, RoomName, refusal};
 use hailer_host::identity::Caller;
 use hailer_store::{Agent, Job, Room};
 use serde::Serialize;
@@ -43,18 +43,12 @@ pub struct Unregistered {
 /// Refuses a name that nothing on this machine may hold.
 pub(crate) fn require_claimable(name: &AgentName) -> Result<()> {
     if name.is_remote() {
-        return Err(Refusal::new(
-            ErrorCode::BadName,
-            format!("'{name}' names an agent on another machine"),
-        )
-        .hint("use a plain name; linked machines add this one's by themselves"));
+        return Err(refusal!(BadName, "'{name}' names an agent on another machine")
+            .hint("use a plain name; linked machines add this one's by themselves"));
     }
     if name.is_reserved() {
-        return Err(Refusal::new(
-            ErrorCode::ReservedName,
-            format!("the name '{name}' is reserved"),
-        )
-        .hint("pick a short name for the role, such as 'api' or 'reviewer'"));
+        return Err(refusal!(ReservedName, "the name '{name}' is reserved")
+            .hint("pick a short name for the role, such as 'api' or 'reviewer'"));
     }
     Ok(())
 }
@@ -62,11 +56,8 @@ pub(crate) fn require_claimable(name: &AgentName) -> Result<()> {
 /// Refuses a sub-agent, whose session is its parent's, before it gives that session a name or takes one away.
 pub fn refuse_subagent(caller: &Caller) -> Result<()> {
     if caller.is_subagent() {
-        return Err(Refusal::new(
-            ErrorCode::InSubagent,
-            "a sub-agent cannot change its parent's name",
-        )
-        .hint("it writes under the parent's name, and needs none of its own"));
+        return Err(refusal!(InSubagent, "a sub-agent cannot change its parent's name")
+            .hint("it writes under the parent's name, and needs none of its own"));
     }
     Ok(())
 }
@@ -93,20 +84,17 @@ impl Hailer {
                 .filter(|rival| is_live && !session.is_some_and(|s| s.continues(&rival.session)));
             if let (Some(_), Some(seen), false) = (ousted, &seen, takeover) {
                 let state = seen.observed.status.state;
-                return Err(Refusal::new(
-                    ErrorCode::NameTaken,
-                    format!("'{name}' is held by another session, which is {state}"),
+                return Err(refusal!(
+                    NameTaken,
+                    "'{name}' is held by another session, which is {state}"
                 )
                 .hint("pick another name, or add --takeover to replace that session"));
             }
             if !takeover
                 && seen.as_ref().and_then(|seen| seen.run_terms).is_some_and(|it| it.standby)
             {
-                return Err(Refusal::new(
-                    ErrorCode::NameTaken,
-                    format!("'{name}' is held by a live teammate"),
-                )
-                .hint("pick another name, or add --takeover to have that teammate leave"));
+                return Err(refusal!(NameTaken, "'{name}' is held by a live teammate")
+                    .hint("pick another name, or add --takeover to have that teammate leave"));
             }
             let done = self.write(|work| {
                 let current = work
@@ -134,7 +122,7 @@ impl Hailer {
         released.iter().try_for_each(|key| self.forget_session(key))?;
         // In a sandbox, the hook that follows this command starts the daemon.
         if session.is_some() && !self.world.in_sandbox() {
-            registered.warnings.extend(self.keep_daemon().err());
+            registered.warnings.extend(self.keep_daemon().err().map(|it| it.message));
         }
         Ok(registered)
     }
@@ -163,11 +151,8 @@ impl Hailer {
         let gone = self.write(|work| {
             let agent = name.map_or_else(|| Me::member(work, caller), |name| named(work, name))?;
             if agent.name.is_human() {
-                return Err(Refusal::new(
-                    ErrorCode::ReservedName,
-                    "the human cannot be unregistered",
-                )
-                .hint("name an agent"));
+                return Err(refusal!(ReservedName, "the human cannot be unregistered")
+                    .hint("name an agent"));
             }
             ousted = work.unregister(&agent, caller.session.as_ref())?;
             Ok((

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use hailer_core::{ErrorCode, Refusal, RoomName, Timestamp, room};
+use hailer_core::{Refusal, RoomName, Timestamp, refusal, room};
 use hailer_host::identity::Caller;
 use hailer_store::{Room, Tx};
 use serde::Serialize;
@@ -66,7 +66,7 @@ pub(crate) fn existing(tx: &Tx, name: &RoomName) -> Result<Room> {
 pub(crate) fn unknown(tx: &Tx, name: &RoomName) -> Result<Refusal> {
     let rooms = tx.rooms()?;
     let known = rooms.iter().map(|room| room.name.as_str());
-    let refusal = Refusal::new(ErrorCode::UnknownRoom, format!("no room is named #{name}"));
+    let refusal = refusal!(UnknownRoom, "no room is named #{name}");
     Ok(refusal.suggest(name.as_str(), known, "`hailer rooms` lists them"))
 }
 
@@ -133,9 +133,9 @@ impl Hailer {
             let room = existing(work, name)?;
             work.refuse_escape(&agent, Some(room.id))?;
             if room == Room::general() || room == agent.project {
-                return Err(Refusal::new(
-                    ErrorCode::FixedRoom,
-                    format!("every agent stays in #general and its project's room, so not #{name}"),
+                return Err(refusal!(
+                    FixedRoom,
+                    "every agent stays in #general and its project's room, so not #{name}"
                 )
                 .hint("`hailer unregister` leaves the chat"));
             }

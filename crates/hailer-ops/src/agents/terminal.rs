@@ -9,7 +9,7 @@ use hailer_core::session::Session;
 use hailer_core::status::State;
 use hailer_core::typing::{Key, Line, NotNow};
 use hailer_core::wake::{Route, WakePlan};
-use hailer_core::{AgentName, ErrorCode, Refusal, typing};
+use hailer_core::{AgentName, ErrorCode, Refusal, refusal, typing};
 use hailer_host::adapter::Target;
 use hailer_host::identity::Caller;
 use hailer_host::registry::adapter;
@@ -88,11 +88,9 @@ impl Hailer {
     /// The agent's proven pane, for the person to be taken to.
     pub fn pane(&mut self, name: &AgentName) -> Result<Pane> {
         if let Some((machine, there)) = self.remote_target(name)? {
-            return Err(Refusal::new(
-                ErrorCode::RemoteName,
-                format!("{name}'s terminal is on {machine}"),
-            )
-            .hint(format!("run `hailer attach {there}` there, or `hailer screen {name}` here")));
+            return Err(refusal!(RemoteName, "{name}'s terminal is on {machine}").hint(format!(
+                "run `hailer attach {there}` there, or `hailer screen {name}` here"
+            )));
         }
         let (_, seen) = self.find(name)?;
         Ok(prove(name, live(name, &seen)?.session)?.pane().clone())
@@ -170,7 +168,7 @@ impl Hailer {
         }
         let me = Me::of(&self.store.read()?, caller)?;
         if self.store.read()?.paused()?.is_some() && !me.name.is_human() {
-            return Err(Refusal::new(ErrorCode::Paused, "hailer is paused, so nobody is woken")
+            return Err(refusal!(Paused, "hailer is paused, so nobody is woken")
                 .hint("the human can run `hailer resume`"));
         }
         let is_peer = me.agent.is_some() && !me.name.is_human() || caller.session.is_some();
@@ -181,11 +179,8 @@ impl Hailer {
             let serial =
                 self.write(|work| match work.allowance(&agent, seen.observed.prompted_at)? {
                     Allowance::Spent(hold) | Allowance::Held(hold) if !me.name.is_human() => {
-                        Err(Refusal::new(
-                            ErrorCode::Held,
-                            format!("{name}: {}", WakePlan::Held(hold).cause()),
-                        )
-                        .hint(format!("the human can run `hailer lift {name}`")))
+                        Err(refusal!(Held, "{name}: {}", WakePlan::Held(hold).cause())
+                            .hint(format!("the human can run `hailer lift {name}`")))
                     }
                     _ => Ok(work.add_wake(agent.id, None, work.now)?),
                 })?;
@@ -223,11 +218,8 @@ impl Hailer {
         };
         typist.submit(line, &mut || true).map_err(|unsent| {
             let left = if typist.take_back(line) { "" } else { ", and it may be in the input box" };
-            Refusal::new(
-                ErrorCode::NotSubmitted,
-                format!("{name}: {unsent}; the line was not submitted{left}"),
-            )
-            .hint(format!("`hailer screen {name}` shows what is there"))
+            refusal!(NotSubmitted, "{name}: {unsent}; the line was not submitted{left}")
+                .hint(format!("`hailer screen {name}` shows what is there"))
         })?;
         Ok(typist.pane.pane().clone())
     }
@@ -243,7 +235,7 @@ impl Hailer {
         if !self.world.in_sandbox() {
             return Ok(());
         }
-        Err(Refusal::new(ErrorCode::Sandboxed, "terminals cannot be reached from inside a sandbox")
+        Err(refusal!(Sandboxed, "terminals cannot be reached from inside a sandbox")
             .hint("`hailer send --to NAME TEXT` works from here, and wakes the agent"))
     }
 }
@@ -252,14 +244,14 @@ fn session_holder(agent: Agent) -> Result<Agent> {
     if !agent.name.local().is_human() {
         return Ok(agent);
     }
-    Err(Refusal::new(ErrorCode::ReservedName, "the human is not an agent")
+    Err(refusal!(ReservedName, "the human is not an agent")
         .hint("`hailer send --to human TEXT` writes to them"))
 }
 
 fn live<'a>(name: &AgentName, seen: &'a Seen) -> Result<Target<'a>> {
     let status = &seen.observed.status;
     seen.target().filter(|_| !status.state.is_gone()).ok_or_else(|| {
-        Refusal::new(ErrorCode::Gone, format!("{name} is {status}"))
+        refusal!(Gone, "{name} is {status}")
             .hint(format!("`hailer send --to {name} TEXT` keeps mail for its return"))
     })
 }
@@ -278,7 +270,7 @@ fn untyped(refusal: Refusal) -> Refusal {
 }
 
 fn occupied(name: &AgentName) -> Refusal {
-    untyped(Refusal::new(ErrorCode::NotNow, format!("{name}: another line is being typed there")))
+    untyped(refusal!(NotNow, "{name}: another line is being typed there"))
         .hint("try again in a moment")
 }
 

@@ -10,6 +10,7 @@ use hailer_host::home::marker::Source;
 use hailer_host::home::signal::Topic;
 use hailer_host::world::World;
 use hailer_store::{AgentId, Job, NewMessage, Tx};
+use tracing::warn;
 
 use crate::daemon::Task;
 use crate::link::Leaving;
@@ -90,7 +91,7 @@ impl Hailer {
         tx.commit()?;
         topics.into_inner().into_iter().for_each(|topic| home.signal(topic));
         if let Err(error) = self.store.trim_log(|| home.has_listener(Topic::Daemon)) {
-            home.log("store", &error);
+            warn!(target: "store", "{error}");
         }
         Ok(result)
     }

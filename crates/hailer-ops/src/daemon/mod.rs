@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use hailer_core::status::Liveness;
 use hailer_core::time::between;
-use hailer_core::{Config, Timestamp};
+use hailer_core::{Config, Timestamp, refusal};
 use hailer_host::daemon;
 use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
@@ -63,21 +63,22 @@ pub struct Memory {
 }
 
 /// Starts the daemon if it is missing. The error says why none is running.
-pub fn keep(
-    home: &Home,
-    config: impl FnOnce() -> Config,
-    world: &dyn World,
-) -> std::result::Result<(), String> {
+pub fn keep(home: &Home, config: impl FnOnce() -> Config, world: &dyn World) -> Result<()> {
     if daemon::is_running(home) {
         Ok(())
     } else if world.in_sandbox() {
-        Err("the daemon is not running, and cannot be started from inside a sandbox".to_owned())
+        Err(refusal!(
+            NoDaemon,
+            "the daemon is not running, and cannot be started from inside a sandbox"
+        ))
     } else if let Err(refusal) = home.refuse_backup() {
-        Err(format!("the daemon is not running, because {refusal}"))
+        Err(refusal!(NoDaemon, "the daemon is not running, because {refusal}"))
     } else if !config().daemon_autostart {
-        Err("the daemon is not running, and daemon.autostart is off".to_owned())
+        Err(refusal!(NoDaemon, "the daemon is not running, and daemon.autostart is off"))
     } else {
-        world.start_daemon(home).map_err(|why| format!("the daemon is not running: {why}"))
+        world
+            .start_daemon(home)
+            .map_err(|why| refusal!(NoDaemon, "the daemon is not running: {why}"))
     }
 }
 
@@ -92,7 +93,7 @@ pub struct DaemonStatus {
 }
 
 impl Hailer {
-    pub(crate) fn keep_daemon(&self) -> std::result::Result<(), String> {
+    pub(crate) fn keep_daemon(&self) -> Result<()> {
         keep(&self.home, || self.config.clone(), &*self.world)
     }
 
@@ -104,7 +105,7 @@ impl Hailer {
             && let Err(why) = self.keep_daemon()
             && !self.world.in_sandbox()
         {
-            self.home.log("daemon", &why);
+            tracing::warn!(target: "daemon", "{why}");
         }
     }
 
@@ -165,7 +166,7 @@ impl Hailer {
         let (now, mut failed) = (self.world.now(), false);
         for Due { task, .. } in self.timers_to_run()?.into_iter().filter(|it| it.due_at <= now) {
             if let Err(error) = self.run_task(task) {
-                self.home.log("daemon", &format_args!("cannot {task}: {error}"));
+                tracing::warn!(target: "daemon", "cannot {task}: {error}");
                 failed = true;
             }
         }

@@ -7,7 +7,7 @@ use hailer_core::presence::State;
 use hailer_core::push::Push;
 use hailer_core::text::excerpt;
 use hailer_core::time::rough;
-use hailer_core::{AgentName, Body, Config, ErrorCode, MessageId, Priority, Refusal};
+use hailer_core::{AgentName, Body, Config, MessageId, Priority, Refusal, refusal};
 use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
@@ -116,10 +116,7 @@ impl Hailer {
             Ok((sent.id, seq))
         })?;
         let untold = |why: &str| {
-            Refusal::new(
-                ErrorCode::NotPushed,
-                format!("the human has not been told: {why}; {id} is in their inbox"),
-            )
+            refusal!(NotPushed, "the human has not been told: {why}; {id} is in their inbox")
         };
         if let Some(by) = self.switch()?.by {
             return Err(untold(&format!("{by} has paused hailer"))
@@ -128,7 +125,9 @@ impl Hailer {
         self.world.note_desk(&self.home);
         let has_daemon = self.keep_daemon();
         if let (Err(why), true) = (&has_daemon, self.world.in_sandbox()) {
-            return Err(untold(why).hint("it is pushed once the daemon runs; do not resend it"));
+            return Err(
+                untold(&why.message).hint("it is pushed once the daemon runs; do not resend it")
+            );
         }
         let is_daemon_stuck = !self.world.in_sandbox() && self.suspended_daemon().is_some();
         let tries =
@@ -180,7 +179,7 @@ impl Hailer {
         }
         if !self.notifiers().iter().any(|slot| slot.notifier.is_ok()) {
             let text = format!("{NO_NOTIFIER}, so this cannot reach the human while they are away");
-            sent.warnings.push(Refusal::new(ErrorCode::NoNotifier, text).hint(SET_UP));
+            sent.warnings.push(refusal!(NoNotifier, "{text}").hint(SET_UP));
             return "in their inbox, and shown on their screen".to_owned();
         }
         let presence = (!self.world.in_sandbox()).then(|| self.presence());

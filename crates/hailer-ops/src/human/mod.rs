@@ -12,22 +12,21 @@ mod raise;
 mod respond;
 pub mod watchdog;
 
+pub use alert::{Alerted, alert_without_store};
+pub use call::{CallOrder, Dialled};
+pub use hailer_core::answer::Response;
 use hailer_core::answer::split_choices;
 use hailer_core::ladder::{Matter, Page, Rung, Step, Stop};
 use hailer_core::message::Receipt;
 use hailer_core::push::Card;
 use hailer_core::{Message, Timestamp};
 use hailer_store::Tx;
-use serde::Serialize;
-
-pub use alert::{Alerted, alert_without_store};
-pub use call::{CallOrder, Dialled};
-pub use hailer_core::answer::Response;
 pub use notifiers::{Ladder, NotifierView, RungView};
 pub(crate) use presence::presence_in;
 pub(crate) use push::{notifiers_to_try, push_unrecorded};
 pub use respond::{Responded, Via};
 pub(crate) use respond::{TRANSCRIBED, nobody_to_tell};
+use serde::Serialize;
 
 use crate::mail::notice::TURN_FAILED;
 use crate::{Hailer, Result};

@@ -6,7 +6,7 @@ use hailer_core::presence::{Presence, State};
 use hailer_core::push::Push;
 use hailer_core::text::list;
 use hailer_core::time::ago;
-use hailer_core::{ErrorCode, Priority, Refusal};
+use hailer_core::{ErrorCode, Priority, Refusal, refusal};
 use hailer_host::identity::Caller;
 use hailer_host::setup::Diagnosis;
 use hailer_reach::{Entry, Failure, Notifier, Slot};
@@ -63,7 +63,7 @@ impl Hailer {
         let view = |(slot, number): (Slot, usize)| {
             let fault = match &slot.notifier {
                 Ok(notifier) => trial(&slot, &**notifier).err().map(|failure| failure.why),
-                Err(why) => Some(why.clone()),
+                Err(why) => Some(why.message.clone()),
             };
             NotifierView { number, label: slot.label, fault }
         };
@@ -117,7 +117,7 @@ impl Hailer {
         let slot =
             hailer_reach::open(&Entry { home: &self.home, config: &self.config, table: &table });
         let notifier = slot.notifier.map_err(|why| {
-            Refusal::new(ErrorCode::BadNotifier, why)
+            refusal!(BadNotifier, "{why}")
                 .so("nothing was changed")
                 .hint("`hailer notify setup --help` has the forms")
         })?;
@@ -131,7 +131,7 @@ impl Hailer {
         refuse_agents(caller, "remove a notifier")?;
         let view = self.try_each(&mut |_, _| Ok(())).into_iter().find(|view| view.number == number);
         let view = view.ok_or_else(|| {
-            Refusal::new(ErrorCode::UnknownNotifier, format!("there is no notifier {number}"))
+            refusal!(UnknownNotifier, "there is no notifier {number}")
                 .hint("`hailer notify list` has the numbers")
         })?;
         self.home.remove_notifier(number - 1)?;
@@ -193,7 +193,7 @@ impl Hailer {
             _ => Diagnosis::ok(format!("presence is {presence}")),
         }];
         let wrong = hailer_host::presence::forced().err();
-        findings.extend(wrong.map(|why| Diagnosis::warn(why, "correct it, or unset it")));
+        findings.extend(wrong.map(|why| Diagnosis::warn(why.message, "correct it, or unset it")));
         let notifiers = self.check_notifiers();
         if notifiers.is_empty() {
             let what = format!("{NO_NOTIFIER}, so nothing reaches you while you are away");

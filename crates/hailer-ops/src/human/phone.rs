@@ -154,10 +154,7 @@ impl Hailer {
             pause = Some(listened.unwrap_or_else(|failure| match failure.retry {
                 Some(least) => least.max(soon).min(seldom.max(Duration::from_secs(5))),
                 None => {
-                    self.home.log(
-                        "phone",
-                        &format_args!("no answer can come by {}: {failure}", slot.label),
-                    );
+                    tracing::warn!(target: "phone", "no answer can come by {}: {failure}", slot.label);
                     seldom
                 }
             }));

@@ -5,10 +5,11 @@ use hailer_core::ladder::{Matter, Page, Stop};
 use hailer_core::session::Session;
 use hailer_core::text::excerpt;
 use hailer_core::watchdog::Stage;
-use hailer_core::{AgentName, Body, ErrorCode, Kind, Message, MessageId, Priority, Refusal, words};
+use hailer_core::{AgentName, Body, Kind, Message, MessageId, Priority, refusal, words};
 use hailer_host::identity::Caller;
 use hailer_store::{Agent, AgentId, Job};
 use serde::Serialize;
+use tracing::warn;
 
 use super::{card, catch_up};
 use crate::agents::identity::require_human;
@@ -66,12 +67,12 @@ impl Hailer {
     /// Its timer is set, so a failure here only delays the ring.
     pub(crate) fn wake_for(&mut self, responded: &Responded) {
         if let Err(error) = responded.sessions.iter().try_for_each(|it| self.inject_exit_note(it)) {
-            self.home.log("answer", &error);
+            warn!(target: "answer", "{error}");
         }
         let Some(name) = &responded.told else { return };
         let agent = self.store.read().and_then(|tx| tx.agent_named(name)).ok().flatten();
         if let Some(Err(error)) = agent.map(|agent| self.ring_now(agent.id)) {
-            self.home.log("answer", &error);
+            warn!(target: "answer", "{error}");
         }
     }
 }
@@ -90,8 +91,9 @@ impl Work<'_> {
         let chosen = response.pick(&choices);
         if let Some(place) = chosen.filter(|&place| place >= choices.len()) {
             let text = format!("{} has no choice {}", message.id, place.saturating_add(1));
-            return Err(Refusal::new(ErrorCode::BadChoice, text)
-                .hint(format!("`hailer show {id}` has its text")));
+            return Err(
+                refusal!(BadChoice, "{text}").hint(format!("`hailer show {id}` has its text"))
+            );
         }
         // To a question even "ok" is an answer.
         let is_answer =
@@ -149,11 +151,7 @@ impl Work<'_> {
         let hint = format!("to write to its sender: hailer send --reply-to {id} TEXT");
         let Some(mut page) = self.page(message.seq)?.filter(|it| it.open || it.stopped.is_some())
         else {
-            return Err(Refusal::new(
-                ErrorCode::NoPage,
-                format!("{id} does not wait for the human"),
-            )
-            .hint(hint));
+            return Err(refusal!(NoPage, "{id} does not wait for the human").hint(hint));
         };
         catch_up(self, message, &mut page, self.now)?;
         match page.stopped {
@@ -169,7 +167,7 @@ impl Work<'_> {
             }
             stop => {
                 let text = format!("{id} is closed: it was {}", stop.unwrap_or(Stop::Settled));
-                Err(Refusal::new(ErrorCode::PageClosed, text).hint(hint))
+                Err(refusal!(PageClosed, "{text}").hint(hint))
             }
         }
     }

@@ -1,9 +1,10 @@
 //! Answering another machine's call, with the same operations that serve a caller here.
 
 use hailer_core::link::wire::TEXT_LIMIT;
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::{ErrorCode, Refusal, refusal};
 use hailer_host::home::user_home;
 use hailer_host::identity::Caller;
+use tracing::warn;
 
 use super::wire::{self, Ask, Call, write};
 use super::{Peer, translated};
@@ -33,7 +34,7 @@ impl Hailer {
             peer.admit(needs, deed).map(|()| call)
         });
         let Call { by, ask } = admitted.inspect_err(|refusal| {
-            self.home.log("link", &format_args!("refused a call from {}: {refusal}", peer.machine));
+            warn!(target: "link", "refused a call from {}: {refusal}", peer.machine);
         })?;
         let caller = if by.is_human() && peer.speaks_for_human() {
             Caller { is_person: true, ..Caller::default() }
@@ -49,8 +50,9 @@ impl Hailer {
             _ => Refusal { message: format!("on {}: {refusal}", peer.own), ..refusal },
         })?;
         if text.len() > TEXT_LIMIT {
-            return Err(Refusal::new(ErrorCode::TooLong, "the answer is too long for the link")
-                .hint("ask for less"));
+            return Err(
+                refusal!(TooLong, "the answer is too long for the link").hint("ask for less")
+            );
         }
         Ok(text)
     }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use hailer_core::link::wire::{Denial, TEXT_LIMIT};
 use hailer_core::time::rough;
-use hailer_core::{AgentName, ErrorCode, MachineName, Refusal};
+use hailer_core::{AgentName, ErrorCode, MachineName, Refusal, refusal};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
 use serde::de::DeserializeOwned;
@@ -52,17 +52,14 @@ impl Hailer {
         let call = Call { by: me.map_or_else(AgentName::script, |me| me.name), ask };
         let (text, needs_proof) = (wire::write(&call)?, call.needs_proof());
         if needs_proof && self.world.in_sandbox() {
-            return Err(Refusal::new(
-                ErrorCode::Sandboxed,
-                "that cannot be asked of another machine from inside a sandbox",
+            return Err(refusal!(
+                Sandboxed,
+                "that cannot be asked of another machine from inside a sandbox"
             )
             .hint("`hailer send --to NAME@MACHINE TEXT` works from here, and wakes the agent"));
         } else if text.len() > TEXT_LIMIT {
-            return Err(Refusal::new(
-                ErrorCode::TooLong,
-                "that is too long to ask of another machine",
-            )
-            .hint("shorten it, or run this there"));
+            return Err(refusal!(TooLong, "that is too long to ask of another machine")
+                .hint("shorten it, or run this there"));
         }
         self.keep_daemon_if_needed();
         let (listener, start) = (self.home.listen(Topic::Linked)?, Instant::now());
@@ -118,7 +115,7 @@ impl Hailer {
                     (false, None) => {
                         let why = super::down(work, machine, work.now)?;
                         let why = why.unwrap_or("the daemon did not send it".to_owned());
-                        Refusal::new(ErrorCode::LinkDown, format!("link down ({why})"))
+                        refusal!(LinkDown, "link down ({why})")
                     }
                 };
                 Err(failure.hint("`hailer link list` shows the links"))

@@ -11,6 +11,7 @@ use hailer_core::wake::Observed;
 use hailer_core::{AgentName, MachineName, Timestamp, frame, mention};
 use hailer_host::home::signal::Topic;
 use hailer_store::{Agent, AgentId, Room, RoomId, Tx};
+use tracing::warn;
 
 use super::wire::{self, Ask, Listed};
 use crate::agents::AgentView;
@@ -150,7 +151,7 @@ impl Hailer {
         let refreshed =
             self.up(machines).and_then(|up| self.call_each(&up, None, Ask::Who, patience));
         if let Err(fault) = refreshed {
-            self.home.log("link", &fault);
+            warn!(target: "link", "{fault}");
         }
     }
 

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use hailer_core::link::{Level, Sharing};
-use hailer_core::{AgentName, Body, ErrorCode, Kind, Message, MessageId, Refusal};
+use hailer_core::{AgentName, Body, ErrorCode, Kind, Message, MessageId, Refusal, refusal};
 use hailer_host::home::marker::Source;
 use hailer_host::home::signal::Topic;
 use hailer_store::{Agent, AgentId, Job, NewMessage, Room};
+use tracing::warn;
 
 use super::Peer;
 use super::human::is_copied;
@@ -45,7 +46,7 @@ impl Work<'_> {
     }
 
     pub(super) fn log_refusal(&self, peer: &Peer, refusal: &Refusal) {
-        self.home.log("link", &format_args!("refused a note from {}: {refusal}", peer.machine));
+        warn!(target: "link", "refused a note from {}: {refusal}", peer.machine);
     }
 
     /// The message with exactly that id.
@@ -56,13 +57,13 @@ impl Work<'_> {
     fn receive(&self, peer: &Peer, mut mail: Mail, waited: Duration) -> Result<()> {
         let is_forged = mail.from.is_remote() || (mail.hearsay && mail.from.is_reserved());
         if is_forged || mail.id.as_str().len() != MessageId::LENGTH {
-            return Err(Refusal::new(ErrorCode::Malformed, "its sender or id cannot be"));
+            return Err(refusal!(Malformed, "its sender or id cannot be"));
         }
         let shared = self.shared_with(peer, mail.room.as_ref())?;
         let is_owners =
             shared.as_ref().is_some_and(|(_, it)| it.owner.as_ref() == Some(&peer.machine));
         if (mail.hearsay || mail.kind == Kind::Charter) && !is_owners {
-            return Err(Refusal::new(ErrorCode::NotOwner, "only a room's owner sends that"));
+            return Err(refusal!(NotOwner, "only a room's owner sends that"));
         }
         let spreads = mail.kind == Kind::Charter || (mail.post && shared.is_some());
         let may_spread = peer.admit(Level::Prompt, "posting");
@@ -88,9 +89,7 @@ impl Work<'_> {
         let known = self.exactly(&mail.id)?;
         let is_fit = Body::new(mail.text.as_bytes()).and_then(|_| self.refuse_token(&mail.text));
         let is_fit = is_fit.and(match &known {
-            Some(known) if known.from != from => {
-                Err(Refusal::new(ErrorCode::IdTaken, "its id is taken"))
-            }
+            Some(known) if known.from != from => Err(refusal!(IdTaken, "its id is taken")),
             _ => Ok(()),
         });
 
@@ -120,7 +119,7 @@ impl Work<'_> {
             match (spreads, mail.to.is_empty()) {
                 (true, _) => is_fit.and(may_spread)?,
                 (false, true) => {
-                    return Err(Refusal::new(ErrorCode::NotShared, "its room is not shared"));
+                    return Err(refusal!(NotShared, "its room is not shared"));
                 }
                 (false, false) => return Ok(()),
             }
@@ -211,12 +210,9 @@ impl Work<'_> {
         }
         // As on one machine, what a script is owed goes to the human.
         let inbox = if *name == AgentName::script() { &AgentName::human() } else { name };
-        self.agent_named(inbox)?.filter(|agent| !agent.id.is_remote()).ok_or_else(|| {
-            Refusal::new(
-                ErrorCode::UnknownAgent,
-                format!("no agent on {} is named '{name}'", peer.own),
-            )
-        })
+        self.agent_named(inbox)?
+            .filter(|agent| !agent.id.is_remote())
+            .ok_or_else(|| refusal!(UnknownAgent, "no agent on {} is named '{name}'", peer.own))
     }
 
     fn store_theirs(
@@ -245,7 +241,7 @@ impl Work<'_> {
             self.signal(Topic::Daemon);
         }
         self.signal(Topic::Log);
-        seq.ok_or_else(|| Refusal::new(ErrorCode::IdTaken, "its id is taken"))
+        seq.ok_or_else(|| refusal!(IdTaken, "its id is taken"))
     }
 
     /// Marks what was answered, and closes the task that the answer ends.

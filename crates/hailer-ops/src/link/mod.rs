@@ -17,17 +17,16 @@ mod spawning;
 mod watching;
 pub(crate) mod wire;
 
-use hailer_core::link::Level;
-use hailer_core::text::count;
-use hailer_core::{AgentName, ErrorCode, MachineName, Refusal, RoomName, Timestamp};
-use hailer_host::setup::Diagnosis;
-use hailer_store::{Agent, Tx};
-use serde::Serialize;
-
 pub use answer::Asked;
 pub(crate) use directory::{as_listed, observed, reach, stalled_at};
 pub use exchange::{Exchanges, Outgoing};
+use hailer_core::link::Level;
+use hailer_core::text::count;
+use hailer_core::{AgentName, MachineName, Refusal, RoomName, Timestamp, refusal};
+use hailer_host::setup::Diagnosis;
+use hailer_store::{Agent, Tx};
 pub(crate) use outgoing::Leaving;
+use serde::Serialize;
 pub(crate) use watching::conditions;
 pub(crate) use wire::{Ask, Deed};
 
@@ -123,8 +122,7 @@ pub(crate) fn named(tx: &Tx, name: &AgentName) -> Result<Agent> {
 pub(crate) fn unknown_machine(tx: &Tx, machine: &MachineName) -> Result<Refusal> {
     let links = tx.links()?;
     let known = links.iter().map(|link| link.machine.as_str());
-    let refusal =
-        Refusal::new(ErrorCode::UnknownMachine, format!("no linked machine is named '{machine}'"));
+    let refusal = refusal!(UnknownMachine, "no linked machine is named '{machine}'");
     Ok(refusal.suggest(machine.as_str(), known, "`hailer link list` shows the links"))
 }
 

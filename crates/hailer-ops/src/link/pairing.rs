@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use hailer_core::link::{Broker, Contact, Invitation, Level, LinkConfig, Pairing};
 use hailer_core::time::rough;
-use hailer_core::{AgentName, ErrorCode, MachineName, Refusal, token};
+use hailer_core::{AgentName, MachineName, Refusal, refusal, token};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
 
@@ -83,7 +83,7 @@ impl Hailer {
             let broker = link_config.on_hand().find(|it| through.is_none_or(|id| id == it.id()));
             let (name, broker) =
                 link_config.name.clone().zip(broker.cloned()).ok_or_else(|| {
-                    Refusal::new(ErrorCode::NoBroker, "this machine has no broker to meet at").hint(
+                    refusal!(NoBroker, "this machine has no broker to meet at").hint(
                         "`hailer link serve` runs one, `hailer link broker URL` names yours, and \
                      `hailer link ssh HOST` needs neither here",
                     )
@@ -160,12 +160,11 @@ impl Hailer {
         self.relink(caller, |link_config| link_config.remove(machine, keep, now))?;
         self.forget_presence(machine.as_str())?;
         Ok(down.map(|why| {
-            Refusal::new(ErrorCode::NotTold, format!("{machine} has not been told yet: {why}"))
-                .hint(format!(
-                    "it is told if it can be reached within {}; or run `hailer link remove` there \
+            refusal!(NotTold, "{machine} has not been told yet: {why}").hint(format!(
+                "it is told if it can be reached within {}; or run `hailer link remove` there \
                      too",
-                    rough(keep)
-                ))
+                rough(keep)
+            ))
         }))
     }
 }

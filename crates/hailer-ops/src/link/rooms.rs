@@ -2,7 +2,7 @@
 
 use hailer_core::link::{Level, Sharing};
 use hailer_core::roster::Post;
-use hailer_core::{AgentName, Body, ErrorCode, MachineName, Refusal, RoomName};
+use hailer_core::{AgentName, Body, MachineName, RoomName, refusal};
 use hailer_host::identity::Caller;
 use hailer_store::{AgentId, Room, Tx};
 use serde::Serialize;
@@ -60,7 +60,7 @@ pub(super) fn vet(tx: &Tx, peer: &Peer, name: &RoomName) -> Result<()> {
         None if tx.rostered_rooms()?.contains(&room) => "has a roster of its own",
         None => return Ok(()),
     };
-    Err(Refusal::new(ErrorCode::RoomTaken, format!("#{name} {why}"))
+    Err(refusal!(RoomTaken, "#{name} {why}")
         .hint(format!("share a room of another name, or share this one from {}", peer.own)))
 }
 
@@ -80,7 +80,7 @@ impl Hailer {
             chosen = link_config.paired().filter(|it| it.allows >= Level::Prompt).collect();
         }
         let Some(own) = link_config.name.as_ref().filter(|_| !chosen.is_empty()) else {
-            return Err(Refusal::new(ErrorCode::NoLinks, "no linked machine may post here")
+            return Err(refusal!(NoLinks, "no linked machine may post here")
                 .hint("pair one, then run `hailer link allow MACHINE prompt` on both"));
         };
         owned(&self.store.read()?, name)?;
@@ -120,11 +120,8 @@ impl Hailer {
         let machines = self.write(|work| {
             let (room, sharing) = (rooms::existing(work, name)?, owned(work, name)?);
             if let Some(odd) = with.iter().find(|machine| !sharing.machines.contains(machine)) {
-                return Err(Refusal::new(
-                    ErrorCode::NotShared,
-                    format!("#{name} is not shared with {odd}"),
-                )
-                .hint("`hailer link list` shows the shared rooms"));
+                return Err(refusal!(NotShared, "#{name} is not shared with {odd}")
+                    .hint("`hailer link list` shows the shared rooms"));
             }
             for machine in if with.is_empty() { &sharing.machines } else { with } {
                 work.part_from(&room, machine)?;
@@ -183,9 +180,7 @@ impl Hailer {
         let is_script = caller.acting_as.as_ref().is_some_and(|it| it.local().is_reserved());
         self.write(|work| {
             let shared = work.shared_with(peer, Some(name))?.filter(|(_, it)| it.owner.is_none());
-            let (room, _) = shared.ok_or_else(|| {
-                Refusal::new(ErrorCode::NotShared, format!("#{name} is not shared"))
-            })?;
+            let (room, _) = shared.ok_or_else(|| refusal!(NotShared, "#{name} is not shared"))?;
             if let Some(me) = Me::of(work, caller)?.into_member().filter(|_| joined) {
                 work.join(me.id, room.id)?;
             }
@@ -238,8 +233,7 @@ fn owned(tx: &Tx, name: &RoomName) -> Result<Sharing> {
     let sharing = tx.room_named(name)?.map(|room| tx.sharing(room.id)).transpose()?.flatten();
     match sharing.unwrap_or_default() {
         Sharing { owner: Some(owner), .. } => {
-            Err(Refusal::new(ErrorCode::NotOwner, format!("#{name} is owned by {owner}"))
-                .hint("run this there"))
+            Err(refusal!(NotOwner, "#{name} is owned by {owner}").hint("run this there"))
         }
         sharing => Ok(sharing),
     }

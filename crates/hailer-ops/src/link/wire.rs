@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use hailer_core::event::EventKind;
 use hailer_core::link::Level;
-use hailer_core::session::Client;
 use hailer_core::status::Status;
 use hailer_core::typing::Key;
 use hailer_core::wake::{Offer, Route};
 use hailer_core::{
-    AgentName, ErrorCode, Kind, MachineName, MessageId, Priority, Refusal, RoomName, Timestamp,
+    AgentName, Client, ErrorCode, Kind, MachineName, MessageId, Priority, Refusal, RoomName,
+    Timestamp, refusal,
 };
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -232,7 +232,7 @@ pub(crate) fn write(value: &impl Serialize) -> Result<String> {
 /// The parser's own words are left out, for they may quote a secret.
 pub(crate) fn read<T: DeserializeOwned>(text: &str, what: &str) -> Result<T> {
     serde_json::from_str(text).map_err(|_| {
-        Refusal::new(ErrorCode::Malformed, format!("{what} is malformed or too long"))
+        refusal!(Malformed, "{what} is malformed or too long")
             .hint("check that both machines run the same version of hailer")
     })
 }

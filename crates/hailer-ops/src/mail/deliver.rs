@@ -9,7 +9,7 @@ use hailer_core::frame::{self, COUNT_CAP, Delivery, Unread};
 use hailer_core::printed::Moment;
 use hailer_core::session::Session;
 use hailer_core::wake::Route;
-use hailer_core::{ErrorCode, Kind, Message, Refusal};
+use hailer_core::{Kind, Message, Refusal, refusal};
 use hailer_host::home::marker::{Marker, Source, TurnEnd};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
@@ -87,11 +87,8 @@ impl Hailer {
         let own = tx.binding(agent.id)?.filter(|it| needs_record(&*self.world, caller, it));
         drop(tx);
         if own.is_some() && options.skip_posts && caller.is_subagent() {
-            return Err(Refusal::new(
-                ErrorCode::InSubagent,
-                "a sub-agent cannot drop its parent's posts",
-            )
-            .hint("`hailer log` shows messages without taking them"));
+            return Err(refusal!(InSubagent, "a sub-agent cannot drop its parent's posts")
+                .hint("`hailer log` shows messages without taking them"));
         }
         if own.is_some() {
             self.await_printed(agent.id, RECORD_LAG)?;
@@ -105,11 +102,8 @@ impl Hailer {
             lock_wait: self.config.store_lock_wait,
         };
         self.deliver(&fetch, hand_over)?.ok_or_else(|| {
-            Refusal::new(
-                ErrorCode::MailBusy,
-                format!("another process is being handed {}'s mail", agent.name),
-            )
-            .hint("try again")
+            refusal!(MailBusy, "another process is being handed {}'s mail", agent.name)
+                .hint("try again")
         })
     }
 
@@ -179,8 +173,7 @@ impl Hailer {
 
 pub(crate) fn not_handed_over(error: &io::Error) -> Refusal {
     let text = format!("the mail could not be written out ({error}), so it stays unread");
-    Refusal::new(ErrorCode::NotHandedOver, text)
-        .hint("run `hailer read` with somewhere for its output to go")
+    refusal!(NotHandedOver, "{text}").hint("run `hailer read` with somewhere for its output to go")
 }
 
 impl Work<'_> {

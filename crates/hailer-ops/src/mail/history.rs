@@ -3,7 +3,7 @@
 use hailer_core::ladder::Step;
 use hailer_core::message::Receipt;
 use hailer_core::wake::Ring;
-use hailer_core::{ErrorCode, Message, MessageId, Refusal, RoomName, Timestamp};
+use hailer_core::{Message, MessageId, RoomName, Timestamp, refusal};
 use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
@@ -44,13 +44,11 @@ pub(crate) fn find(tx: &Tx, id: &MessageId) -> Result<Message> {
     match found.pop() {
         Some(message) if found.is_empty() => Ok(message),
         Some(_) => {
-            Err(Refusal::new(ErrorCode::AmbiguousId, format!("several ids start with '{id}'"))
+            Err(refusal!(AmbiguousId, "several ids start with '{id}'")
                 .hint("give all ten characters"))
         }
-        None => {
-            Err(Refusal::new(ErrorCode::UnknownMessage, format!("no message has the id '{id}'"))
-                .hint("`hailer log` and `hailer search WORDS` show ids"))
-        }
+        None => Err(refusal!(UnknownMessage, "no message has the id '{id}'")
+            .hint("`hailer log` and `hailer search WORDS` show ids")),
     }
 }
 
@@ -126,11 +124,8 @@ impl Hailer {
             .filter(|word| !word.is_empty())
             .collect();
         if terms.is_empty() || words.chars().count() > LONGEST {
-            return Err(Refusal::new(
-                ErrorCode::BadPattern,
-                format!("a search takes 1 to {LONGEST} characters"),
-            )
-            .hint("give a few words; messages that hold all of them are found"));
+            return Err(refusal!(BadPattern, "a search takes 1 to {LONGEST} characters")
+                .hint("give a few words; messages that hold all of them are found"));
         }
         let room = room.map(|name| rooms::existing(&self.store.read()?, name)).transpose()?;
         Ok(vouched(&self.home, self.store.search(&terms, room.map(|room| room.id), most)?))

@@ -7,13 +7,14 @@
 use std::time::Duration;
 
 use hailer_core::frame::{self, Delivery};
-use hailer_core::session::{Client, Session};
+use hailer_core::session::Session;
 use hailer_core::status::{Source, State};
 use hailer_core::text::list;
 use hailer_core::time::between;
-use hailer_core::{AgentName, Kind, Message, Timestamp};
+use hailer_core::{AgentName, Client, Kind, Message, Timestamp, refusal};
 use hailer_host::injector::{Fate, Injection, Injector};
 use hailer_store::{AgentId, Job, Packed, Stage};
+use tracing::warn;
 
 use crate::agents::Seen;
 use crate::base::work::Work;
@@ -25,7 +26,7 @@ use crate::{Hailer, Result};
 const FIRST_LOOK: Duration = Duration::from_millis(100);
 
 /// How the client took an injection.
-type Taking = std::result::Result<(), String>;
+type Taking = Result<()>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Purpose {
@@ -48,7 +49,7 @@ impl Hailer {
     /// Has each session without hooks looked after if its mail has changed. A post so costs its sender one signal.
     pub(crate) fn find_mail_to_inject(&mut self) -> Result<()> {
         let mut changed = Vec::new();
-        for &client in Client::ALL.iter().filter(|&&client| self.world.injector(client).is_some()) {
+        for client in Client::all().filter(|&client| self.world.injector(client).is_some()) {
             for (agent, key) in self.store.read()?.sessions_of(client)? {
                 let marker = self.home.marker(&key).ok().flatten();
                 if !marker.is_some_and(|marker| marker.is_clear(&self.home, false)) {
@@ -88,7 +89,7 @@ impl Hailer {
         Ok(match self.inject(agent, session, injector, Purpose::Ring)? {
             Injected::Handed(taking) => Some(taking),
             _ if self.store.read()?.waiting(agent, 1)?.is_empty() => {
-                Some(Err("its mail was read meanwhile".to_owned()))
+                Some(Err(refusal!(Unreachable, "its mail was read meanwhile")))
             }
             _ => None,
         })
@@ -138,7 +139,7 @@ impl Hailer {
         if !self.world.in_sandbox()
             && let Err(error) = self.ride(agent, seen)
         {
-            self.home.log("carry", &error);
+            warn!(target: "injection", "{error}");
         }
     }
 
@@ -240,8 +241,9 @@ impl Hailer {
                 return Ok(Injected::Handed(taking));
             }
         })?;
-        Ok(injected
-            .unwrap_or_else(|| Injected::Handed(Err("another process holds its mail".to_owned()))))
+        Ok(injected.unwrap_or_else(|| {
+            Injected::Handed(Err(refusal!(Unreachable, "another process holds its mail")))
+        }))
     }
 }
 

@@ -1,11 +1,13 @@
 //! What became of the injections that a client was handed. Their mail is delivered only once the client's record
 //! shows a step of the model after them.
 
+use hailer_core::refusal;
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
 use hailer_host::injector::Fate;
 use hailer_host::os::patience;
 use hailer_store::{AgentId, Packed, Stage, Waiting};
+use tracing::warn;
 
 use crate::agents::identity::Me;
 use crate::base::work::Work;
@@ -13,7 +15,7 @@ use crate::mail::notice::Silence;
 use crate::{Hailer, Result};
 
 /// The client's answer, or why it gave none.
-type Asked<T> = std::result::Result<T, String>;
+type Asked<T> = Result<T>;
 
 impl Hailer {
     /// Runs `act` under the agent's lock; `None` if another process keeps it.
@@ -58,7 +60,7 @@ impl Hailer {
             else {
                 // What the earlier session's model has not had is owed to the name's next one.
                 if let Err(why) = self.recall(agent, &injection)? {
-                    self.home.log("carry", &format_args!("a parcel was not recalled: {why}"));
+                    warn!(target: "injection", "a parcel was not recalled: {why}");
                 }
                 self.write(|work| Ok(work.forget_injection(agent, &injection.id)?))?;
                 continue;
@@ -96,7 +98,9 @@ impl Hailer {
             None => Ok(()),
         };
         match recalled.and_then(|()| self.fate(injection)) {
-            Ok(Fate::Waiting) => Ok(Err("its client would not give earlier mail back".to_owned())),
+            Ok(Fate::Waiting) => {
+                Ok(Err(refusal!(Unreachable, "its client would not give earlier mail back")))
+            }
             Ok(fate) => self.write(|work| work.record_fate(agent, injection, &fate)).map(Ok),
             Err(why) => Ok(Err(why)),
         }

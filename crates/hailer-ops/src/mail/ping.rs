@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use hailer_core::time::{between, rough};
 use hailer_core::wake::Route;
-use hailer_core::{AgentName, Body, ErrorCode, MessageId, Refusal, Timestamp};
+use hailer_core::{AgentName, Body, ErrorCode, MessageId, Timestamp, refusal};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
 use serde::Serialize;
@@ -40,9 +40,9 @@ impl Hailer {
             .is_some_and(|binding| Some(&binding.session.key) == caller.session.as_ref());
         drop(tx);
         if is_own || name.local().is_human() {
-            return Err(Refusal::new(
-                ErrorCode::BadPing,
-                "a ping cannot reach the human, nor the session that waits for it",
+            return Err(refusal!(
+                BadPing,
+                "a ping cannot reach the human, nor the session that waits for it"
             )
             .hint("ping another agent; `hailer who` lists them"));
         }
@@ -56,21 +56,15 @@ impl Hailer {
         let mut plan = sent.recipients.into_iter().next().and_then(|recipient| recipient.plan);
         let failure = loop {
             if let Some(plan) = plan.as_ref().filter(|plan| !plan.is_hopeful()) {
-                break Refusal::new(
-                    ErrorCode::Unreachable,
-                    format!("{name} cannot be reached: {}", plan.cause()),
-                );
+                break refusal!(Unreachable, "{name} cannot be reached: {}", plan.cause());
             }
             let Some(view) = self.show(&sent.id)?.receipts.into_iter().next() else {
-                break Refusal::new(ErrorCode::Unreachable, "the ping's receipt is gone");
+                break refusal!(Unreachable, "the ping's receipt is gone");
             };
             match (view.receipt.confirmed_at, &view.receipt.cause) {
                 (Some(at), _) => return Ok(pong(name, &sent.id, &view, at)),
                 (None, Some(cause)) => {
-                    break Refusal::new(
-                        ErrorCode::Unreachable,
-                        format!("{name} did not hear the ping: {cause}"),
-                    );
+                    break refusal!(Unreachable, "{name} did not hear the ping: {cause}");
                 }
                 (None, None) => {}
             }
@@ -82,9 +76,10 @@ impl Hailer {
                         "it was handed over, but the model has taken no step since".to_owned()
                     }
                 };
-                break Refusal::new(
-                    ErrorCode::TimedOut,
-                    format!("no sign of {name}'s model after {}: {stage}", rough(timeout)),
+                break refusal!(
+                    TimedOut,
+                    "no sign of {name}'s model after {}: {stage}",
+                    rough(timeout)
                 );
             }
             listener.wait(timeout.saturating_sub(start.elapsed()).min(self.config.wake_recheck))?;

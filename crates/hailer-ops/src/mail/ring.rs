@@ -1,7 +1,7 @@
 //! Making one ring, and recording how the route took it.
 
-use hailer_core::Timestamp;
 use hailer_core::wake::Route;
+use hailer_core::{Timestamp, refusal};
 use hailer_host::headless::RunRequest;
 use hailer_host::home::signal::Topic;
 use hailer_store::AgentId;
@@ -21,7 +21,7 @@ pub(crate) struct Reserved {
 impl Hailer {
     /// False if the route did not take it.
     pub(crate) fn ring(&mut self, agent: AgentId, seen: &Seen, ring: &Reserved) -> Result<bool> {
-        let target = seen.target().ok_or_else(|| "it has no session".to_owned());
+        let target = seen.target().ok_or_else(|| refusal!(Unreachable, "it has no session"));
         let rung = match seen.run_terms {
             Some(run_terms) => {
                 let run_request =
@@ -36,7 +36,7 @@ impl Hailer {
             work.signal(Topic::Agent(agent.0));
             match &rung {
                 Ok(()) => work.mark_rung(agent, &ring.seqs, ring.at)?,
-                Err(error) => work.fail_wake(ring.serial, error)?,
+                Err(error) => work.fail_wake(ring.serial, &error.message)?,
             }
             Ok(rung.is_ok())
         })

@@ -5,12 +5,13 @@ use hailer_core::roster::Standing;
 use hailer_core::schedule::{next_run, replan};
 use hailer_core::text::quoted;
 use hailer_core::time::{Length, Moment};
-use hailer_core::{AgentName, Body, ErrorCode, Kind, MessageId, Refusal, RoomName, Timestamp};
+use hailer_core::{AgentName, Body, Kind, MessageId, RoomName, Timestamp, refusal};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
 use hailer_host::os::zone;
 use hailer_store::{AgentId, Job, Schedule};
 use serde::Serialize;
+use tracing::warn;
 
 use crate::agents::identity::{Me, named, refuse_agents};
 use crate::agents::rooms::{self, own_project};
@@ -128,11 +129,8 @@ impl Hailer {
                 .into_iter()
                 .find(|schedule| schedule.code.eq_ignore_ascii_case(id.trim()));
             let schedule = found.ok_or_else(|| {
-                Refusal::new(
-                    ErrorCode::UnknownSchedule,
-                    format!("no schedule has the id {}", quoted(id)),
-                )
-                .hint("`hailer schedule list` shows them")
+                refusal!(UnknownSchedule, "no schedule has the id {}", quoted(id))
+                    .hint("`hailer schedule list` shows them")
             })?;
             if schedule.owner != Me::of(work, caller)?.name {
                 refuse_agents(caller, &format!("remove a schedule of {}'s", schedule.owner))?;
@@ -166,8 +164,9 @@ impl Hailer {
                 };
                 let next = |line: &String| next_run(line, &zone.clone()?, work.now);
                 let next = schedule.cron.as_ref().filter(|_| goes_on).map(next).transpose();
-                schedule.next_at =
-                    next.inspect_err(|error| work.home.log("schedule", error)).unwrap_or_default();
+                schedule.next_at = next
+                    .inspect_err(|error| warn!(target: "schedule", "{error}"))
+                    .unwrap_or_default();
                 (schedule.last_at, schedule.runs) = (Some(work.now), schedule.runs + 1);
             }
             work.keep_schedule(&schedule)

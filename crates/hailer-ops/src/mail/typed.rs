@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use hailer_core::refusal;
 use hailer_core::session::Session;
 use hailer_core::typing::Unsent;
 use hailer_core::wake::{Route, WakePlan};
@@ -40,11 +41,11 @@ impl Hailer {
         };
         let cleared = match keyboard {
             Some(_) => self.world.watch(target, &self.config),
-            None => Err("another line is being typed there".to_owned()),
+            None => Err(refusal!(NotNow, "another line is being typed there")),
         };
         if let Err(why) = cleared {
             return self.write(|work| {
-                work.defer_typing(id, &why, work.now)?;
+                work.defer_typing(id, &why.message, work.now)?;
                 work.wake_soon(id)
             });
         }

@@ -11,6 +11,7 @@ use hailer_core::status::State;
 use hailer_core::wake::{Route, WakePlan, plan_wake};
 use hailer_core::{AgentName, Kind, Timestamp, frame, typing};
 use hailer_store::{Agent, AgentId, Job, Waiting};
+use tracing::warn;
 
 use crate::agents::Seen;
 use crate::base::work::Work;
@@ -136,7 +137,7 @@ impl Work<'_> {
             // A marker that was lost would leave the session's hooks blind.
             if let Some(binding) = seen.binding.as_ref().filter(|_| plan.is_some()) {
                 let made = self.home.ensure_marker(&binding.session.key);
-                made.inspect_err(|fault| self.home.log("daemon", fault)).ok();
+                made.inspect_err(|fault| warn!(target: "daemon", "{fault}")).ok();
             }
             let earliest = self.now + Duration::from_millis(10);
             self.set_timer(Job::Wake, agent.id.0, next.map(|at| at.max(earliest)), self.now)?;

@@ -1,7 +1,7 @@
 //! Taking back mail that has not been read.
 
 use hailer_core::text::list;
-use hailer_core::{AgentName, ErrorCode, MachineName, MessageId, Refusal};
+use hailer_core::{AgentName, MachineName, MessageId, refusal};
 use hailer_host::identity::Caller;
 use serde::Serialize;
 
@@ -27,11 +27,8 @@ impl Hailer {
         let tx = self.store.read()?;
         let (me, message) = (Me::of(&tx, caller)?, history::find(&tx, id)?);
         if message.from != me.name && !me.name.is_human() {
-            return Err(Refusal::new(
-                ErrorCode::NotYours,
-                format!("{} is {}'s message", message.id, message.from),
-            )
-            .hint("only its sender or the human can withdraw it"));
+            return Err(refusal!(NotYours, "{} is {}'s message", message.id, message.from)
+                .hint("only its sender or the human can withdraw it"));
         }
         let found = message.to.iter().map(|name| tx.agent_ever_named(name));
         let recipients: Vec<_> =
@@ -45,24 +42,15 @@ impl Hailer {
         let mut locks = Vec::new();
         for agent in &holders {
             locks.push(self.home.lock_agent(agent.id.0, self.config.store_lock_wait)?.ok_or_else(
-                || {
-                    Refusal::new(
-                        ErrorCode::MailBusy,
-                        format!("{} is being handed its mail", agent.name),
-                    )
-                    .hint("try again")
-                },
+                || refusal!(MailBusy, "{} is being handed its mail", agent.name).hint("try again"),
             )?);
             self.recall_injections(agent.id)?;
         }
         self.write(|work| {
             let message = work.message(message.seq)?;
             if message.withdrawn {
-                return Err(Refusal::new(
-                    ErrorCode::AlreadyWithdrawn,
-                    format!("{} is withdrawn already", message.id),
-                )
-                .hint(format!("`hailer show {}` has its receipts", message.id)));
+                return Err(refusal!(AlreadyWithdrawn, "{} is withdrawn already", message.id)
+                    .hint(format!("`hailer show {}` has its receipts", message.id)));
             }
             let mut readers = Vec::new();
             for agent in &recipients {
@@ -99,7 +87,7 @@ impl Hailer {
             {
                 let text =
                     format!("{} has been read by {}", outcome.id, list(&outcome.already_read_by));
-                return Err(Refusal::new(ErrorCode::AlreadyRead, text).hint(format!(
+                return Err(refusal!(AlreadyRead, "{text}").hint(format!(
                     "send a correction: hailer send --reply-to {} TEXT",
                     outcome.id
                 )));

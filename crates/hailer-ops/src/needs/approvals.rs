@@ -4,10 +4,11 @@ use hailer_core::ladder::{Matter, Stop};
 use hailer_core::session::Session;
 use hailer_core::subscription::Allowed;
 use hailer_core::text::{count, quoted};
-use hailer_core::{AgentName, ErrorCode, Message, Refusal, Timestamp};
+use hailer_core::{AgentName, Message, Refusal, Timestamp, refusal};
 use hailer_host::identity::{Caller, may_be_in_client};
 use hailer_store::{Agent, AgentId, Approval, Job, NameChange, Subscription, Tx};
 use serde::Serialize;
+use tracing::warn;
 
 use crate::agents::identity::{refuse_agents, require_human};
 use crate::agents::name_requests;
@@ -63,7 +64,7 @@ impl Hailer {
             let granted = grants::in_force(work, work.home)?.into_iter().find(|it| is_it(&it.id));
             let Some(grant) = granted.filter(|_| !approved) else {
                 let text = format!("no request with the id {} waits", quoted(id));
-                return Err(Refusal::new(ErrorCode::UnknownApproval, text)
+                return Err(refusal!(UnknownApproval, "{text}")
                     .hint("`hailer approvals` lists those that do"));
             };
             let agent = crate::agents::identity::named(work, &grant.agent)?;
@@ -75,7 +76,7 @@ impl Hailer {
         self.keep_daemon_if_needed();
         let parted = sessions.iter().try_for_each(|it| self.inject_exit_note(it));
         if let Err(error) = parted.and_then(|()| self.ring_now(agent)) {
-            self.home.log("approval", &error);
+            warn!(target: "approval", "{error}");
         }
         Ok(verdict)
     }
@@ -161,22 +162,18 @@ impl Work<'_> {
         self.close_request(&id)?;
         self.ask_human(request)?;
         let text = format!("the request has changed since it was made, and now reads: {now}");
-        Ok(Refusal::new(ErrorCode::RequestChanged, text)
-            .hint(format!("to grant that: hailer approve {id}")))
+        Ok(refusal!(RequestChanged, "{text}").hint(format!("to grant that: hailer approve {id}")))
     }
 
     /// Decides the request of a card that the human was shown, if it is still what the card says.
     /// Returns the sessions that may have a note of it.
     pub(crate) fn decide_card(&self, card: &Message, approved: bool) -> Result<Vec<Session>> {
         let Some(request) = self.approvals()?.into_iter().find(|it| it.card == card.seq) else {
-            return Err(Refusal::new(ErrorCode::UnknownApproval, "that request no longer waits"));
+            return Err(refusal!(UnknownApproval, "that request no longer waits"));
         };
         if approved && !self.is_as_shown(&request)? {
-            return Err(Refusal::new(
-                ErrorCode::RequestChanged,
-                "the request has changed since it was shown",
-            )
-            .hint("`hailer approvals` shows it as it is now"));
+            return Err(refusal!(RequestChanged, "the request has changed since it was shown")
+                .hint("`hailer approvals` shows it as it is now"));
         }
         let sessions = self.sessions_in(&request)?;
         self.decide(&request, approved).map(|_| sessions)

@@ -1,7 +1,7 @@
 //! A room's coordinator: first come, proven by a token that is shown once and stored as a hash.
 
 use hailer_core::text::excerpt;
-use hailer_core::{AgentName, ErrorCode, Refusal, RoomName, token};
+use hailer_core::{AgentName, RoomName, refusal, token};
 use hailer_host::identity::Caller;
 use hailer_store::{Agent, Coordinator, Room};
 use serde::Serialize;
@@ -47,15 +47,12 @@ impl Hailer {
                 current.as_ref().filter(|holder| !(holder.handed && holder.agent == agent.id))
             {
                 let name = work.agent(holder.agent)?.name;
-                return Err(Refusal::new(
-                    ErrorCode::TitleTaken,
-                    format!("{name} is the coordinator of #{}", room.name),
-                )
-                .hint(format!(
-                    "they can transfer the title; if its token is lost, the human runs `hailer \
+                return Err(refusal!(TitleTaken, "{name} is the coordinator of #{}", room.name)
+                    .hint(format!(
+                        "they can transfer the title; if its token is lost, the human runs `hailer \
                      coordinator reset {}`",
-                    room.name
-                )));
+                        room.name
+                    )));
             }
             work.grant(
                 &room,
@@ -90,20 +87,14 @@ impl Hailer {
         self.write(|work| {
             let (me, room) = (Me::of(work, caller)?, room_or_project(work, caller, room)?);
             if work.coordinator(room.id)?.is_none() {
-                return Err(Refusal::new(
-                    ErrorCode::NoCoordinator,
-                    format!("#{} has no coordinator", room.name),
-                )
-                .hint(format!(
-                    "whoever is to be it runs `hailer coordinator claim {}`",
-                    room.name
-                )));
+                return Err(refusal!(NoCoordinator, "#{} has no coordinator", room.name).hint(
+                    format!("whoever is to be it runs `hailer coordinator claim {}`", room.name),
+                ));
             }
             work.authorise(&me, &room, token)?;
             let heir = Some(named(work, to)?).filter(|heir| !heir.name.is_human());
             let heir = heir.ok_or_else(|| {
-                Refusal::new(ErrorCode::ReservedName, "the human needs no title")
-                    .hint("name an agent")
+                refusal!(ReservedName, "the human needs no title").hint("name an agent")
             })?;
             let handed = heir.name != me.name;
             if handed {
@@ -175,11 +166,10 @@ impl Work<'_> {
                 .transpose()?
                 .unwrap_or_default();
             return rooms.contains(room).then_some(()).ok_or_else(|| {
-                Refusal::new(
-                    ErrorCode::NotAMember,
-                    format!("{} is not a member of #{}", me.name, room.name),
-                )
-                .hint(format!("run it as an agent that has joined it: hailer join {}", room.name))
+                refusal!(NotAMember, "{} is not a member of #{}", me.name, room.name).hint(format!(
+                    "run it as an agent that has joined it: hailer join {}",
+                    room.name
+                ))
             });
         };
         let name = self.agent(holder.agent)?.name;
@@ -189,14 +179,14 @@ impl Work<'_> {
         );
         match token.map(token::hash) {
             Some(hash) if hash == holder.token_hash => Ok(()),
-            Some(_) => Err(Refusal::new(
-                ErrorCode::WrongToken,
-                format!("that is not the coordinator's token for #{}", room.name),
-            )
-            .hint(hint)),
-            None => Err(Refusal::new(
-                ErrorCode::TokenNeeded,
-                format!("#{} has a coordinator, so this takes its token", room.name),
+            Some(_) => {
+                Err(refusal!(WrongToken, "that is not the coordinator's token for #{}", room.name)
+                    .hint(hint))
+            }
+            None => Err(refusal!(
+                TokenNeeded,
+                "#{} has a coordinator, so this takes its token",
+                room.name
             )
             .hint(hint)),
         }
@@ -206,9 +196,9 @@ impl Work<'_> {
     pub(crate) fn refuse_token(&self, text: &str) -> Result<()> {
         for hash in token::hashes_in(text) {
             if self.is_live_token(&hash)? {
-                return Err(Refusal::new(
-                    ErrorCode::TokenInText,
-                    "the text holds a coordinator's token, and every agent could read it",
+                return Err(refusal!(
+                    TokenInText,
+                    "the text holds a coordinator's token, and every agent could read it"
                 )
                 .hint("leave it out; `hailer coordinator transfer` hands the title on"));
             }

@@ -5,7 +5,7 @@ use hailer_core::roster::Standing;
 use hailer_core::session::Session;
 use hailer_core::status::State;
 use hailer_core::text::list;
-use hailer_core::{AgentName, ErrorCode, Refusal, RoomName};
+use hailer_core::{AgentName, RoomName, refusal};
 use hailer_host::identity::Caller;
 use hailer_store::Agent;
 use serde::Serialize;
@@ -215,9 +215,9 @@ impl Hailer {
         }
         if gone.len() > 1 {
             let names = list(gone.iter().map(|agent| &agent.name));
-            return Err(Refusal::new(
-                ErrorCode::NotRegistered,
-                format!("this session has no name, and could be any of: {names}"),
+            return Err(refusal!(
+                NotRegistered,
+                "this session has no name, and could be any of: {names}"
             )
             .hint("run `hailer register NAME`, then `hailer rearm`"));
         }

@@ -2,7 +2,7 @@
 
 use hailer_core::roster::{Cause, Post, Reach, Standing};
 use hailer_core::wake::Route;
-use hailer_core::{AgentName, ErrorCode, Refusal, RoomName, Timestamp};
+use hailer_core::{AgentName, RoomName, Timestamp, refusal};
 use hailer_host::identity::Caller;
 use hailer_store::{Agent, AgentId, Job, Room, RoomId};
 use serde::Serialize;
@@ -186,7 +186,7 @@ impl Hailer {
         }
         self.change_roster(caller, room, names, token, |work, me, agent, room| {
             if agent.name == me.name {
-                return Err(Refusal::new(ErrorCode::SelfRelease, "nobody releases themselves").hint(
+                return Err(refusal!(SelfRelease, "nobody releases themselves").hint(
                     "ask the coordinator or, with none, another member; a coordinator transfers \
                      the title first, or asks the human",
                 ));
@@ -194,7 +194,7 @@ impl Hailer {
             let Some((_, post)) = work.roster(room.id)?.into_iter().find(|(id, _)| *id == agent.id)
             else {
                 let text = format!("{} is not on the roster of #{}", agent.name, room.name);
-                return Err(Refusal::new(ErrorCode::NotOnRoster, text)
+                return Err(refusal!(NotOnRoster, "{text}")
                     .hint(format!("`hailer roster {}` lists who is", room.name)));
             };
             let released_at = post.released_at.or(Some(work.now));
@@ -217,8 +217,9 @@ impl Hailer {
             work.authorise(&me, &room, token)?;
             for name in names {
                 if name.local().is_human() {
-                    return Err(Refusal::new(ErrorCode::ReservedName, "the human is on no roster")
-                        .hint("name an agent"));
+                    return Err(
+                        refusal!(ReservedName, "the human is on no roster").hint("name an agent")
+                    );
                 }
                 change(work, &me, &named(work, name)?, &room)?;
             }
@@ -263,11 +264,7 @@ impl Work<'_> {
         else {
             return Ok(());
         };
-        Err(Refusal::new(
-            ErrorCode::OnRoster,
-            format!("{} is on the roster of #{}", agent.name, duty.name),
-        )
-        .hint(format!(
+        Err(refusal!(OnRoster, "{} is on the roster of #{}", agent.name, duty.name).hint(format!(
             "its coordinator, or with none another member, must first run: hailer roster \
                  release {} --room {}",
             agent.name, duty.name

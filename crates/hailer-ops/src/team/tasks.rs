@@ -2,7 +2,7 @@
 
 use hailer_core::text::list;
 use hailer_core::{
-    AgentName, Body, ErrorCode, Kind, Message, MessageId, Refusal, Timestamp, words,
+    AgentName, Body, ErrorCode, Kind, Message, MessageId, Refusal, Timestamp, refusal, words,
 };
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
@@ -88,11 +88,8 @@ impl Hailer {
         let acknowledged = self.write(|work| {
             let (me, message) = (Me::inbox(work, caller)?, history::find(work, id)?);
             if !message.to.contains(&me.name) {
-                return Err(Refusal::new(
-                    ErrorCode::NotYours,
-                    format!("{} was not directed to {}", message.id, me.name),
-                )
-                .hint("only directed mail has a receipt; a post needs no acknowledgement"));
+                return Err(refusal!(NotYours, "{} was not directed to {}", message.id, me.name)
+                    .hint("only directed mail has a receipt; a post needs no acknowledgement"));
             }
             // A run answers its mail when it ends, unless that is answered already.
             if work.open_runs(Some(me.id))?.iter().all(|run| !run.mail.contains(&message.seq)) {
@@ -126,7 +123,7 @@ impl Work<'_> {
         let closing = match own {
             Some(own) => vec![own],
             None if task.kind != Kind::Task => {
-                let refusal = Refusal::new(ErrorCode::NotATask, format!("{} is no task", task.id));
+                let refusal = refusal!(NotATask, "{} is no task", task.id);
                 return Err(refusal
                     .hint(format!("answer it with: hailer send --reply-to {} TEXT", task.id)));
             }

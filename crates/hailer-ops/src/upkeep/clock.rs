@@ -6,6 +6,7 @@ use hailer_core::Timestamp;
 use hailer_core::clock::{CORRECTION, Jump, Readings};
 use hailer_core::time::between;
 use hailer_host::home::Home;
+use tracing::warn;
 
 use crate::base::work::Work;
 use crate::{Hailer, Result};
@@ -20,7 +21,7 @@ impl Hailer {
     /// Comes before each round of timers. A fault, such as a full disk, must not stop those.
     pub(crate) fn follow_clock(&mut self) {
         if let Err(fault) = self.follow_set_back().and_then(|()| self.take_reading()) {
-            self.home.log("clock", &fault);
+            warn!(target: "clock", "{fault}");
         }
     }
 

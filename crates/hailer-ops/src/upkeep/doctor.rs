@@ -7,7 +7,7 @@ use std::time::Duration;
 use hailer_core::status::State;
 use hailer_core::text::{count, excerpt};
 use hailer_core::wake::{Observed, Route};
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::{Refusal, refusal};
 use hailer_host::home::Home;
 use hailer_host::setup::{Diagnosis, Level};
 use hailer_host::world::World;
@@ -166,9 +166,10 @@ fn check_agent(agent: &AgentView) -> Diagnosis {
 impl Hailer {
     pub(crate) fn check_store(&mut self) -> Result<()> {
         if let Some(complaint) = self.store.damage()?.first() {
-            return Err(Refusal::new(
-                ErrorCode::StoreDamaged,
-                format!("the store is damaged ({})", excerpt(complaint, 100)),
+            return Err(refusal!(
+                StoreDamaged,
+                "the store is damaged ({})",
+                excerpt(complaint, 100)
             )
             .hint(hailer_store::REPAIR));
         }
@@ -184,7 +185,7 @@ impl Hailer {
         let was_running = hailer_host::daemon::is_running(&self.home);
         let is_needed = self.daemon_is_needed()?;
         if is_needed && let Err(why) = self.keep_daemon() {
-            return Ok(vec![of_fault(health::not_started(&why))]);
+            return Ok(vec![of_fault(health::not_started(&why.message))]);
         }
         let (faults, status) = (self.running_daemons_faults(), self.daemon_status()?);
         let pid = status.pid.map(|pid| format!(" as pid {pid}")).unwrap_or_default();

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::str::FromStr;
 
-use hailer_core::{AgentName, ErrorCode, Kind, MessageId, Refusal, RoomName, Timestamp};
+use hailer_core::{AgentName, Kind, MessageId, Refusal, RoomName, Timestamp, refusal};
 use hailer_host::chat_log::{self, Entry};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
@@ -56,11 +56,8 @@ impl Hailer {
         let lines = chat_log::read(log, &hailer_host::os::zone::find(None)?.1)?;
         let mut entries = lines.iter().filter_map(|(_, entry)| entry.as_ref().ok());
         if room.is_none() && entries.any(|entry| entry.room.is_none()) {
-            return Err(Refusal::new(
-                ErrorCode::NoRoom,
-                "not every line names a room; nothing was imported",
-            )
-            .hint("give one with --room"));
+            return Err(refusal!(NoRoom, "not every line names a room; nothing was imported")
+                .hint("give one with --room"));
         }
         let mut import = Import {
             room,
@@ -75,7 +72,10 @@ impl Hailer {
                 batch.iter().try_for_each(|(line, entry)| match entry {
                     Ok(entry) => import.add(work, entry),
                     Err(why) => {
-                        import.result.skipped.push(Skipped { line: *line, why: why.clone() });
+                        import
+                            .result
+                            .skipped
+                            .push(Skipped { line: *line, why: why.message.clone() });
                         Ok(())
                     }
                 })

@@ -12,12 +12,11 @@ pub mod setup;
 
 pub use backup::Backup;
 pub use export::Exported;
+use hailer_host::home::Home;
+use hailer_store::Tx;
 pub use import::{Imported, Skipped};
 pub use prune::Pruned;
 pub use repair::{Repair, repair, repair_and_page};
-
-use hailer_host::home::Home;
-use hailer_store::Tx;
 
 use crate::Result;
 

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use hailer_host::daemon::{self, Answer};
 use hailer_host::home::Home;
 use hailer_store::{AgentId, Room};
+use tracing::warn;
 
 use super::repair::lock_repair;
 use crate::mail::notice::Notice;
@@ -29,7 +30,7 @@ impl Hailer {
             self.home.store_file().display(),
             self.home.root().display(),
         );
-        self.home.log("store", &report);
+        warn!(target: "store", "{report}");
         self.write(|work| {
             let notice = work.notice(&Notice::new(&Room::general(), &report), [AgentId::HUMAN])?;
             work.page_for_repair(notice.seq)

@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use hailer_core::ladder::{Matter, Page};
 use hailer_core::text::count;
-use hailer_core::{AgentName, Config, ErrorCode, Kind, MessageId, Priority, Refusal};
+use hailer_core::{AgentName, Config, ErrorCode, Kind, MessageId, Priority, Refusal, refusal};
 use hailer_host::home::Home;
 use hailer_host::home::lock::Lock;
 use hailer_host::home::signal::Topic;
 use hailer_host::world::World;
 use hailer_store::{AgentId, NewMessage, Room, Tx, Wreck};
 use serde::Serialize;
+use tracing::warn;
 
 use crate::base::work::Work;
 use crate::{Hailer, Result, store_options};
@@ -77,8 +78,7 @@ impl Work<'_> {
 }
 
 pub(super) fn lock_repair(home: &Home, config: &Config) -> Result<Lock> {
-    let busy =
-        || Refusal::new(ErrorCode::StoreLocked, "another repair is under way").hint("try again");
+    let busy = || refusal!(StoreLocked, "another repair is under way").hint("try again");
     home.create()?;
     Lock::take(&home.root().join("repair.lock"), config.store_lock_wait)?.ok_or_else(busy)
 }
@@ -112,6 +112,6 @@ fn replace(home: &Home, config: &Config, world: &dyn World, fault: &Refusal) -> 
         let seq = tx.append(&MessageId::from_random(world.random()), &notice, now)?;
         seq.map_or(Ok(()), |seq| tx.queue(seq, AgentId::HUMAN, None, now))
     })?;
-    home.log("store", &report);
+    warn!(target: "store", "{report}");
     Ok(Repair { repaired: true, set_aside: Some(folder), report })
 }

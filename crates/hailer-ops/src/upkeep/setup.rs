@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use hailer_core::session::Client;
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::{Client, ErrorCode, Refusal, refusal};
 use hailer_host::adapter::Adapter;
 use hailer_host::home::{Home, user_home};
 use hailer_host::os::program::find as on_path;
@@ -69,11 +68,8 @@ pub(crate) fn installed() -> impl Iterator<Item = (&'static dyn Adapter, PathBuf
 fn program() -> Result<PathBuf> {
     let own =
         hailer_host::os::program::own().and_then(|path| path.canonicalize()).map_err(|error| {
-            Refusal::new(
-                ErrorCode::SetupFailed,
-                format!("hailer cannot find its own program: {error}"),
-            )
-            .hint("install it again")
+            refusal!(SetupFailed, "hailer cannot find its own program: {error}")
+                .hint("install it again")
         })?;
     let linked = on_path("hailer").filter(|path| path.canonicalize().is_ok_and(|path| path == own));
     Ok(linked.unwrap_or(own))
@@ -83,11 +79,8 @@ fn program() -> Result<PathBuf> {
 pub fn path_warning() -> Option<Refusal> {
     let folder = program().ok()?.parent()?.display().to_string();
     on_path("hailer").is_none().then(|| {
-        Refusal::new(
-            ErrorCode::NotOnPath,
-            "hailer is not on the PATH, so agents can get mail but cannot send it",
-        )
-        .hint(format!("add {folder} to the PATH, then restart them"))
+        refusal!(NotOnPath, "hailer is not on the PATH, so agents can get mail but cannot send it")
+            .hint(format!("add {folder} to the PATH, then restart them"))
     })
 }
 
@@ -100,11 +93,8 @@ pub fn plan(home: &Home, choices: &Choices) -> Result<Vec<ClientSetup>> {
     };
     if clients.is_empty() && !choices.remove {
         let known = hailer_core::text::list(ADAPTERS.iter().map(|adapter| adapter.profile().title));
-        return Err(Refusal::new(
-            ErrorCode::NoClient,
-            format!("no client was found (looked for: {known})"),
-        )
-        .hint("install one, or name it with --client; `hailer demo` needs none"));
+        return Err(refusal!(NoClient, "no client was found (looked for: {known})")
+            .hint("install one, or name it with --client; `hailer demo` needs none"));
     }
     let project = choices.project.as_deref().map(hailer_host::project::checkout);
     let program = program()?;
@@ -157,7 +147,7 @@ pub fn install_service(home: &Home, remove: bool) -> Result<Service> {
     if before.as_ref().is_some_and(|text| !text.contains(MARK)) {
         let what =
             format!("{} was not written by hailer, so it is left alone", service.path.display());
-        return Err(Refusal::new(ErrorCode::SetupFailed, what).hint("move it away first"));
+        return Err(refusal!(SetupFailed, "{what}").hint("move it away first"));
     }
     // The user may have edited it.
     let backups = Backups::new(home.root().join("setup-backups"));
@@ -167,20 +157,15 @@ pub fn install_service(home: &Home, remove: bool) -> Result<Service> {
     Plan { changes: Vec::from_iter(change), ..Plan::default() }.apply().map_err(refusal)?;
     if remove {
         service.disable().map_err(|error| {
-            Refusal::new(
-                ErrorCode::SetupFailed,
-                format!("the unit is deleted, but not its link: {error}"),
-            )
-            .hint("delete hailer.service in the folder default.target.wants beside it")
+            refusal!(SetupFailed, "the unit is deleted, but not its link: {error}")
+                .hint("delete hailer.service in the folder default.target.wants beside it")
         })?;
     }
     Ok(service)
 }
 
-/// True if it is worth asking about `crossSessionInbound`: Claude Code is there, and nothing sets it.
-pub fn inbound_is_open_question(setups: &[ClientSetup]) -> bool {
-    use hailer_host::clients::claude::{Claude, settings};
-    setups.iter().any(|setup| setup.client == Client::Claude)
-        && settings::inbound(&Claude.config_dir(&Variables::own()), None)
-            == settings::Inbound::Unset
+/// Why `--accept-inbound` is worth asking about, if it is.
+pub fn inbound_question(setups: &[ClientSetup]) -> Option<&'static str> {
+    let mut adapters = setups.iter().map(|setup| adapter(setup.client));
+    adapters.find_map(|it| it.inbound_question(&it.config_dir(&Variables::own())))
 }

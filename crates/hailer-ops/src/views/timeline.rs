@@ -8,7 +8,7 @@ use hailer_core::event::EventKind;
 use hailer_core::session::Stamp;
 use hailer_core::time::{between, exact};
 use hailer_core::timeline::{Doing, Span, StateChange, TimeToHear, spans, time_spent};
-use hailer_core::{AgentName, ErrorCode, Refusal, Timestamp};
+use hailer_core::{AgentName, Timestamp, refusal};
 pub use hailer_store::Passage;
 use hailer_store::{AgentId, Tx};
 use serde::Serialize;
@@ -89,7 +89,7 @@ impl Hailer {
         let window = window.unwrap_or(self.config.timeline_window.min(keep));
         if window.is_zero() || window > keep {
             let why = format!("the window must be above zero and at most {}", exact(keep));
-            return Err(Refusal::new(ErrorCode::BadWindow, why)
+            return Err(refusal!(BadWindow, "{why}")
                 .hint("choose another, such as 3h; timeline.keep sets how much is kept"));
         }
         let (to, tx) = (self.world.now(), self.store.read()?);

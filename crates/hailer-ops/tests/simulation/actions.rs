@@ -3,8 +3,7 @@
 use std::rc::Rc;
 
 use hailer_core::hook::{HookEvent, Moment, Prompt, Start};
-use hailer_core::session::Client as Kind;
-use hailer_core::{AgentName, Priority, RoomName};
+use hailer_core::{AgentName, Client as Kind, Priority, RoomName};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
 use hailer_ops::mail::hook::{Glance, glance};

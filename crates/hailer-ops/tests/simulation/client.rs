@@ -3,9 +3,10 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use hailer_core::session::{self, ProcessId, Session, SessionKey, TurnRecord};
+use hailer_core::session::{ProcessId, Session, SessionKey, TurnRecord};
 use hailer_core::wake::Route;
 use hailer_core::{AgentName, Message, MessageId, Timestamp};
+use hailer_host::clients::opencode;
 use hailer_host::identity::Caller;
 
 use crate::sim::{FOLDER, Sim, Tick};
@@ -48,7 +49,7 @@ pub enum Temper {
 
 pub struct Client {
     pub name: AgentName,
-    pub kind: session::Client,
+    pub kind: hailer_core::Client,
     pub pid: u32,
     /// False if hailer has only its hooks to judge it by.
     pub reports_status: bool,
@@ -91,7 +92,7 @@ impl Client {
     }
 
     pub fn has_hooks(&self) -> bool {
-        self.kind != session::Client::OpenCode
+        self.kind != opencode::CLIENT
     }
 
     pub fn is(&self, activity: Activity) -> bool {
@@ -182,18 +183,18 @@ impl Sim {
     }
 
     /// A new process on the conversation `id`. No hook has run yet.
-    pub fn launch_as(&self, kind: session::Client, name: &AgentName, id: String) -> Rc<Client> {
+    pub fn launch_as(&self, kind: hailer_core::Client, name: &AgentName, id: String) -> Rc<Client> {
         use Temper::{AnswersForEver, Polite, Relays, Silent};
         let pid = self.clients.borrow().len() as u32;
         let routes = match kind {
-            session::Client::OpenCode => [Conduct::Closed, Conduct::Works, Conduct::Closed],
+            opencode::CLIENT => [Conduct::Closed, Conduct::Works, Conduct::Closed],
             _ => [Conduct::Works, Conduct::Closed, Conduct::Closed],
         };
         let client = Rc::new(Client {
             name: name.clone(),
             kind,
             pid,
-            reports_status: kind == session::Client::OpenCode || !self.one_in(4),
+            reports_status: kind == opencode::CLIENT || !self.one_in(4),
             id: id.into(),
             temper: self.pick([Silent, Polite, Polite, AnswersForEver, Relays]).unwrap().into(),
             routes: routes.into(),

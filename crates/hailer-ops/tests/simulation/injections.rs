@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 use std::rc::Weak;
 
-use hailer_core::Message;
 use hailer_core::session::Session;
 use hailer_core::wake::Route;
+use hailer_core::{Message, Refusal, refusal};
 use hailer_host::injector::{Fate, Injection, Injector};
 
 use crate::client::{Activity, Client, Line};
@@ -45,12 +45,12 @@ impl Injector for Porter {
         &self,
         session: &Session,
         Injection { id, text, wakes, .. }: Injection,
-    ) -> Result<(), String> {
+    ) -> Result<(), Refusal> {
         answer(|sim| {
             let client = sim.process_of(session);
             sim.note(format_args!("{client} is offered the parcel {id}, waking: {wakes}"));
             if client.is(Activity::Gone) || sim.fault(15) {
-                return Err("its server is not there".to_owned());
+                return Err(refusal!(Unreachable, "its server is not there"));
             }
             let (id, mail) = (id.to_owned(), sim.messages_in(text));
             with_injections(sim, session, |all| match all.iter_mut().find(|it| it.id == id) {
@@ -65,13 +65,13 @@ impl Injector for Porter {
         })
     }
 
-    fn fate(&self, session: &Session, id: &str) -> Result<Fate, String> {
+    fn fate(&self, session: &Session, id: &str) -> Result<Fate, Refusal> {
         let find =
             |all: &mut Vec<Kept>| all.iter().find(|it| it.id == id).map(|it| it.fate.clone());
         Ok(answer(|sim| with_injections(sim, session, find)).unwrap_or(Fate::Absent))
     }
 
-    fn recall(&self, session: &Session, id: &str) -> Result<(), String> {
+    fn recall(&self, session: &Session, id: &str) -> Result<(), Refusal> {
         let stays = |it: &Kept| it.id != id || it.fate != Fate::Waiting;
         answer(|sim| with_injections(sim, session, |all| all.retain(stays)));
         Ok(())

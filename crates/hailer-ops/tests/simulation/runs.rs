@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use hailer_core::role::Profile;
 use hailer_core::run::{Ending, RunState};
-use hailer_core::session::Client;
 use hailer_core::{AgentName, Body, Kind, Message};
+use hailer_host::clients::claude;
 use hailer_host::headless::RunRequest;
 use hailer_host::identity::Caller;
 use hailer_ops::mail::send::Draft;
@@ -67,7 +67,7 @@ pub fn wake_on(sim: &Sim) -> Option<()> {
     sim.inspect(|tx| tx.agent_named(&name))?;
     sim.note(format_args!("{name} wakes on message"));
     let choice =
-        Choice { client: Some(Client::Claude), folder: Some("/".into()), ..Choice::default() };
+        Choice { client: Some(claude::CLIENT), folder: Some("/".into()), ..Choice::default() };
     sim.call(&["unknown_agent"], |hailer| hailer.wake_on(&human(), &name, &choice)).map(drop)
 }
 

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use hailer_core::Message;
 use hailer_core::hook::Prompt;
+use hailer_host::clients::claude;
 
 use crate::client::{Activity, Client};
 use crate::mail::script;
@@ -11,7 +12,7 @@ use crate::sim::{Sim, secs};
 use crate::{actions, runs, supervision, upkeep};
 
 fn one_agent() -> (Rc<Sim>, Rc<Client>) {
-    let (sim, kind) = (Sim::new(0, true), hailer_core::session::Client::Claude);
+    let (sim, kind) = (Sim::new(0, true), claude::CLIENT);
     actions::daemon_up(&sim);
     let client = sim.launch_as(kind, &"ann".parse().unwrap(), sim.new_session_id());
     actions::give_name(&sim, &client);

@@ -51,6 +51,7 @@ struct Crash;
 
 pub struct Sim {
     me: Weak<Sim>,
+    _log: tracing::subscriber::DefaultGuard,
     echo: bool,
     pub rng: RefCell<fastrand::Rng>,
     pub clock: Clock,
@@ -146,6 +147,7 @@ impl Sim {
         let (folder, home, store) = fresh_home();
         let sim = Rc::new_cyclic(|me| Self {
             me: me.clone(),
+            _log: home.keep_threads_log(),
             echo,
             rng: fastrand::Rng::with_seed(seed).into(),
             clock: Clock::default(),

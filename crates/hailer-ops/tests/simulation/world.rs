@@ -3,18 +3,22 @@
 use std::rc::{Rc, Weak};
 
 use hailer_core::detector::TranscriptUpdate;
-use hailer_core::presence::Reading;
-use hailer_core::session::{self, Session, TurnRecord};
-use hailer_core::status::{Liveness, Source, State, Status};
+use hailer_core::patterns::Shown;
+use hailer_core::presence::{Forced, Reading};
+use hailer_core::printed::Entry;
+use hailer_core::session::{Session, TurnRecord};
+use hailer_core::status::{Liveness, Sight, Source, State, Status};
+use hailer_core::typing::Unsent;
 use hailer_core::wake::{Offer, Route};
 use hailer_core::watchdog::{CheckResult, Condition};
-use hailer_core::{Config, MessageId, Refusal, Timestamp};
+use hailer_core::{AgentName, Config, MessageId, Refusal, Timestamp, refusal};
 use hailer_host::adapter::{Report, Target};
+use hailer_host::clients::opencode;
 use hailer_host::headless::RunRequest;
 use hailer_host::home::Home;
 use hailer_host::injector::Injector;
 use hailer_host::journal::Since;
-use hailer_host::world::World;
+use hailer_host::world::{Clients, Desk, Terminals, World};
 
 use crate::client::{Activity, Client, Conduct, ROUTES};
 use crate::invariants;
@@ -51,18 +55,18 @@ impl Sim {
         self.clients.borrow()[session.process.as_ref().unwrap().pid as usize].clone()
     }
 
-    fn take_ring(&self, session: &Session, route: Route, doorbell: &str) -> Result<(), String> {
+    fn take_ring(&self, session: &Session, route: Route, doorbell: &str) -> Result<(), Refusal> {
         let client = self.process_of(session);
         self.note(format_args!("ring {client} by {route}: {doorbell}"));
         invariants::ring_is_proper(self, &client, session, doorbell);
         self.ring_spares_a_limit(&client, *self.calls.borrow().last().unwrap());
         if client.is(Activity::Gone) || !runs(&client, session) {
-            return Err("its session has just gone".to_owned());
+            return Err(refusal!(Unreachable, "its session has just gone"));
         }
         let (case, delay) = match conduct(&client, route) {
             Conduct::Closed | Conduct::Refuses => {
                 self.met("ring refused");
-                return Err("refused".to_owned());
+                return Err(refusal!(Unreachable, "refused"));
             }
             Conduct::Works => ("ring works", Some(self.millis(1..50))),
             Conduct::Late => ("ring late", Some(self.millis(3000..30_000))),
@@ -101,6 +105,29 @@ impl World for Outside {
         self.answer(|_| false)
     }
 
+    fn start_daemon(&self, _: &Home) -> Result<(), Refusal> {
+        self.answer(|_| Err(refusal!(Unreachable, "it is down for a spell")))
+    }
+
+    fn start_runner(&self, _: &Home, run_request: RunRequest) -> Result<(), Refusal> {
+        self.answer(|sim| sim.start_runner(run_request))
+    }
+
+    fn send_deferred_action(
+        &self,
+        _: &Home,
+        deferred_action: &serde_json::Value,
+    ) -> Result<(), Refusal> {
+        self.answer(|sim| sim.take_deferred_action(deferred_action));
+        Ok(())
+    }
+
+    fn check(&self, _: &Home, _: &Condition, _: &Config) -> CheckResult {
+        self.answer(Sim::finding)
+    }
+}
+
+impl Clients for Outside {
     fn liveness(&self, session: &Session) -> Liveness {
         let gone = self.answer(|sim| sim.process_of(session).is(Activity::Gone));
         if gone { Liveness::Gone } else { Liveness::Alive }
@@ -135,12 +162,24 @@ impl World for Outside {
         })
     }
 
-    fn ring(&self, target: Target, route: Route, doorbell: &str) -> Result<(), String> {
+    fn ring(&self, target: Target, route: Route, doorbell: &str) -> Result<(), Refusal> {
         self.answer(|sim| sim.take_ring(target.session, route, doorbell))
     }
 
-    fn injector(&self, client: session::Client) -> Option<&'static dyn Injector> {
-        (client == session::Client::OpenCode).then_some(&crate::injections::Porter)
+    fn injector(&self, client: hailer_core::Client) -> Option<&'static dyn Injector> {
+        (client == opencode::CLIENT).then_some(&crate::injections::Porter)
+    }
+
+    fn record_end(&self, session: &Session) -> u64 {
+        self.answer(|sim| sim.transcripts.borrow()[&session.key.id].lines.len() as u64)
+    }
+
+    fn turn_record(&self, session: &Session, from: u64, id: &MessageId) -> TurnRecord {
+        self.answer(|sim| sim.transcripts.borrow()[&session.key.id].judge(from as usize, id))
+    }
+
+    fn record_since(&self, _session: &Session, _from: u64) -> Option<Vec<Entry>> {
+        None
     }
 
     /// With no hooks, its record is its only sign of life.
@@ -152,28 +191,9 @@ impl World for Outside {
         }
     }
 
-    fn send_deferred_action(
-        &self,
-        _: &Home,
-        deferred_action: &serde_json::Value,
-    ) -> Result<(), Refusal> {
-        self.answer(|sim| sim.take_deferred_action(deferred_action));
-        Ok(())
-    }
+    fn note_launch(&self, _home: &Home, _name: &AgentName, _session: &Session) {}
 
-    fn record_end(&self, session: &Session) -> u64 {
-        self.answer(|sim| sim.transcripts.borrow()[&session.key.id].lines.len() as u64)
-    }
-
-    fn turn_record(&self, session: &Session, from: u64, id: &MessageId) -> TurnRecord {
-        self.answer(|sim| sim.transcripts.borrow()[&session.key.id].judge(from as usize, id))
-    }
-
-    fn start_runner(&self, _: &Home, run_request: RunRequest) -> Result<(), String> {
-        self.answer(|sim| sim.start_runner(run_request))
-    }
-
-    fn find_client(&self, client: session::Client) -> Option<std::path::PathBuf> {
+    fn find_client(&self, client: hailer_core::Client) -> Option<std::path::PathBuf> {
         Some(client.as_str().into())
     }
 
@@ -182,15 +202,51 @@ impl World for Outside {
         self.answer(|sim| sim.clients.borrow().iter().any(has_it))
     }
 
+    fn has_stop_hook(&self, _session: &Session) -> bool {
+        true
+    }
+}
+
+impl Terminals for Outside {
+    fn sight(&self, _session: &Session, _liveness: Liveness, _config: &Config) -> Sight {
+        Sight::Nothing
+    }
+
+    fn shown(&self, _session: &Session, _config: &Config) -> Option<Shown> {
+        None
+    }
+
+    fn glance(&self, _target: Target, _config: &Config) -> Option<String> {
+        None
+    }
+
+    fn watch(&self, target: Target, config: &Config) -> Result<(), Refusal> {
+        self.glance(target, config).map_or(Ok(()), |why| Err(refusal!(NotNow, "{why}")))
+    }
+
+    fn type_line(
+        &self,
+        target: Target,
+        line: &str,
+        _config: &Config,
+        _wanted: &mut dyn FnMut() -> bool,
+    ) -> Result<(), Unsent> {
+        self.ring(target, Route::Typed, line).map_err(|it| Unsent::Failed(it.message))
+    }
+
+    fn take_back(&self, _session: &Session, _line: &str, _config: &Config) -> bool {
+        true
+    }
+}
+
+impl Desk for Outside {
     fn keyboards(&self, _: &Home) -> Vec<Reading> {
         self.answer(Sim::keyboards)
     }
 
-    fn check(&self, _: &Home, _: &Condition, _: &Config) -> CheckResult {
-        self.answer(Sim::finding)
+    fn presence_override(&self) -> Option<Forced> {
+        None
     }
 
-    fn start_daemon(&self, _: &Home) -> Result<(), String> {
-        self.answer(|_| Err("it is down for a spell".to_owned()))
-    }
+    fn note_desk(&self, _home: &Home) {}
 }

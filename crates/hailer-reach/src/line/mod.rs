@@ -10,12 +10,12 @@ use std::time::{Duration, Instant};
 
 use hailer_core::call::{Ending, Event, Part, Speech, Turn};
 use hailer_core::text::excerpt;
-use hailer_core::{Config, ErrorCode, Refusal, Timestamp};
+use hailer_core::{Config, Refusal, Timestamp, refusal};
 use hailer_host::home::Home;
+use tap::{Heard, Tap};
 
 use crate::sip::{Account, Report, Softphone};
 use crate::speech::{Audio, Scribe, Voice};
-use tap::{Heard, Tap};
 
 const TICK: Duration = Duration::from_millis(20);
 /// Time for the last sound of a sentence to get out, and for a breath before the next.
@@ -106,9 +106,9 @@ impl Line {
 
     fn play(&mut self, audio: &Audio) -> Result<(), Refusal> {
         self.runs_low = Instant::now() + audio.length() + self.phone.tail / 4;
-        self.phone.play(audio).map_err(|error| {
-            Refusal::new(ErrorCode::CallFailed, format!("the sound cannot be written: {error}"))
-        })
+        self.phone
+            .play(audio)
+            .map_err(|error| refusal!(CallFailed, "the sound cannot be written: {error}"))
     }
 
     fn stop_speaking(&mut self) {

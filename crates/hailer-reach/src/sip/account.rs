@@ -1,7 +1,7 @@
 //! The `[sip]` settings, checked so that none can break out of its place in baresip's files.
 
 use hailer_core::text::quoted;
-use hailer_core::{Config, ErrorCode, Refusal};
+use hailer_core::{Config, Refusal, refusal};
 use hailer_host::home::Home;
 
 /// baresip cuts an account's line at 512 bytes.
@@ -18,7 +18,7 @@ pub struct Account {
 }
 
 fn bad(key: &str, wanted: &str) -> Refusal {
-    Refusal::new(ErrorCode::BadSip, format!("sip.{key} must be {wanted}"))
+    refusal!(BadSip, "sip.{key} must be {wanted}")
         .hint("mend it in config.toml, or run `hailer notify setup sip` again")
 }
 
@@ -55,7 +55,7 @@ impl Account {
 
     pub fn new(config: &Config, password: &str) -> Result<Self, Refusal> {
         if config.sip_account.is_empty() || config.sip_ring.is_empty() {
-            return Err(Refusal::new(ErrorCode::NoSip, "no phone line is set up").hint(
+            return Err(refusal!(NoSip, "no phone line is set up").hint(
                 "the human runs: hailer notify setup sip --account USER@HOST --ring USER@HOST",
             ));
         }
@@ -91,9 +91,9 @@ impl Account {
             return Err(bad("interface", "the name or address of a network interface"));
         }
         if password.contains(|c: char| c.is_control() || c == '"' || c == '\\') {
-            return Err(Refusal::new(
-                ErrorCode::BadSip,
-                "baresip cannot take a password with a quote, a backslash or a control character",
+            return Err(refusal!(
+                BadSip,
+                "baresip cannot take a password with a quote, a backslash or a control character"
             )
             .hint("change the account's password, and run `hailer notify setup sip` again"));
         }
@@ -152,7 +152,8 @@ mod tests {
         ] {
             let fault = Account::new(&config(account, ring), password).err().unwrap();
             assert!(
-                fault.code == ErrorCode::BadSip && !format!("{fault:?}").contains("hunter2"),
+                fault.code == hailer_core::ErrorCode::BadSip
+                    && !format!("{fault:?}").contains("hunter2"),
                 "{fault}"
             );
         }

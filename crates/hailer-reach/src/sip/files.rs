@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::{Refusal, refusal};
 
 use super::Account;
 use crate::speech::{RATE, program};
@@ -28,7 +28,7 @@ pub struct Stack {
 impl Stack {
     pub fn find(account: &Account) -> Result<Self, Refusal> {
         let config = &account.config;
-        let missing = |what: String| Refusal::new(ErrorCode::NoBaresip, what);
+        let missing = |what: String| refusal!(NoBaresip, "{what}");
         let program = program::find(&config.sip_program).ok_or_else(|| {
             missing(format!("{} is not installed", config.sip_program)).hint(INSTALL)
         })?;

@@ -24,8 +24,8 @@ struct Messages {
     home: Home,
 }
 
-fn open(entry: &Entry) -> Result<Box<dyn Notifier>, String> {
-    let account = Account::of(entry.home, entry.config).map_err(|fault| fault.message)?;
+fn open(entry: &Entry) -> Result<Box<dyn Notifier>, Refusal> {
+    let account = Account::of(entry.home, entry.config)?;
     Ok(Box::new(Messages { account, home: entry.home.clone() }))
 }
 

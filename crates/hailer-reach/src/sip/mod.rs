@@ -9,14 +9,13 @@ mod message;
 mod report;
 mod softphone;
 
+use std::path::Path;
+
 pub use account::Account;
+use hailer_core::Refusal;
 pub(crate) use message::KIND;
 pub(crate) use report::Report;
 pub(crate) use softphone::Softphone;
-
-use std::path::Path;
-
-use hailer_core::Refusal;
 
 /// Finds baresip and its modules, without running it.
 pub fn find_stack(account: &Account) -> Result<(), Refusal> {

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use hailer_core::text::excerpt;
 use hailer_core::time::rough;
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::{ErrorCode, Refusal, refusal};
 use hailer_host::environment::For;
 use tempfile::TempDir;
 
@@ -51,9 +51,8 @@ impl Softphone {
     /// Returns once it is ready and registered. With `trace` its output has each SIP message too.
     pub fn start(account: &Account, scratch: &Path, trace: bool) -> Result<Self, Refusal> {
         let stack = Stack::find(account)?;
-        let phone = Self::spawn(&stack, account, scratch, trace).map_err(|error| {
-            Refusal::new(ErrorCode::BaresipFailed, format!("baresip did not start: {error}"))
-        })?;
+        let phone = Self::spawn(&stack, account, scratch, trace)
+            .map_err(|error| refusal!(BaresipFailed, "baresip did not start: {error}"))?;
         phone.wait_until_ready(account)?;
         // It has read the password, which need not lie there for the length of the call.
         std::fs::remove_file(phone.folder().join("accounts")).ok();
@@ -130,11 +129,8 @@ impl Softphone {
                 }
                 Err(_) => {
                     let last = excerpt(&account.without_password(&last), 200);
-                    return Err(Refusal::new(
-                        ErrorCode::BaresipFailed,
-                        format!("baresip did not start: {last}"),
-                    )
-                    .hint("check that the network is up, and sip.interface if it is set"));
+                    return Err(refusal!(BaresipFailed, "baresip did not start: {last}")
+                        .hint("check that the network is up, and sip.interface if it is set"));
                 }
             };
             match Report::of(&line) {

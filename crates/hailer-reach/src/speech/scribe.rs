@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use hailer_core::{Config, ErrorCode, Refusal};
+use hailer_core::{Config, Refusal, refusal};
 
 use super::{Audio, model, program};
 
@@ -25,11 +25,7 @@ pub struct Scribe {
 impl Scribe {
     pub fn find_whisper(config: &Config) -> Result<PathBuf, Refusal> {
         program::find(&config.speech_whisper).ok_or_else(|| {
-            Refusal::new(
-                ErrorCode::NoWhisper,
-                format!("{} is not installed", config.speech_whisper),
-            )
-            .hint(
+            refusal!(NoWhisper, "{} is not installed", config.speech_whisper).hint(
                 "install whisper.cpp (Homebrew: whisper-cpp; conda-forge: whisper.cpp) and run \
                  `hailer notify setup sip` again, or set speech.listen to a command",
             )
@@ -76,7 +72,7 @@ impl Scribe {
     /// The words, on one line; none if there was no speech. It works in `folder`.
     pub fn transcribe(&self, audio: &Audio, folder: &Path) -> Result<String, Refusal> {
         let failed = |why: String| {
-            Refusal::new(ErrorCode::ScribeFailed, format!("{} {why}", self.name())).hint(
+            refusal!(ScribeFailed, "{} {why}", self.name()).hint(
                 "check speech.model and speech.listen, then run `hailer notify setup sip` again",
             )
         };
@@ -85,7 +81,10 @@ impl Scribe {
         let file = file.and_then(|it| audio.write(it.path(), Duration::from_secs(1)).map(|()| it));
         let file = file.map_err(|error| failed(format!("cannot be given the sound: {error}")))?;
         let command = self.command(file.path(), audio.length());
-        Ok(words(&program::run(command, "", self.config.speech_timeout).map_err(failed)?))
+        Ok(words(
+            &program::run(command, "", self.config.speech_timeout)
+                .map_err(|it| failed(it.message))?,
+        ))
     }
 }
 

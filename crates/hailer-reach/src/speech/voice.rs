@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use hailer_core::{Config, ErrorCode, Refusal};
+use hailer_core::{Config, Refusal, refusal};
 
 use super::{Audio, program};
 
@@ -24,7 +24,7 @@ pub struct Voice {
 impl Voice {
     /// The user's command, else piper if it has a voice, else `say`, else espeak-ng.
     pub fn find(config: &Config, models: &Path) -> Result<Self, Refusal> {
-        let missing = |what: &str, hint: &str| Refusal::new(ErrorCode::NoVoice, what).hint(hint);
+        let missing = |what: &str, hint: &str| refusal!(NoVoice, "{what}").hint(hint);
         let is_pipers = |voice: &str| voice.ends_with(".onnx");
         let mut voice = config.speech_voice.clone();
         if voice.is_empty() && program::find("piper").is_some() {
@@ -80,12 +80,13 @@ impl Voice {
     /// It works in `folder`.
     pub fn speak(&self, text: &str, folder: &Path) -> Result<Audio, Refusal> {
         let failed = |why: String| {
-            Refusal::new(ErrorCode::VoiceFailed, format!("{} {why}", self.name()))
+            refusal!(VoiceFailed, "{} {why}", self.name())
                 .hint("check speech.voice and speech.speak in config.toml")
         };
         let file = tempfile::Builder::new().suffix(".wav").tempfile_in(folder);
         let file = file.map_err(|error| failed(format!("has nowhere to write: {error}")))?;
-        program::run(self.command(file.path()), text, self.timeout).map_err(failed)?;
+        program::run(self.command(file.path()), text, self.timeout)
+            .map_err(|it| failed(it.message))?;
         match Audio::read(file.path()) {
             Ok(audio) if audio.0.is_empty() => Err(failed("made no sound".into())),
             read => read.map_err(|error| failed(format!("wrote no WAV file: {error}"))),

@@ -7,9 +7,8 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::Path;
 
-use serde_json::{Value, json};
-
 pub use record::Status;
+use serde_json::{Value, json};
 pub use tui::Tui;
 
 use crate::process::{Process, kill_trees};

@@ -9,7 +9,6 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-
 pub use tui::CodexTui;
 
 use crate::{Model, Run, Running, Sealed, eventually};

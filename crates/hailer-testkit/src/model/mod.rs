@@ -12,15 +12,14 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::{io, thread};
 
-use serde_json::Value;
-
+use http::{Incoming, Response};
+use reply::Step;
 pub use reply::{Call, Gate, Reply};
 pub use request::{Request, Requests};
+use serde_json::Value;
 
 use crate::Sealed;
 use crate::sealed::lock;
-use http::{Incoming, Response};
-use reply::Step;
 
 /// One vendor's model API. Another is one more file and one more entry in [`APIS`].
 struct Api {

@@ -11,17 +11,16 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde_json::{Value, json};
-
 pub use hooks::Given;
+use inbox::Inbox;
 pub use inbox::InboxState;
+use serde_json::{Value, json};
 pub use transcript::Transcript;
 
 use crate::claude::record;
 use crate::job::{Parent, make_fifo};
 use crate::process::Process;
 use crate::{Run, Sealed, Signal, Status, until};
-use inbox::Inbox;
 
 const VERSION: &str = "2.1.358";
 const MODEL: &str = "scripted";

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use hailer_core::text::visible;
-use hailer_core::{ErrorCode, Refusal, RoomName};
+use hailer_core::{RoomName, refusal};
 use hailer_ops::Result;
 
 use super::send;
@@ -121,11 +121,8 @@ pub fn charter(context: &Context, args: Charter) -> Result<()> {
     let text = match path.as_os_str() {
         stdin if stdin == "-" => send::body(stdin),
         _ => std::fs::File::open(path).and_then(send::body_from).unwrap_or_else(|error| {
-            Err(Refusal::new(
-                ErrorCode::BadFile,
-                format!("cannot read {}: {error}", path.display()),
-            )
-            .hint("name a text file, or - for stdin"))
+            Err(refusal!(BadFile, "cannot read {}: {error}", path.display())
+                .hint("name a text file, or - for stdin"))
         }),
     };
     let set = text.and_then(|text| {

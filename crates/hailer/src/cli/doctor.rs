@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
+use hailer_core::refusal;
 use hailer_core::text::{count, visible};
-use hailer_core::{ErrorCode, Refusal};
 use hailer_host::setup::Level;
 use hailer_host::world::Machine;
 use hailer_ops::Result;
@@ -19,9 +19,7 @@ pub fn run(context: &Context, _: NoArguments) -> Result<()> {
     context.print(&diagnosis, |diagnosis| diagnosis.checks.iter().map(line).collect())?;
     match diagnosis.checks.iter().filter(|check| check.finding.level == Level::Fault).count() {
         0 => Ok(()),
-        faults => {
-            Err(Refusal::new(ErrorCode::Unhealthy, format!("{} found", count(faults, "fault"))))
-        }
+        faults => Err(refusal!(Unhealthy, "{} found", count(faults, "fault"))),
     }
 }
 

@@ -6,7 +6,7 @@ use hailer_core::answer::labelled;
 use hailer_core::presence::Presence;
 use hailer_core::text::visible;
 use hailer_core::time::parse_duration;
-use hailer_core::{ErrorCode, Priority, Refusal, Timestamp};
+use hailer_core::{Priority, Refusal, Timestamp, refusal};
 use hailer_host::world::Machine;
 use hailer_ops::Result;
 use hailer_ops::human::{PageView, Response, alert_without_store};
@@ -37,7 +37,7 @@ pub fn back(context: &Context, _: NoArguments) -> Result<()> {
 
 fn print(context: &Context, presence: &Presence) -> Result<()> {
     if let Err(why) = hailer_host::presence::forced() {
-        warn(&Refusal::new(ErrorCode::BadPresence, why));
+        warn(&refusal!(BadPresence, "{why}"));
     }
     context.print(presence, presence_text)
 }

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use clap::Parser;
 use clap::error::ErrorKind;
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::refusal;
 
 use super::Cli;
 use crate::context;
@@ -47,9 +47,7 @@ pub fn usage(error: &clap::Error, arguments: &[OsString]) -> u8 {
     if error.use_stderr() && arguments.iter().any(|word| word == "--json") {
         let message = error.render().to_string();
         let first = message.lines().next().unwrap_or_default().trim_start_matches("error: ");
-        context::print_json_error(
-            &Refusal::new(ErrorCode::Usage, first).hint("--help lists the arguments"),
-        );
+        context::print_json_error(&refusal!(Usage, "{first}").hint("--help lists the arguments"));
     }
     u8::try_from(error.exit_code()).unwrap_or(2)
 }

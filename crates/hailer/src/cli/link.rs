@@ -10,7 +10,7 @@ use std::time::Duration;
 use hailer_core::link::{Broker, Level};
 use hailer_core::text::list;
 use hailer_core::time::{between, parse_duration, rough};
-use hailer_core::{ErrorCode, MachineName, Refusal};
+use hailer_core::{MachineName, refusal};
 use hailer_link::code::Code;
 use hailer_ops::Result;
 use hailer_ops::link::pairing::refuse_agent;
@@ -229,9 +229,9 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
         Action::Broker { urls, access, replicas, name } => {
             refuse_agent(&caller)?;
             if urls.iter().any(|url| url.contains('@')) {
-                return Err(Refusal::new(
-                    ErrorCode::BadUrl,
-                    "a URL with a password would be printed in every code",
+                return Err(refusal!(
+                    BadUrl,
+                    "a URL with a password would be printed in every code"
                 )
                 .hint("put USER:PASSWORD in a file, and pass --creds FILE"));
             }

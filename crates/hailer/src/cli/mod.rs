@@ -53,7 +53,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::refusal;
 use hailer_ops::Result;
 
 use crate::context::Context;
@@ -296,11 +296,8 @@ pub(crate) fn run(arguments: &[OsString]) -> u8 {
         // Set-up allows the chat commands in advance, and a home says what its daemon may run.
         let is_setups_own = matches!(cli.command, Some(Command::Mcp(_) | Command::Hook(_)));
         if cli.home.is_some() && !is_setups_own && context.caller()?.is_in_client() {
-            return Err(Refusal::new(
-                ErrorCode::HomeInClient,
-                "--home is refused inside an agent's session",
-            )
-            .hint("set HAILER_HOME instead"));
+            return Err(refusal!(HomeInClient, "--home is refused inside an agent's session")
+                .hint("set HAILER_HOME instead"));
         }
         if !is_setups_own {
             crate::link::ssh_agent::renew(&context.home, || context.caller());

@@ -4,8 +4,8 @@ use std::io::{BufRead, IsTerminal, Read, Write};
 
 use anstyle::{AnsiColor, Color};
 use hailer_core::config::NotifierConfig;
+use hailer_core::refusal;
 use hailer_core::text::{count, visible};
-use hailer_core::{ErrorCode, Refusal};
 use hailer_ops::Result;
 use hailer_ops::human::NotifierView;
 use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
@@ -105,14 +105,9 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
             list(context, &tried, "sent")?;
             match tried.iter().filter(|it| it.fault.is_some()).count() {
                 0 => Ok(()),
-                failed => Err(Refusal::new(
-                    ErrorCode::NotPushed,
-                    format!("{} failed", count(failed, "notifier")),
-                )
-                .hint(format!(
-                    "they are set in {}{commands}",
-                    context.home.config_file().display()
-                ))),
+                failed => Err(refusal!(NotPushed, "{} failed", count(failed, "notifier")).hint(
+                    format!("they are set in {}{commands}", context.home.config_file().display()),
+                )),
             }
         }
         Action::Remove { number } => {
@@ -170,10 +165,7 @@ fn set_up(context: &Context, kind: Setup) -> Result<()> {
     })?;
     if let Some(why) = &added.fault {
         let hint = format!("to take it out again: hailer notify remove {}", added.number);
-        warn(
-            &Refusal::new(ErrorCode::NotifierFails, format!("it does not work at present: {why}"))
-                .hint(hint),
-        );
+        warn(&refusal!(NotifierFails, "it does not work at present: {why}").hint(hint));
     }
     Ok(())
 }
@@ -192,16 +184,12 @@ pub fn secret(prompt: &str) -> Result<String> {
     let read = stdin.lock().take(LONGEST_SECRET as u64).read_line(&mut line);
     shown.map(|modes| tcsetattr(&stdin, OptionalActions::Now, &modes));
     match line.trim() {
-        _ if line.len() >= LONGEST_SECRET => Err(Refusal::new(
-            ErrorCode::TooLong,
-            format!("{} is over 8 KiB; nothing was changed", prompt.to_lowercase()),
-        )
-        .hint("give it as one line")),
+        _ if line.len() >= LONGEST_SECRET => {
+            Err(refusal!(TooLong, "{} is over 8 KiB; nothing was changed", prompt.to_lowercase())
+                .hint("give it as one line"))
+        }
         secret if read.is_ok() && !secret.is_empty() => Ok(secret.to_owned()),
-        _ => Err(Refusal::new(
-            ErrorCode::EmptyText,
-            format!("{} is missing; nothing was changed", prompt.to_lowercase()),
-        )
-        .hint("type it at the prompt, or give it as a line on stdin")),
+        _ => Err(refusal!(EmptyText, "{} is missing; nothing was changed", prompt.to_lowercase())
+            .hint("type it at the prompt, or give it as a line on stdin")),
     }
 }

@@ -1,7 +1,7 @@
 //! `hailer register` and `hailer unregister`.
 
+use hailer_core::refusal;
 use hailer_core::text::count;
-use hailer_core::{ErrorCode, Refusal};
 use hailer_ops::Result;
 
 use crate::context::{Context, parse, warn};
@@ -26,7 +26,7 @@ pub fn register(context: &Context, args: Register) -> Result<()> {
     if profile.picks_one() {
         hailer.set_profile(&name, profile)?;
     }
-    registered.warnings.iter().for_each(|why| warn(&Refusal::new(ErrorCode::NoDaemon, why)));
+    registered.warnings.iter().for_each(|why| warn(&refusal!(NoDaemon, "{why}")));
     context.print(&registered, |registered| {
         text(registered, &format!("Use it with --as {}.", registered.name))
     })

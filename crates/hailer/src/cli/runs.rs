@@ -6,6 +6,7 @@ use hailer_host::world::Machine;
 use hailer_ops::workers::runs::RunFilter;
 use hailer_ops::{Hailer, Result};
 use serde_json::json;
+use tracing::warn;
 
 use crate::context::{Context, parse};
 use crate::render::runs::{line, listing, log};
@@ -84,5 +85,7 @@ fn detached(context: &Context, work: impl FnOnce(&mut Hailer) -> Result<()>) -> 
         return Ok(());
     }
     let opened = Hailer::open(home.clone(), home.load_config().config, std::rc::Rc::new(Machine));
-    opened.and_then(|mut hailer| work(&mut hailer)).inspect_err(|fault| home.log("runs", fault))
+    opened
+        .and_then(|mut hailer| work(&mut hailer))
+        .inspect_err(|fault| warn!(target: "runs", "{fault}"))
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::refusal;
 use hailer_ops::Result;
 use hailer_ops::mail::schedule::{Plan, When};
 
@@ -82,7 +82,7 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
             let added = hailer.add_schedule(&context.caller()?, &add.plan()?)?;
             if !hailer.daemon_status()?.running {
                 warn(
-                    &Refusal::new(ErrorCode::NoDaemon, "nothing runs it until the daemon does")
+                    &refusal!(NoDaemon, "nothing runs it until the daemon does")
                         .hint("`hailer doctor` says why it does not"),
                 );
             }

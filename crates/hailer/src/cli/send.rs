@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::io::Read;
 
 use hailer_core::time::parse_duration;
-use hailer_core::{Body, ErrorCode, Kind, Refusal};
+use hailer_core::{Body, Kind, Refusal, refusal};
 use hailer_ops::Result;
 use hailer_ops::mail::send::Draft;
 
@@ -59,8 +59,7 @@ pub fn body(text: &OsStr) -> Result<Body> {
         return Body::new(text.as_encoded_bytes());
     }
     body_from(std::io::stdin()).map_err(|error| {
-        Refusal::new(ErrorCode::Stdin, format!("cannot read stdin: {error}"))
-            .hint("give the text as an argument")
+        refusal!(Stdin, "cannot read stdin: {error}").hint("give the text as an argument")
     })?
 }
 

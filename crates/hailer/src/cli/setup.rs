@@ -2,10 +2,9 @@
 
 use std::io::IsTerminal;
 
-use hailer_core::session::Client;
 use hailer_core::text::visible;
-use hailer_core::{ErrorCode, Refusal};
-use hailer_host::clients::claude::setup::INBOUND_EXPLANATION;
+use hailer_core::{Client, refusal};
+use hailer_host::clients::codex;
 use hailer_host::setup::agent_chat;
 use hailer_ops::Result;
 use hailer_ops::upkeep::setup::{self, Choices, ClientSetup};
@@ -52,7 +51,7 @@ pub struct Shared {
 }
 
 pub fn codex(context: &Context, shared: Shared) -> Result<()> {
-    run(context, Args { shared, accept_inbound: false, client: Some(Client::Codex.to_string()) })
+    run(context, Args { shared, accept_inbound: false, client: Some(codex::CLIENT.to_string()) })
 }
 
 pub fn run(context: &Context, Args { shared: args, accept_inbound, client }: Args) -> Result<()> {
@@ -68,8 +67,7 @@ pub fn run(context: &Context, Args { shared: args, accept_inbound, client }: Arg
         replace_agent_chat: args.replace_agent_chat,
     };
     let mut setups = setup::plan(&context.home, &choices)?;
-    let mut inbound_unset =
-        !args.remove && !accept_inbound && setup::inbound_is_open_question(&setups);
+    let mut inbound = setup::inbound_question(&setups).filter(|_| !args.remove && !accept_inbound);
     let first_time = setups.iter().any(|setup| !setup.plan.changes.is_empty());
     if first_time
         && caller.is_person
@@ -77,8 +75,8 @@ pub fn run(context: &Context, Args { shared: args, accept_inbound, client }: Arg
         && !args.dry_run
         && !context.json
     {
-        if std::mem::take(&mut inbound_unset) {
-            choices.accept_inbound = consents(INBOUND_EXPLANATION, "Set it to \"accept\"?")?;
+        if let Some(why) = inbound.take() {
+            choices.accept_inbound = consents(why, "Set it to \"accept\"?")?;
         }
         if setups.iter().any(|setup| setup.plan.has_agent_chat) {
             let why = "Your settings have hooks of agent-chat, whose work hailer does too. A \
@@ -96,16 +94,11 @@ pub fn run(context: &Context, Args { shared: args, accept_inbound, client }: Arg
         alias.iter().try_for_each(agent_chat::Alias::apply).map_err(setup::refusal)?;
         setups.iter().try_for_each(ClientSetup::apply)?;
     }
-    let inbound = inbound_unset
-        .then(|| format!("{INBOUND_EXPLANATION}\nTo allow it: hailer setup --accept-inbound"));
+    let inbound = inbound.map(|why| format!("{why}\nTo allow it: hailer setup --accept-inbound"));
     let result = serde_json::json!({ "dry_run": args.dry_run, "clients": setups, "alias": alias, "note": inbound });
     context.print(&result, |_| {
-        let client = setups.first().map_or(Client::Claude, |setup| setup.client);
-        let prompt = if hailer_host::registry::adapter(client).profile().named_at_start {
-            ""
-        } else {
-            " give it any prompt,"
-        };
+        let client = setups.first().map_or(Client::usual(), |setup| setup.client);
+        let prompt = if client.profile().named_at_start { "" } else { " give it any prompt," };
         let start = format!(
             "Next: start an agent with a name (HAILER_NAME=api {client}),{prompt} then run \
              `hailer ping api`."
@@ -147,11 +140,8 @@ fn consents(why: &str, question: &str) -> Result<bool> {
     note(&format!("{why}\n{BOLD}{question} [y/N]{BOLD:#}"));
     let mut answer = String::new();
     std::io::stdin().read_line(&mut answer).map_err(|error| {
-        Refusal::new(
-            ErrorCode::Stdin,
-            format!("cannot read the answer ({error}); nothing was changed"),
-        )
-        .hint("run it again")
+        refusal!(Stdin, "cannot read the answer ({error}); nothing was changed")
+            .hint("run it again")
     })?;
     Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }

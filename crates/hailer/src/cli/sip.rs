@@ -1,8 +1,8 @@
 //! `hailer notify setup sip` and `hailer notify test --call`.
 
 use hailer_core::call::Outcome;
+use hailer_core::refusal;
 use hailer_core::text::visible;
-use hailer_core::{ErrorCode, Refusal};
 use hailer_ops::Result;
 use hailer_ops::human::calls::{SipReady, SipSettings};
 
@@ -100,7 +100,7 @@ pub fn test_call(context: &Context) -> Result<()> {
     let test = context.open()?.test_call(&context.caller()?, ringing)?;
     context.print(&test, |test| transcript(&test.call))?;
     match test.outcome {
-        Outcome::Unanswered { cause } => Err(Refusal::new(ErrorCode::CallUnanswered, cause).hint(
+        Outcome::Unanswered { cause } => Err(refusal!(CallUnanswered, "{cause}").hint(
             "`hailer config` shows the [sip] settings, and `hailer notify setup sip` changes them",
         )),
         _ => Ok(()),

@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::fmt::Display;
 use std::path::PathBuf;
 
+use hailer_core::refusal;
 use hailer_core::text::visible;
-use hailer_core::{ErrorCode, Refusal};
 use hailer_host::launch::LaunchFile;
 use hailer_ops::Result;
 use hailer_ops::workers::spawn::{self, Placement};
@@ -112,7 +112,7 @@ fn finish(
     result: &(impl Serialize + Display),
     warnings: &[String],
 ) -> Result<()> {
-    warnings.iter().for_each(|warning| warn(&Refusal::new(ErrorCode::Warning, warning)));
+    warnings.iter().for_each(|warning| warn(&refusal!(Warning, "{warning}")));
     context.print(result, ToString::to_string)
 }
 
@@ -166,9 +166,8 @@ pub fn launch(context: &Context, args: Launch) -> Result<()> {
         match LaunchFile::run(&launch_file)? {}
     }
     hailer_host::daemon::detach();
-    let deferred_action = serde_json::from_reader(std::io::stdin()).map_err(|error| {
-        Refusal::new(ErrorCode::BadErrand, format!("stdin holds no errand: {error}"))
-    })?;
+    let deferred_action = serde_json::from_reader(std::io::stdin())
+        .map_err(|error| refusal!(BadErrand, "stdin holds no errand: {error}"))?;
     let done = context.open().and_then(|mut hailer| hailer.run_deferred_action(deferred_action));
-    done.inspect_err(|fault| context.home.log("errand", fault))
+    done.inspect_err(|fault| tracing::warn!(target: "errand", "{fault}"))
 }

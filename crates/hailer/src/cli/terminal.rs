@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use hailer_core::text::{count, visible};
 use hailer_core::typing::Key;
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::{Refusal, refusal};
 use hailer_ops::Result;
 use hailer_ops::agents::terminal::{self, Reached};
 
@@ -70,7 +70,7 @@ fn place(reached: &Reached) -> String {
 pub fn attach(context: &Context, args: Attach) -> Result<()> {
     let pane = context.open()?.pane(&args.name.parse()?)?;
     if !context.caller()?.is_person {
-        return Err(Refusal::new(ErrorCode::HumanOnly, "only a person at a terminal can attach")
+        return Err(refusal!(HumanOnly, "only a person at a terminal can attach")
             .hint(format!("`hailer screen {}` shows its screen", args.name)));
     }
     pane.attach()?;

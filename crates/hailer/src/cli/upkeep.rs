@@ -4,9 +4,9 @@ use std::io::Read;
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use hailer_core::refusal;
 use hailer_core::text::{count, list, quoted};
 use hailer_core::time::Length;
-use hailer_core::{ErrorCode, Refusal};
 use hailer_host::world::Machine;
 use hailer_ops::Result;
 
@@ -44,7 +44,7 @@ pub fn import(context: &Context, args: Import) -> Result<()> {
         false => std::fs::File::open(&args.file).and_then(|it| it.take(most).read_to_end(&mut log)),
     };
     read.map_err(|error| {
-        Refusal::new(ErrorCode::BadFile, format!("cannot read {}: {error}", args.file.display()))
+        refusal!(BadFile, "cannot read {}: {error}", args.file.display())
             .hint("give the path of one file")
     })?;
     let result = context.open()?.import(&context.caller()?, &log, room.as_ref())?;
@@ -72,7 +72,7 @@ pub fn import(context: &Context, args: Import) -> Result<()> {
         format!("{text}.{}", renamed.collect::<String>())
     })?;
     if result.rooms.is_empty() && !result.skipped.is_empty() {
-        return Err(Refusal::new(ErrorCode::BadFile, "no line holds a message")
+        return Err(refusal!(BadFile, "no line holds a message")
             .hint(r#"each line should look like {"from": "api", "text": "hello", "time": "2026-01-31T09:30:00Z"}"#));
     }
     Ok(())

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use hailer_core::refusal;
 use hailer_core::text::{quoted, visible};
 use hailer_core::time::{exact, parse_duration};
-use hailer_core::{ErrorCode, Refusal};
 use hailer_ops::Result;
 use hailer_ops::watch::events::Fleet;
 
@@ -73,7 +73,7 @@ fn span(text: &str, unit: &str) -> Result<Duration> {
     let bare = text.ends_with(|c: char| c.is_ascii_digit());
     let span = parse_duration(&format!("{text}{}", if bare { unit } else { "" }))?;
     (span.as_millis() > 0).then_some(span).ok_or_else(|| {
-        Refusal::new(ErrorCode::BadDuration, format!("{} is no time at all", quoted(text)))
+        refusal!(BadDuration, "{} is no time at all", quoted(text))
             .hint("give a number above zero, or a duration such as 90s or 5m")
     })
 }

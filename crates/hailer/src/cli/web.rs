@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::refusal;
 use hailer_host::world::{Machine, World};
 use hailer_ops::Result;
 use serde_json::json;
@@ -40,10 +40,7 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
     context.open_with_daemon()?;
     if !args.bind.is_loopback() {
         let why = "other machines can reach the page, and its secret travels unencrypted";
-        warn(
-            &Refusal::new(ErrorCode::NotLoopback, why)
-                .hint("use it only on a network that you trust"),
-        );
+        warn(&refusal!(NotLoopback, "{why}").hint("use it only on a network that you trust"));
     }
     announce(context, &server, access)?;
     server.serve(&context.home, access)

@@ -5,9 +5,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::{ErrorCode, Refusal, refusal};
 use hailer_host::home::Home;
 use hailer_ops::Result;
+use tracing::warn;
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
@@ -52,14 +53,14 @@ impl Failures {
         if !self.pause(what).is_zero() {
             return None;
         }
-        let panicked = |_| Err(Refusal::new(ErrorCode::Panic, "it panicked"));
+        let panicked = |_| Err(refusal!(Panic, "it panicked"));
         match catch_unwind(AssertUnwindSafe(act)).unwrap_or_else(panicked) {
             Ok(done) => {
                 self.all().remove(what);
                 Some(done)
             }
             Err(refusal) => {
-                self.home.log("daemon", &format_args!("cannot {what}: {refusal}"));
+                warn!(target: "daemon", "cannot {what}: {refusal}");
                 let mut all = self.all();
                 let count = all.get(what).map_or(1, |it| it.count.saturating_add(1));
                 let failure = Failure { refusal, count, at: Instant::now(), is_taken: false };

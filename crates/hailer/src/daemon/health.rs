@@ -8,6 +8,7 @@ use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
 use hailer_host::world::Machine;
 use hailer_ops::needs::health::Teller;
+use tracing::warn;
 
 use super::Failures;
 
@@ -46,7 +47,7 @@ impl Health {
                 // The loop may be waiting for this in order to leave.
                 own_home.signal(Topic::Daemon);
             });
-            started.inspect_err(|error| home.log("daemon", error)).ok();
+            started.inspect_err(|error| warn!(target: "daemon", "{error}")).ok();
         }
         every
     }

@@ -10,6 +10,7 @@ use hailer_host::home::signal::Topic;
 use hailer_host::os::patience::Patience;
 use hailer_ops::Hailer;
 use hailer_ops::daemon::Task;
+use tracing::warn;
 
 use super::{Failures, reopen};
 use crate::slow_jobs::SlowJobs;
@@ -76,7 +77,7 @@ impl Workers {
                 Ok(_) => {
                     (queue.threads, queue.moved_at) = (queue.threads + 1, Some(Instant::now()))
                 }
-                Err(error) => self.0.home.log("daemon", &error),
+                Err(error) => warn!(target: "daemon", "{error}"),
             }
         }
         Some(HELD_UP)

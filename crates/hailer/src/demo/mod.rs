@@ -4,11 +4,10 @@ mod past;
 mod stand_in;
 pub mod team;
 
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::{Refusal, refusal};
 use hailer_host::home::Home;
 use hailer_ops::Result;
 use serde::Serialize;
-
 use stand_in::StandIn;
 
 /// One thing that the demo shows.
@@ -33,7 +32,7 @@ pub enum Step {
 }
 
 fn failed(why: impl std::fmt::Display) -> Refusal {
-    Refusal::new(ErrorCode::DemoFailed, format!("the demo could not go on: {why}")).hint(
+    refusal!(DemoFailed, "the demo could not go on: {why}").hint(
         "it needs a writable temporary folder with a short path, and Unix sockets; try TMPDIR=/tmp",
     )
 }
@@ -47,6 +46,7 @@ pub fn play(show: &mut dyn FnMut(Step) -> Result<()>) -> Result<()> {
 fn in_throwaway_folder(play: impl FnOnce(&std::path::Path, &Home) -> Result<()>) -> Result<()> {
     let folder = tempfile::Builder::new().prefix("hailer-demo-").tempdir().map_err(failed)?;
     let home = Home::at(&folder.path().join("hailer"));
+    let _log = home.keep_threads_log();
     let played = play(folder.path(), &home);
     hailer_host::daemon::stop(&home)?;
     played

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
+use Doing::{Busy, Gone, Idle, Waiting};
 use hailer_core::roster::Post;
 use hailer_core::timeline::{Doing, StateChange};
 use hailer_core::wake::Route;
@@ -11,8 +12,6 @@ use hailer_host::home::Home;
 use hailer_host::world::{Machine, World};
 use hailer_ops::Result;
 use hailer_store::{AgentId, NewMessage, Options, Store, Tx};
-
-use Doing::{Busy, Gone, Idle, Waiting};
 
 /// Each agent's state changes, in minutes before now.
 pub const TEAM: [(&str, &[(u64, Doing)]); 6] = [

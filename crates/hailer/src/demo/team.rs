@@ -7,6 +7,7 @@ use hailer_core::Timestamp;
 use hailer_core::timeline::Doing;
 use hailer_host::home::Home;
 use hailer_ops::Result;
+use tracing::warn;
 
 use super::past::{self, TEAM, minutes_before};
 use super::stand_in::StandIn;
@@ -107,7 +108,8 @@ pub fn gather(watch: impl FnOnce(&Home) -> Result<()>) -> Result<()> {
             for (agent, doing) in listeners {
                 scope.spawn(move || {
                     while !over.load(Ordering::Relaxed) {
-                        take_a_step(agent, doing).unwrap_or_else(|fault| home.log("demo", &fault));
+                        take_a_step(agent, doing)
+                            .unwrap_or_else(|fault| warn!(target: "demo", "{fault}"));
                     }
                 });
             }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use hailer_core::link::{Broker, LinkConfig};
 use hailer_core::text::list;
-use hailer_core::{ErrorCode, Refusal, Timestamp};
+use hailer_core::{Refusal, Timestamp, refusal};
 use hailer_host::home::Home;
 use hailer_link::access::{self, Lists, Peers};
 use hailer_link::keys::Public;
@@ -120,7 +120,7 @@ pub fn not_updated(
     Ok((!machines.is_empty()).then(|| {
         let text =
             format!("the broker's shared token ends now, which may cut off {}", list(machines));
-        Refusal::new(ErrorCode::TokenEnded, text).hint(
+        refusal!(TokenEnded, "{text}").hint(
             "update hailer there and run `hailer daemon stop`; the pairing and its mail are kept",
         )
     }))

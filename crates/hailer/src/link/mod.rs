@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 use hailer_core::link::Broker;
 use hailer_core::link::wire::Content;
 use hailer_core::presence::Presence;
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::{Refusal, refusal};
 use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
 use hailer_host::world::Machine;
@@ -25,8 +25,8 @@ use hailer_link::frame::{Rejection, Sealer};
 use hailer_link::keys::{Keys, Public};
 use hailer_ops::link::{Asked, Exchanges};
 use hailer_ops::{Hailer, Result};
-
 pub use programs::tether;
+use tracing::warn;
 
 /// The most calls that are answered at once.
 const MOST_CALLS: usize = 32;
@@ -76,10 +76,8 @@ pub fn keep(hailer: &Hailer) {
         while home.store_file().exists() {
             // A panic too must not leave the daemon with no link.
             let run = std::panic::catch_unwind(|| Link::open(&home).and_then(Link::run));
-            if let Err(fault) =
-                run.unwrap_or_else(|_| Err(Refusal::new(ErrorCode::LinkFailed, "it panicked")))
-            {
-                home.log("link", &fault);
+            if let Err(fault) = run.unwrap_or_else(|_| Err(refusal!(LinkFailed, "it panicked"))) {
+                warn!(target: "link", "{fault}");
             }
             std::thread::sleep(RETRY * 5);
         }
@@ -88,7 +86,7 @@ pub fn keep(hailer: &Hailer) {
     });
     match started {
         Ok(_) => STARTED.store(true, Ordering::Relaxed),
-        Err(error) => hailer.home().log("link", &error),
+        Err(error) => warn!(target: "link", "{error}"),
     }
 }
 
@@ -151,7 +149,7 @@ impl Link {
             if let Err(fault) = &turn
                 && last_fault.as_ref() != Some(fault)
             {
-                self.hailer.home().log("link", fault);
+                warn!(target: "link", "{fault}");
             }
             last_fault = turn.clone().err();
             listener.wait(turn.map_or(RETRY, |next| next.saturating_sub(self.start.elapsed())))?;
@@ -167,7 +165,7 @@ impl Link {
         for count in 1.. {
             let Ok(arrival) = self.arrivals.try_recv() else { break };
             if let Err(fault) = self.take(arrival) {
-                self.hailer.home().log("link", &fault);
+                warn!(target: "link", "{fault}");
             }
             if count == 64 {
                 self.hailer.home().signal(Topic::Link);
@@ -289,7 +287,7 @@ impl Link {
             Err(Rejection::Version(from, version)) => {
                 self.hailer.take_version(&self.exchanges, &from.to_string(), version).map(|()| None)
             }
-            Err(why) => Err(Refusal::new(ErrorCode::BadFrame, format!("refused a frame: {why}"))),
+            Err(why) => Err(refusal!(BadFrame, "refused a frame: {why}")),
         }
     }
 
@@ -303,7 +301,7 @@ impl Link {
                     .map(|frame| connection.send(&to.address(), frame, stored))
             });
             if let Err(fault) = sent {
-                self.hailer.home().log("link", &fault);
+                warn!(target: "link", "{fault}");
             }
         }
     }
@@ -321,8 +319,7 @@ impl Link {
         for asked in std::mem::take(&mut self.exchanges.asked) {
             if self.calls >= MOST_CALLS {
                 let busy =
-                    Refusal::new(ErrorCode::NotNow, "the machine is answering too many calls")
-                        .hint("try again");
+                    refusal!(NotNow, "the machine is answering too many calls").hint("try again");
                 self.hailer.give_answer(
                     &mut self.exchanges,
                     &asked,
@@ -353,5 +350,5 @@ impl Link {
 }
 
 fn no_thread(error: std::io::Error) -> Refusal {
-    Refusal::new(ErrorCode::LinkFailed, format!("cannot start a thread: {error}"))
+    refusal!(LinkFailed, "cannot start a thread: {error}")
 }

@@ -7,7 +7,7 @@ use hailer_core::link::wire::{Content, Packet};
 use hailer_core::link::{Broker, Level, LinkConfig, Pairing, Served};
 use hailer_core::text::list;
 use hailer_core::time::between;
-use hailer_core::{ErrorCode, MachineName, Refusal, Timestamp};
+use hailer_core::{MachineName, Refusal, Timestamp, refusal};
 use hailer_host::identity::Caller;
 use hailer_link::code::Code;
 use hailer_link::dial;
@@ -73,7 +73,7 @@ pub fn free(address: SocketAddr) -> Result<SocketAddr> {
 }
 
 fn cannot_listen(address: SocketAddr, error: &std::io::Error) -> Refusal {
-    Refusal::new(ErrorCode::AddressTaken, format!("cannot listen on {address}: {error}")).hint(
+    refusal!(AddressTaken, "cannot listen on {address}: {error}").hint(
         "choose another with --listen; for a NATS server that runs already, use `hailer link broker URL`",
     )
 }
@@ -120,7 +120,7 @@ pub fn cut_off(before: &LinkConfig, broker: &Broker) -> Option<Refusal> {
     (!machines.is_empty() && !covers(listen, earlier)).then(|| {
         let text =
             format!("the broker has moved from {earlier}, which may cut off {}", list(machines));
-        Refusal::new(ErrorCode::BrokerMoved, text)
+        refusal!(BrokerMoved, "{text}")
             .hint(format!("pair again, or move it back: hailer link serve --listen {earlier}"))
     })
 }
@@ -140,12 +140,7 @@ pub fn serve(
     link_config.christen(name)?;
     let listen = free_after(listen, link_config.serves())?;
     let identity: Identity = serde_json::from_str(&home.link_secret("broker", Identity::generate)?)
-        .map_err(|_| {
-            Refusal::new(
-                ErrorCode::LinksDamaged,
-                format!("{} is damaged", home.link_file("broker").display()),
-            )
-        })?;
+        .map_err(|_| refusal!(LinksDamaged, "{} is damaged", home.link_file("broker").display()))?;
     home.write_link_file("cert.pem", &identity.certificate)?;
     home.write_link_file("key.pem", &identity.key)?;
 
@@ -211,7 +206,7 @@ pub fn invite(
     let admitted =
         broker.pin.is_some().then(|| dial::await_login(&broker, &code.login(), patience));
     let not_ready = admitted.and_then(Result::err).map(|why| {
-        Refusal::new(ErrorCode::CodeNotReady, "the broker has not taken the code yet")
+        refusal!(CodeNotReady, "the broker has not taken the code yet")
             .hint(format!("it works once `hailer link list` shows no fault here; for now {why}"))
     });
     Ok(Offer {
@@ -249,7 +244,7 @@ pub fn join(
     refuse_agent(caller)?;
     let (mut sealer, to) = (sealer(hailer.home())?, code.key.parse::<Public>()?);
     if to == sealer.public() {
-        return Err(Refusal::new(ErrorCode::OwnCode, "that code is this machine's own")
+        return Err(refusal!(OwnCode, "that code is this machine's own")
             .hint("run `hailer link join` with it on the other machine"));
     }
     let mut link_config = hailer.home().link_config()?;
@@ -267,11 +262,7 @@ pub fn join(
         Some(Content::Welcome { allows }) => allows,
         Some(Content::Refused(denial)) => return Err(denial.into()),
         _ => {
-            return Err(Refusal::new(
-                ErrorCode::TimedOut,
-                format!("{} does not answer at the broker", code.machine),
-            )
-            .hint(
+            return Err(refusal!(TimedOut, "{} does not answer at the broker", code.machine).hint(
                 "run `hailer link invite` there again: its daemon is stopped, or the code is old",
             ));
         }

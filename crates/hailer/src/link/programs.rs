@@ -7,12 +7,13 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use hailer_core::link::Broker;
+use hailer_core::refusal;
 use hailer_core::text::excerpt;
-use hailer_core::{ErrorCode, Refusal};
 use hailer_host::environment::For;
 use hailer_host::home::Home;
 use hailer_ops::Result;
 use rustix::process::{Pid, Signal, kill_process};
+use tracing::warn;
 
 use super::ssh_agent;
 
@@ -170,7 +171,7 @@ impl Program {
             None => format!("nats-server ended: {words}"),
         };
         if self.complaint.as_ref() != Some(&complaint) {
-            home.log("link", &format_args!("{complaint}; it is started again"));
+            warn!(target: "link", "{complaint}; it is started again");
             self.complaint = Some(complaint);
         }
     }
@@ -179,9 +180,7 @@ impl Program {
 /// Runs the command until it ends or stdin does, which is when whoever started this is gone.
 /// A byte on stdin has it sent SIGHUP.
 pub fn tether(command: &[OsString]) -> Result<()> {
-    let failed = |error: io::Error| {
-        Refusal::new(ErrorCode::NotStarted, format!("cannot run {command:?}: {error}"))
-    };
+    let failed = |error: io::Error| refusal!(NotStarted, "cannot run {command:?}: {error}");
     let (program, arguments) =
         command.split_first().ok_or_else(|| failed(io::ErrorKind::NotFound.into()))?;
     let mut child =

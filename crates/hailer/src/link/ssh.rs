@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use hailer_core::link::{Broker, Level, Tunnel};
 use hailer_core::text::{excerpt, quoted};
-use hailer_core::{ErrorCode, MachineName, Refusal};
+use hailer_core::{MachineName, refusal};
 use hailer_host::identity::Caller;
 use hailer_link::code::Code;
 use hailer_link::dial;
@@ -56,20 +56,20 @@ impl Target {
         let words = self.command(&[], &format!("link offer --json --allow {allows}{name}"));
         let output = Command::new(&words[0]).args(&words[1..]).stdin(Stdio::null()).output();
         let output = output.map_err(|error| {
-            Refusal::new(ErrorCode::NoSsh, format!("cannot run ssh: {error}"))
-                .hint("install an OpenSSH client")
+            refusal!(NoSsh, "cannot run ssh: {error}").hint("install an OpenSSH client")
         })?;
         // A shell there may print lines of its own.
         let stdout = String::from_utf8_lossy(&output.stdout);
         stdout.lines().rev().find_map(|line| serde_json::from_str(line).ok()).ok_or_else(|| {
             let said = excerpt(&String::from_utf8_lossy(&output.stderr), 400);
-            Refusal::new(ErrorCode::SshFailed, format!("{} was not paired: {said}", self.host))
-                .hint(match output.status.code() {
+            refusal!(SshFailed, "{} was not paired: {said}", self.host).hint(
+                match output.status.code() {
                     Some(255) => "check that `ssh HOST true` works; options for ssh go after --",
                     Some(127) => "install hailer there, or give its path with --hailer",
                     Some(2) => "update hailer there",
                     _ => "mend that there, and run this again",
-                })
+                },
+            )
         })
     }
 }
@@ -84,18 +84,15 @@ pub fn pair(
 ) -> Result<Joined> {
     refuse_agent(caller)?;
     if target.host.is_empty() || target.host.starts_with('-') {
-        return Err(Refusal::new(
-            ErrorCode::BadHost,
-            format!("{} is no host", quoted(&target.host)),
-        )
-        .hint("name it as you would to ssh, as in me@build-box"));
+        return Err(refusal!(BadHost, "{} is no host", quoted(&target.host))
+            .hint("name it as you would to ssh, as in me@build-box"));
     }
     let offer = target.offer(may_there)?;
     let (code, near) = (offer.code.parse::<Code>()?, pair::free(ANY_LOOPBACK)?);
     let far =
         offer.broker.first().and_then(|url| url.strip_prefix("tls://")?.parse::<SocketAddr>().ok());
     let far = far.ok_or_else(|| {
-        Refusal::new(ErrorCode::SshFailed, "the host names no broker").hint("update hailer there")
+        refusal!(SshFailed, "the host names no broker").hint("update hailer there")
     })?;
     let mut more: Vec<_> = TUNNEL_OPTIONS.iter().map(|option| format!("-o{option}")).collect();
     more.push(format!("-L{near}:{far}"));
@@ -117,7 +114,7 @@ pub fn pair(
     let (home, start) = (hailer.home().clone(), Instant::now());
     super::sealer(&home)?;
     let failed = |why: String| {
-        Refusal::new(ErrorCode::SshFailed, format!("no tunnel can be kept to {}: {why}", target.host))
+        refusal!(SshFailed, "no tunnel can be kept to {}: {why}", target.host)
             .hint("it must work with no prompt, by a key or an agent, and the host must allow port forwarding")
     };
     let mut trial = Tethered::start(&home, &broker).map_err(|error| failed(error.to_string()))?;

@@ -7,6 +7,7 @@ use hailer_host::home::Home;
 use hailer_host::identity::Caller;
 use hailer_host::world::{Machine, World};
 use hailer_ops::Result;
+use tracing::warn;
 
 pub const VARIABLE: &str = "SSH_AUTH_SOCK";
 /// Holds the socket of a later login. It is apart from the link config, whose change would restart a tunnel that works.
@@ -44,6 +45,6 @@ pub fn renew(home: &Home, caller: impl FnOnce() -> Result<Caller>) {
         && answers(&own)
         && let Err(fault) = home.write_link_file(RENEWED, &own)
     {
-        home.log("link", &fault);
+        warn!(target: "link", "{fault}");
     }
 }

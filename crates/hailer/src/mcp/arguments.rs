@@ -4,7 +4,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use hailer_core::text::{list, quoted};
-use hailer_core::{Body, ErrorCode, Refusal};
+use hailer_core::{Body, Refusal, refusal};
 use hailer_host::mcp::SESSION_ARGUMENT;
 use hailer_ops::Result;
 use serde_json::{Map, Value};
@@ -30,11 +30,7 @@ impl Arguments {
         for (name, value) in self.0.iter().filter(|(name, _)| *name != SESSION_ARGUMENT) {
             let Some(parameter) = tool.parameters.iter().find(|it| it.name == name) else {
                 let text = format!("there is no argument {}", quoted(name));
-                return Err(Refusal::new(ErrorCode::UnknownArgument, text).suggest(
-                    name,
-                    names(),
-                    &takes,
-                ));
+                return Err(refusal!(UnknownArgument, "{text}").suggest(name, names(), &takes));
             };
             let (fits, wanted) = match parameter.shape {
                 Shape::Text => (value.is_string(), "a string"),
@@ -43,11 +39,8 @@ impl Arguments {
                 Shape::List => (items(value).iter().all(Value::is_string), "a list of strings"),
             };
             if !fits {
-                return Err(Refusal::new(
-                    ErrorCode::BadArgument,
-                    format!("'{name}' must be {wanted}"),
-                )
-                .hint("correct it and call again"));
+                return Err(refusal!(BadArgument, "'{name}' must be {wanted}")
+                    .hint("correct it and call again"));
             }
         }
         let is_given = |name| self.0.get(name).is_some_and(|value| !items(value).is_empty());
@@ -101,6 +94,5 @@ fn items(value: &Value) -> &[Value] {
 }
 
 pub fn missing(name: &str) -> Refusal {
-    Refusal::new(ErrorCode::MissingArgument, format!("'{name}' is missing"))
-        .hint("give it and call again")
+    refusal!(MissingArgument, "'{name}' is missing").hint("give it and call again")
 }

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use hailer_core::text::visible;
-use hailer_core::{AgentName, ErrorCode, Refusal};
+use hailer_core::{AgentName, ErrorCode, Refusal, refusal};
 use hailer_host::home::signal::is_readable;
 use hailer_host::identity::Caller;
 use hailer_host::mcp::{self, SESSION_ARGUMENT};
@@ -17,6 +17,7 @@ use hailer_ops::{Hailer, Result};
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::{Map, Value};
 use tokio::sync::oneshot;
+use tracing::warn;
 
 use super::arguments::Arguments;
 use super::tool::Tool;
@@ -78,7 +79,7 @@ impl Call {
         let told = self.send(CallToolResult::error(content(&describe("error", &refusal))));
         if !told && refusal.code != ErrorCode::NotHandedOver {
             // Only the code, as a message may quote an argument.
-            self.shared.context.home.log(&format!("mcp {}", tool.name), &refusal.code);
+            warn!(target: "mcp", about = %tool.name, "{}", refusal.code);
         }
     }
 
@@ -99,7 +100,7 @@ impl Call {
     pub fn caller(&self) -> Result<Caller> {
         Some(self.anyone()?)
             .filter(|caller| caller.session.is_some() || caller.acting_as.is_some())
-            .ok_or_else(|| Refusal::new(ErrorCode::NotRegistered, "this client has no name"))
+            .ok_or_else(|| refusal!(NotRegistered, "this client has no name"))
     }
 
     /// Names the caller's session, or else makes this server act under the name from now on.

@@ -11,25 +11,25 @@ use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hailer_core::{ErrorCode, Refusal};
+use call::Shared;
+use hailer_core::refusal;
 use hailer_host::home::signal::ready;
 use hailer_host::os::process;
 use hailer_ops::Result;
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 use rustix::event::PollFlags;
-
-use crate::context::Context;
-use call::Shared;
 use server::Server;
 use tool::Tool;
 pub use toolsets::{DEFAULT, choices, pick};
 use wire::{Calls, Wire};
 
+use crate::context::Context;
+
 /// Serves the tools until the client leaves.
 pub fn serve(context: Context, tools: Vec<&'static Tool>) -> Result<()> {
     let failed = |error: &dyn std::fmt::Display| {
-        Refusal::new(ErrorCode::McpFailed, format!("the MCP server stopped: {error}"))
+        refusal!(McpFailed, "the MCP server stopped: {error}")
             .hint("an MCP client runs this command; `hailer setup` registers it")
     };
     let calls = Calls::default();

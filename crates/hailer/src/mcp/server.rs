@@ -3,8 +3,8 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 
+use hailer_core::refusal;
 use hailer_core::text::quoted;
-use hailer_core::{ErrorCode, Refusal};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig,
@@ -40,8 +40,7 @@ impl Server {
 
     fn tool(&self, name: &str) -> Result<&'static Tool, ErrorData> {
         self.tools.iter().copied().find(|tool| tool.name == name).ok_or_else(|| {
-            let refusal =
-                Refusal::new(ErrorCode::UnknownTool, format!("no tool is named {}", quoted(name)));
+            let refusal = refusal!(UnknownTool, "no tool is named {}", quoted(name));
             let known = self.tools.iter().map(|tool| tool.name);
             let refusal =
                 refusal.suggest(name, known, "`hailer mcp --tools all` offers every toolset");

@@ -1,12 +1,12 @@
 //! The text for `hailer teammate` and `hailer wake`.
 
 use hailer_core::text::{count, list, visible};
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::{Refusal, refusal};
 use hailer_ops::workers::runs::{Farewell, TeammateView, Waking};
 
 pub fn withheld(view: &TeammateView) -> Option<Refusal> {
     let text = format!("left out, as it is more than you were given: {}", list(&view.withheld));
-    (!view.withheld.is_empty()).then(|| Refusal::new(ErrorCode::FlagsWithheld, text))
+    (!view.withheld.is_empty()).then(|| refusal!(FlagsWithheld, "{text}"))
 }
 
 pub fn text(view: &TeammateView) -> String {

@@ -1,6 +1,6 @@
 //! The text for `hailer wait` and `hailer ask`.
 
-use hailer_core::{AgentName, ErrorCode, Refusal};
+use hailer_core::{AgentName, Refusal, refusal};
 use hailer_ops::mail::wait::{Ending, Waited};
 
 /// The mail, after the prompt to wait again if there is one.
@@ -17,15 +17,13 @@ pub fn arrival(waited: &Waited, tasks: bool) -> String {
 pub fn shortfall(waited: &Waited, tasks: bool) -> Option<Refusal> {
     Some(match &waited.ending {
         Ending::Arrived | Ending::Cancelled => return None,
-        Ending::TimedOut if tasks => Refusal::new(ErrorCode::TimedOut, "tasks are still open")
-            .hint("`hailer tasks` lists them"),
-        Ending::TimedOut => Refusal::new(
-            ErrorCode::TimedOut,
-            format!("no mail came in time (cursor {})", waited.cursor),
-        ),
+        Ending::TimedOut if tasks => {
+            refusal!(TimedOut, "tasks are still open").hint("`hailer tasks` lists them")
+        }
+        Ending::TimedOut => refusal!(TimedOut, "no mail came in time (cursor {})", waited.cursor),
         Ending::Paused { by } => paused(by),
         Ending::GaveUp { cause } => {
-            Refusal::new(ErrorCode::TasksOpen, cause).hint("`hailer tasks` lists them")
+            refusal!(TasksOpen, "{cause}").hint("`hailer tasks` lists them")
         }
     })
 }
@@ -35,21 +33,14 @@ pub fn no_answer(name: &AgentName, waited: &Waited) -> Option<Refusal> {
     let late = "the question stands, and a later answer comes as mail; do not ask again";
     Some(match &waited.ending {
         Ending::Arrived | Ending::Cancelled => return None,
-        Ending::TimedOut => {
-            Refusal::new(ErrorCode::TimedOut, format!("{name} did not answer in time")).hint(late)
-        }
-        Ending::GaveUp { cause } => {
-            Refusal::new(ErrorCode::NoAnswer, format!("no answer from {name}: {cause}"))
-                .hint("if it answers later, that comes as mail")
-        }
+        Ending::TimedOut => refusal!(TimedOut, "{name} did not answer in time").hint(late),
+        Ending::GaveUp { cause } => refusal!(NoAnswer, "no answer from {name}: {cause}")
+            .hint("if it answers later, that comes as mail"),
         Ending::Paused { by } => paused(by),
     })
 }
 
 fn paused(by: &AgentName) -> Refusal {
-    Refusal::new(
-        ErrorCode::Paused,
-        format!("hailer was paused by {by}, so nothing waits; mail is kept"),
-    )
-    .hint("do not wait again until the human has run `hailer resume`")
+    refusal!(Paused, "hailer was paused by {by}, so nothing waits; mail is kept")
+        .hint("do not wait again until the human has run `hailer resume`")
 }

@@ -9,7 +9,7 @@ use axum::http::header::{ACCEPT, REFERER};
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{Html, IntoResponse, Redirect};
 use hailer_core::text::quoted;
-use hailer_core::{Body, ErrorCode, MessageId, Refusal};
+use hailer_core::{Body, ErrorCode, MessageId, Refusal, refusal};
 use hailer_host::identity::Caller;
 use hailer_ops::agents::terminal::Nudge;
 use hailer_ops::human::Response;
@@ -84,8 +84,7 @@ pub(super) async fn act(
             (done.await, StatusCode::UNPROCESSABLE_ENTITY)
         }
         Access::ReadOnly(why) => {
-            let refusal =
-                Refusal::new(ErrorCode::ReadOnly, format!("the page is read-only: {why}"));
+            let refusal = refusal!(ReadOnly, "the page is read-only: {why}");
             (Err(refusal.hint("run `hailer web` in a terminal of your own")), StatusCode::FORBIDDEN)
         }
     };
@@ -150,7 +149,7 @@ fn perform(hailer: &mut Hailer, action: &str, fields: &Fields) -> Result<String>
         "resume" => hailer.resume(human).map(|_| "Resumed".to_owned())?,
         _ => {
             let why = format!("{} is nothing that the page can do", quoted(action));
-            return Err(Refusal::new(ErrorCode::UnknownAction, why).hint("reload the page"));
+            return Err(refusal!(UnknownAction, "{why}").hint("reload the page"));
         }
     })
 }

@@ -15,14 +15,13 @@ use axum::extract::DefaultBodyLimit;
 use axum::http::header::CONTENT_TYPE;
 use axum::routing::{get, post};
 use axum::{Router, middleware};
-use hailer_core::{Body, ErrorCode, Refusal};
+use guard::Guard;
+use hailer_core::{Body, Refusal, refusal};
 use hailer_host::home::Home;
 use hailer_host::world::Machine;
 use hailer_ops::{Hailer, Result};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
-
-use guard::Guard;
 
 /// Each with its path, its type and its text.
 const ASSETS: [(&str, &str, &str); 5] = [
@@ -67,8 +66,7 @@ impl Site {
 }
 
 fn broken(why: impl std::fmt::Display) -> Refusal {
-    Refusal::new(ErrorCode::WebFailed, format!("the page cannot be served: {why}"))
-        .hint("`hailer doctor` checks the home")
+    refusal!(WebFailed, "the page cannot be served: {why}").hint("`hailer doctor` checks the home")
 }
 
 /// A port that is taken, and the secret that goes with it.
@@ -83,10 +81,10 @@ impl Server {
     pub fn bind(wanted: SocketAddr, hosts: Vec<String>) -> Result<Self> {
         let listener = TcpListener::bind(wanted).map_err(|error| match error.kind() {
             ErrorKind::AddrInUse => {
-                Refusal::new(ErrorCode::PortInUse, format!("port {} is in use", wanted.port()))
+                refusal!(PortInUse, "port {} is in use", wanted.port())
                     .hint("if `hailer web` runs already, open the link that it printed; port 0 picks a free one")
             }
-            _ => Refusal::new(ErrorCode::CannotListen, format!("cannot listen on {wanted}: {error}"))
+            _ => refusal!(CannotListen, "cannot listen on {wanted}: {error}")
                 .hint("choose a port above 1023, and an address of this machine"),
         })?;
         listener.set_nonblocking(true).map_err(broken)?;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::extract::Query;
 use axum::http::Uri;
 use hailer_core::time::parse_duration;
-use hailer_core::{AgentName, ErrorCode, MessageId, Refusal, RoomName};
+use hailer_core::{AgentName, MessageId, RoomName, refusal};
 use hailer_ops::Result;
 use serde::Deserialize;
 
@@ -41,10 +41,8 @@ struct Asked {
 
 impl Place {
     pub fn of(uri: &Uri) -> Result<Self> {
-        let unknown = || {
-            Refusal::new(ErrorCode::UnknownPage, "there is no such page")
-                .hint("check the address for a slip")
-        };
+        let unknown =
+            || refusal!(UnknownPage, "there is no such page").hint("check the address for a slip");
         let Query(Asked { from, before, last, q, room }) =
             Query::try_from_uri(uri).map_err(|_| unknown())?;
         Ok(match uri.path().split('/').filter(|part| !part.is_empty()).collect::<Vec<_>>()[..] {

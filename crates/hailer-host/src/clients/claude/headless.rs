@@ -1,28 +1,28 @@
 //! `claude -p`.
 
 use hailer_core::launch::{Breadth, Flags};
-use hailer_core::session::Client;
 use hailer_core::text::{count, list};
 use serde_json::Value;
 
 use super::Claude;
+use crate::clients::claude::CLIENT;
 use crate::headless::{Headless, Heard, Start, latest, text};
 
 const MODE: &str = "--permission-mode";
 
 impl Headless for Claude {
     fn arguments(&self, start: Start) -> Vec<String> {
-        let (mut flags, breadth) = (start.flags, |flags: &Flags| flags.breadth(Client::Claude));
+        let (mut flags, breadth) = (start.flags, |flags: &Flags| flags.breadth(CLIENT));
         // A resumed conversation forgets its mode, and so would leave plan mode (2.1.358).
         let mode = start.transcript.and_then(|it| latest(it, "/permissionMode"));
-        let mode = mode.map(|mode| Flags::of(Client::Claude, &[MODE.to_owned(), mode]));
+        let mode = mode.map(|mode| Flags::of(CLIENT, &[MODE.to_owned(), mode]));
         let known = |mode: &Flags| breadth(mode) < Breadth::Unchecked;
         let narrower = mode.filter(|mode| known(mode) && breadth(mode) <= breadth(&flags));
         if narrower.is_some() {
             flags.take(MODE);
             flags.take("--dangerously-skip-permissions");
         }
-        let mut words = flags.headless_words(Client::Claude);
+        let mut words = flags.headless_words(CLIENT);
         words.extend(narrower.iter().flat_map(Flags::words));
         words.extend(["-p", "--output-format", "stream-json", "--verbose"].map(str::to_owned));
         words.extend(start.resume.map(|id| format!("--resume={id}")));

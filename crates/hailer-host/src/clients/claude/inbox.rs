@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use hailer_core::wake::Route;
+use hailer_core::{Refusal, refusal};
 use serde_json::{Value, json};
 use socket2::{Domain, SockAddr, Socket, Type};
 
@@ -22,7 +23,7 @@ impl WakeRoute for Inbox {
         Route::Inbox
     }
 
-    fn check(&self, target: Target) -> Result<(), String> {
+    fn check(&self, target: Target) -> Result<(), Refusal> {
         let (_, process) = socket(target)?;
         let project = crate::project::checkout(&target.session.cwd);
         let settings = Settings::load(&target.session.client_dir, Some(&project), managed_dir());
@@ -43,21 +44,23 @@ impl WakeRoute for Inbox {
         };
         match inbound {
             Inbound::Hold | Inbound::Refuse => {
-                Err("its crossSessionInbound setting keeps rings out".to_owned())
+                Err(refusal!(Unreachable, "its crossSessionInbound setting keeps rings out"))
             }
-            Inbound::Unset if bypasses => Err("it bypasses permission prompts, so it takes no \
+            Inbound::Unset if bypasses => Err(refusal!(
+                Unreachable,
+                "it bypasses permission prompts, so it takes no \
                                                rings until the human runs `hailer setup \
                                                --accept-inbound`"
-                .to_owned()),
+            )),
             Inbound::Unset | Inbound::Accept => Ok(()),
         }
     }
 
-    fn ring(&self, target: Target, doorbell: &str) -> Result<(), String> {
+    fn ring(&self, target: Target, doorbell: &str) -> Result<(), Refusal> {
         let (path, _) = socket(target)?;
         let line = json!({ "type": "user", "message": { "role": "user", "content": doorbell } });
         write_line(&path, &format!("{line}\n"))
-            .map_err(|error| format!("its inbox socket: {error}"))
+            .map_err(|error| refusal!(Unreachable, "its inbox socket: {error}"))
     }
 }
 
@@ -76,12 +79,12 @@ fn flagged(value: &str, target: Target) -> Option<Inbound> {
     })
 }
 
-fn socket(target: Target) -> Result<(PathBuf, Process), String> {
-    let (record, process) =
-        Record::of(target.session).ok_or("Claude Code has no live record of its session")?;
-    let path = record
-        .messaging_socket_path
-        .ok_or("its Claude Code has no inbox socket and needs an update")?;
+fn socket(target: Target) -> Result<(PathBuf, Process), Refusal> {
+    let (record, process) = Record::of(target.session)
+        .ok_or_else(|| refusal!(Unreachable, "Claude Code has no live record of its session"))?;
+    let path = record.messaging_socket_path.ok_or_else(|| {
+        refusal!(Unreachable, "its Claude Code has no inbox socket and needs an update")
+    })?;
     Ok((path, process))
 }
 

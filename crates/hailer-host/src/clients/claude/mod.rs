@@ -1,12 +1,15 @@
 //! Claude Code: hooks deliver, its session record gives status, and its inbox socket wakes it.
 
+mod background;
 mod events;
 mod folder;
 mod headless;
+mod hook;
 mod inbox;
 mod job;
 mod lacks;
-pub(crate) mod launch;
+mod launch;
+mod profile;
 mod record;
 mod screen;
 pub mod settings;
@@ -16,14 +19,16 @@ mod transcript;
 
 use std::path::{Path, PathBuf};
 
-use hailer_core::MessageId;
 use hailer_core::detector::TranscriptUpdate;
 use hailer_core::hook::{HookEvent, Reply};
 use hailer_core::printed::Entry;
-use hailer_core::session::{Client, Session, SessionKey, TurnRecord};
+use hailer_core::session::{Session, SessionKey, TurnRecord};
 use hailer_core::status::Liveness;
+use hailer_core::{Client, MessageId, Refusal};
+use job::Job;
+use record::Record;
 
-use crate::adapter::{Adapter, Profile, Report, WakeRoute};
+use crate::adapter::{Adapter, Report, WakeRoute};
 use crate::clients::hook_format;
 use crate::headless::Headless;
 use crate::identity::{Caller, is_client};
@@ -34,32 +39,14 @@ use crate::os::process::{self, Process};
 use crate::setup::{Diagnosis, Plan, Request, SetupError, Variables};
 use crate::terminal::{Tui, window_clue};
 use crate::{path_variable, variable};
-use job::Job;
-use record::Record;
+
+pub const CLIENT: Client = Client::new(&profile::PROFILE);
 
 pub struct Claude;
 
-const PROFILE: Profile = Profile {
-    title: "Claude Code",
-    session_variable: "CLAUDE_CODE_SESSION_ID",
-    thread_variable: None,
-    pid_variable: Some("CLAUDE_PID"),
-    one_session_per_process: true,
-    hooks_run_in_server: false,
-    named_at_start: true,
-    has_background_sessions: true,
-    rewrites_command: false,
-    short_hooks: &[],
-    lacks: lacks::ALL,
-};
-
 impl Adapter for Claude {
     fn client(&self) -> Client {
-        Client::Claude
-    }
-
-    fn profile(&self) -> &'static Profile {
-        &PROFILE
+        CLIENT
     }
 
     fn launcher(&self) -> &'static dyn Launcher {
@@ -74,7 +61,7 @@ impl Adapter for Claude {
         let running = self.running(&self.own_config_dir(&caller.cwd));
         let Some((key, cwd, _)) = running.into_iter().find(|(.., it)| it.pid == call.process.pid)
         else {
-            return is_client(&call.process, Client::Claude);
+            return is_client(&call.process, CLIENT);
         };
         (caller.session, caller.cwd) = (Some(key), cwd);
         true
@@ -140,12 +127,12 @@ impl Adapter for Claude {
         Some(&screen::ClaudeTui)
     }
 
-    fn parse_hook(&self, event: &str, input: &[u8]) -> Result<Option<HookEvent>, String> {
-        hook_format::parse(Client::Claude, event, input)
+    fn parse_hook(&self, event: &str, input: &[u8]) -> Result<Option<HookEvent>, Refusal> {
+        hook_format::parse(CLIENT, event, input)
     }
 
     fn hook_output(&self, event: &str, reply: Reply) -> String {
-        hook_format::output(Client::Claude, event, reply)
+        hook::output(event, reply)
     }
 
     fn record_end(&self, session: &Session) -> u64 {
@@ -176,9 +163,14 @@ impl Adapter for Claude {
 
     fn running(&self, config_dir: &Path) -> Vec<(SessionKey, PathBuf, Process)> {
         let describe = |(record, process): (Record, Process)| {
-            Some((SessionKey::new(Client::Claude, &record.session_id)?, record.cwd, process))
+            Some((SessionKey::new(CLIENT, &record.session_id)?, record.cwd, process))
         };
         Record::live(config_dir).filter_map(describe).collect()
+    }
+
+    fn inbound_question(&self, config_dir: &Path) -> Option<&'static str> {
+        (settings::inbound(config_dir, None) == settings::Inbound::Unset)
+            .then_some(setup::INBOUND_EXPLANATION)
     }
 
     fn plan_setup(&self, request: &Request) -> Result<Plan, SetupError> {

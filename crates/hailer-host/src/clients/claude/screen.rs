@@ -3,7 +3,7 @@
 use hailer_core::session::Session;
 use hailer_core::status::State;
 use hailer_core::typing::Look;
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::{Refusal, refusal};
 
 use super::job::Job;
 use super::record::Record;
@@ -16,13 +16,13 @@ impl Tui for ClaudeTui {
         let (record, process) = Record::of(session)
             .ok_or_else(|| unlocated("Claude Code has no live record of its session"))?;
         match record.job() {
-            Some(job) => Err(Refusal::new(
-                ErrorCode::Background,
-                "it is a background session, which has no terminal",
-            )
-            .hint(format!(
-                "`hailer send` and `hailer nudge` wake it; `claude attach {job}` opens it"
-            ))),
+            Some(job) => {
+                Err(refusal!(Background, "it is a background session, which has no terminal").hint(
+                    format!(
+                        "`hailer send` and `hailer nudge` wake it; `claude attach {job}` opens it"
+                    ),
+                ))
+            }
             None if record.is_headless() => Err(unlocated("it runs with no input box")),
             None => Ok(Claim::Process(process)),
         }

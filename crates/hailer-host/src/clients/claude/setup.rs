@@ -5,6 +5,7 @@ mod mcp;
 #[cfg(test)]
 mod tests;
 
+pub use check::check;
 use serde_json::{Value, json};
 
 use super::settings::{self, INBOUND, Inbound, Settings, Source};
@@ -12,8 +13,6 @@ use crate::setup::json::{JsonFile, child};
 use crate::setup::mcp::{REARM_WATCH, TOOLS, WATCHDOG};
 use crate::setup::owned::OwnedFile;
 use crate::setup::{CHAT_COMMANDS, Plan, Request, Scope, SetupError, agent_chat, hooks, path_text};
-
-pub use check::check;
 
 /// The events at which Claude Code runs `hailer hook`.
 pub const EVENTS: &[&str] = &[

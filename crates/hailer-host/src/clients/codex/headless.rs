@@ -1,10 +1,10 @@
 //! `codex exec`.
 
 use hailer_core::launch::Breadth;
-use hailer_core::session::Client;
 use serde_json::Value;
 
 use super::Codex;
+use crate::clients::codex::CLIENT;
 use crate::headless::{Headless, Heard, Start, latest, text};
 
 const MODES: [&str; 4] =
@@ -15,14 +15,14 @@ impl Headless for Codex {
         let mut flags = start.flags;
         // The person may have narrowed the sandbox after the session began.
         let sandbox = start.transcript.and_then(|it| latest(it, "/payload/sandbox_policy/type"));
-        let is_unchecked = flags.breadth(Client::Codex) == Breadth::Unchecked;
+        let is_unchecked = flags.breadth(CLIENT) == Breadth::Unchecked;
         let narrower = sandbox
             .filter(|mode| mode == "read-only" || (mode == "workspace-write" && is_unchecked));
         for mode in MODES.iter().filter(|_| narrower.is_some()) {
             flags.take(mode);
         }
         let mut words = vec!["exec".to_owned()];
-        words.extend(flags.headless_words(Client::Codex));
+        words.extend(flags.headless_words(CLIENT));
         words.extend(narrower.map(|mode| format!("--sandbox={mode}")));
         let resume = start.resume.into_iter().flat_map(|id| ["resume", id]);
         let rest = ["--json", "--skip-git-repo-check"].into_iter().chain(resume).chain(["-"]);

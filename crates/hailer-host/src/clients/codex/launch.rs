@@ -4,15 +4,16 @@ mod choices;
 
 use std::path::PathBuf;
 
-use hailer_core::Refusal;
 use hailer_core::launch::Flags;
-use hailer_core::session::{Client, Session};
+use hailer_core::session::Session;
 use hailer_core::typing::Key;
+use hailer_core::{Refusal, refusal};
 use serde_json::json;
 
 use super::server::Server;
 use super::thread::Thread;
 use super::{Codex, window};
+use crate::clients::codex::CLIENT;
 use crate::launch::{self, Launcher, Line, Order, Traces};
 use crate::os::process::Process;
 use crate::terminal::Screen;
@@ -22,14 +23,13 @@ impl Launcher for Codex {
     fn shared_server(&self, order: &Order) -> Option<launch::SharedServer> {
         const APART: &str = "--no-daemon";
         let is_apart = order.flags.has(APART) || order.program.iter().any(|it| it.contains(APART));
-        let folder = launch::client_dir(Client::Codex, &order.env, &order.cwd);
-        let process =
-            launch::recorded_in(&folder.join("app-server-daemon/daemon.pid"), Client::Codex)?;
+        let folder = launch::client_dir(CLIENT, &order.env, &order.cwd);
+        let process = launch::recorded_in(&folder.join("app-server-daemon/daemon.pid"), CLIENT)?;
         (!is_apart).then_some(launch::SharedServer { process, way_out: Some(APART) })
     }
 
     fn line(&self, order: &Order) -> Result<Line, Refusal> {
-        launch::require_set_up(Client::Codex, order)?;
+        launch::require_set_up(CLIENT, order)?;
         let resume: Vec<_> = order.resume.iter().map(|_| "resume".to_owned()).collect();
         let mut line = Line::plain(order, &resume);
         line.words.extend(["--".to_owned()].into_iter().chain(order.resume.clone()));
@@ -39,7 +39,7 @@ impl Launcher for Codex {
     /// Its sandbox may write in this folder, and can register from any other. So the process decides.
     fn folder(&self, session: &Session, process: &Process) -> Option<PathBuf> {
         let started_in = process.folder()?;
-        let given = Flags::value_in(Client::Codex, &self.arguments(session, process), "--cd");
+        let given = Flags::value_in(CLIENT, &self.arguments(session, process), "--cd");
         let moved = given.map(|folder| started_in.join(folder)).filter(|folder| folder.is_dir());
         Some(moved.unwrap_or(started_in))
     }
@@ -70,7 +70,7 @@ impl Launcher for Codex {
         window::showing(&Thread::of(session).ok()?)
     }
 
-    fn interrupt(&self, session: &Session) -> Result<(), String> {
+    fn interrupt(&self, session: &Session) -> Result<(), Refusal> {
         let thread = Thread::of(session)?;
         let Ok(mut server) = Server::connect(thread.folder) else {
             return Ok(());
@@ -81,7 +81,7 @@ impl Launcher for Codex {
         let read =
             server.call("thread/read", &json!({"threadId": thread.id, "includeTurns": true}))?;
         let turn = read["thread"]["turns"].as_array().and_then(|turns| turns.last());
-        let turn = turn.ok_or("Codex's app server lists no turn")?;
+        let turn = turn.ok_or_else(|| refusal!(Unreachable, "Codex's app server lists no turn"))?;
         server
             .call("turn/interrupt", &json!({"threadId": thread.id, "turnId": turn["id"]}))
             .map(drop)
@@ -115,7 +115,7 @@ mod tests {
         let mut client = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         client.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
         let session = Session {
-            key: SessionKey::new(Client::Codex, "thread").unwrap(),
+            key: SessionKey::new(CLIENT, "thread").unwrap(),
             process: Process::find(client.id()).map(|process| process.id()),
             cwd: "/".into(),
             client_dir: started_in.join(".codex"),

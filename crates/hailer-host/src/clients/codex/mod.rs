@@ -9,6 +9,7 @@ mod headless;
 mod lacks;
 mod launch;
 mod observe;
+mod profile;
 mod routes;
 mod screen;
 mod server;
@@ -19,13 +20,14 @@ mod window;
 
 use std::path::{Path, PathBuf};
 
-use hailer_core::MessageId;
 use hailer_core::detector::TranscriptUpdate;
 use hailer_core::hook::{HookEvent, Reply};
 use hailer_core::printed::Entry;
-use hailer_core::session::{Client, Session, SessionKey, TurnRecord};
+use hailer_core::session::{Session, SessionKey, TurnRecord};
+use hailer_core::{Client, MessageId, Refusal};
+use thread::Thread;
 
-use crate::adapter::{Adapter, Profile, Report, WakeRoute};
+use crate::adapter::{Adapter, Report, WakeRoute};
 use crate::clients::hook_format;
 use crate::headless::Headless;
 use crate::identity::{Caller, is_client};
@@ -36,7 +38,8 @@ use crate::os::process::Process;
 use crate::setup::{Diagnosis, Plan, Request, SetupError, Variables};
 use crate::terminal::Tui;
 use crate::variable;
-use thread::Thread;
+
+pub const CLIENT: Client = Client::new(&profile::PROFILE);
 
 pub struct Codex;
 
@@ -45,27 +48,9 @@ fn is_sandbox_helper(process: &Process) -> bool {
     process.arguments().first().is_some_and(|name| name.ends_with("codex-linux-sandbox"))
 }
 
-const PROFILE: Profile = Profile {
-    title: "Codex",
-    session_variable: "CODEX_SESSION_ID",
-    thread_variable: Some("CODEX_THREAD_ID"),
-    pid_variable: None,
-    one_session_per_process: false,
-    hooks_run_in_server: true,
-    named_at_start: false,
-    has_background_sessions: false,
-    rewrites_command: false,
-    short_hooks: &["Interrupt", "SessionEnd"],
-    lacks: lacks::ALL,
-};
-
 impl Adapter for Codex {
     fn client(&self) -> Client {
-        Client::Codex
-    }
-
-    fn profile(&self) -> &'static Profile {
-        &PROFILE
+        CLIENT
     }
 
     fn launcher(&self) -> &'static dyn Launcher {
@@ -81,11 +66,11 @@ impl Adapter for Codex {
     }
 
     fn identify_call(&self, call: &ToolCall, caller: &mut Caller) -> bool {
-        if !is_client(&call.process, Client::Codex) {
+        if !is_client(&call.process, CLIENT) {
             return false;
         }
         let (session, thread) = (call.told("sessionId"), call.told("threadId"));
-        caller.session = session.or(thread).and_then(|id| SessionKey::new(Client::Codex, id));
+        caller.session = session.or(thread).and_then(|id| SessionKey::new(CLIENT, id));
         caller.in_subagent = session.zip(thread).is_some_and(|(session, thread)| session != thread);
         true
     }
@@ -139,12 +124,12 @@ impl Adapter for Codex {
         Some(&screen::CodexTui)
     }
 
-    fn parse_hook(&self, event: &str, input: &[u8]) -> Result<Option<HookEvent>, String> {
-        hook_format::parse(Client::Codex, event, input)
+    fn parse_hook(&self, event: &str, input: &[u8]) -> Result<Option<HookEvent>, Refusal> {
+        hook_format::parse(CLIENT, event, input)
     }
 
     fn hook_output(&self, event: &str, reply: Reply) -> String {
-        hook_format::output(Client::Codex, event, reply)
+        hook_format::output(event, reply)
     }
 
     fn record_end(&self, session: &Session) -> u64 {

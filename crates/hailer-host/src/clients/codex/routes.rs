@@ -7,6 +7,7 @@ use std::time::Duration;
 use hailer_core::status::State;
 use hailer_core::text::excerpt;
 use hailer_core::wake::Route;
+use hailer_core::{Refusal, refusal};
 use serde_json::json;
 
 use super::server::{self, Server};
@@ -22,13 +23,15 @@ const QUEUE_TIMEOUT: Duration = Duration::from_secs(10);
 const DATABASES: &str = "CODEX_SQLITE_HOME";
 
 /// The thread, unless a ring would now run behind a closed window or be lost at a dialog.
-fn ringable<'a>(target: Target<'a>) -> Result<Thread<'a>, String> {
+fn ringable<'a>(target: Target<'a>) -> Result<Thread<'a>, Refusal> {
     let thread = Thread::of(target.session)?;
     match observe::status(&thread) {
         Some(status) if status.state.is_gone() || status.state == State::Waiting => {
-            Err(format!("it is {status}"))
+            Err(refusal!(Unreachable, "it is {status}"))
         }
-        None if observe::window_is_gone(&thread) => Err("its window was closed".to_owned()),
+        None if observe::window_is_gone(&thread) => {
+            Err(refusal!(Unreachable, "its window was closed"))
+        }
         _ => Ok(thread),
     }
 }
@@ -40,7 +43,7 @@ impl WakeRoute for AppServer {
         Route::AppServer
     }
 
-    fn check(&self, target: Target) -> Result<(), String> {
+    fn check(&self, target: Target) -> Result<(), Refusal> {
         let thread = Thread::of(target.session)?;
         // A sandbox can see the socket but not dial it. The daemon can.
         if Codex.in_sandbox() && server::socket(thread.folder).is_some() {
@@ -48,11 +51,11 @@ impl WakeRoute for AppServer {
         }
         match Server::connect(thread.folder)?.thread(thread.id)?.is_loaded() {
             true => Ok(()),
-            false => Err("it runs outside Codex's app server".to_owned()),
+            false => Err(refusal!(Unreachable, "it runs outside Codex's app server")),
         }
     }
 
-    fn ring(&self, target: Target, doorbell: &str) -> Result<(), String> {
+    fn ring(&self, target: Target, doorbell: &str) -> Result<(), Refusal> {
         let thread = ringable(target)?;
         // Any further parameter would override a setting of the session's, for good.
         let turn = json!({"threadId": thread.id, "input": [{"type": "text", "text": doorbell}]});
@@ -67,16 +70,18 @@ impl WakeRoute for Queue {
         Route::Queue
     }
 
-    fn check(&self, target: Target) -> Result<(), String> {
+    fn check(&self, target: Target) -> Result<(), Refusal> {
         let thread = Thread::of(target.session)?;
         program(&thread)?;
         match thread.transcript().and_then(transcript::last_turn) {
-            Some(Turn::Aborted) => Err("Codex holds its queue back after an interrupt".to_owned()),
+            Some(Turn::Aborted) => {
+                Err(refusal!(Unreachable, "Codex holds its queue back after an interrupt"))
+            }
             _ => Ok(()),
         }
     }
 
-    fn ring(&self, target: Target, doorbell: &str) -> Result<(), String> {
+    fn ring(&self, target: Target, doorbell: &str) -> Result<(), Refusal> {
         let thread = ringable(target)?;
         let mut command = crate::environment::For::Everyone.command(program(&thread)?);
         // With `--resume` it would run a thread that has no window.
@@ -89,7 +94,7 @@ impl WakeRoute for Queue {
         if let Some(window) = target.session.process.as_ref().and_then(|it| Process::find(it.pid)) {
             command.env_remove(DATABASES).envs(databases(&window).map(|it| (DATABASES, it)));
         }
-        run(command).map_err(|why| format!("`codex queue` failed: {why}"))
+        run(command).map_err(|why| refusal!(Unreachable, "`codex queue` failed: {why}"))
     }
 }
 
@@ -103,14 +108,14 @@ fn databases(window: &Process) -> Option<PathBuf> {
 }
 
 /// The user's `codex`, else the copy that Codex keeps in its folder. Never a path from the store.
-fn program(thread: &Thread) -> Result<PathBuf, String> {
+fn program(thread: &Thread) -> Result<PathBuf, Refusal> {
     let kept = thread.folder.join("packages/app-server-daemon/current/bin");
     let found = program::find("codex").or_else(|| program::find_in("codex", [kept]));
-    found.ok_or_else(|| "`codex` is not on hailer's PATH".to_owned())
+    found.ok_or_else(|| refusal!(Unreachable, "`codex` is not on hailer's PATH"))
 }
 
-fn run(mut command: Command) -> Result<(), String> {
-    let failed = |error: std::io::Error| error.to_string();
+fn run(mut command: Command) -> Result<(), Refusal> {
+    let failed = |error: std::io::Error| refusal!(Unreachable, "{error}");
     let said = tempfile::tempfile().map_err(failed)?;
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(said.try_clone().map_err(failed)?);
     let mut child = command.spawn().map_err(failed)?;
@@ -122,12 +127,16 @@ fn run(mut command: Command) -> Result<(), String> {
             return std::thread::Builder::new().spawn(end).map(drop).map_err(failed);
         }
         child.kill().and_then(|()| child.wait()).map_err(failed)?;
-        return Err("it did not finish".to_owned());
+        return Err(refusal!(Unreachable, "it did not finish"));
     };
     if status.success() {
         return Ok(());
     }
     let text = crate::os::file::tail(&said, u64::MAX).map_err(failed)?;
     let complaint = text.lines().find(|line| line.to_lowercase().starts_with("error"));
-    Err(complaint.map_or_else(|| status.to_string(), |line| excerpt(line, 160)))
+    Err(refusal!(
+        Unreachable,
+        "{}",
+        complaint.map_or_else(|| status.to_string(), |line| excerpt(line, 160))
+    ))
 }

@@ -4,6 +4,7 @@ use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use hailer_core::{Refusal, refusal};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use socket2::{Domain, SockAddr, Socket, Type};
@@ -13,7 +14,10 @@ use crate::os::patience;
 
 /// For each answer. A frozen server must not freeze a sender or the daemon.
 const TIMEOUT: Duration = Duration::from_secs(2);
-const SILENT: &str = "Codex's app server does not answer";
+
+fn silent() -> Refusal {
+    refusal!(Unreachable, "Codex's app server does not answer")
+}
 
 pub struct Server {
     socket: WebSocket<UnixStream>,
@@ -73,15 +77,17 @@ fn dial(path: &Path, limit: Duration) -> std::io::Result<UnixStream> {
 }
 
 impl Server {
-    pub fn connect(folder: &Path) -> Result<Self, String> {
-        let path = socket(folder).ok_or("Codex's app server is not running")?;
+    pub fn connect(folder: &Path) -> Result<Self, Refusal> {
+        let path = socket(folder)
+            .ok_or_else(|| refusal!(Unreachable, "Codex's app server is not running"))?;
         let name = path.to_string_lossy().into_owned();
         let open = |limit| {
-            let stream = dial(&path, limit)
-                .map_err(|error| format!("Codex's app server is unreachable ({error})"))?;
-            tungstenite::client("ws://localhost/", stream).map_err(|_| SILENT.to_owned())
+            let stream = dial(&path, limit).map_err(|error| {
+                refusal!(Unreachable, "Codex's app server is unreachable ({error})")
+            })?;
+            tungstenite::client("ws://localhost/", stream).map_err(|_| silent())
         };
-        let (socket, _) = patience::ask(&name, TIMEOUT, open).ok_or(SILENT)??;
+        let (socket, _) = patience::ask(&name, TIMEOUT, open).ok_or_else(silent)??;
         let mut server = Self { socket, serial: 0, name };
         let client = json!({"name": "hailer", "version": env!("CARGO_PKG_VERSION")});
         server.call("initialize", &json!({"clientInfo": client}))?;
@@ -89,15 +95,15 @@ impl Server {
         Ok(server)
     }
 
-    fn send(&mut self, message: &Value) -> Result<(), String> {
+    fn send(&mut self, message: &Value) -> Result<(), Refusal> {
         let sent = self.socket.send(Message::text(message.to_string()));
-        sent.map_err(|error| format!("Codex's app server hung up ({error})"))
+        sent.map_err(|error| refusal!(Unreachable, "Codex's app server hung up ({error})"))
     }
 
-    pub fn call(&mut self, method: &str, params: &Value) -> Result<Value, String> {
+    pub fn call(&mut self, method: &str, params: &Value) -> Result<Value, Refusal> {
         let name = self.name.clone();
         patience::ask(&name, TIMEOUT, |limit| self.call_within(limit, method, params))
-            .ok_or(SILENT)?
+            .ok_or_else(silent)?
     }
 
     fn call_within(
@@ -105,8 +111,8 @@ impl Server {
         limit: Duration,
         method: &str,
         params: &Value,
-    ) -> Result<Value, String> {
-        self.socket.get_ref().set_read_timeout(Some(limit)).map_err(|_| SILENT)?;
+    ) -> Result<Value, Refusal> {
+        self.socket.get_ref().set_read_timeout(Some(limit)).map_err(|_| silent())?;
         self.serial += 1;
         self.send(&json!({"id": self.serial, "method": method, "params": params}))?;
         let start = Instant::now();
@@ -123,21 +129,22 @@ impl Server {
                 Some(error) => {
                     let why =
                         hailer_core::text::excerpt(error["message"].as_str().unwrap_or(""), 160);
-                    Err(format!("Codex's app server refused {method}: {why}"))
+                    Err(refusal!(ServerRefused, "Codex's app server refused {method}: {why}"))
                 }
             };
         }
-        Err(format!("Codex's app server did not answer {method}"))
+        Err(refusal!(Unreachable, "Codex's app server did not answer {method}"))
     }
 
-    pub fn thread(&mut self, id: &str) -> Result<ThreadInfo, String> {
+    pub fn thread(&mut self, id: &str) -> Result<ThreadInfo, Refusal> {
         let read = self.call("thread/read", &json!({"threadId": id}))?;
-        ThreadInfo::deserialize(&read["thread"])
-            .map_err(|error| format!("Codex's app server is not understood ({error})"))
+        ThreadInfo::deserialize(&read["thread"]).map_err(|error| {
+            refusal!(Unreachable, "Codex's app server is not understood ({error})")
+        })
     }
 
     /// The conversations that it has loaded.
-    pub fn conversations(&mut self) -> Result<Vec<ThreadInfo>, String> {
+    pub fn conversations(&mut self) -> Result<Vec<ThreadInfo>, Refusal> {
         let listed = self.call("thread/loaded/list", &json!({}))?;
         let ids = listed["data"].as_array().into_iter().flatten().filter_map(Value::as_str);
         // One may be unloaded between the list and the look.
@@ -146,11 +153,11 @@ impl Server {
     }
 
     /// The port on which the TUI that last opened the thread serves it its own tools (0.177.3).
-    pub fn window_port(&mut self, id: &str) -> Result<Option<u16>, String> {
+    pub fn window_port(&mut self, id: &str) -> Result<Option<u16>, Refusal> {
         let params =
             json!({"threadId": id, "serverName": "codex_tui", "detail": "toolsAndAuthOnly"});
         let listed = match self.call("mcpServerStatus/list", &params) {
-            Err(why) if why.contains("refused") => return Ok(None),
+            Err(why) if why.code == hailer_core::ErrorCode::ServerRefused => return Ok(None),
             listed => listed?,
         };
         let mut servers = listed["data"].as_array().into_iter().flatten();

@@ -9,13 +9,13 @@ mod trust;
 
 use std::path::{Path, PathBuf};
 
+pub use check::{check, check_grant};
+use config::{ConfigFile, GRANTS, TITLE};
+
 use crate::setup::json::JsonFile;
 use crate::setup::mcp::{REARM_WATCH, WATCHDOG};
 use crate::setup::owned::OwnedFile;
 use crate::setup::{Plan, Request, Scope, SetupError, agent_chat, hooks, path_text};
-use config::{ConfigFile, GRANTS, TITLE};
-
-pub use check::{check, check_grant};
 
 /// The events at which Codex runs `hailer hook`.
 pub const EVENTS: &[&str] = &[

@@ -3,12 +3,13 @@
 use std::fs::File;
 use std::path::{Component, Path, PathBuf};
 
-use hailer_core::Timestamp;
-use hailer_core::session::{Client, Session, SessionKey};
+use hailer_core::session::{Session, SessionKey};
+use hailer_core::{Refusal, Timestamp, refusal};
 use rustix::fs::{FlockOperation, flock};
 
 use super::Codex;
 use crate::adapter::Adapter;
+use crate::clients::codex::CLIENT;
 use crate::home::Home;
 pub(super) use crate::journal::modified;
 use crate::setup::Variables;
@@ -24,12 +25,15 @@ pub struct Thread<'a> {
 }
 
 impl<'a> Thread<'a> {
-    pub fn of(session: &'a Session) -> Result<Self, String> {
+    pub fn of(session: &'a Session) -> Result<Self, Refusal> {
         let (folder, id) = (session.client_dir.as_path(), session.key.id.as_str());
         let proven = Codex.config_dir(&Variables::own()) == folder
             || Home::find(None).is_ok_and(|home| home.vouches_for(folder));
-        if !proven || SessionKey::new(Client::Codex, id).is_none() {
-            return Err("no hook has confirmed where its Codex keeps its files".to_owned());
+        if !proven || SessionKey::new(CLIENT, id).is_none() {
+            return Err(refusal!(
+                Unreachable,
+                "no hook has confirmed where its Codex keeps its files"
+            ));
         }
         Ok(Self { session, folder, id })
     }

@@ -6,13 +6,14 @@
 
 use std::path::{Path, PathBuf};
 
-use hailer_core::Timestamp;
-use hailer_core::session::{Client, SessionKey};
+use hailer_core::session::SessionKey;
+use hailer_core::{Refusal, Timestamp};
 
 use super::Codex;
 use super::server::{Server, ThreadInfo};
 use super::thread::{LOCKS, Thread, loaded_at};
 use crate::adapter::Adapter;
+use crate::clients::codex::CLIENT;
 use crate::identity::client_of;
 use crate::os::process::port::{Listener, listener, open_files};
 use crate::os::process::{Process, ancestors};
@@ -27,7 +28,7 @@ pub enum Window {
 }
 
 fn is_codex(process: &Process) -> bool {
-    client_of(process) == Some(Client::Codex)
+    client_of(process) == Some(CLIENT)
 }
 
 fn process_of(server: &mut Server, id: &str) -> Option<Process> {
@@ -46,7 +47,7 @@ pub fn own(folder: &Path, id: &str) -> Option<Process> {
 }
 
 /// The window of a thread that the server has loaded.
-pub fn of(server: &mut Server, folder: &Path, thread: &ThreadInfo) -> Result<Window, String> {
+pub fn of(server: &mut Server, folder: &Path, thread: &ThreadInfo) -> Result<Window, Refusal> {
     let Some(port) = server.window_port(&thread.id)? else {
         return Ok(Window::Unknown);
     };
@@ -102,7 +103,7 @@ pub fn all(folder: &Path) -> Vec<(SessionKey, PathBuf, Process)> {
     let threads = server.conversations().unwrap_or_default();
     let describe = |thread: ThreadInfo| {
         let process = process_of(&mut server, &thread.id)?;
-        Some((SessionKey::new(Client::Codex, &thread.id)?, thread.cwd, process))
+        Some((SessionKey::new(CLIENT, &thread.id)?, thread.cwd, process))
     };
     let mut windows: Vec<_> = threads.into_iter().filter_map(describe).collect();
     windows.sort_by_key(|(.., process)| process.pid);

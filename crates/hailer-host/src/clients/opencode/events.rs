@@ -1,8 +1,8 @@
 //! What a conversation tells of turns, background commands and sub-agents. The cursor is a time, in milliseconds.
 
-use hailer_core::Timestamp;
 use hailer_core::detector::{Happening, TranscriptUpdate};
 use hailer_core::event::EventKind;
+use hailer_core::{Refusal, Timestamp};
 use serde_json::Value;
 
 use super::server::Server;
@@ -12,7 +12,7 @@ use crate::journal::{Since, questions, text};
 const FEW: usize = 6;
 const MANY: usize = 400;
 
-pub fn news(server: &dyn Server, session: &str, since: Since) -> Result<TranscriptUpdate, String> {
+pub fn news(server: &dyn Server, session: &str, since: Since) -> Result<TranscriptUpdate, Refusal> {
     let after = since.cursor.unwrap_or(since.bound_at.as_millisecond());
     let mut entries = server.messages(session, FEW)?;
     if entries.len() >= FEW && entries[0]["time"]["created"].as_i64() > Some(after) {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use hailer_core::session::Session;
+use tracing::warn;
 
 use crate::home::Home;
 use crate::setup::Variables;
@@ -34,7 +35,7 @@ pub fn note_state(clues: &mut BTreeMap<String, String>) {
         && state != usual_state()
         && home.root().is_dir()
     {
-        home.vouch_for(&state).unwrap_or_else(|fault| home.log("opencode", &fault));
+        home.vouch_for(&state).unwrap_or_else(|fault| warn!(target: "opencode", "{fault}"));
     }
     clues.extend(state.to_str().map(|state| (STATE_CLUE.to_owned(), state.to_owned())));
 }

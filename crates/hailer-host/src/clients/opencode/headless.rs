@@ -1,9 +1,9 @@
 //! `opencode run`, of version 1 or 2.
 
-use hailer_core::session::Client;
 use serde_json::Value;
 
 use super::OpenCode;
+use crate::clients::opencode::CLIENT;
 use crate::headless::{Headless, Heard, Start, text};
 
 impl Headless for OpenCode {
@@ -21,7 +21,7 @@ impl Headless for OpenCode {
             (given, _) => given,
         };
         let mut words = vec!["run".to_owned(), "--format=json".to_owned()];
-        words.extend(flags.headless_words(Client::OpenCode));
+        words.extend(flags.headless_words(CLIENT));
         words.extend(is_version_2.then(|| "--standalone".to_owned()));
         words.extend(start.resume.map(|id| format!("--session={id}")));
         words.extend(agent.map(|agent| format!("--agent={agent}")));

@@ -6,14 +6,15 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use hailer_core::launch::Flags;
-use hailer_core::session::{Client, Session, SessionKey};
+use hailer_core::session::{Session, SessionKey};
 use hailer_core::text::quoted;
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::{Refusal, refusal};
 use serde_json::{Value, json};
 
 use super::server::{Host, Server};
 use super::service::Service;
 use super::{OpenCode, folder, window};
+use crate::clients::opencode::CLIENT;
 use crate::launch::{self, Environment, Launcher, Line, Naming, Order, Prompting, Sought, Traces};
 use crate::os::process::{self, Process};
 use crate::terminal::{Screen, window_clue};
@@ -27,7 +28,7 @@ fn is_version_1(program: &[String], cwd: &Path, env: &Environment) -> Result<boo
 
 fn model_reference(model: &str) -> Result<Value, Refusal> {
     let (provider, rest) = model.split_once('/').ok_or_else(|| {
-        Refusal::new(ErrorCode::BadModel, format!("{} names no provider", quoted(model)))
+        refusal!(BadModel, "{} names no provider", quoted(model))
             .hint("write it as provider/model; `opencode models` lists them")
     })?;
     Ok(match rest.split_once('#') {
@@ -62,14 +63,11 @@ impl Launcher for OpenCode {
 
     fn line(&self, order: &Order) -> Result<Line, Refusal> {
         if order.flags.has("--server") {
-            return Err(Refusal::new(
-                ErrorCode::Unreachable,
-                "hailer cannot reach a session on `--server`",
-            )
-            .hint("start it without that option"));
+            return Err(refusal!(Unreachable, "hailer cannot reach a session on `--server`")
+                .hint("start it without that option"));
         }
         if is_version_1(&order.program, &order.cwd, &order.env)? {
-            launch::require_set_up(Client::OpenCode, order)?;
+            launch::require_set_up(CLIENT, order)?;
             let mut line = line_on(order, order.resume.as_ref());
             // With `--session` it ignores `--prompt` (1.19.5), so the plugin is told which session to take up.
             line.env.extend(order.resume.clone().map(|id| ("HAILER_RESUMED".to_owned(), id)));
@@ -89,7 +87,7 @@ impl Launcher for OpenCode {
             order.resume.as_ref().filter(|_| agent.as_deref() == Some(choices::PLAN));
         let preparation = back_to_plan.map(|id| switch_to_plan(&order, id)).unwrap_or_default();
         if order.flags.has("--standalone") {
-            launch::require_set_up(Client::OpenCode, &order)?;
+            launch::require_set_up(CLIENT, &order)?;
             let inline = order.env.get(INLINE_CONFIG).and_then(|it| serde_json::from_str(it).ok());
             let mut inline: serde_json::Map<String, Value> = inline.unwrap_or_default();
             let chosen = [("model", model), ("default_agent", agent)];
@@ -141,7 +139,7 @@ impl Launcher for OpenCode {
         process.arguments().iter().any(|word| word == "--service")
     }
 
-    fn interrupt(&self, session: &Session) -> Result<(), String> {
+    fn interrupt(&self, session: &Session) -> Result<(), Refusal> {
         match (Host::of(session), Service::find_in(&folder::state_of(session))) {
             (Ok(Host::Service), Ok(service)) => service.interrupt(&session.key.id),
             _ => Ok(()),
@@ -167,7 +165,7 @@ impl Launcher for OpenCode {
         host.note(&mut clues);
         folder::note_state(&mut clues);
         Some(Session {
-            key: SessionKey::new(Client::OpenCode, id)?,
+            key: SessionKey::new(CLIENT, id)?,
             process: Some(window.id()),
             cwd: sought.cwd.clone(),
             client_dir: sought.client_dir.clone(),

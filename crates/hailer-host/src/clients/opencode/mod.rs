@@ -8,6 +8,7 @@ mod lacks;
 mod launch;
 mod mcp;
 mod plugin;
+mod profile;
 mod record;
 mod screen;
 mod server;
@@ -21,13 +22,15 @@ use std::path::{Path, PathBuf};
 use hailer_core::detector::TranscriptUpdate;
 use hailer_core::hook::{HookEvent, Moment, Reply, Start};
 use hailer_core::printed::Entry;
-use hailer_core::session::{Client, Session, SessionKey, TurnRecord};
+use hailer_core::session::{Session, SessionKey, TurnRecord};
 use hailer_core::status::{Source, State, Status};
 use hailer_core::wake::Route;
-use hailer_core::{MessageId, Timestamp};
+use hailer_core::{Client, MessageId, Refusal, Timestamp, refusal};
 use serde::Deserialize;
+use server::{Activity, ByServer, Host, Way};
+use window::is_private_server;
 
-use crate::adapter::{Adapter, Profile, Report, WakeRoute};
+use crate::adapter::{Adapter, Report, WakeRoute};
 use crate::headless::Headless;
 use crate::identity::{Caller, is_client};
 use crate::injector::Injector;
@@ -37,14 +40,14 @@ use crate::mcp::ToolCall;
 use crate::os::process::Process;
 use crate::setup::{Diagnosis, Plan, Request, SetupError, Variables};
 use crate::terminal::{Tui, window_clue};
-use server::{Activity, ByServer, Host, Way};
-use window::is_private_server;
+
+pub const CLIENT: Client = Client::new(&profile::PROFILE);
 
 pub struct OpenCode;
 
 /// The session whose sub-agent runs this command, if one does and its server says so.
 fn parent_of(key: &SessionKey) -> Option<SessionKey> {
-    let (host, _) = (key.client == Client::OpenCode).then(Host::of_caller)??;
+    let (host, _) = (key.client == CLIENT).then(Host::of_caller)??;
     let root = host.server(&folder::own_state()).ok()?.root(&key.id).ok()?;
     SessionKey::new(key.client, &root).filter(|root| root != key)
 }
@@ -58,27 +61,9 @@ struct Started {
     follows: bool,
 }
 
-const PROFILE: Profile = Profile {
-    title: "OpenCode",
-    session_variable: "OPENCODE_SESSION_ID",
-    thread_variable: None,
-    pid_variable: None,
-    one_session_per_process: false,
-    hooks_run_in_server: false,
-    named_at_start: false,
-    has_background_sessions: false,
-    rewrites_command: true,
-    short_hooks: &[],
-    lacks: lacks::ALL,
-};
-
 impl Adapter for OpenCode {
     fn client(&self) -> Client {
-        Client::OpenCode
-    }
-
-    fn profile(&self) -> &'static Profile {
-        &PROFILE
+        CLIENT
     }
 
     fn launcher(&self) -> &'static dyn Launcher {
@@ -98,11 +83,11 @@ impl Adapter for OpenCode {
     }
 
     fn identify_call(&self, call: &ToolCall, caller: &mut Caller) -> bool {
-        if !is_client(&call.process, Client::OpenCode) {
+        if !is_client(&call.process, CLIENT) {
             return false;
         }
         let id = call.told("ai.opencode/sessionID").or(call.plugin_says);
-        let session = id.and_then(|id| SessionKey::new(Client::OpenCode, id));
+        let session = id.and_then(|id| SessionKey::new(CLIENT, id));
         let parent = session.as_ref().and_then(parent_of);
         (caller.in_subagent, caller.session) = (parent.is_some(), parent.or(session));
         true
@@ -162,11 +147,11 @@ impl Adapter for OpenCode {
             }
             (_, _, true) => only(State::Offline, Source::Process, "its window was closed"),
             (_, Err(why), _) if session.process.is_none() => {
-                only(State::Offline, Source::Process, &why)
+                only(State::Offline, Source::Process, &why.message)
             }
             (_, server, _) => match server.and_then(|server| server.activity(&session.key.id)) {
                 Ok(activity) => report(activity),
-                Err(why) => only(State::Unknown, Source::Api, &why),
+                Err(why) => only(State::Unknown, Source::Api, &why.message),
             },
         }
     }
@@ -189,15 +174,16 @@ impl Adapter for OpenCode {
         Some(&screen::OpenCodeTui)
     }
 
-    fn parse_hook(&self, event: &str, input: &[u8]) -> Result<Option<HookEvent>, String> {
+    fn parse_hook(&self, event: &str, input: &[u8]) -> Result<Option<HookEvent>, Refusal> {
         if event != "SessionStart" {
             return Ok(None);
         }
         let started: Started = serde_json::from_slice(input)
-            .map_err(|error| format!("bad input from the plugin: {error}"))?;
+            .map_err(|error| refusal!(BadHook, "bad input from the plugin: {error}"))?;
         Ok(Some(HookEvent {
             name: event.to_owned(),
-            key: SessionKey::new(Client::OpenCode, &started.session).ok_or("bad session id")?,
+            key: SessionKey::new(CLIENT, &started.session)
+                .ok_or_else(|| refusal!(BadHook, "bad session id"))?,
             moment: Moment::Start(if started.follows { Start::Cleared } else { Start::Opened }),
             in_subagent: false,
             cwd: Some(started.cwd),

@@ -5,6 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use hailer_core::text::excerpt;
+use hailer_core::{Refusal, refusal};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -27,14 +28,14 @@ struct Record {
 
 impl Plugin {
     /// The plugin in the process with that pid. Its socket outlives a crash.
-    pub fn find(state: &Path, pid: u32) -> Result<Self, String> {
+    pub fn find(state: &Path, pid: u32) -> Result<Self, Refusal> {
         let socket = state.join(format!("hailer/{pid}.sock"));
         match socket.symlink_metadata() {
             Ok(file) if file.uid() == rustix::process::geteuid().as_raw() => Ok(Self { socket }),
-            _ => {
-                Err("its OpenCode runs without hailer's plugin: run `hailer setup` and restart it"
-                    .to_owned())
-            }
+            _ => Err(refusal!(
+                Unreachable,
+                "its OpenCode runs without hailer's plugin: run `hailer setup` and restart it"
+            )),
         }
     }
 
@@ -43,7 +44,7 @@ impl Plugin {
         op: &str,
         session: &str,
         mut request: Value,
-    ) -> Result<T, String> {
+    ) -> Result<T, Refusal> {
         (request["op"], request["session"]) = (op.into(), session.into());
         let exchange = |limit| -> std::io::Result<Value> {
             let mut socket = Socket::new(Domain::UNIX, Type::STREAM, None)?;
@@ -57,43 +58,49 @@ impl Plugin {
         };
         let answer = patience::ask(&self.socket.to_string_lossy(), TIME_LIMIT, exchange)
             .unwrap_or_else(|| Err(std::io::ErrorKind::TimedOut.into()))
-            .map_err(|error| format!("hailer's plugin in OpenCode does not answer ({error})"))?;
+            .map_err(|error| {
+                refusal!(Unreachable, "hailer's plugin in OpenCode does not answer ({error})")
+            })?;
         match answer["error"].as_str() {
-            Some(error) => {
-                Err(format!("hailer's plugin in OpenCode says: {}", excerpt(error, 200)))
-            }
+            Some(error) => Err(refusal!(
+                Unreachable,
+                "hailer's plugin in OpenCode says: {}",
+                excerpt(error, 200)
+            )),
             None => T::deserialize(&answer["data"]).map_err(|_| {
-                "hailer's plugin is of another version: run `hailer setup` and restart OpenCode"
-                    .to_owned()
+                refusal!(
+                    Unreachable,
+                    "hailer's plugin is of another version: run `hailer setup` and restart OpenCode"
+                )
             }),
         }
     }
 }
 
 impl Server for Plugin {
-    fn root(&self, session: &str) -> Result<String, String> {
+    fn root(&self, session: &str) -> Result<String, Refusal> {
         self.ask("root", session, json!({}))
     }
 
-    fn activity(&self, session: &str) -> Result<Activity, String> {
+    fn activity(&self, session: &str) -> Result<Activity, Refusal> {
         self.ask("status", session, json!({}))
     }
 
-    fn messages(&self, session: &str, count: usize) -> Result<Vec<Value>, String> {
+    fn messages(&self, session: &str, count: usize) -> Result<Vec<Value>, Refusal> {
         self.ask("messages", session, json!({"count": count}))
     }
 
-    fn title(&self, session: &str) -> Result<String, String> {
+    fn title(&self, session: &str) -> Result<String, Refusal> {
         self.ask("title", session, json!({}))
     }
 
-    fn hand(&self, session: &str, injection: Injection) -> Result<(), String> {
+    fn hand(&self, session: &str, injection: Injection) -> Result<(), Refusal> {
         let Injection { id, text, label, wakes } = injection;
         let request = json!({"parcel": {"id": id, "text": text, "label": label}, "wakes": wakes});
         self.ask::<Value>("hand", session, request).map(drop)
     }
 
-    fn fate(&self, session: &str, injection: &str) -> Result<Fate, String> {
+    fn fate(&self, session: &str, injection: &str) -> Result<Fate, Refusal> {
         Ok(match self.ask("record", session, json!({"parcel": injection}))? {
             Record { waiting: true, .. } => Fate::Waiting,
             Record { entries, .. } if entries.is_empty() => Fate::Absent,
@@ -101,7 +108,7 @@ impl Server for Plugin {
         })
     }
 
-    fn recall(&self, session: &str, injection: &str) -> Result<(), String> {
+    fn recall(&self, session: &str, injection: &str) -> Result<(), Refusal> {
         self.ask::<Value>("recall", session, json!({"parcel": injection})).map(drop)
     }
 

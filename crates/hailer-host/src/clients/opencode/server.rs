@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use hailer_core::session::{Session, SessionKey};
 use hailer_core::wake::Route;
+use hailer_core::{Refusal, refusal};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -38,21 +39,21 @@ pub struct Activity {
 /// Each method takes a session's id. The injection methods are those of an [`Injector`].
 pub trait Server {
     /// The session whose sub-agent it is, or else itself.
-    fn root(&self, session: &str) -> Result<String, String>;
+    fn root(&self, session: &str) -> Result<String, Refusal>;
 
-    fn activity(&self, session: &str) -> Result<Activity, String>;
+    fn activity(&self, session: &str) -> Result<Activity, Refusal>;
 
     /// The latest messages in version 2's form, oldest first.
-    fn messages(&self, session: &str, count: usize) -> Result<Vec<Value>, String>;
+    fn messages(&self, session: &str, count: usize) -> Result<Vec<Value>, Refusal>;
 
     /// What its window calls the conversation.
-    fn title(&self, session: &str) -> Result<String, String>;
+    fn title(&self, session: &str) -> Result<String, Refusal>;
 
-    fn hand(&self, session: &str, injection: Injection) -> Result<(), String>;
+    fn hand(&self, session: &str, injection: Injection) -> Result<(), Refusal>;
 
-    fn fate(&self, session: &str, injection: &str) -> Result<Fate, String>;
+    fn fate(&self, session: &str, injection: &str) -> Result<Fate, Refusal>;
 
-    fn recall(&self, session: &str, injection: &str) -> Result<(), String>;
+    fn recall(&self, session: &str, injection: &str) -> Result<(), Refusal>;
 
     fn rides_free(&self, session: &str) -> bool;
 }
@@ -73,7 +74,7 @@ impl Host {
         Some((if is_service { Self::Service } else { Self::Process(server.pid) }, server))
     }
 
-    pub fn of(session: &Session) -> Result<Self, String> {
+    pub fn of(session: &Session) -> Result<Self, Refusal> {
         // The id comes from the store, and becomes part of a request's path.
         let key = SessionKey::new(session.key.client, &session.key.id);
         let host = key.and(session.clues.get(CLUE)).and_then(|clue| match clue.as_str() {
@@ -81,7 +82,10 @@ impl Host {
             pid => pid.parse().ok().map(Self::Process),
         });
         host.ok_or_else(|| {
-            "its OpenCode could not be seen when it registered: have it register again".to_owned()
+            refusal!(
+                Unreachable,
+                "its OpenCode could not be seen when it registered: have it register again"
+            )
         })
     }
 
@@ -93,12 +97,12 @@ impl Host {
         clues.insert(CLUE.to_owned(), clue);
     }
 
-    pub fn server_of(session: &Session) -> Result<Box<dyn Server>, String> {
+    pub fn server_of(session: &Session) -> Result<Box<dyn Server>, Refusal> {
         Self::of(session)?.server(&folder::state_of(session))
     }
 
     /// `state` is OpenCode's state folder.
-    pub fn server(self, state: &Path) -> Result<Box<dyn Server>, String> {
+    pub fn server(self, state: &Path) -> Result<Box<dyn Server>, Refusal> {
         Ok(match self {
             Self::Service => Box::new(Service::find_in(state)?),
             Self::Process(pid) => Box::new(Plugin::find(state, pid)?),
@@ -110,9 +114,12 @@ impl Host {
 pub struct ByServer;
 
 impl ByServer {
-    fn server(session: &Session, injection: &str) -> Result<Box<dyn Server>, String> {
+    fn server(session: &Session, injection: &str) -> Result<Box<dyn Server>, Refusal> {
         if !injection.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
-            return Err("the store holds a parcel id that hailer did not make".to_owned());
+            return Err(refusal!(
+                Unreachable,
+                "the store holds a parcel id that hailer did not make"
+            ));
         }
         Host::server_of(session)
     }
@@ -123,18 +130,18 @@ impl Injector for ByServer {
         matches!(route, Route::Api | Route::Plugin)
     }
 
-    fn hand(&self, session: &Session, injection: Injection) -> Result<(), String> {
+    fn hand(&self, session: &Session, injection: Injection) -> Result<(), Refusal> {
         if injection.wakes && window::is_closed(session) {
-            return Err("its window was closed".to_owned());
+            return Err(refusal!(Unreachable, "its window was closed"));
         }
         Self::server(session, injection.id)?.hand(&session.key.id, injection)
     }
 
-    fn fate(&self, session: &Session, id: &str) -> Result<Fate, String> {
+    fn fate(&self, session: &Session, id: &str) -> Result<Fate, Refusal> {
         Self::server(session, id)?.fate(&session.key.id, id)
     }
 
-    fn recall(&self, session: &Session, id: &str) -> Result<(), String> {
+    fn recall(&self, session: &Session, id: &str) -> Result<(), Refusal> {
         Self::server(session, id)?.recall(&session.key.id, id)
     }
 
@@ -151,18 +158,20 @@ impl WakeRoute for Way {
         self.0
     }
 
-    fn check(&self, target: Target) -> Result<(), String> {
+    fn check(&self, target: Target) -> Result<(), Refusal> {
         match (Host::of(target.session)?, self.0) {
             (Host::Service, Route::Api) | (Host::Process(_), Route::Plugin) => {
                 Host::server_of(target.session).map(drop)
             }
-            (Host::Service, _) => Err("the shared service needs no plugin".to_owned()),
-            (Host::Process(_), _) => Err("it does not run in OpenCode's shared service".to_owned()),
+            (Host::Service, _) => Err(refusal!(Unreachable, "the shared service needs no plugin")),
+            (Host::Process(_), _) => {
+                Err(refusal!(Unreachable, "it does not run in OpenCode's shared service"))
+            }
         }
     }
 
     /// For mail that is in the conversation already, though no turn has run.
-    fn ring(&self, target: Target, doorbell: &str) -> Result<(), String> {
+    fn ring(&self, target: Target, doorbell: &str) -> Result<(), Refusal> {
         let id = format!("ring{}", hailer_core::Timestamp::now().as_microsecond());
         let injection =
             Injection { id: &id, text: doorbell, label: "hailer: unread mail", wakes: true };

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use base64::Engine;
 use hailer_core::text::excerpt;
+use hailer_core::{Refusal, refusal};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -40,19 +41,17 @@ pub struct Service {
 }
 
 impl Service {
-    pub const DOWN: &str = "OpenCode's service is not running";
-
-    pub fn find() -> Result<Self, String> {
+    pub fn find() -> Result<Self, Refusal> {
         Self::find_in(&folder::own_state())
     }
 
     /// The one that has registered in that state folder.
-    pub fn find_in(state: &Path) -> Result<Self, String> {
+    pub fn find_in(state: &Path) -> Result<Self, Refusal> {
         let path = state.join("service.json");
         let (Ok(file), Ok(text)) = (path.metadata(), std::fs::read(&path)) else {
-            return Err(Self::DOWN.to_owned());
+            return Err(down());
         };
-        let unfit = |why: &str| format!("{} {why}", path.display());
+        let unfit = |why: &str| refusal!(Unreachable, "{} {why}", path.display());
         if file.uid() != rustix::process::geteuid().as_raw() || file.mode() & 0o022 != 0 {
             return Err(unfit("can be written by another user"));
         }
@@ -61,7 +60,7 @@ impl Service {
             .map_err(|_| unfit("is not in a form that hailer knows"))?;
         // After a crash the file stays, and its port may be anyone's.
         if !Process::find(pid).is_some_and(|process| window::is_opencode(&process)) {
-            return Err(Self::DOWN.to_owned());
+            return Err(down());
         }
         let address = loopback(&url).ok_or_else(|| unfit("names no loopback address"))?;
         let secret = base64::prelude::BASE64_STANDARD.encode(format!("opencode:{password}"));
@@ -76,12 +75,12 @@ impl Service {
     }
 
     /// Whether it answers, and takes the password.
-    pub fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), Refusal> {
         self.get::<Value>("active").map(drop)
     }
 
     /// Ends the session's turn, if one is running.
-    pub fn interrupt(&self, session: &str) -> Result<(), String> {
+    pub fn interrupt(&self, session: &str) -> Result<(), Refusal> {
         if !self.get::<serde_json::Map<String, Value>>("active")?.contains_key(session) {
             return Ok(());
         }
@@ -94,10 +93,10 @@ impl Service {
         method: Method,
         path: &str,
         body: Option<Value>,
-    ) -> Result<Option<Value>, String> {
+    ) -> Result<Option<Value>, Refusal> {
         let call = |limit| self.call_within(limit, method, path, body);
         patience::ask(&self.address.to_string(), TIME_LIMIT, call)
-            .unwrap_or_else(|| Err("OpenCode's service does not answer".to_owned()))
+            .unwrap_or_else(|| Err(refusal!(Unreachable, "OpenCode's service does not answer")))
     }
 
     fn call_within(
@@ -106,8 +105,10 @@ impl Service {
         method: Method,
         path: &str,
         body: Option<Value>,
-    ) -> Result<Option<Value>, String> {
-        let silent = |error: ureq::Error| format!("OpenCode's service does not answer ({error})");
+    ) -> Result<Option<Value>, Refusal> {
+        let silent = |error: ureq::Error| {
+            refusal!(Unreachable, "OpenCode's service does not answer ({error})")
+        };
         let request = Request::builder()
             .method(method)
             .uri(format!("http://{}/api/session/{path}", self.address))
@@ -128,7 +129,11 @@ impl Service {
             }
             status => {
                 let kind = excerpt(answer["_tag"].as_str().unwrap_or_default(), 40);
-                Err(format!("OpenCode's service answered {status} {kind}").trim_end().to_owned())
+                Err(refusal!(
+                    ServerRefused,
+                    "OpenCode's service answered {}",
+                    format!("{status} {kind}").trim_end()
+                ))
             }
         }
     }
@@ -141,21 +146,26 @@ impl Service {
         self.http.run(self.http.configure_request(request).timeout_global(Some(limit)).build())
     }
 
-    fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, String> {
-        serde_json::from_value(self.call(Method::GET, path, None)?.ok_or(UNKNOWN)?).map_err(|_| {
-            "OpenCode's service answered in a form that hailer does not know".to_owned()
-        })
+    fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, Refusal> {
+        serde_json::from_value(self.call(Method::GET, path, None)?.ok_or_else(unknown)?).map_err(
+            |_| {
+                refusal!(
+                    Unreachable,
+                    "OpenCode's service answered in a form that hailer does not know"
+                )
+            },
+        )
     }
 
     /// Oldest first.
-    fn latest<T: DeserializeOwned>(&self, session: &str, count: usize) -> Result<Vec<T>, String> {
+    fn latest<T: DeserializeOwned>(&self, session: &str, count: usize) -> Result<Vec<T>, Refusal> {
         let mut entries: Vec<T> =
             self.get(&format!("{session}/message?order=desc&limit={count}"))?;
         entries.reverse();
         Ok(entries)
     }
 
-    fn dialog(&self, session: &str) -> Result<Option<(String, Value)>, String> {
+    fn dialog(&self, session: &str) -> Result<Option<(String, Value)>, Refusal> {
         for (list, word) in [("permission", "permission"), ("form", "question")] {
             if let Some(asked) =
                 self.get::<Vec<Value>>(&format!("{session}/{list}"))?.into_iter().next()
@@ -167,10 +177,16 @@ impl Service {
     }
 }
 
-const UNKNOWN: &str = "OpenCode's service does not know the session";
+fn down() -> Refusal {
+    refusal!(ServerDown, "OpenCode's service is not running")
+}
+
+fn unknown() -> Refusal {
+    refusal!(Unreachable, "OpenCode's service does not know the session")
+}
 
 impl Server for Service {
-    fn root(&self, session: &str) -> Result<String, String> {
+    fn root(&self, session: &str) -> Result<String, Refusal> {
         let mut root = session.to_owned();
         for _ in 0..DEPTH {
             match self.get::<Value>(&root)?["parentID"].as_str() {
@@ -181,7 +197,7 @@ impl Server for Service {
         Ok(root)
     }
 
-    fn activity(&self, session: &str) -> Result<Activity, String> {
+    fn activity(&self, session: &str) -> Result<Activity, Refusal> {
         let active: serde_json::Map<String, Value> = self.get("active")?;
         let (busy, info) = (active.contains_key(session), self.get::<Value>(session)?);
         let mut dialog = None;
@@ -206,23 +222,23 @@ impl Server for Service {
         })
     }
 
-    fn messages(&self, session: &str, count: usize) -> Result<Vec<Value>, String> {
+    fn messages(&self, session: &str, count: usize) -> Result<Vec<Value>, Refusal> {
         self.latest(session, count)
     }
 
-    fn title(&self, session: &str) -> Result<String, String> {
+    fn title(&self, session: &str) -> Result<String, Refusal> {
         Ok(self.get::<Value>(session)?["title"].as_str().unwrap_or_default().to_owned())
     }
 
-    fn hand(&self, session: &str, injection: Injection) -> Result<(), String> {
+    fn hand(&self, session: &str, injection: Injection) -> Result<(), Refusal> {
         let Injection { id, text, label, wakes } = injection;
         let body =
             json!({"id": message_id(id), "text": text, "description": label, "resume": wakes});
         let taken = self.call(Method::POST, &format!("{session}/synthetic"), Some(body))?;
-        taken.map(drop).ok_or_else(|| UNKNOWN.to_owned())
+        taken.map(drop).ok_or_else(unknown)
     }
 
-    fn fate(&self, session: &str, injection: &str) -> Result<Fate, String> {
+    fn fate(&self, session: &str, injection: &str) -> Result<Fate, Refusal> {
         // An injection moves from the inbox to the conversation, so that is the order in which to look.
         let id = message_id(injection);
         let Some(inbox) = self.call(Method::GET, &format!("{session}/inbox"), None)? else {
@@ -237,7 +253,7 @@ impl Server for Service {
         }
     }
 
-    fn recall(&self, session: &str, injection: &str) -> Result<(), String> {
+    fn recall(&self, session: &str, injection: &str) -> Result<(), Refusal> {
         self.call(Method::DELETE, &format!("{session}/inbox/{}", message_id(injection)), None)
             .map(drop)
     }

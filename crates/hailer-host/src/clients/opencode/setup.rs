@@ -91,8 +91,8 @@ pub fn check(config_dir: &Path, project: Option<&Path>) -> Vec<Diagnosis> {
         Ok(pid) => {
             findings.push(Diagnosis::ok(format!("OpenCode's service answers, as pid {pid}")))
         }
-        Err(why) if why == Service::DOWN => {}
-        Err(why) => findings.push(Diagnosis::fault(why, "run `opencode service restart`")),
+        Err(why) if why.code == hailer_core::ErrorCode::ServerDown => {}
+        Err(why) => findings.push(Diagnosis::fault(why.message, "run `opencode service restart`")),
     }
     findings
 }

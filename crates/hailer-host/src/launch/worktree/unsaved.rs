@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use hailer_core::text::count;
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::{Refusal, refusal};
 
 use super::{git, git_with};
 
@@ -43,9 +43,8 @@ fn hidden_changes(checkout: &Path) -> Result<usize, Refusal> {
     if git(checkout, &["ls-files", "-v"])?.lines().all(|line| line.starts_with("H ")) {
         return Ok(0);
     }
-    let folder = tempfile::tempdir().map_err(|error| {
-        Refusal::new(ErrorCode::CommandFailed, format!("cannot make a temporary folder: {error}"))
-    })?;
+    let folder = tempfile::tempdir()
+        .map_err(|error| refusal!(CommandFailed, "cannot make a temporary folder: {error}"))?;
     let index = folder.path().join("index");
     let fresh = |words: &[&str]| {
         let plain = ["-c", "core.ignoreStat=false", "-c", "core.sparseCheckout=false"];

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use hailer_core::session::Client;
+use hailer_core::Client;
 
 use crate::identity::is_client;
 use crate::launch::{SLOW, launcher};
@@ -46,7 +46,7 @@ fn users_now(folder: &Path) -> io::Result<Vec<Process>> {
 /// for a while after the session's window has gone.
 fn serves_anywhere(process: &Process) -> bool {
     let is_shared = |it: &Process| {
-        Client::ALL.iter().any(|&client| is_client(it, client) && launcher(client).is_shared(it))
+        Client::all().any(|client| is_client(it, client) && launcher(client).is_shared(it))
     };
     let is_mcp = process.name == "hailer" && process.arguments().iter().any(|word| word == "mcp");
     is_shared(process) || (is_mcp && Process::find(process.parent).is_some_and(|it| is_shared(&it)))

@@ -10,10 +10,9 @@ use std::path::Path;
 
 use hailer_core::session::ProcessId;
 use hailer_core::status::Liveness;
+pub use origin::all_ancestors;
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal};
-
-pub use origin::all_ancestors;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Process {

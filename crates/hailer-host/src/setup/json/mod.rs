@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 
 use jsonc_parser::{ParseOptions, parse_to_serde_value};
 use serde_json::{Map, Value, json};
+use splice::Layout;
 
 use super::{BOM, Backups, Change, SetupError, read_text};
-use splice::Layout;
 
 /// What a client allows in its file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

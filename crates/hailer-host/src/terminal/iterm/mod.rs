@@ -4,7 +4,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use hailer_core::typing::Key;
-use hailer_core::{AgentName, ErrorCode, Refusal};
+use hailer_core::{AgentName, Refusal, refusal};
 
 use super::kind::{Reviver, Terminal};
 use super::{Host, Input, Pane, Screen, View, changed, program};
@@ -33,7 +33,7 @@ fn ask_by(
         command.arg(&pane.id).arg(&pane.tty);
     }
     program::run(command.args(more), SCRIPT.as_bytes())?.map_err(|complaint| {
-        Refusal::new(ErrorCode::TerminalFailed, format!("iTerm2 cannot be controlled: {complaint}"))
+        refusal!(TerminalFailed, "iTerm2 cannot be controlled: {complaint}")
             .hint("allow it in System Settings, under Privacy & Security, Automation")
     })
 }

@@ -8,16 +8,16 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
+pub use clients::{announce, is_attended, last_key};
 use hailer_core::typing::Key;
-use hailer_core::{AgentName, ErrorCode, Refusal};
+use hailer_core::{AgentName, Refusal, refusal};
+pub(super) use open::{inherited_socket, open_session};
 use serde::Serialize;
+pub(super) use server::server_of;
 
 use super::kind::{Reviver, Terminal};
 use super::{Host, Input, Pane, Screen, View, changed, program, unlocated};
 use crate::environment::For;
-pub use clients::{announce, is_attended, last_key};
-pub(super) use open::{inherited_socket, open_session};
-pub(super) use server::server_of;
 
 /// The title comes last, since it may hold anything.
 const LISTING: &str = "#{pid}|#{pane_id}|#{pane_tty}|#{pane_dead}|#{pane_in_mode}|#{pane_input_off}|\
@@ -125,11 +125,8 @@ impl Terminal for Tmux {
         }
         match command.status() {
             Ok(status) if status.success() => Ok(()),
-            _ => Err(Refusal::new(
-                ErrorCode::TerminalFailed,
-                format!("tmux did not attach to {pane}"),
-            )
-            .hint(format!("try: tmux -S {} attach -t {id}", self.socket.display()))),
+            _ => Err(refusal!(TerminalFailed, "tmux did not attach to {pane}")
+                .hint(format!("try: tmux -S {} attach -t {id}", self.socket.display()))),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use hailer_core::{AgentName, ErrorCode, Refusal};
+use hailer_core::{AgentName, ErrorCode, Refusal, refusal};
 
 use super::{Tmux, ask, server};
 use crate::environment::For;
@@ -44,7 +44,7 @@ pub fn open_session(
             break;
         }
     }
-    Err(Refusal::new(ErrorCode::TerminalFailed, format!("tmux says: {complaint}")))
+    Err(refusal!(TerminalFailed, "tmux says: {complaint}"))
 }
 
 /// A window of that name after the pane's own, or else a split of the pane. Neither takes the focus.

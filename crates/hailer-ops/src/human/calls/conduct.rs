@@ -1,10 +1,11 @@
 //! The call's own process: it writes down what the line reports, and does what the script says.
 
 use hailer_core::call::{Ending, Event, Moment, Move, next_move};
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::refusal;
 use hailer_host::home::calls::CallFile;
 use hailer_reach::line::{Equipment, Line};
 use hailer_store::Job;
+use tracing::warn;
 
 use crate::{Hailer, Result};
 
@@ -13,10 +14,7 @@ impl Hailer {
     pub fn conduct_call(&mut self, number: i64) -> Result<()> {
         let mut call = self.call_numbered(number)?;
         if call.transcript.events().any(|it| matches!(it, Event::Dialled | Event::Ended { .. })) {
-            return Err(Refusal::new(
-                ErrorCode::CallMade,
-                format!("call {number} has been made already"),
-            ));
+            return Err(refusal!(CallMade, "call {number} has been made already"));
         }
         let first_words = &call.transcript.opening.text;
         let line = Equipment::find(&self.home, &self.config)
@@ -27,7 +25,7 @@ impl Hailer {
             ended
         });
         let ended = ended.unwrap_or_else(|fault| {
-            self.home.log("call", &fault);
+            warn!(target: "call", "{fault}");
             let hint = fault.hint.map(|hint| format!(" ({hint})")).unwrap_or_default();
             Event::Ended { ending: Ending::Failed, cause: Some(fault.message + &hint) }
         });

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use hailer_core::call::{Ending, Event, Outcome, Purpose, Transcript};
 use hailer_core::time::between;
-use hailer_core::{AgentName, ErrorCode, Kind, MessageId, Priority, Refusal};
+use hailer_core::{AgentName, ErrorCode, Kind, MessageId, Priority, refusal};
 use hailer_host::home::calls::CallFile;
 use hailer_store::{AgentId, Job, NewMessage, Room};
 
@@ -106,10 +106,7 @@ impl Work<'_> {
         if let Purpose::Page { stub: Some(stub), .. } = &call.opening.purpose
             && !self.is_as_pushed(stub)?
         {
-            return Err(Refusal::new(
-                ErrorCode::PageClosed,
-                "it has been settled or changed meanwhile",
-            ));
+            return Err(refusal!(PageClosed, "it has been settled or changed meanwhile"));
         }
         let responded = self.respond(id, &response, Via::Call)?;
         if responded.is_lost { self.tell_not_passed_on(&responded.outcome) } else { Ok(()) }

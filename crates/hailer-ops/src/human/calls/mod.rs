@@ -10,26 +10,26 @@ use std::time::Duration;
 
 use hailer_core::call::{Opening, Wait, admit};
 use hailer_core::time::{between, rough};
-use hailer_core::{ErrorCode, Refusal, Timestamp};
+use hailer_core::{Refusal, Timestamp, refusal};
 use hailer_host::home::calls::CallFile;
 use hailer_store::Job;
-
-use crate::{Hailer, Result};
 pub use setup::{SipReady, SipSettings, TestCall};
 pub use talk::{CallView, Request};
+use tracing::warn;
+
+use crate::{Hailer, Result};
 
 /// The hourly limit needs each call of that hour.
 const ALWAYS_KEPT: Duration = Duration::from_secs(3600);
 
 fn refuse(wait: Wait, now: Timestamp) -> Refusal {
     match wait {
-        Wait::Busy { by } => {
-            Refusal::new(ErrorCode::LineBusy, format!("a call for {by} is going on"))
-                .hint("`hailer call transcript` shows it; try again when it has ended")
-        }
-        Wait::Limit { until } => Refusal::new(
-            ErrorCode::CallLimit,
-            format!("the calls of this hour are used up, for {}", rough(between(now, until))),
+        Wait::Busy { by } => refusal!(LineBusy, "a call for {by} is going on")
+            .hint("`hailer call transcript` shows it; try again when it has ended"),
+        Wait::Limit { until } => refusal!(
+            CallLimit,
+            "the calls of this hour are used up, for {}",
+            rough(between(now, until))
         )
         .hint("write instead: hailer send --to human --priority medium TEXT"),
     }
@@ -44,7 +44,7 @@ impl Hailer {
 
     fn call_numbered(&self, number: i64) -> Result<CallFile> {
         self.home.call(number)?.ok_or_else(|| {
-            Refusal::new(ErrorCode::UnknownCall, format!("there is no call {number}"))
+            refusal!(UnknownCall, "there is no call {number}")
                 .hint("`hailer call transcript` shows the latest")
         })
     }
@@ -66,7 +66,7 @@ impl Hailer {
         let old = calls.iter().rev().skip(self.config.call_keep as usize - 1);
         for call in old.filter(|call| between(call.transcript.opened_at, now) > ALWAYS_KEPT) {
             if let Err(fault) = self.home.forget_call(call.number) {
-                self.home.log("call", &fault);
+                warn!(target: "call", "{fault}");
             }
         }
         Ok(Ok(number))

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use hailer_core::call::{Opening, Outcome, Purpose};
 use hailer_core::config::NotifierConfig;
 use hailer_core::time::rough;
-use hailer_core::{Config, ErrorCode, Refusal};
+use hailer_core::{Config, Refusal, refusal};
 use hailer_host::identity::Caller;
 use hailer_reach::sip::{self, Account};
 use hailer_reach::speech::{Scribe, Voice, find_program, model};
@@ -133,14 +133,12 @@ impl Hailer {
         let heard = scribe.as_ref().ok().map(|it| it.transcribe(&sound, &scratch)).transpose()?;
         let took = start.elapsed();
         if heard.as_deref() == Some("") {
-            return Err(Refusal::new(
-                ErrorCode::ScribeFailed,
-                "no word was heard in a spoken sentence",
-            )
-            .hint("it takes whisper.cpp 1.8 or later, or a speech.listen that prints the words"));
+            return Err(refusal!(ScribeFailed, "no word was heard in a spoken sentence").hint(
+                "it takes whisper.cpp 1.8 or later, or a speech.listen that prints the words",
+            ));
         }
         let slow = (took > SLOW).then(|| {
-            Refusal::new(ErrorCode::SlowSpeech, format!("one sentence took {} to transcribe", rough(took)))
+            refusal!(SlowSpeech, "one sentence took {} to transcribe", rough(took))
                 .hint("try --model openai/whisper-tiny, or a whisper.cpp that is built for this processor")
         });
         Ok(SipReady {

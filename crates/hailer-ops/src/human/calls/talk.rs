@@ -4,7 +4,7 @@ use std::os::fd::BorrowedFd;
 use std::time::{Duration, Instant};
 
 use hailer_core::call::{Ending, Entry, Event, Opening, Purpose, Transcript, speakable};
-use hailer_core::{ErrorCode, Refusal, Timestamp};
+use hailer_core::{Timestamp, refusal};
 use hailer_host::home::calls::CallFile;
 use hailer_host::home::signal::is_readable;
 use hailer_host::identity::Caller;
@@ -80,9 +80,7 @@ impl CallView {
 }
 
 fn line(text: &str) -> Result<String> {
-    let bad = |why: &str| {
-        Err(Refusal::new(ErrorCode::BadLine, why).hint("write one or two plain sentences"))
-    };
+    let bad = |why: &str| Err(refusal!(BadLine, "{why}").hint("write one or two plain sentences"));
     match speakable(text) {
         line if line.is_empty() => {
             bad("nothing in that can be said: ids, logs and URLs are left out")
@@ -121,11 +119,7 @@ impl Hailer {
     ) -> Result<()> {
         let deadline = Instant::now() + self.config.call_reply.min(LONGEST_WAIT);
         if self.world.in_sandbox() {
-            return Err(Refusal::new(
-                ErrorCode::InSandbox,
-                "a call cannot be made from inside a sandbox",
-            )
-            .hint(
+            return Err(refusal!(InSandbox, "a call cannot be made from inside a sandbox").hint(
                 "use the MCP tool call_start, or: hailer send --to human --priority critical TEXT",
             ));
         }
@@ -145,7 +139,7 @@ impl Hailer {
                 let mut calls = self.calls()?.into_iter().rev();
                 let call = calls.find(|call| ends_any || is_mine(&call.transcript.opening));
                 let none = || {
-                    Refusal::new(ErrorCode::NoCall, format!("{me} has started no call"))
+                    refusal!(NoCall, "{me} has started no call")
                         .hint("`hailer call start TEXT` rings the human")
                 };
                 (call.ok_or_else(none)?, text)
@@ -164,7 +158,7 @@ impl Hailer {
         }
         match call.transcript.how_it_ended() {
             Some(how) if call.transcript.answered_at().is_none() && !is_end => {
-                Err(Refusal::new(ErrorCode::CallUnanswered, how)
+                Err(refusal!(CallUnanswered, "{how}")
                     .hint("write instead: hailer send --to human --priority medium TEXT"))
             }
             _ => Ok(()),
@@ -174,15 +168,12 @@ impl Hailer {
     fn start_talk(&mut self, opening: Opening, is_human: bool) -> Result<i64> {
         self.reach.can_call(&self.home, &self.config)?.map_or(Ok(()), Err)?;
         if self.store.read()?.paused()?.is_some() {
-            return Err(Refusal::new(ErrorCode::Paused, "hailer is paused")
+            return Err(refusal!(Paused, "hailer is paused")
                 .hint("the human ends that with `hailer resume`"));
         }
         if let Some(presence) = (!is_human).then(|| self.presence()).filter(|it| !it.is_away()) {
-            return Err(Refusal::new(
-                ErrorCode::HumanPresent,
-                format!("the human is not away: {presence}"),
-            )
-            .hint("tell them in your reply, or: hailer ask human TEXT"));
+            return Err(refusal!(HumanPresent, "the human is not away: {presence}")
+                .hint("tell them in your reply, or: hailer ask human TEXT"));
         }
         let number = self.place(opening)?.map_err(|wait| refuse(wait, self.now()))?;
         self.keep_daemon_if_needed();
@@ -192,8 +183,7 @@ impl Hailer {
     /// That call, or else the latest.
     pub fn call_transcript(&mut self, number: Option<i64>) -> Result<CallView> {
         let number = number.or_else(|| self.home.call_numbers().pop()).ok_or_else(|| {
-            Refusal::new(ErrorCode::NoCall, "no call has been made")
-                .hint("`hailer notify test --call` makes one")
+            refusal!(NoCall, "no call has been made").hint("`hailer notify test --call` makes one")
         })?;
         Ok(CallView::of(&self.call_numbered(number)?, 0))
     }

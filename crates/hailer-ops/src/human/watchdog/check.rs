@@ -5,9 +5,10 @@ use hailer_core::status::{Source, State};
 use hailer_core::text::excerpt;
 use hailer_core::time::{between, rough};
 use hailer_core::watchdog::{Alarm, CheckResult, Condition, Watchdog, judge_agent};
-use hailer_core::{AgentName, ErrorCode, Refusal};
+use hailer_core::{AgentName, refusal};
 use hailer_host::identity::Caller;
 use hailer_store::{AgentId, Job};
+use tracing::warn;
 
 use super::{WatchdogView, name, own};
 use crate::agents::rooms;
@@ -57,7 +58,7 @@ impl Hailer {
             unused.retain(|key| !used.contains(&key.as_str()));
             unused.iter().try_for_each(|key| work.home.forget_check(key))
         });
-        forgotten.unwrap_or_else(|fault| self.home.log("watchdog", &fault));
+        forgotten.unwrap_or_else(|fault| warn!(target: "watchdog", "{fault}"));
     }
 
     fn look_at_agent(&mut self, name: &AgentName, dog: &Watchdog) -> Result<CheckResult> {
@@ -88,7 +89,7 @@ impl Hailer {
             let (id, mut dog) = own(work, caller, id)?;
             let finding = match needs_human.map(|why| excerpt(why, DETAIL_CHARS)) {
                 Some(why) if why.is_empty() => {
-                    return Err(Refusal::new(ErrorCode::EmptyText, "the reason is empty")
+                    return Err(refusal!(EmptyText, "the reason is empty")
                         .hint("say in a line what the human should know"));
                 }
                 Some(why) => {
@@ -100,11 +101,8 @@ impl Hailer {
                 }
                 None if matches!(dog.condition, Condition::Prompt { .. }) => CheckResult::NotYet,
                 None => {
-                    return Err(Refusal::new(
-                        ErrorCode::NotJudged,
-                        format!("{} is checked by hailer itself", name(id)),
-                    )
-                    .hint("to fire it all the same, add --needs-human TEXT"));
+                    return Err(refusal!(NotJudged, "{} is checked by hailer itself", name(id))
+                        .hint("to fire it all the same, add --needs-human TEXT"));
                 }
             };
             work.take_finding(id, dog, finding).map(|()| id)

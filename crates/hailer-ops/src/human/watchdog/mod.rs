@@ -10,12 +10,11 @@ use hailer_core::ladder::Stop;
 use hailer_core::text::{excerpt, quoted};
 use hailer_core::time::exact;
 use hailer_core::watchdog::{CheckResult, Condition, Stage, Watchdog};
-use hailer_core::{AgentName, ErrorCode, Priority, Refusal, Timestamp};
+use hailer_core::{AgentName, ErrorCode, Priority, Refusal, Timestamp, refusal};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
 use hailer_store::{AgentId, Job, Tx};
 use serde::Serialize;
-
 pub use target::Target;
 
 use crate::agents::identity::{Me, nameless, refuse_agents};
@@ -139,19 +138,14 @@ impl Orders {
         dog.priority = self.priority.unwrap_or(dog.priority);
         dog.every = self.every.unwrap_or(dog.every);
         if dog.task.is_empty() {
-            Err(Refusal::new(ErrorCode::EmptyText, "the task is empty")
-                .hint("say in a few words what is watched"))
+            Err(refusal!(EmptyText, "the task is empty").hint("say in a few words what is watched"))
         } else if dog.priority == Priority::Normal {
-            Err(Refusal::new(
-                ErrorCode::NoPriority,
-                "a watchdog needs a priority, and it is never guessed",
-            )
-            .hint(
+            Err(refusal!(NoPriority, "a watchdog needs a priority, and it is never guessed").hint(
                 "ask the user: low stays in chat, medium may push to their phone, critical \
                      may call it",
             ))
         } else if dog.every < SHORTEST_PAUSE {
-            Err(Refusal::new(ErrorCode::BadDuration, "checks must be at least 100ms apart")
+            Err(refusal!(BadDuration, "checks must be at least 100ms apart")
                 .hint("the default is 3m"))
         } else {
             Ok(())
@@ -172,11 +166,8 @@ impl Hailer {
             work.forget_watchdogs(work.surely_now() - work.config.ladder_keep)?;
             let limit = work.config.watchdog_limit as usize;
             if work.watchdogs()?.iter().filter(|(_, dog)| dog.is_armed()).count() >= limit {
-                return Err(Refusal::new(
-                    ErrorCode::TooMany,
-                    format!("{limit} watchdogs are armed already"),
-                )
-                .hint("disarm some, or raise watchdog.limit"));
+                return Err(refusal!(TooMany, "{limit} watchdogs are armed already")
+                    .hint("disarm some, or raise watchdog.limit"));
             }
             let unset = Condition::Prompt { text: String::new() };
             let mut dog = Watchdog {
@@ -226,16 +217,13 @@ impl Hailer {
         {
             let text = format!("nobody is checking this watchdog: {why}");
             warnings.push(
-                Refusal::new(ErrorCode::NoDaemon, text)
-                    .hint("start `hailer daemon run` outside any sandbox"),
+                refusal!(NoDaemon, "{text}").hint("start `hailer daemon run` outside any sandbox"),
             );
         }
         if let Some(by) = self.switch()?.by {
             let text = format!("{by} has paused hailer, so nothing is checked");
-            warnings.push(
-                Refusal::new(ErrorCode::Paused, text)
-                    .hint("the human ends that with `hailer resume`"),
-            );
+            warnings
+                .push(refusal!(Paused, "{text}").hint("the human ends that with `hailer resume`"));
         }
         if is_new {
             warnings.extend(self.try_watchdog(id)?);
@@ -246,11 +234,7 @@ impl Hailer {
 
     fn watchdog_view(&mut self, id: i64) -> Result<WatchdogView> {
         let dog = self.store.read()?.watchdog(id)?;
-        Ok(view(
-            id,
-            dog.ok_or_else(|| Refusal::new(ErrorCode::StoreFailed, "the watchdog is gone"))?,
-            self.now(),
-        ))
+        Ok(view(id, dog.ok_or_else(|| refusal!(StoreFailed, "the watchdog is gone"))?, self.now()))
     }
 
     /// Those that are armed, or `all` that are still on record.
@@ -268,11 +252,8 @@ impl Hailer {
         let id = self.write(|work| {
             let (id, dog) = own(work, caller, id)?;
             if dog.stage != Stage::Firing && dog.fault.is_none() {
-                return Err(Refusal::new(
-                    ErrorCode::NotFiring,
-                    format!("{} has not fired", name(id)),
-                )
-                .hint(format!("to end it: hailer watchdog disarm {}", name(id))));
+                return Err(refusal!(NotFiring, "{} has not fired", name(id))
+                    .hint(format!("to end it: hailer watchdog disarm {}", name(id))));
             }
             for seq in work.pages_of_watchdog(id)? {
                 work.close_page(seq, Stop::Acknowledged)?;

@@ -6,7 +6,7 @@ use hailer_core::status::Liveness;
 use hailer_core::subscription::Pattern;
 use hailer_core::text::excerpt;
 use hailer_core::watchdog::Condition;
-use hailer_core::{AgentName, Body, ErrorCode, Refusal};
+use hailer_core::{AgentName, Body, Refusal, refusal};
 use hailer_host::identity::Caller;
 use hailer_host::os::process::{self, Process};
 
@@ -30,7 +30,7 @@ pub struct Target {
 }
 
 pub(super) fn one_condition() -> Refusal {
-    Refusal::new(ErrorCode::BadCondition, "a watchdog takes exactly one condition")
+    refusal!(BadCondition, "a watchdog takes exactly one condition")
         .hint("give one of --check CMD, --pid N, --file PATH, --agent NAME and --prompt TEXT")
 }
 
@@ -46,13 +46,13 @@ impl Work<'_> {
         let pattern = pattern.clone();
         pattern.as_deref().map(Pattern::new).transpose()?;
         if pattern.is_some() && check.is_none() && file.is_none() {
-            return Err(Refusal::new(ErrorCode::BadCondition, "--match has nothing to test")
+            return Err(refusal!(BadCondition, "--match has nothing to test")
                 .hint("add --check CMD or --file PATH"));
         }
         if self.world.in_sandbox() && (check.is_some() || pid.is_some()) {
-            return Err(Refusal::new(
-                ErrorCode::InSandbox,
-                "the daemon runs no command and sees no process of a sandbox",
+            return Err(refusal!(
+                InSandbox,
+                "the daemon runs no command and sees no process of a sandbox"
             )
             .hint(
                 "run this outside the sandbox, or use --file, --agent, --prompt or `hailer \
@@ -62,8 +62,7 @@ impl Work<'_> {
         let living = |pid: u32| {
             let id = Process::find(pid).map(|found| found.id());
             id.filter(|id| process::liveness(id) == Liveness::Alive).ok_or_else(|| {
-                Refusal::new(ErrorCode::NoProcess, format!("no process has the id {pid}"))
-                    .hint("it may have ended already")
+                refusal!(NoProcess, "no process has the id {pid}").hint("it may have ended already")
             })
         };
         Ok(Some(match (check, pid, file, agent, prompt, run) {
@@ -77,25 +76,23 @@ impl Work<'_> {
             (None, None, Some(file), None, None, None) => {
                 let path = caller.cwd.join(file);
                 if path.to_str().is_none() || file.as_os_str().is_empty() {
-                    return Err(Refusal::new(
-                        ErrorCode::BadPath,
-                        "the path is empty, or not valid UTF-8",
-                    )
-                    .hint("watch it with --check 'test -e …'"));
+                    return Err(refusal!(BadPath, "the path is empty, or not valid UTF-8")
+                        .hint("watch it with --check 'test -e …'"));
                 }
                 Condition::File { stamp: hailer_host::checks::stamp(&path), path, pattern }
             }
             (None, None, None, Some(name), None, None) if name.is_reserved() => {
-                return Err(Refusal::new(ErrorCode::ReservedName, format!("'{name}' is no agent"))
-                    .hint("`hailer who` lists them"));
+                return Err(
+                    refusal!(ReservedName, "'{name}' is no agent").hint("`hailer who` lists them")
+                );
             }
             (None, None, None, Some(name), None, None) => {
                 Condition::Agent { name: named(self, name)?.name }
             }
             (None, None, None, None, Some(_), None) if owner.is_none() => {
-                return Err(Refusal::new(
-                    ErrorCode::NotRegistered,
-                    "--prompt is judged by the agent that arms it, and none did",
+                return Err(refusal!(
+                    NotRegistered,
+                    "--prompt is judged by the agent that arms it, and none did"
                 )
                 .hint("arm it from an agent's session, or with --as NAME"));
             }

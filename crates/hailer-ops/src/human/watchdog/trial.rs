@@ -1,7 +1,7 @@
 //! The check that arming makes, so that whoever wrote a condition sees at once what it does.
 
 use hailer_core::watchdog::Condition;
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::{Refusal, refusal};
 
 use super::name;
 use crate::{Hailer, Result};
@@ -34,11 +34,8 @@ impl Hailer {
         };
         Ok(fault.map(|why| {
             let id = name(id);
-            Refusal::new(
-                ErrorCode::CheckFails,
-                format!("{id} is armed, but its check fails: {why}"),
-            )
-            .hint(format!("correct it with `hailer watchdog retarget {id}`{quiet}"))
+            refusal!(CheckFails, "{id} is armed, but its check fails: {why}")
+                .hint(format!("correct it with `hailer watchdog retarget {id}`{quiet}"))
         }))
     }
 }

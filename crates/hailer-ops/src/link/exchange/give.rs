@@ -8,6 +8,7 @@ use hailer_core::link::wire::{Beat, Content, Denial, Marks, Pulse, Say, mark};
 use hailer_core::presence::{Presence, State};
 use hailer_core::time::between;
 use hailer_store::Link;
+use tracing::warn;
 
 use super::{Exchange, Exchanges, Outgoing};
 use crate::link::wire::{self, Call};
@@ -142,10 +143,7 @@ impl Hailer {
             {
                 out.push(it.say(Say::Call { id, text }, None, clock));
             } else {
-                self.home.log(
-                    "link",
-                    &format_args!("refused to send {machine} a call that has no proof"),
-                );
+                warn!(target: "link", "refused to send {machine} a call that has no proof");
             }
         }
         Ok(())
@@ -202,11 +200,10 @@ impl Hailer {
 
 #[cfg(test)]
 mod tests {
-    use hailer_core::ErrorCode;
     use std::rc::Rc;
 
     use hailer_core::link::{Broker, Level, Pairing};
-    use hailer_core::{Config, MachineName};
+    use hailer_core::{Config, ErrorCode, MachineName};
     use hailer_host::home::Home;
     use hailer_host::identity::Caller;
     use hailer_host::world::Machine;

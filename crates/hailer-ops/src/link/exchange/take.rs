@@ -9,6 +9,7 @@ use hailer_core::link::wire::{
 use hailer_core::link::{Heard, Level};
 use hailer_host::home::signal::Topic;
 use hailer_store::{AgentId, Room};
+use tracing::warn;
 
 use super::{Exchange, Exchanges};
 use crate::link::{Asked, wire};
@@ -37,7 +38,7 @@ impl Hailer {
             all.each.iter_mut().find(|it| it.pairing.key == key && it.pairing.id == pairing)
         else {
             if !is_gone {
-                self.home.log("link", &"refused a frame from a machine that is not paired");
+                warn!(target: "link", "refused a frame from a machine that is not paired");
             }
             return Ok(None);
         };
@@ -100,10 +101,7 @@ impl Hailer {
     pub fn take_version(&mut self, all: &Exchanges, key: &str, version: u16) -> Result<()> {
         let Some(machine) = all.link_config.paired().find(|it| it.key == key).map(|it| &it.machine)
         else {
-            self.home.log(
-                "link",
-                &format_args!("refused a frame: {}", frame::mismatch(&"its machine", version)),
-            );
+            warn!(target: "link", "refused a frame: {}", frame::mismatch(&"its machine", version));
             return Ok(());
         };
         if self
@@ -121,7 +119,7 @@ impl Hailer {
     }
 
     fn refuse_frame(&self, machine: &MachineName, why: &str) {
-        self.home.log("link", &format_args!("refused a frame from {machine}: {why}"));
+        warn!(target: "link", "refused a frame from {machine}: {why}");
     }
 
     fn tell_human(&mut self, text: &str) -> Result<()> {
@@ -145,7 +143,7 @@ impl Hailer {
         {
             Ok(allows) => allows,
             Err(refusal) => {
-                self.home.log("link", &format_args!("refused to pair with {machine}: {refusal}"));
+                warn!(target: "link", "refused to pair with {machine}: {refusal}");
                 return Ok(Content::Refused(refusal.into()));
             }
         };

@@ -10,10 +10,11 @@ use hailer_core::hook::{HookEvent, Moment, Prompt, Reply};
 use hailer_core::session::{Phase, Session, Stamp};
 use hailer_core::status::Liveness;
 use hailer_core::time::between;
-use hailer_core::{ErrorCode, Refusal, Timestamp};
+use hailer_core::{ErrorCode, Refusal, Timestamp, refusal};
 use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
 use hailer_store::Agent;
+use tracing::warn;
 
 use crate::mail::deliver::{Fetch, Occasion};
 use crate::team::gate::Verdict;
@@ -89,9 +90,7 @@ impl HookCall<'_> {
     }
 
     fn say(&mut self, reply: Reply) -> Result<()> {
-        (self.reply)(reply).map_err(|error| {
-            Refusal::new(ErrorCode::NotHandedOver, format!("cannot reply: {error}"))
-        })
+        (self.reply)(reply).map_err(|error| refusal!(NotHandedOver, "cannot reply: {error}"))
     }
 }
 
@@ -107,7 +106,7 @@ impl Hailer {
             && !served.as_ref().is_err_and(|fault| fault.code == ErrorCode::StoreLocked)
             && let Err(fault) = self.log_hook(event, kept_going)
         {
-            self.home.log("events", &fault);
+            warn!(target: "events", "{fault}");
         }
         served
     }

@@ -5,6 +5,7 @@ use hailer_core::hook::{Moment, Reply, Start};
 use hailer_core::session::{Binding, Session};
 use hailer_core::status::Liveness;
 use hailer_store::Agent;
+use tracing::warn;
 
 use super::HookCall;
 use crate::{Hailer, Result};
@@ -126,7 +127,7 @@ impl Hailer {
             (Ok(_), Some(agent)) => self.brief(call, &agent)?,
             (Ok(_), None) => {}
             (Err(refusal), _) => {
-                self.home.log("HAILER_NAME", &refusal);
+                warn!(target: "HAILER_NAME", "{refusal}");
                 let text = format!(
                     "[hailer] HAILER_NAME was not used, so this session has no name: {refusal}. Tell your user."
                 );
@@ -137,7 +138,7 @@ impl Hailer {
     }
 
     pub(super) fn end(&mut self, call: &HookCall, agent: &Agent, binding: &Binding) -> Result<()> {
-        // Codex also ends a session as it resumes it, and starts it only at the next prompt. Whether
+        // Such a client also ends a session as it resumes it, and starts it only at the next prompt. Whether
         // it is open is left to observation.
         if call.event.outlives_its_window() {
             return self

@@ -1,6 +1,6 @@
 //! Storing a message: whom it is for, and in which room.
 
-use hailer_core::{ErrorCode, Kind, Message, Refusal, RoomName, Timestamp, mention, room};
+use hailer_core::{ErrorCode, Kind, Message, Refusal, RoomName, Timestamp, mention, refusal, room};
 use hailer_host::identity::Caller;
 use hailer_store::{Agent, NewMessage, Room};
 
@@ -64,8 +64,9 @@ impl Work<'_> {
         let mut seen = std::collections::HashSet::new();
         recipients.retain(|agent| seen.insert(agent.id));
         if draft.kind == Kind::Task && recipients.is_empty() {
-            return Err(Refusal::new(ErrorCode::NoRecipient, "a task needs someone to do it")
-                .hint("add --to NAME"));
+            return Err(
+                refusal!(NoRecipient, "a task needs someone to do it").hint("add --to NAME")
+            );
         }
 
         let message = self.store(&NewMessage {
@@ -91,9 +92,7 @@ impl Work<'_> {
         }
         if me.agent.is_none() && caller.session.is_some() {
             let text = "sent as 'script', which cannot be answered: this session has no name";
-            warnings.push(
-                Refusal::new(ErrorCode::NotRegistered, text).hint("run `hailer register NAME`"),
-            );
+            warnings.push(refusal!(NotRegistered, "{text}").hint("run `hailer register NAME`"));
         }
         self.quiet_post.set(draft.quiet.then_some(message.seq));
         let within = (!draft.quiet).then(|| draft.deadline.unwrap_or(self.config.mail_deadline));
@@ -149,7 +148,7 @@ impl Work<'_> {
                 "'{}' has no inbox, so this answer is only posted to #{}",
                 parent.from, parent.room
             );
-            warnings.push(Refusal::new(ErrorCode::NoInbox, text));
+            warnings.push(refusal!(NoInbox, "{text}"));
             return Ok(Vec::new());
         }
         Ok(vec![named(self, &parent.from)?])

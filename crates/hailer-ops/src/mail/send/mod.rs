@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use hailer_core::role::Profile;
 use hailer_core::wake::WakePlan;
 use hailer_core::{
-    AgentName, Body, ErrorCode, Kind, MessageId, Priority, Refusal, RoomName, Timestamp,
+    AgentName, Body, ErrorCode, Kind, MessageId, Priority, Refusal, RoomName, Timestamp, refusal,
 };
 use hailer_host::identity::Caller;
 use hailer_host::os::patience::Patience;
@@ -129,14 +129,12 @@ impl Hailer {
         }
         let trouble = match self.keep_daemon() {
             Ok(()) => self.suspended_daemon().map(|fault| (fault.cause, fault.fix)),
-            Err(why) => Some((why, "start `hailer daemon run` outside any sandbox".to_owned())),
+            Err(why) => {
+                Some((why.message, "start `hailer daemon run` outside any sandbox".to_owned()))
+            }
         };
         sent.warnings.extend(trouble.map(|(why, fix)| {
-            Refusal::new(
-                ErrorCode::NoDaemon,
-                format!("nobody is keeping this message's deadline: {why}"),
-            )
-            .hint(fix)
+            refusal!(NoDaemon, "nobody is keeping this message's deadline: {why}").hint(fix)
         }));
     }
 

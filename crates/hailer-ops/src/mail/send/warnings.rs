@@ -3,7 +3,7 @@
 use hailer_core::link::Level;
 use hailer_core::text::excerpt;
 use hailer_core::time::ago;
-use hailer_core::{ErrorCode, Refusal, mention};
+use hailer_core::{Refusal, mention, refusal};
 use hailer_store::{Agent, Room};
 
 use super::Draft;
@@ -15,16 +15,13 @@ impl Work<'_> {
     /// A warning for a post that wakes nobody and seems meant to.
     pub(super) fn untagged(&self, draft: &Draft, me: &Me, room: &Room) -> Result<Option<Refusal>> {
         if draft.nudge {
-            return Ok(Some(Refusal::new(
-                ErrorCode::EmptyRoom,
-                format!("nobody else is in #{} to wake", room.name),
-            )));
+            return Ok(Some(refusal!(EmptyRoom, "nobody else is in #{} to wake", room.name)));
         }
         let address = mention::address(draft.body.as_str());
         let warning = |whom: &str, name: &str| {
-            Refusal::new(
-                ErrorCode::NobodyTagged,
-                format!("this seems meant for {whom}, but nobody was tagged, so it wakes nobody"),
+            refusal!(
+                NobodyTagged,
+                "this seems meant for {whom}, but nobody was tagged, so it wakes nobody"
             )
             .hint(format!("to wake them, use --to {name} or write @{name}"))
         };
@@ -45,7 +42,7 @@ impl Work<'_> {
                 let text =
                     format!("the post does not reach {machine}, which lets this machine only read");
                 warnings.push(
-                    Refusal::new(ErrorCode::AboveLevel, text)
+                    refusal!(AboveLevel, "{text}")
                         .hint("its human raises that with `hailer link allow`"),
                 );
             }
@@ -68,6 +65,6 @@ impl Work<'_> {
             "crossed mail: you have not read what {} wrote {when} ({}): {start:?}",
             theirs.from, theirs.id
         );
-        Ok(Some(Refusal::new(ErrorCode::CrossedMail, text).hint("`hailer read` shows it")))
+        Ok(Some(refusal!(CrossedMail, "{text}").hint("`hailer read` shows it")))
     }
 }

@@ -6,7 +6,7 @@ use hailer_core::status::{Source, State};
 use hailer_core::text::list;
 use hailer_core::time::between;
 use hailer_core::wake::WakePlan;
-use hailer_core::{AgentName, ErrorCode, Kind, Message, Priority, Refusal};
+use hailer_core::{AgentName, Kind, Message, Priority, refusal};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
 use hailer_store::{Agent, AgentId, Selection};
@@ -36,11 +36,8 @@ impl Hailer {
         let (me, other) = parties.map_err(|refusal| refusal.so("nothing was sent"))?;
         drop(tx);
         if me.id == other.id {
-            return Err(Refusal::new(
-                ErrorCode::AskSelf,
-                "an agent cannot ask itself; nothing was sent",
-            )
-            .hint("`hailer who` lists the others"));
+            return Err(refusal!(AskSelf, "an agent cannot ask itself; nothing was sent")
+                .hint("`hailer who` lists the others"));
         }
         let mut watch = self.watch(caller, me, Scope::Answer(other.id), limits)?;
         self.home.listen_also(&mut watch.listener, Topic::Agent(other.id.0))?;
@@ -84,9 +81,8 @@ impl Hailer {
         let tx = self.store.read()?;
         let receipt =
             tx.receipts(question.seq)?.into_iter().find(|receipt| receipt.to == other.name);
-        let receipt = receipt.ok_or_else(|| {
-            Refusal::new(ErrorCode::StoreFailed, "the question's receipt is gone")
-        })?;
+        let receipt =
+            receipt.ok_or_else(|| refusal!(StoreFailed, "the question's receipt is gone"))?;
         // An answer that a hook took first is given again, so that the ask ends with it.
         let replayed = Selection { replay_after: Some(question.seq), ..theirs };
         let mail = tx.selected_mail(watch.agent.id, replayed)?;

@@ -10,16 +10,16 @@ use std::time::Duration;
 
 use hailer_core::frame::Delivery;
 use hailer_core::text::{list, quoted};
-use hailer_core::{AgentName, ErrorCode, Kind, MessageId, Refusal, RoomName};
+use hailer_core::{AgentName, Kind, MessageId, RoomName, refusal};
 use hailer_host::identity::Caller;
 use hailer_store::{AgentId, Selection};
 use serde::Serialize;
+use waiter::Scope;
+use watch::{Turn, Watch};
 
 use crate::agents::identity::Me;
 use crate::agents::rooms;
 use crate::{Hailer, Result};
-use waiter::Scope;
-use watch::{Turn, Watch};
 
 /// What ends a wait early, other than what it waits for.
 #[derive(Debug, Clone, Copy, Default)]
@@ -142,11 +142,8 @@ impl Hailer {
 /// A cursor is the seq of the last message that its wait has accounted for.
 fn parse_cursor(text: &str, last: i64) -> Result<i64> {
     text.trim().parse().ok().filter(|seq| (0..=last).contains(seq)).ok_or_else(|| {
-        Refusal::new(
-            ErrorCode::InvalidCursor,
-            format!("{} is no cursor of this store", quoted(text)),
-        )
-        .hint("pass the cursor of an earlier wait, or none: unread mail is returned either way")
+        refusal!(InvalidCursor, "{} is no cursor of this store", quoted(text))
+            .hint("pass the cursor of an earlier wait, or none: unread mail is returned either way")
     })
 }
 

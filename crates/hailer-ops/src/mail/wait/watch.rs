@@ -7,7 +7,7 @@ use hailer_core::frame::Delivery;
 use hailer_core::session::Session;
 use hailer_core::status::Liveness;
 use hailer_core::time::between;
-use hailer_core::{ErrorCode, MessageId, Refusal};
+use hailer_core::{MessageId, refusal};
 use hailer_host::home::signal::{Listener, Topic, is_readable};
 use hailer_host::identity::Caller;
 use hailer_store::{Agent, Job, Selection};
@@ -138,7 +138,7 @@ impl Hailer {
     /// Whatever comes before looking for mail: cancellation, the pause switch, and the end of the session.
     fn interruption(&mut self, watch: &mut Watch) -> Result<Option<Turn>> {
         let gone = |why: &str| {
-            Refusal::new(ErrorCode::SessionGone, format!("{why}, so this wait takes no mail"))
+            refusal!(SessionGone, "{why}, so this wait takes no mail")
                 .hint("start a new wait from the name's own session")
         };
         if watch.limits.cancel.is_some_and(is_readable) {

@@ -10,7 +10,6 @@ use hailer_host::home::Home;
 use hailer_host::world::World;
 use hailer_reach::{Configured, Reach};
 use serde::Serialize;
-
 pub use tell::Teller;
 
 use crate::{Hailer, Result};
@@ -153,7 +152,7 @@ impl Hailer {
             if is_wanted.unwrap_or(true)
                 && let Err(why) = self.keep_daemon()
             {
-                return vec![not_started(&why)];
+                return vec![not_started(&why.message)];
             }
         }
         self.running_daemons_faults()

@@ -15,6 +15,7 @@ use hailer_host::home::signal::Topic;
 use hailer_host::world::World;
 use hailer_reach::{Configured, Reach};
 use serde::{Deserialize, Serialize};
+use tracing::warn;
 
 use super::{FAILING, Fault, Part, of_config, of_disk, of_failing, of_notifiers};
 use crate::{Hailer, human};
@@ -97,7 +98,8 @@ impl Teller {
     ) {
         let new: Vec<_> = faults.iter().filter(|it| !told.pushed.contains_key(&it.part)).collect();
         if !new.is_empty() {
-            new.iter().for_each(|fault| home.log(fault.part.as_str(), &fault.cause));
+            new.iter()
+                .for_each(|fault| warn!(target: "health", about = %fault.part, "{}", fault.cause));
             told.pushed.extend(new.iter().map(|fault| (fault.part, false)));
             (self.refused_by, self.failures, self.retry_at) = Default::default();
             if config.ladder_show {
@@ -130,7 +132,7 @@ impl Teller {
                 let mut pause = config.push_retry.saturating_mul(1 << self.failures.min(16));
                 pause = pause.min(config.push_retry_limit);
                 for (slot, failure) in failures {
-                    home.log("push", &format_args!("{}: {failure}", slot.label));
+                    warn!(target: "push", "{}: {failure}", slot.label);
                     self.refused_by.extend(failure.retry.is_none().then(|| slot.key.clone()));
                     pause = pause.max(failure.retry.unwrap_or_default());
                 }

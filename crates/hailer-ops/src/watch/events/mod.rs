@@ -10,11 +10,11 @@ use hailer_core::text::{excerpt, prefix};
 use hailer_core::token;
 use hailer_host::home::signal::Topic;
 use hailer_store::AgentId;
+pub(crate) use rounds::{Rounds, Want};
+pub use watch::Fleet;
 
 use crate::Result;
 use crate::base::work::Work;
-pub(crate) use rounds::{Rounds, Want};
-pub use watch::Fleet;
 
 impl Work<'_> {
     /// Logs an event, and wakes the daemon and whoever follows the log. Returns its seq.

@@ -7,6 +7,7 @@ use hailer_core::Timestamp;
 use hailer_core::time::between;
 use hailer_host::home::signal::{Listener, Topic};
 use hailer_store::{AgentId, Job};
+use tracing::warn;
 
 use crate::{Hailer, Result};
 
@@ -124,7 +125,7 @@ impl Hailer {
             if let Err(fault) =
                 self.look_at(&agent, patterns).and_then(|_| self.page_if_stuck(&agent))
             {
-                self.home.log("events", &format_args!("{}: {fault}", agent.name));
+                warn!(target: "events", "{}: {fault}", agent.name);
             }
         }
         if everyone {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use hailer_core::event::{Event, EventKind};
 use hailer_core::status::Liveness;
 use hailer_core::time::{between, rough};
-use hailer_core::{AgentName, Config, ErrorCode, Kind, Refusal, Timestamp};
+use hailer_core::{AgentName, Config, Kind, Timestamp, refusal};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
 use hailer_store::{Agent, AgentId, Tx};
@@ -101,11 +101,8 @@ impl Hailer {
         let alerts = loop {
             let orphaned = own.as_ref().is_some_and(|it| self.world.liveness(it) == Liveness::Gone);
             if orphaned || !listener.is_in_place() {
-                return Err(Refusal::new(
-                    ErrorCode::SessionGone,
-                    "this watch's session or home is gone",
-                )
-                .hint("start a new watch; nothing was taken as reported"));
+                return Err(refusal!(SessionGone, "this watch's session or home is gone")
+                    .hint("start a new watch; nothing was taken as reported"));
             }
             let (now, tx) = (self.world.now(), self.store.read()?);
             refuse_if_paused(&tx)?;
@@ -115,7 +112,7 @@ impl Hailer {
                 break alerts;
             }
             self.keep_daemon().map_err(|why| {
-                Refusal::new(ErrorCode::NoDaemon, format!("nobody is looking at the agents: {why}"))
+                refusal!(NoDaemon, "nobody is looking at the agents: {why}")
                     .hint("run `hailer daemon run` outside any sandbox, then watch again")
             })?;
             let pause = next.map_or(Duration::MAX, |next| between(now, next));
@@ -152,22 +149,16 @@ impl Hailer {
 /// A name that has left may be watched, so that the command to re-arm always runs.
 fn watchable(tx: &Tx, me: &Me, name: &AgentName) -> Result<Agent> {
     if name.is_human() || *name == me.name {
-        return Err(Refusal::new(
-            ErrorCode::NotWatchable,
-            format!("'{name}' cannot be watched from here"),
-        )
-        .hint("name other agents; `hailer who` lists them"));
+        return Err(refusal!(NotWatchable, "'{name}' cannot be watched from here")
+            .hint("name other agents; `hailer who` lists them"));
     }
     tx.agent_ever_named(name)?.map_or_else(|| named(tx, name), Ok)
 }
 
 fn refuse_if_paused(tx: &Tx) -> Result<()> {
     tx.paused()?.map_or(Ok(()), |(_, by)| {
-        Err(Refusal::new(
-            ErrorCode::Paused,
-            format!("hailer was paused by {by}, so nothing is watched"),
-        )
-        .hint("do not watch again until the human has run `hailer resume`"))
+        Err(refusal!(Paused, "hailer was paused by {by}, so nothing is watched")
+            .hint("do not watch again until the human has run `hailer resume`"))
     })
 }
 

@@ -2,7 +2,7 @@
 
 use hailer_core::subscription::Allowed;
 use hailer_core::text::count;
-use hailer_core::{AgentName, ErrorCode, Refusal};
+use hailer_core::{AgentName, refusal};
 use hailer_store::{Agent, Approval, Job, Subscription};
 
 use super::sift::remark;
@@ -110,7 +110,7 @@ impl Work<'_> {
         moving.retain(|it| !it.pending);
         if new.id == old.id || moving.is_empty() {
             let why = format!("{} has no subscriptions for {} to take over", old.name, new.name);
-            return Err(Refusal::new(ErrorCode::NothingToTakeOver, why)
+            return Err(refusal!(NothingToTakeOver, "{why}")
                 .hint("`hailer subscriptions --all` lists everyone's"));
         }
         self.require_room(new, moving.iter().filter(|it| is_active(it)).count())?;

@@ -12,14 +12,13 @@ mod watcher_half;
 use hailer_core::pacing::{Queue, Quiet};
 use hailer_core::subscription::{Allowed, Terms};
 use hailer_core::text::{count, quoted};
-use hailer_core::{AgentName, Config, ErrorCode, MessageId, Refusal, Timestamp, words};
+use hailer_core::{AgentName, Config, MessageId, Timestamp, refusal, words};
 use hailer_host::identity::Caller;
 use hailer_host::os::zone;
 use hailer_store::{Agent, Job, Subscription, Tx};
-use serde::Serialize;
-
 pub(crate) use remote::wanted;
 pub use request::Request;
+use serde::Serialize;
 
 use crate::agents::identity::{Me, named, refuse_agents};
 use crate::base::work::Work;
@@ -111,7 +110,7 @@ impl Hailer {
             let is = |it: &Subscription, id: &String| it.id.eq_ignore_ascii_case(id.trim());
             if let Some(id) = ids.iter().find(|id| !known.iter().any(|it| is(it, id))) {
                 let why = format!("no subscription has the id {}", quoted(id));
-                return Err(Refusal::new(ErrorCode::UnknownSubscription, why)
+                return Err(refusal!(UnknownSubscription, "{why}")
                     .hint("`hailer subscriptions` lists them"));
             }
             let chosen = |it: &&Subscription| match ids {
@@ -200,7 +199,7 @@ impl Work<'_> {
         let has = count(has, "subscription");
         let why =
             format!("{} has {has}, and {more} more would pass the limit of {most}", watcher.name);
-        Err(Refusal::new(ErrorCode::TooManySubscriptions, why).hint(format!(
+        Err(refusal!(TooManySubscriptions, "{why}").hint(format!(
             "`hailer unsubscribe ID` ends one; one subscription can name {} agents, or --all",
             self.config.subscribe_names
         )))

@@ -7,6 +7,7 @@ use hailer_core::pacing::{self, Queue};
 use hailer_core::subscription::Observation;
 use hailer_core::{AgentName, Timestamp};
 use hailer_store::{Agent, AgentId, Held, Job, Subscription};
+use tracing::warn;
 
 use super::sift::remark;
 use super::{is_active, queue, quiet};
@@ -122,7 +123,7 @@ impl Hailer {
             // One agent that cannot be looked at must not keep the others' events from the watcher.
             match self.activity(&agent) {
                 Ok(activity) => agents.push((agent.name, activity)),
-                Err(error) => self.home.log("pace", &format_args!("{}: {error}", agent.name)),
+                Err(error) => warn!(target: "pace", "{}: {error}", agent.name),
             }
         }
         let upto = self.store.read()?.last_event()?;

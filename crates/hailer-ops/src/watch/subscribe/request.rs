@@ -4,7 +4,7 @@ use hailer_core::event::EventKind;
 use hailer_core::subscription::Terms;
 use hailer_core::text::{list, quoted};
 use hailer_core::time::parse_duration;
-use hailer_core::{AgentName, ErrorCode, Refusal};
+use hailer_core::{AgentName, refusal};
 use hailer_host::os::zone;
 
 use crate::Result;
@@ -50,11 +50,8 @@ impl Request {
             tz: has_zone.then(|| zone::find(self.tz.as_deref())).transpose()?.map(|zone| zone.0),
         };
         if self.take_over.is_some() && terms != Terms::default() {
-            return Err(Refusal::new(
-                ErrorCode::BadSubscription,
-                "a take-over has no agents or options",
-            )
-            .hint("the subscriptions keep their own; subscribe separately for more"));
+            return Err(refusal!(BadSubscription, "a take-over has no agents or options")
+                .hint("the subscriptions keep their own; subscribe separately for more"));
         }
         Ok(terms)
     }
@@ -62,7 +59,7 @@ impl Request {
 
 fn event(word: &str) -> Result<EventKind> {
     word.parse().map_err(|_| {
-        Refusal::new(ErrorCode::UnknownEvent, format!("{} is no event", quoted(word))).suggest(
+        refusal!(UnknownEvent, "{} is no event", quoted(word)).suggest(
             word,
             EventKind::ALL.iter().map(|kind| kind.as_str()),
             &format!("the events are {}", list(EventKind::ALL)),

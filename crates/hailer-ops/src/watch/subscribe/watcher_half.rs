@@ -6,7 +6,7 @@ use hailer_core::pacing::{Item, is_urgent};
 use hailer_core::subscription::Terms;
 use hailer_core::text::{count, excerpt};
 use hailer_core::time::{between, rough};
-use hailer_core::{AgentName, ErrorCode, MachineName, Refusal, Timestamp};
+use hailer_core::{AgentName, MachineName, Timestamp, refusal};
 use hailer_store::{Agent, Held, Job, Subscription};
 
 use super::Subscribed;
@@ -43,11 +43,8 @@ impl Work<'_> {
         let (agents, exclude) = (all(&terms.agents)?, all(&terms.exclude)?);
         let terms = Terms { agents, exclude, machine, ..terms }.checked(&me.name, self.config)?;
         if let Some(odd) = terms.exclude.iter().find(|name| name.machine() != terms.machine) {
-            return Err(Refusal::new(
-                ErrorCode::BadSubscription,
-                format!("{odd} is not on the machine that is watched"),
-            )
-            .hint("--all means one machine: this one, or that of --machine"));
+            return Err(refusal!(BadSubscription, "{odd} is not on the machine that is watched")
+                .hint("--all means one machine: this one, or that of --machine"));
         }
         let mut parts = BTreeMap::from_iter(terms.all.then(|| (terms.machine.clone(), Vec::new())));
         for name in &terms.agents {

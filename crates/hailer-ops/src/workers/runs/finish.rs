@@ -6,6 +6,7 @@ use hailer_core::{Kind, Priority};
 use hailer_host::headless;
 use hailer_host::home::signal::Topic;
 use hailer_store::{Agent, AgentId, NewMessage, Run};
+use tracing::warn;
 
 use super::VIA;
 use super::claim::{Claim, runner_tag};
@@ -113,7 +114,7 @@ impl Work<'_> {
             }
         }
         for old in self.prune_runs(self.config.runs_keep, self.now - HOUR)? {
-            self.home.forget_run(&old).unwrap_or_else(|fault| self.home.log("runs", &fault));
+            self.home.forget_run(&old).unwrap_or_else(|fault| warn!(target: "runs", "{fault}"));
         }
         self.forget_old_traces(self.last_seq()?)?;
         Ok(told)

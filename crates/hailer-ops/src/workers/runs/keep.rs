@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use hailer_core::ErrorCode;
 use hailer_core::run::Ending;
 use hailer_host::headless::{Child, RunRequest};
+use tracing::warn;
 
 use super::Claim;
 use crate::{Hailer, Result};
@@ -28,12 +29,14 @@ impl Hailer {
         run_spec.means.method = self.method_as_left(&run_spec.name, run_spec.means.method);
         let (ending, session) = match Child::start(&self.home, &run_spec, &self.config) {
             Ok(mut child) => (self.see_out(claim, &mut child), child.session().map(str::to_owned)),
-            Err(why) => (Ending::DiedAtStart(why), None),
+            Err(why) => (Ending::DiedAtStart(why.message), None),
         };
         // An answer that was paid for is worth any wait for the store.
         while claim.listener.is_in_place() {
             match self.finish_run(claim, &ending, session.as_deref()) {
-                Err(fault) if fault.code == ErrorCode::StoreLocked => self.home.log("runs", &fault),
+                Err(fault) if fault.code == ErrorCode::StoreLocked => {
+                    warn!(target: "runs", "{fault}")
+                }
                 finished => return finished,
             }
         }
@@ -51,7 +54,7 @@ impl Hailer {
                 Ok(Some(ending)) => break ending,
                 _ if left.is_zero() => break Ending::TimedOut,
                 Ok(None) => {}
-                Err(fault) => self.home.log("runs", &fault),
+                Err(fault) => warn!(target: "runs", "{fault}"),
             }
             let look = if child.tells_its_end() { self.config.daemon_safety_net } else { LOOK };
             if let Err(fault) = claim.listener.wait_or(&child.descriptors(), left.min(look)) {

@@ -3,7 +3,7 @@
 use hailer_core::role::Profile;
 use hailer_core::run::Cue;
 use hailer_core::text::list;
-use hailer_core::{AgentName, ErrorCode, Message, Refusal};
+use hailer_core::{AgentName, Message, refusal};
 use hailer_host::identity::Caller;
 use hailer_store::{Agent, AgentId, Role, Room, Run, Tx};
 
@@ -50,7 +50,7 @@ impl Hailer {
         for name in draft.to.iter().filter(|_| draft.live) {
             let agent = named(&self.store.read()?, name)?;
             if let Some(why) = self.why_not_live(&agent)? {
-                return Err(Refusal::new(ErrorCode::NotLive, why)
+                return Err(refusal!(NotLive, "{why}")
                     .hint("leave out --live to keep the mail for its return"));
             }
         }
@@ -90,8 +90,7 @@ impl Hailer {
         } else {
             format!(": {}", list(absent.iter().take(3)))
         };
-        let refusal =
-            Refusal::new(ErrorCode::NobodyLive, format!("no live agent fits ({wanted}){who}"));
+        let refusal = refusal!(NobodyLive, "no live agent fits ({wanted}){who}");
         let next = "`hailer who` shows teams and roles, and `hailer teammate` starts a teammate";
         let known = roles.iter().filter_map(|role| role.profile.role.as_ref());
         Err(match wanted.role.as_ref().filter(|&role| known.clone().all(|it| it != role)) {

@@ -1,7 +1,7 @@
 //! What `stop` means for a name that a teammate or a run holds.
 
 use hailer_core::text::list;
-use hailer_core::{AgentName, ErrorCode, Refusal};
+use hailer_core::{AgentName, ErrorCode, refusal};
 use hailer_host::identity::Caller;
 
 use crate::{Hailer, Result};
@@ -39,7 +39,7 @@ impl Hailer {
                 }
             }
         } else if has_session && !runs.is_empty() {
-            return Err(Refusal::new(ErrorCode::Busy, format!("{name} is at work in run {ids}"))
+            return Err(refusal!(Busy, "{name} is at work in run {ids}")
                 .hint("wait for it, or add --force-busy to cancel it"));
         } else if !runs.is_empty() {
             ended.warnings.push(format!("its runs go on ({ids}); --force-busy cancels them"));

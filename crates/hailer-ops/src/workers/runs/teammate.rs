@@ -5,9 +5,8 @@ use std::time::{Duration, Instant};
 
 use hailer_core::role::Profile;
 use hailer_core::run::{RunId, RunState};
-use hailer_core::session::Client;
 use hailer_core::time::between;
-use hailer_core::{AgentName, ErrorCode, Refusal, RoomName};
+use hailer_core::{AgentName, Client, ErrorCode, RoomName, refusal};
 use hailer_host::headless;
 use hailer_host::home::signal::{Listener, Topic, is_readable};
 use hailer_host::home::worker::{Means, Worker};
@@ -70,11 +69,8 @@ impl Hailer {
         let (mut means, withheld) = self.chosen_means(caller, &starter, &enlist.choice)?;
         let max_runs = enlist.max_runs.unwrap_or(self.config.teammate_max_runs);
         if max_runs == 0 {
-            return Err(Refusal::new(
-                ErrorCode::BadArgument,
-                "a teammate with no runs could do nothing",
-            )
-            .hint("give --max-runs 1 or more"));
+            return Err(refusal!(BadArgument, "a teammate with no runs could do nothing")
+                .hint("give --max-runs 1 or more"));
         }
         let known = match &enlist.name {
             Some(name) => {
@@ -96,11 +92,8 @@ impl Hailer {
                     || (is_live && session.is_some())
                     || work.home.is_being_replaced(&name))
             {
-                return Err(Refusal::new(
-                    ErrorCode::NameTaken,
-                    format!("'{name}' is held by a live agent"),
-                )
-                .hint("pick another --name, or leave it out to get a free one"));
+                return Err(refusal!(NameTaken, "'{name}' is held by a live agent")
+                    .hint("pick another --name, or leave it out to get a free one"));
             }
             work.register(&name, None, means.folder())?;
             let (agent, holder) = (named(work, &name)?.id, format!("{:x}", work.world.random()));
@@ -144,17 +137,14 @@ impl Hailer {
         };
         while started.is_ok() && listening(self) < 2 {
             if start.elapsed() > self.config.teammate_stale {
-                started = Err("it did not begin to listen".to_owned());
+                started = Err(refusal!(NotStarted, "it did not begin to listen"));
             }
             teammate.listener.wait(Duration::from_millis(100))?;
         }
         started.or_else(|why| {
             self.leave_post(&teammate)?;
-            Err(Refusal::new(
-                ErrorCode::TeammateFailed,
-                format!("the teammate did not start: {why}"),
-            )
-            .hint("run it without --bg to see why"))
+            Err(refusal!(TeammateFailed, "the teammate did not start: {why}")
+                .hint("run it without --bg to see why"))
         })
     }
 
@@ -179,7 +169,7 @@ impl Hailer {
             self.runs(&filter)?.into_iter().map(state).collect();
         while !is_readable(cancel) {
             if !teammate.listener.is_in_place() {
-                return Err(Refusal::new(ErrorCode::HomeGone, "hailer's home is gone"));
+                return Err(refusal!(HomeGone, "hailer's home is gone"));
             }
             self.reload_config();
             let pause = match self.attend(teammate) {
@@ -187,7 +177,7 @@ impl Hailer {
                 Ok(None) => break,
                 Err(fault) if fault.code == ErrorCode::StoreNewer => return Err(fault),
                 Err(fault) => {
-                    self.home.log("teammate", &fault);
+                    tracing::warn!(target: "teammate", "{fault}");
                     self.config.wake_recheck
                 }
             };

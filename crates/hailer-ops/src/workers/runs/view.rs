@@ -5,10 +5,9 @@ use std::time::Instant;
 
 use hailer_core::role::Profile;
 use hailer_core::run::{RunId, RunState};
-use hailer_core::session::Client;
 use hailer_core::text::{excerpt, quoted};
 use hailer_core::time::between;
-use hailer_core::{AgentName, ErrorCode, MessageId, Refusal, Timestamp};
+use hailer_core::{AgentName, Client, ErrorCode, MessageId, Refusal, Timestamp, refusal};
 use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
@@ -160,11 +159,8 @@ impl Hailer {
         self.write(|work| {
             let mut run = find(work, id)?;
             if run.ended_at.is_some() {
-                return Err(Refusal::new(
-                    ErrorCode::RunEnded,
-                    format!("run {} has ended already ({})", run.id, run.state),
-                )
-                .hint("`hailer runs --running` lists the others"));
+                return Err(refusal!(RunEnded, "run {} has ended already ({})", run.id, run.state)
+                    .hint("`hailer runs --running` lists the others"));
             }
             run.cancelled_by = Some(Me::of(work, caller)?.name);
             work.put_run(&run)?;
@@ -185,11 +181,8 @@ impl Hailer {
                 return Ok(view);
             }
             if start.elapsed() > self.config.runs_grace + self.config.wake_confirm {
-                return Err(Refusal::new(
-                    ErrorCode::TimedOut,
-                    format!("run {} has yet to end", run.id),
-                )
-                .hint("the cancel stands; `hailer runs` shows when it has"));
+                return Err(refusal!(TimedOut, "run {} has yet to end", run.id)
+                    .hint("the cancel stands; `hailer runs` shows when it has"));
             }
             listener.wait(self.config.wake_recheck)?;
         }

@@ -4,9 +4,9 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use hailer_core::launch::{self, Breadth, Starter};
-use hailer_core::session::{Client, Session};
+use hailer_core::session::Session;
 use hailer_core::status::Liveness;
-use hailer_core::{AgentName, Config, ErrorCode, Refusal};
+use hailer_core::{AgentName, Client, Config, refusal};
 use hailer_host::environment::locating;
 use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
@@ -16,6 +16,7 @@ use hailer_host::launch::own_environment;
 use hailer_host::os::process;
 use hailer_store::Agent;
 use serde::Serialize;
+use tracing::warn;
 
 use crate::agents::identity::named;
 use crate::agents::register::require_claimable;
@@ -55,7 +56,7 @@ fn within(starter: &Starter, method: &Method) -> Result<()> {
         Method::Command(_) => {
             let why =
                 format!("a command runs with no permission check, which {} may not", starter.name);
-            Err(Refusal::new(ErrorCode::WiderPermissions, why)
+            Err(refusal!(WiderPermissions, "{why}")
                 .hint("use a client, or ask your user to run this"))
         }
     }
@@ -72,12 +73,12 @@ impl Hailer {
         self.refuse_in_sandbox()?;
         let folder = caller.cwd.join(choice.folder.as_deref().unwrap_or(".".as_ref()));
         let folder = folder.canonicalize().ok().filter(|it| it.is_dir()).ok_or_else(|| {
-            Refusal::new(ErrorCode::NoFolder, format!("there is no folder {}", folder.display()))
+            refusal!(NoFolder, "there is no folder {}", folder.display())
                 .hint("create it, or give another with --dir")
         })?;
         let (method, withheld) = match &choice.command {
             Some(line) if line.as_encoded_bytes().trim_ascii().is_empty() => {
-                return Err(Refusal::new(ErrorCode::BadArgument, "the command is empty")
+                return Err(refusal!(BadArgument, "the command is empty")
                     .hint("give a line for the shell, as in --cmd 'wc -w'"));
             }
             Some(line) => (Method::Command(line.clone()), Vec::new()),
@@ -86,7 +87,7 @@ impl Hailer {
                 let granted =
                     launch::grant(client, starter, &self.config, choice.model.as_deref())?;
                 let program = self.world.find_client(client).ok_or_else(|| {
-                    Refusal::new(ErrorCode::NoClient, format!("`{client}` is not on the PATH"))
+                    refusal!(NoClient, "`{client}` is not on the PATH")
                         .hint("install it, or choose another with --client")
                 })?;
                 (Method::Client { client, program, flags: granted.flags }, granted.withheld)
@@ -119,9 +120,7 @@ impl Hailer {
             (Some(means), _) if !chosen => means,
             (None, None) if !chosen => {
                 let why = format!("{name} has no session, so hailer does not know how to run it");
-                return Err(
-                    Refusal::new(ErrorCode::NoMeans, why).hint("say how with --client or --cmd")
-                );
+                return Err(refusal!(NoMeans, "{why}").hint("say how with --client or --cmd"));
             }
             _ => {
                 let launch_spec =
@@ -160,11 +159,8 @@ impl Hailer {
             }
             let agent = named(work, name)?;
             if chosen && work.stands_by(&agent)? {
-                return Err(Refusal::new(
-                    ErrorCode::NameTaken,
-                    format!("'{name}' is held by a live teammate"),
-                )
-                .hint(format!("to run it as that does once it has left: hailer wake {name}")));
+                return Err(refusal!(NameTaken, "'{name}' is held by a live teammate")
+                    .hint(format!("to run it as that does once it has left: hailer wake {name}")));
             }
             let worker = Worker {
                 wake: Some(true),
@@ -253,6 +249,6 @@ impl Work<'_> {
         let worker = Worker { means: Some(means), session: Some(session.key.clone()), ..known };
         self.home
             .set_worker(&agent.name, &worker)
-            .unwrap_or_else(|fault| self.home.log("runs", &fault));
+            .unwrap_or_else(|fault| warn!(target: "runs", "{fault}"));
     }
 }

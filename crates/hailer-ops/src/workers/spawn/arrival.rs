@@ -2,13 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use hailer_core::session::{Client, ProcessId, SessionKey};
+use hailer_core::session::{ProcessId, SessionKey};
 use hailer_core::status::Liveness;
 use hailer_core::time::rough;
 use hailer_core::typing::Key;
-use hailer_core::{AgentName, ErrorCode, Refusal};
+use hailer_core::{AgentName, Client, ErrorCode, Refusal};
 use hailer_host::identity::is_client;
-use hailer_host::launch::{BackgroundJob, Launched, Naming, Prompting, Sought, launcher};
+use hailer_host::launch::{Background, Launched, Naming, Prompting, Sought, launcher};
 use hailer_host::os::process::{self, Process};
 use hailer_host::terminal::place::NewPane;
 use hailer_host::terminal::{Input, Screen};
@@ -43,9 +43,9 @@ pub(super) enum Until {
 }
 
 impl Arrival {
-    pub(super) fn job(&self) -> Option<&str> {
+    pub(super) fn job(&self) -> Option<(&'static dyn Background, &str)> {
         match &self.sought.naming {
-            Naming::Job(id) => Some(id),
+            Naming::Job(id) => Some((launcher(self.client?).background()?, id)),
             _ => None,
         }
     }
@@ -57,7 +57,7 @@ impl Arrival {
 
     pub(super) fn place(&self) -> String {
         match (self.job(), self.pane()) {
-            (Some(job), _) => format!("background job {job}"),
+            (Some((_, job)), _) => format!("background job {job}"),
             (None, Some(new)) => new.pane.label(),
             (None, None) => "a new pane".to_owned(),
         }
@@ -66,7 +66,7 @@ impl Arrival {
     /// The refusal for a client that `did` something other than start, with what it shows.
     fn stuck(&self, code: ErrorCode, did: &str) -> Refusal {
         let shown = match self.job() {
-            Some(job) => BackgroundJob::describe(&self.sought.client_dir, job),
+            Some((kind, job)) => kind.describe(&self.sought, job),
             None => self.pane().and_then(|pane| pane.screen().ok()).map(|it| it.lines.join("\n")),
         };
         let lines: Vec<_> =
@@ -142,10 +142,12 @@ impl Hailer {
                     return Err(arrival.stuck(ErrorCode::NotStarted, &did).hint(hint));
                 }
             }
-            if arrival.job().is_some_and(|job| BackgroundJob::has_failed(&arrival.sought, job)) {
+            if let Some((kind, job)) = arrival.job()
+                && kind.has_failed(&arrival.sought, job)
+            {
                 return Err(arrival
                     .stuck(ErrorCode::NotStarted, "failed as it started")
-                    .hint("`claude agents` lists its job"));
+                    .hint(kind.list_hint()));
             }
             if until == Until::Running && arrival.client_runs() {
                 return Ok(None);

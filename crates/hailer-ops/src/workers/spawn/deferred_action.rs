@@ -4,8 +4,9 @@ use std::time::{Duration, Instant};
 
 use hailer_core::session::ProcessId;
 use hailer_core::status::State;
-use hailer_core::{AgentName, ErrorCode, Refusal};
+use hailer_core::{AgentName, ErrorCode, refusal};
 use serde::{Deserialize, Serialize};
+use tracing::info;
 
 use super::Stop;
 use super::arrival::{Arrival, Until};
@@ -27,9 +28,8 @@ pub enum DeferredAction {
 
 impl Hailer {
     pub(super) fn send_deferred_action(&self, deferred_action: &DeferredAction) -> Result<()> {
-        let deferred_action = serde_json::to_value(deferred_action).map_err(|error| {
-            Refusal::new(ErrorCode::NoErrand, format!("hailer cannot start itself: {error}"))
-        })?;
+        let deferred_action = serde_json::to_value(deferred_action)
+            .map_err(|error| refusal!(NoErrand, "hailer cannot start itself: {error}"))?;
         self.world.send_deferred_action(&self.home, &deferred_action)
     }
 
@@ -50,7 +50,7 @@ impl Hailer {
             self.lock_name(&name, HANDOVER).and_then(|_lock| self.see_through(deferred_action));
         done.or_else(|refusal| {
             let text = format!("{name} was not {deed}: {refusal}");
-            self.home.log_respawn(&name, &text);
+            info!(about = %name, "{text}");
             self.tell_about(&name, &to, &text, quiet)
         })
     }
@@ -112,7 +112,7 @@ impl Hailer {
         std::thread::sleep(POLL);
         match self.prove_holding(name)?.process() {
             Some(now) if Some(&now) != process => {
-                Err(Refusal::new(ErrorCode::PaneChanged, "another process has its name by now"))
+                Err(refusal!(PaneChanged, "another process has its name by now"))
             }
             _ => Ok(()),
         }

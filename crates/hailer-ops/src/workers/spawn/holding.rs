@@ -3,7 +3,7 @@
 use hailer_core::session::{ProcessId, Session};
 use hailer_core::status::{State, Status};
 use hailer_core::typing::at_keyboard;
-use hailer_core::{AgentName, Config, ErrorCode, Refusal};
+use hailer_core::{AgentName, Config, Refusal, refusal};
 use hailer_host::launch::{BackgroundJob, Environment, LaunchSpec, launcher};
 use hailer_host::registry::adapter;
 use hailer_host::terminal::owned_process::OwnedProcess;
@@ -45,7 +45,7 @@ impl Holding {
     pub fn environment(&self) -> Environment {
         match &self.holder {
             Holder::Pane(_, launch_spec) => launch_spec.environment(),
-            Holder::Job(job) => job.environment(),
+            Holder::Job(job) => job.env.clone(),
         }
     }
 
@@ -55,18 +55,15 @@ impl Holding {
         if let Holder::Pane(owned, _) = &self.holder {
             let view = owned.view()?;
             if at_keyboard(view.last_key, config) {
-                return Err(Refusal::new(
-                    ErrorCode::AtKeyboard,
-                    format!("someone is typing in {name}'s pane"),
-                )
-                .hint("wait for them, or add --force-busy"));
+                return Err(refusal!(AtKeyboard, "someone is typing in {name}'s pane")
+                    .hint("wait for them, or add --force-busy"));
             }
             let tui = adapter(self.session.key.client).tui();
             works |=
                 owned.client.is_some() && tui.is_some_and(|tui| tui.read(&view.screen).spinner);
         }
         if works {
-            return Err(Refusal::new(ErrorCode::Busy, format!("{name} is busy"))
+            return Err(refusal!(Busy, "{name} is busy")
                 .hint("wait for its turn to end, or add --force-busy to cut that short"));
         }
         Ok(())
@@ -91,20 +88,13 @@ impl Hailer {
         let (status, anew) =
             (seen.observed.status, format!("`hailer spawn {name}` starts it anew"));
         let Some(session) = seen.binding.map(|binding| binding.session) else {
-            return Err(Refusal::new(
-                ErrorCode::NoSession,
-                format!("no session holds the name '{name}'"),
-            )
-            .hint(anew));
+            return Err(refusal!(NoSession, "no session holds the name '{name}'").hint(anew));
         };
         if status.source == hailer_core::status::Source::Run {
-            return Err(Refusal::new(
-                ErrorCode::InRun,
-                format!("{name} is {status}, which has its conversation"),
-            )
-            .hint("wait for it, or end it with `hailer runs cancel ID`"));
+            return Err(refusal!(InRun, "{name} is {status}, which has its conversation")
+                .hint("wait for it, or end it with `hailer runs cancel ID`"));
         }
-        let unseen = || Refusal::new(ErrorCode::NoShell, "hailer never saw how it was started");
+        let unseen = || refusal!(NoShell, "hailer never saw how it was started");
         let noted =
             self.home.launch_spec(name).filter(|launch_spec| launch_spec.session == session.key);
         // A job that was later resumed in a terminal still has its record.

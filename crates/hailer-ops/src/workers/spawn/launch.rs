@@ -1,12 +1,11 @@
 //! The steps that a spawn and a respawn share: the task, the kickoff, and getting the command going.
 
 use hailer_core::launch::Flags;
-use hailer_core::session::Client;
 use hailer_core::text::list;
-use hailer_core::{AgentName, Body, Kind, MessageId, Refusal, frame};
+use hailer_core::{AgentName, Body, Client, Kind, MessageId, Refusal, frame, refusal};
 use hailer_host::identity::Caller;
 use hailer_host::launch::{
-    self, LaunchFile, Launched, Line, Naming, Order, Prompting, Sought, launcher,
+    self, Background, LaunchFile, Launched, Line, Naming, Order, Prompting, Sought, launcher,
 };
 use hailer_host::os::process::Process;
 
@@ -25,6 +24,19 @@ pub(super) struct Launch {
     pub line: Line,
     /// The order's program starts the client in its turn.
     pub wraps: bool,
+}
+
+/// The client's background sessions, or the refusal for one that has none.
+pub(super) fn background(client: Option<Client>) -> Result<&'static dyn Background> {
+    client.and_then(|client| launcher(client).background()).ok_or_else(|| {
+        let able = Client::all().filter(|&it| launcher(it).background().is_some());
+        refusal!(
+            NoBackground,
+            "only {} has background sessions",
+            list(able.map(|it| it.profile().title))
+        )
+        .hint("use --tmux for a session that is out of sight")
+    })
 }
 
 impl Launch {
@@ -122,11 +134,12 @@ impl Launch {
         Arrival { name, client, sought, shell: None, kickoff, trust: false }
     }
 
-    /// Starts it as a background job. It gets no `HAILER_NAME`, which Claude Code's background service
+    /// Starts it as a background job. It gets no `HAILER_NAME`, which the client's background service
     /// would pass on to every later job.
     pub fn start_job(&self, arrival: &mut Arrival) -> Result<()> {
         let words = self.line.with(&arrival.kickoff);
-        arrival.sought.naming = launch::start_job(&words, &self.order.cwd, &self.line.env)?;
+        arrival.sought.naming =
+            Naming::Job(background(self.client)?.start(&words, &self.order.cwd, &self.line.env)?);
         Ok(())
     }
 }

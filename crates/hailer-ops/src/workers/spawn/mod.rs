@@ -16,18 +16,18 @@ mod supervise;
 
 use std::time::Duration;
 
-use hailer_core::{AgentName, Body, ErrorCode, Refusal};
+pub use deferred_action::DeferredAction;
+use hailer_core::{AgentName, Body, refusal};
 use hailer_host::home::lock::Lock;
 use hailer_host::identity::Caller;
 use hailer_host::launch::Environment;
-
-use crate::{Hailer, Result};
-pub use deferred_action::DeferredAction;
 pub use hailer_host::terminal::place::Placement;
 pub use request::{
     Respawn, Respawned, Spawn, Spawned, Stage, Stop, Stopped, Supervise, Supervised,
 };
 pub use revive::Revived;
+
+use crate::{Hailer, Result};
 
 /// Takes a line on what is happening meanwhile.
 pub type Progress<'a> = &'a mut dyn FnMut(&str);
@@ -40,11 +40,8 @@ impl Hailer {
         if !self.world.in_sandbox() {
             return Ok(());
         }
-        Err(Refusal::new(
-            ErrorCode::InSandbox,
-            "no agent can be started or ended from inside a sandbox",
-        )
-        .hint("run this outside it, which your user may have to allow"))
+        Err(refusal!(InSandbox, "no agent can be started or ended from inside a sandbox")
+            .hint("run this outside it, which your user may have to allow"))
     }
 
     /// While hailer is paused, only the human starts anything.
@@ -52,7 +49,7 @@ impl Hailer {
         self.refuse_in_sandbox()?;
         match self.store.read()?.paused()? {
             Some((_, by)) if !caller.is_person => {
-                Err(Refusal::new(ErrorCode::Paused, format!("hailer was paused by {by}"))
+                Err(refusal!(Paused, "hailer was paused by {by}")
                     .hint("the human ends that with `hailer resume`"))
             }
             _ => Ok(()),
@@ -61,11 +58,8 @@ impl Hailer {
 
     fn lock_name(&self, name: &AgentName, wait: Duration) -> Result<Lock> {
         self.home.lock_launch(name, wait)?.ok_or_else(|| {
-            Refusal::new(
-                ErrorCode::BeingReplaced,
-                format!("{name} is being started or stopped already"),
-            )
-            .hint(format!("`hailer status {name}` shows how that ends"))
+            refusal!(BeingReplaced, "{name} is being started or stopped already")
+                .hint(format!("`hailer status {name}` shows how that ends"))
         })
     }
 

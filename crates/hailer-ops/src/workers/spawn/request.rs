@@ -3,10 +3,10 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use hailer_core::session::{Client, SessionKey};
+use hailer_core::session::SessionKey;
 use hailer_core::supervision::Supervision;
 use hailer_core::text::{count, visible};
-use hailer_core::{AgentName, MessageId, words};
+use hailer_core::{AgentName, Client, MessageId, words};
 use hailer_host::launch::{Leftovers, Worktree};
 use serde::{Deserialize, Serialize};
 

@@ -4,12 +4,13 @@
 use hailer_core::launch::Flags;
 use hailer_core::launch::kickoff::{self, Cause};
 use hailer_core::time::rough;
-use hailer_core::{AgentName, ErrorCode, Refusal};
+use hailer_core::{AgentName, Refusal, refusal};
 use hailer_host::identity::Caller;
 use hailer_host::launch::{
     Issued, LaunchFile, LaunchSpec, Order, launcher, require_program, shell_line,
 };
 use serde::{Deserialize, Serialize};
+use tracing::info;
 
 use super::arrival::{Arrival, Until};
 use super::holding::{Holder, Holding};
@@ -105,22 +106,17 @@ impl Hailer {
             self.home.restarts(name).and_then(|it| it.cooldown(&self.config, self.now()));
         if let Some(left) = cooldown.filter(|_| !request.ignore_cooldown) {
             let ago = rough(self.config.respawn_cooldown - left);
-            return Err(Refusal::new(
-                ErrorCode::Cooldown,
-                format!("{name} was respawned {ago} ago"),
-            )
-            .hint(format!("wait {}, or add --ignore-cooldown", rough(left))));
+            return Err(refusal!(Cooldown, "{name} was respawned {ago} ago")
+                .hint(format!("wait {}, or add --ignore-cooldown", rough(left))));
         }
         let first = self.prove_holding(name)?;
         let launch = self.relaunch(&first, request.resume)?;
         // Asking a client for its version takes time, and the proof must be fresh.
         let holding = self.prove_holding(name)?;
         if holding.session.key != first.session.key || holding.process() != first.process() {
-            return Err(Refusal::new(
-                ErrorCode::PaneChanged,
-                format!("{name} changed as it was looked at"),
-            )
-            .hint("run this again"));
+            return Err(
+                refusal!(PaneChanged, "{name} changed as it was looked at").hint("run this again")
+            );
         }
         if !request.force_busy {
             holding.require_at_rest(&self.config)?;
@@ -150,11 +146,8 @@ impl Hailer {
         let (name, session) = (&holding.agent.name, &holding.session);
         let (client, env) = (session.key.client, self.at_home(holding.environment()));
         if resume && !launcher(client).can_resume(session) {
-            return Err(Refusal::new(
-                ErrorCode::NoConversation,
-                format!("{name} has no conversation to resume"),
-            )
-            .hint("leave out --resume"));
+            return Err(refusal!(NoConversation, "{name} has no conversation to resume")
+                .hint("leave out --resume"));
         }
         let (program, flags, cwd, wraps) = match &holding.holder {
             Holder::Pane(owned, launch_spec) => {
@@ -170,7 +163,7 @@ impl Hailer {
                         let own = launch_spec.flags.without(&launched.added);
                         let added = launcher(client).after_own(&own, &left).ok_or_else(|| {
                             let why = format!("{name}'s command gives it wider permissions than its user left it with");
-                            Refusal::new(ErrorCode::WiderPermissions, why)
+                            refusal!(WiderPermissions, "{why}")
                                 .hint(format!("use: hailer stop {name}, then: hailer spawn {name}"))
                         })?;
                         (launched.command.clone(), added, &launch_spec.cwd, true)
@@ -192,15 +185,17 @@ impl Hailer {
                     }
                     None => job.flags.clone(),
                 };
-                (vec![require_program("claude", &env)?, "--bg".to_owned()], flags, &job.cwd, false)
+                (
+                    vec![require_program(client.as_str(), &env)?, job.kind.option().to_owned()],
+                    flags,
+                    &job.cwd,
+                    false,
+                )
             }
         };
         if !cwd.is_dir() || cwd.to_str().is_none() {
-            return Err(Refusal::new(
-                ErrorCode::NoFolder,
-                format!("its folder {cwd:?} is gone, or is not UTF-8"),
-            )
-            .hint(format!("stop it, and start it elsewhere: hailer spawn {name} --dir DIR")));
+            return Err(refusal!(NoFolder, "its folder {cwd:?} is gone, or is not UTF-8")
+                .hint(format!("stop it, and start it elsewhere: hailer spawn {name} --dir DIR")));
         }
         let resume = resume.then(|| session.key.id.clone());
         let order = Order { program, is_custom: wraps, flags, resume, cwd: cwd.clone(), env };
@@ -220,10 +215,10 @@ impl Hailer {
         let was =
             old_pid.map_or_else(|| "it is dead".to_owned(), |pid| format!("ending pid {pid}"));
         let line = format!("respawn by {} in {place}: {was}, session {}", order.by, old_session.id);
-        self.home.log_respawn(name, &line);
+        info!(about = %name, "{line}");
         let replaced = self.take_place(order, prepared, caller, progress);
         if let Err(refusal) = &replaced {
-            self.home.log_respawn(name, &format!("respawn failed: {refusal}"));
+            info!(about = %name, "respawn failed: {refusal}");
         }
         replaced
     }
@@ -310,7 +305,7 @@ impl Hailer {
         let Replacement { request, by, .. } = order;
         let how = if request.resume { "its conversation" } else { "a fresh session" };
         let text = format!("{} is ready in {}, with {how}.", request.name, arrival.place());
-        self.home.log_respawn(&request.name, &text);
+        info!(about = %request.name, "{text}");
         let knows = *by == request.name || request.prompt.is_some() || (waited && by.is_reserved());
         match &request.report_to {
             Some(to) => self.tell_about(&request.name, to, &text, order.automatic),

@@ -7,11 +7,12 @@ use hailer_core::launch::Breadth;
 use hailer_core::status::{Liveness, State};
 use hailer_core::supervision::{Condition, Revival, Trouble};
 use hailer_core::time::{between, rough};
-use hailer_core::{AgentName, ErrorCode, Priority, Refusal};
+use hailer_core::{AgentName, Priority, refusal};
 use hailer_host::identity::Caller;
 use hailer_host::os::process;
 use hailer_store::{Agent, AgentId};
 use serde::Serialize;
+use tracing::info;
 
 use super::respawn::Replacement;
 use super::{LOCK_WAIT, Respawn};
@@ -95,9 +96,9 @@ impl Hailer {
             .filter(|_| starter.breadth < Breadth::Unchecked && !self.config.approve_respawn)
         {
             None => Ok(()),
-            Some(name) => Err(Refusal::new(
-                ErrorCode::NotApproved,
-                format!("you did not spawn {name}, so your watch may not replace it"),
+            Some(name) => Err(refusal!(
+                NotApproved,
+                "you did not spawn {name}, so your watch may not replace it"
             )
             .hint(format!(
                 "use `hailer supervise {name}`, or ask your user to set approve.respawn"
@@ -129,10 +130,7 @@ impl Hailer {
             return Ok(None);
         };
         if self.home.supervision(name).is_some() {
-            return Err(Refusal::new(
-                ErrorCode::Supervised,
-                "it is supervised, so the daemon sees to it",
-            ));
+            return Err(refusal!(Supervised, "it is supervised, so the daemon sees to it"));
         }
         let _lock = self.lock_name(name, LOCK_WAIT)?;
         let mut restarts = self.home.restarts(name).unwrap_or_default();
@@ -149,10 +147,7 @@ impl Hailer {
                         let why = work.crash_loop(tries);
                         work.give_up_on(&agent, &AgentName::human(), &why).map(|()| why)
                     })?;
-                    return Err(Refusal::new(
-                        ErrorCode::CrashLoop,
-                        format!("{why}. The human has been told."),
-                    ));
+                    return Err(refusal!(CrashLoop, "{why}. The human has been told."));
                 }
             }
         }
@@ -161,7 +156,7 @@ impl Hailer {
         let prepared = self.prepare_respawn(&order)?;
         restarts.record(true, &self.config, self.now());
         self.home.set_restarts(name, &restarts)?;
-        self.home.log_respawn(name, &format!("found in trouble by {by}'s watch"));
+        info!(about = %name, "found in trouble by {by}'s watch");
         Ok(Some(self.replace(&order, prepared, None, &mut |_| {})?.place))
     }
 
@@ -207,7 +202,7 @@ impl Work<'_> {
     /// Tells `to` and the human that nothing more will be tried.
     pub(super) fn give_up_on(&self, agent: &Agent, to: &AgentName, why: &str) -> Result<()> {
         let (name, log) = (&agent.name, self.home.respawn_log_file());
-        self.home.log_respawn(name, &format!("gave up: {why}"));
+        info!(about = %name, "gave up: {why}");
         let text = format!(
             "Gave up on {name}: {why}. Its mail is kept. See its pane and {}, then: \
              hailer respawn {name} --ignore-cooldown",

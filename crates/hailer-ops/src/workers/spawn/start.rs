@@ -6,20 +6,20 @@ use std::path::{Path, PathBuf};
 use hailer_core::launch::kickoff::{self, Cause};
 use hailer_core::launch::{Flags, Starter, grant};
 use hailer_core::text::{list, quoted};
-use hailer_core::{AgentName, ErrorCode, MessageId, Refusal};
+use hailer_core::{AgentName, Client, MessageId, Refusal, refusal};
 use hailer_host::identity::Caller;
 use hailer_host::launch::{
-    BackgroundJob, Custom, Environment, LaunchFile, Launched, Order, Worktree, own_environment,
+    Custom, Environment, LaunchFile, Launched, Order, Worktree, launcher, own_environment,
     require_program,
 };
 use hailer_host::os::process::Process;
-use hailer_host::registry::{ADAPTERS, adapter};
 use hailer_host::terminal::owned_process::{self, OwnedProcess};
 use hailer_host::terminal::place::Place;
 use hailer_host::terminal::{Pane, seat_of, unlocated};
+use tracing::{info, warn};
 
 use super::arrival::{Arrival, Until};
-use super::launch::Launch;
+use super::launch::{Launch, background};
 use super::{LOCK_WAIT, Placement, Progress, Spawn, Spawned};
 use crate::agents::identity::named;
 use crate::mail::history;
@@ -47,7 +47,7 @@ struct Made {
 fn folder(caller: &Caller, dir: Option<&Path>) -> Result<PathBuf> {
     let asked = caller.cwd.join(dir.unwrap_or(Path::new(".")));
     let refuse = |why: &str| {
-        Refusal::new(ErrorCode::NoFolder, format!("{} {why}", quoted(&asked.to_string_lossy())))
+        refusal!(NoFolder, "{} {why}", quoted(&asked.to_string_lossy()))
             .hint("give --dir a folder that exists")
     };
     match asked.canonicalize() {
@@ -89,17 +89,15 @@ impl Hailer {
         let (origin, mut made) = (self.home.origin(name), Made::default());
         let mut spawned = self.start_planned(caller, request, &mut plan, &mut made, progress);
         match &mut spawned {
-            Ok(it) => self
-                .home
-                .log_respawn(name, &format!("spawned by {} in {}", plan.starter.name, it.place)),
+            Ok(it) => info!(about = %name, "spawned by {} in {}", plan.starter.name, it.place),
             Err(refusal) => {
-                self.home.log_respawn(name, &format!("spawn failed: {refusal}"));
+                info!(about = %name, "spawn failed: {refusal}");
                 let restored = match origin {
                     Some(origin) => self.home.set_origin(name, &origin),
                     None => self.home.forget_origin(name),
                 };
                 if let Err(fault) = self.undo_spawn(caller, &plan, &made).and(restored) {
-                    self.home.log("spawn", &fault);
+                    warn!(target: "spawn", "{fault}");
                 }
                 if let Some(worktree) = plan.worktree.as_ref().filter(|_| made.worktree) {
                     let path = worktree.path.display();
@@ -115,18 +113,12 @@ impl Hailer {
 
     fn require_free(&mut self, name: &AgentName) -> Result<()> {
         if name.is_reserved() {
-            return Err(Refusal::new(
-                ErrorCode::ReservedName,
-                format!("the name '{name}' is reserved"),
-            )
-            .hint("pick a short name for the role, such as 'api' or 'reviewer'"));
+            return Err(refusal!(ReservedName, "the name '{name}' is reserved")
+                .hint("pick a short name for the role, such as 'api' or 'reviewer'"));
         }
         if self.unnamed_launch(name)?.is_some() && !self.home.is_being_replaced(name) {
-            return Err(Refusal::new(
-                ErrorCode::NameTaken,
-                format!("a program that was started as '{name}' still runs"),
-            )
-            .hint(format!("pick another name, or end that one: hailer stop {name}")));
+            return Err(refusal!(NameTaken, "a program that was started as '{name}' still runs")
+                .hint(format!("pick another name, or end that one: hailer stop {name}")));
         }
         let known = self.store.read()?.agent_named(name)?;
         match known
@@ -134,11 +126,11 @@ impl Hailer {
             .transpose()?
             .map(|it| it.observed.status.state)
         {
-            Some(state) if !state.is_gone() => Err(Refusal::new(
-                ErrorCode::NameTaken,
-                format!("'{name}' is held by a session that is {state}"),
-            )
-            .hint(format!("pick another name, or replace that session: hailer respawn {name}"))),
+            Some(state) if !state.is_gone() => {
+                Err(refusal!(NameTaken, "'{name}' is held by a session that is {state}").hint(
+                    format!("pick another name, or replace that session: hailer respawn {name}"),
+                ))
+            }
             _ => Ok(()),
         }
     }
@@ -154,7 +146,9 @@ impl Hailer {
             .own_launch_spec(caller)?
             .map(|launch_spec| launch_spec.environment())
             .unwrap_or_default();
-        if env.is_empty() || BackgroundJob::is_own() {
+        if env.is_empty()
+            || Client::all().any(|it| launcher(it).background().is_some_and(|it| it.is_own()))
+        {
             env = own_environment();
         }
         let mut warnings = Vec::new();
@@ -180,9 +174,8 @@ impl Hailer {
     ) -> Result<Launch> {
         let (in_background, model) =
             (request.placement == Placement::Background, request.model.as_deref());
-        let with_background = ADAPTERS.iter().find(|it| it.profile().has_background_sessions);
-        let chosen =
-            request.client.or(with_background.filter(|_| in_background).map(|it| it.client()));
+        let with_background = Client::all().find(|&it| launcher(it).background().is_some());
+        let chosen = request.client.or(with_background.filter(|_| in_background));
         let custom = request.cmd.as_ref().map(|cmd| Custom::parse(cmd, request.client, &cwd, &env));
         let (client, mut program, flags, wraps) = match custom.transpose()? {
             None => {
@@ -200,26 +193,19 @@ impl Hailer {
                 (chosen, words, Flags::default(), true)
             }
             Some(Custom { client: None, .. }) => {
-                return Err(Refusal::new(ErrorCode::BadModel, "--model needs to know the client")
+                return Err(refusal!(BadModel, "--model needs to know the client")
                     .hint("add --client, or put the model in --cmd"));
             }
             Some(Custom { mut words, client: Some(client), flags, wraps }) => {
                 starter.may_give(client, &flags)?;
-                let reread = adapter(client).profile().rewrites_command && !wraps;
+                let reread = client.profile().rewrites_command && !wraps;
                 words.truncate(if reread { 1 } else { usize::MAX });
                 let flags = if reread { flags } else { Flags::default() };
                 (Some(client), words, flags.with_model(model)?, wraps)
             }
         };
         if in_background {
-            if !client.is_some_and(|it| adapter(it).profile().has_background_sessions) {
-                return Err(Refusal::new(
-                    ErrorCode::NoBackground,
-                    "only Claude Code has background sessions",
-                )
-                .hint("use --tmux for a session that is out of sight"));
-            }
-            program.push("--bg".to_owned());
+            program.push(background(client)?.option().to_owned());
         }
         let order =
             Order { program, is_custom: request.cmd.is_some(), flags, resume: None, cwd, env };
@@ -239,11 +225,8 @@ impl Hailer {
             None if planned.path.exists() => planned.path,
             None => return Ok(planned),
         };
-        Err(Refusal::new(
-            ErrorCode::WorktreeExists,
-            format!("{} is there already", taken.display()),
-        )
-        .hint(format!("pick another name, or remove it: hailer stop {} --clean", request.name)))
+        Err(refusal!(WorktreeExists, "{} is there already", taken.display())
+            .hint(format!("pick another name, or remove it: hailer stop {} --clean", request.name)))
     }
 
     fn start_planned(
@@ -289,7 +272,7 @@ impl Hailer {
             Some(place) => place.open(name, &LaunchFile::command_for(&self.home, name)?)?,
             None => {
                 launch.start_job(arrival)?;
-                arrival.job().map(|job| format!("claude attach {job}"))
+                arrival.job().map(|(kind, job)| kind.attach_command(job))
             }
         };
         let session = self.await_arrival(arrival, Until::Named, progress)?;
@@ -312,9 +295,7 @@ impl Hailer {
         let Launch { name, order, .. } = &plan.launch;
         if let Some(arrival) = &made.arrival {
             match (arrival.job(), Launched::read(&self.home, name)) {
-                (Some(job), _) => {
-                    BackgroundJob::stop(job, &require_program("claude", &order.env)?, &order.env)?
-                }
+                (Some((kind, job)), _) => kind.stop(job, &order.env, None)?,
                 (None, Some(launched)) => {
                     owned_process::close(&launched.wrapper, self.config.respawn_kill_after)?
                 }

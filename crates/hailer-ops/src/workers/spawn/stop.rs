@@ -2,10 +2,11 @@
 
 use hailer_core::session::Session;
 use hailer_core::status::Source;
-use hailer_core::{AgentName, ErrorCode, Refusal};
+use hailer_core::{AgentName, refusal};
 use hailer_host::identity::Caller;
 use hailer_host::launch::{LaunchSpec, Launched, Leftovers, Worktree};
 use hailer_host::terminal::owned_process;
+use tracing::{info, warn};
 
 use super::holding::{Holder, Holding};
 use super::respawn::untouched;
@@ -38,11 +39,8 @@ impl Hailer {
         let name = &request.name;
         self.refuse_in_sandbox().map_err(untouched)?;
         if name.is_reserved() {
-            return Err(Refusal::new(
-                ErrorCode::ReservedName,
-                format!("'{name}' cannot be stopped"),
-            )
-            .hint("name an agent; `hailer who` lists them"));
+            return Err(refusal!(ReservedName, "'{name}' cannot be stopped")
+                .hint("name an agent; `hailer who` lists them"));
         }
         let tx = self.store.read()?;
         let by = Me::of(&tx, caller)?.name;
@@ -115,7 +113,7 @@ impl Hailer {
                 Ok(work.unread_mail(agent.id)?.len())
             })?;
             self.keep_daemon_if_needed();
-            self.home.log_respawn(name, &format!("stopped by {by}"));
+            info!(about = %name, "stopped by {by}");
         }
         stopped.worktree = self.home.worktree(name);
         stopped.worktree_kept = match &stopped.worktree {
@@ -156,7 +154,7 @@ impl Hailer {
 
     /// The error says why the worktree stays.
     fn clean_worktree(&mut self, name: &AgentName, worktree: &Worktree) -> Result<Leftovers> {
-        let keep = |why: String| Err(Refusal::new(ErrorCode::WorktreeKept, why));
+        let keep = |why: String| Err(refusal!(WorktreeKept, "{why}"));
         worktree.require_merged()?;
         let is_inside = |session: &Session| session.cwd.starts_with(&worktree.path);
         let bindings = self.store.read()?.open_bindings()?;
@@ -197,8 +195,8 @@ impl Hailer {
     ) -> Result<Leftovers> {
         let left = worktree.remove(self.now())?;
         let line = format!("removed its worktree.{left}").replace('\n', " ");
-        self.home.log_respawn(name, &line);
-        self.home.forget_worktree(name).unwrap_or_else(|fault| self.home.log("stop", &fault));
+        info!(about = %name, "{line}");
+        self.home.forget_worktree(name).unwrap_or_else(|fault| warn!(target: "stop", "{fault}"));
         Ok(left)
     }
 }

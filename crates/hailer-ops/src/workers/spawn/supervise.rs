@@ -6,12 +6,13 @@ use hailer_core::status::State;
 use hailer_core::supervision::{Condition, Step, Supervision, Trouble, reset_time};
 use hailer_core::text::count;
 use hailer_core::time::{between, rough};
-use hailer_core::{AgentName, ErrorCode, Refusal};
+use hailer_core::{AgentName, Refusal, refusal};
 use hailer_host::identity::Caller;
 use hailer_host::launch::launcher;
 use hailer_host::os::zone;
 use hailer_host::terminal::owned_process::OwnedProcess;
 use hailer_store::{Agent, AgentId, Job};
+use tracing::info;
 
 use super::holding::Holder;
 use super::respawn::Replacement;
@@ -38,7 +39,7 @@ impl Hailer {
             Holder::Pane(OwnedProcess { shell: None, .. }, _) => {
                 let why =
                     format!("{name} is its pane's only program, so a crash would close the pane");
-                return Err(unsupervised(Refusal::new(ErrorCode::NoShell, why))
+                return Err(unsupervised(refusal!(NoShell, "{why}"))
                     .hint(format!("give it a shell first: hailer respawn {name} --resume")));
             }
             Holder::Pane(_, launch_spec) => self.home.set_launch_spec(name, launch_spec)?,
@@ -58,7 +59,7 @@ impl Hailer {
             work.home.set_supervision(name, &supervision).map(|()| supervision)
         })?;
         self.keep_daemon().map_err(|why| {
-            Refusal::new(ErrorCode::NoDaemon, format!("nobody is looking after {name} yet: {why}"))
+            refusal!(NoDaemon, "nobody is looking after {name} yet: {why}")
                 .hint("the supervision begins once `hailer daemon run` is started")
         })?;
         Ok(Supervised { name: name.clone(), supervision })
@@ -68,7 +69,7 @@ impl Hailer {
         self.write(|work| {
             let agent = named(work, name)?;
             let supervision = work.home.supervision(name).ok_or_else(|| {
-                Refusal::new(ErrorCode::NotSupervised, format!("{name} is not supervised"))
+                refusal!(NotSupervised, "{name} is not supervised")
                     .hint("`hailer supervise` lists those that are")
             })?;
             work.stop_supervising(&agent)?;
@@ -204,7 +205,7 @@ impl Work<'_> {
         let (name, by, restarts) =
             (&agent.name, &order.by, count(order.restarts as usize, "restart"));
         let tell = |text: String, quiet| {
-            self.home.log_respawn(name, &text);
+            info!(about = %name, "{text}");
             self.tell_about(agent, by, &text, quiet)
         };
         match step {
@@ -219,7 +220,7 @@ impl Work<'_> {
                 )?;
             }
             Step::Wake => {
-                self.home.log_respawn(name, &"woken after its usage limit");
+                info!(about = %name, "woken after its usage limit");
                 self.tell(
                     agent,
                     "Your usage limit should have reset. Carry on where you stopped.",
@@ -254,7 +255,7 @@ impl Work<'_> {
         let mut restarts = self.home.restarts(name).unwrap_or_default();
         restarts.record(true, self.config, self.now);
         self.home.set_restarts(name, &restarts)?;
-        self.home.log_respawn(name, &format!("its supervisor found a {trouble}"));
+        info!(about = %name, "its supervisor found a {trouble}");
         let session = seen.binding.as_ref().map(|binding| &binding.session);
         let request = Respawn {
             resume: trouble == Trouble::Crash

@@ -9,7 +9,7 @@ use std::io::{self, BufWriter, Read};
 use std::path::{Path, PathBuf};
 
 use hailer_core::text::quoted;
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::{Refusal, refusal};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 const WEIGHTS: &str = "model.safetensors";
@@ -29,7 +29,7 @@ fn place(model: &str, models: &Path) -> PathBuf {
 
 pub fn find(model: &str, models: &Path) -> Result<PathBuf, Refusal> {
     Some(place(model, models)).filter(|path| path.is_file()).ok_or_else(|| {
-        Refusal::new(ErrorCode::NoModel, format!("the speech model {} is not here", quoted(model)))
+        refusal!(NoModel, "the speech model {} is not here", quoted(model))
             .hint("the human fetches it with `hailer notify setup sip`")
     })
 }
@@ -69,11 +69,7 @@ pub fn fetch(model: &str, models: &Path) -> Result<PathBuf, Refusal> {
     make().map(|()| path.clone()).map_err(|error| {
         // There is none if the fault came early.
         std::fs::remove_file(&draft).ok();
-        Refusal::new(
-            ErrorCode::NoModel,
-            format!("the speech model {} cannot be had: {error}", quoted(model)),
-        )
-        .hint(
+        refusal!(NoModel, "the speech model {} cannot be had: {error}", quoted(model)).hint(
             "give --model a name such as openai/whisper-base, a folder with config.json, \
              vocab.json and model.safetensors, or a ggml file",
         )

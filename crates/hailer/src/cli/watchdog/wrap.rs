@@ -6,7 +6,7 @@ use std::process::Command;
 use std::time::Instant;
 
 use hailer_core::time::rough;
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::{ErrorCode, refusal};
 use hailer_host::identity::Caller;
 use hailer_ops::human::watchdog::{Orders, Target};
 use hailer_ops::{Hailer, Result};
@@ -61,11 +61,8 @@ pub fn run(context: &Context, caller: &Caller, mut hailer: Hailer, args: Args) -
     told.err().filter(|fault| fault.code != ErrorCode::WatchdogEnded).iter().for_each(warn);
     drop(life);
     status.map_err(|error| {
-        Refusal::new(
-            ErrorCode::NotStarted,
-            format!("cannot run {}: {error}", args.command[0].display()),
-        )
-        .hint(format!("{id} is disarmed; for a pipeline, write: -- sh -c '…'"))
+        refusal!(NotStarted, "cannot run {}: {error}", args.command[0].display())
+            .hint(format!("{id} is disarmed; for a pipeline, write: -- sh -c '…'"))
     })?;
     std::process::exit(code.unwrap_or(1))
 }

@@ -2,7 +2,7 @@
 
 use hailer_core::answer::with_choices;
 use hailer_core::frame::Delivery;
-use hailer_core::{AgentName, ErrorCode, Kind, Priority, Refusal};
+use hailer_core::{AgentName, Kind, Priority, Refusal, refusal};
 use hailer_ops::Result;
 use hailer_ops::mail::deliver::ReadOptions;
 use hailer_ops::mail::send::{Draft, Sent};
@@ -110,8 +110,7 @@ fn warnings(sent: &Sent) -> String {
 }
 
 fn exclusive(one: &str, other: &str) -> Refusal {
-    Refusal::new(ErrorCode::BadArgument, format!("'{one}' does not go with {other}"))
-        .hint("leave one out")
+    refusal!(BadArgument, "'{one}' does not go with {other}").hint("leave one out")
 }
 
 fn send_message(call: &Call) -> Result<()> {
@@ -136,8 +135,7 @@ fn send_message(call: &Call) -> Result<()> {
     let is_for_agent = sent.recipients.iter().any(|it| !it.name.is_human());
     if draft.quiet && draft.priority != Priority::Normal && is_for_agent {
         let why = "quiet mail has no deadline, so the human is not told if an agent never hears it";
-        sent.warnings
-            .push(Refusal::new(ErrorCode::PriorityUnused, why).hint("for that, leave 'quiet' out"));
+        sent.warnings.push(refusal!(PriorityUnused, "{why}").hint("for that, leave 'quiet' out"));
     }
     call.say(&(render::send::text(&sent) + &warnings(&sent)))
 }

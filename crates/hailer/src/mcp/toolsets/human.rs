@@ -1,6 +1,6 @@
 //! Reaching the human. These tools run nothing.
 
-use hailer_core::{ErrorCode, Priority, Refusal};
+use hailer_core::{Priority, refusal};
 use hailer_ops::Result;
 
 use crate::mcp::call::Call;
@@ -38,9 +38,7 @@ fn alert_me(call: &Call) -> Result<()> {
         Some("critical" | "urgent") => Priority::Critical,
         Some(_) => {
             let text = "'severity' must be info, warn or critical; nothing was sent";
-            return Err(
-                Refusal::new(ErrorCode::BadArgument, text).hint("correct it and call again")
-            );
+            return Err(refusal!(BadArgument, "{text}").hint("correct it and call again"));
         }
     };
     // It needs no name: the human is alerted all the same.

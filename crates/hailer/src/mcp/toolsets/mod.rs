@@ -9,8 +9,8 @@ mod team_chat;
 mod watch;
 mod watchdog;
 
+use hailer_core::refusal;
 use hailer_core::text::{list, quoted};
-use hailer_core::{ErrorCode, Refusal};
 use hailer_ops::Result;
 
 use super::tool::{Tool, Toolset};
@@ -38,10 +38,7 @@ pub fn choices() -> Vec<&'static str> {
 pub fn pick(names: &[String]) -> Result<Vec<&'static Tool>> {
     let names: Vec<_> = names.iter().map(|name| name.trim()).collect();
     if let Some(name) = names.iter().find(|name| !choices().contains(name)) {
-        let refusal = Refusal::new(
-            ErrorCode::UnknownToolset,
-            format!("no toolset is named {}", quoted(name)),
-        );
+        let refusal = refusal!(UnknownToolset, "no toolset is named {}", quoted(name));
         return Err(refusal.suggest(
             name,
             choices(),

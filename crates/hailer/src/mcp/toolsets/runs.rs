@@ -2,7 +2,7 @@
 
 use hailer_core::role::Profile;
 use hailer_core::text::prefix;
-use hailer_core::{AgentName, ErrorCode, Kind, Refusal};
+use hailer_core::{AgentName, Kind, refusal};
 use hailer_ops::Result;
 use hailer_ops::mail::send::Draft;
 use hailer_ops::workers::runs::{Choice, Enlist, RunFilter};
@@ -107,7 +107,7 @@ fn start_teammate(call: &Call) -> Result<()> {
 fn stop_teammate(call: &Call) -> Result<()> {
     let name: AgentName = call.arguments.one("name")?;
     let farewell = call.open()?.dismiss(&name)?.ok_or_else(|| {
-        Refusal::new(ErrorCode::NoTeammate, format!("no teammate holds the name '{name}'"))
+        refusal!(NoTeammate, "no teammate holds the name '{name}'")
             .hint("the tool who lists the teammates")
     })?;
     call.say(&teammate::exit_note(&farewell))
@@ -116,7 +116,7 @@ fn stop_teammate(call: &Call) -> Result<()> {
 fn send_to_team(call: &Call) -> Result<()> {
     let (given, wanted) = (&call.arguments, profile(call)?);
     if wanted == Profile::default() {
-        return Err(Refusal::new(ErrorCode::MissingArgument, "it is for nobody; nothing was sent")
+        return Err(refusal!(MissingArgument, "it is for nobody; nothing was sent")
             .hint("give team, role or capabilities"));
     }
     let kind = if given.flag("task") { Kind::Task } else { Kind::Chat };

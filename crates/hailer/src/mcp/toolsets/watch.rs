@@ -1,6 +1,6 @@
 //! Subscriptions as tools. No tool approves one: that is the human's to do.
 
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::refusal;
 use hailer_ops::Result;
 use hailer_ops::watch::subscribe::Request;
 
@@ -84,11 +84,8 @@ fn list(call: &Call) -> Result<()> {
 fn unsubscribe(call: &Call) -> Result<()> {
     let ids = call.arguments.texts("ids");
     if ids.is_empty() != call.arguments.flag("all") {
-        return Err(Refusal::new(
-            ErrorCode::BadArgument,
-            "give either 'ids' or 'all'; nothing was ended",
-        )
-        .hint("list_subscriptions shows the ids"));
+        return Err(refusal!(BadArgument, "give either 'ids' or 'all'; nothing was ended")
+            .hint("list_subscriptions shows the ids"));
     }
     call.say(&endings(&call.open()?.unsubscribe(&call.caller()?, &ids)?))
 }

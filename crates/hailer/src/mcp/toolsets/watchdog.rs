@@ -1,7 +1,7 @@
 //! Watchdogs as tools. A check is a shell command, so `setup` allows none of them in advance.
 
+use hailer_core::refusal;
 use hailer_core::time::parse_duration;
-use hailer_core::{ErrorCode, Refusal};
 use hailer_ops::Result;
 use hailer_ops::human::watchdog::{Armed, Orders, Target};
 
@@ -112,8 +112,7 @@ fn orders(call: &Call) -> Result<Orders> {
     let text = |name| given.text(name).map(str::to_owned);
     let pid = given.number("pid").map(|pid| pid.to_string().parse::<u32>()).transpose();
     let pid = pid.map_err(|_| {
-        Refusal::new(ErrorCode::BadArgument, "'pid' must be a process id")
-            .hint("correct it and call again")
+        refusal!(BadArgument, "'pid' must be a process id").hint("correct it and call again")
     })?;
     Ok(Orders {
         task: text("task"),

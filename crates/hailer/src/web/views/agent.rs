@@ -2,7 +2,7 @@
 
 use hailer_core::status::State;
 use hailer_core::text::{list, visible};
-use hailer_core::{AgentName, ErrorCode, Refusal};
+use hailer_core::{AgentName, refusal};
 use hailer_host::terminal::Pane;
 use hailer_ops::agents::AgentView;
 use hailer_ops::needs::grants::GrantView;
@@ -19,7 +19,7 @@ pub fn page(hailer: &mut Hailer, scene: &Scene, name: &AgentName) -> Result<Main
     let agents = &scene.board.overview.agents;
     let agent = agents.iter().find(|agent| agent.name == *name).ok_or_else(|| {
         let known = agents.iter().map(|agent| agent.name.as_str());
-        let unknown = Refusal::new(ErrorCode::UnknownAgent, format!("no agent is named '{name}'"));
+        let unknown = refusal!(UnknownAgent, "no agent is named '{name}'");
         unknown.suggest(name.as_str(), known, "Agents lists everyone")
     })?;
     // Asking another machine is a write, which would bring the next update. So its screen is asked for once.

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use hailer_core::Timestamp;
 use hailer_core::launch::{ADDED_FOLDER, Breadth, Flags};
-use hailer_core::session::Client;
 use serde_json::{Value, json};
 
+use crate::clients::claude::CLIENT;
 use crate::clients::claude::folder::state_file;
 use crate::journal::text;
 use crate::launch::{Traces, written_at};
@@ -37,7 +37,7 @@ const MARKS: [&str; 6] = [
 ];
 
 fn breadth(mode: &str) -> Breadth {
-    Flags::of(Client::Claude, &[MODE.to_owned(), mode.to_owned()]).breadth(Client::Claude)
+    Flags::of(CLIENT, &[MODE.to_owned(), mode.to_owned()]).breadth(CLIENT)
 }
 
 /// Shift+Tab fires no hook and writes nothing, so until the next prompt only the footer tells of it.
@@ -78,7 +78,7 @@ impl Replay {
         let mode = mode.filter(|mode| MODES.iter().any(|(known, _)| known == mode));
         let has_own = self.mode.as_ref().is_some_and(|(_, at)| traces.is_own(*at));
         if let Some(mode) = mode.filter(|_| is_own || !has_own) {
-            let counts = is_own || breadth(mode) < self.flags.breadth(Client::Claude);
+            let counts = is_own || breadth(mode) < self.flags.breadth(CLIENT);
             (self.mode, self.left_plan) = (counts.then(|| (mode.to_owned(), self.at)), false);
         }
         match kind {
@@ -161,7 +161,7 @@ impl Replay {
     }
 
     fn finish(mut self, traces: &Traces) -> Flags {
-        let launched = self.flags.breadth(Client::Claude);
+        let launched = self.flags.breadth(CLIENT);
         let (recorded, at) = self.mode.take().unzip();
         let widest = match &recorded {
             _ if self.left_plan => launched.max(Breadth::Reviewed),

@@ -28,7 +28,7 @@ impl Home {
             auto_register: false,
             alias: false,
             replace_agent_chat: false,
-            client: hailer_core::session::Client::Claude,
+            client: crate::clients::claude::CLIENT,
             title_id: false,
             home: dir.path().into(),
             config_dir: dir.path().join(".claude"),

@@ -4,9 +4,9 @@
 use std::path::{Path, PathBuf};
 
 use hailer_core::launch::Flags;
-use hailer_core::session::Client;
 use serde_json::Value;
 
+use crate::clients::codex::CLIENT;
 use crate::launch::{Traces, written_at};
 
 const SANDBOX: &str = "--sandbox";
@@ -133,7 +133,7 @@ pub fn as_left(flags: Flags, traces: &Traces) -> Flags {
     let setter = Setter::new(&flags, traces);
     let mut left = permitted(flags.clone(), &settings, traces.resumes, &setter);
     if !is_own {
-        let breadth = |flags: &Flags| flags.breadth(Client::Codex);
+        let breadth = |flags: &Flags| flags.breadth(CLIENT);
         return if breadth(&left) < breadth(&flags) { left } else { flags };
     }
     if !is_reviewed(&settings) && setter.configured("approvals_reviewer").is_some() {
@@ -151,7 +151,7 @@ pub fn as_left(flags: Flags, traces: &Traces) -> Flags {
 /// Codex refuses an option that is given twice, and two that each choose a mode.
 pub fn after_own(own: &Flags, left: &Flags) -> Option<Flags> {
     let fixes_mode = MODES.iter().any(|mode| own.has(mode));
-    if fixes_mode && left.breadth(Client::Codex) < own.breadth(Client::Codex) {
+    if fixes_mode && left.breadth(CLIENT) < own.breadth(CLIENT) {
         return None;
     }
     Some(left.without(own).only(|flag| match flag.name.as_str() {

@@ -1,9 +1,9 @@
 use std::fs;
 
-use hailer_core::session::Client;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::clients::codex::CLIENT;
 use crate::setup::Level;
 
 struct User {
@@ -18,7 +18,7 @@ impl User {
             auto_register: false,
             alias: false,
             replace_agent_chat: false,
-            client: Client::Codex,
+            client: CLIENT,
             home: home.path().into(),
             config_dir: home.path().join(".codex"),
             scope: Scope::User,

@@ -1,6 +1,6 @@
 //! Channels, their charters and their coordinators.
 
-use hailer_core::{ErrorCode, Refusal, RoomName};
+use hailer_core::{RoomName, refusal};
 use hailer_ops::Result;
 
 use crate::mcp::call::Call;
@@ -30,9 +30,7 @@ pub fn list(call: &Call) -> Result<()> {
 pub fn messages(call: &Call) -> Result<()> {
     let most = call.arguments.number("limit").map_or(20, |limit| limit.min(1e6) as usize);
     if most == 0 {
-        return Err(
-            Refusal::new(ErrorCode::BadArgument, "'limit' must be 1 or more").hint("leave it out")
-        );
+        return Err(refusal!(BadArgument, "'limit' must be 1 or more").hint("leave it out"));
     }
     let mut hailer = call.open()?;
     let log = hailer.log(&call.anyone()?, channel(call)?.as_ref(), most)?;

@@ -1,7 +1,7 @@
 //! Scheduled tasks, and the switch that stops them.
 
+use hailer_core::refusal;
 use hailer_core::text::quoted;
-use hailer_core::{ErrorCode, Refusal};
 use hailer_ops::Result;
 use hailer_ops::mail::schedule::{Plan, When};
 
@@ -17,19 +17,13 @@ fn plan(call: &Call) -> Result<Plan> {
         "recurring" => (When::Cron(needed("cron_expr")?), "run_at"),
         "once" | "one_off" | "one_time" => (When::At(needed("run_at")?), "cron_expr"),
         other => {
-            return Err(Refusal::new(
-                ErrorCode::BadArgument,
-                format!("{} is no type of task", quoted(other)),
-            )
-            .hint("give recurring with cron_expr, or once with run_at"));
+            return Err(refusal!(BadArgument, "{} is no type of task", quoted(other))
+                .hint("give recurring with cron_expr, or once with run_at"));
         }
     };
     if given.text(stray).is_some() {
-        return Err(Refusal::new(
-            ErrorCode::BadArgument,
-            format!("'{stray}' does not go with this type"),
-        )
-        .hint("give recurring with cron_expr, or once with run_at"));
+        return Err(refusal!(BadArgument, "'{stray}' does not go with this type")
+            .hint("give recurring with cron_expr, or once with run_at"));
     }
     let room = channel(call)?;
     let checks_roster = room.is_some() && given.text("prompt").is_none();
