@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use hailer_core::agent::hook::{HookEvent, Reply};
+use hailer_core::agent::session::{Session, SessionKey, Stamp, TurnRecord};
+use hailer_core::agent::status::Status;
 use hailer_core::client::Profile;
-use hailer_core::detector::TranscriptUpdate;
-use hailer_core::hook::{HookEvent, Reply};
-use hailer_core::printed::Entry;
-use hailer_core::session::{Session, SessionKey, Stamp, TurnRecord};
-use hailer_core::status::Status;
+use hailer_core::mail::printed::Entry;
 use hailer_core::wake::Route;
+use hailer_core::watch::detector::TranscriptUpdate;
 use hailer_core::{Client, MessageId, Refusal, Timestamp};
 
 use crate::headless::Headless;
@@ -115,7 +115,7 @@ pub trait Adapter: Sync {
         self.observe(session).status.is_some_and(|status| !status.state.is_gone())
     }
 
-    /// The ladder, best first. The typed route follows these, for a client with a [`Tui`].
+    /// Its routes, best first. The typed route follows these, for a client with a [`Tui`].
     fn routes(&self) -> &'static [&'static dyn WakeRoute];
 
     /// The way to hand it the mail itself, if it has no hooks.

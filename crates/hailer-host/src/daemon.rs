@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use hailer_core::session::ProcessId;
-use hailer_core::status::Liveness;
+use hailer_core::agent::session::ProcessId;
+use hailer_core::agent::status::Liveness;
 use hailer_core::{Refusal, refusal};
 use rustix::process::Signal;
 use tracing::warn;

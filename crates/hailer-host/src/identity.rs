@@ -3,9 +3,9 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
-use hailer_core::run::RunId;
-use hailer_core::session::{Session, SessionKey};
+use hailer_core::agent::session::{Session, SessionKey};
 use hailer_core::text::list;
+use hailer_core::worker::run::RunId;
 use hailer_core::{AgentName, Client, Refusal, refusal};
 
 use crate::os::process::{Process, all_ancestors, ancestors};

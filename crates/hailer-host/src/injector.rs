@@ -1,7 +1,7 @@
 //! The way in to a client that has no hooks: it is handed the mail itself, in injections, and asked what became of each.
 
 use hailer_core::Refusal;
-use hailer_core::session::Session;
+use hailer_core::agent::session::Session;
 use hailer_core::wake::Route;
 
 /// Text for a session's model.

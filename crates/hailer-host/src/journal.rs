@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::path::Path;
 
 use hailer_core::Timestamp;
-use hailer_core::detector::{Happening, TranscriptUpdate};
+use hailer_core::watch::detector::{Happening, TranscriptUpdate};
 use serde_json::Value;
 
 /// How much of its end is read at the first look. A resumed conversation may be huge, and is no news.

@@ -3,7 +3,7 @@
 //! The server outlives the session that started it, and may inherit the variables of an outer client, so its
 //! environment proves nothing. The process that started it and the call itself are asked, at every call.
 
-use hailer_core::session::Session;
+use hailer_core::agent::session::Session;
 use hailer_core::{AgentName, Refusal, refusal};
 use serde_json::{Map, Value};
 

@@ -1,26 +1,33 @@
 //! hailer's operations. Each gathers facts, asks the rules, acts and records; the fronts only parse and render.
 
 pub mod agents;
-mod base;
+pub mod base;
 pub mod daemon;
 pub mod human;
 pub mod link;
 pub mod mail;
 pub mod needs;
+pub mod remote;
+pub mod sessions;
 pub mod team;
 pub mod upkeep;
 pub mod views;
 pub mod watch;
+mod wiring;
 pub mod workers;
 
 use std::rc::Rc;
 
+use base::work::Work;
 use hailer_core::{Config, Refusal, refusal};
 use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
 use hailer_host::world::World;
 use hailer_reach::{Configured, Reach};
 use hailer_store::{Options, Store};
+
+use crate::base::daemon::{Rings, Rounds, SlowJob};
+use crate::base::work::RunningJob;
 
 pub type Result<T> = std::result::Result<T, Refusal>;
 
@@ -33,10 +40,10 @@ pub struct Hailer {
     posts_counted: usize,
     world: Rc<dyn World>,
     reach: Rc<dyn Reach>,
-    slow_jobs: Vec<daemon::slow_jobs::SlowJob>,
-    rings: workers::runs::Rings,
-    rounds: watch::events::Rounds,
-    running: Option<base::work::RunningJob>,
+    slow_jobs: Vec<SlowJob>,
+    rings: Rings,
+    rounds: Rounds,
+    running: Option<RunningJob>,
 }
 
 fn store_options(config: &Config) -> Options {
@@ -72,7 +79,7 @@ impl Hailer {
             home,
             config,
             store,
-            posts_counted: hailer_core::frame::COUNT_CAP,
+            posts_counted: hailer_core::mail::frame::COUNT_CAP,
             world,
             reach: Rc::new(Configured),
             slow_jobs: Vec::new(),

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hailer_core::Refusal;
-use hailer_core::push::Push;
+use hailer_core::human::push::Push;
 use hailer_host::environment::For;
 use hailer_host::home::Home;
 use hailer_host::os::bounded;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hailer_core::Priority;
-use hailer_core::push::Push;
+use hailer_core::human::push::Push;
 use hailer_core::text::excerpt;
 use hailer_host::environment::For;
 use hailer_host::home::Home;

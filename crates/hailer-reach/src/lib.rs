@@ -16,8 +16,8 @@ mod webhook;
 
 use std::time::Duration;
 
-use hailer_core::call::Opening;
-use hailer_core::push::{Answers, Push, PushToken, Reply};
+use hailer_core::human::call::Opening;
+use hailer_core::human::push::{Answers, Push, PushToken, Reply};
 use hailer_core::{Config, ErrorCode, Refusal, Timestamp};
 use hailer_host::home::Home;
 use hailer_host::terminal;

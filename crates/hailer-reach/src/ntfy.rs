@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::time::Duration;
 
 use hailer_core::config::NotifierConfig;
-use hailer_core::push::{Answers, Button, Push, PushToken, Reply};
+use hailer_core::human::push::{Answers, Button, Push, PushToken, Reply};
 use hailer_core::{Priority, Refusal, refusal};
 use qrcode::render::unicode::Dense1x2;
 use serde_json::{Value, json};

@@ -3,8 +3,8 @@
 
 use std::time::Duration;
 
-use hailer_core::answer::Response;
-use hailer_core::push::{Answers, Push, PushToken, Reply};
+use hailer_core::human::answer::Response;
+use hailer_core::human::push::{Answers, Push, PushToken, Reply};
 use hailer_core::text::{excerpt, list};
 use hailer_core::{Priority, Refusal, refusal};
 use serde_json::Value;

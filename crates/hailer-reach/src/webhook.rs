@@ -1,6 +1,6 @@
 //! A POST of JSON to any address.
 
-use hailer_core::push::Push;
+use hailer_core::human::push::Push;
 use hailer_core::{Refusal, refusal};
 use serde_json::json;
 
@@ -27,7 +27,7 @@ fn open(entry: &Entry) -> Result<Box<dyn Notifier>, Refusal> {
 /// A receiver can tell a repeat by its `ids`.
 pub(crate) fn document(push: &Push) -> String {
     let text = push.body(|_| true);
-    json!({ "ids": push.pages, "title": push.title, "text": text, "priority": push.priority })
+    json!({ "ids": push.escalations, "title": push.title, "text": text, "priority": push.priority })
         .to_string()
 }
 

@@ -1,6 +1,6 @@
 //! Agents: names that outlive their sessions.
 
-use hailer_core::budget::Hold;
+use hailer_core::wake::budget::Hold;
 use hailer_core::{AgentName, Timestamp};
 
 use crate::column::{Columns, micros};

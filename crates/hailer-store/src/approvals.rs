@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use hailer_core::session::{Session, SessionKey};
-use hailer_core::subscription::Allowed;
+use hailer_core::agent::session::{Session, SessionKey};
+use hailer_core::watch::subscription::Allowed;
 use hailer_core::{AgentName, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::json;

@@ -1,7 +1,7 @@
 //! What is remembered of each agent between looks, and what `watch` has reported of it.
 
-use hailer_core::detector::EventDetector;
-use hailer_core::event::EventKind;
+use hailer_core::watch::detector::EventDetector;
+use hailer_core::watch::event::EventKind;
 use hailer_core::{AgentName, token};
 
 use crate::{AgentId, Result, Tx};

@@ -1,7 +1,7 @@
 //! The event log.
 
 use hailer_core::Timestamp;
-use hailer_core::event::{Event, EventKind};
+use hailer_core::watch::event::{Event, EventKind};
 
 use crate::column::{Columns, micros};
 use crate::{AgentId, Result, Tx};

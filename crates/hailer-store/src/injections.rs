@@ -1,6 +1,6 @@
 //! Mail that a client with no hooks has been handed, until its model is seen to take a step with it.
 
-use hailer_core::session::{Session, SessionKey};
+use hailer_core::agent::session::{Session, SessionKey};
 use hailer_core::{Client, words};
 use serde_json::json;
 

@@ -20,7 +20,7 @@ pub struct NewMessage<'a> {
 
 /// Which part of a room's log to read.
 #[derive(Debug, Clone, Copy)]
-pub enum Page {
+pub enum Portion {
     Last(usize),
     /// Everything after this seq.
     After(i64),
@@ -110,10 +110,10 @@ impl Tx<'_> {
     }
 
     /// Part of a room's log, oldest first.
-    pub fn log(&self, room: RoomId, page: Page) -> Result<Vec<Message>> {
+    pub fn log(&self, room: RoomId, page: Portion) -> Result<Vec<Message>> {
         let (after, most) = match page {
-            Page::Last(most) => (0, u32::try_from(most).unwrap_or(u32::MAX)),
-            Page::After(seq) => (seq, u32::MAX),
+            Portion::Last(most) => (0, u32::try_from(most).unwrap_or(u32::MAX)),
+            Portion::After(seq) => (seq, u32::MAX),
         };
         self.log_within(room, after.saturating_add(1)..i64::MAX, most)
     }

@@ -1,6 +1,6 @@
 //! Mail that a command printed inside its agent's session, until that session's record shows it.
 
-use hailer_core::printed::Output;
+use hailer_core::mail::printed::Output;
 use hailer_core::{Message, Timestamp};
 
 use crate::column::micros;

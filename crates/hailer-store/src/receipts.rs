@@ -1,7 +1,7 @@
 //! Directed mail: one receipt for each message and recipient.
 
-use hailer_core::deadline::Pending;
-use hailer_core::message::{Receipt, ReceiptState};
+use hailer_core::mail::deadline::Pending;
+use hailer_core::mail::message::{Receipt, ReceiptState};
 use hailer_core::{AgentName, Kind, MessageId, Timestamp};
 
 use crate::column::{Columns, micros};

@@ -1,6 +1,6 @@
 //! What agents are for, and which of them are standby teammates.
 
-use hailer_core::role::{Label, Profile};
+use hailer_core::agent::role::{Label, Profile};
 use hailer_core::text::list;
 use hailer_core::{Client, Timestamp};
 

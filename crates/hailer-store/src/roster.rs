@@ -1,7 +1,7 @@
 //! Rosters: who owes which room their attention.
 
 use hailer_core::Timestamp;
-use hailer_core::roster::Post;
+use hailer_core::team::roster::Post;
 
 use crate::column::{Columns, micros};
 use crate::{AgentId, Result, Room, RoomId, Tx, rooms};

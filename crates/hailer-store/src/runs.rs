@@ -1,8 +1,8 @@
 //! Runs, and the place of messages in their chains.
 
-use hailer_core::role::Profile;
-use hailer_core::run::{Cue, RunId, RunState};
-use hailer_core::session::SessionKey;
+use hailer_core::agent::role::Profile;
+use hailer_core::agent::session::SessionKey;
+use hailer_core::worker::run::{Cue, RunId, RunState};
 use hailer_core::{AgentName, Client, Timestamp};
 use serde_json::json;
 

@@ -1,7 +1,7 @@
 //! Which session holds which name.
 
 use hailer_core::Timestamp;
-use hailer_core::session::{Binding, ProcessId, Session, SessionKey};
+use hailer_core::agent::session::{Binding, ProcessId, Session, SessionKey};
 
 use crate::column::{Columns, bytes, micros};
 use crate::{Agent, AgentId, Result, Tx, agents};

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use hailer_core::pacing::{Item, Mailing};
-use hailer_core::subscription::{SubscriptionState, Terms};
+use hailer_core::watch::pacing::{Item, Mailing};
+use hailer_core::watch::subscription::{SubscriptionState, Terms};
 use hailer_core::{AgentName, Timestamp};
 use serde_json::json;
 

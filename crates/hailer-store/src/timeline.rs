@@ -1,6 +1,6 @@
 //! What the timeline is drawn from. Each query costs what its window holds, however long the history.
 
-use hailer_core::timeline::StateChange;
+use hailer_core::watch::timeline::StateChange;
 use hailer_core::{AgentName, MessageId, Timestamp};
 
 use crate::column::{Columns, micros};

@@ -56,14 +56,14 @@ const TABLES: [Table; 7] = [
         name: "watchdogs",
         select: "SELECT state FROM watchdogs",
         id: "id",
-        read: |row| row.json::<hailer_core::watchdog::Watchdog>().map(drop),
+        read: |row| row.json::<hailer_core::human::watchdog::Watchdog>().map(drop),
         first_name: None,
     },
     Table {
         name: "pages",
         select: "SELECT state FROM pages",
         id: "message",
-        read: |row| row.json::<hailer_core::ladder::Page>().map(drop),
+        read: |row| row.json::<hailer_core::human::escalation::Escalation>().map(drop),
         first_name: None,
     },
 ];

@@ -1,7 +1,7 @@
 //! The record of wakes, which both the ladder and the budget read.
 
 use hailer_core::Timestamp;
-use hailer_core::typing::Typing;
+use hailer_core::wake::typing::Typing;
 use hailer_core::wake::{Ring, Route};
 
 use crate::column::micros;

@@ -1,7 +1,7 @@
 //! Watchdogs. The command of a check is not here: the daemon runs nothing that the store names.
 
 use hailer_core::Timestamp;
-use hailer_core::watchdog::Watchdog;
+use hailer_core::human::watchdog::Watchdog;
 use serde_json::json;
 
 use crate::column::micros;

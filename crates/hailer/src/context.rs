@@ -11,7 +11,6 @@ use hailer_core::{AgentName, Config, ErrorCode, Refusal, refusal};
 use hailer_host::home::Home;
 use hailer_host::identity::Caller;
 use hailer_host::world::Machine;
-use hailer_ops::needs::health;
 use hailer_ops::{Hailer, Result};
 use serde::Serialize;
 
@@ -55,8 +54,10 @@ impl Context {
     /// For a command that must work whatever the config's faults.
     pub fn open_with(&self, config: Config) -> Result<Hailer> {
         Hailer::open(self.home.clone(), config, Rc::new(Machine))
-            .inspect(|hailer| health::keep_good_config(hailer.home()))
-            .inspect_err(|refusal| health::call_daemon(&self.home, &Machine, refusal))
+            .inspect(|hailer| hailer_ops::base::fault::keep_good_config(hailer.home()))
+            .inspect_err(|refusal| {
+                hailer_ops::base::fault::call_daemon(&self.home, &Machine, refusal)
+            })
     }
 
     /// Opens the home, and starts the daemon if it has work and is missing.

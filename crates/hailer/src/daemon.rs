@@ -148,7 +148,7 @@ impl Daemon<'_> {
         // The human may have a deleted store elsewhere, so only they start an empty one.
         if self.failures.take(ErrorCode::StoreDamaged).is_some() && home.store_file().exists() {
             let repair =
-                || upkeep::repair_and_page(home, &home.load_config().config, Rc::new(Machine));
+                || upkeep::repair_and_escalate(home, &home.load_config().config, Rc::new(Machine));
             if self.failures.attempt("repair the store", repair) == Some(true) {
                 self.failures.forget_all();
                 self.hailer = reopen(home).ok();

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
-use hailer_core::hook::{HookEvent, Moment, Reply};
+use hailer_core::agent::hook::{HookEvent, Moment, Reply};
 use hailer_core::refusal;
 use hailer_host::adapter::Adapter;
 use hailer_host::home::Home;
@@ -15,7 +15,7 @@ use hailer_host::os::patience::Patience;
 use hailer_host::registry::adapter;
 use hailer_host::setup::AUTO_REGISTER;
 use hailer_host::world::{Machine, World};
-use hailer_ops::mail::hook::{Glance, HookCall, PATIENCE, glance, unchecked};
+use hailer_ops::sessions::hook::{Glance, HookCall, PATIENCE, glance, unchecked};
 use hailer_ops::{Hailer, Result};
 use tracing::warn;
 
@@ -90,7 +90,7 @@ fn serve(home: &Home, arguments: &Arguments) -> Result<()> {
                 home.keep_log();
                 home.load_config().config
             };
-            hailer_ops::daemon::keep(home, config, &Machine).ok();
+            hailer_ops::base::daemon::keep(home, config, &Machine).ok();
             Ok(())
         }
         Glance::Look => look(home, adapter, &event, arguments.auto_register).inspect_err(|fault| {

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use hailer_host::home::Home;
 use hailer_ops::Hailer;
+use hailer_ops::base::daemon::SlowJob;
 use hailer_ops::daemon::Memory;
-use hailer_ops::daemon::slow_jobs::SlowJob;
 use tracing::warn;
 
 use crate::daemon::{Failures, reopen};

@@ -7,11 +7,10 @@ use toml_edit::{Document, Item, TableLike, Value};
 use super::caution::is_flags;
 use super::salvage::{Piece, pieces};
 use super::{Config, NotifierConfig};
-use crate::presence::Forced;
-use crate::refusal::nearest;
+use crate::human::presence::Forced;
 use crate::text::{list, quoted};
 use crate::time::{exact, parse_duration};
-use crate::{Client, Priority, Refusal};
+use crate::{Client, Priority, Refusal, nearest};
 
 /// What a file gave. One fault never costs the other keys.
 #[derive(Debug, Default)]

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::Level;
-use crate::presence::State;
+use crate::human::presence::State;
 use crate::text::excerpt;
 use crate::{ErrorCode, MachineName, Refusal, Timestamp};
 

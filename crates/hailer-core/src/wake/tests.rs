@@ -1,5 +1,5 @@
 use super::*;
-use crate::status::Source;
+use crate::agent::status::Source;
 use crate::time::at;
 
 fn agent(state: State) -> Observed {

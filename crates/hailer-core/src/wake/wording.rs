@@ -3,9 +3,9 @@
 use std::fmt;
 
 use super::{Route, WakePlan};
-use crate::budget::Hold;
-use crate::run::Delay;
 use crate::text::count;
+use crate::wake::budget::Hold;
+use crate::worker::run::Delay;
 
 impl WakePlan {
     /// Why the mail has not been delivered, for a notice.

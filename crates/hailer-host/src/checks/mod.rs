@@ -6,10 +6,10 @@ use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use hailer_core::session::ProcessId;
-use hailer_core::status::Liveness;
-use hailer_core::subscription::Pattern;
-use hailer_core::watchdog::{CheckResult, Condition};
+use hailer_core::agent::session::ProcessId;
+use hailer_core::agent::status::Liveness;
+use hailer_core::human::watchdog::{CheckResult, Condition};
+use hailer_core::watch::subscription::Pattern;
 use hailer_core::{Config, Refusal};
 
 use crate::home::Home;

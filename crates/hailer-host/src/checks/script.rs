@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use hailer_core::human::watchdog::CheckResult;
 use hailer_core::text::excerpt;
 use hailer_core::time::exact;
-use hailer_core::watchdog::CheckResult;
 use hailer_core::{AgentName, Config, Refusal};
 use serde::{Deserialize, Serialize};
 
@@ -21,7 +21,6 @@ struct Script {
     text: String,
     cwd: PathBuf,
     env: Environment,
-    #[serde(default)]
     lost: Option<Lost>,
 }
 

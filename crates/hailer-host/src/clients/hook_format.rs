@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use hailer_core::detector::Happening;
-use hailer_core::hook::{HookEvent, Moment, Prompt, Reply, Start};
-use hailer_core::session::SessionKey;
+use hailer_core::agent::hook::{HookEvent, Moment, Prompt, Reply, Start};
+use hailer_core::agent::session::SessionKey;
 use hailer_core::text::excerpt;
+use hailer_core::watch::detector::Happening;
 use hailer_core::{Client, Refusal, refusal};
 use serde::Deserialize;
 use serde_json::{Value, json};

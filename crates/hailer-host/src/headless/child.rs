@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::Duration;
 
-use hailer_core::run::{Ending, RunId};
-use hailer_core::session::ProcessId;
+use hailer_core::agent::session::ProcessId;
 use hailer_core::text::excerpt;
+use hailer_core::worker::run::{Ending, RunId};
 use hailer_core::{AgentName, Body, Config, MessageId, Refusal, refusal};
 use tracing::warn;
 

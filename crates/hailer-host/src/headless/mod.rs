@@ -9,8 +9,8 @@ mod tree;
 use std::path::Path;
 
 pub use child::{Child, RunSpec};
-use hailer_core::launch::Flags;
-use hailer_core::run::RunId;
+use hailer_core::worker::launch::Flags;
+use hailer_core::worker::run::RunId;
 use hailer_core::{Refusal, refusal};
 use serde_json::Value;
 pub use tree::end_orphan;

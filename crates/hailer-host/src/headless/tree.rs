@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use hailer_core::run::RunId;
-use hailer_core::session::ProcessId;
-use hailer_core::status::Liveness;
+use hailer_core::agent::session::ProcessId;
+use hailer_core::agent::status::Liveness;
+use hailer_core::worker::run::RunId;
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::home::Home;

@@ -9,7 +9,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use hailer_core::call::{Ending, Entry, Event, Opening, Transcript};
+use hailer_core::human::call::{Ending, Entry, Event, Opening, Transcript};
 use hailer_core::{Refusal, Timestamp, refusal};
 
 use super::lock::Lock;

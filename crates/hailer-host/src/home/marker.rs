@@ -13,7 +13,7 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
-use hailer_core::session::{Phase, SessionKey, Stamp};
+use hailer_core::agent::session::{Phase, SessionKey, Stamp};
 use hailer_core::{Refusal, Timestamp};
 
 use super::{Home, fault, open_or_create, private};

@@ -4,8 +4,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use hailer_core::launch::Origin;
-use hailer_core::supervision::{Restarts, Supervision};
+use hailer_core::worker::launch::Origin;
+use hailer_core::worker::supervision::{Restarts, Supervision};
 use hailer_core::{AgentName, Refusal};
 
 use super::Home;

@@ -2,8 +2,8 @@
 
 use std::io::{ErrorKind, Read};
 
-use hailer_core::patterns::Patterns;
 use hailer_core::refusal;
+use hailer_core::watch::patterns::Patterns;
 
 use super::Home;
 

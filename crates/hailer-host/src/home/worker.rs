@@ -5,9 +5,9 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use hailer_core::launch::Flags;
-use hailer_core::run::RunId;
-use hailer_core::session::{ProcessId, SessionKey};
+use hailer_core::agent::session::{ProcessId, SessionKey};
+use hailer_core::worker::launch::Flags;
+use hailer_core::worker::run::RunId;
 use hailer_core::{AgentName, Client, Config, Refusal};
 use serde::{Deserialize, Serialize};
 
@@ -34,7 +34,6 @@ pub struct Means {
     pub folder: OsString,
     /// Empty unless the daemon may need it, as it can hold keys.
     pub env: Environment,
-    #[serde(default)]
     pub lost: Option<Lost>,
 }
 

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use hailer_core::Refusal;
-use hailer_core::launch::Flags;
-use hailer_core::session::Session;
+use hailer_core::agent::session::Session;
+use hailer_core::worker::launch::Flags;
 
 use super::{Environment, Sought, launcher};
 use crate::home::Home;

@@ -6,8 +6,8 @@
 
 use std::path::{Path, PathBuf};
 
-use hailer_core::launch::Flags;
-use hailer_core::session::ProcessId;
+use hailer_core::agent::session::ProcessId;
+use hailer_core::worker::launch::Flags;
 use hailer_core::{AgentName, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

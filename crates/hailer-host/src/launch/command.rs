@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use hailer_core::launch::Flags;
 use hailer_core::text::quoted;
+use hailer_core::worker::launch::Flags;
 use hailer_core::{Client, Refusal, refusal};
 
 use super::{Environment, find_program};

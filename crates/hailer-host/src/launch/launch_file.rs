@@ -5,8 +5,8 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
 
-use hailer_core::launch::Flags;
-use hailer_core::session::ProcessId;
+use hailer_core::agent::session::ProcessId;
+use hailer_core::worker::launch::Flags;
 use hailer_core::{AgentName, Client, Refusal, refusal};
 use serde::{Deserialize, Serialize};
 

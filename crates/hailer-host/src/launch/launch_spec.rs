@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use hailer_core::launch::Flags;
-use hailer_core::session::{ProcessId, Session, SessionKey};
+use hailer_core::agent::session::{ProcessId, Session, SessionKey};
+use hailer_core::worker::launch::Flags;
 use hailer_core::{AgentName, Refusal, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -30,10 +30,8 @@ pub struct LaunchSpec {
     /// It was ended on purpose, so nothing brings it back unasked.
     pub stopped: bool,
     /// When it was ended to make way for a successor.
-    #[serde(default)]
     pub replaced_at: Option<Timestamp>,
     /// When its process started.
-    #[serde(default)]
     pub started_at: Option<Timestamp>,
     /// The conversations that this process had before this one, oldest first.
     #[serde(default)]

@@ -1,6 +1,6 @@
 //! What each client's flags grant.
 
-use hailer_core::launch::{Flags, Starter, grant};
+use hailer_core::worker::launch::{Flags, Starter, grant};
 use hailer_core::{AgentName, Client, Config, ErrorCode, Timestamp};
 
 use crate::clients::{claude, codex, opencode};

@@ -9,7 +9,7 @@ mod x11;
 use std::time::Duration;
 
 pub use desk::Desk;
-use hailer_core::presence::{Forced, Reading, Sign};
+use hailer_core::human::presence::{Forced, Reading, Sign};
 use hailer_core::{Refusal, Timestamp, refusal};
 
 use crate::home::Home;

@@ -17,7 +17,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use hailer_core::typing::Key;
+use hailer_core::wake::typing::Key;
 use hailer_core::{Client, ErrorCode, Refusal, refusal};
 pub use kind::Host;
 pub use proof::{Claim, OwnedPane, Tui, could_type, sight, window_clue};

@@ -6,9 +6,9 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use hailer_core::session::{ProcessId, Session};
-use hailer_core::status::Liveness;
-use hailer_core::typing::Key;
+use hailer_core::agent::session::{ProcessId, Session};
+use hailer_core::agent::status::Liveness;
+use hailer_core::wake::typing::Key;
 use hailer_core::{ErrorCode, Refusal, refusal};
 use rustix::process::Signal;
 

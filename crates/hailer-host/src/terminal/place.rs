@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use hailer_core::session::ProcessId;
+use hailer_core::agent::session::ProcessId;
 use hailer_core::{AgentName, Refusal, refusal, words};
 
 use super::{Host, Input, Pane, Screen, changed, iterm, seat_of, tmux};

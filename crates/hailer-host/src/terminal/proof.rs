@@ -1,8 +1,8 @@
 //! Proof that a pane holds a session. Only an [`OwnedPane`] can be read or typed into.
 
-use hailer_core::session::{ProcessId, Session};
-use hailer_core::status::{Liveness, Sight, State};
-use hailer_core::typing::Look;
+use hailer_core::agent::session::{ProcessId, Session};
+use hailer_core::agent::status::{Liveness, Sight, State};
+use hailer_core::wake::typing::Look;
 use hailer_core::{ErrorCode, Refusal, refusal};
 
 use super::{Host, Input, Pane, Screen, Seat, View, ambiguous, changed, seat_of, seats, unlocated};

@@ -3,7 +3,7 @@
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use hailer_core::typing::{self, Key, Look, NotNow, Unsent};
+use hailer_core::wake::typing::{self, Key, Look, NotNow, Unsent};
 use hailer_core::{Config, ErrorCode, Refusal};
 
 use super::{Input, OwnedPane, View};

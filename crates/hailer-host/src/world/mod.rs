@@ -4,15 +4,15 @@ mod machine;
 
 use std::path::PathBuf;
 
-use hailer_core::detector::TranscriptUpdate;
-use hailer_core::patterns::Shown;
-use hailer_core::presence::{Forced, Reading};
-use hailer_core::printed::Entry;
-use hailer_core::session::{Session, TurnRecord};
-use hailer_core::status::{Liveness, Sight};
-use hailer_core::typing::Unsent;
+use hailer_core::agent::session::{Session, TurnRecord};
+use hailer_core::agent::status::{Liveness, Sight};
+use hailer_core::human::presence::{Forced, Reading};
+use hailer_core::human::watchdog::{CheckResult, Condition};
+use hailer_core::mail::printed::Entry;
+use hailer_core::wake::typing::Unsent;
 use hailer_core::wake::{Offer, Route};
-use hailer_core::watchdog::{CheckResult, Condition};
+use hailer_core::watch::detector::TranscriptUpdate;
+use hailer_core::watch::patterns::Shown;
 use hailer_core::{AgentName, Client, Config, MessageId, Refusal, Timestamp};
 pub use machine::Machine;
 

@@ -1,15 +1,11 @@
 //! Who a caller is: an agent, the human, or a script.
 
-use std::path::PathBuf;
-
-use hailer_core::session::{ProcessId, SessionKey};
-use hailer_core::{AgentName, Refusal, RoomName, refusal, words};
+use hailer_core::{AgentName, Refusal, refusal, words};
 use hailer_host::identity::Caller;
-use hailer_host::terminal::Pane;
 use hailer_store::{Agent, Run, Tx};
-use serde::Serialize;
 
-use crate::{Hailer, Result};
+use super::remote;
+use crate::Result;
 
 words! {
     /// What a caller's name rests on.
@@ -131,7 +127,7 @@ pub(crate) fn nameless(caller: &Caller) -> Refusal {
 pub(crate) fn named(tx: &Tx, name: &AgentName) -> Result<Agent> {
     match tx.agent_named(name)? {
         Some(agent) => Ok(agent),
-        None if name.is_remote() => crate::link::named(tx, name),
+        None if name.is_remote() => remote::named(tx, name),
         None => Err(unknown(&tx.agents()?, name)),
     }
 }
@@ -164,39 +160,5 @@ pub(crate) fn refuse_agents(caller: &Caller, deed: &str) -> Result<()> {
         require_human(caller, deed)
     } else {
         Ok(())
-    }
-}
-
-#[derive(Debug, Serialize)]
-pub struct Whereabouts {
-    pub name: AgentName,
-    pub basis: Basis,
-    pub session: Option<SessionKey>,
-    pub process: Option<ProcessId>,
-    pub terminal: Option<Pane>,
-    /// Why the session has no terminal.
-    pub no_terminal: Option<String>,
-    pub project: RoomName,
-    pub cwd: String,
-    pub home: PathBuf,
-}
-
-impl Hailer {
-    pub fn whereami(&mut self, caller: &Caller) -> Result<Whereabouts> {
-        let located = caller.locate();
-        let pane = located.as_ref().map(|session| self.pane_of(session));
-        let tx = self.store.read()?;
-        let me = Me::claimed(&tx, caller)?;
-        Ok(Whereabouts {
-            name: me.name.clone(),
-            basis: me.basis,
-            session: caller.session.clone(),
-            process: located.and_then(|session| session.process),
-            terminal: pane.clone().and_then(Result::ok),
-            no_terminal: pane.and_then(Result::err).map(|refusal| refusal.message),
-            project: crate::agents::rooms::own_project(&tx, me, caller)?.name().clone(),
-            cwd: caller.cwd.display().to_string(),
-            home: self.home.root().to_owned(),
-        })
     }
 }

@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use hailer_core::{Refusal, RoomName, Timestamp, refusal, room};
+use hailer_core::mail::room;
+use hailer_core::{Refusal, RoomName, Timestamp, refusal};
 use hailer_host::identity::Caller;
-use hailer_store::{Room, Tx};
+use hailer_store::{Agent, AgentId, Room, RoomId, Tx};
 use serde::Serialize;
 
-use crate::agents::identity::Me;
-use crate::{Hailer, Result};
+use super::identity::Me;
+use crate::{Hailer, Result, Work};
 
 /// A project's room, which is made only when something is written to it. A vacant room of its name,
 /// such as an import leaves, becomes its own.
@@ -119,7 +120,7 @@ impl Hailer {
             let agent = Me::member(work, caller)?;
             let (room, created) = existing_or_new(work, name)?;
             Ok(Membership {
-                changed: work.admit(agent.id, &room)?,
+                changed: admit(work, agent.id, &room)?,
                 room: room.name,
                 joined: true,
                 created,
@@ -131,7 +132,7 @@ impl Hailer {
         self.write(|work| {
             let agent = Me::member(work, caller)?;
             let room = existing(work, name)?;
-            work.refuse_escape(&agent, Some(room.id))?;
+            refuse_escape(work, &agent, Some(room.id))?;
             if room == Room::general() || room == agent.project {
                 return Err(refusal!(
                     FixedRoom,
@@ -147,4 +148,37 @@ impl Hailer {
             })
         })
     }
+}
+
+/// Makes the agent a member and gives it the charter. False if it was a member already.
+pub(crate) fn admit(work: &Work, agent: AgentId, room: &Room) -> Result<bool> {
+    let joined = work.join(agent, room.id)?;
+    // Its own machine gives a remote agent the charter.
+    if joined && !agent.is_remote() {
+        work.charter(room.id)?.map(|seq| work.address(seq, agent, None)).transpose()?;
+        work.changed(agent)?;
+    }
+    Ok(joined)
+}
+
+/// The room that was named, or else the caller's project room.
+pub(crate) fn room_or_project(tx: &Tx, caller: &Caller, name: Option<&RoomName>) -> Result<Room> {
+    match name {
+        Some(name) => existing(tx, name),
+        None => existing(tx, own_project(tx, Me::of(tx, caller)?, caller)?.name()),
+    }
+}
+
+/// Refuses to let an agent leave a roster by leaving `room`, or with none the whole chat.
+pub(crate) fn refuse_escape(tx: &Tx, agent: &Agent, room: Option<RoomId>) -> Result<()> {
+    let duties = tx.duties(agent.id)?;
+    let Some((duty, _)) = duties.iter().find(|(duty, _)| room.is_none_or(|room| room == duty.id))
+    else {
+        return Ok(());
+    };
+    Err(refusal!(OnRoster, "{} is on the roster of #{}", agent.name, duty.name).hint(format!(
+        "its coordinator, or with none another member, must first run: hailer roster \
+             release {} --room {}",
+        agent.name, duty.name
+    )))
 }

@@ -1,10 +1,11 @@
 //! A write to the store, together with the markers and signals that make others notice it.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::time::Duration;
 
-use hailer_core::{Config, Message, MessageId, Timestamp};
+use hailer_core::{Config, Message, MessageId, Timestamp, refusal, token};
 use hailer_host::home::Home;
 use hailer_host::home::marker::Source;
 use hailer_host::home::signal::Topic;
@@ -12,12 +13,31 @@ use hailer_host::world::World;
 use hailer_store::{AgentId, Job, NewMessage, Tx};
 use tracing::warn;
 
-use crate::daemon::Task;
-use crate::link::Leaving;
+use super::Wiring;
+use super::daemon::Task;
 use crate::{Hailer, Result};
 
 /// How long the daemon leaves an agent to whoever just wrote, who rings it directly.
 const HEAD_START: Duration = Duration::from_millis(100);
+
+/// The messages that go to other machines, by seq.
+pub(crate) type Leaving = BTreeMap<i64, Departure>;
+
+#[derive(Default)]
+pub(crate) struct Departure {
+    /// Each remote recipient, with the time to its deadline.
+    pub to: Vec<(AgentId, Option<Duration>)>,
+    /// It is a post that is to start no run, which the store does not record.
+    pub is_quiet: bool,
+}
+
+/// What a write needs of the layers above.
+pub(crate) trait Above {
+    /// Mail has reached the human's inbox, and may have to be escalated.
+    fn human_has_mail(work: &Work, seq: i64) -> Result<()>;
+    /// Queues the messages for other machines.
+    fn ship(work: &Work, leaving: Leaving) -> Result<()>;
+}
 
 pub(crate) struct Work<'a> {
     tx: Tx<'a>,
@@ -28,11 +48,7 @@ pub(crate) struct Work<'a> {
     pub world: &'a dyn World,
     topics: RefCell<Vec<Topic>>,
     /// The messages that go to other machines once the work is done.
-    pub leaving: RefCell<Leaving>,
-    /// The seq of a post that was sent quietly, which the store does not record.
-    pub quiet_post: std::cell::Cell<Option<i64>>,
-    /// Nothing that it writes is on the page. A call that the page makes must not have it drawn again.
-    pub unseen: Cell<bool>,
+    leaving: RefCell<Leaving>,
 }
 
 impl<'a> Deref for Work<'a> {
@@ -68,11 +84,21 @@ impl Hailer {
 
     /// Does all of `work` or none of it, then wakes those who wait for it.
     pub(crate) fn write<T>(&mut self, work: impl FnOnce(&Work) -> Result<T>) -> Result<T> {
+        self.write_unseen(|context| {
+            let result = work(context)?;
+            if context.changed_more_than_timers() {
+                context.signal(Topic::Web);
+            }
+            Ok(result)
+        })
+    }
+
+    /// The same for work that the live page does not show. A call that the page makes must not have it drawn again.
+    pub(crate) fn write_unseen<T>(&mut self, work: impl FnOnce(&Work) -> Result<T>) -> Result<T> {
         let (home, config, world) = (&self.home, &self.config, &*self.world);
         let tx = self.store.write()?;
-        let (topics, leaving, quiet_post, unseen) = Default::default();
-        let context =
-            Work { tx, now: world.now(), home, config, world, topics, leaving, quiet_post, unseen };
+        let (topics, leaving) = Default::default();
+        let context = Work { tx, now: world.now(), home, config, world, topics, leaving };
         if let Some(job) = &mut self.running {
             job.is_due_again |= context.timer_set_at(job.task.job, job.task.subject)? != job.set_at;
         }
@@ -83,9 +109,7 @@ impl Hailer {
             }
             *set_at = context.timer_set_at(task.job, task.subject)?;
         }
-        if context.changed_more_than_timers() && !context.unseen.get() {
-            context.signal(Topic::Web);
-        }
+
         context.ship()?;
         let Work { tx, topics, .. } = { context };
         tx.commit()?;
@@ -158,9 +182,21 @@ impl Work<'_> {
             // The daemon carries it to the members that have no hooks.
             self.signal(Topic::Daemon);
         }
-        self.spread(&message, new.room.id)?;
+        if message.spreads() && self.sharing(new.room.id)?.is_some() {
+            self.leaving.borrow_mut().entry(seq).or_default();
+        }
         self.signal(Topic::Log);
         Ok(message)
+    }
+
+    /// Has a post that goes to other machines start no run there.
+    pub fn keep_quiet(&self, seq: i64) {
+        self.leaving.borrow_mut().entry(seq).and_modify(|it| it.is_quiet = true);
+    }
+
+    /// Queues the messages so far for other machines, ahead of any later note.
+    pub fn ship(&self) -> Result<()> {
+        Wiring::ship(self, self.leaving.take())
     }
 
     /// Seals a message of the human's, once it has all of its recipients.
@@ -179,11 +215,11 @@ impl Work<'_> {
         let deadline = within.filter(|_| agent != AgentId::HUMAN).map(|within| self.now + within);
         self.queue(seq, agent, deadline, self.now)?;
         if agent.is_remote() {
-            self.leaving.borrow_mut().entry(seq).or_default().push((agent, within));
+            self.leaving.borrow_mut().entry(seq).or_default().to.push((agent, within));
         }
         self.changed(agent)?;
         if agent == AgentId::HUMAN {
-            self.page_by_priority(seq)?;
+            Wiring::human_has_mail(self, seq)?;
         }
         if deadline.is_some() {
             self.wake_soon(agent)?;
@@ -191,6 +227,24 @@ impl Work<'_> {
             self.signal(Topic::Daemon);
         }
         Ok(deadline)
+    }
+
+    /// Refuses text that is about to be stored and holds a live token.
+    pub(crate) fn refuse_token(&self, text: &str) -> Result<()> {
+        for hash in token::hashes_in(text) {
+            if self.is_live_token(&hash)? {
+                return Err(refusal!(
+                    TokenInText,
+                    "the text holds a coordinator's token, and every agent could read it"
+                )
+                .hint("leave it out; `hailer coordinator transfer` hands the title on"));
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn short_id(&self) -> String {
+        MessageId::from_random(self.world.random()).as_str()[..6].to_owned()
     }
 }
 

@@ -1,53 +1,31 @@
 //! The daemon's work: run the timers that are due, and know when it is no longer needed.
 
-pub mod pause;
-pub mod slow_jobs;
+mod pause;
+mod rounds;
+mod slow_jobs;
 
-use std::fmt;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use hailer_core::status::Liveness;
-use hailer_core::time::between;
-use hailer_core::{Config, Timestamp, refusal};
-use hailer_host::daemon;
-use hailer_host::home::Home;
-use hailer_host::home::signal::Topic;
-use hailer_host::world::World;
+use hailer_core::Timestamp;
 use hailer_store::{AgentId, Job, RoomId, Timer};
-use serde::Serialize;
+use rounds::make_round;
+use slow_jobs::put_off;
 
-use crate::watch::events::Rounds;
+use crate::base::daemon::{Rings, Rounds, Task};
+use crate::human::calls::follow::follow_call;
+use crate::mail::inject::find_mail_to_inject;
+use crate::mail::wake::wake_agent;
+use crate::team::review::review_roster;
+use crate::team::schedule::run_schedule;
+use crate::upkeep::clock::follow_clock;
+use crate::watch::subscribe::pace::{pace_watcher, stir_watchers};
+use crate::workers::runs::wake::forget_unused_environment;
+use crate::workers::spawn::supervise::look_after;
 use crate::{Hailer, Result};
 
 /// How long a job that failed waits for its next try.
 const RETRY: Duration = Duration::from_secs(1);
-
-/// One timer's job.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Task {
-    pub(crate) job: Job,
-    pub(crate) subject: i64,
-}
-
-/// Words that follow "cannot".
-impl fmt::Display for Task {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let subject = self.subject;
-        match self.job {
-            Job::Wake => write!(f, "follow the mail of agent {subject}"),
-            Job::Pace => write!(f, "mail events to agent {subject}"),
-            Job::Supervise => write!(f, "supervise agent {subject}"),
-            Job::Roster => write!(f, "review the roster of room {subject}"),
-            Job::Climb => write!(f, "page the human"),
-            Job::Listen => write!(f, "fetch answers from notifier {subject:x}"),
-            Job::Watchdog => write!(f, "check watchdog {}", crate::human::watchdog::name(subject)),
-            Job::Call => write!(f, "follow call {subject}"),
-            Job::Schedule => write!(f, "run schedule {subject}"),
-            Job::Observe => write!(f, "look at the agents"),
-        }
-    }
-}
 
 #[derive(Debug, Clone, Copy)]
 pub struct Due {
@@ -62,61 +40,15 @@ pub struct Memory {
     awake_at: Mutex<Option<Timestamp>>,
 }
 
-/// Starts the daemon if it is missing. The error says why none is running.
-pub fn keep(home: &Home, config: impl FnOnce() -> Config, world: &dyn World) -> Result<()> {
-    if daemon::is_running(home) {
-        Ok(())
-    } else if world.in_sandbox() {
-        Err(refusal!(
-            NoDaemon,
-            "the daemon is not running, and cannot be started from inside a sandbox"
-        ))
-    } else if let Err(refusal) = home.refuse_backup() {
-        Err(refusal!(NoDaemon, "the daemon is not running, because {refusal}"))
-    } else if !config().daemon_autostart {
-        Err(refusal!(NoDaemon, "the daemon is not running, and daemon.autostart is off"))
-    } else {
-        world
-            .start_daemon(home)
-            .map_err(|why| refusal!(NoDaemon, "the daemon is not running: {why}"))
-    }
-}
-
-#[derive(Debug, Serialize)]
-pub struct DaemonStatus {
-    pub running: bool,
-    pub pid: Option<u32>,
-    /// True if a timer is set, a live session is bound, somebody watches or a machine is linked.
-    pub needed: bool,
-    pub timers: usize,
-    pub next_due: Option<Timestamp>,
-}
-
 impl Hailer {
-    pub(crate) fn keep_daemon(&self) -> Result<()> {
-        keep(&self.home, || self.config.clone(), &*self.world)
-    }
-
-    /// Starts the daemon if it is missing and has work. `doctor` tells of a failure.
-    pub fn keep_daemon_if_needed(&mut self) {
-        if self.config.daemon_autostart
-            && !daemon::is_running(&self.home)
-            && self.daemon_is_needed().unwrap_or(false)
-            && let Err(why) = self.keep_daemon()
-            && !self.world.in_sandbox()
-        {
-            tracing::warn!(target: "daemon", "{why}");
-        }
-    }
-
     /// Sets timers for what has changed with none.
     pub fn find_work(&mut self) -> Result<()> {
-        self.follow_clock();
+        follow_clock(self);
         if self.store.read()?.paused()?.is_some() {
             return Ok(());
         }
-        let injected = self.find_mail_to_inject();
-        self.stir_watchers().and(injected)
+        let injected = find_mail_to_inject(self);
+        stir_watchers(self).and(injected)
     }
 
     /// Soonest first.
@@ -127,19 +59,6 @@ impl Hailer {
         let timers = tx.timers(now)?.into_iter().filter(|it| !is_paused || it.job == Job::Call);
         let due = |Timer { job, subject, due_at }| Due { task: Task { job, subject }, due_at };
         Ok(timers.map(due).collect())
-    }
-
-    fn run_task(&mut self, task @ Task { job, subject }: Task) -> Result<()> {
-        self.as_job(task, |hailer| match job {
-            Job::Wake => hailer.wake_as_daemon(AgentId(subject)),
-            Job::Pace => hailer.pace_watcher(AgentId(subject)),
-            Job::Climb | Job::Listen | Job::Watchdog => hailer.put_off(task),
-            Job::Roster => hailer.review_roster(RoomId(subject)),
-            Job::Supervise => hailer.look_after(AgentId(subject)),
-            Job::Call => hailer.follow_call(subject),
-            Job::Observe => hailer.make_round(),
-            Job::Schedule => hailer.run_schedule(subject),
-        })
     }
 
     /// Whichever of the daemon's threads is first to go on after a sleep allows for it.
@@ -153,7 +72,7 @@ impl Hailer {
         self.note_awake(memory)?;
         let rounds = || memory.rounds.lock().unwrap_or_else(PoisonError::into_inner);
         self.rounds = rounds().clone();
-        let done = self.run_task(task);
+        let done = run_task(self, task);
         if task.job == Job::Observe {
             *rounds() = self.rounds.clone();
         }
@@ -165,7 +84,7 @@ impl Hailer {
         self.find_work()?;
         let (now, mut failed) = (self.world.now(), false);
         for Due { task, .. } in self.timers_to_run()?.into_iter().filter(|it| it.due_at <= now) {
-            if let Err(error) = self.run_task(task) {
+            if let Err(error) = run_task(self, task) {
                 tracing::warn!(target: "daemon", "cannot {task}: {error}");
                 failed = true;
             }
@@ -173,53 +92,34 @@ impl Hailer {
         let (next, now) = (self.timers_to_run()?.first().map(|it| it.due_at), self.world.now());
         Ok(next.map(|next| if failed { next.max(now + RETRY) } else { next }))
     }
+}
 
-    pub fn daemon_is_needed(&mut self) -> Result<bool> {
-        let (now, tx) = (self.world.now(), self.store.read()?);
-        let has_timer = tx.timers(now)?.iter().any(|timer| timer.job != Job::Observe);
-        let is_linked = || {
-            self.home
-                .link_config()
-                .is_ok_and(|link_config| link_config.in_use(now).next().is_some())
-        };
-        if has_timer || self.home.has_listener(Topic::Events) || is_linked() {
-            return Ok(true);
-        }
-        let bindings = tx.open_bindings()?;
-        drop(tx);
-        Ok(bindings.iter().any(|binding| match self.world.liveness(&binding.session) {
-            Liveness::Alive => true,
-            Liveness::Gone => false,
-            Liveness::Unseen => {
-                let stamp = self
-                    .home
-                    .marker(&binding.session.key)
-                    .ok()
-                    .flatten()
-                    .and_then(|marker| marker.stamp());
-                between(stamp.map_or(binding.bound_at, |stamp| stamp.at), now)
-                    < self.config.mail_follow
-            }
-        }))
-    }
+fn run_task(hailer: &mut Hailer, task @ Task { job, subject }: Task) -> Result<()> {
+    hailer.as_job(task, |hailer| match job {
+        Job::Wake => wake_as_daemon(hailer, AgentId(subject)),
+        Job::Pace => pace_watcher(hailer, AgentId(subject)),
+        Job::Climb | Job::Listen | Job::Watchdog => put_off(hailer, task),
+        Job::Roster => review_roster(hailer, RoomId(subject)),
+        Job::Supervise => look_after(hailer, AgentId(subject)),
+        Job::Call => follow_call(hailer, subject),
+        Job::Observe => make_round(hailer),
+        Job::Schedule => run_schedule(hailer, subject),
+    })
+}
 
-    pub fn daemon_status(&mut self) -> Result<DaemonStatus> {
-        let mut timers = self.store.read()?.timers(self.world.now())?;
-        // Its rounds go on for as long as it runs, and are no work that waits.
-        timers.retain(|timer| timer.job != Job::Observe);
-        Ok(DaemonStatus {
-            running: daemon::is_running(&self.home),
-            pid: daemon::process(&self.home).map(|process| process.pid),
-            needed: self.daemon_is_needed()?,
-            timers: timers.len(),
-            next_due: timers.first().map(|timer| timer.due_at),
-        })
+/// Wakes the agent, and may start a run for one that wakes on message.
+fn wake_as_daemon(hailer: &mut Hailer, agent: AgentId) -> Result<()> {
+    let known = hailer.store.read()?.agent(agent)?;
+    forget_unused_environment(hailer, &known.name)?;
+    if known.retired_at.is_some() {
+        hailer.write(|work| {
+            let agent = work.agent(agent)?;
+            let has_left = agent.retired_at.is_some() && !work.home.is_being_replaced(&agent.name);
+            if has_left { work.home.forget_starts(&agent.name) } else { Ok(()) }
+        })?;
     }
-
-    /// Takes up the config file as it is now.
-    pub fn reload_config(&mut self) {
-        self.config = self.home.load_config().config;
-        self.home = self.home.syncing(self.config.store_sync);
-        crate::needs::health::keep_good_config(&self.home);
-    }
+    hailer.rings = Rings::Woken;
+    let woken = wake_agent(hailer, agent);
+    hailer.rings = Rings::Nobody;
+    woken
 }

@@ -1,33 +1,16 @@
 //! The kill switch. While it is on the daemon only follows calls, nobody is woken, waits return at once, and mail is kept.
 
 use hailer_core::time::between;
-use hailer_core::{AgentName, Timestamp};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
-use hailer_store::{AgentId, Tx};
-use serde::Serialize;
+use hailer_store::AgentId;
 
 use crate::agents::identity::{Me, refuse_agents};
-use crate::daemon::slow_jobs::note_waking;
+use crate::base::daemon::{Switch, note_waking, switch};
+use crate::human::raise::change_escalation;
 use crate::{Hailer, Result};
 
-#[derive(Debug, Serialize)]
-pub struct Switch {
-    pub paused: bool,
-    pub since: Option<Timestamp>,
-    pub by: Option<AgentName>,
-}
-
-fn switch(tx: &Tx) -> Result<Switch> {
-    let (since, by) = tx.paused()?.unzip();
-    Ok(Switch { paused: since.is_some(), since, by })
-}
-
 impl Hailer {
-    pub fn switch(&mut self) -> Result<Switch> {
-        switch(&self.store.read()?)
-    }
-
     /// Anyone may pause.
     pub fn pause(&mut self, caller: &Caller) -> Result<Switch> {
         self.write(|work| {
@@ -46,8 +29,9 @@ impl Hailer {
             work.signal(Topic::Daemon);
             let Some((since, _)) = work.paused()? else { return Ok(()) };
             work.resume(since, work.now)?;
-            for (seq, _) in work.open_pages()?.into_iter().filter(|(_, it)| it.is_climbing()) {
-                work.change_page(seq, |it| {
+            for (seq, _) in work.open_escalations()?.into_iter().filter(|(_, it)| it.is_under_way())
+            {
+                change_escalation(work, seq, |it| {
                     it.raised_at += between(since.max(it.raised_at), work.now)
                 })?;
             }

@@ -2,63 +2,26 @@
 
 use hailer_core::Timestamp;
 use hailer_core::time::between;
-use hailer_host::home::Home;
 use hailer_store::{AgentId, Job};
 
-use crate::daemon::Task;
+use crate::base::daemon::{SlowJob, Task, note_waking};
+use crate::human::escalate::escalate;
+use crate::human::phone::listen_to_phone;
+use crate::human::watchdog::check::check_watchdog;
+use crate::mail::typed::type_doorbell;
 use crate::{Hailer, Result};
 
-const WOKE: &str = "human/woke";
-
-/// Doing one that is not due does no harm. It sets its own next timer.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct SlowJob {
-    job: Job,
-    subject: i64,
-}
-
-impl SlowJob {
-    /// The slow part of waking an agent: one try at the typed route.
-    pub(crate) fn typing(agent: AgentId) -> Self {
-        Self { job: Job::Wake, subject: agent.0 }
-    }
-
-    pub fn is_typing(self) -> bool {
-        self.job == Job::Wake
-    }
-}
-
-/// Words that follow "cannot". They differ from those of its timer, which fails or succeeds by itself.
-impl std::fmt::Display for SlowJob {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self.is_typing() {
-            true => write!(f, "type at agent {}", self.subject),
-            false => write!(f, "{} to the end", Task { job: self.job, subject: self.subject }),
-        }
-    }
-}
-
 impl Hailer {
-    /// Leaves the job to a thread. Its timer stays set, so it is done again if that fails or dies.
-    pub(crate) fn put_off(&mut self, Task { job, subject }: Task) -> Result<()> {
-        self.write(|work| {
-            let again = work.now + work.config.daemon_safety_net;
-            Ok(work.set_timer(job, subject, Some(again), work.now)?)
-        })?;
-        self.slow_jobs.push(SlowJob { job, subject });
-        Ok(())
-    }
-
     pub fn take_slow_jobs(&mut self) -> Vec<SlowJob> {
         std::mem::take(&mut self.slow_jobs)
     }
 
     pub fn do_slow_job(&mut self, SlowJob { job, subject }: SlowJob) -> Result<()> {
         match job {
-            Job::Wake => self.type_doorbell(AgentId(subject)),
-            Job::Climb => self.climb_ladder(),
-            Job::Listen => self.listen_to_phone(subject),
-            Job::Watchdog => self.check_watchdog(subject),
+            Job::Wake => type_doorbell(self, AgentId(subject)),
+            Job::Climb => escalate(self),
+            Job::Listen => listen_to_phone(self, subject),
+            Job::Watchdog => check_watchdog(self, subject),
             _ => Ok(()),
         }
     }
@@ -81,11 +44,12 @@ impl Hailer {
     }
 }
 
-pub(crate) fn note_waking(home: &Home, now: Timestamp) -> Result<()> {
-    home.write_note(WOKE, &now)
-}
-
-/// When the machine last woke from sleep, or a pause ended. A slow job's thread has no memory of its own.
-pub(crate) fn woke_at(home: &Home) -> Option<Timestamp> {
-    home.read_note(WOKE)
+/// Leaves the job to a thread. Its timer stays set, so it is done again if that fails or dies.
+pub(super) fn put_off(hailer: &mut Hailer, Task { job, subject }: Task) -> Result<()> {
+    hailer.write(|work| {
+        let again = work.now + work.config.daemon_safety_net;
+        Ok(work.set_timer(job, subject, Some(again), work.now)?)
+    })?;
+    hailer.slow_jobs.push(SlowJob { job, subject });
+    Ok(())
 }

@@ -1,10 +1,10 @@
-//! A push now, whatever the human's presence, and what a sender is told of the ladder.
+//! A push now, whatever the human's presence, and what a sender is told of the escalation.
 
 use std::time::Instant;
 
-use hailer_core::ladder::{Matter, Page, Rung};
-use hailer_core::presence::State;
-use hailer_core::push::Push;
+use hailer_core::human::escalation::{Escalation, Matter, Rung};
+use hailer_core::human::presence::State;
+use hailer_core::human::push::Push;
 use hailer_core::text::excerpt;
 use hailer_core::time::rough;
 use hailer_core::{AgentName, Body, Config, MessageId, Priority, Refusal, refusal};
@@ -16,9 +16,12 @@ use hailer_reach::{Configured, Reach};
 use hailer_store::AgentId;
 use serde::Serialize;
 
-use super::push::NO_NOTIFIER;
+use super::escalate::escalate;
+use super::push::{NO_NOTIFIER, notifiers_to_try, push_unrecorded};
+use super::raise::{new_escalation, raise};
 use crate::mail::history;
-use crate::mail::send::{Draft, Sent};
+use crate::mail::send::address::send;
+use crate::mail::send::{Draft, Sent, keep_deadline};
 use crate::{Hailer, Result};
 
 const SET_UP: &str = "the human can run `hailer notify setup`";
@@ -58,8 +61,8 @@ fn push_unstored(
     // A critical push may repeat until it is cancelled, which takes a record of it.
     let mut push = Push::plain(title, text, priority.clamp(Priority::Low, Priority::Medium));
     push.footer = "hailer could not store this; run `hailer doctor`.".to_owned();
-    let slots = super::notifiers_to_try(reach, home, config);
-    match super::push_unrecorded(&slots, &push) {
+    let slots = notifiers_to_try(reach, home, config);
+    match push_unrecorded(&slots, &push) {
         Ok(slot) => {
             let steps = vec![format!("not stored: {refusal}"), format!("push: by {}", slot.label)];
             Ok(Alerted { id: None, steps })
@@ -82,7 +85,7 @@ impl Hailer {
         title: Option<&str>,
         priority: Priority,
     ) -> Result<Alerted> {
-        let stored = self.store_alert(caller, body.clone(), title, priority);
+        let stored = store_alert(self, caller, body.clone(), title, priority);
         stored.or_else(|refusal| {
             if self.switch().is_ok_and(|switch| switch.paused) {
                 return Err(refusal);
@@ -91,109 +94,110 @@ impl Hailer {
             push_unstored(&**reach, home, config, &**world, refusal, (&body, title, priority))
         })
     }
+}
 
-    fn store_alert(
-        &mut self,
-        caller: &Caller,
-        body: Body,
-        title: Option<&str>,
-        priority: Priority,
-    ) -> Result<Alerted> {
-        // The store may have room for the message, and then none for the daemon's record of the push.
-        self.home.try_writing(self.world.in_sandbox())?;
-        let listener = self.home.listen(Topic::Agent(AgentId::HUMAN.0))?;
-        let (id, seq) = self.write(|work| {
-            let draft = Draft { to: vec![AgentName::human()], priority, ..Draft::new(body) };
-            let sent = work.send(caller, &draft, &[])?.0;
-            let seq = history::find(work, &sent.id)?.seq;
-            let page = work.new_page(
-                Matter::Alert,
-                priority.max(Priority::Low),
-                Some(&sent.from).filter(|it| !it.is_reserved()),
-            );
-            let title = title.map(|title| excerpt(title, 100)).filter(|title| !title.is_empty());
-            work.raise(seq, &Page { title, ..page })?;
-            Ok((sent.id, seq))
-        })?;
-        let untold = |why: &str| {
-            refusal!(NotPushed, "the human has not been told: {why}; {id} is in their inbox")
-        };
-        if let Some(by) = self.switch()?.by {
-            return Err(untold(&format!("{by} has paused hailer"))
-                .hint("it is pushed after `hailer resume`"));
-        }
-        self.world.note_desk(&self.home);
-        let has_daemon = self.keep_daemon();
-        if let (Err(why), true) = (&has_daemon, self.world.in_sandbox()) {
-            return Err(
-                untold(&why.message).hint("it is pushed once the daemon runs; do not resend it")
-            );
-        }
-        let is_daemon_stuck = !self.world.in_sandbox() && self.suspended_daemon().is_some();
-        let tries =
-            u32::try_from(self.config.notifiers.len()).unwrap_or(u32::MAX).saturating_add(2);
-        let (start, patience) = (Instant::now(), self.config.push_timeout.saturating_mul(tries));
-        loop {
-            if has_daemon.is_err() || is_daemon_stuck {
-                self.climb_ladder()?;
-            }
-            let page = self.store.read()?.page(seq)?;
-            let Some(page) =
-                page.filter(|page| page.rung >= Some(Rung::Push) || !page.is_climbing())
-            else {
-                let Some(left) = patience.checked_sub(start.elapsed()) else {
-                    return Err(untold("the push is still under way")
-                        .hint(format!("`hailer show {id}` says how it went")));
-                };
-                listener.wait(left)?;
-                continue;
-            };
-            return match page.failure {
-                None => Ok(Alerted {
-                    id: Some(id),
-                    steps: page.steps.into_iter().map(|step| step.what).collect(),
-                }),
-                Some(why) if page.retry_at.is_some() => {
-                    Err(untold(&why).hint("it is tried again; do not resend it"))
-                }
-                Some(why) if why == NO_NOTIFIER => Err(untold(&why).hint(SET_UP)),
-                Some(why) => Err(untold(&why).hint("`hailer doctor` checks the notifiers")),
-            };
-        }
+fn store_alert(
+    hailer: &mut Hailer,
+    caller: &Caller,
+    body: Body,
+    title: Option<&str>,
+    priority: Priority,
+) -> Result<Alerted> {
+    // The store may have room for the message, and then none for the daemon's record of the push.
+    hailer.home.try_writing(hailer.world.in_sandbox())?;
+    let listener = hailer.home.listen(Topic::Agent(AgentId::HUMAN.0))?;
+    let (id, seq) = hailer.write(|work| {
+        let draft = Draft { to: vec![AgentName::human()], priority, ..Draft::new(body) };
+        let sent = send(work, caller, &draft, &[])?.0;
+        let seq = history::find(work, &sent.id)?.seq;
+        let escalation = new_escalation(
+            work,
+            Matter::Alert,
+            priority.max(Priority::Low),
+            Some(&sent.from).filter(|it| !it.is_reserved()),
+        );
+        let title = title.map(|title| excerpt(title, 100)).filter(|title| !title.is_empty());
+        raise(work, seq, &Escalation { title, ..escalation })?;
+        Ok((sent.id, seq))
+    })?;
+    let untold = |why: &str| {
+        refusal!(NotPushed, "the human has not been told: {why}; {id} is in their inbox")
+    };
+    if let Some(by) = hailer.switch()?.by {
+        return Err(
+            untold(&format!("{by} has paused hailer")).hint("it is pushed after `hailer resume`")
+        );
     }
-
-    /// What will become of mail to the human. Whatever stands in its way is added to the warnings.
-    pub(crate) fn humans_forecast(&mut self, caller: &Caller, sent: &mut Sent) -> String {
-        let page = self
-            .store
-            .read()
-            .ok()
-            .and_then(|tx| tx.page(history::find(&tx, &sent.id).ok()?.seq).ok()?);
-        let Some(page) = page.filter(|page| page.open) else {
-            return "in their inbox".to_owned();
+    hailer.world.note_desk(&hailer.home);
+    let has_daemon = hailer.keep_daemon();
+    if let (Err(why), true) = (&has_daemon, hailer.world.in_sandbox()) {
+        return Err(
+            untold(&why.message).hint("it is pushed once the daemon runs; do not resend it")
+        );
+    }
+    let is_daemon_stuck = !hailer.world.in_sandbox() && hailer.suspended_daemon().is_some();
+    let tries = u32::try_from(hailer.config.notifiers.len()).unwrap_or(u32::MAX).saturating_add(2);
+    let (start, patience) = (Instant::now(), hailer.config.push_timeout.saturating_mul(tries));
+    loop {
+        if has_daemon.is_err() || is_daemon_stuck {
+            escalate(hailer)?;
+        }
+        let escalation = hailer.store.read()?.escalation(seq)?;
+        let Some(escalation) = escalation
+            .filter(|escalation| escalation.rung >= Some(Rung::Push) || !escalation.is_under_way())
+        else {
+            let Some(left) = patience.checked_sub(start.elapsed()) else {
+                return Err(untold("the push is still under way")
+                    .hint(format!("`hailer show {id}` says how it went")));
+            };
+            listener.wait(left)?;
+            continue;
         };
-        self.world.note_desk(&self.home);
-        self.keep_deadline(caller, sent);
-        if page.ceiling() == Rung::Chat {
-            return "in their inbox, and shown on their screen".to_owned();
-        }
-        if !self.notifiers().iter().any(|slot| slot.notifier.is_ok()) {
-            let text = format!("{NO_NOTIFIER}, so this cannot reach the human while they are away");
-            sent.warnings.push(refusal!(NoNotifier, "{text}").hint(SET_UP));
-            return "in their inbox, and shown on their screen".to_owned();
-        }
-        let presence = (!self.world.in_sandbox()).then(|| self.presence());
-        match presence {
-            Some(presence) if presence.is_away() => {
-                format!(
-                    "in their inbox; they are {presence}, so it is pushed in {}",
-                    rough(self.config.ladder_confirm)
-                )
+        return match escalation.failure {
+            None => Ok(Alerted {
+                id: Some(id),
+                steps: escalation.steps.into_iter().map(|step| step.what).collect(),
+            }),
+            Some(why) if escalation.retry_at.is_some() => {
+                Err(untold(&why).hint("it is tried again; do not resend it"))
             }
-            Some(presence) if presence.state == State::Unknown => {
-                format!("in their inbox; their presence is {presence}, so it is not pushed")
-            }
-            _ => "in their inbox, and shown on their screen; pushed if they are away".to_owned(),
+            Some(why) if why == NO_NOTIFIER => Err(untold(&why).hint(SET_UP)),
+            Some(why) => Err(untold(&why).hint("`hailer doctor` checks the notifiers")),
+        };
+    }
+}
+
+/// What will become of mail to the human. Whatever stands in its way is added to the warnings.
+pub(crate) fn humans_forecast(hailer: &mut Hailer, caller: &Caller, sent: &mut Sent) -> String {
+    let escalation = hailer
+        .store
+        .read()
+        .ok()
+        .and_then(|tx| tx.escalation(history::find(&tx, &sent.id).ok()?.seq).ok()?);
+    let Some(escalation) = escalation.filter(|escalation| escalation.open) else {
+        return "in their inbox".to_owned();
+    };
+    hailer.world.note_desk(&hailer.home);
+    keep_deadline(hailer, caller, sent);
+    if escalation.ceiling() == Rung::Chat {
+        return "in their inbox, and shown on their screen".to_owned();
+    }
+    if !hailer.notifiers().iter().any(|slot| slot.notifier.is_ok()) {
+        let text = format!("{NO_NOTIFIER}, so this cannot reach the human while they are away");
+        sent.warnings.push(refusal!(NoNotifier, "{text}").hint(SET_UP));
+        return "in their inbox, and shown on their screen".to_owned();
+    }
+    let presence = (!hailer.world.in_sandbox()).then(|| hailer.presence());
+    match presence {
+        Some(presence) if presence.is_away() => {
+            format!(
+                "in their inbox; they are {presence}, so it is pushed in {}",
+                rough(hailer.config.ladder_confirm)
+            )
         }
+        Some(presence) if presence.state == State::Unknown => {
+            format!("in their inbox; their presence is {presence}, so it is not pushed")
+        }
+        _ => "in their inbox, and shown on their screen; pushed if they are away".to_owned(),
     }
 }

@@ -1,38 +1,40 @@
-//! Reaching the human: their presence, the pages that climb their ladder, and their answers.
+//! Reaching the human: their presence, the escalations that climb their escalation, and their answers.
 
-mod alert;
+pub(crate) mod alert;
 mod call;
 pub mod calls;
-mod climb;
-mod notifiers;
-mod phone;
-mod presence;
-mod push;
-mod raise;
-mod respond;
+pub(crate) mod desktops;
+pub(crate) mod escalate;
+pub(crate) mod notifiers;
+pub(crate) mod phone;
+pub(crate) mod presence;
+pub(crate) mod push;
+pub(crate) mod raise;
+pub mod requests;
+pub(crate) mod respond;
 pub mod watchdog;
 
 pub use alert::{Alerted, alert_without_store};
 pub use call::{CallOrder, Dialled};
-pub use hailer_core::answer::Response;
-use hailer_core::answer::split_choices;
-use hailer_core::ladder::{Matter, Page, Rung, Step, Stop};
-use hailer_core::message::Receipt;
-use hailer_core::push::Card;
+use hailer_core::agent::session::Session;
+pub use hailer_core::human::answer::Response;
+use hailer_core::human::answer::split_choices;
+use hailer_core::human::escalation::{Escalation, Matter, Rung, Step, Stop};
+use hailer_core::human::push::Card;
+use hailer_core::mail::message::Receipt;
+use hailer_core::watch::event::Activity;
 use hailer_core::{Message, Timestamp};
-use hailer_store::Tx;
+use hailer_store::{Agent, Tx};
 pub use notifiers::{Ladder, NotifierView, RungView};
-pub(crate) use presence::presence_in;
-pub(crate) use push::{notifiers_to_try, push_unrecorded};
 pub use respond::{Responded, Via};
-pub(crate) use respond::{TRANSCRIBED, nobody_to_tell};
 use serde::Serialize;
+use watchdog::name;
 
 use crate::mail::notice::TURN_FAILED;
-use crate::{Hailer, Result};
+use crate::{Hailer, Result, Work};
 
 #[derive(Debug, Serialize)]
-pub struct PageView {
+pub struct EscalationView {
     #[serde(flatten)]
     pub card: Card,
     pub raised_at: Timestamp,
@@ -46,30 +48,37 @@ pub struct PageView {
     pub steps: Vec<Step>,
 }
 
+/// What the human's answers and watchdogs need of the layers above.
+pub(crate) trait Above {
+    /// Decides the request of a card. Returns the sessions that may have a note of it.
+    fn decide(work: &Work, card: &Message, approved: bool) -> Result<Vec<Session>>;
+    /// Whether the agent is at work, and when it last showed life.
+    fn activity_of(hailer: &mut Hailer, agent: &Agent) -> Result<Activity>;
+}
+
 impl Hailer {
     /// What waits for the human's answer or acknowledgement, oldest first.
-    pub fn pages(&mut self) -> Result<Vec<PageView>> {
+    pub fn escalations(&mut self) -> Result<Vec<EscalationView>> {
         waiting(&self.store.read()?)
     }
 }
 
-pub(crate) fn waiting(tx: &Tx) -> Result<Vec<PageView>> {
+pub(crate) fn waiting(tx: &Tx) -> Result<Vec<EscalationView>> {
     let mut views = Vec::new();
-    for (seq, mut page) in tx.open_pages()? {
+    for (seq, mut escalation) in tx.open_escalations()? {
         let message = tx.message(seq)?;
-        catch_up(tx, &message, &mut page, message.sent_at)?;
-        if page.open {
-            let (card, watchdog) =
-                (card(&message, &page), page.watchdog.map(crate::human::watchdog::name));
-            let Page { raised_at, rung, stopped, failure, steps, .. } = page;
-            views.push(PageView { card, raised_at, rung, stopped, failure, watchdog, steps });
+        catch_up(tx, &message, &mut escalation, message.sent_at)?;
+        if escalation.open {
+            let (card, watchdog) = (card(&message, &escalation), escalation.watchdog.map(name));
+            let Escalation { raised_at, rung, stopped, failure, steps, .. } = escalation;
+            views.push(EscalationView { card, raised_at, rung, stopped, failure, watchdog, steps });
         }
     }
     Ok(views)
 }
 
-fn card(message: &Message, page: &Page) -> Card {
-    let (text, choices) = match page.matter {
+fn card(message: &Message, escalation: &Escalation) -> Card {
+    let (text, choices) = match escalation.matter {
         Matter::Question => split_choices(&message.text),
         Matter::Approval => {
             // Its last line is the commands, which the choices replace.
@@ -78,22 +87,22 @@ fn card(message: &Message, page: &Page) -> Card {
         }
         _ => (message.text.as_str(), Vec::new()),
     };
-    let usual = || Card::usual_title(page.matter, page.agent.as_ref());
+    let usual = || Card::usual_title(escalation.matter, escalation.agent.as_ref());
     Card {
         id: message.id.clone(),
-        matter: page.matter,
-        priority: page.priority,
-        agent: page.agent.clone(),
-        title: page.title.clone().unwrap_or_else(usual),
+        matter: escalation.matter,
+        priority: escalation.priority,
+        agent: escalation.agent.clone(),
+        title: escalation.title.clone().unwrap_or_else(usual),
         text: text.to_owned(),
         choices,
     }
 }
 
 /// Takes in what the receipts say: that it was withdrawn or read, or that unheard mail was heard after all.
-fn catch_up(tx: &Tx, message: &Message, page: &mut Page, now: Timestamp) -> Result<()> {
+fn catch_up(tx: &Tx, message: &Message, escalation: &mut Escalation, now: Timestamp) -> Result<()> {
     let receipt = tx.receipts(message.seq)?.into_iter().find(|receipt| receipt.to.is_human());
-    let cause = message.caused_by.as_ref().filter(|_| page.matter == Matter::Unheard);
+    let cause = message.caused_by.as_ref().filter(|_| escalation.matter == Matter::Unheard);
     let cause = cause.map(|id| tx.messages_by_id(id)).transpose()?.and_then(|mut it| it.pop());
     let is_followed = cause.as_ref().map(|it| tx.is_followed(it.seq)).transpose()? == Some(true);
     let is_heard = |it: &Receipt| {
@@ -108,13 +117,13 @@ fn catch_up(tx: &Tx, message: &Message, page: &mut Page, now: Timestamp) -> Resu
     });
     // A `wait` that was left running takes mail with nobody there.
     let read = receipt.as_ref().is_some_and(|receipt| receipt.via.as_deref() == Some("read"));
-    match page.matter {
+    match escalation.matter {
         _ if heard || receipt.is_none_or(|it| it.withdrawn_at.is_some()) => {
-            page.close(Stop::Settled, now)
+            escalation.close(Stop::Settled, now)
         }
         matter if !read || matter.awaits_answer() => {}
-        Matter::Watchdog => page.stop(page.stopped.unwrap_or(Stop::Read), now),
-        _ => page.close(Stop::Read, now),
+        Matter::Watchdog => escalation.stop(escalation.stopped.unwrap_or(Stop::Read), now),
+        _ => escalation.close(Stop::Read, now),
     }
     Ok(())
 }

@@ -1,9 +1,9 @@
 //! Setting notifiers up, trying them, and saying which rungs really work.
 
 use hailer_core::config::NotifierConfig;
-use hailer_core::ladder::{Matter, Rung};
-use hailer_core::presence::{Presence, State};
-use hailer_core::push::Push;
+use hailer_core::human::escalation::{Matter, Rung};
+use hailer_core::human::presence::{Presence, State};
+use hailer_core::human::push::Push;
 use hailer_core::text::list;
 use hailer_core::time::ago;
 use hailer_core::{ErrorCode, Priority, Refusal, refusal};
@@ -12,9 +12,11 @@ use hailer_host::setup::Diagnosis;
 use hailer_reach::{Entry, Failure, Notifier, Slot};
 use serde::Serialize;
 
-use super::phone::Phone;
-use super::push::NO_NOTIFIER;
+use super::calls::rung::{call_rung, check_calls};
+use super::phone::{Phone, change_phone};
+use super::push::{NO_NOTIFIER, notifiers_to_try, wait_for_budget};
 use crate::agents::identity::refuse_agents;
+use crate::base::fault::MEND_NOTIFIER;
 use crate::{Hailer, Result};
 
 const ASSUME: &str = "use `hailer away`, work in tmux, or set presence.assume = \"absent\"";
@@ -47,34 +49,14 @@ type Trial<'a> = &'a mut dyn FnMut(&Slot, &dyn Notifier) -> std::result::Result<
 
 impl Hailer {
     pub fn notifiers(&self) -> Vec<Slot> {
-        super::notifiers_to_try(&*self.reach, &self.home, &self.config)
-    }
-
-    /// `None` unless the latest push by each notifier that can be used has failed.
-    pub(crate) fn why_no_push_gets_through(&self) -> Option<String> {
-        let (faults, slots) = (Phone::of(&self.home).faults, self.notifiers());
-        let why = |slot: &Slot| Some(format!("{}: {}", slot.label, faults.get(&slot.key)?.1));
-        let usable = slots.iter().filter(|slot| slot.notifier.is_ok());
-        let whys: Vec<_> = usable.map(why).collect::<Option<_>>()?;
-        (!whys.is_empty()).then(|| format!("no push gets through ({})", whys.join("; ")))
-    }
-
-    fn try_each(&self, trial: Trial) -> Vec<NotifierView> {
-        let view = |(slot, number): (Slot, usize)| {
-            let fault = match &slot.notifier {
-                Ok(notifier) => trial(&slot, &**notifier).err().map(|failure| failure.why),
-                Err(why) => Some(why.message.clone()),
-            };
-            NotifierView { number, label: slot.label, fault }
-        };
-        self.reach.notifiers(&self.home, &self.config).into_iter().zip(1..).map(view).collect()
+        notifiers_to_try(&*self.reach, &self.home, &self.config)
     }
 
     /// Each with what is wrong with its table, its credentials or its latest push. It sends nothing.
     pub fn check_notifiers(&self) -> Vec<NotifierView> {
         let (faults, in_sandbox, now) =
             (Phone::of(&self.home).faults, self.world.in_sandbox(), self.now());
-        self.try_each(&mut |slot, notifier| {
+        try_each(self, &mut |slot, notifier| {
             if !in_sandbox {
                 notifier.check()?;
             }
@@ -94,14 +76,14 @@ impl Hailer {
         }
         let push = Push::plain("hailer can reach you", "This is a test.", Priority::Medium);
         let mut outcomes = Vec::new();
-        let views = self.try_each(&mut |slot, notifier| {
+        let views = try_each(self, &mut |slot, notifier| {
             let pushed = notifier.push(&push).map(drop);
             outcomes.push((slot.key.clone(), pushed.clone().err()));
             pushed
         });
         if !self.world.in_sandbox() {
             self.write(|work| {
-                work.change_phone(|phone| {
+                change_phone(work, |phone| {
                     outcomes
                         .iter()
                         .for_each(|(key, it)| phone.note_outcome(key, it.as_ref(), work.now));
@@ -129,7 +111,8 @@ impl Hailer {
 
     pub fn remove_notifier(&mut self, caller: &Caller, number: usize) -> Result<NotifierView> {
         refuse_agents(caller, "remove a notifier")?;
-        let view = self.try_each(&mut |_, _| Ok(())).into_iter().find(|view| view.number == number);
+        let view =
+            try_each(self, &mut |_, _| Ok(())).into_iter().find(|view| view.number == number);
         let view = view.ok_or_else(|| {
             refusal!(UnknownNotifier, "there is no notifier {number}")
                 .hint("`hailer notify list` has the numbers")
@@ -166,7 +149,7 @@ impl Hailer {
                     (true, false) => Err(faults.join("; ")),
                 }
             }
-            Rung::Call => self.call_rung(),
+            Rung::Call => call_rung(self),
         };
         let view = |&rung: &Rung| {
             let checked = check(rung);
@@ -180,50 +163,65 @@ impl Hailer {
         let rungs = Rung::ALL.iter().filter(|&&rung| rung <= Matter::Watchdog.ceiling(priority));
         Ladder { rungs: rungs.map(view).collect(), presence }
     }
+}
 
-    /// For `doctor`.
-    pub(crate) fn check_human(&mut self) -> Result<Vec<Diagnosis>> {
-        let presence = self.presence();
-        let mut findings = vec![match presence.state {
-            _ if self.world.in_sandbox() => Diagnosis::ok("presence cannot be read from a sandbox"),
-            State::Unknown => Diagnosis::warn(
-                format!("presence is {presence}, so nothing is ever pushed"),
-                ASSUME,
-            ),
-            _ => Diagnosis::ok(format!("presence is {presence}")),
-        }];
-        let wrong = hailer_host::presence::forced().err();
-        findings.extend(wrong.map(|why| Diagnosis::warn(why.message, "correct it, or unset it")));
-        let notifiers = self.check_notifiers();
-        if notifiers.is_empty() {
-            let what = format!("{NO_NOTIFIER}, so nothing reaches you while you are away");
-            findings.push(Diagnosis::warn(what, "hailer notify setup"));
+/// `None` unless the latest push by each notifier that can be used has failed.
+pub(crate) fn why_no_push_gets_through(hailer: &Hailer) -> Option<String> {
+    let (faults, slots) = (Phone::of(&hailer.home).faults, hailer.notifiers());
+    let why = |slot: &Slot| Some(format!("{}: {}", slot.label, faults.get(&slot.key)?.1));
+    let usable = slots.iter().filter(|slot| slot.notifier.is_ok());
+    let whys: Vec<_> = usable.map(why).collect::<Option<_>>()?;
+    (!whys.is_empty()).then(|| format!("no push gets through ({})", whys.join("; ")))
+}
+
+fn try_each(hailer: &Hailer, trial: Trial) -> Vec<NotifierView> {
+    let view = |(slot, number): (Slot, usize)| {
+        let fault = match &slot.notifier {
+            Ok(notifier) => trial(&slot, &**notifier).err().map(|failure| failure.why),
+            Err(why) => Some(why.message.clone()),
+        };
+        NotifierView { number, label: slot.label, fault }
+    };
+    hailer.reach.notifiers(&hailer.home, &hailer.config).into_iter().zip(1..).map(view).collect()
+}
+
+/// For `doctor`.
+pub(crate) fn check_human(hailer: &mut Hailer) -> Result<Vec<Diagnosis>> {
+    let presence = hailer.presence();
+    let mut findings = vec![match presence.state {
+        _ if hailer.world.in_sandbox() => Diagnosis::ok("presence cannot be read from a sandbox"),
+        State::Unknown => {
+            Diagnosis::warn(format!("presence is {presence}, so nothing is ever pushed"), ASSUME)
         }
-        findings.extend(notifiers.into_iter().map(
-            |NotifierView { label, fault, .. }| match fault {
-                Some(why) => {
-                    Diagnosis::fault(format!("{label}: {why}"), crate::needs::health::MEND_NOTIFIER)
-                }
-                None => Diagnosis::ok(format!("pushes go by {label}")),
-            },
-        ));
-        if !self.config.notifiers.is_empty() && self.budget_wait(Priority::Medium).is_some() {
-            findings.push(Diagnosis::warn(
-                "the daily budget of pushes is spent, but for any critical ones",
-                "raise push.daily",
-            ));
-        }
-        findings.extend(self.check_calls());
-        findings.extend(self.check_restored()?);
-        for view in self.watchdogs(false)? {
-            let warn = |why| {
-                Diagnosis::warn(
-                    format!("watchdog {} cannot be checked: {why}", view.id),
-                    format!("hailer watchdog retarget {}", view.id),
-                )
-            };
-            findings.extend(view.fault.as_ref().map(warn));
-        }
-        Ok(findings)
+        _ => Diagnosis::ok(format!("presence is {presence}")),
+    }];
+    let wrong = hailer_host::presence::forced().err();
+    findings.extend(wrong.map(|why| Diagnosis::warn(why.message, "correct it, or unset it")));
+    let notifiers = hailer.check_notifiers();
+    if notifiers.is_empty() {
+        let what = format!("{NO_NOTIFIER}, so nothing reaches you while you are away");
+        findings.push(Diagnosis::warn(what, "hailer notify setup"));
     }
+    findings.extend(notifiers.into_iter().map(|NotifierView { label, fault, .. }| match fault {
+        Some(why) => Diagnosis::fault(format!("{label}: {why}"), MEND_NOTIFIER),
+        None => Diagnosis::ok(format!("pushes go by {label}")),
+    }));
+    if !hailer.config.notifiers.is_empty() && wait_for_budget(hailer, Priority::Medium).is_some() {
+        findings.push(Diagnosis::warn(
+            "the daily budget of pushes is spent, but for any critical ones",
+            "raise push.daily",
+        ));
+    }
+    findings.extend(check_calls(hailer));
+
+    for view in hailer.watchdogs(false)? {
+        let warn = |why| {
+            Diagnosis::warn(
+                format!("watchdog {} cannot be checked: {why}", view.id),
+                format!("hailer watchdog retarget {}", view.id),
+            )
+        };
+        findings.extend(view.fault.as_ref().map(warn));
+    }
+    Ok(findings)
 }

@@ -1,21 +1,22 @@
-//! The push rung: try each notifier in turn, and tell someone if none takes it.
+//! The push: try each notifier in turn, and tell someone if none takes it.
 
 use std::time::Duration;
 
-use hailer_core::ladder::{Matter, Page, Rung, budget_wait};
-use hailer_core::push::{Answers, Card, Push, PushToken, Stub};
+use hailer_core::human::escalation::{Escalation, Matter, Rung, budget_wait};
+use hailer_core::human::push::{Answers, Card, Push, PushToken, Stub};
 use hailer_core::time::rough;
 use hailer_core::{Config, Message, Priority};
 use hailer_host::home::Home;
 use hailer_reach::{Failure, Reach, Slot};
 use hailer_store::{AgentId, Job};
 
-use super::climb::Due;
-use super::phone::{Phone, subject};
+use super::call::wants_human;
+use super::escalate::Due;
+use super::phone::{Phone, change_phone, subject};
+use super::raise::change_escalation;
 use crate::agents::rooms;
-use crate::base::work::Work;
-use crate::mail::notice::Notice;
-use crate::{Hailer, Result};
+use crate::base::notice::Notice;
+use crate::{Hailer, Result, Work};
 
 pub(super) const NO_NOTIFIER: &str = "no notifier is set up";
 
@@ -45,157 +46,161 @@ pub(crate) fn push_unrecorded<'a>(
     Err(failures)
 }
 
-impl Hailer {
-    /// One push for all of the pages. It is made first and recorded after, so a crash may repeat it and
-    /// never loses it.
-    pub(super) fn push_pages(&mut self, due: &[Due]) -> Result<()> {
-        let mut wanted = Vec::new();
-        self.write(|work| {
-            for due in due {
-                wanted.extend(work.page_wants_human(&due.card.id)?.then(|| due.clone()));
-            }
-            Ok(())
-        })?;
-        let Some(priority) = wanted.iter().map(|due| due.page.priority).max() else {
-            return Ok(());
-        };
-        let cards: Vec<Card> = wanted.iter().map(|due| due.card.clone()).collect();
-        let slots = self.notifiers();
-        // Each with the key of its notifier, if it has one.
-        let mut failures: Vec<(Option<&str>, Failure)> = Vec::new();
-        let mut taken_by = None;
-        if slots.is_empty() {
-            failures.push((None, Failure::lasting(NO_NOTIFIER)));
-        } else if let Some(wait) = self.budget_wait(priority) {
-            let why = "the daily budget of pushes is spent (push.daily)".to_owned();
-            failures.push((None, Failure { why, retry: Some(wait) }));
-        } else {
-            let may_try =
-                |slot: &&Slot| wanted.iter().any(|due| !due.page.refused_by.contains(&slot.key));
-            for slot in slots.iter().filter(may_try) {
-                let Err(failure) = self.push_by(slot, &cards)? else {
-                    taken_by = Some(&slot.label);
-                    break;
-                };
-                let why = format!("{}: {failure}", slot.label);
-                failures.push((Some(&slot.key), Failure { why, ..failure }));
-            }
+/// One push for all of the escalations. It is made first and recorded after, so a crash may repeat it and
+/// never loses it.
+pub(super) fn push_escalations(hailer: &mut Hailer, due: &[Due]) -> Result<()> {
+    let mut wanted = Vec::new();
+    hailer.write(|work| {
+        for due in due {
+            wanted.extend(wants_human(work, &due.card.id)?.then(|| due.clone()));
         }
-        self.write(|work| {
-            wanted.iter().try_for_each(|due| work.record_push(due.seq, &failures, taken_by))
-        })
-    }
-
-    pub(super) fn budget_wait(&self, priority: Priority) -> Option<Duration> {
-        budget_wait(&Phone::of(&self.home).pushes, priority, &self.config, self.now())
-    }
-
-    fn push_by(&mut self, slot: &Slot, cards: &[Card]) -> Result<std::result::Result<(), Failure>> {
-        let notifier = match &slot.notifier {
-            Ok(notifier) => notifier,
-            Err(why) => return Ok(Err(Failure::lasting(why))),
-        };
-        let (secret, answers) = (hailer_reach::secret()?, notifier.answers());
-        let issue = |work: &Work| PushToken {
-            secret: secret.clone(),
-            notifier: slot.key.clone(),
-            issued_at: work.now,
-            expires_at: work.now + work.config.push_answer_within,
-            receipt: None,
-            stubs: Stub::all(cards, work.config),
-        };
-        if answers == Answers::Words {
-            // Before the push, and kept if that fails: one that timed out may have arrived all the same.
-            self.write(|work| {
-                work.change_phone(|phone| phone.push_tokens.push(issue(work)))?;
-                work.soon(Job::Listen, subject(&slot.key))
-            })?;
+        Ok(())
+    })?;
+    let Some(priority) = wanted.iter().map(|due| due.escalation.priority).max() else {
+        return Ok(());
+    };
+    let cards: Vec<Card> = wanted.iter().map(|due| due.card.clone()).collect();
+    let slots = hailer.notifiers();
+    // Each with the key of its notifier, if it has one.
+    let mut failures: Vec<(Option<&str>, Failure)> = Vec::new();
+    let mut taken_by = None;
+    if slots.is_empty() {
+        failures.push((None, Failure::lasting(NO_NOTIFIER)));
+    } else if let Some(wait) = wait_for_budget(hailer, priority) {
+        let why = "the daily budget of pushes is spent (push.daily)".to_owned();
+        failures.push((None, Failure { why, retry: Some(wait) }));
+    } else {
+        let may_try =
+            |slot: &&Slot| wanted.iter().any(|due| !due.escalation.refused_by.contains(&slot.key));
+        for slot in slots.iter().filter(may_try) {
+            let Err(failure) = push_by(hailer, slot, &cards)? else {
+                taken_by = Some(&slot.label);
+                break;
+            };
+            let why = format!("{}: {failure}", slot.label);
+            failures.push((Some(&slot.key), Failure { why, ..failure }));
         }
-        let pushed = notifier.push(&Push::of(cards, &secret, answers, &self.config));
-        self.write(|work| {
-            if matches!(pushed, Ok(Some(_))) {
-                work.soon(Job::Listen, subject(&slot.key))?;
-            }
-            work.change_phone(|phone| {
-                phone.note_outcome(&slot.key, pushed.as_ref().err(), work.now);
-                match &pushed {
-                    Ok(Some(receipt)) => {
-                        phone
-                            .push_tokens
-                            .push(PushToken { receipt: Some(receipt.clone()), ..issue(work) });
-                    }
-                    Err(Failure { retry: None, .. }) => {
-                        phone.push_tokens.retain(|it| it.secret != secret)
-                    }
-                    _ => {}
-                }
-            })
-        })?;
-        Ok(pushed.map(drop))
     }
+    hailer.write(|work| {
+        wanted.iter().try_for_each(|due| record_push(work, due.seq, &failures, taken_by))
+    })
 }
 
-impl Work<'_> {
-    fn record_push(
-        &self,
-        seq: i64,
-        failures: &[(Option<&str>, Failure)],
-        taken_by: Option<&String>,
-    ) -> Result<()> {
-        let Some(mut page) = self.page(seq)? else {
-            return Ok(());
-        };
-        let (was_told, now) = (page.failure.is_some(), self.now);
-        page.take(Rung::Push, self.config, now);
-        for (key, failure) in failures {
-            page.note(format!("push failed: {failure}"), now);
-            page.refused_by.extend(key.filter(|_| failure.retry.is_none()).map(str::to_owned));
-        }
-        if let Some(label) = taken_by {
-            (page.retry_at, page.failure) = (None, None);
-            page.note(format!("push: by {label}"), now);
-            self.clear_humans_report(seq)?;
-        } else {
-            let whys: Vec<_> = failures.iter().map(|(_, failure)| failure.why.as_str()).collect();
-            let why = if whys.is_empty() {
-                page.failure.clone().unwrap_or_default()
-            } else {
-                whys.join("; ")
-            };
-            // The longest, since each service's least pause must be kept.
-            let retry = failures.iter().filter_map(|(_, failure)| failure.retry).max();
-            page.fail(&why, retry.filter(|_| page.stopped.is_none()), self.config, now);
-            self.mark_reported(seq, AgentId::HUMAN, &format!("no push got through: {why}"), now)?;
-            if !was_told {
-                let message = self.message(seq)?;
-                let sequel = match page.retry_at {
-                    Some(at) => format!(
-                        "It is tried again in {}",
-                        rough(hailer_core::time::between(now, at))
-                    ),
-                    None => "It waits in their inbox".to_owned(),
-                };
-                let text = format!(
-                    "The human has not been told of {}: no push got through ({why}). {sequel}; do not resend it.",
-                    message.id
-                );
-                self.tell_raiser(&message, &page, &text)?;
-            }
-        }
-        self.change_page(seq, |stored| *stored = page)
-    }
+pub(super) fn wait_for_budget(hailer: &Hailer, priority: Priority) -> Option<Duration> {
+    budget_wait(&Phone::of(&hailer.home).pushes, priority, &hailer.config, hailer.now())
+}
 
-    /// With no agent behind the page, the human finds it in their inbox.
-    pub(super) fn tell_raiser(&self, message: &Message, page: &Page, text: &str) -> Result<()> {
-        let agent = page.agent.as_ref().filter(|_| page.matter != Matter::Dialog);
-        let agent = agent.map(|name| self.agent_named(name)).transpose()?.flatten();
-        let room = rooms::existing(self, &message.room)?;
-        // A notice never causes a notice.
-        let caused_by =
-            if message.from.is_hailer() { message.caused_by.as_ref() } else { Some(&message.id) };
-        // `alert` itself says so, and needs no wake.
-        let notice =
-            Notice { caused_by, quiet: page.matter == Matter::Alert, ..Notice::new(&room, text) };
-        self.notice(&notice, [agent.map_or(AgentId::HUMAN, |agent| agent.id)]).map(drop)
+fn push_by(
+    hailer: &mut Hailer,
+    slot: &Slot,
+    cards: &[Card],
+) -> Result<std::result::Result<(), Failure>> {
+    let notifier = match &slot.notifier {
+        Ok(notifier) => notifier,
+        Err(why) => return Ok(Err(Failure::lasting(why))),
+    };
+    let (secret, answers) = (hailer_reach::secret()?, notifier.answers());
+    let issue = |work: &Work| PushToken {
+        secret: secret.clone(),
+        notifier: slot.key.clone(),
+        issued_at: work.now,
+        expires_at: work.now + work.config.push_answer_within,
+        receipt: None,
+        stubs: Stub::all(cards, work.config),
+    };
+    if answers == Answers::Words {
+        // Before the push, and kept if that fails: one that timed out may have arrived all the same.
+        hailer.write(|work| {
+            change_phone(work, |phone| phone.push_tokens.push(issue(work)))?;
+            work.soon(Job::Listen, subject(&slot.key))
+        })?;
     }
+    let pushed = notifier.push(&Push::of(cards, &secret, answers, &hailer.config));
+    hailer.write(|work| {
+        if matches!(pushed, Ok(Some(_))) {
+            work.soon(Job::Listen, subject(&slot.key))?;
+        }
+        change_phone(work, |phone| {
+            phone.note_outcome(&slot.key, pushed.as_ref().err(), work.now);
+            match &pushed {
+                Ok(Some(receipt)) => {
+                    phone
+                        .push_tokens
+                        .push(PushToken { receipt: Some(receipt.clone()), ..issue(work) });
+                }
+                Err(Failure { retry: None, .. }) => {
+                    phone.push_tokens.retain(|it| it.secret != secret)
+                }
+                _ => {}
+            }
+        })
+    })?;
+    Ok(pushed.map(drop))
+}
+
+fn record_push(
+    work: &Work,
+    seq: i64,
+    failures: &[(Option<&str>, Failure)],
+    taken_by: Option<&String>,
+) -> Result<()> {
+    let Some(mut escalation) = work.escalation(seq)? else {
+        return Ok(());
+    };
+    let (was_told, now) = (escalation.failure.is_some(), work.now);
+    escalation.take(Rung::Push, work.config, now);
+    for (key, failure) in failures {
+        escalation.note(format!("push failed: {failure}"), now);
+        escalation.refused_by.extend(key.filter(|_| failure.retry.is_none()).map(str::to_owned));
+    }
+    if let Some(label) = taken_by {
+        (escalation.retry_at, escalation.failure) = (None, None);
+        escalation.note(format!("push: by {label}"), now);
+        work.clear_humans_report(seq)?;
+    } else {
+        let whys: Vec<_> = failures.iter().map(|(_, failure)| failure.why.as_str()).collect();
+        let why = if whys.is_empty() {
+            escalation.failure.clone().unwrap_or_default()
+        } else {
+            whys.join("; ")
+        };
+        // The longest, since each service's least pause must be kept.
+        let retry = failures.iter().filter_map(|(_, failure)| failure.retry).max();
+        escalation.fail(&why, retry.filter(|_| escalation.stopped.is_none()), work.config, now);
+        work.mark_reported(seq, AgentId::HUMAN, &format!("no push got through: {why}"), now)?;
+        if !was_told {
+            let message = work.message(seq)?;
+            let sequel = match escalation.retry_at {
+                Some(at) => {
+                    format!("It is tried again in {}", rough(hailer_core::time::between(now, at)))
+                }
+                None => "It waits in their inbox".to_owned(),
+            };
+            let text = format!(
+                "The human has not been told of {}: no push got through ({why}). {sequel}; do not resend it.",
+                message.id
+            );
+            tell_raiser(work, &message, &escalation, &text)?;
+        }
+    }
+    change_escalation(work, seq, |stored| *stored = escalation)
+}
+
+/// With no agent behind the escalation, the human finds it in their inbox.
+pub(super) fn tell_raiser(
+    work: &Work,
+    message: &Message,
+    escalation: &Escalation,
+    text: &str,
+) -> Result<()> {
+    let agent = escalation.agent.as_ref().filter(|_| escalation.matter != Matter::Dialog);
+    let agent = agent.map(|name| work.agent_named(name)).transpose()?.flatten();
+    let room = rooms::existing(work, &message.room)?;
+    // A notice never causes a notice.
+    let caused_by =
+        if message.from.is_hailer() { message.caused_by.as_ref() } else { Some(&message.id) };
+    // `alert` itself says so, and needs no wake.
+    let notice =
+        Notice { caused_by, quiet: escalation.matter == Matter::Alert, ..Notice::new(&room, text) };
+    work.notice(&notice, [agent.map_or(AgentId::HUMAN, |agent| agent.id)]).map(drop)
 }

@@ -6,10 +6,12 @@ use hailer_host::home::user_home;
 use hailer_host::identity::Caller;
 use tracing::warn;
 
-use super::wire::{self, Ask, Call, write};
+use super::rooms::{serve_room, vet};
 use super::{Peer, translated};
-use crate::agents::terminal::Nudge;
-use crate::workers::spawn::{Respawn, Spawn, Stop};
+use crate::base::json::{read, write};
+use crate::remote::requests::{Respawn, Spawn, Stop};
+use crate::remote::wire::{Ask, Call};
+use crate::sessions::terminal::Nudge;
 use crate::{Hailer, Result};
 
 /// A call that waits for its answer. That may take long, so it is not given on the link's own thread.
@@ -22,14 +24,14 @@ pub struct Asked {
 impl Asked {
     /// True if it asks for a fresh directory, which goes out before the answer.
     pub fn wants_directory(&self) -> bool {
-        matches!(wire::read(&self.text, "a call"), Ok(Call { ask: Ask::Who, .. }))
+        matches!(read(&self.text, "a call"), Ok(Call { ask: Ask::Who, .. }))
     }
 }
 
 impl Hailer {
     pub fn answer(&mut self, asked: &Asked) -> Result<String> {
         let peer = &asked.peer;
-        let admitted = wire::read(&asked.text, "it").and_then(|call: Call| {
+        let admitted = read(&asked.text, "it").and_then(|call: Call| {
             let (needs, deed) = call.ask.needs();
             peer.admit(needs, deed).map(|()| call)
         });
@@ -45,7 +47,7 @@ impl Hailer {
             }
             Caller { acting_as: Some(name), over_link: true, ..Caller::default() }
         };
-        let text = self.serve(peer, &caller, ask).map_err(|refusal| match refusal.code {
+        let text = serve(self, peer, &caller, ask).map_err(|refusal| match refusal.code {
             ErrorCode::AboveLevel => refusal,
             _ => Refusal { message: format!("on {}: {refusal}", peer.own), ..refusal },
         })?;
@@ -56,37 +58,36 @@ impl Hailer {
         }
         Ok(text)
     }
+}
 
-    /// Every name is taken to be this machine's, so that no call is passed on to a third.
-    fn serve(&mut self, peer: &Peer, caller: &Caller, ask: Ask) -> Result<String> {
-        match ask {
-            Ask::Who | Ask::MaySend => write(&()),
-            Ask::MayShare(room) => write(&super::rooms::vet(&self.store.read()?, peer, &room)?),
-            Ask::Room { room, joined, deed } => self.serve_room(peer, caller, &room, joined, deed),
-            Ask::Events(names, most) => {
-                let names: Vec<_> = names.iter().map(|name| name.local()).collect();
-                write(&self.events(&names, most.min(1000))?)
-            }
-            Ask::Nudge { name, text, force, typed } => {
-                let text = text.map(|text| text.parse()).transpose()?;
-                write(&self.nudge(caller, &name.local(), &Nudge { text, force, typed })?.route)
-            }
-            Ask::Screen(name, lines) => write(&self.screen(&name.local(), lines)?.lines),
-            Ask::Type(name, text) => write(&self.type_text(&name.local(), &text.parse()?)?.route),
-            Ask::Keys(name, keys) => write(&self.press(&name.local(), &keys)?.route),
-            Ask::Spawn(it) => {
-                let caller = Caller { cwd: user_home()?, ..caller.clone() };
-                write(&self.spawn(&caller, &Spawn { name: it.name.local(), ..it }, &mut |_| ())?)
-            }
-            Ask::Respawn(it) => {
-                let report_to =
-                    it.report_to.map(|name| translated(&name, &peer.machine, &peer.own));
-                let request = Respawn { name: it.name.local(), report_to, ..it };
-                write(&self.respawn(caller, &request, &mut |_| ())?)
-            }
-            Ask::Stop(it) => write(&self.stop(caller, &Stop { name: it.name.local(), ..it })?),
-            Ask::Lift(name) => write(&self.lift(caller, &name.local())?.was_held),
-            Ask::Unregister(name) => write(&self.unregister(caller, Some(&name.local()))?.unread),
+/// Every name is taken to be this machine's, so that no call is passed on to a third.
+fn serve(hailer: &mut Hailer, peer: &Peer, caller: &Caller, ask: Ask) -> Result<String> {
+    match ask {
+        Ask::Who | Ask::MaySend => write(&()),
+        Ask::MayShare(room) => write(&vet(&hailer.store.read()?, peer, &room)?),
+        Ask::Room { room, joined, deed } => serve_room(hailer, peer, caller, &room, joined, deed),
+        Ask::Events(names, most) => {
+            let names: Vec<_> = names.iter().map(|name| name.local()).collect();
+            write(&hailer.events(&names, most.min(1000))?)
         }
+        Ask::Nudge { name, text, force, typed } => {
+            let text = text.map(|text| text.parse()).transpose()?;
+            write(&hailer.nudge(caller, &name.local(), &Nudge { text, force, typed })?.route)
+        }
+        Ask::Screen(name, lines) => write(&hailer.screen(&name.local(), lines)?.lines),
+        Ask::Type(name, text) => write(&hailer.type_text(&name.local(), &text.parse()?)?.route),
+        Ask::Keys(name, keys) => write(&hailer.press(&name.local(), &keys)?.route),
+        Ask::Spawn(it) => {
+            let caller = Caller { cwd: user_home()?, ..caller.clone() };
+            write(&hailer.spawn(&caller, &Spawn { name: it.name.local(), ..it }, &mut |_| ())?)
+        }
+        Ask::Respawn(it) => {
+            let report_to = it.report_to.map(|name| translated(&name, &peer.machine, &peer.own));
+            let request = Respawn { name: it.name.local(), report_to, ..it };
+            write(&hailer.respawn(caller, &request, &mut |_| ())?)
+        }
+        Ask::Stop(it) => write(&hailer.stop(caller, &Stop { name: it.name.local(), ..it })?),
+        Ask::Lift(name) => write(&hailer.lift(caller, &name.local())?.was_held),
+        Ask::Unregister(name) => write(&hailer.unregister(caller, Some(&name.local()))?.unread),
     }
 }

@@ -8,9 +8,15 @@ use hailer_core::{AgentName, MachineName, Refusal, refusal, token};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
 
+use super::receipts::abandon_mail;
+use super::rooms::part_from;
 use crate::agents::identity::refuse_agents;
-use crate::base::work::Work;
-use crate::{Hailer, Result};
+use crate::agents::remote::down;
+use crate::human::presence::forget_presence;
+use crate::remote::directory::refresh;
+use crate::team::stalls::abandon_tasks;
+use crate::watch::subscribe::remote::end_subscriptions_with;
+use crate::{Hailer, Result, Work};
 
 /// What goes into a code.
 pub struct Invited {
@@ -26,23 +32,6 @@ pub fn refuse_agent(caller: &Caller) -> Result<()> {
 }
 
 impl Hailer {
-    /// Changes the pairings, and has the store and the daemon follow.
-    fn relink<T>(
-        &mut self,
-        caller: &Caller,
-        change: impl FnOnce(&mut LinkConfig) -> Result<T>,
-    ) -> Result<T> {
-        refuse_agent(caller)?;
-        let (keep, now) = (self.config.link_keep, self.now());
-        let changed = self.home.change_link_config(|link_config| {
-            link_config.tidy(keep, now);
-            change(link_config)
-        })?;
-        self.write(|work| work.follow_link_config())?;
-        self.keep_daemon_if_needed();
-        Ok(changed)
-    }
-
     /// Adds the broker, `first` as the one that invitations are for. This machine takes `name`.
     pub fn use_broker(
         &mut self,
@@ -51,7 +40,7 @@ impl Hailer {
         broker: Broker,
         first: bool,
     ) -> Result<()> {
-        self.relink(caller, |link_config| {
+        relink(self, caller, |link_config| {
             link_config.christen(name)?;
             link_config.brokers.retain(|known| known.id() != broker.id());
             link_config.brokers.insert(if first { 0 } else { link_config.brokers.len() }, broker);
@@ -61,7 +50,7 @@ impl Hailer {
 
     /// Has the daemon stop the broker that it runs. False if it ran none.
     pub fn stop_serving(&mut self, caller: &Caller) -> Result<bool> {
-        self.relink(caller, |link_config| {
+        relink(self, caller, |link_config| {
             link_config.stopped = link_config.last_served();
             let served = link_config.brokers.iter().position(|it| it.served.is_some());
             Ok(served.map(|place| link_config.brokers.remove(place)).is_some())
@@ -79,7 +68,7 @@ impl Hailer {
         let random = || format!("{:016x}", self.world.random());
         let (id, secret) = (random(), random() + &random());
         let expires_at = self.now() + lasts.unwrap_or(self.config.link_invite);
-        self.relink(caller, |link_config| {
+        relink(self, caller, |link_config| {
             let broker = link_config.on_hand().find(|it| through.is_none_or(|id| id == it.id()));
             let (name, broker) =
                 link_config.name.clone().zip(broker.cloned()).ok_or_else(|| {
@@ -112,7 +101,7 @@ impl Hailer {
         may_there: Level,
     ) -> Result<()> {
         let machine = pairing.machine.clone();
-        self.relink(caller, |link_config| {
+        relink(self, caller, |link_config| {
             link_config.christen(name)?;
             match link_config.brokers.iter_mut().find(|known| known.id() == broker.id()) {
                 Some(known) => *known = broker,
@@ -120,7 +109,7 @@ impl Hailer {
             }
             link_config.pair(pairing)
         })?;
-        self.write(|work| work.change_contact(&machine, |it| it.allows = may_there))
+        self.write(|work| change_contact(work, &machine, |it| it.allows = may_there))
     }
 
     /// Waits for a new link to come up, and for its directory. Returns why it is down, if it stays so.
@@ -128,11 +117,11 @@ impl Hailer {
         let (listener, start) = (self.home.listen(Topic::Linked)?, Instant::now());
         loop {
             let now = self.now();
-            let down = super::down(&self.store.read()?, machine, now)?;
+            let down = down(&self.store.read()?, machine, now)?;
             match (down, self.config.link_call.checked_sub(start.elapsed())) {
                 (Some(_), Some(left)) => listener.wait(left)?,
                 (down, _) => {
-                    self.refresh(std::slice::from_ref(machine), self.config.link_call);
+                    refresh(self, std::slice::from_ref(machine), self.config.link_call);
                     return Ok(down);
                 }
             }
@@ -141,7 +130,7 @@ impl Hailer {
 
     /// Sets what the machine may do here, and returns what it could before.
     pub fn allow(&mut self, caller: &Caller, machine: &MachineName, level: Level) -> Result<Level> {
-        self.relink(caller, |link_config| {
+        relink(self, caller, |link_config| {
             let before = link_config.pairing(machine)?.allows;
             link_config
                 .pairings
@@ -156,9 +145,9 @@ impl Hailer {
     /// cannot be told at once.
     pub fn unlink(&mut self, caller: &Caller, machine: &MachineName) -> Result<Option<Refusal>> {
         let (keep, now) = (self.config.link_keep, self.now());
-        let down = super::down(&self.store.read()?, machine, now)?;
-        self.relink(caller, |link_config| link_config.remove(machine, keep, now))?;
-        self.forget_presence(machine.as_str())?;
+        let down = down(&self.store.read()?, machine, now)?;
+        relink(self, caller, |link_config| link_config.remove(machine, keep, now))?;
+        forget_presence(self, machine.as_str())?;
         Ok(down.map(|why| {
             refusal!(NotTold, "{machine} has not been told yet: {why}").hint(format!(
                 "it is told if it can be reached within {}; or run `hailer link remove` there \
@@ -169,54 +158,67 @@ impl Hailer {
     }
 }
 
-impl Work<'_> {
-    pub(super) fn change_contact(
-        &self,
-        machine: &MachineName,
-        change: impl FnOnce(&mut Contact),
-    ) -> Result<()> {
-        let Some(mut link) = self.link(machine)? else {
-            return Ok(());
-        };
-        change(&mut link.contact);
-        self.signal(Topic::Linked);
-        Ok(self.set_contact(machine, &link.contact)?)
-    }
+/// Changes the pairings, and has the store and the daemon follow.
+fn relink<T>(
+    hailer: &mut Hailer,
+    caller: &Caller,
+    change: impl FnOnce(&mut LinkConfig) -> Result<T>,
+) -> Result<T> {
+    refuse_agent(caller)?;
+    let (keep, now) = (hailer.config.link_keep, hailer.now());
+    let changed = hailer.home.change_link_config(|link_config| {
+        link_config.tidy(keep, now);
+        change(link_config)
+    })?;
+    hailer.write(|work| follow_link_config(work))?;
+    hailer.keep_daemon_if_needed();
+    Ok(changed)
+}
 
-    /// Makes the store's links those of the link config, which is read under the write lock so that the newest wins.
-    pub(super) fn follow_link_config(&self) -> Result<LinkConfig> {
-        let link_config = self.home.link_config()?;
-        link_config.name.as_ref().map(|name| self.set_own_machine(name)).transpose()?;
-        for link in self.links()?.iter().filter(|link| link_config.pairing(&link.machine).is_err())
-        {
-            self.part_with(&link.machine)?;
-        }
-        for it in link_config.paired() {
-            if self.link(&it.machine)?.is_none_or(|link| link.pairing != it.id) {
-                let mut contact = Contact { paired_at: self.now, ..Contact::default() };
-                // It may still hold rooms and subscriptions of an earlier pairing.
-                contact.forget_told();
-                self.open_link(&it.machine, &it.id, &contact)?;
-                self.enrol_remote(&AgentName::human().on(&it.machine), self.now)?;
-            }
-        }
-        Ok(link_config)
-    }
+pub(super) fn change_contact(
+    work: &Work,
+    machine: &MachineName,
+    change: impl FnOnce(&mut Contact),
+) -> Result<()> {
+    let Some(mut link) = work.link(machine)? else {
+        return Ok(());
+    };
+    change(&mut link.contact);
+    work.signal(Topic::Linked);
+    Ok(work.set_contact(machine, &link.contact)?)
+}
 
-    fn part_with(&self, machine: &MachineName) -> Result<()> {
-        self.close_link(machine)?;
-        self.end_subscriptions_with(machine)?;
-        for (room, _) in self.shared_rooms()?.iter().filter(|(_, it)| it.machines.contains(machine))
-        {
-            self.part_from(room, machine)?;
-        }
-        for agent in self.agents_on(machine)? {
-            self.abandon_mail(&agent, &format!("the link to {machine} was removed"))?;
-            self.abandon_tasks(agent.id)?;
-            self.set_listed(agent.id, None)?;
-            self.retire(agent.id, self.now)?;
-            self.signal(Topic::Agent(agent.id.0));
-        }
-        Ok(())
+/// Makes the store's links those of the link config, which is read under the write lock so that the newest wins.
+pub(super) fn follow_link_config(work: &Work) -> Result<LinkConfig> {
+    let link_config = work.home.link_config()?;
+    link_config.name.as_ref().map(|name| work.set_own_machine(name)).transpose()?;
+    for link in work.links()?.iter().filter(|link| link_config.pairing(&link.machine).is_err()) {
+        part_with(work, &link.machine)?;
     }
+    for it in link_config.paired() {
+        if work.link(&it.machine)?.is_none_or(|link| link.pairing != it.id) {
+            let mut contact = Contact { paired_at: work.now, ..Contact::default() };
+            // It may still hold rooms and subscriptions of an earlier pairing.
+            contact.forget_told();
+            work.open_link(&it.machine, &it.id, &contact)?;
+            work.enrol_remote(&AgentName::human().on(&it.machine), work.now)?;
+        }
+    }
+    Ok(link_config)
+}
+
+fn part_with(work: &Work, machine: &MachineName) -> Result<()> {
+    work.close_link(machine)?;
+    end_subscriptions_with(work, machine)?;
+    for (room, _) in work.shared_rooms()?.iter().filter(|(_, it)| it.machines.contains(machine)) {
+        part_from(work, room, machine)?;
+    }
+    for agent in work.agents_on(machine)? {
+        abandon_mail(work, &agent, &format!("the link to {machine} was removed"))?;
+        abandon_tasks(work, agent.id)?;
+        work.set_listed(agent.id, None)?;
+        work.retire(agent.id, work.now)?;
+        work.signal(Topic::Agent(agent.id.0));
+    }
+    Ok(())
 }

@@ -1,21 +1,24 @@
 //! Rooms that span machines. The owner keeps the charter, roster and coordinator, and the others ask it.
 
 use hailer_core::link::{Level, Sharing};
-use hailer_core::roster::Post;
+use hailer_core::team::roster::Post;
 use hailer_core::{AgentName, Body, MachineName, RoomName, refusal};
 use hailer_host::identity::Caller;
 use hailer_store::{AgentId, Room, Tx};
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 
-use super::wire::{Ask, Deed, Mail, Note, Offered, write};
+use super::changes::gather;
+use super::directory::seat_members;
+use super::incoming::log_refusal;
 use super::{Peer, translated};
-use crate::agents::identity::{Me, refuse_agents};
+use crate::agents::identity::{Me, nameless, refuse_agents};
 use crate::agents::rooms;
-use crate::base::work::Work;
-use crate::team::room_or_project;
-use crate::team::roster::Roster;
-use crate::{Hailer, Result};
+use crate::base::json::write;
+use crate::remote::calls::{call, catch_up_with};
+use crate::remote::outgoing::note;
+use crate::remote::wire::{Ask, Deed, Mail, Note, Offered};
+use crate::team::roster::{Roster, put_on_roster};
+use crate::{Hailer, Result, Work};
 
 #[derive(Debug, Serialize)]
 pub struct Shared {
@@ -86,7 +89,7 @@ impl Hailer {
         owned(&self.store.read()?, name)?;
         for it in &chosen {
             it.allows.admit(Level::Prompt, "posting", &it.machine, own)?;
-            self.call::<()>(&it.machine, None, Ask::MayShare(name.clone()))?;
+            call::<()>(self, &it.machine, None, Ask::MayShare(name.clone()))?;
         }
         let machines = self.write(|work| {
             let (room, _) = rooms::existing_or_new(work, name)?;
@@ -96,16 +99,16 @@ impl Hailer {
             machines.sort();
             machines.dedup();
             work.set_sharing(room.id, Some(&Sharing { owner: None, machines: machines.clone() }))?;
-            work.gather()?;
+            gather(work)?;
             for machine in machines.iter().filter(|machine| !earlier.contains(machine)) {
-                work.seat_members(machine)?;
+                seat_members(work, machine)?;
                 if let Some(seq) = work.charter(room.id)? {
-                    work.note(machine, &Note::Mail(Mail::of(&work.message(seq)?)))?;
+                    note(work, machine, &Note::Mail(Mail::of(&work.message(seq)?)))?;
                 }
             }
             Ok(machines)
         })?;
-        machines.iter().try_for_each(|machine| self.catch_up_with(machine))?;
+        machines.iter().try_for_each(|machine| catch_up_with(self, machine))?;
         Ok(Shared { room: name.clone(), machines })
     }
 
@@ -124,108 +127,71 @@ impl Hailer {
                     .hint("`hailer link list` shows the shared rooms"));
             }
             for machine in if with.is_empty() { &sharing.machines } else { with } {
-                work.part_from(&room, machine)?;
+                part_from(work, &room, machine)?;
             }
             Ok(work.sharing(room.id)?.unwrap_or_default().machines)
         })?;
         self.keep_link();
         Ok(Shared { room: name.clone(), machines })
     }
+}
 
-    /// The room that is meant and its owner, if that is another machine.
-    pub(crate) fn kept_remotely(
-        &mut self,
-        caller: &Caller,
-        room: Option<&RoomName>,
-    ) -> Result<Option<(MachineName, Room)>> {
-        let tx = self.store.read()?;
-        let Ok(room) = room_or_project(&tx, caller, room) else {
-            return Ok(None);
-        };
-        Ok(tx.sharing(room.id)?.and_then(|sharing| sharing.owner).map(|owner| (owner, room)))
-    }
-
-    /// Has the owner do the deed.
-    pub(crate) fn in_room<T: DeserializeOwned>(
-        &mut self,
-        caller: &Caller,
-        (owner, room): (MachineName, Room),
-        deed: Deed,
-    ) -> Result<T> {
-        let tx = self.store.read()?;
-        let me = Me::of(&tx, caller)?.into_member();
-        let joined = me
-            .as_ref()
-            .map(|me| tx.rooms_of(me.id))
-            .transpose()?
-            .is_some_and(|it| it.contains(&room));
-        drop(tx);
-        let claims = matches!(deed, Deed::Claim(_));
-        let done =
-            self.call(&owner, Some(caller), Ask::Room { room: room.name.clone(), joined, deed })?;
-        if let Some(me) = me.filter(|_| claims) {
-            self.write(|work| work.admit(me.id, &room))?;
+pub(super) fn serve_room(
+    hailer: &mut Hailer,
+    peer: &Peer,
+    caller: &Caller,
+    name: &RoomName,
+    joined: bool,
+    deed: Deed,
+) -> Result<String> {
+    let is_script = caller.acting_as.as_ref().is_some_and(|it| it.local().is_reserved());
+    hailer.write(|work| {
+        let shared = shared_with(work, peer, Some(name))?.filter(|(_, it)| it.owner.is_none());
+        let (room, _) = shared.ok_or_else(|| refusal!(NotShared, "#{name} is not shared"))?;
+        if let Some(me) = Me::of(work, caller)?.into_member().filter(|_| joined) {
+            work.join(me.id, room.id)?;
         }
-        Ok(done)
+        Ok(())
+    })?;
+    if is_script && matches!(deed, Deed::Enrol | Deed::Claim(_)) {
+        return Err(nameless(&Caller::default()));
     }
-
-    pub(super) fn serve_room(
-        &mut self,
-        peer: &Peer,
-        caller: &Caller,
-        name: &RoomName,
-        joined: bool,
-        deed: Deed,
-    ) -> Result<String> {
-        let is_script = caller.acting_as.as_ref().is_some_and(|it| it.local().is_reserved());
-        self.write(|work| {
-            let shared = work.shared_with(peer, Some(name))?.filter(|(_, it)| it.owner.is_none());
-            let (room, _) = shared.ok_or_else(|| refusal!(NotShared, "#{name} is not shared"))?;
-            if let Some(me) = Me::of(work, caller)?.into_member().filter(|_| joined) {
-                work.join(me.id, room.id)?;
-            }
-            Ok(())
-        })?;
-        if is_script && matches!(deed, Deed::Enrol | Deed::Claim(_)) {
-            return Err(crate::agents::identity::nameless(&Caller::default()));
+    let ours = |name: &AgentName| translated(name, &peer.machine, &peer.own);
+    let theirs = |name: &mut AgentName| *name = translated(name, &peer.own, &peer.machine);
+    let all = |names: Vec<AgentName>| names.iter().map(ours).collect::<Vec<_>>();
+    let shown = |mut it: Roster| {
+        it.coordinator
+            .iter_mut()
+            .chain(it.agents.iter_mut().map(|row| &mut row.name))
+            .for_each(theirs);
+        write(&it)
+    };
+    let room = Some(name);
+    let mut granted = match deed {
+        Deed::Roster => return shown(hailer.roster(caller, room)?),
+        Deed::Enrol => return hailer.enrol(caller, room).and_then(|_| write(&())),
+        Deed::Require(names, token) => {
+            return shown(hailer.require(caller, room, &all(names), token.as_deref())?);
         }
-        let ours = |name: &AgentName| translated(name, &peer.machine, &peer.own);
-        let theirs = |name: &mut AgentName| *name = translated(name, &peer.own, &peer.machine);
-        let all = |names: Vec<AgentName>| names.iter().map(ours).collect::<Vec<_>>();
-        let shown = |mut it: Roster| {
-            it.coordinator
-                .iter_mut()
-                .chain(it.agents.iter_mut().map(|row| &mut row.name))
-                .for_each(theirs);
-            write(&it)
-        };
-        let room = Some(name);
-        let mut granted = match deed {
-            Deed::Roster => return shown(self.roster(caller, room)?),
-            Deed::Enrol => return self.enrol(caller, room).and_then(|_| write(&())),
-            Deed::Require(names, token) => {
-                return shown(self.require(caller, room, &all(names), token.as_deref())?);
-            }
-            Deed::Release(names, token) => {
-                return shown(self.release(caller, room, &all(names), token.as_deref())?);
-            }
-            Deed::Charter(text, token) => {
-                self.set_charter(caller, room, &Body::new(text.as_bytes())?, token.as_deref())?;
-                return write(&());
-            }
-            Deed::Reset => {
-                let mut reset = self.reset_coordinator(caller, room)?;
-                reset.former.iter_mut().for_each(theirs);
-                return write(&reset);
-            }
-            Deed::Claim(title) => self.claim(caller, room, title.as_deref())?,
-            Deed::Transfer { to, title, token } => {
-                self.transfer(caller, room, &ours(&to), title.as_deref(), token.as_deref())?
-            }
-        };
-        theirs(&mut granted.coordinator);
-        write(&granted)
-    }
+        Deed::Release(names, token) => {
+            return shown(hailer.release(caller, room, &all(names), token.as_deref())?);
+        }
+        Deed::Charter(text, token) => {
+            hailer.set_charter(caller, room, &Body::new(text.as_bytes())?, token.as_deref())?;
+            return write(&());
+        }
+        Deed::Reset => {
+            let mut reset = hailer.reset_coordinator(caller, room)?;
+            reset.former.iter_mut().for_each(theirs);
+            return write(&reset);
+        }
+        Deed::Claim(title) => hailer.claim(caller, room, title.as_deref())?,
+        Deed::Transfer { to, title, token } => {
+            hailer.transfer(caller, room, &ours(&to), title.as_deref(), token.as_deref())?
+        }
+    };
+    theirs(&mut granted.coordinator);
+    write(&granted)
 }
 
 /// How a room that this machine owns is shared.
@@ -239,91 +205,84 @@ fn owned(tx: &Tx, name: &RoomName) -> Result<Sharing> {
     }
 }
 
-impl Work<'_> {
-    /// The room of that name, if it spans the peer.
-    pub(super) fn shared_with(
-        &self,
-        peer: &Peer,
-        name: Option<&RoomName>,
-    ) -> Result<Option<(Room, Sharing)>> {
-        let Some(room) = name.map(|name| self.room_named(name)).transpose()?.flatten() else {
-            return Ok(None);
-        };
-        Ok(self
-            .sharing(room.id)?
-            .filter(|it| it.machines.contains(&peer.machine))
-            .map(|it| (room, it)))
-    }
+/// The room of that name, if it spans the peer.
+pub(super) fn shared_with(
+    tx: &Tx,
+    peer: &Peer,
+    name: Option<&RoomName>,
+) -> Result<Option<(Room, Sharing)>> {
+    let Some(room) = name.map(|name| tx.room_named(name)).transpose()?.flatten() else {
+        return Ok(None);
+    };
+    Ok(tx.sharing(room.id)?.filter(|it| it.machines.contains(&peer.machine)).map(|it| (room, it)))
+}
 
-    /// Makes the rooms that the peer owns here those that it offers.
-    pub(super) fn take_rooms(&self, peer: &Peer, offers: &[Offered]) -> Result<()> {
-        for (room, it) in self.shared_rooms()? {
-            if it.owner.as_ref() == Some(&peer.machine)
-                && offers.iter().all(|it| it.room != room.name)
-            {
-                self.part_from(&room, &peer.machine)?;
-            }
-        }
-        for offer in offers {
-            if let Err(refusal) = vet(self, peer, &offer.room) {
-                self.log_refusal(peer, &refusal);
-                continue;
-            }
-            let (room, _) = rooms::existing_or_new(self, &offer.room)?;
-            let others = offer.machines.iter().filter(|machine| **machine != peer.own);
-            let machines: Vec<_> = others.chain([&peer.machine]).cloned().collect();
-            let sharing = Sharing { owner: Some(peer.machine.clone()), machines };
-            self.set_sharing(room.id, Some(&sharing))?;
-            sharing.machines.iter().try_for_each(|machine| self.seat_members(machine))?;
-            // The roster is mirrored for this machine's own agents, whose hooks keep them listening.
-            self.release_where(&room, |name| !offer.duties.contains(name))?;
-            for name in &offer.duties {
-                if let Some(agent) =
-                    self.agent_named(&name.local())?.filter(|it| it.id != AgentId::HUMAN)
-                {
-                    self.put_on_roster(&agent, &room)?;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn release_where(&self, room: &Room, is_meant: impl Fn(&AgentName) -> bool) -> Result<()> {
-        for (id, post) in self.roster(room.id)? {
-            if post.released_at.is_none() && is_meant(&self.agent(id)?.name) {
-                self.put_post(id, room.id, &Post { released_at: Some(self.now), ..post })?;
-                self.changed(id)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Takes a machine out of a room, with its agents' duties and titles. Without its owner a room is local.
-    pub(super) fn part_from(&self, room: &Room, machine: &MachineName) -> Result<()> {
-        let mut sharing = self.sharing(room.id)?.unwrap_or_default();
-        let (was_owner, earlier) =
-            (sharing.owner.as_ref() == Some(machine), sharing.machines.clone());
-        let is_theirs = |name: &AgentName| name.machine().as_ref() == Some(machine);
-        self.release_where(room, |name| was_owner || is_theirs(name))?;
-        if let Some(holder) = self.coordinator(room.id)?
-            && is_theirs(&self.agent(holder.agent)?.name)
+/// Makes the rooms that the peer owns here those that it offers.
+pub(super) fn take_rooms(work: &Work, peer: &Peer, offers: &[Offered]) -> Result<()> {
+    for (room, it) in work.shared_rooms()? {
+        if it.owner.as_ref() == Some(&peer.machine) && offers.iter().all(|it| it.room != room.name)
         {
-            self.set_coordinator(room.id, None)?;
+            part_from(work, &room, &peer.machine)?;
         }
-        sharing.machines.retain(|other| other != machine && !was_owner);
-        self.set_sharing(room.id, Some(&sharing).filter(|it| !it.machines.is_empty()))?;
-        self.signal(hailer_host::home::signal::Topic::Link);
-        earlier.iter().try_for_each(|machine| self.seat_members(machine))
     }
+    for offer in offers {
+        if let Err(refusal) = vet(work, peer, &offer.room) {
+            log_refusal(work, peer, &refusal);
+            continue;
+        }
+        let (room, _) = rooms::existing_or_new(work, &offer.room)?;
+        let others = offer.machines.iter().filter(|machine| **machine != peer.own);
+        let machines: Vec<_> = others.chain([&peer.machine]).cloned().collect();
+        let sharing = Sharing { owner: Some(peer.machine.clone()), machines };
+        work.set_sharing(room.id, Some(&sharing))?;
+        sharing.machines.iter().try_for_each(|machine| seat_members(work, machine))?;
+        // The roster is mirrored for this machine's own agents, whose hooks keep them listening.
+        release_where(work, &room, |name| !offer.duties.contains(name))?;
+        for name in &offer.duties {
+            if let Some(agent) =
+                work.agent_named(&name.local())?.filter(|it| it.id != AgentId::HUMAN)
+            {
+                put_on_roster(work, &agent, &room)?;
+            }
+        }
+    }
+    Ok(())
+}
 
-    /// Gives this machine's members the owner's new charter.
-    pub(super) fn take_charter(&self, room: &Room, seq: i64) -> Result<()> {
-        let earlier = self.charter(room.id)?;
-        self.set_charter(room.id, seq)?;
-        for member in self.members(room.id)?.iter().filter(|member| !member.id.is_remote()) {
-            earlier.map(|earlier| self.withdraw_mail(earlier, member.id, self.now)).transpose()?;
-            self.address(seq, member.id, None)?;
+fn release_where(work: &Work, room: &Room, is_meant: impl Fn(&AgentName) -> bool) -> Result<()> {
+    for (id, post) in work.roster(room.id)? {
+        if post.released_at.is_none() && is_meant(&work.agent(id)?.name) {
+            work.put_post(id, room.id, &Post { released_at: Some(work.now), ..post })?;
+            work.changed(id)?;
         }
-        Ok(())
     }
+    Ok(())
+}
+
+/// Takes a machine out of a room, with its agents' duties and titles. Without its owner a room is local.
+pub(super) fn part_from(work: &Work, room: &Room, machine: &MachineName) -> Result<()> {
+    let mut sharing = work.sharing(room.id)?.unwrap_or_default();
+    let (was_owner, earlier) = (sharing.owner.as_ref() == Some(machine), sharing.machines.clone());
+    let is_theirs = |name: &AgentName| name.machine().as_ref() == Some(machine);
+    release_where(work, room, |name| was_owner || is_theirs(name))?;
+    if let Some(holder) = work.coordinator(room.id)?
+        && is_theirs(&work.agent(holder.agent)?.name)
+    {
+        work.set_coordinator(room.id, None)?;
+    }
+    sharing.machines.retain(|other| other != machine && !was_owner);
+    work.set_sharing(room.id, Some(&sharing).filter(|it| !it.machines.is_empty()))?;
+    work.signal(hailer_host::home::signal::Topic::Link);
+    earlier.iter().try_for_each(|machine| seat_members(work, machine))
+}
+
+/// Gives this machine's members the owner's new charter.
+pub(super) fn take_charter(work: &Work, room: &Room, seq: i64) -> Result<()> {
+    let earlier = work.charter(room.id)?;
+    work.set_charter(room.id, seq)?;
+    for member in work.members(room.id)?.iter().filter(|member| !member.id.is_remote()) {
+        earlier.map(|earlier| work.withdraw_mail(earlier, member.id, work.now)).transpose()?;
+        work.address(seq, member.id, None)?;
+    }
+    Ok(())
 }

@@ -3,16 +3,17 @@
 use std::time::Duration;
 
 use hailer_core::Timestamp;
-use hailer_core::deadline::{self, Outcome};
-use hailer_core::session::{Session, TurnRecord};
-use hailer_core::status::Status;
+use hailer_core::agent::session::{Session, TurnRecord};
+use hailer_core::agent::status::Status;
+use hailer_core::mail::deadline;
+use hailer_core::mail::deadline::Outcome;
 use hailer_core::time::between;
 use hailer_host::home::signal::Topic;
 use hailer_store::{Agent, AgentId, Followed};
 
-use crate::base::work::Work;
-use crate::mail::notice::Silence;
-use crate::{Hailer, Result};
+use super::notice::{Silence, report};
+use super::printed::reclaim_printed;
+use crate::{Hailer, Result, Work};
 
 /// Mail that a live session loses this often is reported rather than handed over again.
 const MOST_DELIVERIES: u32 = 2;
@@ -20,138 +21,125 @@ const MOST_DELIVERIES: u32 = 2;
 /// Each followed delivery, with what the client's record says of it.
 pub(crate) type Records = Vec<(Followed, TurnRecord)>;
 
-impl Hailer {
-    pub(crate) fn turn_records(&mut self, agent: AgentId) -> Result<Records> {
-        let tx = self.store.read()?;
-        let (followed, binding) = (tx.followed(agent)?, tx.binding(agent)?);
-        drop(tx);
-        let mut records = Records::new();
-        // Messages handed over together share one fate. The time alone would not do: a clock that
-        // is set back gives several deliveries the same one.
-        let handed = |mail: &Followed| (mail.delivered_at, mail.record_from);
-        for batch in followed.chunk_by(|a, b| handed(a) == handed(b)) {
-            let record = binding.as_ref().zip(batch.first()).map_or(
-                TurnRecord::Silent,
-                |(binding, first)| {
-                    self.world.turn_record(&binding.session, first.record_from, &first.id)
-                },
-            );
-            records.extend(batch.iter().map(|mail| (mail.clone(), record.clone())));
-        }
-        Ok(records)
+pub(crate) fn turn_records(hailer: &mut Hailer, agent: AgentId) -> Result<Records> {
+    let tx = hailer.store.read()?;
+    let (followed, binding) = (tx.followed(agent)?, tx.binding(agent)?);
+    drop(tx);
+    let mut records = Records::new();
+    // Messages handed over together share one fate. The time alone would not do: a clock that
+    // is set back gives several deliveries the same one.
+    let handed = |mail: &Followed| (mail.delivered_at, mail.record_from);
+    for batch in followed.chunk_by(|a, b| handed(a) == handed(b)) {
+        let record =
+            binding.as_ref().zip(batch.first()).map_or(TurnRecord::Silent, |(binding, first)| {
+                hailer.world.turn_record(&binding.session, first.record_from, &first.id)
+            });
+        records.extend(batch.iter().map(|mail| (mail.clone(), record.clone())));
     }
-
-    /// Later posts wait for those that are followed, so a delivery first settles what the record has decided.
-    pub(crate) fn settle_posts(&mut self, id: AgentId) -> Result<()> {
-        if !self.store.read()?.follows_posts(id)? {
-            return Ok(());
-        }
-        let records = self.turn_records(id)?;
-        self.write(|work| {
-            work.settle(&work.agent(id)?, &records, |_, record| match record {
-                TurnRecord::Stepped => Outcome::Heard,
-                TurnRecord::Dropped => Outcome::Dropped,
-                TurnRecord::Failed(why) => Outcome::TurnFailed(why),
-                TurnRecord::Silent => Outcome::NotYet,
-            })
-        })
-    }
+    Ok(records)
 }
 
-impl Work<'_> {
-    pub(crate) fn settle_deliveries(
-        &self,
-        agent: &Agent,
-        records: &Records,
-        status: &Status,
-    ) -> Result<()> {
-        self.settle(agent, records, |mail, record| {
-            let (at, config) = (mail.delivered_at, self.config);
-            let unseen = deadline::outcome_of_idle_wait(at, status, config, self.now)
-                .filter(|_| mail.by_wait);
-            unseen.unwrap_or_else(|| deadline::outcome(at, record, status, config, self.now))
+/// Later posts wait for those that are followed, so a delivery first settles what the record has decided.
+pub(super) fn settle_posts(hailer: &mut Hailer, id: AgentId) -> Result<()> {
+    if !hailer.store.read()?.follows_posts(id)? {
+        return Ok(());
+    }
+    let records = turn_records(hailer, id)?;
+    hailer.write(|work| {
+        settle(work, &work.agent(id)?, &records, |_, record| match record {
+            TurnRecord::Stepped => Outcome::Heard,
+            TurnRecord::Dropped => Outcome::Dropped,
+            TurnRecord::Failed(why) => Outcome::TurnFailed(why),
+            TurnRecord::Silent => Outcome::NotYet,
         })
-    }
+    })
+}
 
-    /// As a name leaves a session, queues again whatever that session's record shows no step after.
-    pub(crate) fn reclaim_deliveries(&self, agent: &Agent, earlier: &Session) -> Result<()> {
-        self.reclaim_printed(agent, earlier)?;
-        for mail in self.followed(agent.id)? {
-            match self.world.turn_record(earlier, mail.record_from, &mail.id) {
-                TurnRecord::Stepped => self.unfollow(mail.seq, agent.id, Some(self.now))?,
-                TurnRecord::Silent if self.world.record_end(earlier) == 0 => {
-                    self.unfollow(mail.seq, agent.id, None)?
-                }
-                _ => self.requeue(mail.seq, agent.id)?,
-            }
-        }
-        Ok(())
-    }
+pub(super) fn settle_deliveries(
+    work: &Work,
+    agent: &Agent,
+    records: &Records,
+    status: &Status,
+) -> Result<()> {
+    settle(work, agent, records, |mail, record| {
+        let (at, config) = (mail.delivered_at, work.config);
+        let unseen =
+            deadline::outcome_of_idle_wait(at, status, config, work.now).filter(|_| mail.by_wait);
+        unseen.unwrap_or_else(|| deadline::outcome(at, record, status, config, work.now))
+    })
+}
 
-    /// Acts on the outcome of each delivery that is still as it was when its record was read.
-    pub(crate) fn settle(
-        &self,
-        agent: &Agent,
-        records: &Records,
-        judge: impl Fn(&Followed, TurnRecord) -> Outcome,
-    ) -> Result<()> {
-        let current = if records.is_empty() { Vec::new() } else { self.followed(agent.id)? };
-        let unchanged = |mail: &Followed| {
-            current
-                .binary_search_by_key(&mail.seq, |now| now.seq)
-                .is_ok_and(|at| current[at] == *mail)
-        };
-        let mut outcomes = Vec::new();
-        for (mail, record) in records.iter().filter(|(mail, _)| unchanged(mail)) {
-            outcomes.push(match judge(mail, record.clone()) {
-                Outcome::Dropped if mail.deliveries >= MOST_DELIVERIES => {
-                    (mail, Outcome::TurnFailed("it was cut off".to_owned()))
-                }
-                outcome => (mail, outcome),
-            });
-        }
-        for group in outcomes.chunk_by(|a, b| a.1 == b.1) {
-            let outcome = &group[0].1;
-            for (mail, _) in group {
-                match outcome {
-                    Outcome::NotYet => continue,
-                    Outcome::Heard => self.unfollow(mail.seq, agent.id, Some(self.now))?,
-                    Outcome::TurnFailed(why) => {
-                        self.unfollow(mail.seq, agent.id, None)?;
-                        self.restate_cause(mail.seq, agent.id, &Silence::TurnFailed(why).cause())?;
-                    }
-                    Outcome::SessionGone(_) | Outcome::Dropped => {
-                        self.requeue(mail.seq, agent.id)?;
-                        self.changed(agent.id)?;
-                        self.wake_soon(agent.id)?;
-                    }
-                }
-                self.signal(Topic::Agent(agent.id.0));
+/// As a name leaves a session, queues again whatever that session's record shows no step after.
+pub(crate) fn reclaim_deliveries(work: &Work, agent: &Agent, earlier: &Session) -> Result<()> {
+    reclaim_printed(work, agent, earlier)?;
+    for mail in work.followed(agent.id)? {
+        match work.world.turn_record(earlier, mail.record_from, &mail.id) {
+            TurnRecord::Stepped => work.unfollow(mail.seq, agent.id, Some(work.now))?,
+            TurnRecord::Silent if work.world.record_end(earlier) == 0 => {
+                work.unfollow(mail.seq, agent.id, None)?
             }
-            let untold: Vec<i64> =
-                group.iter().filter(|(mail, _)| !mail.reported).map(|(mail, _)| mail.seq).collect();
+            _ => work.requeue(mail.seq, agent.id)?,
+        }
+    }
+    Ok(())
+}
+
+/// Acts on the outcome of each delivery that is still as it was when its record was read.
+pub(crate) fn settle(
+    work: &Work,
+    agent: &Agent,
+    records: &Records,
+    judge: impl Fn(&Followed, TurnRecord) -> Outcome,
+) -> Result<()> {
+    let current = if records.is_empty() { Vec::new() } else { work.followed(agent.id)? };
+    let unchanged = |mail: &Followed| {
+        current.binary_search_by_key(&mail.seq, |now| now.seq).is_ok_and(|at| current[at] == *mail)
+    };
+    let mut outcomes = Vec::new();
+    for (mail, record) in records.iter().filter(|(mail, _)| unchanged(mail)) {
+        outcomes.push(match judge(mail, record.clone()) {
+            Outcome::Dropped if mail.deliveries >= MOST_DELIVERIES => {
+                (mail, Outcome::TurnFailed("it was cut off".to_owned()))
+            }
+            outcome => (mail, outcome),
+        });
+    }
+    for group in outcomes.chunk_by(|a, b| a.1 == b.1) {
+        let outcome = &group[0].1;
+        for (mail, _) in group {
             match outcome {
+                Outcome::NotYet => continue,
+                Outcome::Heard => work.unfollow(mail.seq, agent.id, Some(work.now))?,
                 Outcome::TurnFailed(why) => {
-                    self.report(agent, &untold, &Silence::TurnFailed(why))?
+                    work.unfollow(mail.seq, agent.id, None)?;
+                    work.restate_cause(mail.seq, agent.id, &Silence::TurnFailed(why).cause())?;
                 }
-                Outcome::SessionGone(status) => {
-                    self.report(agent, &untold, &Silence::SessionGone(status))?
+                Outcome::SessionGone(_) | Outcome::Dropped => {
+                    work.requeue(mail.seq, agent.id)?;
+                    work.changed(agent.id)?;
+                    work.wake_soon(agent.id)?;
                 }
-                _ => {}
             }
+            work.signal(Topic::Agent(agent.id.0));
         }
-        Ok(())
+        let untold: Vec<i64> =
+            group.iter().filter(|(mail, _)| !mail.reported).map(|(mail, _)| mail.seq).collect();
+        match outcome {
+            Outcome::TurnFailed(why) => report(work, agent, &untold, &Silence::TurnFailed(why))?,
+            Outcome::SessionGone(status) => {
+                report(work, agent, &untold, &Silence::SessionGone(status))?
+            }
+            _ => {}
+        }
     }
+    Ok(())
+}
 
-    pub(crate) fn next_look_at_deliveries(&self, agent: AgentId) -> Result<Option<Timestamp>> {
-        let printed = self.printed(&self.agent(agent)?)?.into_iter().map(|it| it.output.at);
-        let newest =
-            self.followed(agent)?.iter().map(|mail| mail.delivered_at).chain(printed).max();
-        let pause = |at| {
-            (between(at, self.now) / 4)
-                .max(Duration::from_millis(100))
-                .min(self.config.wake_recheck)
-        };
-        Ok(newest.map(|at| self.now + pause(at)))
-    }
+pub(super) fn next_look_at_deliveries(work: &Work, agent: AgentId) -> Result<Option<Timestamp>> {
+    let printed = work.printed(&work.agent(agent)?)?.into_iter().map(|it| it.output.at);
+    let newest = work.followed(agent)?.iter().map(|mail| mail.delivered_at).chain(printed).max();
+    let pause = |at| {
+        (between(at, work.now) / 4).max(Duration::from_millis(100)).min(work.config.wake_recheck)
+    };
+    Ok(newest.map(|at| work.now + pause(at)))
 }

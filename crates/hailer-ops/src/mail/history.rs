@@ -1,17 +1,18 @@
 //! Reading what has been said, without changing what anyone has read.
 
-use hailer_core::ladder::Step;
-use hailer_core::message::Receipt;
+use hailer_core::human::escalation::Step;
+use hailer_core::mail::message::Receipt;
 use hailer_core::wake::Ring;
 use hailer_core::{Message, MessageId, RoomName, Timestamp, refusal};
 use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
-use hailer_store::{Page, Tx};
+use hailer_store::{Portion, Tx};
 use serde::Serialize;
 
 use crate::agents::identity::Me;
-use crate::agents::rooms::{self, own_project};
+use crate::agents::rooms;
+use crate::agents::rooms::own_project;
 use crate::{Hailer, Result};
 
 #[derive(Debug, Serialize)]
@@ -34,7 +35,7 @@ pub struct ReceiptView {
     pub receipt: Receipt,
     /// The rings made while it waited.
     pub rings: Vec<Ring>,
-    /// For the human: each rung of their ladder that was tried, and how that went.
+    /// For the human: each rung of their escalation that was tried, and how that went.
     pub ladder: Vec<Step>,
 }
 
@@ -61,8 +62,9 @@ pub(crate) fn receipts(tx: &Tx, message: &Message) -> Result<Vec<ReceiptView>> {
             .map(|agent| tx.rings_between(agent.id, receipt.queued_at, end))
             .transpose()?
             .unwrap_or_default();
-        let page = receipt.to.is_human().then(|| tx.page(message.seq)).transpose()?.flatten();
-        let ladder = page.map(|page| page.steps).unwrap_or_default();
+        let escalation =
+            receipt.to.is_human().then(|| tx.escalation(message.seq)).transpose()?.flatten();
+        let ladder = escalation.map(|escalation| escalation.steps).unwrap_or_default();
         views.push(ReceiptView { receipt, rings, ladder });
     }
     Ok(views)
@@ -81,7 +83,7 @@ impl Hailer {
             None => own_project(&tx, Me::of(&tx, caller)?, caller)?.name().clone(),
         };
         let messages =
-            tx.room_named(&room)?.map(|room| tx.log(room.id, Page::Last(most))).transpose()?;
+            tx.room_named(&room)?.map(|room| tx.log(room.id, Portion::Last(most))).transpose()?;
         Ok(Log { room, messages: vouched(&self.home, messages.unwrap_or_default()) })
     }
 
@@ -105,7 +107,7 @@ impl Hailer {
             let tx = self.store.read()?;
             let newer = tx
                 .room_named(&room)?
-                .map(|room| tx.log(room.id, Page::After(after)))
+                .map(|room| tx.log(room.id, Portion::After(after)))
                 .transpose()?;
             messages = vouched(&self.home, newer.unwrap_or_default());
         }

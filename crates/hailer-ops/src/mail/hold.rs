@@ -5,7 +5,9 @@ use hailer_host::identity::Caller;
 use serde::Serialize;
 
 use crate::agents::identity::{named, require_human};
-use crate::link::Ask;
+use crate::agents::remote::remote_target;
+use crate::remote::calls::call;
+use crate::remote::wire::Ask;
 use crate::{Hailer, Result};
 
 #[derive(Debug, Serialize)]
@@ -18,8 +20,8 @@ impl Hailer {
     /// Ends the hold on an agent's wakes, and gives it a whole budget.
     pub fn lift(&mut self, caller: &Caller, name: &AgentName) -> Result<Lifted> {
         require_human(caller, "lift a hold")?;
-        if let Some((machine, there)) = self.remote_target(name)? {
-            let was_held = self.call(&machine, Some(caller), Ask::Lift(there))?;
+        if let Some((machine, there)) = remote_target(self, name)? {
+            let was_held = call(self, &machine, Some(caller), Ask::Lift(there))?;
             return Ok(Lifted { name: name.clone(), was_held });
         }
         let lifted = self.write(|work| {

@@ -9,9 +9,11 @@ use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
 use serde::Serialize;
 
+use super::history::ReceiptView;
+use super::send::Draft;
+use super::wake::ring_now;
 use crate::agents::identity::named;
-use crate::mail::history::ReceiptView;
-use crate::mail::send::Draft;
+use crate::remote::directory::learn;
 use crate::{Hailer, Result};
 
 const TEXT: &str = "Ping: a check that mail reaches you. Do not answer.";
@@ -32,7 +34,7 @@ pub struct Pong {
 impl Hailer {
     pub fn ping(&mut self, caller: &Caller, name: &AgentName, timeout: Duration) -> Result<Pong> {
         let start = Instant::now();
-        self.learn(std::slice::from_ref(name), true);
+        learn(self, std::slice::from_ref(name), true);
         let tx = self.store.read()?;
         let agent = named(&tx, name)?;
         let is_own = tx
@@ -83,7 +85,7 @@ impl Hailer {
                 );
             }
             listener.wait(timeout.saturating_sub(start.elapsed()).min(self.config.wake_recheck))?;
-            plan = self.ring_now(agent.id)?;
+            plan = ring_now(self, agent.id)?;
         };
         match self.withdraw(caller, &sent.id) {
             Err(refusal) if refusal.code != ErrorCode::AlreadyRead => Err(refusal),

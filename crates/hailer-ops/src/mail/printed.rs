@@ -2,15 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use hailer_core::printed::{Entry, Moment, is_shown};
-use hailer_core::session::{Binding, Session};
-use hailer_core::status::Liveness;
+use hailer_core::agent::session::{Binding, Session};
+use hailer_core::agent::status::Liveness;
+use hailer_core::mail::printed::{Entry, Moment, is_shown};
 use hailer_host::identity::Caller;
 use hailer_host::world::World;
 use hailer_store::{Agent, AgentId, Printed, Tx};
 
-use crate::base::work::Work;
-use crate::{Hailer, Result};
+use crate::{Hailer, Result, Work};
 
 /// How often a record that lags is read again.
 const PAUSE: Duration = Duration::from_millis(40);
@@ -46,7 +45,7 @@ fn look(
 
 /// True if what is printed for the caller counts only once the holder's record shows it: inside that session,
 /// and in a terminal or a run that uses a live session's name. A script takes the mail for itself.
-pub(crate) fn needs_record(world: &dyn World, caller: &Caller, holder: &Binding) -> bool {
+pub(super) fn needs_record(world: &dyn World, caller: &Caller, holder: &Binding) -> bool {
     match &caller.session {
         Some(key) => *key == holder.session.key,
         None => {
@@ -57,63 +56,59 @@ pub(crate) fn needs_record(world: &dyn World, caller: &Caller, holder: &Binding)
     }
 }
 
-impl Hailer {
-    /// Settles what the record has decided. False if some of it is still open.
-    pub(crate) fn settle_printed(&mut self, id: AgentId, moment: Moment) -> Result<bool> {
-        let tx = self.store.read()?;
-        if !tx.has_printed(id)? {
-            return Ok(true);
-        }
-        let (agent, Some(binding)) = (tx.agent(id)?, tx.binding(id)?) else {
-            return Ok(true);
-        };
-        let (findings, record) = look(&tx, &*self.world, &agent, &binding.session)?;
-        drop(tx);
-        self.write(|work| work.record_findings(&agent, findings, &record, moment))
+/// Settles what the record has decided. False if some of it is still open.
+pub(super) fn settle_printed(hailer: &mut Hailer, id: AgentId, moment: Moment) -> Result<bool> {
+    let tx = hailer.store.read()?;
+    if !tx.has_printed(id)? {
+        return Ok(true);
     }
-
-    /// The same, when the model has moved on. Its client writes the record a moment late, so that is waited for.
-    pub(crate) fn await_printed(&mut self, id: AgentId, patience: Duration) -> Result<()> {
-        let start = Instant::now();
-        while start.elapsed() < patience {
-            if self.settle_printed(id, Moment::Working)? {
-                return Ok(());
-            }
-            std::thread::sleep(PAUSE);
-        }
-        self.settle_printed(id, Moment::MovedOn).map(drop)
-    }
+    let (agent, Some(binding)) = (tx.agent(id)?, tx.binding(id)?) else {
+        return Ok(true);
+    };
+    let (findings, record) = look(&tx, &*hailer.world, &agent, &binding.session)?;
+    drop(tx);
+    hailer.write(|work| record_findings(work, &agent, findings, &record, moment))
 }
 
-impl Work<'_> {
-    /// As a name leaves a session, queues again whatever that session's record does not show.
-    pub(crate) fn reclaim_printed(&self, agent: &Agent, earlier: &Session) -> Result<()> {
-        let (findings, record) = look(self, self.world, agent, earlier)?;
-        self.record_findings(agent, findings, &record, Moment::Leaving).map(drop)
+/// The same, when the model has moved on. Its client writes the record a moment late, so that is waited for.
+pub(crate) fn await_printed(hailer: &mut Hailer, id: AgentId, patience: Duration) -> Result<()> {
+    let start = Instant::now();
+    while start.elapsed() < patience {
+        if settle_printed(hailer, id, Moment::Working)? {
+            return Ok(());
+        }
+        std::thread::sleep(PAUSE);
     }
+    settle_printed(hailer, id, Moment::MovedOn).map(drop)
+}
 
-    fn record_findings(
-        &self,
-        agent: &Agent,
-        findings: Vec<Lookup>,
-        record: &[Entry],
-        moment: Moment,
-    ) -> Result<bool> {
-        let (current, mut is_settled) = (self.printed(agent)?, false);
-        for (printed, missing) in findings.iter().filter(|(it, _)| current.contains(it)) {
-            match *missing {
-                None => self.mark_shown(agent.id, printed)?,
-                Some(seq) if printed.output.is_lost(record, moment, self.config, self.now) => {
-                    self.mark_missed(agent.id, printed, seq)?
-                }
-                Some(_) => continue,
+/// As a name leaves a session, queues again whatever that session's record does not show.
+pub(super) fn reclaim_printed(work: &Work, agent: &Agent, earlier: &Session) -> Result<()> {
+    let (findings, record) = look(work, work.world, agent, earlier)?;
+    record_findings(work, agent, findings, &record, Moment::Leaving).map(drop)
+}
+
+fn record_findings(
+    work: &Work,
+    agent: &Agent,
+    findings: Vec<Lookup>,
+    record: &[Entry],
+    moment: Moment,
+) -> Result<bool> {
+    let (current, mut is_settled) = (work.printed(agent)?, false);
+    for (printed, missing) in findings.iter().filter(|(it, _)| current.contains(it)) {
+        match *missing {
+            None => work.mark_shown(agent.id, printed)?,
+            Some(seq) if printed.output.is_lost(record, moment, work.config, work.now) => {
+                work.mark_missed(agent.id, printed, seq)?
             }
-            is_settled = true;
+            Some(_) => continue,
         }
-        if is_settled {
-            self.changed(agent.id)?;
-            self.wake_soon(agent.id)?;
-        }
-        Ok(!self.has_printed(agent.id)?)
+        is_settled = true;
     }
+    if is_settled {
+        work.changed(agent.id)?;
+        work.wake_soon(agent.id)?;
+    }
+    Ok(!work.has_printed(agent.id)?)
 }

@@ -10,49 +10,47 @@ use hailer_store::{Agent, AgentId};
 
 use crate::{Hailer, Result};
 
-impl Hailer {
-    /// What became of mail for which the daemon's word was `asked` at that moment.
-    pub(crate) fn daemons_forecast(&mut self, agent: &Agent, asked: Instant) -> String {
-        if self.switch().is_ok_and(|switch| switch.paused) {
-            return WakePlan::Paused.to_string();
-        }
-        if !daemon::is_running(&self.home) {
-            return "stored; not rung until the daemon runs".to_owned();
-        }
-        match self.await_forecast(agent.id, asked) {
-            Ok(Some(forecast)) => forecast,
-            Ok(None) => "stored; the daemon has yet to ring it".to_owned(),
-            Err(error) => format!("stored; left to the daemon, as {error}"),
-        }
+/// What became of mail for which the daemon's word was `asked` at that moment.
+pub(super) fn daemons_forecast(hailer: &mut Hailer, agent: &Agent, asked: Instant) -> String {
+    if hailer.switch().is_ok_and(|switch| switch.paused) {
+        return WakePlan::Paused.to_string();
     }
+    if !daemon::is_running(&hailer.home) {
+        return "stored; not rung until the daemon runs".to_owned();
+    }
+    match await_forecast(hailer, agent.id, asked) {
+        Ok(Some(forecast)) => forecast,
+        Ok(None) => "stored; the daemon has yet to ring it".to_owned(),
+        Err(error) => format!("stored; left to the daemon, as {error}"),
+    }
+}
 
-    fn await_forecast(&mut self, agent: AgentId, asked: Instant) -> Result<Option<String>> {
-        let listener = self.home.listen(Topic::Agent(agent.0))?;
-        loop {
-            let forecast = self.store.read()?.forecast(agent)?.flatten();
-            let left = self.config.wake_sandbox_wait.saturating_sub(asked.elapsed());
-            if forecast.is_some() || left.is_zero() {
-                return Ok(forecast);
-            }
-            listener.wait(left)?;
+fn await_forecast(hailer: &mut Hailer, agent: AgentId, asked: Instant) -> Result<Option<String>> {
+    let listener = hailer.home.listen(Topic::Agent(agent.0))?;
+    loop {
+        let forecast = hailer.store.read()?.forecast(agent)?.flatten();
+        let left = hailer.config.wake_sandbox_wait.saturating_sub(asked.elapsed());
+        if forecast.is_some() || left.is_zero() {
+            return Ok(forecast);
         }
+        listener.wait(left)?;
     }
+}
 
-    pub(crate) fn answer_forecast(
-        &mut self,
-        agent: AgentId,
-        plan: Option<&WakePlan>,
-    ) -> Result<()> {
-        let text = plan.map_or_else(|| "delivered".to_owned(), WakePlan::to_string);
-        self.write(|work| {
-            work.signal(Topic::Agent(agent.0));
-            Ok(work.set_forecast(agent, &text)?)
-        })
-    }
+pub(super) fn answer_forecast(
+    hailer: &mut Hailer,
+    agent: AgentId,
+    plan: Option<&WakePlan>,
+) -> Result<()> {
+    let text = plan.map_or_else(|| "delivered".to_owned(), WakePlan::to_string);
+    hailer.write(|work| {
+        work.signal(Topic::Agent(agent.0));
+        Ok(work.set_forecast(agent, &text)?)
+    })
+}
 
-    /// True in the sandbox of a session whose hooks run: they run outside it, after this command.
-    pub(crate) fn hook_will_start_daemon(&self, caller: &Caller) -> bool {
-        let stamp = || self.home.marker(caller.session.as_ref()?).ok()??.stamp();
-        self.world.in_sandbox() && self.config.daemon_autostart && stamp().is_some()
-    }
+/// True in the sandbox of a session whose hooks run: they run outside it, after this command.
+pub(crate) fn hook_will_start_daemon(hailer: &Hailer, caller: &Caller) -> bool {
+    let stamp = || hailer.home.marker(caller.session.as_ref()?).ok()??.stamp();
+    hailer.world.in_sandbox() && hailer.config.daemon_autostart && stamp().is_some()
 }

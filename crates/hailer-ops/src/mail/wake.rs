@@ -1,23 +1,38 @@
-//! The ladder: ring an agent for its mail, and report what stays unheard.
+//! Waking: ring an agent for its mail, and report what stays unheard.
 //!
-//! A sender climbs the first rung itself. The daemon does the rest, by each agent's one timer.
+//! A sender makes the first ring itself. The daemon does the rest, by each agent's one timer.
 
 use std::time::Duration;
 
-use hailer_core::budget::{self, Allowance, Hold};
-use hailer_core::deadline::Pending;
-use hailer_core::printed::Moment;
-use hailer_core::status::State;
-use hailer_core::wake::{Route, WakePlan, plan_wake};
-use hailer_core::{AgentName, Kind, Timestamp, frame, typing};
+use hailer_core::agent::status::State;
+use hailer_core::mail::deadline::Pending;
+use hailer_core::mail::frame;
+use hailer_core::mail::printed::Moment;
+use hailer_core::wake::budget::{Allowance, Hold};
+use hailer_core::wake::{Route, WakePlan, budget, plan_wake, typing};
+use hailer_core::{AgentName, Kind, Timestamp};
+use hailer_host::home::Home;
 use hailer_store::{Agent, AgentId, Job, Waiting};
 use tracing::warn;
 
-use crate::agents::Seen;
-use crate::base::work::Work;
-use crate::mail::notice::Silence;
-use crate::mail::ring::Reserved;
-use crate::{Hailer, Result};
+use super::confirm::{next_look_at_deliveries, settle_deliveries, turn_records};
+use super::inject::ride;
+use super::injections::{follow_injections, still_to_ring};
+use super::notice::{Silence, report, tell_human_of_hold};
+use super::pick::pass_on_picks;
+use super::printed::settle_printed;
+use super::ring;
+use super::ring::Reserved;
+use super::run_route::{bar_from_runs, next_look_at_runs, plan_run};
+use super::sandbox::answer_forecast;
+use super::typed::with_objection;
+use super::wait::waiter::leave_to_waits;
+use crate::agents::observe::{Seen, observe};
+use crate::agents::remote::down;
+use crate::base::Wiring;
+use crate::base::daemon::SlowJob;
+use crate::mail::Above;
+use crate::{Hailer, Result, Work};
 
 /// A sender looks at no more of the mail than this, so that a long queue does not slow it.
 const SENDER_VIEW: u32 = 64;
@@ -28,6 +43,17 @@ enum Duty {
     Everything,
 }
 
+/// An agent's unread mail.
+struct Sorted {
+    /// What calls for a ring.
+    mail: Vec<Waiting>,
+    /// Until when some is left to a blocked wait, and whether the newest is.
+    left_until: Option<Timestamp>,
+    newest_was_left: bool,
+    /// The plan for the newest, if that can never start a run.
+    barred: Option<WakePlan>,
+}
+
 enum Step {
     /// The name changed sessions while it was being observed.
     Stale,
@@ -35,232 +61,247 @@ enum Step {
     Ring(WakePlan, Reserved),
 }
 
-impl Hailer {
-    /// Rings the agent if that is called for. `None` if no mail waits, or if this process cannot see enough to say.
-    pub(crate) fn ring_now(&mut self, agent: AgentId) -> Result<Option<WakePlan>> {
-        if self.world.in_sandbox() { Ok(None) } else { self.climb(agent, Duty::RingOnly) }
-    }
+/// Rings the agent if that is called for. `None` if no mail waits, or if this process cannot see enough to say.
+pub(crate) fn ring_now(hailer: &mut Hailer, agent: AgentId) -> Result<Option<WakePlan>> {
+    if hailer.world.in_sandbox() { Ok(None) } else { try_routes(hailer, agent, Duty::RingOnly) }
+}
 
-    /// Does all that is due for the agent, and sets its timer for whatever comes next.
-    pub(crate) fn wake_agent(&mut self, agent: AgentId) -> Result<()> {
-        let asked = self.store.read()?.forecast(agent)? == Some(None);
-        self.reap_runs(agent)?;
-        let plan = self.climb(agent, Duty::Everything)?;
-        if asked {
-            self.answer_forecast(agent, plan.as_ref())?;
-        }
-        if let Some(WakePlan::AwaitTyping { at, .. }) = plan
-            && at <= self.world.now()
-        {
-            self.slow_jobs.push(crate::daemon::slow_jobs::SlowJob::typing(agent));
-        }
-        Ok(())
+/// Does all that is due for the agent, and sets its timer for whatever comes next.
+pub(crate) fn wake_agent(hailer: &mut Hailer, agent: AgentId) -> Result<()> {
+    let asked = hailer.store.read()?.forecast(agent)? == Some(None);
+    Wiring::end_lost_runs(hailer, agent)?;
+    let plan = try_routes(hailer, agent, Duty::Everything)?;
+    if asked {
+        answer_forecast(hailer, agent, plan.as_ref())?;
     }
+    if let Some(WakePlan::AwaitTyping { at, .. }) = plan
+        && at <= hailer.world.now()
+    {
+        hailer.slow_jobs.push(SlowJob::typing(agent));
+    }
+    Ok(())
+}
 
-    /// Puts the next ring on record, if one is called for.
-    pub(crate) fn reserve(&mut self, id: AgentId, seen: &Seen) -> Result<Option<Reserved>> {
-        self.write(|work| {
-            if work.binding(id)? != seen.binding {
-                return Ok(None);
-            }
-            Ok(match work.step(&work.agent(id)?, seen, Duty::RingOnly)? {
-                Step::Ring(_, ring) => Some(ring),
-                Step::Stale | Step::Settled(_) => None,
-            })
+/// Puts the next ring on record, if one is called for.
+pub(super) fn reserve(hailer: &mut Hailer, id: AgentId, seen: &Seen) -> Result<Option<Reserved>> {
+    hailer.write(|work| {
+        if work.binding(id)? != seen.binding {
+            return Ok(None);
+        }
+        Ok(match step(work, &work.agent(id)?, seen, Duty::RingOnly)? {
+            Step::Ring(_, ring) => Some(ring),
+            Step::Stale | Step::Settled(_) => None,
         })
-    }
+    })
+}
 
-    fn climb(&mut self, id: AgentId, duty: Duty) -> Result<Option<WakePlan>> {
-        loop {
-            let agent = self.store.read()?.agent(id)?;
-            let seen = self.observe(&agent)?;
-            self.follow_injections(id)?;
+fn try_routes(hailer: &mut Hailer, id: AgentId, duty: Duty) -> Result<Option<WakePlan>> {
+    loop {
+        let agent = hailer.store.read()?.agent(id)?;
+        let seen = observe(hailer, &agent)?;
+        follow_injections(hailer, id)?;
+        if duty == Duty::Everything {
+            settle_printed(hailer, id, Moment::Observed(&seen.observed.status))?;
+        }
+        let records = if duty == Duty::Everything { turn_records(hailer, id)? } else { Vec::new() };
+        let step = hailer.write(|work| {
+            if work.binding(id)? != seen.binding {
+                return Ok(Step::Stale);
+            }
             if duty == Duty::Everything {
-                self.settle_printed(id, Moment::Observed(&seen.observed.status))?;
+                work.rewind(id, work.now)?;
+                pass_on_picks(work, id)?;
+                settle_deliveries(work, &agent, &records, &seen.observed.status)?;
             }
-            let records =
-                if duty == Duty::Everything { self.turn_records(id)? } else { Vec::new() };
-            let step = self.write(|work| {
-                if work.binding(id)? != seen.binding {
-                    return Ok(Step::Stale);
-                }
-                if duty == Duty::Everything {
-                    work.rewind(id, work.now)?;
-                    work.pass_on_picks(id)?;
-                    work.settle_deliveries(&agent, &records, &seen.observed.status)?;
-                }
-                work.step(&work.agent(id)?, &seen, duty)
-            })?;
-            match step {
-                Step::Stale => {}
-                Step::Settled(plan) => {
-                    self.ride(id, &seen)?;
-                    let is_sender = duty == Duty::RingOnly;
-                    return Ok(plan.map(|plan| {
-                        if is_sender { self.with_objection(plan, &seen) } else { plan }
-                    }));
-                }
-                Step::Ring(plan, ring) if self.ring(id, &seen, &ring)? => return Ok(Some(plan)),
-                Step::Ring(..) => {}
+            self::step(work, &work.agent(id)?, &seen, duty)
+        })?;
+        match step {
+            Step::Stale => {}
+            Step::Settled(plan) => {
+                ride(hailer, id, &seen)?;
+                let is_sender = duty == Duty::RingOnly;
+                return Ok(plan.map(|plan| {
+                    if is_sender { with_objection(hailer, plan, &seen) } else { plan }
+                }));
             }
+            Step::Ring(plan, ring) if ring::ring(hailer, id, &seen, &ring)? => {
+                return Ok(Some(plan));
+            }
+            Step::Ring(..) => {}
         }
     }
 }
 
-impl Work<'_> {
-    fn step(&self, agent: &Agent, seen: &Seen, duty: Duty) -> Result<Step> {
-        let is_sender = duty == Duty::RingOnly && !seen.run_terms.is_some_and(|it| it.is_mine);
-        let mail = self.waiting(agent.id, if is_sender { SENDER_VIEW } else { u32::MAX })?;
-        let mail = self.still_to_ring(agent.id, mail)?;
-        let newest = mail.last().map(|mail| mail.seq);
-        let (mail, left_until) = self.leave_to_waits(agent, seen, mail)?;
-        let newest_was_left = newest != mail.last().map(|mail| mail.seq);
-        let is_due = duty == Duty::Everything && self.paused()?.is_none();
-        let (mail, barred) = self.bar_from_runs(agent, seen.run_terms.as_ref(), mail, is_due)?;
-        let allowance = self.allowance(agent, seen.observed.prompted_at)?;
-        let plan = self.plan(agent, seen, &mail, allowance)?;
-        // While hailer is paused nothing is due, and the timer stays as it is.
-        if is_due {
-            let looks = [
-                self.next_look_at_deliveries(agent.id)?,
-                left_until,
-                self.next_look_at_runs(agent.id)?,
-                self.chase_tasks(agent, seen)?,
-            ];
-            let mut next = looks.into_iter().flatten().min();
-            if let Some(plan) = &plan {
-                if let (WakePlan::Held(hold), Allowance::Spent(_)) = (plan, allowance) {
-                    self.begin_hold(agent, *hold, &mail)?;
-                }
-                next = next.into_iter().chain(self.report_unheard(agent, seen, &mail, plan)?).min();
-            }
-            // A marker that was lost would leave the session's hooks blind.
-            if let Some(binding) = seen.binding.as_ref().filter(|_| plan.is_some()) {
-                let made = self.home.ensure_marker(&binding.session.key);
-                made.inspect_err(|fault| warn!(target: "daemon", "{fault}")).ok();
-            }
-            let earliest = self.now + Duration::from_millis(10);
-            self.set_timer(Job::Wake, agent.id.0, next.map(|at| at.max(earliest)), self.now)?;
-        }
-        let (plan, route) = match plan {
-            Some(plan @ WakePlan::Ring { route, .. })
-                if seen.run_terms.is_none_or(|it| it.is_mine) =>
-            {
-                (plan, route)
-            }
-            _ if newest_was_left => return Ok(Step::Settled(Some(WakePlan::LeaveToWait))),
-            plan => return Ok(Step::Settled(barred.or(plan))),
-        };
-        let serial = self.add_wake(agent.id, Some(route), self.now)?;
-        let compose = if route == Route::Typed { typing::doorbell } else { frame::doorbell };
-        let doorbell = compose(&senders(&mail), serial);
-        // A runner marks the mail that it collects.
-        let seqs = mail.iter().filter(|_| route != Route::Run).map(|mail| mail.seq).collect();
-        Ok(Step::Ring(plan, Reserved { serial, route, at: self.now, doorbell, seqs }))
-    }
+/// Takes the agent's mail apart by who sees to it.
+fn sort_mail(work: &Work, agent: &Agent, seen: &Seen, duty: Duty, is_due: bool) -> Result<Sorted> {
+    let is_sender = duty == Duty::RingOnly && !seen.run_terms.is_some_and(|it| it.is_mine);
+    let mail = work.waiting(agent.id, if is_sender { SENDER_VIEW } else { u32::MAX })?;
+    let mail = still_to_ring(work, agent.id, mail)?;
+    let newest = mail.last().map(|mail| mail.seq);
+    let (mail, left_until) = leave_to_waits(work, agent, seen, mail)?;
+    let newest_was_left = newest != mail.last().map(|mail| mail.seq);
+    let (mail, barred) = bar_from_runs(work, agent, seen.run_terms.as_ref(), mail, is_due)?;
+    Ok(Sorted { mail, left_until, newest_was_left, barred })
+}
 
-    fn plan(
-        &self,
-        agent: &Agent,
-        seen: &Seen,
-        mail: &[Waiting],
-        allowance: Allowance,
-    ) -> Result<Option<WakePlan>> {
-        let Some(oldest) = mail.first() else {
-            return Ok(None);
-        };
-        if self.paused()?.is_some() {
-            return Ok(Some(WakePlan::Paused));
+/// Reports what is overdue, and sets the agent's timer for whatever comes next.
+fn keep_time(
+    work: &Work,
+    agent: &Agent,
+    seen: &Seen,
+    sorted: &Sorted,
+    plan: Option<&WakePlan>,
+    allowance: Allowance,
+) -> Result<()> {
+    let mut looks = vec![
+        next_look_at_deliveries(work, agent.id)?,
+        sorted.left_until,
+        next_look_at_runs(work, agent.id)?,
+        Wiring::follow_tasks(work, agent, seen)?,
+    ];
+    if let Some(plan) = plan {
+        if let (WakePlan::Held(hold), Allowance::Spent(_)) = (plan, allowance) {
+            begin_hold(work, agent, *hold, &sorted.mail)?;
         }
-        if let Some(machine) = agent.name.machine() {
-            return Ok(Some(match crate::link::down(self, &machine, self.now)? {
-                Some(why) => WakePlan::LinkDown { why },
-                None => WakePlan::over_link(machine, &seen.observed),
-            }));
+        looks.push(report_unheard(work, agent, seen, &sorted.mail, plan)?);
+        // A marker that was lost would leave the session's hooks blind.
+        if let Some(Err(fault)) =
+            seen.binding.as_ref().map(|it| work.home.ensure_marker(&it.session.key))
+        {
+            warn!(target: "daemon", "{fault}");
         }
-        let limit = self.home.supervision(&agent.name).and_then(|it| it.held_until(self.now));
-        if let Some(until) = limit.filter(|_| seen.observed.status.state == State::Idle) {
-            return Ok(Some(WakePlan::Limited { until }));
-        }
-        // A ring for mail that has since been withdrawn may still be on its way.
-        let since = agent.collected_at.max(oldest.pending.queued_at - self.config.wake_turn_end);
-        let rings = self.rings(agent.id, since)?;
-        if let Some(run_terms) = &seen.run_terms {
-            return self.plan_run(agent, run_terms, mail, rings, allowance).map(Some);
-        }
-        let (mail, observed) = (pending(mail), &seen.observed);
-        let plan = plan_wake(observed, &mail, &rings, allowance, self.config, self.now);
-        let has_run_out = matches!(plan, WakePlan::Ring { .. } | WakePlan::Unanswered { .. });
-        if has_run_out && rings.iter().any(|ring| ring.route != Route::Typed) {
-            self.set_deaf(agent.id, Some(self.now))?;
-        }
-        Ok(Some(typing::pace(plan, observed, &mail, &rings, self.config, self.now)))
     }
+    let next =
+        looks.into_iter().flatten().min().map(|at| at.max(work.now + Duration::from_millis(10)));
+    Ok(work.set_timer(Job::Wake, agent.id.0, next, work.now)?)
+}
 
-    pub(crate) fn allowance(
-        &self,
-        agent: &Agent,
-        prompted_at: Option<Timestamp>,
-    ) -> Result<Allowance> {
-        let wakes = self.wake_times(agent.id, self.now - budget::horizon(self.config))?;
-        Ok(budget::allowance(&wakes, agent.hold, prompted_at, self.config, self.now))
+fn step(work: &Work, agent: &Agent, seen: &Seen, duty: Duty) -> Result<Step> {
+    // While hailer is paused nothing is due, and the timer stays as it is.
+    let is_due = duty == Duty::Everything && work.paused()?.is_none();
+    let sorted = sort_mail(work, agent, seen, duty, is_due)?;
+    let allowance = self::allowance(work, agent, seen.observed.prompted_at)?;
+    let plan = self::plan(work, agent, seen, &sorted.mail, allowance)?;
+    if is_due {
+        keep_time(work, agent, seen, &sorted, plan.as_ref(), allowance)?;
     }
+    let Sorted { mail, newest_was_left, barred, .. } = sorted;
+    let (plan, route) = match plan {
+        Some(plan @ WakePlan::Ring { route, .. }) if seen.run_terms.is_none_or(|it| it.is_mine) => {
+            (plan, route)
+        }
+        _ if newest_was_left => return Ok(Step::Settled(Some(WakePlan::LeaveToWait))),
+        plan => return Ok(Step::Settled(barred.or(plan))),
+    };
+    let serial = work.add_wake(agent.id, Some(route), work.now)?;
+    let compose = if route == Route::Typed { typing::doorbell } else { frame::doorbell };
+    let doorbell = compose(&senders(&mail), serial);
+    // A runner marks the mail that it collects.
+    let seqs = mail.iter().filter(|_| route != Route::Run).map(|mail| mail.seq).collect();
+    Ok(Step::Ring(plan, Reserved { serial, route, at: work.now, doorbell, seqs }))
+}
 
-    pub(crate) fn begin_hold(&self, agent: &Agent, hold: Hold, mail: &[Waiting]) -> Result<()> {
-        self.set_hold(agent.id, hold)?;
-        self.tell_human_of_hold(agent, hold, &senders(mail))
+fn plan(
+    work: &Work,
+    agent: &Agent,
+    seen: &Seen,
+    mail: &[Waiting],
+    allowance: Allowance,
+) -> Result<Option<WakePlan>> {
+    let Some(oldest) = mail.first() else {
+        return Ok(None);
+    };
+    if work.paused()?.is_some() {
+        return Ok(Some(WakePlan::Paused));
     }
+    if let Some(machine) = agent.name.machine() {
+        return Ok(Some(match down(work, &machine, work.now)? {
+            Some(why) => WakePlan::LinkDown { why },
+            None => WakePlan::over_link(machine, &seen.observed),
+        }));
+    }
+    let limit = work.home.supervision(&agent.name).and_then(|it| it.held_until(work.now));
+    if let Some(until) = limit.filter(|_| seen.observed.status.state == State::Idle) {
+        return Ok(Some(WakePlan::Limited { until }));
+    }
+    // A ring for mail that has since been withdrawn may still be on its way.
+    let since = agent.collected_at.max(oldest.pending.queued_at - work.config.wake_turn_end);
+    let rings = work.rings(agent.id, since)?;
+    if let Some(run_terms) = &seen.run_terms {
+        return plan_run(work, agent, run_terms, mail, rings, allowance).map(Some);
+    }
+    let (mail, observed) = (pending(mail), &seen.observed);
+    let plan = plan_wake(observed, &mail, &rings, allowance, work.config, work.now);
+    let has_run_out = matches!(plan, WakePlan::Ring { .. } | WakePlan::Unanswered { .. });
+    if has_run_out && rings.iter().any(|ring| ring.route != Route::Typed) {
+        work.set_deaf(agent.id, Some(work.now))?;
+    }
+    Ok(Some(typing::pace(plan, observed, &mail, &rings, work.config, work.now)))
+}
 
-    /// Reports the mail that is overdue, and returns when to look again.
-    fn report_unheard(
-        &self,
-        agent: &Agent,
-        seen: &Seen,
-        mail: &[Waiting],
-        plan: &WakePlan,
-    ) -> Result<Option<Timestamp>> {
-        let spawned_for = self.task_of_spawn(agent, seen, mail);
-        let unheard_at = |mail: &Waiting| match plan {
-            WakePlan::Held(_) => self.now,
-            WakePlan::Gone { .. } if agent.retired_at.is_some() => self.now,
-            // A notice does not wait for a session that has ended; a script's name may yet read it.
-            WakePlan::Gone { .. } if mail.from.is_hailer() && seen.binding.is_some() => self.now,
-            // A spawn or respawn that is under way reports its own failure.
-            WakePlan::Gone { .. }
-                if spawned_for == Some(mail.seq) && !self.home.is_being_replaced(&agent.name) =>
-            {
-                self.now
-            }
-            _ => mail.pending.unheard_at(plan, self.config),
-        };
-        let unreported = || mail.iter().filter(|mail| !mail.pending.reported);
-        let mut overdue = senders(unreported().filter(|mail| unheard_at(mail) <= self.now));
-        overdue.sort();
-        let (due, later): (Vec<&Waiting>, Vec<&Waiting>) = unreported().partition(|mail| {
-            overdue.binary_search(&mail.from).is_ok()
-                && unheard_at(mail) <= self.now + mail.pending.slack()
-        });
-        let seqs: Vec<i64> = due.iter().map(|mail| mail.seq).collect();
-        self.report(agent, &seqs, &Silence::Unheard(plan))?;
-        let deadlines = later.iter().map(|mail| unheard_at(mail));
-        // No hook tells of a death, so it is looked for.
-        let recheck = spawned_for.map(|_| self.now + self.config.wake_recheck);
-        let again = plan.look_again(&pending(mail), self.config, self.now);
-        Ok(deadlines.chain(again).chain(recheck).min())
-    }
+pub(crate) fn allowance(
+    work: &Work,
+    agent: &Agent,
+    prompted_at: Option<Timestamp>,
+) -> Result<Allowance> {
+    let wakes = work.wake_times(agent.id, work.now - budget::horizon(work.config))?;
+    Ok(budget::allowance(&wakes, agent.hold, prompted_at, work.config, work.now))
+}
 
-    /// The task for which the agent's session was spawned, while it is neither heard nor reported.
-    fn task_of_spawn(&self, agent: &Agent, seen: &Seen, mail: &[Waiting]) -> Option<i64> {
-        let bound_at = seen.binding.as_ref()?.bound_at;
-        let mut early = mail.iter().filter(|it| {
-            it.kind == Kind::Task && !it.pending.reported && it.pending.queued_at <= bound_at
-        });
-        let is_from_spawn = |it: &&Waiting| {
-            let origin = self.home.origin(&agent.name);
-            origin.is_some_and(|by| by.starter == it.from && by.at <= it.pending.queued_at)
-        };
-        early.find(is_from_spawn).map(|it| it.seq)
-    }
+pub(super) fn begin_hold(work: &Work, agent: &Agent, hold: Hold, mail: &[Waiting]) -> Result<()> {
+    work.set_hold(agent.id, hold)?;
+    tell_human_of_hold(work, agent, hold, &senders(mail))
+}
+
+/// Reports the mail that is overdue, and returns when to look again.
+fn report_unheard(
+    work: &Work,
+    agent: &Agent,
+    seen: &Seen,
+    mail: &[Waiting],
+    plan: &WakePlan,
+) -> Result<Option<Timestamp>> {
+    let spawned_for = task_of_spawn(work.home, agent, seen, mail);
+    let unheard_at = |mail: &Waiting| match plan {
+        WakePlan::Held(_) => work.now,
+        WakePlan::Gone { .. } if agent.retired_at.is_some() => work.now,
+        // A notice does not wait for a session that has ended; a script's name may yet read it.
+        WakePlan::Gone { .. } if mail.from.is_hailer() && seen.binding.is_some() => work.now,
+        // A spawn or respawn that is under way reports its own failure.
+        WakePlan::Gone { .. }
+            if spawned_for == Some(mail.seq) && !work.home.is_being_replaced(&agent.name) =>
+        {
+            work.now
+        }
+        _ => mail.pending.unheard_at(plan, work.config),
+    };
+    let unreported = || mail.iter().filter(|mail| !mail.pending.reported);
+    let mut overdue = senders(unreported().filter(|mail| unheard_at(mail) <= work.now));
+    overdue.sort();
+    let (due, later): (Vec<&Waiting>, Vec<&Waiting>) = unreported().partition(|mail| {
+        overdue.binary_search(&mail.from).is_ok()
+            && unheard_at(mail) <= work.now + mail.pending.slack()
+    });
+    let seqs: Vec<i64> = due.iter().map(|mail| mail.seq).collect();
+    report(work, agent, &seqs, &Silence::Unheard(plan))?;
+    let deadlines = later.iter().map(|mail| unheard_at(mail));
+    // No hook tells of a death, so it is looked for.
+    let recheck = spawned_for.map(|_| work.now + work.config.wake_recheck);
+    let again = plan.look_again(&pending(mail), work.config, work.now);
+    Ok(deadlines.chain(again).chain(recheck).min())
+}
+
+/// The task for which the agent's session was spawned, while it is neither heard nor reported.
+fn task_of_spawn(home: &Home, agent: &Agent, seen: &Seen, mail: &[Waiting]) -> Option<i64> {
+    let bound_at = seen.binding.as_ref()?.bound_at;
+    let mut early = mail.iter().filter(|it| {
+        it.kind == Kind::Task && !it.pending.reported && it.pending.queued_at <= bound_at
+    });
+    let is_from_spawn = |it: &&Waiting| {
+        let origin = home.origin(&agent.name);
+        origin.is_some_and(|by| by.starter == it.from && by.at <= it.pending.queued_at)
+    };
+    early.find(is_from_spawn).map(|it| it.seq)
 }
 
 fn pending(mail: &[Waiting]) -> Vec<Pending> {

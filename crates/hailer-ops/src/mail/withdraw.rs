@@ -5,9 +5,11 @@ use hailer_core::{AgentName, MachineName, MessageId, refusal};
 use hailer_host::identity::Caller;
 use serde::Serialize;
 
+use super::history;
+use super::injections::{in_conversation, recall_injections};
 use crate::agents::identity::Me;
 use crate::agents::rooms;
-use crate::mail::history;
+use crate::remote::outgoing::recall_post;
 use crate::{Hailer, Result};
 
 #[derive(Debug, Serialize)]
@@ -44,7 +46,7 @@ impl Hailer {
             locks.push(self.home.lock_agent(agent.id.0, self.config.store_lock_wait)?.ok_or_else(
                 || refusal!(MailBusy, "{} is being handed its mail", agent.name).hint("try again"),
             )?);
-            self.recall_injections(agent.id)?;
+            recall_injections(self, agent.id)?;
         }
         self.write(|work| {
             let message = work.message(message.seq)?;
@@ -56,7 +58,7 @@ impl Hailer {
             for agent in &recipients {
                 readers.push((
                     agent.name.clone(),
-                    work.in_conversation(agent.id)?.contains(&message.seq)
+                    in_conversation(work, agent.id)?.contains(&message.seq)
                         || !work.withdraw_mail(message.seq, agent.id, work.now)?,
                 ));
             }
@@ -79,7 +81,7 @@ impl Hailer {
                 id: message.id.clone(),
                 withdrawn_from: names(false),
                 already_read_by: names(true),
-                asked: work.recall_post(&message)?,
+                asked: recall_post(work, &message)?,
             };
             if outcome.withdrawn_from.is_empty()
                 && outcome.asked.is_empty()

@@ -2,13 +2,15 @@
 
 use hailer_core::{Body, Kind, Message, Priority, RoomName};
 use hailer_host::identity::Caller;
-use hailer_store::{AgentId, NewMessage, Room};
+use hailer_store::NewMessage;
 use serde::Serialize;
 
-use super::room_or_project;
+use super::coordinator::authorise;
 use crate::agents::identity::Me;
-use crate::base::work::Work;
-use crate::link::Deed;
+use crate::agents::rooms::room_or_project;
+use crate::remote::calls::catch_up_with;
+use crate::remote::rooms::{in_room, kept_remotely};
+use crate::remote::wire::Deed;
 use crate::{Hailer, Result};
 
 #[derive(Debug, Serialize)]
@@ -38,21 +40,22 @@ impl Hailer {
         text: &Body,
         token: Option<&str>,
     ) -> Result<Charter> {
-        if let Some(there) = self.kept_remotely(caller, room)? {
+        if let Some(there) = kept_remotely(self, caller, room)? {
             let machine = there.0.clone();
-            self.in_room::<()>(
+            in_room::<()>(
+                self,
                 caller,
                 there,
                 Deed::Charter(text.as_str().to_owned(), token.map(Into::into)),
             )?;
-            self.catch_up_with(&machine)?;
+            catch_up_with(self, &machine)?;
             return self.charter(caller, room);
         }
         self.write(|work| {
             let (me, room) = (Me::of(work, caller)?, room_or_project(work, caller, room)?);
             // With no title claimed, a script may lay down the rules too.
             if me.agent.is_some() || work.coordinator(room.id)?.is_some() {
-                work.authorise(&me, &room, token)?;
+                authorise(work, &me, &room, token)?;
             }
             let earlier = work.charter(room.id)?.map(|seq| work.message(seq)).transpose()?;
             if earlier.as_ref().is_some_and(|earlier| earlier.text == text.as_str()) {
@@ -84,18 +87,5 @@ impl Hailer {
             }
             Ok(Charter { room: room.name, charter: Some(work.message(charter.seq)?) })
         })
-    }
-}
-
-impl Work<'_> {
-    /// Makes the agent a member and gives it the charter. False if it was a member already.
-    pub(crate) fn admit(&self, agent: AgentId, room: &Room) -> Result<bool> {
-        let joined = self.join(agent, room.id)?;
-        // Its own machine gives a remote agent the charter.
-        if joined && !agent.is_remote() {
-            self.charter(room.id)?.map(|seq| self.address(seq, agent, None)).transpose()?;
-            self.changed(agent)?;
-        }
-        Ok(joined)
     }
 }

@@ -3,15 +3,16 @@
 use hailer_core::text::excerpt;
 use hailer_core::{AgentName, RoomName, refusal, token};
 use hailer_host::identity::Caller;
-use hailer_store::{Agent, Coordinator, Room};
+use hailer_store::{Agent, Coordinator, Room, Tx};
 use serde::Serialize;
 
-use super::room_or_project;
 use crate::agents::identity::{Me, named, refuse_agents};
-use crate::base::work::Work;
-use crate::link::Deed;
-use crate::mail::notice::Notice;
-use crate::{Hailer, Result};
+use crate::agents::rooms::{admit, room_or_project};
+use crate::base::notice::Notice;
+use crate::remote::directory::learn;
+use crate::remote::rooms::{in_room, kept_remotely};
+use crate::remote::wire::Deed;
+use crate::{Hailer, Result, Work};
 
 /// Has no `Debug`, so that the token cannot slip into a log.
 #[derive(Serialize, serde::Deserialize)]
@@ -36,8 +37,8 @@ impl Hailer {
         room: Option<&RoomName>,
         title: Option<&str>,
     ) -> Result<Granted> {
-        if let Some(there) = self.kept_remotely(caller, room)? {
-            return self.in_room(caller, there, Deed::Claim(title.map(Into::into)));
+        if let Some(there) = kept_remotely(self, caller, room)? {
+            return in_room(self, caller, there, Deed::Claim(title.map(Into::into)));
         }
 
         self.write(|work| {
@@ -54,7 +55,8 @@ impl Hailer {
                         room.name
                     )));
             }
-            work.grant(
+            grant(
+                work,
                 &room,
                 &agent,
                 title.or(current.as_ref().map(|holder| holder.title.as_str())),
@@ -72,8 +74,9 @@ impl Hailer {
         title: Option<&str>,
         token: Option<&str>,
     ) -> Result<Granted> {
-        if let Some(there) = self.kept_remotely(caller, room)? {
-            return self.in_room(
+        if let Some(there) = kept_remotely(self, caller, room)? {
+            return in_room(
+                self,
                 caller,
                 there,
                 Deed::Transfer {
@@ -83,7 +86,7 @@ impl Hailer {
                 },
             );
         }
-        self.learn(std::slice::from_ref(to), false);
+        learn(self, std::slice::from_ref(to), false);
         self.write(|work| {
             let (me, room) = (Me::of(work, caller)?, room_or_project(work, caller, room)?);
             if work.coordinator(room.id)?.is_none() {
@@ -91,7 +94,7 @@ impl Hailer {
                     format!("whoever is to be it runs `hailer coordinator claim {}`", room.name),
                 ));
             }
-            work.authorise(&me, &room, token)?;
+            authorise(work, &me, &room, token)?;
             let heir = Some(named(work, to)?).filter(|heir| !heir.name.is_human());
             let heir = heir.ok_or_else(|| {
                 refusal!(ReservedName, "the human needs no title").hint("name an agent")
@@ -106,7 +109,7 @@ impl Hailer {
                 );
                 work.notice(&Notice::new(&room, &text), [heir.id])?;
             }
-            work.grant(&room, &heir, title, handed)
+            grant(work, &room, &heir, title, handed)
         })
         .inspect(|_| self.keep_daemon_if_needed())
     }
@@ -114,8 +117,8 @@ impl Hailer {
     /// Frees the title. An agent could use this to take any title, so none may.
     pub fn reset_coordinator(&mut self, caller: &Caller, room: Option<&RoomName>) -> Result<Reset> {
         refuse_agents(caller, "reset a coordinator")?;
-        if let Some(there) = self.kept_remotely(caller, room)? {
-            return self.in_room(caller, there, Deed::Reset);
+        if let Some(there) = kept_remotely(self, caller, room)? {
+            return in_room(self, caller, there, Deed::Reset);
         }
 
         self.write(|work| {
@@ -128,81 +131,57 @@ impl Hailer {
     }
 }
 
-impl Work<'_> {
-    fn grant(
-        &self,
-        room: &Room,
-        agent: &Agent,
-        title: Option<&str>,
-        handed: bool,
-    ) -> Result<Granted> {
-        let title = title.filter(|title| !title.trim().is_empty()).unwrap_or(agent.name.as_str());
-        self.refuse_token(title)?;
-        let (title, token) =
-            (excerpt(title, 64), token::from_random(self.world.random(), self.world.random()));
-        self.admit(agent.id, room)?;
-        self.set_coordinator(
-            room.id,
-            Some(&Coordinator {
-                agent: agent.id,
-                title: title.clone(),
-                token_hash: token::hash(&token),
-                handed,
-            }),
-        )?;
-        Ok(Granted { room: room.name.clone(), coordinator: agent.name.clone(), title, token })
-    }
+fn grant(
+    work: &Work,
+    room: &Room,
+    agent: &Agent,
+    title: Option<&str>,
+    handed: bool,
+) -> Result<Granted> {
+    let title = title.filter(|title| !title.trim().is_empty()).unwrap_or(agent.name.as_str());
+    work.refuse_token(title)?;
+    let (title, token) =
+        (excerpt(title, 64), token::from_random(work.world.random(), work.world.random()));
+    admit(work, agent.id, room)?;
+    work.set_coordinator(
+        room.id,
+        Some(&Coordinator {
+            agent: agent.id,
+            title: title.clone(),
+            token_hash: token::hash(&token),
+            handed,
+        }),
+    )?;
+    Ok(Granted { room: room.name.clone(), coordinator: agent.name.clone(), title, token })
+}
 
-    /// Lets through the human, the token's bearer, and where no title is claimed any member of the room.
-    pub(super) fn authorise(&self, me: &Me, room: &Room, token: Option<&str>) -> Result<()> {
-        if me.name.is_human() {
-            return Ok(());
-        }
-        let Some(holder) = self.coordinator(room.id)? else {
-            let rooms = me
-                .agent
-                .as_ref()
-                .map(|agent| self.rooms_of(agent.id))
-                .transpose()?
-                .unwrap_or_default();
-            return rooms.contains(room).then_some(()).ok_or_else(|| {
-                refusal!(NotAMember, "{} is not a member of #{}", me.name, room.name).hint(format!(
-                    "run it as an agent that has joined it: hailer join {}",
-                    room.name
-                ))
-            });
-        };
-        let name = self.agent(holder.agent)?.name;
-        let hint = format!(
-            "only {name} has it; if it is lost, the human runs `hailer coordinator reset {}`",
-            room.name
-        );
-        match token.map(token::hash) {
-            Some(hash) if hash == holder.token_hash => Ok(()),
-            Some(_) => {
-                Err(refusal!(WrongToken, "that is not the coordinator's token for #{}", room.name)
-                    .hint(hint))
-            }
-            None => Err(refusal!(
-                TokenNeeded,
-                "#{} has a coordinator, so this takes its token",
-                room.name
-            )
-            .hint(hint)),
-        }
+/// Lets through the human, the token's bearer, and where no title is claimed any member of the room.
+pub(super) fn authorise(tx: &Tx, me: &Me, room: &Room, token: Option<&str>) -> Result<()> {
+    if me.name.is_human() {
+        return Ok(());
     }
-
-    /// Refuses text that is about to be stored and holds a live token.
-    pub(crate) fn refuse_token(&self, text: &str) -> Result<()> {
-        for hash in token::hashes_in(text) {
-            if self.is_live_token(&hash)? {
-                return Err(refusal!(
-                    TokenInText,
-                    "the text holds a coordinator's token, and every agent could read it"
-                )
-                .hint("leave it out; `hailer coordinator transfer` hands the title on"));
-            }
+    let Some(holder) = tx.coordinator(room.id)? else {
+        let rooms =
+            me.agent.as_ref().map(|agent| tx.rooms_of(agent.id)).transpose()?.unwrap_or_default();
+        return rooms.contains(room).then_some(()).ok_or_else(|| {
+            refusal!(NotAMember, "{} is not a member of #{}", me.name, room.name)
+                .hint(format!("run it as an agent that has joined it: hailer join {}", room.name))
+        });
+    };
+    let name = tx.agent(holder.agent)?.name;
+    let hint = format!(
+        "only {name} has it; if it is lost, the human runs `hailer coordinator reset {}`",
+        room.name
+    );
+    match token.map(token::hash) {
+        Some(hash) if hash == holder.token_hash => Ok(()),
+        Some(_) => {
+            Err(refusal!(WrongToken, "that is not the coordinator's token for #{}", room.name)
+                .hint(hint))
         }
-        Ok(())
+        None => {
+            Err(refusal!(TokenNeeded, "#{} has a coordinator, so this takes its token", room.name)
+                .hint(hint))
+        }
     }
 }

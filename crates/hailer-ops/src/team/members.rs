@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use hailer_core::roster::Standing;
+use hailer_core::team::roster::Standing;
 use hailer_core::{AgentName, RoomName, Timestamp};
 use hailer_host::identity::Caller;
 use serde::Serialize;
 
-use super::room_or_project;
+use super::roster::roster_of;
+use crate::agents::rooms::room_or_project;
+use crate::remote::directory::refresh_room;
 use crate::{Hailer, Result};
 
 #[derive(Debug, Serialize)]
@@ -30,9 +32,9 @@ pub struct Member {
 impl Hailer {
     pub fn members(&mut self, caller: &Caller, room: Option<&RoomName>) -> Result<Members> {
         let room = room_or_project(&self.store.read()?, caller, room)?;
-        self.refresh_room(&room)?;
+        refresh_room(self, &room)?;
         let roster =
-            self.roster(caller, Some(&room.name)).or_else(|_| self.roster_of(room.clone()))?;
+            self.roster(caller, Some(&room.name)).or_else(|_| roster_of(self, room.clone()))?;
         let tx = self.store.read()?;
         let joined: Vec<_> = tx.members(room.id)?.into_iter().map(|agent| agent.name).collect();
         let wrote: BTreeMap<_, _> =

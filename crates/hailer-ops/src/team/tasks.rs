@@ -1,16 +1,13 @@
 //! Hand-offs, tracked until they are closed.
 
-use hailer_core::text::list;
-use hailer_core::{
-    AgentName, Body, ErrorCode, Kind, Message, MessageId, Refusal, Timestamp, refusal, words,
-};
+use hailer_core::{AgentName, Body, Kind, MessageId, Timestamp, refusal, words};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
-use hailer_store::{Agent, AgentId, Task};
+use hailer_store::{AgentId, Task};
 use serde::Serialize;
 
 use crate::agents::identity::Me;
-use crate::base::work::Work;
+use crate::human::respond::acknowledge_escalation;
 use crate::mail::history;
 use crate::mail::send::{Draft, Sent};
 use crate::{Hailer, Result};
@@ -96,7 +93,7 @@ impl Hailer {
                 work.mark_answered(message.seq, me.id, work.now)?;
             }
             if me.id == AgentId::HUMAN {
-                work.acknowledge_page(message.seq)?;
+                acknowledge_escalation(work, message.seq)?;
             }
             work.signal(Topic::Agent(me.id.0));
             let still_open = work.tasks_for(me.id)?.iter().any(|task| task.seq == message.seq);
@@ -107,59 +104,5 @@ impl Hailer {
             self.keep_daemon_if_needed();
         }
         Ok(acknowledged)
-    }
-}
-
-impl Work<'_> {
-    /// Closes the caller's part of the task, or all of its own task, and returns who is to hear of it.
-    pub(crate) fn close(&self, task: &Message, me: &Me) -> Result<Vec<Agent>> {
-        let mut open = self.tasks_from(&task.from)?;
-        open.retain(|part| part.seq == task.seq);
-        let own = open.iter().find(|part| part.to == me.name).cloned();
-        let oversees = task.from == me.name || me.name.is_human();
-        let refuse = |code, text: String| {
-            Err(Refusal::new(code, text).hint("`hailer tasks` lists the open tasks"))
-        };
-        let closing = match own {
-            Some(own) => vec![own],
-            None if task.kind != Kind::Task => {
-                let refusal = refusal!(NotATask, "{} is no task", task.id);
-                return Err(refusal
-                    .hint(format!("answer it with: hailer send --reply-to {} TEXT", task.id)));
-            }
-            None if open.is_empty() || task.to.contains(&me.name) => {
-                return refuse(ErrorCode::TaskClosed, format!("{} is closed already", task.id));
-            }
-            None if oversees => open,
-            None => {
-                return refuse(
-                    ErrorCode::NotYours,
-                    format!("{} is a task for {}", task.id, list(&task.to)),
-                );
-            }
-        };
-        let their_human = task.from.machine().map(|machine| AgentName::human().on(&machine));
-        let sender = match self.agent_named(&task.from)? {
-            None => their_human.map(|name| self.agent_named(&name)).transpose()?.flatten(),
-            sender => sender,
-        };
-        let sender = sender.map_or_else(|| self.agent(AgentId::HUMAN), Ok)?;
-        self.signal(Topic::Agent(sender.id.0));
-        let mut told = vec![sender];
-        for part in &closing {
-            self.close_task(part.seq, part.agent)?;
-            // Whoever never got it is spared both the task and its end.
-            if part.to == me.name || !self.withdraw_mail(part.seq, part.agent, self.now)? {
-                told.extend(self.agent_named(&part.to)?);
-            }
-        }
-        told.retain(|agent| agent.name != me.name);
-        Ok(told)
-    }
-
-    /// The tasks that the agent has been given and has not closed.
-    pub(crate) fn given_tasks(&self, agent: AgentId) -> Result<Vec<Message>> {
-        let given = self.tasks_for(agent)?.into_iter().filter(|task| task.delivered_at.is_some());
-        given.map(|task| Ok(self.message(task.seq)?)).collect()
     }
 }

@@ -12,6 +12,7 @@ use hailer_reach::sip::Account;
 use hailer_store::{Store, Tx};
 use serde::Serialize;
 
+use super::reset_markers;
 use crate::human::watchdog;
 use crate::{Hailer, Result, store_options};
 
@@ -37,7 +38,7 @@ impl Hailer {
         // After the store, so that each of the human's messages in it has its seal.
         draft.copy_files(&self.home)?;
         let mut store = Store::open(&copy.store_file(), store_options(&self.config))?;
-        super::reset_markers(&copy, &store.read()?)?;
+        reset_markers(&copy, &store.read()?)?;
         let tx = store.write()?;
         for link in tx.links()? {
             tx.renumber_notes(&link.machine, link.sent + NOTES_AHEAD)?;
@@ -50,14 +51,14 @@ impl Hailer {
         let secrets = secrets(&copy, &self.config);
         Ok(Backup { folder: draft.finish()?, messages, secrets, after_restore })
     }
+}
 
-    /// For `doctor`.
-    pub(crate) fn check_restored(&mut self) -> Result<Vec<Diagnosis>> {
-        let warn = |(what, command): (String, String)| {
-            Diagnosis::warn(format!("{what} came from a backup, without its variables"), command)
-        };
-        Ok(lacking_variables(&self.home, &self.store.read()?)?.into_iter().map(warn).collect())
-    }
+/// For `doctor`.
+pub(crate) fn check_restored(hailer: &mut Hailer) -> Result<Vec<Diagnosis>> {
+    let warn = |(what, command): (String, String)| {
+        Diagnosis::warn(format!("{what} came from a backup, without its variables"), command)
+    };
+    Ok(lacking_variables(&hailer.home, &hailer.store.read()?)?.into_iter().map(warn).collect())
 }
 
 /// Whatever a backup has taken variables from, each with the command that gives it new ones.

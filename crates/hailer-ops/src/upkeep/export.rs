@@ -1,6 +1,6 @@
 //! Giving out every message.
 
-use hailer_core::message::Receipt;
+use hailer_core::mail::message::Receipt;
 use hailer_core::{Message, RoomName};
 use serde::Serialize;
 
@@ -24,16 +24,16 @@ impl Hailer {
         let room = room.map(|name| rooms::existing(&self.store.read()?, name)).transpose()?;
         let (mut after, end) = (0, self.store.read()?.last_seq()?);
         loop {
-            let (tx, mut page) = (self.store.read()?, Vec::new());
+            let (tx, mut batch) = (self.store.read()?, Vec::new());
             for message in tx.messages_after(after, room.as_ref().map(|room| room.id), 256)? {
                 if message.seq <= end {
                     let receipts = tx.receipts(message.seq)?;
-                    page.push(Exported { message: self.home.vouched(message), receipts });
+                    batch.push(Exported { message: self.home.vouched(message), receipts });
                 }
             }
             drop(tx);
-            page.iter().try_for_each(&mut *each)?;
-            match page.last() {
+            batch.iter().try_for_each(&mut *each)?;
+            match batch.last() {
                 Some(last) => after = last.message.seq,
                 None => return Ok(()),
             }

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::str::FromStr;
 
 use hailer_core::{AgentName, Kind, MessageId, Refusal, RoomName, Timestamp, refusal};
-use hailer_host::chat_log::{self, Entry};
+use hailer_host::chat_log;
+use hailer_host::chat_log::Entry;
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
 use hailer_store::{AgentId, NewMessage, Room};
@@ -12,8 +13,7 @@ use serde::Serialize;
 
 use crate::agents::identity::require_human;
 use crate::agents::rooms;
-use crate::base::work::Work;
-use crate::{Hailer, Result};
+use crate::{Hailer, Result, Work};
 
 /// Lines in one transaction, so that no hook waits long for the store.
 const BATCH: usize = 500;
@@ -43,46 +43,6 @@ struct Import<'a> {
     /// For a line with no time of its own.
     last_time: Timestamp,
     result: Imported,
-}
-
-impl Hailer {
-    /// Adds the log's messages to `room`, or else each to the room that it names.
-    pub fn import(
-        &mut self,
-        caller: &Caller,
-        log: &[u8],
-        room: Option<&RoomName>,
-    ) -> Result<Imported> {
-        let lines = chat_log::read(log, &hailer_host::os::zone::find(None)?.1)?;
-        let mut entries = lines.iter().filter_map(|(_, entry)| entry.as_ref().ok());
-        if room.is_none() && entries.any(|entry| entry.room.is_none()) {
-            return Err(refusal!(NoRoom, "not every line names a room; nothing was imported")
-                .hint("give one with --room"));
-        }
-        let mut import = Import {
-            room,
-            by_human: require_human(caller, "import their messages").is_ok(),
-            ids: HashMap::new(),
-            last_time: self.now(),
-            result: Imported::default(),
-        };
-        for batch in lines.chunks(BATCH) {
-            self.write(|work| {
-                work.signal(Topic::Log);
-                batch.iter().try_for_each(|(line, entry)| match entry {
-                    Ok(entry) => import.add(work, entry),
-                    Err(why) => {
-                        import
-                            .result
-                            .skipped
-                            .push(Skipped { line: *line, why: why.message.clone() });
-                        Ok(())
-                    }
-                })
-            })?;
-        }
-        Ok(import.result)
-    }
 }
 
 impl Import<'_> {
@@ -141,6 +101,46 @@ impl Import<'_> {
         }
         self.result.imported += 1;
         if from.is_human() { work.seal(&work.message(seq)?) } else { Ok(()) }
+    }
+}
+
+impl Hailer {
+    /// Adds the log's messages to `room`, or else each to the room that it names.
+    pub fn import(
+        &mut self,
+        caller: &Caller,
+        log: &[u8],
+        room: Option<&RoomName>,
+    ) -> Result<Imported> {
+        let lines = chat_log::read(log, &hailer_host::os::zone::find(None)?.1)?;
+        let mut entries = lines.iter().filter_map(|(_, entry)| entry.as_ref().ok());
+        if room.is_none() && entries.any(|entry| entry.room.is_none()) {
+            return Err(refusal!(NoRoom, "not every line names a room; nothing was imported")
+                .hint("give one with --room"));
+        }
+        let mut import = Import {
+            room,
+            by_human: require_human(caller, "import their messages").is_ok(),
+            ids: HashMap::new(),
+            last_time: self.now(),
+            result: Imported::default(),
+        };
+        for batch in lines.chunks(BATCH) {
+            self.write(|work| {
+                work.signal(Topic::Log);
+                batch.iter().try_for_each(|(line, entry)| match entry {
+                    Ok(entry) => import.add(work, entry),
+                    Err(why) => {
+                        import
+                            .result
+                            .skipped
+                            .push(Skipped { line: *line, why: why.message.clone() });
+                        Ok(())
+                    }
+                })
+            })?;
+        }
+        Ok(import.result)
     }
 }
 

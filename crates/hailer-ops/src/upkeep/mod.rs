@@ -1,13 +1,12 @@
 //! Looking after the store: moving messages out and in, backing up, pruning and repairing.
 
-mod backup;
-mod clock;
-pub mod doctor;
+pub(crate) mod backup;
+pub(crate) mod clock;
 mod export;
 mod import;
 mod prune;
 mod put_back;
-mod repair;
+pub mod repair;
 pub mod setup;
 
 pub use backup::Backup;
@@ -16,7 +15,7 @@ use hailer_host::home::Home;
 use hailer_store::Tx;
 pub use import::{Imported, Skipped};
 pub use prune::Pruned;
-pub use repair::{Repair, repair, repair_and_page};
+pub use repair::{Repair, repair, repair_and_escalate};
 
 use crate::Result;
 

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use crate::agents::identity::refuse_agents;
 use crate::agents::rooms;
+use crate::watch::events::timeline::forget_wakes;
 use crate::{Hailer, Result};
 
 /// Messages in one transaction, so that no hook waits long for the store.
@@ -48,7 +49,7 @@ impl Hailer {
         if !dry_run {
             // Wakes belong to no room.
             if room.is_none() {
-                self.write(|work| work.forget_wakes(before))?;
+                self.write(|work| forget_wakes(work, before))?;
             }
             self.store.forget_search_index()?;
             self.store.shrink()?;

@@ -2,13 +2,15 @@
 
 use std::time::{Duration, Instant};
 
-use hailer_host::daemon::{self, Answer};
+use hailer_host::daemon;
+use hailer_host::daemon::Answer;
 use hailer_host::home::Home;
 use hailer_store::{AgentId, Room};
 use tracing::warn;
 
-use super::repair::lock_repair;
-use crate::mail::notice::Notice;
+use super::repair::{escalate_repair, lock_repair};
+use super::reset_markers;
+use crate::base::notice::Notice;
 use crate::{Hailer, Result};
 
 impl Hailer {
@@ -33,9 +35,9 @@ impl Hailer {
         warn!(target: "store", "{report}");
         self.write(|work| {
             let notice = work.notice(&Notice::new(&Room::general(), &report), [AgentId::HUMAN])?;
-            work.page_for_repair(notice.seq)
+            escalate_repair(work, notice.seq)
         })?;
-        self.write(|work| super::reset_markers(work.home, work))
+        self.write(|work| reset_markers(work.home, work))
     }
 }
 

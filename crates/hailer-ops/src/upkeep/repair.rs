@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
-use hailer_core::ladder::{Matter, Page};
-use hailer_core::text::count;
+use hailer_core::human::escalation::{Escalation, Matter};
+use hailer_core::text::{count, excerpt};
 use hailer_core::{AgentName, Config, ErrorCode, Kind, MessageId, Priority, Refusal, refusal};
 use hailer_host::home::Home;
 use hailer_host::home::lock::Lock;
@@ -15,8 +15,10 @@ use hailer_store::{AgentId, NewMessage, Room, Tx, Wreck};
 use serde::Serialize;
 use tracing::warn;
 
-use crate::base::work::Work;
-use crate::{Hailer, Result, store_options};
+use super::put_back::await_daemon;
+use super::reset_markers;
+use crate::human::raise::{new_escalation, raise};
+use crate::{Hailer, Result, Work, store_options};
 
 #[derive(Debug, Serialize)]
 pub struct Repair {
@@ -31,11 +33,11 @@ pub struct Repair {
 /// Repairs the store if it is damaged. It can be cut off at any point and run again.
 pub fn repair(home: &Home, config: &Config, world: Rc<dyn World>) -> Result<Repair> {
     let was_deleted = !home.store_file().exists() && home.has_had_mail();
-    super::put_back::await_daemon(home, config.daemon_safety_net + Duration::from_secs(5));
+    await_daemon(home, config.daemon_safety_net + Duration::from_secs(5));
     let _lock = lock_repair(home, config)?;
     let resumed = Wreck::finish(&home.store_file())? || (was_deleted && home.store_file().exists());
     let open = || Hailer::open(home.clone(), config.clone(), world.clone());
-    let mut repair = match open().and_then(|mut hailer| hailer.check_store()) {
+    let mut repair = match open().and_then(|mut hailer| check_store(&mut hailer)) {
         Err(fault) if fault.code == ErrorCode::StoreDamaged => {
             replace(home, config, &*world, &fault)?
         }
@@ -52,29 +54,31 @@ pub fn repair(home: &Home, config: &Config, world: Rc<dyn World>) -> Result<Repa
     hailer.write(|work| {
         work.signal(Topic::Daemon);
         work.changed(AgentId::HUMAN)?;
-        super::reset_markers(home, work)
+        reset_markers(home, work)
     })?;
     Ok(repair)
 }
 
-/// A repair that nobody asked for, so its report climbs the human's ladder. False if the store was sound.
-pub fn repair_and_page(home: &Home, config: &Config, world: Rc<dyn World>) -> Result<bool> {
+/// A repair that nobody asked for, so its report is escalated. False if the store was sound.
+pub fn repair_and_escalate(home: &Home, config: &Config, world: Rc<dyn World>) -> Result<bool> {
     let repair = repair(home, config, world.clone())?;
     if repair.set_aside.is_some() {
         Hailer::open(home.clone(), config.clone(), world)?.write(|work| {
             let mut unread = work.unread_mail(AgentId::HUMAN)?.into_iter();
             let is_report = |&seq: &i64| work.message(seq).is_ok_and(|it| it.text == repair.report);
-            unread.rfind(is_report).map_or(Ok(()), |seq| work.page_for_repair(seq))
+            unread.rfind(is_report).map_or(Ok(()), |seq| escalate_repair(work, seq))
         })?;
     }
     Ok(repair.repaired)
 }
 
-impl Work<'_> {
-    pub(super) fn page_for_repair(&self, seq: i64) -> Result<()> {
-        let title = Some("hailer has repaired its store".to_owned());
-        self.raise(seq, &Page { title, ..self.new_page(Matter::Mail, Priority::Medium, None) })
-    }
+pub(super) fn escalate_repair(work: &Work, seq: i64) -> Result<()> {
+    let title = Some("hailer has repaired its store".to_owned());
+    raise(
+        work,
+        seq,
+        &Escalation { title, ..new_escalation(work, Matter::Mail, Priority::Medium, None) },
+    )
 }
 
 pub(super) fn lock_repair(home: &Home, config: &Config) -> Result<Lock> {
@@ -114,4 +118,13 @@ fn replace(home: &Home, config: &Config, world: &dyn World, fault: &Refusal) -> 
     })?;
     warn!(target: "store", "{report}");
     Ok(Repair { repaired: true, set_aside: Some(folder), report })
+}
+
+pub(crate) fn check_store(hailer: &mut Hailer) -> Result<()> {
+    if let Some(complaint) = hailer.store.damage()?.first() {
+        return Err(refusal!(StoreDamaged, "the store is damaged ({})", excerpt(complaint, 100))
+            .hint(hailer_store::REPAIR));
+    }
+    hailer.store.read()?.check_rows()?;
+    hailer.write(|work| Ok(work.set_collected(hailer_store::AgentId::HUMAN, work.now)?))
 }

@@ -7,10 +7,12 @@ use hailer_host::adapter::Adapter;
 use hailer_host::home::{Home, user_home};
 use hailer_host::os::program::find as on_path;
 use hailer_host::registry::{ADAPTERS, adapter};
-use hailer_host::setup::agent_chat::{self, Alias};
+use hailer_host::setup::agent_chat::Alias;
 use hailer_host::setup::owned::MARK;
 use hailer_host::setup::service::Service;
-use hailer_host::setup::{Backups, Change, Plan, Request, Scope, SetupError, Variables, read_text};
+use hailer_host::setup::{
+    Backups, Change, Plan, Request, Scope, SetupError, Variables, agent_chat, read_text,
+};
 use serde::Serialize;
 
 use crate::Result;

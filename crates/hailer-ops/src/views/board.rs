@@ -2,24 +2,26 @@
 
 use std::ops::Range;
 
-use hailer_core::ladder::Matter;
+use hailer_core::human::escalation::Matter;
 use hailer_core::text::prefix;
 use hailer_core::{AgentName, Message, MessageId, RoomName};
 use hailer_host::identity::Caller;
 use hailer_host::os::patience::Patience;
 use hailer_store::{AgentId, Job, Tx};
 
+use super::links::LinkView;
+use super::overview::{Overview, overview_of};
 use crate::agents::identity::require_human;
 use crate::agents::rooms;
-use crate::daemon::pause::Switch;
-use crate::human::{self, PageView};
-use crate::link::LinkView;
-use crate::mail::history::{self, ReceiptView};
-use crate::needs::approvals::{self, ApprovalView};
-use crate::team::roster::Roster;
-use crate::views::overview::Overview;
+use crate::base::daemon::Switch;
+use crate::human::EscalationView;
+use crate::human::requests::{ApprovalView, waiting};
+use crate::human::respond::acknowledge_escalation;
+use crate::mail::history;
+use crate::mail::history::ReceiptView;
+use crate::team::roster::{Roster, roster_of};
 use crate::watch::subscribe::SubscriptionView;
-use crate::{Hailer, Result};
+use crate::{Hailer, Result, human};
 
 /// The page counts an agent's unread posts no further, so that a long backlog costs nothing.
 pub const POSTS_COUNTED: usize = 100;
@@ -33,7 +35,7 @@ pub struct Board {
     pub rosters: Vec<Roster>,
     pub switch: Switch,
     /// The open pages that are questions or watchdogs.
-    pub questions: Vec<PageView>,
+    pub questions: Vec<EscalationView>,
     pub approvals: Vec<ApprovalView>,
     pub subscriptions: Vec<SubscriptionView>,
     /// The newest of the human's unread mail, newest first, less the questions and approvals.
@@ -86,11 +88,11 @@ impl Hailer {
         self.posts_counted = POSTS_COUNTED;
         let (mut agents, mut links) = (self.who()?, self.links()?.links);
         links.iter_mut().for_each(|link| agents.append(&mut link.agents));
-        let (overview, switch) = (self.overview_of(agents)?, self.switch()?);
+        let (overview, switch) = (overview_of(self, agents)?, self.switch()?);
         let subscriptions = self.subscriptions(&Caller::default(), true)?;
         let rostered = self.store.read()?.rostered_rooms()?;
         let rosters =
-            rostered.into_iter().map(|room| self.roster_of(room)).collect::<Result<_>>()?;
+            rostered.into_iter().map(|room| roster_of(self, room)).collect::<Result<_>>()?;
         let tx = self.store.read()?;
         let mut questions = human::waiting(&tx)?;
         questions.retain(|it| it.watchdog.is_some() || it.card.matter == Matter::Question);
@@ -115,7 +117,7 @@ impl Hailer {
         }
         Ok(Board {
             rooms: tx.rooms()?.into_iter().map(|room| room.name).collect(),
-            approvals: approvals::waiting(&tx)?,
+            approvals: waiting(&tx)?,
             inbox_left: unread.len() - inbox.len(),
             overview,
             questions,
@@ -154,8 +156,8 @@ impl Hailer {
             for id in ids {
                 let seq = history::find(work, id)?.seq;
                 work.mark_delivered(seq, AgentId::HUMAN, "the page", None, work.now)?;
-                if work.page(seq)?.is_some_and(|page| page.open && page.watchdog.is_none()) {
-                    work.acknowledge_page(seq)?;
+                if work.escalation(seq)?.is_some_and(|page| page.open && page.watchdog.is_none()) {
+                    acknowledge_escalation(work, seq)?;
                     work.soon(Job::Climb, 0)?;
                 }
             }

@@ -1,5 +1,8 @@
 //! The whole team at one moment or over time, for the fronts to show.
 
+pub mod agents;
 pub mod board;
+pub mod doctor;
+pub mod links;
 pub mod overview;
 pub mod timeline;

@@ -1,20 +1,15 @@
-//! Recording what agents do over time, and the figures that the page and `stats` show.
+//! The figures that the page and `stats` show.
 
 use std::collections::HashMap;
 use std::time::Duration;
 
-use hailer_core::detector::Logged;
-use hailer_core::event::EventKind;
-use hailer_core::session::Stamp;
 use hailer_core::time::{between, exact};
-use hailer_core::timeline::{Doing, Span, StateChange, TimeToHear, spans, time_spent};
+use hailer_core::watch::timeline::{Doing, Span, StateChange, TimeToHear, spans, time_spent};
 use hailer_core::{AgentName, Timestamp, refusal};
 pub use hailer_store::Passage;
-use hailer_store::{AgentId, Tx};
 use serde::Serialize;
 
-use crate::agents::AgentView;
-use crate::base::work::Work;
+use super::agents::AgentView;
 use crate::{Hailer, Result};
 
 /// The window's wakes are counted in this many equal parts.
@@ -118,65 +113,5 @@ impl Hailer {
         }
         let total = Figures::of(&waking, wakes_over_time.iter().sum(), window);
         Ok(Stats { from, to, total, wakes_over_time, agents: lanes, passages })
-    }
-}
-
-/// What the last of these events shows the agent to be doing.
-pub(crate) fn doing_after(logged: &Logged) -> Option<Doing> {
-    logged.iter().rev().find_map(|(kind, _)| match kind {
-        EventKind::TurnEnd | EventKind::Error => Some(Doing::Idle),
-        EventKind::QuestionAsked => Some(Doing::Waiting),
-        EventKind::Dead | EventKind::Offline => Some(Doing::Gone),
-        _ => None,
-    })
-}
-
-/// A turn starts with a prompt or a ring, and neither is given to an agent that is in one.
-fn turn_began(
-    tx: &Tx,
-    agent: AgentId,
-    stamp: Option<Stamp>,
-    after: Timestamp,
-) -> Result<Option<Timestamp>> {
-    let rung = tx.rings(agent, after)?.into_iter().rfind(|ring| ring.error.is_none());
-    Ok(rung.map(|ring| ring.at).max(stamp.and_then(|stamp| stamp.prompted_at)))
-}
-
-impl Work<'_> {
-    /// Records the state change and, if the events prove that there was a turn before it, that turn.
-    pub(crate) fn keep_state_change(
-        &self,
-        agent: AgentId,
-        state_change: StateChange,
-        logged: &Logged,
-        stamp: Option<Stamp>,
-    ) -> Result<()> {
-        let (last, horizon) =
-            (self.last_state_change(agent)?, self.now - self.config.timeline_keep);
-        let began = match doing_after(logged) {
-            Some(Doing::Idle | Doing::Waiting) => {
-                turn_began(self, agent, stamp, last.map_or(horizon, |last| last.at))?
-            }
-            _ => None,
-        };
-        Ok(state_change
-            .after(last, began)
-            .into_iter()
-            .try_for_each(|it| self.add_state_change(agent, it))?)
-    }
-
-    /// Forgets the state changes and wakes that have passed out of the timeline.
-    pub(crate) fn trim_timeline(&self) -> Result<()> {
-        let horizon = self.surely_now() - self.config.timeline_keep;
-        for agent in self.agents_with_state_changes()? {
-            self.trim_state_changes(agent, horizon)?;
-        }
-        self.forget_wakes(horizon)
-    }
-
-    /// Those that a budget still counts stay.
-    pub(crate) fn forget_wakes(&self, before: Timestamp) -> Result<()> {
-        let counted = self.config.budget_long_window.max(self.config.budget_short_window);
-        Ok(self.prune_wakes(before.min(self.now - counted))?)
     }
 }

@@ -1,4 +1,4 @@
 //! What happens in each session, and the agents that ask to be told of it.
 
-pub mod events;
+pub(crate) mod events;
 pub mod subscribe;

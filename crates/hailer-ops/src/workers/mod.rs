@@ -2,3 +2,4 @@
 
 pub mod runs;
 pub mod spawn;
+pub mod watch;

@@ -2,11 +2,12 @@
 
 use std::rc::Rc;
 
-use hailer_core::hook::{HookEvent, Moment, Prompt, Start};
-use hailer_core::{AgentName, Client as Kind, Priority, RoomName};
+use hailer_core::agent::hook::{HookEvent, Moment, Prompt, Start};
+use hailer_core::{AgentName, Priority, RoomName};
+use hailer_host::clients::{claude, opencode};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
-use hailer_ops::mail::hook::{Glance, glance};
+use hailer_ops::sessions::hook::{Glance, glance};
 
 use crate::client::{Activity, Client, Conduct, Line, Temper};
 use crate::hooks::event;
@@ -212,7 +213,7 @@ fn start_named(sim: &Sim) -> Option<()> {
 }
 
 pub fn start_as(sim: &Sim, name: &AgentName) {
-    let client = sim.launch_as(Kind::Claude, name, sim.new_session_id());
+    let client = sim.launch_as(claude::CLIENT, name, sim.new_session_id());
     sim.move_name(name, || sim.hook(&client, Moment::Start(Start::Opened), Some(name.as_str())));
     note_membership(sim, &client);
 }
@@ -223,7 +224,7 @@ fn take_over(sim: &Sim) -> Option<()> {
 
 /// Gives the name to a new session.
 pub fn register(sim: &Sim, name: &AgentName) -> Option<()> {
-    let kind = if sim.one_in(5) { Kind::OpenCode } else { Kind::Claude };
+    let kind = if sim.one_in(5) { opencode::CLIENT } else { claude::CLIENT };
     give_name(sim, &sim.launch_as(kind, name, sim.new_session_id()))
 }
 

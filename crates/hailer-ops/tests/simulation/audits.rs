@@ -1,6 +1,6 @@
 //! What must hold of the whole store, checked against the ledger.
 
-use hailer_core::message::Receipt;
+use hailer_core::mail::message::Receipt;
 use hailer_core::{AgentName, Kind, Message};
 
 use crate::ledger::Ledger;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 
-use hailer_core::call::{
+use hailer_core::human::call::{
     Ending, Event, Moment, Move, Opening, Part, Purpose, Speech, Turn, next_move,
 };
 use hailer_core::{AgentName, Refusal, Timestamp};
@@ -78,7 +78,7 @@ impl Sim {
         let going = self.workers.borrow().iter().any(|(_, it)| matches!(it, Worker::Call(_)));
         assert!(!going, "the phone rings during a call");
         self.human_is_away(*self.calls.borrow().last().unwrap());
-        if let Purpose::Page { page, .. } = &opening.purpose {
+        if let Purpose::Escalation { escalation: page, .. } = &opening.purpose {
             let is_first = self.ledger.borrow_mut().calls.pages.insert(page.clone());
             assert!(is_first, "the phone rings again for {page}");
         }

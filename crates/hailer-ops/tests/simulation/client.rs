@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use hailer_core::session::{ProcessId, Session, SessionKey, TurnRecord};
+use hailer_core::agent::session::{ProcessId, Session, SessionKey, TurnRecord};
 use hailer_core::wake::Route;
 use hailer_core::{AgentName, Message, MessageId, Timestamp};
 use hailer_host::clients::opencode;
@@ -187,7 +187,7 @@ impl Sim {
         use Temper::{AnswersForEver, Polite, Relays, Silent};
         let pid = self.clients.borrow().len() as u32;
         let routes = match kind {
-            opencode::CLIENT => [Conduct::Closed, Conduct::Works, Conduct::Closed],
+            _ if kind == opencode::CLIENT => [Conduct::Closed, Conduct::Works, Conduct::Closed],
             _ => [Conduct::Works, Conduct::Closed, Conduct::Closed],
         };
         let client = Rc::new(Client {

@@ -2,11 +2,11 @@
 
 use std::io;
 
-use hailer_core::detector::Happening;
-use hailer_core::hook::{HookEvent, Moment, Reply};
+use hailer_core::agent::hook::{HookEvent, Moment, Reply};
+use hailer_core::watch::detector::Happening;
 use hailer_core::{Message, MessageId};
 use hailer_ops::mail::deliver::ReadOptions;
-use hailer_ops::mail::hook::{Glance, HookCall, glance};
+use hailer_ops::sessions::hook::{Glance, HookCall, glance};
 
 use crate::client::{Activity, Client, Line};
 use crate::invariants;

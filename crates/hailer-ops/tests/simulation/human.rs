@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use std::rc::Weak;
 use std::time::Duration;
 
-use hailer_core::answer::{Response, with_choices};
-use hailer_core::call::Opening;
-use hailer_core::ladder::{Matter, Rung};
-use hailer_core::presence::{Reading, Sign};
-use hailer_core::push::{Answers, Push, PushToken, Reply, Stub};
-use hailer_core::watchdog::CheckResult;
+use hailer_core::human::answer::{Response, with_choices};
+use hailer_core::human::call::Opening;
+use hailer_core::human::escalation::{Matter, Rung};
+use hailer_core::human::presence::{Reading, Sign};
+use hailer_core::human::push::{Answers, Push, PushToken, Reply, Stub};
+use hailer_core::human::watchdog::CheckResult;
 use hailer_core::{AgentName, Config, ErrorCode, Kind, MessageId, Priority, Refusal, Timestamp};
 use hailer_host::home::Home;
 use hailer_ops::human::watchdog::{Orders, Target};
@@ -70,10 +70,10 @@ impl Sim {
     fn take_push(&self, push: &Push) -> Result<Option<String>, Failure> {
         let (person, now) = (&self.person, self.steady());
         let (began, mut pages) = (person.slow_job_began.get(), person.pages.borrow_mut());
-        if !push.pages.is_empty() {
+        if !push.escalations.is_empty() {
             self.human_is_away(*self.calls.borrow().last().unwrap());
         }
-        for id in &push.pages {
+        for id in &push.escalations {
             let told = pages.get(id).unwrap_or_else(|| panic!("{id} was pushed and never shown"));
             let warned =
                 told.shown.iter().skip(1).any(|&at| now - at >= self.config.ladder_confirm);
@@ -92,8 +92,8 @@ impl Sim {
                 Failure::passing("down")
             });
         }
-        self.met(if push.pages.len() > 1 { "push of several" } else { "push" });
-        push.pages
+        self.met(if push.escalations.len() > 1 { "push of several" } else { "push" });
+        push.escalations
             .iter()
             .for_each(|id| pages.entry(id.clone()).or_default().pushed.push(person.crashes.get()));
         person.pushes.borrow_mut().push(push.clone());
@@ -121,7 +121,7 @@ impl Reach for Ways {
     fn show(&self, _: &Home, push: &Push) -> Vec<&'static str> {
         Outside(self.0.clone()).answer(|sim| {
             let mut pages = sim.person.pages.borrow_mut();
-            push.pages
+            push.escalations
                 .iter()
                 .for_each(|id| pages.entry(id.clone()).or_default().shown.push(sim.steady()));
             Vec::new()
@@ -193,9 +193,10 @@ pub fn write_to_human(sim: &Sim) -> Option<()> {
 pub fn reply(sim: &Sim) -> Option<()> {
     let push = sim.pick(sim.person.pushes.borrow().iter().rev().take(2).cloned())?;
     let (secret, response) = Reply::decode(&sim.pick(&push.buttons)?.code).unwrap();
-    let typed = Reply::Text { text: format!("{} 2", Stub::code_of(&push.pages[0])), after: None };
+    let typed =
+        Reply::Text { text: format!("{} 2", Stub::code_of(&push.escalations[0])), after: None };
     crate::watching::may_allow(sim);
-    sim.note(format_args!("the human replies to {}", push.pages[0]));
+    sim.note(format_args!("the human replies to {}", push.escalations[0]));
     sim.person.replies.borrow_mut().push(if sim.one_in(3) {
         typed
     } else {
@@ -205,7 +206,7 @@ pub fn reply(sim: &Sim) -> Option<()> {
 }
 
 pub fn acknowledge(sim: &Sim) -> Option<()> {
-    let seq = sim.pick(sim.inspect(|tx| tx.open_pages()))?.0;
+    let seq = sim.pick(sim.inspect(|tx| tx.open_escalations()))?.0;
     let id = sim.inspect(|tx| tx.message(seq)).id;
     sim.note(format_args!("the human acknowledges {id}"));
     sim.call(&["page_closed"], |hailer| hailer.respond(&human(), &id, Response::Acknowledge))?;
@@ -234,11 +235,11 @@ pub fn disarm_all(sim: &Sim) {
 /// Once all is at rest, each page has stopped for a reason, and only a push that arrived counts as one.
 pub fn nobody_is_left_unaware(sim: &Sim) {
     for seq in 1..=sim.inspect(|tx| tx.last_seq()) {
-        let Some(page) = sim.inspect(|tx| tx.page(seq)) else { continue };
+        let Some(page) = sim.inspect(|tx| tx.escalation(seq)) else { continue };
         let id = sim.inspect(|tx| tx.message(seq)).id;
         let arrived =
             sim.person.pages.borrow().get(&id).is_some_and(|told| !told.pushed.is_empty());
-        assert!(!page.is_climbing(), "{id} still climbs, with no timer: {page:?}");
+        assert!(!page.is_under_way(), "{id} still climbs, with no timer: {page:?}");
         assert!(
             page.rung < Some(Rung::Push) || arrived || page.failure.is_some(),
             "{id} counts as told"

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Weak;
 
-use hailer_core::session::Session;
+use hailer_core::agent::session::Session;
 use hailer_core::wake::Route;
 use hailer_core::{Message, Refusal, refusal};
 use hailer_host::injector::{Fate, Injection, Injector};

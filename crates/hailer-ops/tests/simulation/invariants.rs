@@ -1,7 +1,7 @@
 //! What must hold at each glance, hand-over, ring and run of the daemon.
 
-use hailer_core::hook::{HookEvent, Moment};
-use hailer_core::session::Session;
+use hailer_core::agent::hook::{HookEvent, Moment};
+use hailer_core::agent::session::Session;
 use hailer_core::{AgentName, Message};
 
 use crate::client::{Activity, Client};

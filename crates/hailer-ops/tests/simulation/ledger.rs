@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use hailer_core::message::Receipt;
+use hailer_core::mail::message::Receipt;
 use hailer_core::{AgentName, Message, MessageId, RoomName};
 use hailer_host::identity::Caller;
 

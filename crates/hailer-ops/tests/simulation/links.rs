@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use hailer_core::link::wire::Packet;
-use hailer_core::message::Receipt;
+use hailer_core::mail::message::Receipt;
 use hailer_core::{Body, Config, Kind, MessageId};
 use hailer_host::world::World;
 use hailer_ops::mail::deliver::ReadOptions;

@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use hailer_core::AgentName;
-use hailer_core::hook::Prompt;
+use hailer_core::agent::hook::Prompt;
 use hailer_core::time::between;
 use hailer_store::{AgentId, Job, Timer, Tx};
 

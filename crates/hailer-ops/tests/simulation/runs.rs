@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use hailer_core::role::Profile;
-use hailer_core::run::{Ending, RunState};
+use hailer_core::agent::role::Profile;
+use hailer_core::worker::run::{Ending, RunState};
 use hailer_core::{AgentName, Body, Kind, Message};
 use hailer_host::clients::claude;
 use hailer_host::headless::RunRequest;

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use hailer_core::Message;
-use hailer_core::hook::Prompt;
+use hailer_core::agent::hook::Prompt;
 use hailer_host::clients::claude;
 
 use crate::client::{Activity, Client};

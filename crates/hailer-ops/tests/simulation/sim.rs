@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::rc::{Rc, Weak};
 use std::time::Duration;
 
-use hailer_core::message::Receipt;
+use hailer_core::mail::message::Receipt;
 use hailer_core::{AgentName, Config, Message, MessageId, Timestamp};
 use hailer_host::home::Home;
 use hailer_host::home::signal::Listener;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use hailer_core::AgentName;
-use hailer_core::supervision::Supervision;
+use hailer_core::worker::supervision::Supervision;
 use hailer_host::home::lock::Lock;
 use hailer_ops::workers::spawn::DeferredAction;
 use hailer_store::Job;
@@ -75,7 +75,7 @@ pub fn end(sim: &Sim) -> Option<()> {
 pub fn hit_limit(sim: &Sim) -> Option<()> {
     let client = supervised_client(sim, |it| it.is(Activity::Idle) || it.is(Activity::Thinking))?;
     if client.is(Activity::Idle) {
-        sim.start_turn(&client, hailer_core::hook::Prompt::Other);
+        sim.start_turn(&client, hailer_core::agent::hook::Prompt::Other);
     }
     client.is(Activity::Thinking).then(|| sim.fail_turn(&client, LIMIT))
 }

@@ -1,6 +1,6 @@
 //! What a client does by itself: turns, tool calls, dialogs and answers.
 
-use hailer_core::hook::{Moment, Prompt};
+use hailer_core::agent::hook::{Moment, Prompt};
 use hailer_core::{AgentName, Kind};
 
 use crate::client::{Activity, Client, Line, Temper};

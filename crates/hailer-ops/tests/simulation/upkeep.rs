@@ -1,7 +1,7 @@
 //! What goes by the calendar: schedules, and the import and pruning of history.
 
 use hailer_core::{Body, RoomName};
-use hailer_ops::mail::schedule::{Plan, When};
+use hailer_ops::team::schedule::{Plan, When};
 
 use crate::actions::any_sender;
 use crate::audits::Books;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hailer_core::event::EventKind;
+use hailer_core::watch::event::EventKind;
 use hailer_core::{AgentName, Message};
 use hailer_ops::watch::subscribe::Request;
 use hailer_store::Subscription;

@@ -2,15 +2,15 @@
 
 use std::rc::{Rc, Weak};
 
-use hailer_core::detector::TranscriptUpdate;
-use hailer_core::patterns::Shown;
-use hailer_core::presence::{Forced, Reading};
-use hailer_core::printed::Entry;
-use hailer_core::session::{Session, TurnRecord};
-use hailer_core::status::{Liveness, Sight, Source, State, Status};
-use hailer_core::typing::Unsent;
+use hailer_core::agent::session::{Session, TurnRecord};
+use hailer_core::agent::status::{Liveness, Sight, Source, State, Status};
+use hailer_core::human::presence::{Forced, Reading};
+use hailer_core::human::watchdog::{CheckResult, Condition};
+use hailer_core::mail::printed::Entry;
+use hailer_core::wake::typing::Unsent;
 use hailer_core::wake::{Offer, Route};
-use hailer_core::watchdog::{CheckResult, Condition};
+use hailer_core::watch::detector::TranscriptUpdate;
+use hailer_core::watch::patterns::Shown;
 use hailer_core::{AgentName, Config, MessageId, Refusal, Timestamp, refusal};
 use hailer_host::adapter::{Report, Target};
 use hailer_host::clients::opencode;
@@ -111,6 +111,7 @@ impl World for Outside {
 
     fn start_runner(&self, _: &Home, run_request: RunRequest) -> Result<(), Refusal> {
         self.answer(|sim| sim.start_runner(run_request))
+            .map_err(|why| refusal!(NotStarted, "{why}"))
     }
 
     fn send_deferred_action(

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
 
-use hailer_core::call::{Ending, Event, Part, Speech, Turn};
+use hailer_core::human::call::{Ending, Event, Part, Speech, Turn};
 use hailer_core::text::excerpt;
 use hailer_core::{Config, Refusal, Timestamp, refusal};
 use hailer_host::home::Home;

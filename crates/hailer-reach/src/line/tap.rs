@@ -5,7 +5,7 @@ use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use hailer_core::call::Turn;
+use hailer_core::human::call::Turn;
 use hailer_core::{Config, Timestamp};
 
 use crate::speech::{Audio, Ear, Sound, Utterance};

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use hailer_core::push::Push;
+use hailer_core::human::push::Push;
 use hailer_core::text::{excerpt, prefix};
 use hailer_core::time::rough;
 use hailer_core::{ErrorCode, Refusal};

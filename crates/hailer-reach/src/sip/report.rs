@@ -2,7 +2,7 @@
 //!
 //! Each pattern starts at the start of a line, which no text from the network can.
 
-use hailer_core::call::Ending;
+use hailer_core::human::call::Ending;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Report {

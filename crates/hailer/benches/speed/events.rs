@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use hailer_core::Timestamp;
-use hailer_core::event::EventKind;
+use hailer_core::watch::event::EventKind;
 use hailer_ops::watch::subscribe::Request;
 
 use crate::subscribe_rig::Rig;

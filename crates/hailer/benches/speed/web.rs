@@ -3,8 +3,8 @@
 use std::io::BufRead;
 use std::time::{Duration, Instant};
 
-use hailer_core::timeline::{Doing, StateChange};
 use hailer_core::wake::Route;
+use hailer_core::watch::timeline::{Doing, StateChange};
 use hailer_core::{Kind, MessageId, Priority, Timestamp};
 use hailer_store::{NewMessage, Options, Store};
 use hailer_testkit::{Sealed, StandIn};

@@ -2,8 +2,8 @@
 
 use hailer_core::time::ago;
 use hailer_ops::Result;
-use hailer_ops::needs::approvals::ApprovalView;
-use hailer_ops::needs::grants::GrantView;
+use hailer_ops::human::requests::ApprovalView;
+use hailer_ops::watch::subscribe::grants::GrantView;
 
 use super::NoArguments;
 use crate::context::Context;

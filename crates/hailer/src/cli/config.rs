@@ -22,9 +22,9 @@ pub fn run(context: &Context, _: NoArguments) -> Result<()> {
     if let Some(fault) = loaded.problems().next().filter(|_| !loaded.faults.is_empty()) {
         return Err(fault);
     }
-    hailer_ops::needs::health::keep_good_config(&context.home);
+    hailer_ops::base::fault::keep_good_config(&context.home);
     let setting = |entry: Entry| {
-        let line = loaded.lines.iter().find(|(key, _)| key == entry.key);
+        let line = loaded.lines.iter().find(|(key, _)| *key == entry.key);
         Setting {
             source: line
                 .map_or("default".to_owned(), |(_, line)| format!("config.toml line {line}")),

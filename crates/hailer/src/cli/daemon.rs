@@ -2,8 +2,8 @@
 
 use hailer_core::text::{count, visible};
 use hailer_ops::Result;
-use hailer_ops::daemon::DaemonStatus;
-use hailer_ops::needs::health::Fault;
+use hailer_ops::base::daemon::DaemonStatus;
+use hailer_ops::base::fault::Fault;
 
 use crate::context::Context;
 

@@ -7,7 +7,7 @@ use hailer_core::text::{count, visible};
 use hailer_host::setup::Level;
 use hailer_host::world::Machine;
 use hailer_ops::Result;
-use hailer_ops::upkeep::doctor::{Check, diagnose};
+use hailer_ops::views::doctor::{Check, diagnose};
 
 use super::NoArguments;
 use crate::context::Context;

@@ -1,6 +1,6 @@
 //! `hailer events`.
 
-use hailer_core::event::Event;
+use hailer_core::watch::event::Event;
 use hailer_core::{AgentName, Timestamp};
 use hailer_ops::Result;
 

@@ -2,14 +2,14 @@
 
 use std::ffi::OsString;
 
-use hailer_core::answer::labelled;
-use hailer_core::presence::Presence;
+use hailer_core::human::answer::labelled;
+use hailer_core::human::presence::Presence;
 use hailer_core::text::visible;
 use hailer_core::time::parse_duration;
 use hailer_core::{Priority, Refusal, Timestamp, refusal};
 use hailer_host::world::Machine;
 use hailer_ops::Result;
-use hailer_ops::human::{PageView, Response, alert_without_store};
+use hailer_ops::human::{EscalationView, Response, alert_without_store};
 
 use super::{NoArguments, send};
 use crate::context::{Context, parse, warn};
@@ -80,11 +80,12 @@ pub struct Answer {
 pub fn answer(context: &Context, args: Answer) -> Result<()> {
     let mut hailer = context.open_with_daemon()?;
     let Some((id, text)) = args.id.zip(args.text) else {
-        let pages = hailer.pages()?;
+        let pages = hailer.escalations()?;
         return context.print(&serde_json::json!({ "pages": pages }), |_| match &pages[..] {
             [] => "Nothing waits for your answer.".to_owned(),
             pages => {
-                let all: String = pages.iter().map(|page| page_text(page, hailer.now())).collect();
+                let all: String =
+                    pages.iter().map(|page| escalation_text(page, hailer.now())).collect();
                 format!("{all}{DIM}→ hailer answer ID TEXT, or: hailer ack ID{DIM:#}")
             }
         });
@@ -94,7 +95,7 @@ pub fn answer(context: &Context, args: Answer) -> Result<()> {
     context.print(&responded, |it| format!("{}: {}", it.id, it.outcome))
 }
 
-fn page_text(page: &PageView, now: Timestamp) -> String {
+fn escalation_text(page: &EscalationView, now: Timestamp) -> String {
     let card = &page.card;
     let choices = labelled(&card.choices).map(|line| format!("  {}\n", visible(&line)));
     let failure =

@@ -1,7 +1,7 @@
 //! `hailer read`.
 
 use hailer_core::Message;
-use hailer_core::frame::Delivery;
+use hailer_core::mail::frame::Delivery;
 use hailer_ops::Result;
 use hailer_ops::mail::deliver::ReadOptions;
 use serde::Serialize;

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use hailer_core::refusal;
 use hailer_ops::Result;
-use hailer_ops::mail::schedule::{Plan, When};
+use hailer_ops::team::schedule::{Plan, When};
 
 use super::send;
 use crate::context::{Context, parse, warn};

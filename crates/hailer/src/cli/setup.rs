@@ -7,7 +7,8 @@ use hailer_core::{Client, refusal};
 use hailer_host::clients::codex;
 use hailer_host::setup::agent_chat;
 use hailer_ops::Result;
-use hailer_ops::upkeep::setup::{self, Choices, ClientSetup};
+use hailer_ops::upkeep::setup;
+use hailer_ops::upkeep::setup::{Choices, ClientSetup};
 
 use crate::context::{Context, note, parse, warn};
 use crate::render::{BAD, BOLD, DIM, GOOD};

@@ -1,6 +1,6 @@
 //! `hailer notify setup sip` and `hailer notify test --call`.
 
-use hailer_core::call::Outcome;
+use hailer_core::human::call::Outcome;
 use hailer_core::refusal;
 use hailer_core::text::visible;
 use hailer_ops::Result;

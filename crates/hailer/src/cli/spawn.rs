@@ -8,7 +8,7 @@ use hailer_core::refusal;
 use hailer_core::text::visible;
 use hailer_host::launch::LaunchFile;
 use hailer_ops::Result;
-use hailer_ops::workers::spawn::{self, Placement};
+use hailer_ops::workers::spawn::Placement;
 use serde::Serialize;
 
 use crate::context::{Context, note, parse, warn};
@@ -122,7 +122,7 @@ pub fn spawn(context: &Context, args: Spawn) -> Result<()> {
         (args.pane, Placement::Pane),
         (args.bg, Placement::Background),
     ];
-    let request = spawn::Spawn {
+    let request = hailer_ops::remote::requests::Spawn {
         name: args.name.parse()?,
         client: parse(&args.client)?,
         dir: args.dir,
@@ -140,7 +140,7 @@ pub fn spawn(context: &Context, args: Spawn) -> Result<()> {
 }
 
 pub fn respawn(context: &Context, args: Respawn) -> Result<()> {
-    let request = spawn::Respawn {
+    let request = hailer_ops::remote::requests::Respawn {
         name: args.name.parse()?,
         prompt: prompt(args.prompt)?,
         resume: args.resume,
@@ -155,8 +155,11 @@ pub fn respawn(context: &Context, args: Respawn) -> Result<()> {
 }
 
 pub fn stop(context: &Context, args: Stop) -> Result<()> {
-    let request =
-        spawn::Stop { name: args.name.parse()?, clean: args.clean, force_busy: args.force_busy };
+    let request = hailer_ops::remote::requests::Stop {
+        name: args.name.parse()?,
+        clean: args.clean,
+        force_busy: args.force_busy,
+    };
     let stopped = context.open()?.stop(&context.caller()?, &request)?;
     finish(context, &stopped, &stopped.warnings)
 }

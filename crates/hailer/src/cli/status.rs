@@ -3,7 +3,7 @@
 use hailer_core::text::visible;
 use hailer_host::os::patience::Patience;
 use hailer_ops::Result;
-use hailer_ops::agents::terminal::Located;
+use hailer_ops::views::agents::Located;
 
 use crate::context::{Context, parse};
 use crate::render::{self, BOLD, table};

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::os::fd::AsFd;
 use std::path::PathBuf;
 
-use hailer_core::role::Profile;
+use hailer_core::agent::role::Profile;
 use hailer_ops::workers::runs::{Choice, Enlist, RunView, Teammate};
 use hailer_ops::{Hailer, Result};
 use serde_json::json;

@@ -3,10 +3,11 @@
 use std::num::NonZeroUsize;
 
 use hailer_core::text::{count, visible};
-use hailer_core::typing::Key;
+use hailer_core::wake::typing::Key;
 use hailer_core::{Refusal, refusal};
 use hailer_ops::Result;
-use hailer_ops::agents::terminal::{self, Reached};
+use hailer_ops::sessions::terminal;
+use hailer_ops::sessions::terminal::Reached;
 
 use crate::context::{Context, parse};
 

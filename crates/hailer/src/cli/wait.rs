@@ -2,8 +2,8 @@
 
 use std::ffi::OsString;
 
-use hailer_core::answer::with_choices;
-use hailer_core::frame::Delivery;
+use hailer_core::human::answer::with_choices;
+use hailer_core::mail::frame::Delivery;
 use hailer_core::time::parse_duration;
 use hailer_core::{AgentName, Message, Refusal, Timestamp};
 use hailer_host::identity::Caller;

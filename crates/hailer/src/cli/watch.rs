@@ -6,7 +6,7 @@ use hailer_core::refusal;
 use hailer_core::text::{quoted, visible};
 use hailer_core::time::{exact, parse_duration};
 use hailer_ops::Result;
-use hailer_ops::watch::events::Fleet;
+use hailer_ops::workers::watch::Fleet;
 
 use super::events::line;
 use crate::context::{Context, parse};

@@ -7,8 +7,8 @@ use hailer_core::text::visible;
 use hailer_host::os::patience::Patience;
 use hailer_host::world::{Machine, World};
 use hailer_ops::Result;
-use hailer_ops::agents::AgentView;
 use hailer_ops::needs::health;
+use hailer_ops::views::agents::AgentView;
 use hailer_ops::views::overview::Overview;
 
 use crate::context::Context;

@@ -9,7 +9,7 @@ use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
 use hailer_host::os::patience::Patience;
 use hailer_ops::Hailer;
-use hailer_ops::daemon::Task;
+use hailer_ops::base::daemon::Task;
 use tracing::warn;
 
 use super::{Failures, reopen};

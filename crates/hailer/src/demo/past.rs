@@ -4,9 +4,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use Doing::{Busy, Gone, Idle, Waiting};
-use hailer_core::roster::Post;
-use hailer_core::timeline::{Doing, StateChange};
+use hailer_core::team::roster::Post;
 use hailer_core::wake::Route;
+use hailer_core::watch::timeline::{Doing, StateChange};
 use hailer_core::{AgentName, Kind, MessageId, Priority, Timestamp};
 use hailer_host::home::Home;
 use hailer_host::world::{Machine, World};

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use hailer_core::Timestamp;
-use hailer_core::timeline::Doing;
+use hailer_core::watch::timeline::Doing;
 use hailer_host::home::Home;
 use hailer_ops::Result;
 use tracing::warn;

@@ -13,9 +13,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
+use hailer_core::human::presence::Presence;
 use hailer_core::link::Broker;
 use hailer_core::link::wire::Content;
-use hailer_core::presence::Presence;
 use hailer_core::{Refusal, refusal};
 use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;

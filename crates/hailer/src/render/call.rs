@@ -1,6 +1,6 @@
 //! The text for `hailer call`.
 
-use hailer_core::call::{Entry, Event, Turn};
+use hailer_core::human::call::{Entry, Event, Turn};
 use hailer_core::text::excerpt;
 use hailer_ops::human::calls::CallView;
 

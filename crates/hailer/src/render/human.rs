@@ -1,7 +1,7 @@
 //! The text for `hailer presence`, `away`, `back`, `alert` and `answer`.
 
 use hailer_core::Timestamp;
-use hailer_core::presence::{Presence, State};
+use hailer_core::human::presence::{Presence, State};
 use hailer_core::text::visible;
 use hailer_ops::human::Alerted;
 

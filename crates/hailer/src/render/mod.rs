@@ -20,7 +20,7 @@ pub mod watchdog;
 pub mod who;
 
 use anstyle::{AnsiColor, Style};
-use hailer_core::status::{State, Status};
+use hailer_core::agent::status::{State, Status};
 use hailer_core::text::{list, visible};
 use hailer_core::time::{between, rough};
 use hailer_core::{Message, Timestamp};

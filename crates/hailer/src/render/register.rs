@@ -1,6 +1,6 @@
 //! The text for `hailer register` and `hailer unregister`.
 
-use hailer_ops::agents::register::Registered;
+use hailer_ops::sessions::register::Registered;
 
 /// `advice` says how to use a name that has no session.
 pub fn text(registered: &Registered, advice: &str) -> String {

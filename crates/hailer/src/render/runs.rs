@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use anstyle::Style;
 use hailer_core::Timestamp;
-use hailer_core::run::RunState;
 use hailer_core::text::visible;
 use hailer_core::time::rough;
+use hailer_core::worker::run::RunState;
 use hailer_ops::workers::runs::RunView;
 
 use crate::render::{BAD, BOLD, DIM, GOOD, WARN, clock, table};

@@ -2,7 +2,7 @@
 
 use hailer_core::Timestamp;
 use hailer_core::text::{excerpt, list};
-use hailer_ops::mail::schedule::ScheduleView;
+use hailer_ops::team::schedule::ScheduleView;
 
 use crate::render::{clock, table};
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hailer_core::time::rough;
-use hailer_core::timeline::Doing;
+use hailer_core::watch::timeline::Doing;
 use hailer_ops::views::timeline::Lane;
 
 pub const HEADING: [&str; 10] = [

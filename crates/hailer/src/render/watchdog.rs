@@ -1,9 +1,9 @@
 //! The text for `hailer watchdog`.
 
 use hailer_core::Timestamp;
+use hailer_core::human::watchdog::Stage;
 use hailer_core::text::{excerpt, visible};
 use hailer_core::time::ago;
-use hailer_core::watchdog::Stage;
 use hailer_ops::human::RungView;
 use hailer_ops::human::watchdog::{Armed, WatchdogView};
 

@@ -3,7 +3,7 @@
 use hailer_core::Timestamp;
 use hailer_core::text::{count, list};
 use hailer_host::world::{Machine, World};
-use hailer_ops::agents::AgentView;
+use hailer_ops::views::agents::AgentView;
 
 use crate::render::{self, BOLD, table};
 

@@ -11,9 +11,9 @@ use axum::response::{Html, IntoResponse, Redirect};
 use hailer_core::text::quoted;
 use hailer_core::{Body, ErrorCode, MessageId, Refusal, refusal};
 use hailer_host::identity::Caller;
-use hailer_ops::agents::terminal::Nudge;
 use hailer_ops::human::Response;
 use hailer_ops::mail::send::Draft;
+use hailer_ops::sessions::terminal::Nudge;
 use hailer_ops::{Hailer, Result};
 use serde::Deserialize;
 

@@ -2,10 +2,11 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use hailer_core::pacing::Hours;
-use hailer_core::patterns::{Patterns, Shown};
+use hailer_core::mail::{mention, schedule};
 use hailer_core::time::{exact, parse_duration};
-use hailer_core::{AgentName, RoomName, Timestamp, config, mention, schedule};
+use hailer_core::watch::pacing::Hours;
+use hailer_core::watch::patterns::{Patterns, Shown};
+use hailer_core::{AgentName, RoomName, Timestamp, config};
 use hailer_host::chat_log;
 use hailer_host::registry::ADAPTERS;
 use hailer_host::terminal::Screen;

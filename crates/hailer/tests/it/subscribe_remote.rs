@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use hailer_core::event::EventKind::{self, Error, TurnEnd};
 use hailer_core::link::wire::{Content, Packet};
 use hailer_core::link::{Broker, Level, Pairing};
 use hailer_core::time::between;
+use hailer_core::watch::event::EventKind::{self, Error, TurnEnd};
 use hailer_core::{Config, MachineName, Timestamp};
 use hailer_host::identity::Caller;
 use hailer_ops::link::Exchanges;

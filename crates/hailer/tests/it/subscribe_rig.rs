@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use hailer_core::event::EventKind;
+use hailer_core::watch::event::EventKind;
 use hailer_core::{Config, Timestamp};
 use hailer_host::home::Home;
 use hailer_host::identity::Caller;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use hailer_core::Timestamp;
-use hailer_core::event::EventKind;
 use hailer_core::time::between;
+use hailer_core::watch::event::EventKind;
 use hailer_ops::watch::subscribe::Request;
 use jiff::tz::TimeZone;
 

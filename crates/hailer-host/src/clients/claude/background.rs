@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::time::Duration;
 
-use hailer_core::launch::Flags;
-use hailer_core::session::Session;
-use hailer_core::status::Liveness;
+use hailer_core::agent::session::Session;
+use hailer_core::agent::status::Liveness;
 use hailer_core::text::excerpt;
+use hailer_core::worker::launch::Flags;
 use hailer_core::{Refusal, refusal};
 
 use super::job::{self, Job};

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use hailer_core::detector::{Happening, TranscriptUpdate};
-use hailer_core::event::EventKind;
+use hailer_core::watch::detector::{Happening, TranscriptUpdate};
+use hailer_core::watch::event::EventKind;
 use serde_json::Value;
 
 use crate::journal::{self, Since, modified, tagged, text};

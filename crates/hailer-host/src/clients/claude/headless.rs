@@ -1,7 +1,7 @@
 //! `claude -p`.
 
-use hailer_core::launch::{Breadth, Flags};
 use hailer_core::text::{count, list};
+use hailer_core::worker::launch::{Breadth, Flags};
 use serde_json::Value;
 
 use super::Claude;

@@ -1,6 +1,6 @@
 //! Where Claude Code's replies to hooks go beyond the shared format.
 
-use hailer_core::hook::Reply;
+use hailer_core::agent::hook::Reply;
 use serde_json::json;
 
 use crate::clients::hook_format;

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use hailer_core::Timestamp;
-use hailer_core::session::Session;
-use hailer_core::status::{Source, State, Status};
+use hailer_core::agent::session::Session;
+use hailer_core::agent::status::{Source, State, Status};
 use serde::Deserialize;
 use serde_json::Value;
 

@@ -5,9 +5,9 @@ mod choices;
 use std::path::{Path, PathBuf};
 
 use hailer_core::Refusal;
-use hailer_core::launch::{ADDED_FOLDER, Flags};
-use hailer_core::session::{Session, SessionKey};
-use hailer_core::typing::Key;
+use hailer_core::agent::session::{Session, SessionKey};
+use hailer_core::wake::typing::Key;
+use hailer_core::worker::launch::{ADDED_FOLDER, Flags};
 
 use super::Claude;
 use super::job::{self, Job};

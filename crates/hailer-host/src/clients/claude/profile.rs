@@ -1,8 +1,8 @@
 //! What is known of Claude Code as plain data.
 
 use hailer_core::client::{Profile, Variables};
-use hailer_core::launch::Breadth::{Edits, ReadOnly, Reviewed, Unchecked, Usual};
-use hailer_core::launch::Options;
+use hailer_core::worker::launch::Breadth::{Edits, ReadOnly, Reviewed, Unchecked, Usual};
+use hailer_core::worker::launch::Options;
 
 pub const PROFILE: Profile = Profile {
     name: "claude",

@@ -1,8 +1,8 @@
 //! Claude Code in a terminal: which process holds a session, and what its screen shows.
 
-use hailer_core::session::Session;
-use hailer_core::status::State;
-use hailer_core::typing::Look;
+use hailer_core::agent::session::Session;
+use hailer_core::agent::status::State;
+use hailer_core::wake::typing::Look;
 use hailer_core::{Refusal, refusal};
 
 use super::job::Job;

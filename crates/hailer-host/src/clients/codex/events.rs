@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use hailer_core::detector::{Happening, TranscriptUpdate};
-use hailer_core::event::EventKind;
+use hailer_core::watch::detector::{Happening, TranscriptUpdate};
+use hailer_core::watch::event::EventKind;
 use serde_json::Value;
 
 use super::transcript::error_text;

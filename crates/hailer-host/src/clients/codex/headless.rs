@@ -1,6 +1,6 @@
 //! `codex exec`.
 
-use hailer_core::launch::Breadth;
+use hailer_core::worker::launch::Breadth;
 use serde_json::Value;
 
 use super::Codex;

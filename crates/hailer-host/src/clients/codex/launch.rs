@@ -4,9 +4,9 @@ mod choices;
 
 use std::path::PathBuf;
 
-use hailer_core::launch::Flags;
-use hailer_core::session::Session;
-use hailer_core::typing::Key;
+use hailer_core::agent::session::Session;
+use hailer_core::wake::typing::Key;
+use hailer_core::worker::launch::Flags;
 use hailer_core::{Refusal, refusal};
 use serde_json::json;
 
@@ -101,7 +101,7 @@ mod tests {
     use std::path::Path;
     use std::process::{Command, Stdio};
 
-    use hailer_core::session::SessionKey;
+    use hailer_core::agent::session::SessionKey;
 
     use super::*;
     use crate::home::Home;

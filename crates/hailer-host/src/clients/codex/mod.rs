@@ -20,10 +20,10 @@ mod window;
 
 use std::path::{Path, PathBuf};
 
-use hailer_core::detector::TranscriptUpdate;
-use hailer_core::hook::{HookEvent, Reply};
-use hailer_core::printed::Entry;
-use hailer_core::session::{Session, SessionKey, TurnRecord};
+use hailer_core::agent::hook::{HookEvent, Reply};
+use hailer_core::agent::session::{Session, SessionKey, TurnRecord};
+use hailer_core::mail::printed::Entry;
+use hailer_core::watch::detector::TranscriptUpdate;
 use hailer_core::{Client, MessageId, Refusal};
 use thread::Thread;
 

@@ -1,7 +1,7 @@
 //! A thread's status: from its writer lock, then the app server, then its transcript.
 
 use hailer_core::Timestamp;
-use hailer_core::status::{Liveness, Source, State, Status};
+use hailer_core::agent::status::{Liveness, Source, State, Status};
 
 use super::server::{Server, ThreadInfo};
 use super::thread::{Thread, modified};

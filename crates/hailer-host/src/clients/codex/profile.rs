@@ -1,8 +1,8 @@
 //! What is known of Codex as plain data.
 
 use hailer_core::client::{Profile, Variables};
-use hailer_core::launch::Breadth::{Edits, ReadOnly, Reviewed, Unchecked, Usual};
-use hailer_core::launch::Options;
+use hailer_core::worker::launch::Breadth::{Edits, ReadOnly, Reviewed, Unchecked, Usual};
+use hailer_core::worker::launch::Options;
 
 pub const PROFILE: Profile = Profile {
     name: "codex",
@@ -62,7 +62,7 @@ const OPTIONS: Options = Options {
 
 #[cfg(test)]
 mod tests {
-    use hailer_core::patterns::{Patterns, Shown};
+    use hailer_core::watch::patterns::{Patterns, Shown};
 
     const GATE: &str = "ⓘ This content can't be shown\n  Apply for Daybreak";
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use hailer_core::status::State;
+use hailer_core::agent::status::State;
 use hailer_core::text::excerpt;
 use hailer_core::wake::Route;
 use hailer_core::{Refusal, refusal};

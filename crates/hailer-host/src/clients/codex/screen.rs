@@ -1,9 +1,9 @@
 //! Codex in a terminal. Its commands run in a shared server, so only a title can say which pane is whose.
 
 use hailer_core::Refusal;
-use hailer_core::session::Session;
-use hailer_core::status::State;
-use hailer_core::typing::Look;
+use hailer_core::agent::session::Session;
+use hailer_core::agent::status::State;
+use hailer_core::wake::typing::Look;
 
 use crate::os::process::Process;
 use crate::terminal::{Claim, Screen, Tui, unlocated};

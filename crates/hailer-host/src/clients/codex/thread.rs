@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::{Component, Path, PathBuf};
 
-use hailer_core::session::{Session, SessionKey};
+use hailer_core::agent::session::{Session, SessionKey};
 use hailer_core::{Refusal, Timestamp, refusal};
 use rustix::fs::{FlockOperation, flock};
 

@@ -4,8 +4,8 @@ use std::io;
 use std::path::Path;
 
 use hailer_core::MessageId;
-use hailer_core::printed::Entry;
-use hailer_core::session::TurnRecord;
+use hailer_core::agent::session::TurnRecord;
+use hailer_core::mail::printed::Entry;
 use hailer_core::text::excerpt;
 use serde_json::Value;
 

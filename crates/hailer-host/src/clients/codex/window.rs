@@ -6,7 +6,7 @@
 
 use std::path::{Path, PathBuf};
 
-use hailer_core::session::SessionKey;
+use hailer_core::agent::session::SessionKey;
 use hailer_core::{Refusal, Timestamp};
 
 use super::Codex;

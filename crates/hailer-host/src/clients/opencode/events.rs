@@ -1,7 +1,7 @@
 //! What a conversation tells of turns, background commands and sub-agents. The cursor is a time, in milliseconds.
 
-use hailer_core::detector::{Happening, TranscriptUpdate};
-use hailer_core::event::EventKind;
+use hailer_core::watch::detector::{Happening, TranscriptUpdate};
+use hailer_core::watch::event::EventKind;
 use hailer_core::{Refusal, Timestamp};
 use serde_json::Value;
 

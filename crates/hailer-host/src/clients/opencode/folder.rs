@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use hailer_core::session::Session;
+use hailer_core::agent::session::Session;
 use tracing::warn;
 
 use crate::home::Home;

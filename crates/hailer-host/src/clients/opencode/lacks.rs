@@ -1,5 +1,5 @@
 //! What OpenCode cannot do.
 
-use hailer_core::ability::Lack;
+use hailer_core::client::ability::Lack;
 
 pub const ALL: &[Lack] = &[];

@@ -5,9 +5,9 @@ mod choices;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use hailer_core::launch::Flags;
-use hailer_core::session::{Session, SessionKey};
+use hailer_core::agent::session::{Session, SessionKey};
 use hailer_core::text::quoted;
+use hailer_core::worker::launch::Flags;
 use hailer_core::{Refusal, refusal};
 use serde_json::{Value, json};
 

@@ -19,12 +19,12 @@ mod window;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use hailer_core::detector::TranscriptUpdate;
-use hailer_core::hook::{HookEvent, Moment, Reply, Start};
-use hailer_core::printed::Entry;
-use hailer_core::session::{Session, SessionKey, TurnRecord};
-use hailer_core::status::{Source, State, Status};
+use hailer_core::agent::hook::{HookEvent, Moment, Reply, Start};
+use hailer_core::agent::session::{Session, SessionKey, TurnRecord};
+use hailer_core::agent::status::{Source, State, Status};
+use hailer_core::mail::printed::Entry;
 use hailer_core::wake::Route;
+use hailer_core::watch::detector::TranscriptUpdate;
 use hailer_core::{Client, MessageId, Refusal, Timestamp, refusal};
 use serde::Deserialize;
 use server::{Activity, ByServer, Host, Way};

@@ -1,8 +1,8 @@
 //! What is known of OpenCode as plain data.
 
 use hailer_core::client::{Profile, Variables};
-use hailer_core::launch::Breadth::{ReadOnly, Unchecked};
-use hailer_core::launch::Options;
+use hailer_core::worker::launch::Breadth::{ReadOnly, Unchecked};
+use hailer_core::worker::launch::Options;
 
 pub const PROFILE: Profile = Profile {
     name: "opencode",

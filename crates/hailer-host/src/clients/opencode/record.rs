@@ -1,7 +1,8 @@
 //! Reading a conversation for what became of an injection, or of what a command printed. The plugin gives version 1's in version 2's form.
 
+use hailer_core::Timestamp;
+use hailer_core::mail::printed;
 use hailer_core::text::excerpt;
-use hailer_core::{Timestamp, printed};
 use serde::Deserialize;
 use serde_json::Value;
 

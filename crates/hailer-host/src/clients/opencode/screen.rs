@@ -1,9 +1,9 @@
 //! OpenCode in a terminal: which window shows a session, and what its screen shows.
 
 use hailer_core::Refusal;
-use hailer_core::session::Session;
-use hailer_core::status::State;
-use hailer_core::typing::Look;
+use hailer_core::agent::session::Session;
+use hailer_core::agent::status::State;
+use hailer_core::wake::typing::Look;
 
 use super::server::Host;
 use super::window;

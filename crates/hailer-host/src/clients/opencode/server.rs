@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use hailer_core::session::{Session, SessionKey};
+use hailer_core::agent::session::{Session, SessionKey};
 use hailer_core::wake::Route;
 use hailer_core::{Refusal, refusal};
 use serde::Deserialize;

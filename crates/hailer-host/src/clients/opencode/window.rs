@@ -3,8 +3,8 @@
 
 use std::collections::BTreeMap;
 
-use hailer_core::session::{ProcessId, Session};
-use hailer_core::status::Liveness;
+use hailer_core::agent::session::{ProcessId, Session};
+use hailer_core::agent::status::Liveness;
 
 use super::plugin::Plugin;
 use super::server::Host;

@@ -8,8 +8,8 @@ mod ps;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use hailer_core::session::ProcessId;
-use hailer_core::status::Liveness;
+use hailer_core::agent::session::ProcessId;
+use hailer_core::agent::status::Liveness;
 pub use origin::all_ancestors;
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal};

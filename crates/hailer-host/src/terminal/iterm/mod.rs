@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::time::Duration;
 
-use hailer_core::typing::Key;
+use hailer_core::wake::typing::Key;
 use hailer_core::{AgentName, Refusal, refusal};
 
 use super::kind::{Reviver, Terminal};

@@ -9,7 +9,7 @@ use std::process::Command;
 use std::time::{Duration, SystemTime};
 
 pub use clients::{announce, is_attended, last_key};
-use hailer_core::typing::Key;
+use hailer_core::wake::typing::Key;
 use hailer_core::{AgentName, Refusal, refusal};
 pub(super) use open::{inherited_socket, open_session};
 use serde::Serialize;

@@ -1,18 +1,19 @@
 //! The call's own process: it writes down what the line reports, and does what the script says.
 
-use hailer_core::call::{Ending, Event, Moment, Move, next_move};
+use hailer_core::human::call::{Ending, Event, Moment, Move, next_move};
 use hailer_core::refusal;
 use hailer_host::home::calls::CallFile;
 use hailer_reach::line::{Equipment, Line};
 use hailer_store::Job;
 use tracing::warn;
 
+use super::call_numbered;
 use crate::{Hailer, Result};
 
 impl Hailer {
     /// Makes a call that has been opened. Its end is written last, when baresip has gone.
     pub fn conduct_call(&mut self, number: i64) -> Result<()> {
-        let mut call = self.call_numbered(number)?;
+        let mut call = call_numbered(&self.home, number)?;
         if call.transcript.events().any(|it| matches!(it, Event::Dialled | Event::Ended { .. })) {
             return Err(refusal!(CallMade, "call {number} has been made already"));
         }
@@ -20,7 +21,7 @@ impl Hailer {
         let line = Equipment::find(&self.home, &self.config)
             .and_then(|equipment| Line::dial(equipment, &self.config, first_words, call.path()));
         let ended = line.and_then(|mut line| {
-            let ended = self.hold(&mut line, &mut call);
+            let ended = hold(self, &mut line, &mut call);
             line.hang_up().into_iter().try_for_each(|event| call.add(event, self.now()))?;
             ended
         });
@@ -36,25 +37,25 @@ impl Hailer {
         }
         Ok(())
     }
+}
 
-    /// Returns the event that ends the call.
-    fn hold(&self, line: &mut Line, call: &mut CallFile) -> Result<Event> {
-        while call.is_in_place() {
-            for event in line.poll()? {
-                match event {
-                    Event::Ended { .. } => return Ok(event),
-                    _ => call.add(event, self.now())?,
-                }
-            }
-            call.refresh()?;
-            let moment =
-                Moment { now: self.now(), speaking: line.speaking(), talking: line.is_talking() };
-            match next_move(&call.transcript, moment, &self.config) {
-                Move::Wait => {}
-                Move::Say(part, text) => line.say(part, text)?,
-                Move::HangUp(ending) => return Ok(Event::Ended { ending, cause: None }),
+/// Returns the event that ends the call.
+fn hold(hailer: &Hailer, line: &mut Line, call: &mut CallFile) -> Result<Event> {
+    while call.is_in_place() {
+        for event in line.poll()? {
+            match event {
+                Event::Ended { .. } => return Ok(event),
+                _ => call.add(event, hailer.now())?,
             }
         }
-        Ok(Event::Ended { ending: Ending::Finished, cause: None })
+        call.refresh()?;
+        let moment =
+            Moment { now: hailer.now(), speaking: line.speaking(), talking: line.is_talking() };
+        match next_move(&call.transcript, moment, &hailer.config) {
+            Move::Wait => {}
+            Move::Say(part, text) => line.say(part, text)?,
+            Move::HangUp(ending) => return Ok(Event::Ended { ending, cause: None }),
+        }
     }
+    Ok(Event::Ended { ending: Ending::Finished, cause: None })
 }

@@ -1,16 +1,17 @@
 //! Phone calls. Each is made by a process of its own, which outlives whoever asked for it.
 
 mod conduct;
-mod follow;
-mod rung;
+pub(crate) mod follow;
+pub(super) mod rung;
 mod setup;
-mod talk;
+pub mod talk;
 
 use std::time::Duration;
 
-use hailer_core::call::{Opening, Wait, admit};
+use hailer_core::human::call::{Opening, Wait, admit};
 use hailer_core::time::{between, rough};
 use hailer_core::{Refusal, Timestamp, refusal};
+use hailer_host::home::Home;
 use hailer_host::home::calls::CallFile;
 use hailer_store::Job;
 pub use setup::{SipReady, SipSettings, TestCall};
@@ -35,40 +36,38 @@ fn refuse(wait: Wait, now: Timestamp) -> Refusal {
     }
 }
 
-impl Hailer {
-    /// Oldest first.
-    fn calls(&self) -> Result<Vec<CallFile>> {
-        let numbers = self.home.call_numbers().into_iter();
-        numbers.filter_map(|number| self.home.call(number).transpose()).collect()
-    }
+/// Oldest first.
+fn calls(home: &Home) -> Result<Vec<CallFile>> {
+    let numbers = home.call_numbers().into_iter();
+    numbers.filter_map(|number| home.call(number).transpose()).collect()
+}
 
-    fn call_numbered(&self, number: i64) -> Result<CallFile> {
-        self.home.call(number)?.ok_or_else(|| {
-            refusal!(UnknownCall, "there is no call {number}")
-                .hint("`hailer call transcript` shows the latest")
-        })
-    }
+fn call_numbered(home: &Home, number: i64) -> Result<CallFile> {
+    home.call(number)?.ok_or_else(|| {
+        refusal!(UnknownCall, "there is no call {number}")
+            .hint("`hailer call transcript` shows the latest")
+    })
+}
 
-    /// Starts a call and returns its number, unless it has to wait.
-    fn place(&mut self, opening: Opening) -> Result<std::result::Result<i64, Wait>> {
-        let Some(_lock) = self.home.lock_calls(self.config.store_lock_wait)? else {
-            return Ok(Err(Wait::Busy { by: "another caller".to_owned() }));
-        };
-        let (calls, now) = (self.calls()?, self.now());
-        let earlier: Vec<_> = calls.iter().map(|call| call.transcript.clone()).collect();
-        if let Err(wait) = admit(&opening.purpose, &earlier, &self.config, now) {
-            return Ok(Err(wait));
-        }
-        let number = self.home.call_numbers().last().map_or(1, |last| last + 1);
-        // The timer comes first, so that whatever is heard has someone to pass it on.
-        self.write(|work| work.soon(Job::Call, number))?;
-        self.reach.open_call(&self.home, number, opening, now)?;
-        let old = calls.iter().rev().skip(self.config.call_keep as usize - 1);
-        for call in old.filter(|call| between(call.transcript.opened_at, now) > ALWAYS_KEPT) {
-            if let Err(fault) = self.home.forget_call(call.number) {
-                warn!(target: "call", "{fault}");
-            }
-        }
-        Ok(Ok(number))
+/// Starts a call and returns its number, unless it has to wait.
+fn place(hailer: &mut Hailer, opening: Opening) -> Result<std::result::Result<i64, Wait>> {
+    let Some(_lock) = hailer.home.lock_calls(hailer.config.store_lock_wait)? else {
+        return Ok(Err(Wait::Busy { by: "another caller".to_owned() }));
+    };
+    let (calls, now) = (self::calls(&hailer.home)?, hailer.now());
+    let earlier: Vec<_> = calls.iter().map(|call| call.transcript.clone()).collect();
+    if let Err(wait) = admit(&opening.purpose, &earlier, &hailer.config, now) {
+        return Ok(Err(wait));
     }
+    let number = hailer.home.call_numbers().last().map_or(1, |last| last + 1);
+    // The timer comes first, so that whatever is heard has someone to pass it on.
+    hailer.write(|work| work.soon(Job::Call, number))?;
+    hailer.reach.open_call(&hailer.home, number, opening, now)?;
+    let old = calls.iter().rev().skip(hailer.config.call_keep as usize - 1);
+    for call in old.filter(|call| between(call.transcript.opened_at, now) > ALWAYS_KEPT) {
+        if let Err(fault) = hailer.home.forget_call(call.number) {
+            warn!(target: "call", "{fault}");
+        }
+    }
+    Ok(Ok(number))
 }

@@ -3,16 +3,19 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use hailer_core::call::{Opening, Outcome, Purpose};
 use hailer_core::config::NotifierConfig;
+use hailer_core::human::call::{Opening, Outcome, Purpose};
 use hailer_core::time::rough;
 use hailer_core::{Config, Refusal, refusal};
+use hailer_host::home::Home;
 use hailer_host::identity::Caller;
-use hailer_reach::sip::{self, Account};
+use hailer_reach::sip;
+use hailer_reach::sip::Account;
 use hailer_reach::speech::{Scribe, Voice, find_program, model};
 use serde::Serialize;
 
-use super::{CallView, refuse, talk};
+use super::talk::CallView;
+use super::{call_numbered, place, refuse, talk};
 use crate::agents::identity::{Me, refuse_agents};
 use crate::{Hailer, Result};
 
@@ -99,7 +102,7 @@ impl Hailer {
         refuse_agents(caller, "set up calls")?;
         let mut config = self.config.clone();
         let changed = settings.apply(&mut config);
-        let tried = self.try_sip(&config, settings.password.as_deref());
+        let tried = try_sip(&self.home, &config, settings.password.as_deref());
         let ready = tried.map_err(|refusal| refusal.so("nothing was saved"))?;
         if let Some(password) = &settings.password {
             self.home.write_note(Account::PASSWORD, password)?;
@@ -116,51 +119,51 @@ impl Hailer {
         Ok(ready)
     }
 
-    fn try_sip(&self, config: &Config, password: Option<&str>) -> Result<SipReady> {
-        let account = match password {
-            Some(password) => Account::new(config, password),
-            None => Account::of(&self.home, config),
-        }?;
-        let (scratch, models) = (self.home.calls_dir()?, self.home.models_dir());
-        sip::log_in(&account, &scratch)?;
-        let voice = Voice::find(config, &models)?;
-        let sound = voice.speak(SAMPLE, &scratch)?;
-        if config.speech_listen.is_empty() && Scribe::find_whisper(config).is_ok() {
-            model::fetch(&config.speech_model, &models)?;
-        }
-        let scribe = Scribe::find(config, &models);
-        let start = Instant::now();
-        let heard = scribe.as_ref().ok().map(|it| it.transcribe(&sound, &scratch)).transpose()?;
-        let took = start.elapsed();
-        if heard.as_deref() == Some("") {
-            return Err(refusal!(ScribeFailed, "no word was heard in a spoken sentence").hint(
-                "it takes whisper.cpp 1.8 or later, or a speech.listen that prints the words",
-            ));
-        }
-        let slow = (took > SLOW).then(|| {
-            refusal!(SlowSpeech, "one sentence took {} to transcribe", rough(took))
-                .hint("try --model openai/whisper-tiny, or a whisper.cpp that is built for this processor")
-        });
-        Ok(SipReady {
-            account: config.sip_account.clone(),
-            ring: config.sip_ring.clone(),
-            registered: config.sip_register,
-            speaks_with: voice.name(),
-            listens_with: scribe.as_ref().ok().map(Scribe::name),
-            sample: heard.map(|heard| (SAMPLE, heard)),
-            warning: scribe.err().map(|why| why.so("calls take keys, but no speech")).or(slow),
-        })
-    }
-
     /// Rings whatever the presence, and returns when the call is over.
     pub fn test_call(&mut self, caller: &Caller, ringing: impl FnOnce(&str)) -> Result<TestCall> {
         refuse_agents(caller, "make a test call")?;
         self.reach.can_call(&self.home, &self.config)?;
         let by = Me::of(&self.store.read()?, caller)?.name.to_string();
-        let placed = self.place(Opening { by, purpose: Purpose::Test, text: TEST.to_owned() })?;
-        let mut call = self.call_numbered(placed.map_err(|wait| refuse(wait, self.now()))?)?;
+        let placed = place(self, Opening { by, purpose: Purpose::Test, text: TEST.to_owned() })?;
+        let mut call = call_numbered(&self.home, placed.map_err(|wait| refuse(wait, self.now()))?)?;
         ringing(&self.config.sip_ring);
         talk::wait(&mut call, None, None, |_| false)?;
         Ok(TestCall { outcome: call.transcript.outcome(), call: CallView::of(&call, 0) })
     }
+}
+
+fn try_sip(home: &Home, config: &Config, password: Option<&str>) -> Result<SipReady> {
+    let account = match password {
+        Some(password) => Account::new(config, password),
+        None => Account::of(home, config),
+    }?;
+    let (scratch, models) = (home.calls_dir()?, home.models_dir());
+    sip::log_in(&account, &scratch)?;
+    let voice = Voice::find(config, &models)?;
+    let sound = voice.speak(SAMPLE, &scratch)?;
+    if config.speech_listen.is_empty() && Scribe::find_whisper(config).is_ok() {
+        model::fetch(&config.speech_model, &models)?;
+    }
+    let scribe = Scribe::find(config, &models);
+    let start = Instant::now();
+    let heard = scribe.as_ref().ok().map(|it| it.transcribe(&sound, &scratch)).transpose()?;
+    let took = start.elapsed();
+    if heard.as_deref() == Some("") {
+        return Err(refusal!(ScribeFailed, "no word was heard in a spoken sentence")
+            .hint("it takes whisper.cpp 1.8 or later, or a speech.listen that prints the words"));
+    }
+    let slow = (took > SLOW).then(|| {
+        refusal!(SlowSpeech, "one sentence took {} to transcribe", rough(took)).hint(
+            "try --model openai/whisper-tiny, or a whisper.cpp that is built for this processor",
+        )
+    });
+    Ok(SipReady {
+        account: config.sip_account.clone(),
+        ring: config.sip_ring.clone(),
+        registered: config.sip_register,
+        speaks_with: voice.name(),
+        listens_with: scribe.as_ref().ok().map(Scribe::name),
+        sample: heard.map(|heard| (SAMPLE, heard)),
+        warning: scribe.err().map(|why| why.so("calls take keys, but no speech")).or(slow),
+    })
 }

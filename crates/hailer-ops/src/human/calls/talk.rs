@@ -3,14 +3,14 @@
 use std::os::fd::BorrowedFd;
 use std::time::{Duration, Instant};
 
-use hailer_core::call::{Ending, Entry, Event, Opening, Purpose, Transcript, speakable};
+use hailer_core::human::call::{Ending, Entry, Event, Opening, Purpose, Transcript, speakable};
 use hailer_core::{Timestamp, refusal};
 use hailer_host::home::calls::CallFile;
 use hailer_host::home::signal::is_readable;
 use hailer_host::identity::Caller;
 use serde::Serialize;
 
-use super::refuse;
+use super::{call_numbered, place, refuse};
 use crate::agents::identity::Me;
 use crate::{Hailer, Result};
 
@@ -128,15 +128,21 @@ impl Hailer {
             Request::Start(text) => {
                 let opening =
                     Opening { by: me.to_string(), purpose: Purpose::Talk, text: line(text)? };
-                let number = self.start_talk(opening, me.is_human());
-                (self.call_numbered(number.map_err(|it| it.so("the phone did not ring"))?)?, None)
+                let number = start_talk(self, opening, me.is_human());
+                (
+                    call_numbered(
+                        &self.home,
+                        number.map_err(|it| it.so("the phone did not ring"))?,
+                    )?,
+                    None,
+                )
             }
             Request::Say(text) | Request::End(text) => {
                 let text = text.filter(|text| !text.trim().is_empty()).map(line).transpose()?;
                 let ends_any =
                     me.is_human() && text.is_none() && matches!(request, Request::End(_));
                 let is_mine = |it: &Opening| it.by == me.as_str() && it.purpose == Purpose::Talk;
-                let mut calls = self.calls()?.into_iter().rev();
+                let mut calls = super::calls(&self.home)?.into_iter().rev();
                 let call = calls.find(|call| ends_any || is_mine(&call.transcript.opening));
                 let none = || {
                     refusal!(NoCall, "{me} has started no call")
@@ -165,26 +171,27 @@ impl Hailer {
         }
     }
 
-    fn start_talk(&mut self, opening: Opening, is_human: bool) -> Result<i64> {
-        self.reach.can_call(&self.home, &self.config)?.map_or(Ok(()), Err)?;
-        if self.store.read()?.paused()?.is_some() {
-            return Err(refusal!(Paused, "hailer is paused")
-                .hint("the human ends that with `hailer resume`"));
-        }
-        if let Some(presence) = (!is_human).then(|| self.presence()).filter(|it| !it.is_away()) {
-            return Err(refusal!(HumanPresent, "the human is not away: {presence}")
-                .hint("tell them in your reply, or: hailer ask human TEXT"));
-        }
-        let number = self.place(opening)?.map_err(|wait| refuse(wait, self.now()))?;
-        self.keep_daemon_if_needed();
-        Ok(number)
-    }
-
     /// That call, or else the latest.
     pub fn call_transcript(&mut self, number: Option<i64>) -> Result<CallView> {
         let number = number.or_else(|| self.home.call_numbers().pop()).ok_or_else(|| {
             refusal!(NoCall, "no call has been made").hint("`hailer notify test --call` makes one")
         })?;
-        Ok(CallView::of(&self.call_numbered(number)?, 0))
+        Ok(CallView::of(&call_numbered(&self.home, number)?, 0))
     }
+}
+
+fn start_talk(hailer: &mut Hailer, opening: Opening, is_human: bool) -> Result<i64> {
+    hailer.reach.can_call(&hailer.home, &hailer.config)?.map_or(Ok(()), Err)?;
+    if hailer.store.read()?.paused()?.is_some() {
+        return Err(
+            refusal!(Paused, "hailer is paused").hint("the human ends that with `hailer resume`")
+        );
+    }
+    if let Some(presence) = (!is_human).then(|| hailer.presence()).filter(|it| !it.is_away()) {
+        return Err(refusal!(HumanPresent, "the human is not away: {presence}")
+            .hint("tell them in your reply, or: hailer ask human TEXT"));
+    }
+    let number = place(hailer, opening)?.map_err(|wait| refuse(wait, hailer.now()))?;
+    hailer.keep_daemon_if_needed();
+    Ok(number)
 }

@@ -1,28 +1,31 @@
 //! Watchdogs: arming, listing and ending them. The daemon checks them, for no tokens.
 
-mod check;
+pub(crate) mod check;
 mod target;
 mod trial;
 
 use std::time::Duration;
 
-use hailer_core::ladder::Stop;
+use check::take_finding;
+use hailer_core::human::escalation::Stop;
+use hailer_core::human::watchdog::{CheckResult, Condition, Stage, Watchdog};
 use hailer_core::text::{excerpt, quoted};
 use hailer_core::time::exact;
-use hailer_core::watchdog::{CheckResult, Condition, Stage, Watchdog};
 use hailer_core::{AgentName, ErrorCode, Priority, Refusal, Timestamp, refusal};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
 use hailer_store::{AgentId, Job, Tx};
 use serde::Serialize;
 pub use target::Target;
+use trial::try_watchdog;
 
+use super::notifiers::Ladder;
+use super::raise::{close_escalation, settle_escalation};
 use crate::agents::identity::{Me, nameless, refuse_agents};
 use crate::agents::rooms;
-use crate::base::work::Work;
-use crate::human::Ladder;
-use crate::mail::notice::Notice;
-use crate::{Hailer, Result};
+use crate::base::notice::Notice;
+use crate::mail::sandbox::hook_will_start_daemon;
+use crate::{Hailer, Result, Work};
 
 const TASK_CHARS: usize = 200;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
@@ -48,7 +51,7 @@ pub struct WatchdogView {
     pub owner: Option<AgentName>,
     /// Only an explicit stop ends it.
     pub standing: bool,
-    /// Its condition has paged, and must cease before it can page again.
+    /// Its condition has paged, and must cease before it can escalation again.
     pub latched: bool,
     pub armed_at: Timestamp,
     pub checked_at: Option<Timestamp>,
@@ -178,63 +181,36 @@ impl Hailer {
                 ..Watchdog::new(String::new(), Priority::Normal, unset, work.now)
             };
             orders.apply(&mut dog)?;
-            let condition = work.condition(&orders.target, caller, dog.owner.as_ref())?;
+            let condition = target::condition(work, &orders.target, caller, dog.owner.as_ref())?;
             dog.condition = condition.ok_or_else(target::one_condition)?;
-            work.save_watchdog(None, &dog)
+            save_watchdog(work, None, &dog)
         });
-        self.armed(caller, id.map_err(|refusal| refusal.so("nothing was armed"))?, true)
+        armed(self, caller, id.map_err(|refusal| refusal.so("nothing was armed"))?, true)
     }
 
     /// Gives it a new condition, task, priority or pause. With a new condition, one that is firing goes
-    /// back to watching; with only a new priority, it pages again at that.
+    /// back to watching; with only a new priority, it escalations again at that.
     pub fn retarget(&mut self, caller: &Caller, id: &str, orders: &Orders) -> Result<Armed> {
         let id = self.write(|work| {
             let (id, mut dog) = own(work, caller, id)?;
             let priority = dog.priority;
             orders.apply(&mut dog)?;
-            if let Some(condition) = work.condition(&orders.target, caller, dog.owner.as_ref())? {
-                work.let_go(id, &dog.condition)?;
+            if let Some(condition) =
+                target::condition(work, &orders.target, caller, dog.owner.as_ref())?
+            {
+                let_go(work, id, &dog.condition)?;
                 dog.retarget(condition, work.now);
             } else if orders.task.is_none() && orders.priority.is_none() && orders.every.is_none() {
                 return Err(target::one_condition());
             } else if dog.stage == Stage::Firing && dog.priority != priority {
                 dog.reset();
                 let finding = CheckResult::NeedsHuman(dog.detail.clone().unwrap_or_default());
-                return work.take_finding(id, dog, finding).map(|()| id);
+                return take_finding(work, id, dog, finding).map(|()| id);
             }
-            work.save_watchdog(Some(id), &dog)
+            save_watchdog(work, Some(id), &dog)
         });
         let is_new = orders.target != Target::default();
-        self.armed(caller, id.map_err(|refusal| refusal.so("nothing was changed"))?, is_new)
-    }
-
-    /// `is_new` if its condition is.
-    fn armed(&mut self, caller: &Caller, id: i64, is_new: bool) -> Result<Armed> {
-        let mut warnings = Vec::new();
-        // The rungs that are said to work must work for the daemon.
-        self.world.note_desk(&self.home);
-        if let Some(why) = self.keep_daemon().err().filter(|_| !self.hook_will_start_daemon(caller))
-        {
-            let text = format!("nobody is checking this watchdog: {why}");
-            warnings.push(
-                refusal!(NoDaemon, "{text}").hint("start `hailer daemon run` outside any sandbox"),
-            );
-        }
-        if let Some(by) = self.switch()?.by {
-            let text = format!("{by} has paused hailer, so nothing is checked");
-            warnings
-                .push(refusal!(Paused, "{text}").hint("the human ends that with `hailer resume`"));
-        }
-        if is_new {
-            warnings.extend(self.try_watchdog(id)?);
-        }
-        let watchdog = self.watchdog_view(id)?;
-        Ok(Armed { ladder: self.ladder(watchdog.priority), watchdog, warnings })
-    }
-
-    fn watchdog_view(&mut self, id: i64) -> Result<WatchdogView> {
-        let dog = self.store.read()?.watchdog(id)?;
-        Ok(view(id, dog.ok_or_else(|| refusal!(StoreFailed, "the watchdog is gone"))?, self.now()))
+        armed(self, caller, id.map_err(|refusal| refusal.so("nothing was changed"))?, is_new)
     }
 
     /// Those that are armed, or `all` that are still on record.
@@ -255,92 +231,121 @@ impl Hailer {
                 return Err(refusal!(NotFiring, "{} has not fired", name(id))
                     .hint(format!("to end it: hailer watchdog disarm {}", name(id))));
             }
-            for seq in work.pages_of_watchdog(id)? {
-                work.close_page(seq, Stop::Acknowledged)?;
+            for seq in escalations_of_watchdog(work, id)? {
+                close_escalation(work, seq, Stop::Acknowledged)?;
                 work.mark_answered(seq, AgentId::HUMAN, work.now)?;
             }
-            work.change_watchdog(id, |dog| dog.acknowledge(work.now)).map(|()| id)
+            change_watchdog(work, id, |dog| dog.acknowledge(work.now)).map(|()| id)
         })?;
         self.keep_daemon_if_needed();
-        self.watchdog_view(id)
+        watchdog_view(self, id)
     }
 
     pub fn disarm(&mut self, caller: &Caller, id: &str) -> Result<WatchdogView> {
         let id = self.write(|work| {
             let (id, _) = own(work, caller, id)?;
-            work.change_watchdog(id, |dog| dog.end(Stage::Disarmed, work.now)).map(|()| id)
+            change_watchdog(work, id, |dog| dog.end(Stage::Disarmed, work.now)).map(|()| id)
         })?;
-        self.watchdog_view(id)
+        watchdog_view(self, id)
     }
 }
 
-impl Work<'_> {
-    /// Stores it, and sets its timer.
-    fn save_watchdog(&self, id: Option<i64>, dog: &Watchdog) -> Result<i64> {
-        let id = self.put_watchdog(id, dog)?;
-        self.signal(Topic::Daemon);
-        self.set_timer(Job::Watchdog, id, dog.next_check(self.now), self.now)?;
-        Ok(id)
-    }
-
-    pub(crate) fn change_watchdog(
-        &self,
-        id: i64,
-        change: impl FnOnce(&mut Watchdog),
-    ) -> Result<()> {
-        let Some(mut dog) = self.watchdog(id)?.filter(Watchdog::is_armed) else {
-            return Ok(());
-        };
-        change(&mut dog);
-        if !dog.is_armed() {
-            self.let_go(id, &dog.condition)?;
-        }
-        self.save_watchdog(Some(id), &dog)?;
-        if !dog.is_armed() && self.world.in_sandbox() {
-            // The daemon removes its command.
-            self.soon(Job::Watchdog, id)?;
-        }
-        Ok(())
-    }
-
-    /// The human has answered it with words of their own, which are on their way to its agent.
-    pub(crate) fn instruct_watchdog(&self, id: i64) -> Result<()> {
-        self.change_watchdog(id, |dog| dog.instruct(self.now))?;
-        let text = format!(
-            "Watchdog {0} goes on until your user stops it. Once you have done as they say, point \
-             it at what they now want watched: hailer watchdog retarget {0} --help",
-            name(id)
+/// `is_new` if its condition is.
+fn armed(hailer: &mut Hailer, caller: &Caller, id: i64, is_new: bool) -> Result<Armed> {
+    let mut warnings = Vec::new();
+    // The rungs that are said to work must work for the daemon.
+    hailer.world.note_desk(&hailer.home);
+    if let Some(why) =
+        hailer.keep_daemon().err().filter(|_| !hook_will_start_daemon(hailer, caller))
+    {
+        let text = format!("nobody is checking this watchdog: {why}");
+        warnings.push(
+            refusal!(NoDaemon, "{text}").hint("start `hailer daemon run` outside any sandbox"),
         );
-        self.watchdog(id)?.map_or(Ok(()), |dog| self.tell_owner(&dog, &text, true))
     }
-
-    fn tell_owner(&self, dog: &Watchdog, text: &str, quiet: bool) -> Result<()> {
-        let Some(owner) =
-            dog.owner.as_ref().map(|name| self.agent_named(name)).transpose()?.flatten()
-        else {
-            return Ok(());
-        };
-        self.notice(&Notice { quiet, ..Notice::new(&owner.project, text) }, [owner.id]).map(drop)
+    if let Some(by) = hailer.switch()?.by {
+        let text = format!("{by} has paused hailer, so nothing is checked");
+        warnings.push(refusal!(Paused, "{text}").hint("the human ends that with `hailer resume`"));
     }
-
-    fn pages_of_watchdog(&self, id: i64) -> Result<Vec<i64>> {
-        let pages = self.open_pages()?.into_iter();
-        Ok(pages.filter(|(_, page)| page.watchdog == Some(id)).map(|(seq, _)| seq).collect())
+    if is_new {
+        warnings.extend(try_watchdog(hailer, id)?);
     }
+    let watchdog = watchdog_view(hailer, id)?;
+    Ok(Armed { ladder: hailer.ladder(watchdog.priority), watchdog, warnings })
+}
 
-    fn settle_pages_of(&self, id: i64) -> Result<()> {
-        self.pages_of_watchdog(id)?.into_iter().try_for_each(|seq| self.settle_page(seq))
+fn watchdog_view(hailer: &mut Hailer, id: i64) -> Result<WatchdogView> {
+    let dog = hailer.store.read()?.watchdog(id)?;
+    Ok(view(id, dog.ok_or_else(|| refusal!(StoreFailed, "the watchdog is gone"))?, hailer.now()))
+}
+
+/// Stores it, and sets its timer.
+fn save_watchdog(work: &Work, id: Option<i64>, dog: &Watchdog) -> Result<i64> {
+    let id = work.put_watchdog(id, dog)?;
+    work.signal(Topic::Daemon);
+    work.set_timer(Job::Watchdog, id, dog.next_check(work.now), work.now)?;
+    Ok(id)
+}
+
+pub(super) fn change_watchdog(
+    work: &Work,
+    id: i64,
+    change: impl FnOnce(&mut Watchdog),
+) -> Result<()> {
+    let Some(mut dog) = work.watchdog(id)?.filter(Watchdog::is_armed) else {
+        return Ok(());
+    };
+    change(&mut dog);
+    if !dog.is_armed() {
+        let_go(work, id, &dog.condition)?;
     }
+    save_watchdog(work, Some(id), &dog)?;
+    if !dog.is_armed() && work.world.in_sandbox() {
+        // The daemon removes its command.
+        work.soon(Job::Watchdog, id)?;
+    }
+    Ok(())
+}
 
-    /// Leaves nothing of a condition that is no longer watched.
-    fn let_go(&self, id: i64, condition: &Condition) -> Result<()> {
-        if let Condition::Check { key, .. } = condition {
-            match self.home.forget_check(key) {
-                // Nothing names the file any more, and the daemon removes it.
-                Err(_) if self.world.in_sandbox() => {}
-                forgotten => forgotten?,
-            }
+/// The human has answered it with words of their own, which are on their way to its agent.
+pub(super) fn instruct_watchdog(work: &Work, id: i64) -> Result<()> {
+    change_watchdog(work, id, |dog| dog.instruct(work.now))?;
+    let text = format!(
+        "Watchdog {0} goes on until your user stops it. Once you have done as they say, point \
+         it at what they now want watched: hailer watchdog retarget {0} --help",
+        name(id)
+    );
+    work.watchdog(id)?.map_or(Ok(()), |dog| tell_owner(work, &dog, &text, true))
+}
+
+fn tell_owner(work: &Work, dog: &Watchdog, text: &str, quiet: bool) -> Result<()> {
+    let Some(owner) = dog.owner.as_ref().map(|name| work.agent_named(name)).transpose()?.flatten()
+    else {
+        return Ok(());
+    };
+    work.notice(&Notice { quiet, ..Notice::new(&owner.project, text) }, [owner.id]).map(drop)
+}
+
+fn escalations_of_watchdog(tx: &Tx, id: i64) -> Result<Vec<i64>> {
+    let escalations = tx.open_escalations()?.into_iter();
+    Ok(escalations
+        .filter(|(_, escalation)| escalation.watchdog == Some(id))
+        .map(|(seq, _)| seq)
+        .collect())
+}
+
+fn settle_escalations_of(work: &Work, id: i64) -> Result<()> {
+    escalations_of_watchdog(work, id)?.into_iter().try_for_each(|seq| settle_escalation(work, seq))
+}
+
+/// Leaves nothing of a condition that is no longer watched.
+fn let_go(work: &Work, id: i64, condition: &Condition) -> Result<()> {
+    if let Condition::Check { key, .. } = condition {
+        match work.home.forget_check(key) {
+            // Nothing names the file any more, and the daemon removes it.
+            Err(_) if work.world.in_sandbox() => {}
+            forgotten => forgotten?,
         }
-        self.settle_pages_of(id)
     }
+    settle_escalations_of(work, id)
 }

@@ -3,44 +3,23 @@
 use std::time::Duration;
 
 use hailer_core::Refusal;
+use hailer_core::human::presence::{Presence, State};
 use hailer_core::link::FAREWELL;
 use hailer_core::link::wire::{Beat, Content, Denial, Marks, Pulse, Say, mark};
-use hailer_core::presence::{Presence, State};
 use hailer_core::time::between;
 use hailer_store::Link;
 use tracing::warn;
 
 use super::{Exchange, Exchanges, Outgoing};
-use crate::link::wire::{self, Call};
-use crate::link::{Asked, calls, outgoing};
+use crate::base::json::{read, write};
+use crate::link::answer::Asked;
+use crate::link::changes::vetted;
+use crate::link::pairing::follow_link_config;
+use crate::remote::calls::proof;
+use crate::remote::wire::Call;
 use crate::{Hailer, Result};
 
 impl Hailer {
-    pub(super) fn beat_for(
-        &mut self,
-        it: &mut Exchange,
-        answers: Option<Pulse>,
-        clock: Duration,
-    ) -> Result<Option<Outgoing>> {
-        let (now, tx) = (self.world.now(), self.store.read()?);
-        let Some(link) = tx.link(&it.peer.machine)? else {
-            return Ok(None);
-        };
-        let beat = Beat {
-            got: link.received,
-            mark: link.contact.mark,
-            gap: std::mem::take(&mut it.gap),
-            floor: tx.note_floor(&link)?,
-            asks: answers.is_some()
-                || !it.greeted
-                || link.contact.down(&link.machine, now).is_some(),
-            every: self.config.link_beat,
-            allows: it.peer.allows,
-            edition: it.edition_here,
-        };
-        Ok(Some(it.say(Say::Beat(beat), answers, clock)))
-    }
-
     /// Leaves what is due in `all.outgoing`, and returns when to be called again at the latest.
     pub fn give_out(&mut self, all: &mut Exchanges, clock: Duration) -> Result<Duration> {
         let (now, tx) = (self.world.now(), self.store.read()?);
@@ -48,7 +27,7 @@ impl Hailer {
         drop(tx);
         if links.len() != all.link_config.paired().count() {
             // The store has been replaced, or has yet to follow the link config.
-            self.write(|work| work.follow_link_config())?;
+            self.write(|work| follow_link_config(work))?;
         }
         let mut next = clock + self.config.link_beat;
         for it in all.each.iter_mut().filter(|it| all.connected.contains(&it.pairing.broker)) {
@@ -67,86 +46,22 @@ impl Hailer {
                 }
                 continue;
             };
-            self.publish(it, link, &mut all.outgoing, clock)?;
+            publish(self, it, link, &mut all.outgoing, clock)?;
             if it.beat_at <= clock {
                 it.beat_at = clock + self.config.link_beat;
-                all.outgoing.extend(self.beat_for(it, None, clock)?);
+                all.outgoing.extend(beat_for(self, it, None, clock)?);
             }
             if it.greeted && link.contact.down(&link.machine, now).is_none() {
                 if it.edition_there != all.directory.1 && all.directory.1 != 0 {
-                    all.outgoing.push(self.directory_for(it, &all.directory, clock)?);
+                    all.outgoing.push(directory_for(self, it, &all.directory, clock)?);
                 }
                 if called.contains(&link.machine) {
-                    self.send_calls(it, &mut all.outgoing, clock)?;
+                    send_calls(self, it, &mut all.outgoing, clock)?;
                 }
             }
             next = next.min(it.beat_at);
         }
         Ok(next)
-    }
-
-    fn publish(
-        &mut self,
-        it: &mut Exchange,
-        link: &Link,
-        out: &mut Vec<Outgoing>,
-        clock: Duration,
-    ) -> Result<()> {
-        if link.sent > it.channel.wanted().0 {
-            let (now, tx) = (self.world.now(), self.store.read()?);
-            it.channel.forgo(tx.note_floor(link)?);
-            let ((after, upto), mut notes, mut follows) = (it.channel.wanted(), Vec::new(), None);
-            for (n, text, at) in tx.notes(&link.machine, (after - 1, upto))? {
-                let marks = Marks { mark: Some(mark(&text, at)), follows };
-                follows = marks.mark;
-                if n > after {
-                    notes.push((
-                        n,
-                        outgoing::vetted(&tx, &self.home, text)?,
-                        between(at, now),
-                        marks,
-                    ));
-                }
-            }
-            let frames = it.channel.publish(&notes, clock);
-            out.extend(frames.into_iter().map(|content| it.out(content)));
-        }
-        Ok(())
-    }
-
-    fn directory_for(
-        &self,
-        it: &mut Exchange,
-        (agents, edition): &(String, u64),
-        clock: Duration,
-    ) -> Result<Outgoing> {
-        it.edition_there = *edition;
-        let text = format!("[{},{agents}]", wire::write(&self.now())?);
-        Ok(it.say(Say::Directory { edition: *edition, text }, None, clock))
-    }
-
-    fn send_calls(
-        &mut self,
-        it: &mut Exchange,
-        out: &mut Vec<Outgoing>,
-        clock: Duration,
-    ) -> Result<()> {
-        let machine = it.peer.machine.clone();
-        let waiting = self.write(|work| {
-            work.unseen.set(true);
-            Ok(work.take_calls(&machine, work.now - work.config.link_call)?)
-        })?;
-        for (id, text) in waiting {
-            let is_proven = || self.home.spend_grant(&calls::proof(id, &machine, &text));
-            if wire::read(&text, "a call")
-                .is_ok_and(|call: Call| !call.needs_proof() || is_proven())
-            {
-                out.push(it.say(Say::Call { id, text }, None, clock));
-            } else {
-                warn!(target: "link", "refused to send {machine} a call that has no proof");
-            }
-        }
-        Ok(())
     }
 
     /// Tells each machine what [`own_desk`](Self::own_desk) found.
@@ -189,13 +104,91 @@ impl Hailer {
         };
         if let Some(it) = all.each.iter_mut().find(is_theirs) {
             if it.edition_there != all.directory.1 && all.directory.1 != 0 {
-                all.outgoing.push(self.directory_for(it, &all.directory, clock)?);
+                all.outgoing.push(directory_for(self, it, &all.directory, clock)?);
             }
             let answer = Say::Answer { id: asked.id, result: result.map_err(Denial::from) };
             all.outgoing.push(it.say(answer, None, clock));
         }
         Ok(())
     }
+}
+
+pub(super) fn beat_for(
+    hailer: &mut Hailer,
+    it: &mut Exchange,
+    answers: Option<Pulse>,
+    clock: Duration,
+) -> Result<Option<Outgoing>> {
+    let (now, tx) = (hailer.world.now(), hailer.store.read()?);
+    let Some(link) = tx.link(&it.peer.machine)? else {
+        return Ok(None);
+    };
+    let beat = Beat {
+        got: link.received,
+        mark: link.contact.mark,
+        gap: std::mem::take(&mut it.gap),
+        floor: tx.note_floor(&link)?,
+        asks: answers.is_some() || !it.greeted || link.contact.down(&link.machine, now).is_some(),
+        every: hailer.config.link_beat,
+        allows: it.peer.allows,
+        edition: it.edition_here,
+    };
+    Ok(Some(it.say(Say::Beat(beat), answers, clock)))
+}
+
+fn publish(
+    hailer: &mut Hailer,
+    it: &mut Exchange,
+    link: &Link,
+    out: &mut Vec<Outgoing>,
+    clock: Duration,
+) -> Result<()> {
+    if link.sent > it.channel.wanted().0 {
+        let (now, tx) = (hailer.world.now(), hailer.store.read()?);
+        it.channel.forgo(tx.note_floor(link)?);
+        let ((after, upto), mut notes, mut follows) = (it.channel.wanted(), Vec::new(), None);
+        for (n, text, at) in tx.notes(&link.machine, (after - 1, upto))? {
+            let marks = Marks { mark: Some(mark(&text, at)), follows };
+            follows = marks.mark;
+            if n > after {
+                notes.push((n, vetted(&tx, &hailer.home, text)?, between(at, now), marks));
+            }
+        }
+        let frames = it.channel.publish(&notes, clock);
+        out.extend(frames.into_iter().map(|content| it.out(content)));
+    }
+    Ok(())
+}
+
+fn directory_for(
+    hailer: &Hailer,
+    it: &mut Exchange,
+    (agents, edition): &(String, u64),
+    clock: Duration,
+) -> Result<Outgoing> {
+    it.edition_there = *edition;
+    let text = format!("[{},{agents}]", write(&hailer.now())?);
+    Ok(it.say(Say::Directory { edition: *edition, text }, None, clock))
+}
+
+fn send_calls(
+    hailer: &mut Hailer,
+    it: &mut Exchange,
+    out: &mut Vec<Outgoing>,
+    clock: Duration,
+) -> Result<()> {
+    let machine = it.peer.machine.clone();
+    let waiting = hailer
+        .write_unseen(|work| Ok(work.take_calls(&machine, work.now - work.config.link_call)?))?;
+    for (id, text) in waiting {
+        let is_proven = || hailer.home.spend_grant(&proof(id, &machine, &text));
+        if read(&text, "a call").is_ok_and(|call: Call| !call.needs_proof() || is_proven()) {
+            out.push(it.say(Say::Call { id, text }, None, clock));
+        } else {
+            warn!(target: "link", "refused to send {machine} a call that has no proof");
+        }
+    }
+    Ok(())
 }
 
 #[cfg(test)]

@@ -10,7 +10,9 @@ use std::time::Duration;
 use hailer_core::link::wire::{Content, Packet, Pulse, Say};
 use hailer_core::link::{Channel, LinkConfig, Pairing};
 
-use super::{Asked, Peer};
+use super::Peer;
+use super::answer::Asked;
+use super::pairing::{change_contact, follow_link_config};
 use crate::{Hailer, Result};
 
 /// A packet to seal for the holder of `key`, and to hand to that broker.
@@ -90,7 +92,7 @@ impl Hailer {
             return Ok(());
         }
         let (link_config, mut earlier) =
-            (self.write(|work| work.follow_link_config())?, std::mem::take(&mut all.each));
+            (self.write(|work| follow_link_config(work))?, std::mem::take(&mut all.each));
         for (pairing, own) in
             link_config.pairings.iter().filter_map(|it| Some((it, link_config.name.as_ref()?)))
         {
@@ -130,7 +132,7 @@ impl Hailer {
             for it in all.each.iter_mut().filter(|it| it.pairing.broker == broker) {
                 (it.greeted, it.beat_at) = (false, Duration::ZERO);
                 it.channel.rewind();
-                work.change_contact(&it.peer.machine, |it| it.fault = fault.map(Into::into))?;
+                change_contact(work, &it.peer.machine, |it| it.fault = fault.map(Into::into))?;
             }
             Ok(())
         })

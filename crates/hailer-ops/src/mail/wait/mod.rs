@@ -8,17 +8,17 @@ use std::io;
 use std::os::fd::BorrowedFd;
 use std::time::Duration;
 
-use hailer_core::frame::Delivery;
+use hailer_core::mail::frame::Delivery;
 use hailer_core::text::{list, quoted};
 use hailer_core::{AgentName, Kind, MessageId, RoomName, refusal};
 use hailer_host::identity::Caller;
 use hailer_store::{AgentId, Selection};
 use serde::Serialize;
-use waiter::Scope;
-use watch::{Turn, Watch};
+use watch::{Turn, Watch, block};
 
 use crate::agents::identity::Me;
 use crate::agents::rooms;
+use crate::agents::waits::Scope;
 use crate::{Hailer, Result};
 
 /// What ends a wait early, other than what it waits for.
@@ -63,6 +63,19 @@ pub struct Waited {
 /// Writes and flushes the outcome of a wait, with any mail. It is called once; only its success marks the mail delivered.
 pub type Conclude<'a> = &'a mut dyn FnMut(&Waited, &Delivery) -> io::Result<()>;
 
+impl Watch<'_> {
+    fn outcome(&self, ending: Ending, delivery: &Delivery) -> Waited {
+        let newest = delivery.directed.iter().map(|message| message.seq).max();
+        Waited {
+            ending,
+            cursor: self.cursor.max(newest.unwrap_or(0)).to_string(),
+            waited_seconds: self.start.elapsed().as_millis() as f64 / 1000.0,
+            question: self.question.clone(),
+            rearm: None,
+        }
+    }
+}
+
 impl Hailer {
     /// Blocks until the caller has directed mail, in `room` if one is given.
     ///
@@ -82,9 +95,10 @@ impl Hailer {
         let replay_after = cursor.map(|text| parse_cursor(text, last)).transpose()?;
         drop(tx);
         let selection = Selection { room, from: None, replay_after };
-        let mut watch = self.watch(caller, agent, room.map_or(Scope::All, Scope::Room), limits)?;
+        let mut watch =
+            watch::watch(self, caller, agent, room.map_or(Scope::All, Scope::Room), limits)?;
         watch.cursor = replay_after.unwrap_or(last);
-        self.block(watch, conclude, &mut |hailer, watch| {
+        block(self, watch, conclude, &mut |hailer, watch| {
             let mail = hailer.store.read()?.selected_mail(watch.agent.id, selection)?;
             // All of the human's mail is stored with no deadline.
             let due = mail
@@ -102,8 +116,8 @@ impl Hailer {
         conclude: Conclude,
     ) -> Result<Waited> {
         let agent = Me::inbox_to_take(&self.store.read()?, caller)?;
-        let (watch, began) = (self.watch(caller, agent, Scope::Tasks, limits)?, self.now());
-        self.block(watch, conclude, &mut |hailer, watch| {
+        let (watch, began) = (watch::watch(self, caller, agent, Scope::Tasks, limits)?, self.now());
+        block(self, watch, conclude, &mut |hailer, watch| {
             let open = hailer.store.read()?.tasks_from(&watch.agent.name)?;
             // A stall that the caller had heard of before this wait is one that it chose to sit out.
             let mail = hailer.store.read()?.selected_mail(watch.agent.id, Selection::default())?;
@@ -119,7 +133,7 @@ impl Hailer {
                     cause: format!("the task of {} has stalled and is still open", list(stalled)),
                 },
                 // A foreground wait stops the caller's hooks, so a worker's question must end it.
-                (false, true) => match hailer.asking_mail(watch.agent.id)? {
+                (false, true) => match asking_mail(hailer, watch.agent.id)? {
                     Some(from) => Ending::GaveUp {
                         cause: format!("{from} has a question; tasks are still open"),
                     },
@@ -129,14 +143,14 @@ impl Hailer {
             Ok(Turn::End(ending, Some(Selection::default())))
         })
     }
+}
 
-    /// Who is blocked on an unread question to the agent, if anyone.
-    fn asking_mail(&mut self, agent: AgentId) -> Result<Option<AgentName>> {
-        let tx = self.store.read()?;
-        let mail = tx.selected_mail(agent, Selection::default())?;
-        let question = mail.iter().find(|mail| mail.kind == Kind::Question);
-        Ok(question.map(|mail| tx.message(mail.seq)).transpose()?.map(|message| message.from))
-    }
+/// Who is blocked on an unread question to the agent, if anyone.
+fn asking_mail(hailer: &mut Hailer, agent: AgentId) -> Result<Option<AgentName>> {
+    let tx = hailer.store.read()?;
+    let mail = tx.selected_mail(agent, Selection::default())?;
+    let question = mail.iter().find(|mail| mail.kind == Kind::Question);
+    Ok(question.map(|mail| tx.message(mail.seq)).transpose()?.map(|message| message.from))
 }
 
 /// A cursor is the seq of the last message that its wait has accounted for.
@@ -145,17 +159,4 @@ fn parse_cursor(text: &str, last: i64) -> Result<i64> {
         refusal!(InvalidCursor, "{} is no cursor of this store", quoted(text))
             .hint("pass the cursor of an earlier wait, or none: unread mail is returned either way")
     })
-}
-
-impl Watch<'_> {
-    fn outcome(&self, ending: Ending, delivery: &Delivery) -> Waited {
-        let newest = delivery.directed.iter().map(|message| message.seq).max();
-        Waited {
-            ending,
-            cursor: self.cursor.max(newest.unwrap_or(0)).to_string(),
-            waited_seconds: self.start.elapsed().as_millis() as f64 / 1000.0,
-            question: self.question.clone(),
-            rearm: None,
-        }
-    }
 }

@@ -5,9 +5,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use hailer_core::ladder::DAY;
-use hailer_core::presence::State;
-use hailer_core::push::Push;
+use hailer_core::human::escalation::DAY;
+use hailer_core::human::presence::State;
+use hailer_core::human::push::Push;
 use hailer_core::time::between;
 use hailer_core::{Config, Priority, Timestamp};
 use hailer_host::home::Home;
@@ -17,8 +17,10 @@ use hailer_reach::{Configured, Reach};
 use serde::{Deserialize, Serialize};
 use tracing::warn;
 
-use super::{FAILING, Fault, Part, of_config, of_disk, of_failing, of_notifiers};
-use crate::{Hailer, human};
+use super::{FAILING, of_config, of_failing, storage_fault};
+use crate::Hailer;
+use crate::base::fault::{Fault, Part, keep_good_config, of_disk, of_notifiers};
+use crate::human::{presence, push};
 
 const NOTE: &str = "human/told";
 const TITLE: &str = "hailer cannot work as it should";
@@ -52,13 +54,13 @@ impl Teller {
 
     /// Looks for faults, and tells of the new ones. `failing` is what the daemon keeps failing at.
     pub fn look(&mut self, home: &Home, world: Rc<dyn World>, mut failing: Vec<String>) {
-        super::keep_good_config(home);
+        keep_good_config(home);
         let loaded = home.load_config();
         let (config, mut is_paused) = (&loaded.config, false);
         let storage = match Hailer::reopen(home.clone(), config.clone(), world.clone()) {
             Ok(mut hailer) => {
                 is_paused = hailer.switch().is_ok_and(|switch| switch.paused);
-                hailer.storage_fault()
+                storage_fault(&mut hailer)
             }
             Err(refusal) => of_disk(home, &*world).or(Some(Fault::of(Part::Store, refusal))),
         };
@@ -112,18 +114,18 @@ impl Teller {
         // With no earlier ones, no notifier has ceased to work by a change of the file.
         due.retain(|it| it.part != Part::Notifier || !config.earlier_notifiers.is_empty());
         let must_wait = self.retry_at.is_some_and(|at| at > now && at <= now + DAY);
-        let mut slots = human::notifiers_to_try(&Configured, home, config);
+        let mut slots = push::notifiers_to_try(&Configured, home, config);
         slots.retain(|slot| slot.notifier.is_ok() && !self.refused_by.contains(&slot.key));
         if due.is_empty() || slots.is_empty() || must_wait || told.pushed_at.len() >= MOST_PUSHES {
             return;
         }
-        match human::presence_in(home, config, world).state {
+        match presence::presence_in(home, config, world).state {
             State::Away => {}
             // Reading a keyboard takes a scratch file, and `hailer away` a write.
             State::Unknown if due.iter().any(|fault| fault.part == Part::Disk) => {}
             _ => return,
         }
-        match human::push_unrecorded(&slots, &push_of(&due, config.push_text)) {
+        match push::push_unrecorded(&slots, &push_of(&due, config.push_text)) {
             Ok(_) => {
                 told.pushed.extend(due.iter().map(|fault| (fault.part, true)));
                 told.pushed_at.push(now);

@@ -1,10 +1,12 @@
 //! Reading the log, and following it.
 
 use hailer_core::AgentName;
-use hailer_core::event::Event;
+use hailer_core::watch::event::Event;
 use hailer_store::{Agent, AgentId};
 
-use super::rounds::Want;
+use super::look::activity;
+use super::remote::{events_anywhere, follow_events_anywhere};
+use super::want::{Want, listen_for};
 use crate::agents::identity::unknown;
 use crate::{Hailer, Result};
 
@@ -12,9 +14,9 @@ impl Hailer {
     /// The latest events of those agents, or of all, oldest first.
     pub fn events(&mut self, names: &[AgentName], most: u32) -> Result<Vec<Event>> {
         if names.iter().any(AgentName::is_remote) {
-            return self.events_anywhere(names, most);
+            return events_anywhere(self, names, most);
         }
-        let ids = self.catch_up(names)?;
+        let ids = catch_up(self, names)?;
         Ok(self.store.read()?.latest_events(&ids, most)?)
     }
 
@@ -26,10 +28,10 @@ impl Hailer {
         each: &mut dyn FnMut(&Event) -> Result<()>,
     ) -> Result<()> {
         if names.iter().any(AgentName::is_remote) {
-            return self.follow_events_anywhere(names, most, each);
+            return follow_events_anywhere(self, names, most, each);
         }
-        let want = Want { agents: self.catch_up(names)?, screens: None };
-        let (listener, _others) = self.listen_for(&want)?;
+        let want = Want { agents: catch_up(self, names)?, screens: None };
+        let (listener, _others) = listen_for(&self.home, &want)?;
         let tx = self.store.read()?;
         let (mut events, mut after) = (tx.latest_events(&want.agents, most)?, tx.last_event()?);
         drop(tx);
@@ -44,18 +46,18 @@ impl Hailer {
         }
         Ok(())
     }
+}
 
-    /// Logs what has happened since the daemon's last round. The log also knows names that have left.
-    fn catch_up(&mut self, names: &[AgentName]) -> Result<Vec<AgentId>> {
-        let tx = self.store.read()?;
-        let all = tx.agents()?;
-        let find = |name| tx.agent_ever_named(name)?.ok_or_else(|| unknown(&all, name));
-        let named = names.iter().map(find).collect::<Result<Vec<Agent>>>()?;
-        let paused = tx.paused()?.is_some();
-        drop(tx);
-        for agent in if names.is_empty() { &all } else { &named }.iter().filter(|_| !paused) {
-            self.activity(agent)?;
-        }
-        Ok(named.iter().map(|agent| agent.id).collect())
+/// Logs what has happened since the daemon's last round. The log also knows names that have left.
+fn catch_up(hailer: &mut Hailer, names: &[AgentName]) -> Result<Vec<AgentId>> {
+    let tx = hailer.store.read()?;
+    let all = tx.agents()?;
+    let find = |name| tx.agent_ever_named(name)?.ok_or_else(|| unknown(&all, name));
+    let named = names.iter().map(find).collect::<Result<Vec<Agent>>>()?;
+    let paused = tx.paused()?.is_some();
+    drop(tx);
+    for agent in if names.is_empty() { &all } else { &named }.iter().filter(|_| !paused) {
+        activity(hailer, agent)?;
     }
+    Ok(named.iter().map(|agent| agent.id).collect())
 }

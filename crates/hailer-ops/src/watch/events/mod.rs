@@ -1,40 +1,42 @@
 //! The one event log: what hooks, the clients' own records and the daemon's observation tell of each agent.
 
 mod list;
-mod look;
-mod rounds;
-mod watch;
+pub(crate) mod look;
+pub(crate) mod remote;
+pub(crate) mod timeline;
+pub(crate) mod want;
 
-use hailer_core::event::{DETAIL_CHARS, EventKind};
 use hailer_core::text::{excerpt, prefix};
 use hailer_core::token;
+use hailer_core::watch::event::{DETAIL_CHARS, EventKind};
 use hailer_host::home::signal::Topic;
 use hailer_store::AgentId;
-pub(crate) use rounds::{Rounds, Want};
-pub use watch::Fleet;
 
-use crate::Result;
-use crate::base::work::Work;
+use super::subscribe::sift::trace_event;
+use crate::{Result, Work};
 
-impl Work<'_> {
-    /// Logs an event, and wakes the daemon and whoever follows the log. Returns its seq.
-    pub fn record_event(&self, agent: AgentId, kind: EventKind, detail: &str) -> Result<i64> {
-        // Tokens go before the text is shortened, which could leave most of one.
-        let detail = excerpt(prefix(detail, DETAIL_CHARS * 64), DETAIL_CHARS * 2);
-        let detail = token::masked(&detail, |hash| self.is_live_token(hash))?;
-        let seq = self.append_event(agent, kind, &excerpt(&detail, DETAIL_CHARS), self.now)?;
-        self.trim_events(self.config.events_keep)?;
-        self.trace_event(agent, seq, kind)?;
-        // A sender who was told of a stall is told of the next, and of a death.
-        if matches!(
-            kind,
-            EventKind::Dead | EventKind::Offline | EventKind::TurnEnd | EventKind::QuestionAsked
-        ) && !self.tasks_for(agent)?.is_empty()
-        {
-            self.wake_soon(agent)?;
-        }
-        self.signal(Topic::Events);
-        self.signal(Topic::Daemon);
-        Ok(seq)
+/// Logs an event, and wakes the daemon and whoever follows the log. Returns its seq.
+pub(crate) fn record_event(
+    work: &Work,
+    agent: AgentId,
+    kind: EventKind,
+    detail: &str,
+) -> Result<i64> {
+    // Tokens go before the text is shortened, which could leave most of one.
+    let detail = excerpt(prefix(detail, DETAIL_CHARS * 64), DETAIL_CHARS * 2);
+    let detail = token::masked(&detail, |hash| work.is_live_token(hash))?;
+    let seq = work.append_event(agent, kind, &excerpt(&detail, DETAIL_CHARS), work.now)?;
+    work.trim_events(work.config.events_keep)?;
+    trace_event(work, agent, seq, kind)?;
+    // A sender who was told of a stall is told of the next, and of a death.
+    if matches!(
+        kind,
+        EventKind::Dead | EventKind::Offline | EventKind::TurnEnd | EventKind::QuestionAsked
+    ) && !work.tasks_for(agent)?.is_empty()
+    {
+        work.wake_soon(agent)?;
     }
+    work.signal(Topic::Events);
+    work.signal(Topic::Daemon);
+    Ok(seq)
 }

@@ -1,28 +1,34 @@
 //! Subscriptions: an agent asks to be woken by other agents' events, which reach it as ordinary mail.
 
-mod lifetime;
+pub mod grants;
+pub(crate) mod lifetime;
 mod mail;
-mod pace;
-mod remote;
+pub(crate) mod pace;
+pub(crate) mod remote;
 mod request;
-mod sift;
-mod watched_half;
-mod watcher_half;
+pub(crate) mod sift;
+pub(crate) mod watched_half;
+pub(crate) mod watcher_half;
 
-use hailer_core::pacing::{Queue, Quiet};
-use hailer_core::subscription::{Allowed, Terms};
+use grants::{allow_watching, may_watch};
 use hailer_core::text::{count, quoted};
-use hailer_core::{AgentName, Config, MessageId, Timestamp, refusal, words};
+use hailer_core::watch::pacing::{Queue, Quiet};
+use hailer_core::watch::subscription::{Allowed, Terms};
+use hailer_core::{AgentName, Config, Timestamp, refusal, words};
 use hailer_host::identity::Caller;
 use hailer_host::os::zone;
 use hailer_store::{Agent, Job, Subscription, Tx};
-pub(crate) use remote::wanted;
+use lifetime::{ask_to_take_over, end_subscription};
 pub use request::Request;
 use serde::Serialize;
+use watcher_half::subscribe_everywhere;
 
 use crate::agents::identity::{Me, named, refuse_agents};
-use crate::base::work::Work;
-use crate::{Hailer, Result};
+use crate::agents::remote::down;
+use crate::human::requests::{ask_human, request};
+use crate::remote::calls::catch_up_with;
+use crate::remote::directory::learn;
+use crate::{Hailer, Result, Work};
 
 words! {
     pub enum Standing {
@@ -55,6 +61,34 @@ pub struct Subscribed {
     pub summary: String,
 }
 
+/// Whom an agent watches, and who watches it.
+#[derive(Debug, Default, Serialize)]
+pub struct Watching {
+    pub watches_all: bool,
+    /// Those that it watches by name.
+    pub watches: Vec<AgentName>,
+    pub watched_by: Vec<AgentName>,
+}
+
+impl Watching {
+    pub(crate) fn of(tx: &Tx, agent: &Agent) -> Result<Self> {
+        let mut found = Self::default();
+        for it in tx.subscriptions()?.into_iter().filter(is_active) {
+            if it.watcher == agent.id {
+                found.watches_all |= it.terms.all && it.terms.machine.is_none();
+                found.watches.extend(it.terms.agents);
+            } else if it.terms.covers(&it.watcher_name, &agent.name) {
+                found.watched_by.push(it.watcher_name);
+            }
+        }
+        for names in [&mut found.watches, &mut found.watched_by] {
+            names.sort();
+            names.dedup();
+        }
+        Ok(found)
+    }
+}
+
 impl Hailer {
     /// Subscribes the caller, or asks the human first. Asking again for the same adds nothing.
     pub fn subscribe(&mut self, caller: &Caller, request: &Request) -> Result<Subscribed> {
@@ -63,15 +97,16 @@ impl Hailer {
                 Some(machine) if !name.is_remote() => name.on(machine),
                 _ => name.clone(),
             };
-            self.learn(
+            learn(
+                self,
                 &terms.agents.iter().chain(&terms.exclude).map(there).collect::<Vec<_>>(),
                 false,
             );
             self.write(|work| {
                 let me = Me::inbox(work, caller)?;
                 match &request.take_over {
-                    Some(old) => work.ask_to_take_over(&me, &named(work, &old.parse()?)?),
-                    None => work.subscribe_everywhere(&me, terms),
+                    Some(old) => ask_to_take_over(work, &me, &named(work, &old.parse()?)?),
+                    None => subscribe_everywhere(work, &me, terms),
                 }
             })
         });
@@ -79,9 +114,9 @@ impl Hailer {
         // Events count from when the other machine has the subscription.
         let mut done = done.map_err(|refusal| refusal.so("nothing was subscribed"))?;
         for machine in done.subscriptions.iter().filter_map(|it| it.terms.machine.as_ref()) {
-            self.catch_up_with(machine)?;
+            catch_up_with(self, machine)?;
             let now = self.now();
-            if let Some(why) = crate::link::down(&self.store.read()?, machine, now)? {
+            if let Some(why) = down(&self.store.read()?, machine, now)? {
                 done.summary +=
                     &format!(" Events on {machine} count only from when its link is back: {why}.");
             }
@@ -125,7 +160,7 @@ impl Hailer {
                     work.tell(&work.agent(it.watcher)?, &text, true)?;
                 }
                 ended.push(view(work, it, work.config, work.now)?);
-                work.end_subscription(it)?;
+                end_subscription(work, it)?;
             }
             Ok(ended)
         });
@@ -133,81 +168,72 @@ impl Hailer {
     }
 }
 
-impl Work<'_> {
-    fn subscribe(&self, me: &Agent, terms: Terms) -> Result<Subscribed> {
-        for name in terms.agents.iter().chain(&terms.exclude) {
-            named(self, name)?;
-        }
-        terms.pattern.iter().try_for_each(|pattern| self.refuse_token(pattern))?;
-        let same =
-            self.subscriptions_of(me.id)?.into_iter().find(|it| !it.ended && it.terms == terms);
-        let it = match same {
-            Some(same) => same,
-            None => self.add_subscription(me, terms)?,
-        };
-        let summary = match it.pending {
-            true => format!(
-                "Subscription {0} is pending: your user has been asked to run `hailer approve \
-                 {0}`. You will be woken with the verdict, and miss no event meanwhile; do not \
-                 poll.",
-                it.id
-            ),
-            false => format!(
-                "Subscription {} watches {} They arrive as mail; do not poll.",
-                it.id, it.terms
-            ),
-        };
-        Ok(Subscribed {
-            approval: it.pending.then(|| it.id.clone()),
-            subscriptions: vec![view(self, &it, self.config, self.now)?],
-            summary,
-        })
+fn subscribe(work: &Work, me: &Agent, terms: Terms) -> Result<Subscribed> {
+    for name in terms.agents.iter().chain(&terms.exclude) {
+        named(work, name)?;
     }
+    terms.pattern.iter().try_for_each(|pattern| work.refuse_token(pattern))?;
+    let same = work.subscriptions_of(me.id)?.into_iter().find(|it| !it.ended && it.terms == terms);
+    let it = match same {
+        Some(same) => same,
+        None => add_subscription(work, me, terms)?,
+    };
+    let summary = match it.pending {
+        true => format!(
+            "Subscription {0} is pending: your user has been asked to run `hailer approve \
+             {0}`. You will be woken with the verdict, and miss no event meanwhile; do not \
+             poll.",
+            it.id
+        ),
+        false => {
+            format!("Subscription {} watches {} They arrive as mail; do not poll.", it.id, it.terms)
+        }
+    };
+    Ok(Subscribed {
+        approval: it.pending.then(|| it.id.clone()),
+        subscriptions: vec![view(work, &it, work.config, work.now)?],
+        summary,
+    })
+}
 
-    fn add_subscription(&self, me: &Agent, terms: Terms) -> Result<Subscription> {
-        self.require_room(me, 1)?;
-        let (id, since) = (self.short_id(), self.last_event()?);
-        if me.name.is_human() {
-            self.allow_watching(me, &id, vec![Allowed::of(&id, &terms)])?;
-        }
-        let it = Subscription {
-            pending: !self.may_watch(me, &id, &terms)?,
-            watcher: me.id,
-            watcher_name: me.name.clone(),
-            ended: false,
-            cursor: since,
-            subscription_state: Default::default(),
-            id,
-            terms,
-            since,
-        };
-        self.put_subscription(&it)?;
-        if it.pending {
-            self.ask_human(self.request(me, &it.id))?;
-        } else {
-            self.soon(Job::Pace, me.id.0)?;
-        }
-        Ok(it)
+fn add_subscription(work: &Work, me: &Agent, terms: Terms) -> Result<Subscription> {
+    require_room(work, me, 1)?;
+    let (id, since) = (work.short_id(), work.last_event()?);
+    if me.name.is_human() {
+        allow_watching(work, me, &id, vec![Allowed::of(&id, &terms)])?;
     }
+    let it = Subscription {
+        pending: !may_watch(work, me, &id, &terms)?,
+        watcher: me.id,
+        watcher_name: me.name.clone(),
+        ended: false,
+        cursor: since,
+        subscription_state: Default::default(),
+        id,
+        terms,
+        since,
+    };
+    work.put_subscription(&it)?;
+    if it.pending {
+        ask_human(work, request(work, me, &it.id))?;
+    } else {
+        work.soon(Job::Pace, me.id.0)?;
+    }
+    Ok(it)
+}
 
-    fn require_room(&self, watcher: &Agent, more: usize) -> Result<()> {
-        let has = self.subscriptions_of(watcher.id)?.iter().filter(|it| !it.ended).count();
-        let most = self.config.subscribe_limit;
-        if has + more <= most as usize {
-            return Ok(());
-        }
-        let has = count(has, "subscription");
-        let why =
-            format!("{} has {has}, and {more} more would pass the limit of {most}", watcher.name);
-        Err(refusal!(TooManySubscriptions, "{why}").hint(format!(
-            "`hailer unsubscribe ID` ends one; one subscription can name {} agents, or --all",
-            self.config.subscribe_names
-        )))
+fn require_room(work: &Work, watcher: &Agent, more: usize) -> Result<()> {
+    let has = work.subscriptions_of(watcher.id)?.iter().filter(|it| !it.ended).count();
+    let most = work.config.subscribe_limit;
+    if has + more <= most as usize {
+        return Ok(());
     }
-
-    pub(crate) fn short_id(&self) -> String {
-        MessageId::from_random(self.world.random()).as_str()[..6].to_owned()
-    }
+    let has = count(has, "subscription");
+    let why = format!("{} has {has}, and {more} more would pass the limit of {most}", watcher.name);
+    Err(refusal!(TooManySubscriptions, "{why}").hint(format!(
+        "`hailer unsubscribe ID` ends one; one subscription can name {} agents, or --all",
+        work.config.subscribe_names
+    )))
 }
 
 fn quiet(terms: &Terms) -> Option<Quiet> {
@@ -241,34 +267,6 @@ fn view(tx: &Tx, it: &Subscription, config: &Config, now: Timestamp) -> Result<S
     })
 }
 
-/// Whom an agent watches, and who watches it.
-#[derive(Debug, Default, Serialize)]
-pub struct Watching {
-    pub watches_all: bool,
-    /// Those that it watches by name.
-    pub watches: Vec<AgentName>,
-    pub watched_by: Vec<AgentName>,
-}
-
-impl Watching {
-    pub(crate) fn of(tx: &Tx, agent: &Agent) -> Result<Self> {
-        let mut found = Self::default();
-        for it in tx.subscriptions()?.into_iter().filter(is_active) {
-            if it.watcher == agent.id {
-                found.watches_all |= it.terms.all && it.terms.machine.is_none();
-                found.watches.extend(it.terms.agents);
-            } else if it.terms.covers(&it.watcher_name, &agent.name) {
-                found.watched_by.push(it.watcher_name);
-            }
-        }
-        for names in [&mut found.watches, &mut found.watched_by] {
-            names.sort();
-            names.dedup();
-        }
-        Ok(found)
-    }
-}
-
-pub(crate) fn is_active(it: &Subscription) -> bool {
+fn is_active(it: &Subscription) -> bool {
     !it.pending && !it.ended
 }

@@ -2,11 +2,12 @@
 //! while the link is down; the watcher's machine approves, paces and mails them.
 
 use hailer_core::{AgentName, MachineName};
-use hailer_store::{Job, Subscription};
+use hailer_store::{Job, Subscription, Tx};
 
-use crate::Result;
-use crate::base::work::Work;
-use crate::link::wire::{Events, Note, Wanted};
+use super::lifetime::end_subscription;
+use crate::remote::outgoing::note;
+use crate::remote::wire::{Events, Note, Wanted};
+use crate::{Result, Work};
 
 pub(super) const HEARTBEAT: &str = "heartbeat";
 
@@ -37,43 +38,40 @@ pub(super) fn origin(it: &Subscription) -> Option<(MachineName, String)> {
     Some((it.watcher_name.machine()?, it.id.split_once('@')?.0.to_owned()))
 }
 
-impl Work<'_> {
-    /// Tells the watcher's machine that its subscription is being ended here.
-    pub(super) fn end_remote(&self, it: &Subscription) -> Result<()> {
-        origin(it).map_or(Ok(()), |(machine, subscription)| {
-            self.note(
-                &machine,
-                &Note::Events(Events { subscription, ended: true, ..Events::default() }),
-            )
-        })
-    }
+/// Tells the watcher's machine that its subscription is being ended here.
+pub(super) fn end_remote(work: &Work, it: &Subscription) -> Result<()> {
+    origin(it).map_or(Ok(()), |(machine, subscription)| {
+        note(
+            work,
+            &machine,
+            &Note::Events(Events { subscription, ended: true, ..Events::default() }),
+        )
+    })
+}
 
-    fn subscriptions_with(&self, machine: &MachineName) -> Result<Vec<Subscription>> {
-        let mut all = self.subscriptions()?;
-        all.retain(|it| {
-            it.terms.machine.clone().or(it.watcher_name.machine()).as_ref() == Some(machine)
-        });
-        Ok(all)
-    }
+fn subscriptions_with(tx: &Tx, machine: &MachineName) -> Result<Vec<Subscription>> {
+    let mut all = tx.subscriptions()?;
+    all.retain(|it| {
+        it.terms.machine.clone().or(it.watcher_name.machine()).as_ref() == Some(machine)
+    });
+    Ok(all)
+}
 
-    /// The link is back, so both halves have something to do.
-    pub(crate) fn stir_subscriptions_with(&self, machine: &MachineName) -> Result<()> {
-        self.subscriptions_with(machine)?
-            .iter()
-            .try_for_each(|it| self.soon(Job::Pace, it.watcher.0))
-    }
+/// The link is back, so both halves have something to do.
+pub(crate) fn stir_subscriptions_with(work: &Work, machine: &MachineName) -> Result<()> {
+    subscriptions_with(work, machine)?.iter().try_for_each(|it| work.soon(Job::Pace, it.watcher.0))
+}
 
-    pub(crate) fn end_subscriptions_with(&self, machine: &MachineName) -> Result<()> {
-        for it in self.subscriptions_with(machine)? {
-            if !it.watcher.is_remote() {
-                let text = format!(
-                    "Your subscription {} has ended: the link to {machine} was removed.",
-                    it.id
-                );
-                self.tell(&self.agent(it.watcher)?, &text, false)?;
-            }
-            self.end_subscription(&it)?;
+pub(crate) fn end_subscriptions_with(work: &Work, machine: &MachineName) -> Result<()> {
+    for it in subscriptions_with(work, machine)? {
+        if !it.watcher.is_remote() {
+            let text = format!(
+                "Your subscription {} has ended: the link to {machine} was removed.",
+                it.id
+            );
+            work.tell(&work.agent(it.watcher)?, &text, false)?;
         }
-        Ok(())
+        end_subscription(work, &it)?;
     }
+    Ok(())
 }

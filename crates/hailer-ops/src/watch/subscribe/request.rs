@@ -1,9 +1,9 @@
 //! A subscription as it was typed. Every front hands over the same words, so all refuse alike.
 
-use hailer_core::event::EventKind;
-use hailer_core::subscription::Terms;
 use hailer_core::text::{list, quoted};
 use hailer_core::time::parse_duration;
+use hailer_core::watch::event::EventKind;
+use hailer_core::watch::subscription::Terms;
 use hailer_core::{AgentName, refusal};
 use hailer_host::os::zone;
 

@@ -3,11 +3,13 @@
 use std::time::{Duration, Instant};
 
 use hailer_core::ErrorCode;
-use hailer_core::run::Ending;
+use hailer_core::worker::run::Ending;
 use hailer_host::headless::{Child, RunRequest};
 use tracing::warn;
 
-use super::Claim;
+use super::claim::Claim;
+use super::finish::open_run;
+use crate::agents::lineage::method_as_left;
 use crate::{Hailer, Result};
 
 /// How often a process is looked at where the system does not tell of its end.
@@ -16,71 +18,72 @@ const LOOK: Duration = Duration::from_millis(50);
 impl Hailer {
     /// Blocks for as long as the run lasts.
     pub fn keep_run(&mut self, run_request: RunRequest) -> Result<()> {
-        let kept =
-            self.claim_run(run_request).and_then(|claim| claim.map_or(Ok(()), |it| self.keep(&it)));
+        let kept = self
+            .claim_run(run_request)
+            .and_then(|claim| claim.map_or(Ok(()), |it| keep(self, &it)));
         self.keep_daemon_if_needed();
         kept
     }
+}
 
-    fn keep(&mut self, claim: &Claim) -> Result<()> {
-        // It is the daemon that notices if this process dies.
-        self.keep_daemon_if_needed();
-        let mut run_spec = claim.run_spec.clone();
-        run_spec.means.method = self.method_as_left(&run_spec.name, run_spec.means.method);
-        let (ending, session) = match Child::start(&self.home, &run_spec, &self.config) {
-            Ok(mut child) => (self.see_out(claim, &mut child), child.session().map(str::to_owned)),
-            Err(why) => (Ending::DiedAtStart(why.message), None),
-        };
-        // An answer that was paid for is worth any wait for the store.
-        while claim.listener.is_in_place() {
-            match self.finish_run(claim, &ending, session.as_deref()) {
-                Err(fault) if fault.code == ErrorCode::StoreLocked => {
-                    warn!(target: "runs", "{fault}")
-                }
-                finished => return finished,
+fn keep(hailer: &mut Hailer, claim: &Claim) -> Result<()> {
+    // It is the daemon that notices if this process dies.
+    hailer.keep_daemon_if_needed();
+    let mut run_spec = claim.run_spec.clone();
+    run_spec.means.method = method_as_left(&hailer.home, &run_spec.name, run_spec.means.method);
+    let (ending, session) = match Child::start(&hailer.home, &run_spec, &hailer.config) {
+        Ok(mut child) => (see_out(hailer, claim, &mut child), child.session().map(str::to_owned)),
+        Err(why) => (Ending::DiedAtStart(why.message), None),
+    };
+    // An answer that was paid for is worth any wait for the store.
+    while claim.listener.is_in_place() {
+        match hailer.finish_run(claim, &ending, session.as_deref()) {
+            Err(fault) if fault.code == ErrorCode::StoreLocked => {
+                warn!(target: "runs", "{fault}")
             }
+            finished => return finished,
         }
-        Ok(())
     }
+    Ok(())
+}
 
-    fn see_out(&mut self, claim: &Claim, child: &mut Child) -> Ending {
-        let start = Instant::now();
-        let cut_short = loop {
-            if let Some(ending) = child.poll() {
-                return ending;
-            }
-            let left = self.config.runs_time.saturating_sub(start.elapsed());
-            match self.mind(claim, child.session()) {
-                Ok(Some(ending)) => break ending,
-                _ if left.is_zero() => break Ending::TimedOut,
-                Ok(None) => {}
-                Err(fault) => warn!(target: "runs", "{fault}"),
-            }
-            let look = if child.tells_its_end() { self.config.daemon_safety_net } else { LOOK };
-            if let Err(fault) = claim.listener.wait_or(&child.descriptors(), left.min(look)) {
-                break Ending::Failed(fault.message);
-            }
-        };
-        child.end(self.config.runs_grace);
-        cut_short
-    }
+fn see_out(hailer: &mut Hailer, claim: &Claim, child: &mut Child) -> Ending {
+    let start = Instant::now();
+    let cut_short = loop {
+        if let Some(ending) = child.poll() {
+            return ending;
+        }
+        let left = hailer.config.runs_time.saturating_sub(start.elapsed());
+        match mind(hailer, claim, child.session()) {
+            Ok(Some(ending)) => break ending,
+            _ if left.is_zero() => break Ending::TimedOut,
+            Ok(None) => {}
+            Err(fault) => warn!(target: "runs", "{fault}"),
+        }
+        let look = if child.tells_its_end() { hailer.config.daemon_safety_net } else { LOOK };
+        if let Err(fault) = claim.listener.wait_or(&child.descriptors(), left.min(look)) {
+            break Ending::Failed(fault.message);
+        }
+    };
+    child.end(hailer.config.runs_grace);
+    cut_short
+}
 
-    /// Records the run's conversation, by which its commands are known. Says if the run must end.
-    fn mind(&mut self, claim: &Claim, session: Option<&str>) -> Result<Option<Ending>> {
-        if !claim.listener.is_in_place() {
-            return Ok(Some(Ending::Interrupted));
-        }
-        let run = self.store.read()?.run_with_id(&claim.run_spec.run)?;
-        let Some(run) = run.filter(|run| run.ended_at.is_none()) else {
-            return Ok(Some(Ending::Interrupted));
-        };
-        if session.is_some() && session != run.session.as_deref() {
-            self.write(|work| {
-                let Some(mut run) = work.open_run(&run.id)? else { return Ok(()) };
-                run.session = session.map(str::to_owned);
-                Ok(work.put_run(&run)?)
-            })?;
-        }
-        Ok(run.cancelled_by.map(|by| Ending::Cancelled { by: by.to_string() }))
+/// Records the run's conversation, by which its commands are known. Says if the run must end.
+fn mind(hailer: &mut Hailer, claim: &Claim, session: Option<&str>) -> Result<Option<Ending>> {
+    if !claim.listener.is_in_place() {
+        return Ok(Some(Ending::Interrupted));
     }
+    let run = hailer.store.read()?.run_with_id(&claim.run_spec.run)?;
+    let Some(run) = run.filter(|run| run.ended_at.is_none()) else {
+        return Ok(Some(Ending::Interrupted));
+    };
+    if session.is_some() && session != run.session.as_deref() {
+        hailer.write(|work| {
+            let Some(mut run) = open_run(work, &run.id)? else { return Ok(()) };
+            run.session = session.map(str::to_owned);
+            Ok(work.put_run(&run)?)
+        })?;
+    }
+    Ok(run.cancelled_by.map(|by| Ending::Cancelled { by: by.to_string() }))
 }

@@ -3,24 +3,30 @@
 use std::os::fd::BorrowedFd;
 use std::time::{Duration, Instant};
 
-use hailer_core::role::Profile;
-use hailer_core::run::{RunId, RunState};
+use hailer_core::agent::role::Profile;
 use hailer_core::time::between;
+use hailer_core::worker::run::{RunId, RunState};
 use hailer_core::{AgentName, Client, ErrorCode, RoomName, refusal};
 use hailer_host::headless;
 use hailer_host::home::signal::{Listener, Topic, is_readable};
 use hailer_host::home::worker::{Means, Worker};
 use hailer_host::identity::Caller;
-use hailer_store::{Agent, AgentId, Role, Standby};
+use hailer_store::{Agent, AgentId, Role, Standby, Tx};
 use serde::Serialize;
 
-use super::standing::{absence, standby_tag};
-use super::{Choice, Rings, RunFilter, RunView};
+use super::finish::reap_runs;
+use super::view::{RunFilter, RunView};
+use super::wake::{Choice, chosen_means};
 use crate::agents::identity::named;
-use crate::agents::register::require_claimable;
-use crate::agents::rooms;
-use crate::base::work::Work;
-use crate::{Hailer, Result};
+use crate::agents::observe::observe;
+use crate::agents::rooms::admit;
+use crate::agents::runs::{standby_tag, stands_by};
+use crate::agents::{lineage, rooms};
+use crate::base::daemon::Rings;
+use crate::mail::pick::pass_on_picks;
+use crate::mail::wake::ring_now;
+use crate::sessions::register::{register, require_claimable};
+use crate::{Hailer, Result, Work};
 
 #[derive(Debug, Clone)]
 pub struct Enlist {
@@ -64,9 +70,9 @@ pub struct Farewell {
 impl Hailer {
     /// Takes a name for a teammate. Mail starts runs once the caller [stands by](Self::stand_by).
     pub fn enlist(&mut self, caller: &Caller, enlist: &Enlist) -> Result<(Teammate, TeammateView)> {
-        let starter = self.starter(caller)?;
+        let starter = lineage::starter(self, caller)?;
         let origin = starter.origin(&self.config, self.world.now())?;
-        let (mut means, withheld) = self.chosen_means(caller, &starter, &enlist.choice)?;
+        let (mut means, withheld) = chosen_means(self, caller, &starter, &enlist.choice)?;
         let max_runs = enlist.max_runs.unwrap_or(self.config.teammate_max_runs);
         if max_runs == 0 {
             return Err(refusal!(BadArgument, "a teammate with no runs could do nothing")
@@ -79,15 +85,15 @@ impl Hailer {
             }
             None => None,
         };
-        let seen = known.map(|agent| self.observe(&agent)).transpose()?;
+        let seen = known.map(|agent| observe(self, &agent)).transpose()?;
         let session = seen.as_ref().and_then(|seen| seen.binding.as_ref());
         let is_live = seen.as_ref().is_some_and(|seen| !seen.observed.status.state.is_gone());
         let profile = Profile { team: Some(enlist.team.clone()), ..enlist.profile.clone() };
         let teammate = self.write(|work| {
             let name =
-                enlist.name.clone().map_or_else(|| work.free_name(&profile, &enlist.team), Ok)?;
+                enlist.name.clone().map_or_else(|| free_name(work, &profile, &enlist.team), Ok)?;
             if let Some(agent) = work.agent_named(&name)?
-                && (work.stands_by(&agent)?
+                && (stands_by(work, &agent)?
                     || work.binding(agent.id)?.as_ref() != session
                     || (is_live && session.is_some())
                     || work.home.is_being_replaced(&name))
@@ -95,9 +101,9 @@ impl Hailer {
                 return Err(refusal!(NameTaken, "'{name}' is held by a live agent")
                     .hint("pick another --name, or leave it out to get a free one"));
             }
-            work.register(&name, None, means.folder())?;
+            register(work, &name, None, means.folder())?;
             let (agent, holder) = (named(work, &name)?.id, format!("{:x}", work.world.random()));
-            work.admit(agent, &rooms::existing_or_new(work, &enlist.team)?.0)?;
+            admit(work, agent, &rooms::existing_or_new(work, &enlist.team)?.0)?;
             let listener = work.home.listen_as(Topic::Agent(agent.0), &standby_tag(&holder))?;
             let standby = Some(Standby {
                 holder: holder.clone(),
@@ -203,13 +209,13 @@ impl Hailer {
         let every = self.config.teammate_heartbeat.min(self.config.teammate_stale / 2);
         let mut silence = between(standby.beat_at, now);
         if silence >= every || standby.beat_at > now {
-            self.write(|work| work.amend(teammate, |standby| standby.beat_at = work.now))?;
+            self.write(|work| amend(work, teammate, |standby| standby.beat_at = work.now))?;
             self.keep_daemon_if_needed();
             silence = Duration::ZERO;
         }
-        self.reap_runs(agent)?;
+        reap_runs(self, agent)?;
         self.rings = Rings::Teammate(agent);
-        let plan = self.ring_now(agent);
+        let plan = ring_now(self, agent);
         self.rings = Rings::Nobody;
         let has_work = plan?.is_some() || !self.store.read()?.open_runs(Some(agent))?.is_empty();
         let look = if has_work { self.config.wake_recheck } else { self.config.daemon_safety_net };
@@ -219,8 +225,8 @@ impl Hailer {
     /// Leaves the tombstone that frees the name.
     pub fn leave_post(&mut self, teammate: &Teammate) -> Result<Farewell> {
         let farewell = self.write(|work| {
-            work.amend(teammate, |standby| standby.left_at = standby.left_at.or(Some(work.now)))?;
-            work.farewell(&work.agent(teammate.agent)?)
+            amend(work, teammate, |standby| standby.left_at = standby.left_at.or(Some(work.now)))?;
+            self::farewell(work, &work.agent(teammate.agent)?)
         });
         self.keep_daemon_if_needed();
         farewell
@@ -237,64 +243,48 @@ impl Hailer {
             };
             standby.left_at = Some(work.now);
             role.iter().try_for_each(|role| work.put_role(role))?;
-            work.farewell(&agent).map(Some)
+            self::farewell(work, &agent).map(Some)
         });
         self.keep_daemon_if_needed();
         farewell
     }
 }
 
-impl Work<'_> {
-    pub(crate) fn stands_by(&self, agent: &Agent) -> Result<bool> {
-        let standby = self.role(agent.id)?.and_then(|role| role.standby);
-        Ok(standby
-            .is_some_and(|it| absence(self.home, agent.id, &it, self.config, self.now).is_none()))
-    }
+/// Changes the teammate's record, unless another has the name by now.
+fn amend(tx: &Tx, teammate: &Teammate, change: impl FnOnce(&mut Standby)) -> Result<()> {
+    let Some(mut role) = tx.role(teammate.agent)? else {
+        return Ok(());
+    };
+    role.standby.as_mut().filter(|standby| standby.holder == teammate.holder).map(change);
+    Ok(tx.put_role(&role)?)
+}
 
-    /// Ends a teammate's hold on a name that is registered anew.
-    pub(crate) fn end_standby(&self, agent: AgentId) -> Result<()> {
-        if self.role(agent)?.is_some_and(|role| role.standby.is_some()) {
-            self.remove_role(agent)?;
-        }
-        Ok(())
-    }
+fn farewell(work: &Work, agent: &Agent) -> Result<Farewell> {
+    pass_on_picks(work, agent.id)?;
+    work.signal(Topic::Log);
+    work.changed(agent.id)?;
+    work.wake_soon(agent.id)?;
+    let runs_going = work.open_runs(Some(agent.id))?.into_iter().map(|run| run.id).collect();
+    Ok(Farewell { name: agent.name.clone(), runs_going })
+}
 
-    /// Changes the teammate's record, unless another has the name by now.
-    fn amend(&self, teammate: &Teammate, change: impl FnOnce(&mut Standby)) -> Result<()> {
-        let Some(mut role) = self.role(teammate.agent)? else {
-            return Ok(());
+/// A name that is new, or was that of just such a teammate, whose mail it then takes on.
+fn free_name(work: &Work, profile: &Profile, team: &RoomName) -> Result<AgentName> {
+    let stem = profile.role.as_ref().map_or(team.as_str(), |role| role.as_str());
+    let mut number = 0;
+    loop {
+        number += 1;
+        let name: AgentName =
+            format!("{}-{number}", hailer_core::text::prefix(stem, 50)).parse()?;
+        let Some(agent) = work.agent_ever_named(&name)? else {
+            return Ok(name);
         };
-        role.standby.as_mut().filter(|standby| standby.holder == teammate.holder).map(change);
-        Ok(self.put_role(&role)?)
-    }
-
-    fn farewell(&self, agent: &Agent) -> Result<Farewell> {
-        self.pass_on_picks(agent.id)?;
-        self.signal(Topic::Log);
-        self.changed(agent.id)?;
-        self.wake_soon(agent.id)?;
-        let runs_going = self.open_runs(Some(agent.id))?.into_iter().map(|run| run.id).collect();
-        Ok(Farewell { name: agent.name.clone(), runs_going })
-    }
-
-    /// A name that is new, or was that of just such a teammate, whose mail it then takes on.
-    fn free_name(&self, profile: &Profile, team: &RoomName) -> Result<AgentName> {
-        let stem = profile.role.as_ref().map_or(team.as_str(), |role| role.as_str());
-        let mut number = 0;
-        loop {
-            number += 1;
-            let name: AgentName =
-                format!("{}-{number}", hailer_core::text::prefix(stem, 50)).parse()?;
-            let Some(agent) = self.agent_ever_named(&name)? else {
-                return Ok(name);
-            };
-            let alike = |role: Role| {
-                role.standby.is_some()
-                    && (&role.profile.team, &role.profile.role) == (&profile.team, &profile.role)
-            };
-            if self.role(agent.id)?.is_some_and(alike) && !self.stands_by(&agent)? {
-                return Ok(name);
-            }
+        let alike = |role: Role| {
+            role.standby.is_some()
+                && (&role.profile.team, &role.profile.role) == (&profile.team, &profile.role)
+        };
+        if work.role(agent.id)?.is_some_and(alike) && !stands_by(work, &agent)? {
+            return Ok(name);
         }
     }
 }

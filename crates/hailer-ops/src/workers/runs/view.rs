@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use hailer_core::role::Profile;
-use hailer_core::run::{RunId, RunState};
+use hailer_core::agent::role::Profile;
 use hailer_core::text::{excerpt, quoted};
 use hailer_core::time::between;
+use hailer_core::worker::run::{RunId, RunState};
 use hailer_core::{AgentName, Client, ErrorCode, MessageId, Refusal, Timestamp, refusal};
 use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
@@ -14,8 +14,9 @@ use hailer_host::identity::Caller;
 use hailer_store::{Agent, Run, Tx};
 use serde::Serialize;
 
-use crate::agents::AgentView;
+use super::finish::reap_runs;
 use crate::agents::identity::{Me, unknown};
+use crate::agents::lineage;
 use crate::{Hailer, Result};
 
 #[derive(Debug, Clone)]
@@ -139,14 +140,9 @@ impl Hailer {
         runs.into_iter().map(|run| describe(&tx, &self.home, run, now)).collect()
     }
 
-    fn run_view(&mut self, id: &str) -> Result<RunView> {
-        let (now, tx) = (self.world.now(), self.store.read()?);
-        describe(&tx, &self.home, find(&tx, id)?, now)
-    }
-
     /// A run, and what it has printed.
     pub fn run_log(&mut self, id: &str) -> Result<(RunView, String)> {
-        let run = self.run_view(id)?;
+        let run = run_view(self, id)?;
         let output = match std::fs::read(&run.log) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Vec::new(),
             read => read.map_err(|error| hailer_host::home::fault("read", &run.log, &error))?,
@@ -174,8 +170,8 @@ impl Hailer {
         let (listener, start) = (self.home.listen(Topic::Log)?, Instant::now());
         let run = self.ask_to_cancel(caller, id)?;
         loop {
-            self.reap_runs(run.agent)?;
-            let view = self.run_view(run.id.as_str())?;
+            reap_runs(self, run.agent)?;
+            let view = run_view(self, run.id.as_str())?;
             if view.ended_at.is_some() {
                 self.keep_daemon_if_needed();
                 return Ok(view);
@@ -187,45 +183,26 @@ impl Hailer {
             listener.wait(self.config.wake_recheck)?;
         }
     }
+}
 
-    pub(crate) fn work_view(&mut self, agent: &Agent) -> Result<WorkView> {
-        let lineage = self.lineage(&agent.name);
-        let (now, tx) = (self.world.now(), self.store.read()?);
-        let (wakes, binding) = (self.home.wakes(&agent.name, &self.config), tx.binding(agent.id)?);
-        let runs = tx.open_runs(Some(agent.id))?.into_iter();
-        let holder = binding.as_ref().map(|it| &it.session.key);
-        let means =
-            (wakes || holder.is_none()).then(|| self.home.means(&agent.name, holder)).flatten();
-        Ok(WorkView {
-            profile: tx.role(agent.id)?.map(|role| role.profile).unwrap_or_default(),
-            wakes_on_message: wakes && means.is_some(),
-            runs_with: means.map(|means| means.client().map_or("command", Client::as_str)),
-            runs: runs.map(|run| describe(&tx, &self.home, run, now)).collect::<Result<_>>()?,
-            lineage,
-        })
-    }
+fn run_view(hailer: &mut Hailer, id: &str) -> Result<RunView> {
+    let (now, tx) = (hailer.world.now(), hailer.store.read()?);
+    describe(&tx, &hailer.home, find(&tx, id)?, now)
+}
 
-    /// Shows the agents now and at each look from then on, and says whether anything but ages has changed.
-    pub fn follow_who(
-        &mut self,
-        show: &mut dyn FnMut(&[AgentView], bool) -> Result<()>,
-    ) -> Result<()> {
-        let (listener, mut last) = (self.home.listen(Topic::Log)?, None);
-        while listener.is_in_place() {
-            let agents = self.everyone()?;
-            let gist = |it: &AgentView| {
-                let runs: Vec<_> = it.work.runs.iter().map(|run| &run.id).collect();
-                let work = (&it.work.profile, it.work.wakes_on_message, runs);
-                let mail = (it.unread_directed, it.unread_posts, &it.rooms, it.hold, &it.routes);
-                format!("{} {} {:?} {mail:?} {work:?}", it.name, it.status.state, it.session)
-            };
-            let now = Some(agents.iter().map(gist).collect::<Vec<_>>());
-            show(&agents, now != last)?;
-            last = now;
-            // A burst of mail is one change, and a look at every agent is not free.
-            std::thread::sleep(self.config.events_poll / 10);
-            listener.wait(self.config.events_poll)?;
-        }
-        Ok(())
-    }
+pub(crate) fn work_view(hailer: &mut Hailer, agent: &Agent) -> Result<WorkView> {
+    let lineage = lineage::lineage(&hailer.home, &agent.name);
+    let (now, tx) = (hailer.world.now(), hailer.store.read()?);
+    let (wakes, binding) = (hailer.home.wakes(&agent.name, &hailer.config), tx.binding(agent.id)?);
+    let runs = tx.open_runs(Some(agent.id))?.into_iter();
+    let holder = binding.as_ref().map(|it| &it.session.key);
+    let means =
+        (wakes || holder.is_none()).then(|| hailer.home.means(&agent.name, holder)).flatten();
+    Ok(WorkView {
+        profile: tx.role(agent.id)?.map(|role| role.profile).unwrap_or_default(),
+        wakes_on_message: wakes && means.is_some(),
+        runs_with: means.map(|means| means.client().map_or("command", Client::as_str)),
+        runs: runs.map(|run| describe(&tx, &hailer.home, run, now)).collect::<Result<_>>()?,
+        lineage,
+    })
 }

@@ -2,19 +2,21 @@
 
 use std::time::{Duration, Instant};
 
-use hailer_core::session::{ProcessId, SessionKey};
-use hailer_core::status::Liveness;
+use hailer_core::agent::session::{ProcessId, SessionKey};
+use hailer_core::agent::status::Liveness;
 use hailer_core::time::rough;
-use hailer_core::typing::Key;
+use hailer_core::wake::typing::Key;
 use hailer_core::{AgentName, Client, ErrorCode, Refusal};
 use hailer_host::identity::is_client;
 use hailer_host::launch::{Background, Launched, Naming, Prompting, Sought, launcher};
-use hailer_host::os::process::{self, Process};
+use hailer_host::os::process;
+use hailer_host::os::process::Process;
 use hailer_host::terminal::place::NewPane;
 use hailer_host::terminal::{Input, Screen};
 use serde::{Deserialize, Serialize};
 
 use super::Progress;
+use crate::agents::briefing::brief_by_mail;
 use crate::agents::identity::named;
 use crate::{Hailer, Result};
 
@@ -113,110 +115,104 @@ impl Arrival {
     }
 }
 
-impl Hailer {
-    /// Returns the session that has the name, if there is one yet.
-    pub(super) fn await_arrival(
-        &mut self,
-        arrival: &mut Arrival,
-        until: Until,
-        progress: Progress,
-    ) -> Result<Option<SessionKey>> {
-        let (name, start) = (arrival.name.clone(), Instant::now());
-        let (mut looked, mut reported) = (start, start);
-        let (mut earlier, mut typings) = (None::<Screen>, 0);
-        loop {
-            if arrival.job().is_none() && arrival.sought.launched.is_none() {
-                arrival.sought.launched = Launched::read(&self.home, &name);
+/// Returns the session that has the name, if there is one yet.
+pub(super) fn await_arrival(
+    hailer: &mut Hailer,
+    arrival: &mut Arrival,
+    until: Until,
+    progress: Progress,
+) -> Result<Option<SessionKey>> {
+    let (name, start) = (arrival.name.clone(), Instant::now());
+    let (mut looked, mut reported) = (start, start);
+    let (mut earlier, mut typings) = (None::<Screen>, 0);
+    loop {
+        if arrival.job().is_none() && arrival.sought.launched.is_none() {
+            arrival.sought.launched = Launched::read(&hailer.home, &name);
+        }
+        if let Some(key) = arrived(hailer, arrival)? {
+            return Ok(Some(key));
+        }
+        if let Some(launched) = &arrival.sought.launched {
+            let is_gone = process::liveness(&launched.wrapper) == Liveness::Gone;
+            let did = match launched.exit_code(&hailer.home, &name) {
+                Some(code) => Some(format!("exited with code {code} as it started")),
+                None => is_gone.then(|| "lost its pane as it started".to_owned()),
+            };
+            if let Some(did) = did {
+                let hint = "run its client by hand in that folder to see what it lacks";
+                return Err(arrival.stuck(ErrorCode::NotStarted, &did).hint(hint));
             }
-            if let Some(key) = self.arrived(arrival)? {
-                return Ok(Some(key));
-            }
-            if let Some(launched) = &arrival.sought.launched {
-                let is_gone = process::liveness(&launched.wrapper) == Liveness::Gone;
-                let did = match launched.exit_code(&self.home, &name) {
-                    Some(code) => Some(format!("exited with code {code} as it started")),
-                    None => is_gone.then(|| "lost its pane as it started".to_owned()),
-                };
-                if let Some(did) = did {
-                    let hint = "run its client by hand in that folder to see what it lacks";
-                    return Err(arrival.stuck(ErrorCode::NotStarted, &did).hint(hint));
-                }
-            }
-            if let Some((kind, job)) = arrival.job()
-                && kind.has_failed(&arrival.sought, job)
-            {
-                return Err(arrival
-                    .stuck(ErrorCode::NotStarted, "failed as it started")
-                    .hint(kind.list_hint()));
-            }
-            if until == Until::Running && arrival.client_runs() {
-                return Ok(None);
-            }
-            if looked.elapsed() >= BETWEEN_SCREENS {
-                let pane = arrival.sought.launched.as_ref().and_then(|_| arrival.pane());
-                let screen = pane.as_ref().and_then(|pane| pane.screen().ok());
-                // Keys go only to a screen that has come to rest.
-                let at_rest = screen.as_ref().filter(|_| screen == earlier);
-                if let Some((pane, screen)) = pane.as_ref().zip(at_rest) {
-                    arrival.answer_dialog(pane, screen, progress)?;
-                    let is_up = screen.lines.iter().any(|line| !line.is_empty())
-                        || start.elapsed() > self.config.typing_verify;
-                    if arrival.sought.prompting == Prompting::Typed && is_up && typings < TYPINGS {
-                        typings += 1;
-                        if arrival.type_kickoff(pane, &self.config)? {
-                            return Ok(None);
-                        }
+        }
+        if let Some((kind, job)) = arrival.job()
+            && kind.has_failed(&arrival.sought, job)
+        {
+            return Err(arrival
+                .stuck(ErrorCode::NotStarted, "failed as it started")
+                .hint(kind.list_hint()));
+        }
+        if until == Until::Running && arrival.client_runs() {
+            return Ok(None);
+        }
+        if looked.elapsed() >= BETWEEN_SCREENS {
+            let pane = arrival.sought.launched.as_ref().and_then(|_| arrival.pane());
+            let screen = pane.as_ref().and_then(|pane| pane.screen().ok());
+            // Keys go only to a screen that has come to rest.
+            let at_rest = screen.as_ref().filter(|_| screen == earlier);
+            if let Some((pane, screen)) = pane.as_ref().zip(at_rest) {
+                arrival.answer_dialog(pane, screen, progress)?;
+                let is_up = screen.lines.iter().any(|line| !line.is_empty())
+                    || start.elapsed() > hailer.config.typing_verify;
+                if arrival.sought.prompting == Prompting::Typed && is_up && typings < TYPINGS {
+                    typings += 1;
+                    if arrival.type_kickoff(pane, &hailer.config)? {
+                        return Ok(None);
                     }
                 }
-                (earlier, looked) = (screen, Instant::now());
             }
-            if start.elapsed() >= self.config.spawn_timeout {
-                let did =
-                    format!("did not get its name within {}", rough(self.config.spawn_timeout));
-                let hint = "run its client by hand in that folder and answer what it asks; \
-                            `hailer doctor` checks its hooks";
-                return Err(arrival.stuck(ErrorCode::TimedOut, &did).hint(hint));
-            }
-            if reported.elapsed() >= BETWEEN_REPORTS {
-                reported = Instant::now();
-                progress(&format!(
-                    "Still waiting for {name}, after {}s",
-                    start.elapsed().as_secs()
-                ));
-            }
-            std::thread::sleep(POLL);
+            (earlier, looked) = (screen, Instant::now());
         }
+        if start.elapsed() >= hailer.config.spawn_timeout {
+            let did = format!("did not get its name within {}", rough(hailer.config.spawn_timeout));
+            let hint = "run its client by hand in that folder and answer what it asks; \
+                        `hailer doctor` checks its hooks";
+            return Err(arrival.stuck(ErrorCode::TimedOut, &did).hint(hint));
+        }
+        if reported.elapsed() >= BETWEEN_REPORTS {
+            reported = Instant::now();
+            progress(&format!("Still waiting for {name}, after {}s", start.elapsed().as_secs()));
+        }
+        std::thread::sleep(POLL);
     }
+}
 
-    /// The new session, once it has the name. One that runs no hook is given the name here.
-    fn arrived(&mut self, arrival: &Arrival) -> Result<Option<SessionKey>> {
-        let Arrival { name, sought, .. } = arrival;
-        let agent = named(&self.store.read()?, name)?;
-        if matches!(sought.naming, Naming::ByHook | Naming::Sessionless) {
-            let bound = self.store.read()?.binding(agent.id)?.map(|binding| binding.session);
-            let is_new = |id: &ProcessId| {
-                let process = Process::find(id.pid).filter(|process| process.id() == *id);
-                process.zip(sought.launched.as_ref()).is_some_and(|(it, ours)| ours.started(&it))
-            };
-            return Ok(bound.filter(|it| it.process.as_ref().is_some_and(is_new)).map(|it| it.key));
-        }
-        let Some(session) = arrival.client.and_then(|client| launcher(client).find(sought)) else {
-            return Ok(None);
+/// The new session, once it has the name. One that runs no hook is given the name here.
+fn arrived(hailer: &mut Hailer, arrival: &Arrival) -> Result<Option<SessionKey>> {
+    let Arrival { name, sought, .. } = arrival;
+    let agent = named(&hailer.store.read()?, name)?;
+    if matches!(sought.naming, Naming::ByHook | Naming::Sessionless) {
+        let bound = hailer.store.read()?.binding(agent.id)?.map(|binding| binding.session);
+        let is_new = |id: &ProcessId| {
+            let process = Process::find(id.pid).filter(|process| process.id() == *id);
+            process.zip(sought.launched.as_ref()).is_some_and(|(it, ours)| ours.started(&it))
         };
-        self.home.vouch_for(&session.client_dir)?;
-        let holder = self.store.read()?.agent_of(&session.key)?;
-        self.register(name, Some(&session), &sought.cwd, false)?;
-        self.write(|work| {
-            if holder.is_none_or(|holder| holder.id != agent.id) {
-                work.brief_by_mail(&agent)?;
-            }
-            match sought.prompting {
-                Prompting::Mail => {
-                    work.tell(&agent, arrival.kickoff.trim_start_matches("[hailer] "), false)
-                }
-                _ => Ok(()),
-            }
-        })?;
-        Ok(Some(session.key))
+        return Ok(bound.filter(|it| it.process.as_ref().is_some_and(is_new)).map(|it| it.key));
     }
+    let Some(session) = arrival.client.and_then(|client| launcher(client).find(sought)) else {
+        return Ok(None);
+    };
+    hailer.home.vouch_for(&session.client_dir)?;
+    let holder = hailer.store.read()?.agent_of(&session.key)?;
+    hailer.register(name, Some(&session), &sought.cwd, false)?;
+    hailer.write(|work| {
+        if holder.is_none_or(|holder| holder.id != agent.id) {
+            brief_by_mail(work, &agent)?;
+        }
+        match sought.prompting {
+            Prompting::Mail => {
+                work.tell(&agent, arrival.kickoff.trim_start_matches("[hailer] "), false)
+            }
+            _ => Ok(()),
+        }
+    })?;
+    Ok(Some(session.key))
 }

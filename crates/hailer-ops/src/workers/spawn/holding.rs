@@ -1,8 +1,8 @@
 //! Proving what holds an agent, and ending it. `respawn` and `stop` go through the same proofs.
 
-use hailer_core::session::{ProcessId, Session};
-use hailer_core::status::{State, Status};
-use hailer_core::typing::at_keyboard;
+use hailer_core::agent::session::{ProcessId, Session};
+use hailer_core::agent::status::{State, Status};
+use hailer_core::wake::typing::at_keyboard;
 use hailer_core::{AgentName, Config, Refusal, refusal};
 use hailer_host::launch::{BackgroundJob, Environment, LaunchSpec, launcher};
 use hailer_host::registry::adapter;
@@ -10,6 +10,7 @@ use hailer_host::terminal::owned_process::OwnedProcess;
 use hailer_store::Agent;
 
 use crate::agents::identity::named;
+use crate::agents::observe::observe;
 use crate::{Hailer, Result};
 
 pub(super) enum Holder {
@@ -80,43 +81,38 @@ impl Holding {
     }
 }
 
-impl Hailer {
-    /// There is no way round this proof.
-    pub(super) fn prove_holding(&mut self, name: &AgentName) -> Result<Holding> {
-        let agent = named(&self.store.read()?, name)?;
-        let seen = self.observe(&agent)?;
-        let (status, anew) =
-            (seen.observed.status, format!("`hailer spawn {name}` starts it anew"));
-        let Some(session) = seen.binding.map(|binding| binding.session) else {
-            return Err(refusal!(NoSession, "no session holds the name '{name}'").hint(anew));
-        };
-        if status.source == hailer_core::status::Source::Run {
-            return Err(refusal!(InRun, "{name} is {status}, which has its conversation")
-                .hint("wait for it, or end it with `hailer runs cancel ID`"));
-        }
-        let unseen = || refusal!(NoShell, "hailer never saw how it was started");
-        let noted =
-            self.home.launch_spec(name).filter(|launch_spec| launch_spec.session == session.key);
-        // A job that was later resumed in a terminal still has its record.
-        let job = BackgroundJob::of(&self.home, &session).filter(|job| {
-            job.worker.is_some() || noted.as_ref().is_none_or(|it| it.shell.is_none())
-        });
-        let in_pane = || {
-            if status.state.is_gone() {
-                let launch_spec = noted.clone().ok_or_else(unseen)?;
-                return Ok(Holder::Pane(OwnedProcess::of_dead(&launch_spec)?, launch_spec.into()));
-            }
-            let owned = OwnedProcess::of_live(&session)?;
-            let read = |client| LaunchSpec::of_process(&self.home, name, &session, client);
-            let launch_spec = owned.client.as_ref().and_then(read).ok_or_else(unseen)?;
-            Ok(Holder::Pane(owned, launch_spec.into()))
-        };
-        let holder = job.map(Holder::Job).map_or_else(in_pane, Ok).map_err(|why: Refusal| {
-            let message =
-                format!("{name} is {}, and no pane is proven its own: {why}", status.state);
-            let hint = if status.state.is_gone() { Some(anew) } else { why.hint };
-            Refusal { code: why.code, message, hint }
-        })?;
-        Ok(Holding { agent, session, status, holder })
+/// There is no way round this proof.
+pub(super) fn prove_holding(hailer: &mut Hailer, name: &AgentName) -> Result<Holding> {
+    let agent = named(&hailer.store.read()?, name)?;
+    let seen = observe(hailer, &agent)?;
+    let (status, anew) = (seen.observed.status, format!("`hailer spawn {name}` starts it anew"));
+    let Some(session) = seen.binding.map(|binding| binding.session) else {
+        return Err(refusal!(NoSession, "no session holds the name '{name}'").hint(anew));
+    };
+    if status.source == hailer_core::agent::status::Source::Run {
+        return Err(refusal!(InRun, "{name} is {status}, which has its conversation")
+            .hint("wait for it, or end it with `hailer runs cancel ID`"));
     }
+    let unseen = || refusal!(NoShell, "hailer never saw how it was started");
+    let noted =
+        hailer.home.launch_spec(name).filter(|launch_spec| launch_spec.session == session.key);
+    // A job that was later resumed in a terminal still has its record.
+    let job = BackgroundJob::of(&hailer.home, &session)
+        .filter(|job| job.worker.is_some() || noted.as_ref().is_none_or(|it| it.shell.is_none()));
+    let in_pane = || {
+        if status.state.is_gone() {
+            let launch_spec = noted.clone().ok_or_else(unseen)?;
+            return Ok(Holder::Pane(OwnedProcess::of_dead(&launch_spec)?, launch_spec.into()));
+        }
+        let owned = OwnedProcess::of_live(&session)?;
+        let read = |client| LaunchSpec::of_process(&hailer.home, name, &session, client);
+        let launch_spec = owned.client.as_ref().and_then(read).ok_or_else(unseen)?;
+        Ok(Holder::Pane(owned, launch_spec.into()))
+    };
+    let holder = job.map(Holder::Job).map_or_else(in_pane, Ok).map_err(|why: Refusal| {
+        let message = format!("{name} is {}, and no pane is proven its own: {why}", status.state);
+        let hint = if status.state.is_gone() { Some(anew) } else { why.hint };
+        Refusal { code: why.code, message, hint }
+    })?;
+    Ok(Holding { agent, session, status, holder })
 }

@@ -1,15 +1,17 @@
 //! The steps that a spawn and a respawn share: the task, the kickoff, and getting the command going.
 
-use hailer_core::launch::Flags;
+use hailer_core::mail::frame;
 use hailer_core::text::list;
-use hailer_core::{AgentName, Body, Client, Kind, MessageId, Refusal, frame, refusal};
+use hailer_core::worker::launch::Flags;
+use hailer_core::{AgentName, Body, Client, Kind, MessageId, Refusal, refusal};
 use hailer_host::identity::Caller;
+use hailer_host::launch;
 use hailer_host::launch::{
-    self, Background, LaunchFile, Launched, Line, Naming, Order, Prompting, Sought, launcher,
+    Background, LaunchFile, Launched, Line, Naming, Order, Prompting, Sought, launcher,
 };
 use hailer_host::os::process::Process;
+use hailer_host::terminal::place::Placement;
 
-use super::Placement;
 use super::arrival::Arrival;
 use crate::agents::identity::named;
 use crate::mail::send::Draft;
@@ -144,63 +146,60 @@ impl Launch {
     }
 }
 
-impl Hailer {
-    /// Makes the prompt a task from the caller. No session may hold the name, or that one would get it.
-    pub(super) fn give_task(
-        &mut self,
-        caller: &Caller,
-        launch: &Launch,
-        prompt: Option<&str>,
-    ) -> Result<Option<MessageId>> {
-        let Some(prompt) = prompt else {
-            return Ok(None);
-        };
-        let (body, to) = (Body::new(prompt.as_bytes())?, vec![launch.name.clone()]);
-        let deadline = Some(self.config.spawn_timeout + self.config.mail_deadline);
-        let draft = Draft { kind: Kind::Task, to, deadline, ..Draft::new(body) };
-        Ok(Some(self.send(caller, &draft)?.id))
-    }
+/// Makes the prompt a task from the caller. No session may hold the name, or that one would get it.
+pub(super) fn give_task(
+    hailer: &mut Hailer,
+    caller: &Caller,
+    launch: &Launch,
+    prompt: Option<&str>,
+) -> Result<Option<MessageId>> {
+    let Some(prompt) = prompt else {
+        return Ok(None);
+    };
+    let (body, to) = (Body::new(prompt.as_bytes())?, vec![launch.name.clone()]);
+    let deadline = Some(hailer.config.spawn_timeout + hailer.config.mail_deadline);
+    let draft = Draft { kind: Kind::Task, to, deadline, ..Draft::new(body) };
+    Ok(Some(hailer.send(caller, &draft)?.id))
+}
 
-    /// A hook's output is too small for a long prompt, so the kickoff names a private file that has all of it.
-    pub(super) fn with_long_prompt(
-        &self,
-        launch: &Launch,
-        kickoff: String,
-        prompt: Option<&str>,
-    ) -> Result<String> {
-        let (name, limit) = (&launch.name, self.config.delivery_hook_bytes as usize);
-        let whole = prompt.and_then(|text| frame::whole_if_long(text, limit));
-        let file = self.home.prompt_file(name);
-        let attachment = launch.client.and_then(|client| launcher(client).attachment(&file));
-        let Some((whole, attachment)) = whole.zip(attachment) else {
-            return self.home.forget_prompt(name).map(|()| kickoff);
-        };
-        self.home.set_prompt(name, &whole)?;
-        Ok(format!("{kickoff}. Where the mail is cut short, this quotes all of it: {attachment}"))
-    }
+/// A hook's output is too small for a long prompt, so the kickoff names a private file that has all of it.
+pub(super) fn with_long_prompt(
+    hailer: &Hailer,
+    launch: &Launch,
+    kickoff: String,
+    prompt: Option<&str>,
+) -> Result<String> {
+    let (name, limit) = (&launch.name, hailer.config.delivery_hook_bytes as usize);
+    let whole = prompt.and_then(|text| frame::whole_if_long(text, limit));
+    let file = hailer.home.prompt_file(name);
+    let attachment = launch.client.and_then(|client| launcher(client).attachment(&file));
+    let Some((whole, attachment)) = whole.zip(attachment) else {
+        return hailer.home.forget_prompt(name).map(|()| kickoff);
+    };
+    hailer.home.set_prompt(name, &whole)?;
+    Ok(format!("{kickoff}. Where the mail is cut short, this quotes all of it: {attachment}"))
+}
 
-    /// Leaves what an agent that restarts itself has written for its next session.
-    pub(super) fn leave_note(&mut self, name: &AgentName, note: Option<&str>) -> Result<()> {
-        let Some(note) = note else {
-            return Ok(());
-        };
-        let text = format!("This is your own note:\n{note}");
-        self.write(|work| work.tell(&named(work, name)?, &text, false))
-    }
+/// Leaves what an agent that restarts itself has written for its next session.
+pub(super) fn leave_note(hailer: &mut Hailer, name: &AgentName, note: Option<&str>) -> Result<()> {
+    let Some(note) = note else {
+        return Ok(());
+    };
+    let text = format!("This is your own note:\n{note}");
+    hailer.write(|work| work.tell(&named(work, name)?, &text, false))
+}
 
-    /// A command that hailer launched for the name and that has no session: a client that is stuck at its
-    /// start, or a program that is no client.
-    pub(super) fn unnamed_launch(&mut self, name: &AgentName) -> Result<Option<Launched>> {
-        let named = self.home.launch_spec(name).and_then(|launch_spec| launch_spec.launched);
-        let launched = Launched::read(&self.home, name);
-        let Some(launched) = launched.filter(|it| it.is_running() && named.as_ref() != Some(it))
-        else {
-            return Ok(None);
-        };
-        // Its session may have taken another name since.
-        let bindings = self.store.read()?.open_bindings()?;
-        let mut clients =
-            bindings.iter().filter_map(|it| Process::find(it.session.process.as_ref()?.pid));
-        Ok((!clients.any(|client| launched.started(&client))).then_some(launched))
-    }
+/// A command that hailer launched for the name and that has no session: a client that is stuck at its
+/// start, or a program that is no client.
+pub(super) fn unnamed_launch(hailer: &mut Hailer, name: &AgentName) -> Result<Option<Launched>> {
+    let named = hailer.home.launch_spec(name).and_then(|launch_spec| launch_spec.launched);
+    let launched = Launched::read(&hailer.home, name);
+    let Some(launched) = launched.filter(|it| it.is_running() && named.as_ref() != Some(it)) else {
+        return Ok(None);
+    };
+    // Its session may have taken another name since.
+    let bindings = hailer.store.read()?.open_bindings()?;
+    let mut clients =
+        bindings.iter().filter_map(|it| Process::find(it.session.process.as_ref()?.pid));
+    Ok((!clients.any(|client| launched.started(&client))).then_some(launched))
 }

@@ -2,29 +2,28 @@
 //!
 //! These operations block while a client starts or ends, so the daemon hands them to a [`DeferredAction`].
 
-mod arrival;
+pub mod arrival;
 mod deferred_action;
-mod ending;
 mod holding;
 mod launch;
+mod remote;
 mod request;
-mod respawn;
-mod revive;
+pub mod respawn;
+pub(super) mod revive;
 mod start;
 mod stop;
-mod supervise;
+pub(crate) mod supervise;
 
 use std::time::Duration;
 
 pub use deferred_action::DeferredAction;
 use hailer_core::{AgentName, Body, refusal};
+use hailer_host::home::Home;
 use hailer_host::home::lock::Lock;
 use hailer_host::identity::Caller;
 use hailer_host::launch::Environment;
 pub use hailer_host::terminal::place::Placement;
-pub use request::{
-    Respawn, Respawned, Spawn, Spawned, Stage, Stop, Stopped, Supervise, Supervised,
-};
+pub use request::{Respawned, Spawned, Stage, Stopped, Supervise, Supervised};
 pub use revive::Revived;
 
 use crate::{Hailer, Result};
@@ -35,47 +34,43 @@ pub type Progress<'a> = &'a mut dyn FnMut(&str);
 /// Outlasts another process's look at whether the lock is held.
 const LOCK_WAIT: Duration = Duration::from_millis(200);
 
-impl Hailer {
-    pub(crate) fn refuse_in_sandbox(&self) -> Result<()> {
-        if !self.world.in_sandbox() {
-            return Ok(());
-        }
-        Err(refusal!(InSandbox, "no agent can be started or ended from inside a sandbox")
-            .hint("run this outside it, which your user may have to allow"))
+pub(super) fn refuse_in_sandbox(hailer: &Hailer) -> Result<()> {
+    if !hailer.world.in_sandbox() {
+        return Ok(());
     }
+    Err(refusal!(InSandbox, "no agent can be started or ended from inside a sandbox")
+        .hint("run this outside it, which your user may have to allow"))
+}
 
-    /// While hailer is paused, only the human starts anything.
-    pub(crate) fn require_leave_to_start(&mut self, caller: &Caller) -> Result<()> {
-        self.refuse_in_sandbox()?;
-        match self.store.read()?.paused()? {
-            Some((_, by)) if !caller.is_person => {
-                Err(refusal!(Paused, "hailer was paused by {by}")
-                    .hint("the human ends that with `hailer resume`"))
-            }
-            _ => Ok(()),
-        }
+/// While hailer is paused, only the human starts anything.
+fn require_leave_to_start(hailer: &mut Hailer, caller: &Caller) -> Result<()> {
+    refuse_in_sandbox(hailer)?;
+    match hailer.store.read()?.paused()? {
+        Some((_, by)) if !caller.is_person => Err(refusal!(Paused, "hailer was paused by {by}")
+            .hint("the human ends that with `hailer resume`")),
+        _ => Ok(()),
     }
+}
 
-    fn lock_name(&self, name: &AgentName, wait: Duration) -> Result<Lock> {
-        self.home.lock_launch(name, wait)?.ok_or_else(|| {
-            refusal!(BeingReplaced, "{name} is being started or stopped already")
-                .hint(format!("`hailer status {name}` shows how that ends"))
-        })
-    }
+fn lock_name(home: &Home, name: &AgentName, wait: Duration) -> Result<Lock> {
+    home.lock_launch(name, wait)?.ok_or_else(|| {
+        refusal!(BeingReplaced, "{name} is being started or stopped already")
+            .hint(format!("`hailer status {name}` shows how that ends"))
+    })
+}
 
-    /// Refuses a prompt that could not be sent.
-    pub(crate) fn check_prompt(&mut self, prompt: Option<&str>) -> Result<()> {
-        let Some(prompt) = prompt else {
-            return Ok(());
-        };
-        Body::new(prompt.as_bytes())?;
-        self.write(|work| work.refuse_token(prompt))
-    }
+/// Refuses a prompt that could not be sent.
+fn check_prompt(hailer: &mut Hailer, prompt: Option<&str>) -> Result<()> {
+    let Some(prompt) = prompt else {
+        return Ok(());
+    };
+    Body::new(prompt.as_bytes())?;
+    hailer.write(|work| work.refuse_token(prompt))
+}
 
-    /// `env`, pointed at this home.
-    fn at_home(&self, mut env: Environment) -> Environment {
-        let home = self.home.chosen().map(|root| root.to_string_lossy().into_owned());
-        env.extend(home.map(|home| ("HAILER_HOME".to_owned(), home)));
-        env
-    }
+/// `env`, pointed at this home.
+fn at_home(hailer: &Hailer, mut env: Environment) -> Environment {
+    let home = hailer.home.chosen().map(|root| root.to_string_lossy().into_owned());
+    env.extend(home.map(|home| ("HAILER_HOME".to_owned(), home)));
+    env
 }

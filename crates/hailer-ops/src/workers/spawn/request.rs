@@ -3,50 +3,12 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use hailer_core::session::SessionKey;
-use hailer_core::supervision::Supervision;
+use hailer_core::agent::session::SessionKey;
 use hailer_core::text::{count, visible};
-use hailer_core::{AgentName, Client, MessageId, words};
+use hailer_core::worker::supervision::Supervision;
+use hailer_core::{AgentName, MessageId, words};
 use hailer_host::launch::{Leftovers, Worktree};
 use serde::{Deserialize, Serialize};
-
-use super::Placement;
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Spawn {
-    pub name: AgentName,
-    /// By default the caller's own, or else `spawn.client`.
-    pub client: Option<Client>,
-    /// From the caller's folder, which is the default.
-    pub dir: Option<PathBuf>,
-    pub prompt: Option<String>,
-    pub cmd: Option<String>,
-    pub placement: Placement,
-    pub tmux: bool,
-    /// Answer the client's question whether the folder is trusted.
-    pub trust: bool,
-    pub model: Option<String>,
-    pub worktree: bool,
-    pub branch: Option<String>,
-}
-
-impl Spawn {
-    pub fn new(name: AgentName) -> Self {
-        Self {
-            name,
-            client: None,
-            dir: None,
-            prompt: None,
-            cmd: None,
-            placement: Placement::Window,
-            tmux: false,
-            trust: false,
-            model: None,
-            worktree: false,
-            branch: None,
-        }
-    }
-}
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Spawned {
@@ -91,34 +53,6 @@ fn task_line(f: &mut fmt::Formatter<'_>, task: Option<&MessageId>) -> fmt::Resul
             "\nIt has task {id}. You are told when that is done, blocked or dead; do not poll."
         )
     })
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Respawn {
-    pub name: AgentName,
-    pub prompt: Option<String>,
-    /// Keep its conversation.
-    pub resume: bool,
-    pub dry_run: bool,
-    pub no_wait: bool,
-    pub report_to: Option<AgentName>,
-    pub force_busy: bool,
-    pub ignore_cooldown: bool,
-}
-
-impl Respawn {
-    pub fn new(name: AgentName) -> Self {
-        Self {
-            name,
-            prompt: None,
-            resume: false,
-            dry_run: false,
-            no_wait: false,
-            report_to: None,
-            force_busy: false,
-            ignore_cooldown: false,
-        }
-    }
 }
 
 words! {
@@ -179,20 +113,6 @@ impl fmt::Display for Respawned {
             }
         }?;
         task_line(f, self.task.as_ref())
-    }
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Stop {
-    pub name: AgentName,
-    /// Remove its worktree too, unless that holds work.
-    pub clean: bool,
-    pub force_busy: bool,
-}
-
-impl Stop {
-    pub fn new(name: AgentName) -> Self {
-        Self { name, clean: false, force_busy: false }
     }
 }
 

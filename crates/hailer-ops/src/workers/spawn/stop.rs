@@ -1,17 +1,25 @@
 //! `stop`: ends an agent's client. Its name, rooms and mail stay.
 
-use hailer_core::session::Session;
-use hailer_core::status::Source;
+use hailer_core::agent::session::Session;
+use hailer_core::agent::status::Source;
 use hailer_core::{AgentName, refusal};
+use hailer_host::home::Home;
 use hailer_host::identity::Caller;
 use hailer_host::launch::{LaunchSpec, Launched, Leftovers, Worktree};
 use hailer_host::terminal::owned_process;
 use tracing::{info, warn};
 
-use super::holding::{Holder, Holding};
-use super::respawn::untouched;
-use super::{DeferredAction, LOCK_WAIT, Stop, Stopped};
+use super::deferred_action::{DeferredAction, send_deferred_action};
+use super::holding::{Holder, Holding, prove_holding};
+use super::launch::unnamed_launch;
+use super::remote::stop_remote;
+use super::request::Stopped;
+use super::respawn::{is_own_session, untouched};
+use super::{LOCK_WAIT, lock_name, refuse_in_sandbox};
 use crate::agents::identity::{Me, named};
+use crate::agents::observe::observe;
+use crate::remote::requests::Stop;
+use crate::workers::runs::stop::end_work;
 use crate::{Hailer, Result};
 
 impl Stopped {
@@ -33,11 +41,11 @@ impl Stopped {
 
 impl Hailer {
     pub fn stop(&mut self, caller: &Caller, request: &Stop) -> Result<Stopped> {
-        if let Some(stopped) = self.stop_remote(caller, request)? {
+        if let Some(stopped) = stop_remote(self, caller, request)? {
             return Ok(stopped);
         }
         let name = &request.name;
-        self.refuse_in_sandbox().map_err(untouched)?;
+        refuse_in_sandbox(self).map_err(untouched)?;
         if name.is_reserved() {
             return Err(refusal!(ReservedName, "'{name}' cannot be stopped")
                 .hint("name an agent; `hailer who` lists them"));
@@ -49,154 +57,152 @@ impl Hailer {
             named(&tx, name)?;
         }
         drop(tx);
-        let _lock = self.lock_name(name, LOCK_WAIT).map_err(untouched)?;
-        let work = self.end_work(caller, name, request.force_busy)?;
-        if !self.is_own_session(caller, name)? {
-            let mut stopped = self.stop_now(request, &by)?;
+        let _lock = lock_name(&self.home, name, LOCK_WAIT).map_err(untouched)?;
+        let work = end_work(self, caller, name, request.force_busy)?;
+        if !is_own_session(self, caller, name)? {
+            let mut stopped = stop_now(self, request, &by)?;
             stopped.teammate_left = work.teammate_left;
             stopped.warnings.extend(work.warnings);
             return Ok(stopped);
         }
-        let process = self.prove_holding(name).map_err(untouched)?.process();
-        self.send_deferred_action(&DeferredAction::Stop { request: request.clone(), process })?;
+        let process = prove_holding(self, name).map_err(untouched)?.process();
+        send_deferred_action(self, &DeferredAction::Stop { request: request.clone(), process })?;
         Ok(Stopped { scheduled: true, ..Stopped::nothing(name) })
     }
+}
 
-    /// The caller holds the name's lock.
-    pub(super) fn stop_now(&mut self, request: &Stop, by: &AgentName) -> Result<Stopped> {
-        let (name, mut stopped) = (&request.name, Stopped::nothing(&request.name));
-        let known = self.store.read()?.agent_named(name)?;
-        if let Some(agent) = known {
-            let seen = self.observe(&agent)?;
-            let holding = match self.prove_holding(name) {
-                Err(_)
-                    if seen.observed.status.state.is_gone()
-                        || seen.observed.status.source == Source::Run =>
-                {
-                    None
-                }
-                held => Some(held.map_err(untouched)?),
-            };
-            let rests = holding.as_ref().map(|it| it.require_at_rest(&self.config));
-            let may_close = match rests {
-                Some(Err(_)) if request.force_busy => true,
-                // A person may be using the shell that a dead agent left.
-                Some(Err(_)) if seen.observed.status.state.is_gone() => false,
-                rests => rests.transpose().map_err(untouched)?.is_some(),
-            };
-            self.home.forget_supervision(name)?;
-            self.mark_stopped(name, holding.as_ref())?;
-            if let Some(holding) = &holding {
-                stopped.pid = holding.process().map(|process| process.pid);
-                stopped.warnings.extend(holding.end(&self.config, false)?);
-                if let Holder::Pane(owned, launch_spec) = &holding.holder
-                    && may_close
-                    && launch_spec.launched.as_ref().is_some_and(|launched| launched.own_pane)
-                {
-                    stopped.closed_pane = owned.close(self.config.respawn_kill_after)?;
-                }
-            }
-            if let Some(launched) = self.unnamed_launch(name)?.filter(|_| holding.is_none()) {
-                owned_process::close(&launched.wrapper, self.config.respawn_kill_after)?;
-                stopped.pid = Some(launched.wrapper.pid);
-            }
-            let ended = seen.binding.map(|binding| binding.session.key);
-            stopped.unread = self.write(|work| {
-                let is_open = |it: &hailer_core::session::Binding| {
-                    it.ended_at.is_none() && Some(&it.session.key) == ended.as_ref()
-                };
-                if work.binding(agent.id)?.as_ref().is_some_and(is_open) {
-                    work.end_session(agent.id, work.now)?;
-                }
-                work.changed(agent.id)?;
-                work.wake_soon(agent.id)?;
-                Ok(work.unread_mail(agent.id)?.len())
-            })?;
-            self.keep_daemon_if_needed();
-            info!(about = %name, "stopped by {by}");
-        }
-        stopped.worktree = self.home.worktree(name);
-        stopped.worktree_kept = match &stopped.worktree {
-            Some(worktree) if request.clean => {
-                let cleaned = self.clean_worktree(name, worktree);
-                let kept = cleaned.map(|left| stopped.leftovers = left).err().map(|it| it.message);
-                if kept.is_none() && worktree.own_branch && worktree.has_branch() {
-                    stopped.warnings.push(format!(
-                        "the branch {} stays, as the main checkout lacks its commits; a new worktree for {name} starts from it",
-                        worktree.branch
-                    ));
-                }
-                kept
-            }
-            Some(_) => Some("--clean removes it".to_owned()),
-            None if request.clean => {
-                stopped
-                    .warnings
-                    .push(format!("hailer made no worktree for {name}, so it removed none"));
+/// The caller holds the name's lock.
+pub(super) fn stop_now(hailer: &mut Hailer, request: &Stop, by: &AgentName) -> Result<Stopped> {
+    let (name, mut stopped) = (&request.name, Stopped::nothing(&request.name));
+    let known = hailer.store.read()?.agent_named(name)?;
+    if let Some(agent) = known {
+        let seen = observe(hailer, &agent)?;
+        let holding = match prove_holding(hailer, name) {
+            Err(_)
+                if seen.observed.status.state.is_gone()
+                    || seen.observed.status.source == Source::Run =>
+            {
                 None
             }
-            None => None,
+            held => Some(held.map_err(untouched)?),
         };
-        Ok(stopped)
-    }
-
-    /// Done before the signal, so that no watch takes the end for a crash.
-    fn mark_stopped(&self, name: &AgentName, holding: Option<&Holding>) -> Result<()> {
-        let launch_spec = match holding.map(|holding| &holding.holder) {
-            Some(Holder::Pane(_, launch_spec)) => Some(LaunchSpec::clone(launch_spec)),
-            _ => self.home.launch_spec(name),
+        let rests = holding.as_ref().map(|it| it.require_at_rest(&hailer.config));
+        let may_close = match rests {
+            Some(Err(_)) if request.force_busy => true,
+            // A person may be using the shell that a dead agent left.
+            Some(Err(_)) if seen.observed.status.state.is_gone() => false,
+            rests => rests.transpose().map_err(untouched)?.is_some(),
         };
-        self.home.forget_prompt(name)?;
-        launch_spec.map_or(Ok(()), |it| {
-            self.home.set_launch_spec(name, &LaunchSpec { stopped: true, ..it })
-        })
-    }
-
-    /// The error says why the worktree stays.
-    fn clean_worktree(&mut self, name: &AgentName, worktree: &Worktree) -> Result<Leftovers> {
-        let keep = |why: String| Err(refusal!(WorktreeKept, "{why}"));
-        worktree.require_merged()?;
-        let is_inside = |session: &Session| session.cwd.starts_with(&worktree.path);
-        let bindings = self.store.read()?.open_bindings()?;
-        for binding in bindings.iter().filter(|binding| is_inside(&binding.session)) {
-            let user = self.store.read()?.agent_of(&binding.session.key)?;
-            if let Some(user) = user
-                && !self.observe(&user)?.observed.status.state.is_gone()
+        hailer.home.forget_supervision(name)?;
+        mark_stopped(&hailer.home, name, holding.as_ref())?;
+        if let Some(holding) = &holding {
+            stopped.pid = holding.process().map(|process| process.pid);
+            stopped.warnings.extend(holding.end(&hailer.config, false)?);
+            if let Holder::Pane(owned, launch_spec) = &holding.holder
+                && may_close
+                && launch_spec.launched.as_ref().is_some_and(|launched| launched.own_pane)
             {
-                return keep(format!("{} is at work in it", user.name));
+                stopped.closed_pane = owned.close(hailer.config.respawn_kill_after)?;
             }
         }
-        let tx = self.store.read()?;
-        for agent in tx.agents()? {
-            let stands_by =
-                tx.role(agent.id)?.and_then(|it| it.standby).is_some_and(|it| it.left_at.is_none());
-            let holder = tx.binding(agent.id)?.map(|binding| binding.session.key);
-            let means = self.home.means(&agent.name, holder.as_ref());
-            if means.is_some_and(|it| it.folder().starts_with(&worktree.path))
-                && (stands_by || !tx.open_runs(Some(agent.id))?.is_empty())
-            {
-                return keep(format!("{} is at work in it", agent.name));
-            }
+        if let Some(launched) = unnamed_launch(hailer, name)?.filter(|_| holding.is_none()) {
+            owned_process::close(&launched.wrapper, hailer.config.respawn_kill_after)?;
+            stopped.pid = Some(launched.wrapper.pid);
         }
-        drop(tx);
-        if self.store.read()?.agent_named(name)?.is_none()
-            && Launched::read(&self.home, name).is_some_and(|it| it.is_running())
+        let ended = seen.binding.map(|binding| binding.session.key);
+        stopped.unread = hailer.write(|work| {
+            let is_open = |it: &hailer_core::agent::session::Binding| {
+                it.ended_at.is_none() && Some(&it.session.key) == ended.as_ref()
+            };
+            if work.binding(agent.id)?.as_ref().is_some_and(is_open) {
+                work.end_session(agent.id, work.now)?;
+            }
+            work.changed(agent.id)?;
+            work.wake_soon(agent.id)?;
+            Ok(work.unread_mail(agent.id)?.len())
+        })?;
+        hailer.keep_daemon_if_needed();
+        info!(about = %name, "stopped by {by}");
+    }
+    stopped.worktree = hailer.home.worktree(name);
+    stopped.worktree_kept = match &stopped.worktree {
+        Some(worktree) if request.clean => {
+            let cleaned = clean_worktree(hailer, name, worktree);
+            let kept = cleaned.map(|left| stopped.leftovers = left).err().map(|it| it.message);
+            if kept.is_none() && worktree.own_branch && worktree.has_branch() {
+                stopped.warnings.push(format!(
+                    "the branch {} stays, as the main checkout lacks its commits; a new worktree for {name} starts from it",
+                    worktree.branch
+                ));
+            }
+            kept
+        }
+        Some(_) => Some("--clean removes it".to_owned()),
+        None if request.clean => {
+            stopped
+                .warnings
+                .push(format!("hailer made no worktree for {name}, so it removed none"));
+            None
+        }
+        None => None,
+    };
+    Ok(stopped)
+}
+
+/// Done before the signal, so that no watch takes the end for a crash.
+fn mark_stopped(home: &Home, name: &AgentName, holding: Option<&Holding>) -> Result<()> {
+    let launch_spec = match holding.map(|holding| &holding.holder) {
+        Some(Holder::Pane(_, launch_spec)) => Some(LaunchSpec::clone(launch_spec)),
+        _ => home.launch_spec(name),
+    };
+    home.forget_prompt(name)?;
+    launch_spec.map_or(Ok(()), |it| home.set_launch_spec(name, &LaunchSpec { stopped: true, ..it }))
+}
+
+/// The error says why the worktree stays.
+fn clean_worktree(hailer: &mut Hailer, name: &AgentName, worktree: &Worktree) -> Result<Leftovers> {
+    let keep = |why: String| Err(refusal!(WorktreeKept, "{why}"));
+    worktree.require_merged()?;
+    let is_inside = |session: &Session| session.cwd.starts_with(&worktree.path);
+    let bindings = hailer.store.read()?.open_bindings()?;
+    for binding in bindings.iter().filter(|binding| is_inside(&binding.session)) {
+        let user = hailer.store.read()?.agent_of(&binding.session.key)?;
+        if let Some(user) = user
+            && !observe(hailer, &user)?.observed.status.state.is_gone()
         {
-            return keep(format!("the client that was started as {name} still runs in it"));
+            return keep(format!("{} is at work in it", user.name));
         }
-        self.remove_worktree(name, worktree)
     }
+    let tx = hailer.store.read()?;
+    for agent in tx.agents()? {
+        let stands_by =
+            tx.role(agent.id)?.and_then(|it| it.standby).is_some_and(|it| it.left_at.is_none());
+        let holder = tx.binding(agent.id)?.map(|binding| binding.session.key);
+        let means = hailer.home.means(&agent.name, holder.as_ref());
+        if means.is_some_and(|it| it.folder().starts_with(&worktree.path))
+            && (stands_by || !tx.open_runs(Some(agent.id))?.is_empty())
+        {
+            return keep(format!("{} is at work in it", agent.name));
+        }
+    }
+    drop(tx);
+    if hailer.store.read()?.agent_named(name)?.is_none()
+        && Launched::read(&hailer.home, name).is_some_and(|it| it.is_running())
+    {
+        return keep(format!("the client that was started as {name} still runs in it"));
+    }
+    remove_worktree(hailer, name, worktree)
+}
 
-    /// The log keeps the place of what was set aside, in case nobody reads the output.
-    pub(super) fn remove_worktree(
-        &self,
-        name: &AgentName,
-        worktree: &Worktree,
-    ) -> Result<Leftovers> {
-        let left = worktree.remove(self.now())?;
-        let line = format!("removed its worktree.{left}").replace('\n', " ");
-        info!(about = %name, "{line}");
-        self.home.forget_worktree(name).unwrap_or_else(|fault| warn!(target: "stop", "{fault}"));
-        Ok(left)
-    }
+/// The log keeps the place of what was set aside, in case nobody reads the output.
+pub(super) fn remove_worktree(
+    hailer: &Hailer,
+    name: &AgentName,
+    worktree: &Worktree,
+) -> Result<Leftovers> {
+    let left = worktree.remove(hailer.now())?;
+    let line = format!("removed its worktree.{left}").replace('\n', " ");
+    info!(about = %name, "{line}");
+    hailer.home.forget_worktree(name).unwrap_or_else(|fault| warn!(target: "stop", "{fault}"));
+    Ok(left)
 }

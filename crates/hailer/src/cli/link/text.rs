@@ -5,7 +5,7 @@ use hailer_core::link::Level;
 use hailer_core::text::{count, list, visible};
 use hailer_core::time::ago;
 use hailer_ops::link::rooms::Shared;
-use hailer_ops::link::{LinkView, Linked};
+use hailer_ops::views::links::{LinkView, Linked};
 
 use crate::link::pair::Joined;
 use crate::render::{BAD, BOLD, GOOD, table};

@@ -3,7 +3,8 @@
 use std::fmt::Display;
 
 use hailer_ops::Result;
-use hailer_ops::workers::spawn::{Placement, Respawn, Spawn, Stop, Supervise};
+use hailer_ops::remote::requests::{Respawn, Spawn, Stop};
+use hailer_ops::workers::spawn::{Placement, Supervise};
 
 use crate::mcp::call::Call;
 use crate::mcp::tool::Shape::{Flag, Number, Text};

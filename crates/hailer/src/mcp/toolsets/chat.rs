@@ -1,7 +1,7 @@
 //! The default tools. `setup` allows them in advance, so they can chat and can run nothing.
 
-use hailer_core::answer::with_choices;
-use hailer_core::frame::Delivery;
+use hailer_core::human::answer::with_choices;
+use hailer_core::mail::frame::Delivery;
 use hailer_core::{AgentName, Kind, Priority, Refusal, refusal};
 use hailer_ops::Result;
 use hailer_ops::mail::deliver::ReadOptions;

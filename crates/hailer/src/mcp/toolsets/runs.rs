@@ -1,6 +1,6 @@
 //! Teammates and runs as tools. None takes a command, which no permission prompt would see.
 
-use hailer_core::role::Profile;
+use hailer_core::agent::role::Profile;
 use hailer_core::text::prefix;
 use hailer_core::{AgentName, Kind, refusal};
 use hailer_ops::Result;

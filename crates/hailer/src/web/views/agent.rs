@@ -1,11 +1,11 @@
 //! One agent: its screen, how it is reached, and what it watches.
 
-use hailer_core::status::State;
+use hailer_core::agent::status::State;
 use hailer_core::text::{list, visible};
 use hailer_core::{AgentName, refusal};
 use hailer_host::terminal::Pane;
-use hailer_ops::agents::AgentView;
-use hailer_ops::needs::grants::GrantView;
+use hailer_ops::views::agents::AgentView;
+use hailer_ops::watch::subscribe::grants::GrantView;
 use hailer_ops::{Hailer, Result};
 use maud::{Markup, html};
 

@@ -1,9 +1,9 @@
 //! The table of agents.
 
-use hailer_core::subscription::Terms;
 use hailer_core::text::{count, list, visible};
 use hailer_core::time::exact;
-use hailer_ops::agents::AgentView;
+use hailer_core::watch::subscription::Terms;
+use hailer_ops::views::agents::AgentView;
 use hailer_ops::views::board::POSTS_COUNTED;
 use hailer_ops::watch::subscribe::{Standing, SubscriptionView};
 use hailer_ops::{Hailer, Result};

@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 
 use hailer_core::time::between;
-use hailer_core::timeline::{Doing, Span};
+use hailer_core::watch::timeline::{Doing, Span};
 use hailer_core::{AgentName, Timestamp};
 use hailer_ops::views::timeline::{Lane, Passage, Stats};
 use jiff::tz::TimeZone;

@@ -1,11 +1,11 @@
 //! What runs by itself, and the switch that stops it.
 
-use hailer_core::presence::{Presence, State};
+use hailer_core::human::presence::{Presence, State};
+use hailer_core::human::watchdog::Stage;
 use hailer_core::text::{count, excerpt, visible};
-use hailer_core::watchdog::Stage;
 use hailer_ops::human::watchdog::WatchdogView;
-use hailer_ops::link::LinkView;
-use hailer_ops::mail::schedule::ScheduleView;
+use hailer_ops::team::schedule::ScheduleView;
+use hailer_ops::views::links::LinkView;
 use hailer_ops::{Hailer, Result};
 use maud::{Markup, html};
 

@@ -1,7 +1,7 @@
 //! hailer's own mail as one compact row, folded if it gathers events.
 
-use hailer_core::event::EventKind;
 use hailer_core::text::{excerpt, visible};
+use hailer_core::watch::event::EventKind;
 use hailer_core::{Kind, Message};
 use maud::{Markup, html};
 
@@ -76,7 +76,7 @@ pub fn row(message: &Message, open: bool) -> Markup {
 
 #[cfg(test)]
 mod tests {
-    use hailer_core::pacing::{Delay, Item, Letter};
+    use hailer_core::watch::pacing::{Delay, Item, Letter};
 
     use super::*;
 

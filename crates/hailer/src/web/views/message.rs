@@ -1,6 +1,6 @@
 //! Messages with their receipts, and the box to write one.
 
-use hailer_core::message::ReceiptState;
+use hailer_core::mail::message::ReceiptState;
 use hailer_core::text::{count, visible};
 use hailer_core::time::between;
 use hailer_core::{Kind, MessageId, Priority};

@@ -20,8 +20,7 @@ mod timeline;
 use std::time::Duration;
 
 use axum::http::{StatusCode, Uri};
-use hailer_core::refusal::Category;
-use hailer_core::{Config, Refusal, Timestamp};
+use hailer_core::{Category, Config, Refusal, Timestamp};
 use hailer_ops::views::board::Board;
 use hailer_ops::{Hailer, Result};
 use maud::{DOCTYPE, Markup, html};

@@ -2,7 +2,7 @@
 
 use hailer_core::text::{count, excerpt, visible};
 use hailer_core::{Message, MessageId, Priority, Timestamp};
-use hailer_ops::needs::approvals::ApprovalView;
+use hailer_ops::human::requests::ApprovalView;
 use hailer_ops::team::roster::{Roster, Row};
 use hailer_ops::views::board::Unheard;
 use hailer_ops::views::overview::{Matter, Need};

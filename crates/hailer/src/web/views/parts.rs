@@ -1,9 +1,9 @@
 //! Small pieces that several pages use.
 
-use hailer_core::status::Status;
+use hailer_core::agent::status::Status;
 use hailer_core::text::visible;
 use hailer_core::time::{between, rough};
-use hailer_core::timeline::Doing;
+use hailer_core::watch::timeline::Doing;
 use hailer_core::{AgentName, Refusal, RoomName, Timestamp};
 use maud::{Markup, html};
 

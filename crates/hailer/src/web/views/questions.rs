@@ -2,14 +2,14 @@
 
 use hailer_core::Priority;
 use hailer_core::text::visible;
-use hailer_ops::human::PageView;
+use hailer_ops::human::EscalationView;
 use maud::{Markup, html};
 
 use super::needs::{Card, SHOWN_BYTES, answer_box};
 use super::parts::{Icon, name};
 use super::{Scene, markdown};
 
-pub fn card(scene: &Scene, page: &PageView) -> Markup {
+pub fn card(scene: &Scene, page: &EscalationView) -> Markup {
     let it = &page.card;
     let (icon, label, tone) = match page.watchdog {
         Some(_) => (Icon::BELL, "Watchdog", "warn"),

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use hailer_core::AgentName;
-use hailer_core::run::RunState;
 use hailer_core::text::visible;
-use hailer_ops::agents::AgentView;
+use hailer_core::worker::run::RunState;
+use hailer_ops::views::agents::AgentView;
 use hailer_ops::workers::runs::{RunFilter, RunView};
 use hailer_ops::{Hailer, Result};
 use maud::{Markup, html};

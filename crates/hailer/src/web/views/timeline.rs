@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use hailer_core::text::count;
 use hailer_core::time::{between, exact};
-use hailer_core::timeline::Doing;
+use hailer_core::watch::timeline::Doing;
 use hailer_ops::views::timeline::{Lane, Stats};
 use hailer_ops::{Hailer, Result};
 use maud::{Markup, html};

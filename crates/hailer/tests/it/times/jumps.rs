@@ -3,14 +3,14 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use hailer_core::ladder::{Matter, Page, Rung};
-use hailer_core::supervision::Supervision;
+use hailer_core::human::escalation::{Escalation, Matter, Rung};
+use hailer_core::worker::supervision::Supervision;
 use hailer_core::{AgentName, Body, Config, Priority, Timestamp};
 use hailer_host::home::Home;
 use hailer_host::identity::Caller;
 use hailer_ops::Hailer;
-use hailer_ops::mail::schedule::{Plan, When};
 use hailer_ops::mail::send::Draft;
+use hailer_ops::team::schedule::{Plan, When};
 use hailer_store::{Job, Options, Store};
 use hailer_testkit::Clock;
 use tempfile::TempDir;
@@ -127,8 +127,8 @@ fn a_year_ahead_throws_nothing_away_until_the_new_time_has_held_for_a_day() {
     daemon.hailer.home().set_supervision(&name("api"), &order).unwrap();
     let tx = daemon.store.write().unwrap();
     let api = tx.agent_named(&name("api")).unwrap().unwrap().id;
-    let page = Page::new(Matter::Question, Priority::Critical, now);
-    tx.put_page(seq, &Page { rung: Some(Rung::Chat), ..page }).unwrap();
+    let page = Escalation::new(Matter::Question, Priority::Critical, now);
+    tx.put_escalation(seq, &Escalation { rung: Some(Rung::Chat), ..page }).unwrap();
     for job in [Job::Climb, Job::Supervise] {
         tx.set_timer(job, if job == Job::Climb { 0 } else { api.0 }, Some(now), now).unwrap();
     }
@@ -138,7 +138,7 @@ fn a_year_ahead_throws_nothing_away_until_the_new_time_has_held_for_a_day() {
     tx.commit().unwrap();
     let kept = |daemon: &mut Daemon| {
         let tx = daemon.store.read().unwrap();
-        let climbs = tx.page(seq).unwrap().is_some_and(|page| page.is_climbing());
+        let climbs = tx.escalation(seq).unwrap().is_some_and(|page| page.is_under_way());
         let is_supervised = daemon.hailer.home().supervision(&name("api")).is_some();
         (climbs, is_supervised, tx.wakes_since(api, now).unwrap().len())
     };

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use hailer_core::Timestamp;
-use hailer_core::launch::{ADDED_FOLDER, Breadth, Flags};
+use hailer_core::worker::launch::{ADDED_FOLDER, Breadth, Flags};
 use serde_json::{Value, json};
 
 use crate::clients::claude::CLIENT;

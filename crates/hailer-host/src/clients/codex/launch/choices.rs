@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use hailer_core::launch::Flags;
+use hailer_core::worker::launch::Flags;
 use serde_json::Value;
 
 use crate::clients::codex::CLIENT;

@@ -1,6 +1,6 @@
 //! The agent and model that were chosen inside an OpenCode session, by its own export of the conversation.
 
-use hailer_core::launch::Flags;
+use hailer_core::worker::launch::Flags;
 use serde_json::Value;
 
 use crate::clients::opencode::service::Service;

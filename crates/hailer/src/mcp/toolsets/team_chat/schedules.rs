@@ -3,7 +3,7 @@
 use hailer_core::refusal;
 use hailer_core::text::quoted;
 use hailer_ops::Result;
-use hailer_ops::mail::schedule::{Plan, When};
+use hailer_ops::team::schedule::{Plan, When};
 
 use super::channels::channel;
 use crate::mcp::arguments::missing;

@@ -1,8 +1,7 @@
 //! The roster, and the wait that is its heartbeat.
 
-use hailer_core::frame::{self, Delivery, Unread};
-use hailer_core::refusal::Category;
-use hailer_core::{AgentName, ErrorCode, Kind, Refusal, RoomName};
+use hailer_core::mail::frame::{self, Delivery, Unread};
+use hailer_core::{AgentName, Category, ErrorCode, Kind, Refusal, RoomName};
 use hailer_host::identity::Caller;
 use hailer_ops::mail::wait::{Ending, Waited};
 use hailer_ops::team::roster::Roster;

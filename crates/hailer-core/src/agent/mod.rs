@@ -1,0 +1,6 @@
+//! An agent's session: what its hooks say, and its status.
+
+pub mod hook;
+pub mod role;
+pub mod session;
+pub mod status;

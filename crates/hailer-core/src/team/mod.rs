@@ -1,0 +1,4 @@
+//! Rosters and tasks.
+
+pub mod roster;
+pub mod task;

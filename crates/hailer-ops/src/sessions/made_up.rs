@@ -1,0 +1,60 @@
+//! The names that `setup --auto-register` gives to sessions, and their retirement.
+
+use hailer_core::agent::session::Session;
+use hailer_core::time::between;
+use hailer_core::watch::event::EventKind;
+use hailer_core::{AgentName, name};
+
+use super::register::release;
+use crate::agents::rooms::{Project, refuse_escape};
+use crate::watch::subscribe::lifetime::leave_subscriptions;
+use crate::{Hailer, Result};
+
+/// Reserves a name that nobody has ever had, so that no session inherits another's mail.
+/// Being known by the time it is registered, it is not announced to the project.
+pub(super) fn make_up_name(hailer: &mut Hailer, session: &Session) -> Result<AgentName> {
+    hailer.write(|work| {
+        let project = Project::of(work, &session.cwd)?.create(work)?;
+        let (start, mut tries) = (work.world.random(), 0);
+        loop {
+            let name = name::made_up(&project.name, start, tries);
+            if work.agent_ever_named(&name)?.is_none() {
+                work.enrol(&name, project.id, work.now)?;
+                work.set_made_up(&name)?;
+                return Ok(name);
+            }
+            tries += 1;
+        }
+    })
+}
+
+/// Takes out of use each made-up name whose session has long been gone, or has chosen another name.
+pub(crate) fn retire_made_up_names(hailer: &mut Hailer) -> Result<()> {
+    if hailer.store.read()?.made_up_agents()?.is_empty() {
+        return Ok(());
+    }
+    hailer.write(|work| {
+        let now = work.surely_now();
+        for agent in work.made_up_agents()? {
+            let binding = work.binding(agent.id)?;
+            let detector = work.detector(agent.id)?.of(binding.as_ref());
+            let gone = detector.period(EventKind::Dead).or(detector.period(EventKind::Offline));
+            let ended_at = binding.and_then(|binding| binding.ended_at);
+            let since = gone.map(|period| ended_at.unwrap_or(period.since));
+            if since.is_some_and(|since| between(since, now) >= work.config.names_keep)
+                && refuse_escape(work, &agent, None).is_ok()
+                && work.home.worker(&agent.name).is_none_or(|it| it.wake != Some(true))
+            {
+                if let Some(binding) = work.binding(agent.id)? {
+                    work.home.remove_marker(&binding.session.key)?;
+                }
+                release(work, &agent)?;
+                leave_subscriptions(work, &agent)?;
+                work.home.forget_starts(&agent.name)?;
+                work.remove_role(agent.id)?;
+                work.retire(agent.id, work.now)?;
+            }
+        }
+        Ok(())
+    })
+}

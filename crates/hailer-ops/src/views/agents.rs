@@ -1,0 +1,196 @@
+//! Listing the agents.
+
+use std::path::PathBuf;
+
+use hailer_core::agent::session::{ProcessId, SessionKey};
+use hailer_core::agent::status::{Source, Status};
+use hailer_core::wake::Offer;
+use hailer_core::wake::budget::Hold;
+use hailer_core::{AgentName, RoomName};
+use hailer_host::home::signal::Topic;
+use hailer_host::identity::Caller;
+use hailer_host::os::patience::Patience;
+use hailer_host::registry::adapter;
+use hailer_host::terminal::Pane;
+use hailer_store::{Agent, AgentId, Tx};
+use serde::Serialize;
+
+use crate::agents::identity::{Basis, Me, named};
+use crate::agents::observe::observe;
+use crate::agents::remote::listed;
+use crate::agents::rooms::own_project;
+use crate::remote::directory::{learn, remote_agents};
+use crate::sessions::terminal::{pane_of, session_holder};
+use crate::watch::subscribe::Watching;
+use crate::workers::runs::WorkView;
+use crate::workers::runs::view::work_view;
+use crate::{Hailer, Result};
+
+#[derive(Debug, Serialize)]
+pub struct Whereabouts {
+    pub name: AgentName,
+    pub basis: Basis,
+    pub session: Option<SessionKey>,
+    pub process: Option<ProcessId>,
+    pub terminal: Option<Pane>,
+    /// Why the session has no terminal.
+    pub no_terminal: Option<String>,
+    pub project: RoomName,
+    pub cwd: String,
+    pub home: PathBuf,
+}
+
+#[derive(Debug, Serialize)]
+pub struct AgentView {
+    pub name: AgentName,
+    pub session: Option<SessionKey>,
+    pub cwd: Option<String>,
+    pub project: RoomName,
+    pub rooms: Vec<RoomName>,
+    pub status: Status,
+    /// Best first.
+    pub routes: Vec<Offer>,
+    pub unread_directed: usize,
+    pub unread_posts: usize,
+    /// The hold on its wakes, if one is in force.
+    pub hold: Option<Hold>,
+    /// For one that is gone: the command that brings its conversation back, when run in `cwd`.
+    pub resume_with: Option<String>,
+    #[serde(flatten)]
+    pub work: WorkView,
+    #[serde(flatten)]
+    pub watching: Watching,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Located {
+    #[serde(flatten)]
+    pub agent: AgentView,
+    pub pane: Option<Pane>,
+    /// Why it has no pane.
+    pub no_pane: Option<String>,
+}
+
+impl Hailer {
+    pub fn whereami(&mut self, caller: &Caller) -> Result<Whereabouts> {
+        let located = caller.locate();
+        let pane = located.as_ref().map(|session| pane_of(self, session));
+        let tx = self.store.read()?;
+        let me = Me::claimed(&tx, caller)?;
+        Ok(Whereabouts {
+            name: me.name.clone(),
+            basis: me.basis,
+            session: caller.session.clone(),
+            process: located.and_then(|session| session.process),
+            terminal: pane.clone().and_then(Result::ok),
+            no_terminal: pane.and_then(Result::err).map(|refusal| refusal.message),
+            project: own_project(&tx, me, caller)?.name().clone(),
+            cwd: caller.cwd.display().to_string(),
+            home: self.home.root().to_owned(),
+        })
+    }
+
+    /// The agents of this machine.
+    pub fn who(&mut self) -> Result<Vec<AgentView>> {
+        let _patience = Patience::brief();
+        let agents = self.store.read()?.agents()?;
+        agents.into_iter().map(|agent| view(self, agent)).collect()
+    }
+
+    /// One agent or all, each with its pane.
+    pub fn status(&mut self, name: Option<&AgentName>) -> Result<Vec<Located>> {
+        learn(self, name.map(std::slice::from_ref).unwrap_or_default(), true);
+        let remote = if name.is_none() { remote_agents(self)? } else { Vec::new() };
+        let tx = self.store.read()?;
+        let agents = match name {
+            Some(name) => vec![session_holder(named(&tx, name)?)?],
+            None => tx.agents()?.into_iter().chain(remote).collect(),
+        };
+        drop(tx);
+        let locate = |agent: Agent| {
+            let binding = self.store.read()?.binding(agent.id)?;
+            let agent = view(self, agent)?;
+            let session = binding.filter(|_| !agent.status.state.is_gone());
+            let found = session.map(|binding| pane_of(self, &binding.session));
+            let no_pane = found.clone().and_then(Result::err).map(|refusal| refusal.message);
+            Ok(Located { agent, pane: found.and_then(Result::ok), no_pane })
+        };
+        agents.into_iter().map(locate).collect()
+    }
+
+    /// The agents of this machine, then those of each linked one.
+    pub fn everyone(&mut self) -> Result<Vec<AgentView>> {
+        let mut views = self.who()?;
+        for agent in remote_agents(self)? {
+            views.push(view(self, agent)?);
+        }
+        Ok(views)
+    }
+
+    /// Shows the agents now and at each look from then on, and says whether anything but ages has changed.
+    pub fn follow_who(
+        &mut self,
+        show: &mut dyn FnMut(&[AgentView], bool) -> Result<()>,
+    ) -> Result<()> {
+        let (listener, mut last) = (self.home.listen(Topic::Log)?, None);
+        while listener.is_in_place() {
+            let agents = self.everyone()?;
+            let gist = |it: &AgentView| {
+                let runs: Vec<_> = it.work.runs.iter().map(|run| &run.id).collect();
+                let work = (&it.work.profile, it.work.wakes_on_message, runs);
+                let mail = (it.unread_directed, it.unread_posts, &it.rooms, it.hold, &it.routes);
+                format!("{} {} {:?} {mail:?} {work:?}", it.name, it.status.state, it.session)
+            };
+            let now = Some(agents.iter().map(gist).collect::<Vec<_>>());
+            show(&agents, now != last)?;
+            last = now;
+            // A burst of mail is one change, and a look at every agent is not free.
+            std::thread::sleep(self.config.events_poll / 10);
+            listener.wait(self.config.events_poll)?;
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn view(hailer: &mut Hailer, agent: Agent) -> Result<AgentView> {
+    let id = agent.id;
+    let seen = observe(hailer, &agent)?;
+    let session = seen.binding.map(|binding| binding.session);
+    let work = work_view(hailer, &agent)?;
+    let (now, tx) = (hailer.world.now(), hailer.store.read()?);
+    let gone = session.as_ref().filter(|_| seen.observed.status.state.is_gone());
+    let view = AgentView {
+        resume_with: gone.map(|gone| adapter(gone.key.client).launch(&gone.key.id).join(" ")),
+        cwd: session.as_ref().map(|session| session.cwd.display().to_string()),
+        session: session.map(|session| session.key),
+        rooms: tx.rooms_of(agent.id)?.into_iter().map(|room| room.name).collect(),
+        status: seen.observed.status,
+        routes: seen.observed.routes,
+        unread_directed: tx.unread_mail(agent.id)?.len(),
+        unread_posts: tx.unread_posts(&agent, hailer.posts_counted)?.len(),
+        hold: agent.hold.filter(|hold| hold.in_force(now)),
+        work,
+        watching: Watching::of(&tx, &agent)?,
+        project: agent.project.name,
+        name: agent.name,
+    };
+    if id.is_remote() { as_listed(&tx, id, view) } else { Ok(view) }
+}
+
+/// The view of a remote agent, with what only its machine knows.
+fn as_listed(tx: &Tx, agent: AgentId, view: AgentView) -> Result<AgentView> {
+    let Some(it) = listed(tx, agent)? else {
+        return Ok(view);
+    };
+    let is_up = view.status.source != Source::Link;
+    Ok(AgentView {
+        session: it.session.and_then(|(client, id)| SessionKey::new(client, &id)),
+        cwd: it.cwd,
+        project: it.project,
+        rooms: it.rooms,
+
+        unread_directed: if is_up { it.unread.0 } else { it.unread.0.max(view.unread_directed) },
+        unread_posts: it.unread.1,
+        ..view
+    })
+}

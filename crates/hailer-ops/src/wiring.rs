@@ -1,0 +1,81 @@
+//! Every call from a lower layer up to a higher one.
+
+use hailer_core::agent::session::Session;
+use hailer_core::watch::event::Activity;
+use hailer_core::{AgentName, Message, Timestamp};
+use hailer_host::identity::Caller;
+use hailer_store::{Agent, AgentId};
+
+use crate::agents::observe::Seen;
+use crate::base::Wiring;
+use crate::base::work::{Above, Leaving, Work};
+use crate::human::alert::humans_forecast;
+use crate::human::raise::{escalate_by_priority, keep_override};
+use crate::human::respond::{agent_of_escalation, human_wrote};
+use crate::mail::send::Sent;
+use crate::needs::approvals::decide_card;
+use crate::remote::calls;
+use crate::remote::outgoing::queue_leaving;
+use crate::team::stalls::chase_tasks;
+use crate::watch::events::look::activity;
+use crate::watch::subscribe::sift::mute_echo;
+use crate::workers::runs::finish::reap_runs;
+use crate::{Hailer, Result, human, mail};
+
+impl Above for Wiring {
+    fn human_has_mail(work: &Work, seq: i64) -> Result<()> {
+        escalate_by_priority(work, seq)
+    }
+
+    fn ship(work: &Work, leaving: Leaving) -> Result<()> {
+        queue_leaving(work, leaving)
+    }
+}
+
+impl calls::Above for Wiring {
+    fn queue_changes(hailer: &mut Hailer) -> Result<()> {
+        hailer.gather()
+    }
+}
+
+impl mail::Above for Wiring {
+    fn sent(
+        work: &Work,
+        message: &Message,
+        parent: Option<&Message>,
+        to: &[&AgentName],
+    ) -> Result<()> {
+        keep_override(work, message)?;
+        if message.from.is_human() { human_wrote(work, message, parent, to) } else { Ok(()) }
+    }
+
+    fn asker_of(work: &Work, seq: i64) -> Result<Option<Agent>> {
+        agent_of_escalation(work, seq)
+    }
+
+    fn forecast_for_human(hailer: &mut Hailer, caller: &Caller, sent: &mut Sent) -> String {
+        humans_forecast(hailer, caller, sent)
+    }
+
+    fn answered(hailer: &mut Hailer, asker: AgentId, other: AgentId, question: i64) -> Result<()> {
+        mute_echo(hailer, asker, other, question)
+    }
+
+    fn end_lost_runs(hailer: &mut Hailer, agent: AgentId) -> Result<()> {
+        reap_runs(hailer, agent)
+    }
+
+    fn follow_tasks(work: &Work, agent: &Agent, seen: &Seen) -> Result<Option<Timestamp>> {
+        chase_tasks(work, agent, seen)
+    }
+}
+
+impl human::Above for Wiring {
+    fn decide(work: &Work, card: &Message, approved: bool) -> Result<Vec<Session>> {
+        decide_card(work, card, approved)
+    }
+
+    fn activity_of(hailer: &mut Hailer, agent: &Agent) -> Result<Activity> {
+        activity(hailer, agent)
+    }
+}
