@@ -56,7 +56,7 @@ fn serve(home: &Home, detached: bool) -> Result<()> {
     home.refuse_backup()?;
     home.create()?;
     let hailer = Hailer::open(home.clone(), home.load_config().config, Rc::new(Machine)).ok();
-    let (failures, slow_jobs) = (Failures::new(home), SlowJobs::default());
+    let (failures, slow_jobs) = (Failures::default(), SlowJobs::default());
     let workers = Workers::new(home, &failures, &slow_jobs);
     let health = Health::default();
     let mut daemon = Daemon { home, hailer, failures, slow_jobs, workers, health };

@@ -25,6 +25,7 @@ pub struct LinkConfig {
     pub pairings: Vec<Pairing>,
     pub invitations: Vec<Invitation>,
     /// The ids of removed pairings whose machines are yet to be told, and until when that is tried.
+    #[serde(default)]
     pub untold: BTreeMap<String, Timestamp>,
     /// Where this machine's broker listened when it was last stopped.
     pub stopped: Option<SocketAddr>,

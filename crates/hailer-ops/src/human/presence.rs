@@ -26,7 +26,8 @@ impl Hailer {
         judge(self, &evidence(self))
     }
 
-    /// That, and whether this machine has a desktop. A terminal alone does not make one.
+    /// The same by this machine alone, for telling to others, and whether it has a desktop.
+    /// A terminal alone does not make one.
     pub fn own_desk(&self) -> (Presence, bool) {
         let evidence = own_evidence(self);
         let is_desktop = evidence.readings.iter().any(|it| !it.source.starts_with("tmux"));
@@ -68,11 +69,6 @@ pub(crate) fn presence_in(home: &Home, config: &Config, world: &dyn World) -> Pr
     evidence_in(home, config, world).judge(world.presence_override(), config, world.now())
 }
 
-/// The same by this machine alone, for telling to others.
-fn own_presence(hailer: &Hailer) -> Presence {
-    judge(hailer, &own_evidence(hailer))
-}
-
 fn judge(hailer: &Hailer, evidence: &Evidence) -> Presence {
     hailer.world.note_desk(&hailer.home);
     evidence.judge(hailer.world.presence_override(), &hailer.config, hailer.world.now())
@@ -96,7 +92,7 @@ fn say(hailer: &mut Hailer, said: Said) -> Result<Presence> {
     Ok(hailer.presence())
 }
 
-/// Takes in a linked machine's [`own_presence`](Self::own_presence).
+/// Takes in a linked machine's [`own_desk`](Hailer::own_desk).
 pub(crate) fn hear_presence(
     hailer: &mut Hailer,
     machine: &str,

@@ -47,13 +47,13 @@ pub(super) fn apply(work: &Work, peer: &Peer, text: &str, waited: Duration) -> R
     ];
     match applied {
         Err(fault) if PASSING.contains(&fault.code) => return Err(fault),
-        Err(refusal) => log_refusal(work, peer, &refusal),
+        Err(refusal) => log_refusal(peer, &refusal),
         Ok(()) => {}
     }
     Ok(())
 }
 
-pub(super) fn log_refusal(work: &Work, peer: &Peer, refusal: &Refusal) {
+pub(super) fn log_refusal(peer: &Peer, refusal: &Refusal) {
     warn!(target: "link", "refused a note from {}: {refusal}", peer.machine);
 }
 
@@ -112,7 +112,7 @@ fn receive(work: &Work, peer: &Peer, mut mail: Mail, waited: Duration) -> Result
                 recipients.push((agent, within.map(|within| within.min(LONGEST))));
             }
             Err(refusal) => {
-                log_refusal(work, peer, &refusal);
+                log_refusal(peer, &refusal);
                 let hint = refusal.hint.filter(|_| refusal.code == ErrorCode::AboveLevel);
                 let hint = hint.map(|hint| format!("; {hint}")).unwrap_or_default();
                 (stage.refused, stage.cause) = (true, Some(refusal.message + &hint));

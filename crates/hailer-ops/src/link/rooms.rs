@@ -227,7 +227,7 @@ pub(super) fn take_rooms(work: &Work, peer: &Peer, offers: &[Offered]) -> Result
     }
     for offer in offers {
         if let Err(refusal) = vet(work, peer, &offer.room) {
-            log_refusal(work, peer, &refusal);
+            log_refusal(peer, &refusal);
             continue;
         }
         let (room, _) = rooms::existing_or_new(work, &offer.room)?;

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use hailer_core::{ErrorCode, Refusal, refusal};
-use hailer_host::home::Home;
+
 use hailer_ops::Result;
 use tracing::warn;
 
@@ -25,17 +25,12 @@ struct Failure {
 }
 
 /// By what was tried, in words that follow "cannot".
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Failures {
-    home: Home,
     all: Arc<Mutex<BTreeMap<String, Failure>>>,
 }
 
 impl Failures {
-    pub fn new(home: &Home) -> Self {
-        Self { home: home.clone(), all: Arc::default() }
-    }
-
     fn all(&self) -> MutexGuard<'_, BTreeMap<String, Failure>> {
         self.all.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -99,8 +94,7 @@ mod tests {
 
     #[test]
     fn a_panic_is_a_failure_of_that_one_thing() {
-        let folder = tempfile::tempdir().unwrap();
-        let failures = Failures::new(&Home::at(folder.path()));
+        let failures = Failures::default();
         assert_eq!(failures.attempt("count", || -> Result<u8> { panic!("a bug") }), None);
         assert_eq!(failures.attempt("add", || Ok(1)), Some(1));
         assert!(

@@ -20,7 +20,7 @@ fn each_clients_words_give_the_reset_time() {
         ("■ Upgrade (https://a.test) or try again at 7:55 PM.", "2027-12-30T19:55:00Z"),
         ("or try again at Jan 3rd, 2028 3:45 PM.", "2028-01-03T15:45:00Z"),
         ("Try again in 1 day 2 hours and 5 minutes.", "2027-12-31T22:05:00Z"),
-        ("Claude AI usage limit reached|1830211200", "2027-12-31T00:00:00Z"),
+        ("AI usage limit reached|1830211200", "2027-12-31T00:00:00Z"),
     ] {
         assert_eq!(resets(text).as_deref(), Some(time), "{text}");
     }

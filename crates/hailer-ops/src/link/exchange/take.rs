@@ -52,7 +52,7 @@ impl Hailer {
         match content {
             _ if it.pairing.removed_at.is_some() && is_gone => {}
             _ if it.pairing.removed_at.is_some() => {
-                refuse_frame(self, &machine, "it was removed");
+                refuse_frame(&machine, "it was removed");
                 all.outgoing.push(it.out(Content::Gone));
             }
             Content::Gone => {
@@ -71,10 +71,10 @@ impl Hailer {
                     .link_lost_after
                     .max(self.config.link_beat * 4 + self.config.link_call);
                 match (it.channel.hear(pulse, echo, within, clock), say) {
-                    (Heard::Replayed, _) => refuse_frame(self, &machine, "it is replayed"),
+                    (Heard::Replayed, _) => refuse_frame(&machine, "it is replayed"),
                     (Heard::Stale, say) => {
                         if matches!(say, Say::Call { .. }) {
-                            refuse_frame(self, &machine, "it is stale or replayed");
+                            refuse_frame(&machine, "it is stale or replayed");
                         }
                         all.outgoing.extend(beat_for(self, it, Some(pulse), clock)?);
                     }
@@ -96,7 +96,7 @@ impl Hailer {
                 }
             }
             Content::Join { .. } | Content::Welcome { .. } | Content::Refused(_) => {
-                refuse_frame(self, &machine, "nothing asked for it");
+                refuse_frame(&machine, "nothing asked for it");
             }
         }
         Ok(None)
@@ -116,7 +116,7 @@ impl Hailer {
             .is_some_and(|link| link.contact.version != Some(version))
         {
             let why = frame::mismatch(machine, version);
-            refuse_frame(self, machine, &why.message);
+            refuse_frame(machine, &why.message);
             self.write(|work| change_contact(work, machine, |it| it.version = Some(version)))?;
             tell_human(self, &format!("Link down: {why}. Mail is kept until then."))?;
         }
@@ -124,7 +124,7 @@ impl Hailer {
     }
 }
 
-fn refuse_frame(hailer: &Hailer, machine: &MachineName, why: &str) {
+fn refuse_frame(machine: &MachineName, why: &str) {
     warn!(target: "link", "refused a frame from {machine}: {why}");
 }
 
@@ -184,7 +184,6 @@ fn take_pieces(
     })?;
     if repeats > 0 {
         refuse_frame(
-            hailer,
             &it.peer.machine,
             &format!("it is replayed, or was sent again ({repeats} known)"),
         );
