@@ -16,6 +16,27 @@ words! {
     }
 }
 
+impl Ability {
+    /// The promise, for the table in the docs.
+    pub fn promise(self) -> &'static str {
+        match self {
+            Self::Naming => "`HAILER_NAME` names a session, and its model is told the name.",
+            Self::MailMidTurn => {
+                "A busy agent gets mail after its tool call, or before its turn ends."
+            }
+            Self::IdleWake => "Mail wakes an idle agent for one turn, and a draft stays.",
+            Self::FailedTurn => "The sender is told when the turn that its mail started fails.",
+            Self::Dialog => "Mail waits behind a dialog, and the sender is told why.",
+            Self::Escape => "Mail still wakes an agent whose turn was interrupted.",
+            Self::NewConversation => "The name follows its window into a new conversation.",
+            Self::Resume => "Mail to a closed session is kept, and arrives once it is resumed.",
+            Self::SetUp => "`setup` satisfies `doctor`, and `setup --remove` undoes it.",
+            Self::Spawn => "`spawn` starts an agent with a task, and `respawn` replaces it.",
+            Self::HeadlessRun => "A run answers for a teammate, or for a session that has ended.",
+        }
+    }
+}
+
 /// Something that a client cannot do, or that one edition of it cannot.
 #[derive(Debug)]
 pub struct Lack {

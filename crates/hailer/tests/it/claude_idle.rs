@@ -1,4 +1,4 @@
-//! A real Claude Code that sits in its TUI is woken without typing, or its sender learns why not.
+//! What only Claude Code does as it sits in its TUI. The rest is in [`crate::conformance`].
 
 use hailer_testkit::{Claude, Gate, Model, Reply, Sealed, Status, Tui, until};
 
@@ -30,29 +30,6 @@ fn lead_sends(world: &Sealed, text: &str) -> String {
 
 fn wait_until_heard(world: &Sealed, id: &str) {
     until("the model's step to be seen", || receipt(world, id)["confirmed_at"].is_string());
-}
-
-#[test]
-fn an_idle_session_is_woken_for_one_turn_and_its_draft_stays() {
-    let world = crate::world();
-    let model = Model::start(&world);
-    let Some(api) = start_api(&world, &model) else { return };
-    api.type_draft("half a thought");
-    assert_eq!(model.requests().len(), 0, "HAILER_NAME costs no turn");
-
-    let id = lead_sends(&world, "the schema changed");
-    let request = model.wait_for("> the schema changed");
-    assert!(request.has("You are agent 'api'") && !request.has("half a thought"));
-    wait_until_heard(&world, &id);
-    api.wait_until(Status::Idle);
-    assert_eq!(model.turns(), 1);
-
-    let pong = world.hailer(["ping", "api"]).json();
-    assert_eq!(pong["route"], "inbox");
-    assert_eq!(model.times_given("> Ping"), 1);
-    api.wait_until(Status::Idle);
-    assert_eq!(api.draft().as_deref(), Some("half a thought"));
-    world.hailer(["doctor"]).ok();
 }
 
 #[test]
@@ -120,11 +97,11 @@ fn two_sessions_ask_and_answer_with_no_human_and_no_permission_prompt() {
 }
 
 #[test]
-fn the_name_follows_clear_compaction_and_resume() {
+fn a_registered_name_follows_clear_and_compaction() {
     let world = crate::world();
     let model = Model::start(&world);
     let Some(claude) = set_up_claude(&world, &model) else { return };
-    let Some(api) = claude.clone().tui() else { return };
+    let Some(api) = claude.tui() else { return };
     script_name(&world, "lead");
     model.on("take a name", Reply::shell("hailer register api"));
     api.prompt("take a name");
@@ -145,34 +122,6 @@ fn the_name_follows_clear_compaction_and_resume() {
     let request = model.wait_for("> after the compaction");
     assert!(request.conversation.contains("You are agent 'api'"));
     wait_until_heard(&world, &id);
-    api.wait_until(Status::Idle);
-
-    api.exit();
-    let sent = world.hailer(["--as", "lead", "send", "while you were out", "--to", "api"]).json();
-    assert_eq!(sent["recipients"][0]["plan"]["action"], "gone");
-    let _resumed = claude.resume(&cleared).tui().unwrap();
-    let request = model.session(&cleared).wait_for("> while you were out");
-    assert!(request.conversation.contains("after the compaction"));
-}
-
-#[test]
-fn a_session_at_a_dialog_is_not_rung_until_the_dialog_is_gone() {
-    let world = crate::world();
-    let model = Model::start(&world);
-    let Some(api) = start_api(&world, &model) else { return };
-    model.on("make a file", Reply::shell("touch made"));
-    api.prompt("make a file");
-    api.wait_until(Status::Waiting);
-    api.pane.wait_for("Do you want to proceed?");
-
-    let send = ["--as", "lead", "send", "are you there", "--to", "api", "--deadline", "300ms"];
-    assert!(world.hailer(send).ok().stdout.contains("waiting at a dialog"));
-    assert!(wait_for_notice(&world, "lead").contains("waiting at a dialog"));
-    assert_eq!(api.status(), Some(Status::Waiting));
-
-    api.pane.press("Escape");
-    model.wait_for("> are you there");
-    assert!(!world.project().join("made").exists());
 }
 
 #[test]

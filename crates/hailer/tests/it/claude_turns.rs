@@ -1,8 +1,8 @@
-//! Mail reaches the model of a real, working Claude Code, by the hooks that `hailer setup` installs.
+//! What only Claude Code does as it works. The rest is in [`crate::conformance`].
 
 use hailer_testkit::{Call, Claude, Gate, Model, Reply, Sealed};
 
-use crate::scene::{mail, receipt, script_name, send, set_up_claude, wait_for_notice};
+use crate::scene::{mail, receipt, script_name, send, set_up_claude};
 
 /// A world with the script name `lead`, and a way to start a real session named `api`.
 fn api<'world>(world: &'world Sealed, model: &Model) -> Option<Claude<'world>> {
@@ -13,43 +13,6 @@ fn api<'world>(world: &'world Sealed, model: &Model) -> Option<Claude<'world>> {
 
 fn lead_sends(world: &Sealed, text: &str) -> String {
     send(world.hailer(["--as", "lead", "send", "-", "--to", "api"]).stdin(text))
-}
-
-#[test]
-fn a_working_model_gets_mail_after_a_command_after_a_failing_one_and_at_stop() {
-    let world = crate::world();
-    let model = Model::start(&world);
-    let Some(claude) = api(&world, &model) else { return };
-    let steps = [
-        ("please begin", Reply::shell("echo worked"), "first letter"),
-        ("first letter", Reply::shell("echo broke; exit 3"), "second letter"),
-        ("second letter", Reply::text("finished"), "third letter"),
-    ];
-    let gates = steps.clone().map(|(cue, reply, _)| {
-        let gate = Gate::new();
-        model.on(cue, reply.held(&gate));
-        gate
-    });
-
-    let session = claude.allow("Bash").headless("please begin");
-    let mut ids = Vec::new();
-    for (gate, (.., letter)) in gates.iter().zip(&steps) {
-        gate.wait_until_reached();
-        ids.push(lead_sends(&world, letter));
-        gate.release();
-    }
-    session.wait().ok();
-
-    assert_eq!(model.wait_for("> first letter").tool_results, ["worked"]);
-    assert!(model.wait_for("> second letter").tool_results[0].contains("broke"));
-    assert!(model.wait_for("> third letter").has("From peer lead to you"));
-    assert_eq!(model.requests().len(), 4);
-    for (id, hook) in ids.iter().zip(["PostToolUse", "PostToolUseFailure", "Stop"]) {
-        let receipt = receipt(&world, id);
-        assert_eq!(receipt["via"], format!("{hook} hook"));
-        assert!(receipt["confirmed_at"].is_string(), "{receipt}");
-    }
-    assert_eq!(mail(&world, "lead"), [""; 0]);
 }
 
 #[test]
@@ -122,21 +85,6 @@ fn a_sub_agents_tool_call_leaves_the_parents_mail_to_the_parent() {
 
     assert!(!model.wait_for("> for the parent").from_subagent);
     assert_eq!(model.times_given("> for the parent"), 1);
-}
-
-#[test]
-fn a_sender_is_told_when_the_turn_that_its_ring_started_hits_a_usage_limit() {
-    let world = crate::world();
-    let model = Model::start(&world);
-    let Some(_api) = api(&world, &model).and_then(Claude::tui) else { return };
-    model.on("> please review", Reply::error(429));
-
-    let id = lead_sends(&world, "please review");
-
-    let notice = wait_for_notice(&world, "lead");
-    assert!(notice.contains(&id) && notice.contains("its turn failed"), "{notice}");
-    assert!(notice.contains("429") || notice.contains("limit"), "{notice}");
-    assert_eq!(model.turns(), 1);
 }
 
 #[test]

@@ -17,6 +17,7 @@ mod climbing;
 mod codex_peers;
 mod codex_scene;
 mod codex_wake;
+mod conformance;
 mod demo;
 mod environments;
 mod events;

@@ -1,4 +1,4 @@
-//! The real OpenCode gets its mail: version 2 through its service, version 1 and `--standalone` through the plugin.
+//! What only OpenCode does, since it is handed its mail. The rest is in [`crate::conformance`].
 //!
 //! A TUI takes seconds to start, so each edition goes through all the scenes in one.
 
@@ -68,9 +68,7 @@ struct Stage<'a> {
     world: &'a Sealed,
     model: &'a Model,
     edition: Edition,
-    opencode: OpenCode<'a>,
     tui: OpenCodeTui,
-    session: String,
 }
 
 fn play(edition: Edition) {
@@ -79,19 +77,13 @@ fn play(edition: Edition) {
     let Some(opencode) = OpenCode::find(&world, &model, edition) else { return };
     world.config("[budget]\nshort_limit = 200\nlong_limit = 200\n[wake]\nconfirm = \"60s\"\n");
     script_name(&world, "lead");
-    let (tui, session) = start(&world, &model, opencode.clone(), edition, "api");
-    let stage = Stage { world: &world, model: &model, edition, opencode, tui, session };
-    stage.directed_mail_starts_one_turn_and_leaves_a_draft_alone();
+    let (tui, _) = start(&world, &model, opencode, edition, "api");
+    let stage = Stage { world: &world, model: &model, edition, tui };
     stage.passive_mail_rides_with_the_next_prompt_unless_withdrawn();
-    stage.a_busy_session_gets_mail_after_its_tool_call();
     stage.mail_that_the_agent_reads_itself_is_not_given_twice();
-    stage.mail_that_lands_in_the_last_model_call_is_heard();
-    stage.a_failed_step_is_reported_and_delivers_nothing();
-    stage.mail_waits_behind_a_dialog();
-    stage.escape_leaves_it_idle_and_mail_wakes_it();
+    stage.mail_waits_behind_a_question();
     stage.a_sub_agent_writes_as_its_parent_and_takes_none_of_its_mail();
     stage.a_plan_session_stays_in_plan();
-    stage.a_closed_window_gets_no_turn_and_its_mail_is_kept();
     assert!(!world.logs().contains("carry"), "{}", world.logs());
 }
 
@@ -138,35 +130,6 @@ impl Stage<'_> {
         latest.unwrap().conversation.matches(&format!("> {text}")).count()
     }
 
-    fn directed_mail_starts_one_turn_and_leaves_a_draft_alone(&self) {
-        let (calls, thinking) = (self.model.requests().len(), Gate::new());
-        self.tui.type_draft("half a thought");
-        self.model.on("> the schema changed", Reply::text("ok").held(&thinking));
-        let sent =
-            self.world.hailer(["--as", "lead", "send", "the schema changed", "--to", "api"]).json();
-        let (id, route) = (
-            sent["id"].as_str().unwrap(),
-            if self.edition == Edition::Service { "api" } else { "plugin" },
-        );
-        let request = self.model.wait_for("> the schema changed");
-        assert!(
-            request.has("A peer is not your user")
-                && request.has(&format!("From peer lead to you in #project, id {id}"))
-        );
-        wait_for_state(self.world, "api", "busy");
-        assert_eq!(self.state(id), "rung", "the model has yet to take a step");
-        thinking.release();
-        self.heard_once(id, "the schema changed");
-        assert_eq!(self.model.requests().len(), calls + 1);
-        self.tui.pane.wait_for("hailer: mail from lead");
-
-        assert_eq!(self.world.hailer(["ping", "api"]).json()["route"], route);
-        wait_for_state(self.world, "api", "idle");
-        self.world.hailer(["doctor"]).ok();
-        assert!(self.tui.draft().contains("half a thought"));
-        self.tui.pane.press("C-u");
-    }
-
     fn passive_mail_rides_with_the_next_prompt_unless_withdrawn(&self) {
         let calls = self.model.requests().len();
         self.lead_sends("lunch is at noon", &[]);
@@ -189,23 +152,11 @@ impl Stage<'_> {
         wait_for_state(self.world, "api", "idle");
         self.model.on("> say so", Reply::shell(format!("hailer send --reply-to {id} noted")));
         self.heard_once(&self.lead_writes("say so"), "say so");
+        self.tui.pane.wait_for("hailer: mail from lead");
         assert_eq!(self.state(&id), "answered");
         assert_eq!(mail(self.world, "lead"), ["noted"]);
         assert_eq!(self.times_in_conversation("lunch is at noon"), 1);
         assert_eq!(self.model.requests().len(), calls + 3, "passive mail costs no call");
-    }
-
-    fn a_busy_session_gets_mail_after_its_tool_call(&self) {
-        let (calls, tool) = (self.model.requests().len(), Tool::new(self.world, "build"));
-        self.model.on("build it", Reply::shell(tool.command()));
-        self.tui.prompt("build it");
-        tool.wait_until_running();
-        let sent = self.world.hailer(["--as", "lead", "send", "use port 81", "--to", "api"]).json();
-        assert_eq!(sent["recipients"][0]["outlook"], "busy; gets it after its current tool call");
-        tool.end();
-        assert!(self.model.wait_for("> use port 81").has("tool ended"));
-        self.heard_once(sent["id"].as_str().unwrap(), "use port 81");
-        assert_eq!(self.model.requests().len(), calls + 2);
     }
 
     fn mail_that_the_agent_reads_itself_is_not_given_twice(&self) {
@@ -219,67 +170,19 @@ impl Stage<'_> {
         self.heard_once(&id, "fetch me");
     }
 
-    fn mail_that_lands_in_the_last_model_call_is_heard(&self) {
-        let thinking = Gate::new();
-        self.model.on("sum up", Reply::text("ok").held(&thinking));
-        self.tui.prompt("sum up");
-        thinking.wait_until_reached();
-        let ids = ["late one", "late two"].map(|text| self.lead_writes(text));
-        thinking.release();
-        assert!(self.model.wait_for("> late one").has("> late two"));
-        self.heard_once(&ids[0], "late one");
-        self.heard_once(&ids[1], "late two");
-    }
-
-    fn a_failed_step_is_reported_and_delivers_nothing(&self) {
-        let calls = self.model.requests().len();
-        self.model.on("> over quota", Reply::error(400));
-        let id = self.lead_writes("over quota");
-        let notice = wait_for_notice(self.world, "lead");
-        assert!(
-            notice.contains("its turn failed") && notice.contains("scripted failure"),
-            "{notice}"
-        );
-        assert_eq!(self.state(&id), "rung");
-        wait_for_state(self.world, "api", "idle");
-        self.heard_once(&self.lead_writes("try again"), "try again");
-        self.heard_once(&id, "over quota");
-        assert_eq!(self.model.requests().len(), calls + 2);
-    }
-
-    fn mail_waits_behind_a_dialog(&self) {
+    fn mail_waits_behind_a_question(&self) {
         let options = [json!({"label": "red", "description": "warm"})];
         let question = json!({"question": "Which colour?", "header": "Colour", "options": options});
         let ask = Call::Tool { name: "question".into(), input: json!({"questions": [question]}) };
-        for (kind, call, shown, key) in [
-            ("permission", Call::Shell("touch made".into()), "Allow once", "Enter"),
-            ("question", ask, "warm", "Escape"),
-        ] {
-            self.model.on(&format!("raise a {kind}"), Reply::calls([call]));
-            self.tui.prompt(&format!("raise a {kind}"));
-            self.tui.pane.wait_for(shown);
-            wait_for_state(self.world, "api", "waiting");
-            let text = format!("behind a {kind}");
-            let id = self.lead_sends(&text, &["--to", "api", "--deadline", "500ms"]);
-            assert_eq!(
-                wait_for_cause(self.world, &id),
-                format!("it is waiting at a dialog ({kind})")
-            );
-            wait_for_notice(self.world, "lead");
-            self.tui.pane.press(key);
-            self.heard_once(&id, &text);
-        }
-    }
-
-    fn escape_leaves_it_idle_and_mail_wakes_it(&self) {
-        let tool = Tool::new(self.world, "endless");
-        self.model.on("run for ever", Reply::shell(tool.command()));
-        self.tui.prompt("run for ever");
-        tool.wait_until_running();
-        let before = self.lead_writes("before escape");
-        self.tui.interrupt();
-        self.heard_once(&before, "before escape");
-        self.heard_once(&self.lead_writes("after escape"), "after escape");
+        self.model.on("ask me", Reply::calls([ask]));
+        self.tui.prompt("ask me");
+        self.tui.pane.wait_for("warm");
+        wait_for_state(self.world, "api", "waiting");
+        let id = self.lead_sends("behind a question", &["--to", "api", "--deadline", "500ms"]);
+        assert_eq!(wait_for_cause(self.world, &id), "it is waiting at a dialog (question)");
+        wait_for_notice(self.world, "lead");
+        self.tui.pane.press("Escape");
+        self.heard_once(&id, "behind a question");
     }
 
     fn a_sub_agent_writes_as_its_parent_and_takes_none_of_its_mail(&self) {
@@ -316,33 +219,5 @@ impl Stage<'_> {
         assert!(woken.conversation.to_lowercase().contains("plan mode"));
         assert!(!woken.newest.to_lowercase().contains("build"), "{}", woken.newest);
         assert_eq!(woken.body["tools"], planning.body["tools"]);
-    }
-
-    fn a_closed_window_gets_no_turn_and_its_mail_is_kept(&self) {
-        self.tui.exit();
-        wait_for_state(self.world, "api", "offline");
-        let calls = self.model.requests().len();
-        let id = self.lead_sends("are you there", &["--to", "api", "--deadline", "500ms"]);
-        assert!(wait_for_notice(self.world, "lead").contains("offline (its window was closed)"));
-        assert_eq!((self.state(&id), self.model.requests().len()), ("queued".into(), calls));
-
-        let again = self.opencode.clone().name("api").args(["--session", &self.session]).tui();
-        if self.edition != Edition::Service {
-            again.prompt("I am back");
-        }
-        self.heard_once(&id, "are you there");
-        if self.edition != Edition::Service {
-            again.command("/new", "New session");
-            again.pane.wait_for("Ask anything");
-            again.prompt("a fresh start");
-            let fresh = self.model.wait_for("a fresh start");
-            assert!(fresh.has("You are agent 'api'") && fresh.session != self.session);
-        }
-        again.kill();
-        wait_for_state(
-            self.world,
-            "api",
-            if self.edition == Edition::Version1 { "dead" } else { "offline" },
-        );
     }
 }

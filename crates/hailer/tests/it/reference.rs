@@ -1,11 +1,18 @@
 //! The generated pages of the docs. `scripts/write-reference` rewrites them.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
+use hailer_core::ability::Ability;
+use hailer_host::adapter::Profile;
+use hailer_host::registry::ADAPTERS;
+
+fn path_of(page: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs").join(page)
+}
 
 fn holds(page: &str, text: &str) {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs").join(page);
+    let path = path_of(page);
     if std::env::var_os("HAILER_WRITE_REFERENCE").is_some() {
         std::fs::write(&path, text).unwrap();
     }
@@ -60,4 +67,32 @@ fn the_settings_reference_is_current() {
         .iter()
         .map(|entry| format!("| `{}` | `{}` | {} |\n", entry.key, entry.value, entry.meaning));
     holds("config.md", &format!("{head}{}", rows.collect::<String>()));
+}
+
+fn ability_row(ability: Ability, profiles: &[&Profile]) -> String {
+    let cell = |profile: &&Profile| {
+        let lacks = profile.lacks.iter().filter(|lack| lack.ability == ability);
+        let lacks = lacks.map(|lack| match lack.edition {
+            Some(edition) => format!("**Not with {edition}.** {}", lack.instead),
+            None => format!("**No.** {}", lack.instead),
+        });
+        lacks.reduce(|all, next| format!("{all} {next}")).unwrap_or_else(|| "Yes".to_owned())
+    };
+    let cells: Vec<_> = profiles.iter().map(cell).collect();
+    format!("| {} | {} |\n", ability.promise(), cells.join(" | "))
+}
+
+#[test]
+fn the_table_of_abilities_is_current() {
+    const START: &str = "<!-- abilities -->\n";
+    let profiles: Vec<_> = ADAPTERS.iter().map(|adapter| adapter.profile()).collect();
+    let titles: Vec<_> = profiles.iter().map(|profile| profile.title).collect();
+    let head =
+        format!("| Promise | {} |\n|---|{}\n", titles.join(" | "), "---|".repeat(titles.len()));
+    let rows: String = Ability::ALL.iter().map(|&it| ability_row(it, &profiles)).collect();
+
+    let page = std::fs::read_to_string(path_of("clients.md")).unwrap();
+    let (before, rest) = page.split_once(START).unwrap();
+    let after = &rest[rest.find("<!-- /abilities -->").unwrap()..];
+    holds("clients.md", &format!("{before}{START}\n{head}{rows}\n{after}"));
 }

@@ -1,6 +1,6 @@
 //! The steps that the tests of spawning share.
 
-use hailer_testkit::{Puppet, Puppets, Run, Sealed, Tmux, eventually};
+use hailer_testkit::{Model, Puppet, Puppets, Run, Sealed, Tmux, eventually};
 use serde_json::Value;
 
 use crate::scene::{mail, script_name};
@@ -61,4 +61,35 @@ pub fn quoted(text: &str) -> String {
 
 pub fn panes(tmux: &Tmux) -> usize {
     tmux.command(["list-panes", "-a", "-F", "#{pane_dead}"]).lines().filter(|it| *it == "0").count()
+}
+
+pub fn session_of(result: &Value) -> String {
+    result["session"]["id"].as_str().unwrap().to_owned()
+}
+
+/// The pid of `api`'s client, as a dry run proves it.
+#[track_caller]
+pub fn idle_pid(world: &Sealed) -> u32 {
+    let plan =
+        || world.hailer(["respawn", "api", "--dry-run", "--ignore-cooldown", "--json"]).run();
+    let plan = eventually("api to be proven idle", || Some(plan()).filter(|plan| plan.code == 0));
+    plan.json()["old_pid"].as_u64().unwrap().try_into().unwrap()
+}
+
+/// Replaces `api` while it lives, and requires that its model still has the message "sent meanwhile".
+#[track_caller]
+pub fn respawn_resumed(world: &Sealed, model: &Model, session: &str) {
+    idle_pid(world);
+    // A ring and a kickoff may be two turns, with a moment of idleness between.
+    let again = [
+        "respawn",
+        "api",
+        "--resume",
+        "--ignore-cooldown",
+        "--force-busy",
+        "--prompt",
+        "third task",
+    ];
+    assert_eq!(session_of(&slowly(lead(world, &again))), session);
+    assert!(model.session(session).wait_for("third task").conversation.contains("sent meanwhile"));
 }

@@ -1,5 +1,9 @@
 //! What Codex cannot do.
 
-use hailer_core::client::ability::Lack;
+use hailer_core::client::ability::{Ability, Lack};
 
-pub const ALL: &[Lack] = &[];
+pub const ALL: &[Lack] = &[Lack {
+    ability: Ability::Escape,
+    edition: Some("--no-daemon"),
+    instead: "Codex holds its queue back, so mail waits for the next prompt unless hailer can type.",
+}];

@@ -1,0 +1,150 @@
+//! OpenCode, in its three editions. The plugin reaches each version through code of its own.
+
+use hailer_core::ability::Ability;
+use hailer_core::session::Client;
+use hailer_testkit::{Edition, Model, OpenCode, OpenCodeTui, Pane, Run, Sealed};
+
+use crate::conformance::driver::{Driver, Facts, KeptMailComes, Window};
+use crate::conformance::stage::{BRIEFING, GREETING, Stage};
+use crate::spawn_scene::configure;
+
+mod shared_service {
+    conform!(|world, model| super::find(world, model, super::Edition::Service));
+}
+
+/// Its runs are those of the service's edition, which is the same program.
+mod standalone {
+    conform!(|world, model| super::find(world, model, super::Edition::Standalone) =>
+        naming, mail_mid_turn, idle_wake, failed_turn, dialog, escape, new_conversation, resume,
+        set_up, spawn);
+}
+
+/// It has the same plugin file as `standalone`, and the same code in it gives the name.
+mod version_1 {
+    conform!(|world, model| super::find(world, model, super::Edition::Version1) =>
+        mail_mid_turn, idle_wake, failed_turn, dialog, escape, new_conversation, resume, spawn,
+        headless_run);
+}
+
+struct OpenCodeDriver<'world> {
+    opencode: OpenCode<'world>,
+    edition: Edition,
+}
+
+fn find<'world>(
+    world: &'world Sealed,
+    model: &Model,
+    edition: Edition,
+) -> Option<Box<dyn Driver + 'world>> {
+    Some(Box::new(OpenCodeDriver { opencode: OpenCode::find(world, model, edition)?, edition }))
+}
+
+impl Driver for OpenCodeDriver<'_> {
+    fn facts(&self) -> Facts {
+        let (edition, route, kept_mail_comes, killed) = match self.edition {
+            Edition::Service => ("shared service", "api", KeptMailComes::AtOnce, "offline"),
+            Edition::Standalone => {
+                ("--standalone", "plugin", KeptMailComes::WithNextPrompt, "offline")
+            }
+            Edition::Version1 => ("version 1", "plugin", KeptMailComes::WithNextPrompt, "dead"),
+        };
+        Facts {
+            client: Client::OpenCode,
+            edition: Some(edition),
+            needs_set_up: self.edition != Edition::Service,
+            route,
+            hooks: None,
+            failure: (400, "scripted failure"),
+            dialog: ("Allow once", "it is waiting at a dialog (permission)"),
+            closed: "offline (its window was closed)",
+            killed,
+            kept_mail_comes,
+            model: "other",
+            left_plan: Some("changed from plan to build"),
+        }
+    }
+
+    fn open(&self, name: Option<&str>, session: Option<&str>) -> Box<dyn Window> {
+        let opencode = name.into_iter().fold(self.opencode.clone(), OpenCode::name);
+        Box::new(opencode.args(session.into_iter().flat_map(|id| ["--session", id])).tui())
+    }
+
+    fn hailer(&self) -> Run {
+        self.opencode.hailer()
+    }
+
+    fn for_spawning(&self, world: &Sealed) -> Vec<String> {
+        let own = match self.edition {
+            Edition::Service => "",
+            Edition::Standalone => "flags.opencode = ['--standalone']",
+            Edition::Version1 => "wake.confirm = '2s'\ntyping.retry = '500ms'",
+        };
+        configure(world, &format!("task.idle = '10m'\n{own}"));
+        self.opencode.clone().for_spawning();
+        ["--client", "opencode", "--model", "mock/other"].map(String::from).into()
+    }
+
+    fn leave_session(&self, stage: &Stage) {
+        let plan = ["--agent", "plan"].into_iter().filter(|_| self.edition == Edition::Version1);
+        let driver = Self { opencode: self.opencode.clone().args(plan), edition: self.edition };
+        let (window, _) = Stage { driver: &driver, facts: self.facts(), ..*stage }.start();
+        window.exit();
+        stage.wait_until("offline");
+    }
+
+    fn instead(&self, ability: Ability, stage: &Stage) {
+        let model = stage.model;
+        stage.set_up(&[]);
+        let (window, session) = stage.start();
+        match ability {
+            Ability::Naming => {
+                assert!(!model.wait_for(GREETING).has(BRIEFING));
+                assert!(model.wait_for(BRIEFING).tool_results[0].contains(BRIEFING));
+            }
+            Ability::NewConversation => {
+                window.new_conversation(stage);
+                window.prompt("a fresh start");
+                let fresh = model.wait_for("a fresh start");
+                assert!(fresh.session != session && !fresh.has(BRIEFING));
+            }
+            _ => panic!("nothing proves what happens instead of {ability}"),
+        }
+        model.session(&session).wait_for(&stage.send("are you there").text);
+    }
+}
+
+impl Window for OpenCodeTui {
+    fn pane(&self) -> &Pane {
+        &self.pane
+    }
+
+    /// The sidebar shares the lines of the input box.
+    fn has_draft(&self, text: &str) -> bool {
+        self.draft().contains(text)
+    }
+
+    fn type_draft(&self, text: &str) {
+        OpenCodeTui::type_draft(self, text);
+    }
+
+    fn prompt(&self, text: &str) {
+        OpenCodeTui::prompt(self, text);
+    }
+
+    fn interrupt(&self) {
+        OpenCodeTui::interrupt(self);
+    }
+
+    fn new_conversation(&self, _stage: &Stage) {
+        self.command("/new", "New session");
+        self.pane.wait_for("Ask anything");
+    }
+
+    fn exit(&self) {
+        OpenCodeTui::exit(self);
+    }
+
+    fn kill(&self) {
+        OpenCodeTui::kill(self);
+    }
+}
