@@ -3,7 +3,7 @@
 use hailer_core::ability::Ability;
 use hailer_host::adapter::Adapter;
 use hailer_host::registry::adapter;
-use hailer_testkit::{Model, Reply, Sealed, until};
+use hailer_testkit::{Model, PATIENCE, Reply, Sealed, eventually_within, until};
 use serde_json::Value;
 
 use super::driver::{Driver, Facts, Window};
@@ -73,6 +73,8 @@ impl<'a> Stage<'a> {
         }
         let window = self.driver.open(Some("api"), None);
         window.prompt(GREETING);
+        // A client may finish starting only now.
+        eventually_within(4 * PATIENCE, "the first request", || (self.calls() > 0).then_some(()));
         let session = self.model.wait_for(BRIEFING).session.clone();
         self.wait_until("idle");
         (window, session)
