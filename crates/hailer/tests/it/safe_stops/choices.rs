@@ -132,10 +132,9 @@ fn a_child_and_a_run_get_the_mode_that_claude_code_has_now() {
 
     pane.type_text("!");
     enter(&pane, "hailer spawn kid --prompt 'work for kid'");
-    let first = eventually_within(4 * PATIENCE, "the child's first turn", || {
-        model.requests().into_iter().find(|it| it.has("You are agent 'kid'"))
-    });
-    assert!(first.body.to_string().contains("Plan mode is active"));
+    // The ring for its task may come first, and a turn that a ring starts is not told the mode (2.1.358).
+    let kickoff = receives(&model, "started this session as agent 'kid'");
+    assert!(kickoff.body.to_string().contains("Plan mode is active"));
     pane.wait_for("Spawned kid");
 
     crash(&world);
