@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
-use hailer_core::ability::Ability;
+use hailer_core::client::ability::Ability;
 use hailer_host::adapter::Profile;
 use hailer_host::registry::ADAPTERS;
 

@@ -1,7 +1,7 @@
 //! What the scenarios need of a client.
 
-use hailer_core::ability::Ability;
-use hailer_core::session::Client;
+use hailer_core::client::ability::Ability;
+use hailer_core::agent::session::Client;
 use hailer_testkit::{Pane, Reply, Run, Sealed};
 
 use super::Stage;

@@ -25,7 +25,7 @@ mod stage;
 
 use std::process::Command;
 
-use hailer_core::ability::Ability;
+use hailer_core::client::ability::Ability;
 use hailer_host::registry::ADAPTERS;
 use hailer_testkit::{Model, Sealed};
 

@@ -1,6 +1,6 @@
 //! A world with one client and the name `lead`, and the steps that the scenarios share.
 
-use hailer_core::ability::Ability;
+use hailer_core::client::ability::Ability;
 use hailer_host::adapter::Adapter;
 use hailer_host::registry::adapter;
 use hailer_testkit::{Model, PATIENCE, Reply, Sealed, eventually_within, until};

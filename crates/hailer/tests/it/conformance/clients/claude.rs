@@ -1,6 +1,6 @@
 //! Claude Code.
 
-use hailer_core::session::Client;
+use hailer_core::agent::session::Client;
 use hailer_testkit::{Claude, Model, Pane, Run, Sealed, Tui};
 use serde_json::json;
 
@@ -17,7 +17,7 @@ fn find<'world>(world: &'world Sealed, model: &Model) -> Option<Box<dyn Driver +
 impl Driver for Claude<'_> {
     fn facts(&self) -> Facts {
         Facts {
-            client: Client::Claude,
+            client: hailer_host::clients::claude::CLIENT,
             edition: None,
             needs_set_up: true,
             route: "inbox",

@@ -1,7 +1,7 @@
 //! Codex, with its shared server and without.
 
-use hailer_core::ability::Ability;
-use hailer_core::session::Client;
+use hailer_core::client::ability::Ability;
+use hailer_core::agent::session::Client;
 use hailer_testkit::{Call, Codex, CodexTui, Gate, Model, Pane, Reply, Run, Sealed};
 use serde_json::json;
 
@@ -34,7 +34,7 @@ fn find<'world>(
 impl Driver for CodexDriver<'_> {
     fn facts(&self) -> Facts {
         Facts {
-            client: Client::Codex,
+            client: hailer_host::clients::codex::CLIENT,
             edition: self.edition,
             needs_set_up: true,
             route: if self.edition.is_some() { "queue" } else { "app-server" },

@@ -1,7 +1,7 @@
 //! OpenCode, in its three editions. The plugin reaches each version through code of its own.
 
-use hailer_core::ability::Ability;
-use hailer_core::session::Client;
+use hailer_core::client::ability::Ability;
+use hailer_core::agent::session::Client;
 use hailer_testkit::{Edition, Model, OpenCode, OpenCodeTui, Pane, Run, Sealed};
 
 use crate::conformance::driver::{Driver, Facts, KeptMailComes, Window};
@@ -49,7 +49,7 @@ impl Driver for OpenCodeDriver<'_> {
             Edition::Version1 => ("version 1", "plugin", KeptMailComes::WithNextPrompt, "dead"),
         };
         Facts {
-            client: Client::OpenCode,
+            client: hailer_host::clients::opencode::CLIENT,
             edition: Some(edition),
             needs_set_up: self.edition != Edition::Service,
             route,
