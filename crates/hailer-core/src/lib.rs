@@ -14,7 +14,7 @@ pub mod wake;
 pub mod watch;
 pub mod worker;
 
-pub use base::name::{AgentName, MachineName, RoomName};
+pub use base::name::{Address, AgentName, MachineName, RoomName};
 pub use base::refusal::{Category, ErrorCode, Refusal, nearest};
 pub use base::{clock, name, text, time, token};
 pub use client::Client;

@@ -101,6 +101,9 @@ pub trait Adapter: Sync {
     /// Fills in the whereabouts of the session that this process runs inside.
     fn locate(&self, key: SessionKey, cwd: &Path) -> Session;
 
+    /// True for a process that runs one prompt with no window, whose session needs no name.
+    fn is_one_shot(&self, process: &Process) -> bool;
+
     /// The command line that launches it on an earlier conversation.
     fn launch(&self, session_id: &str) -> Vec<String>;
 

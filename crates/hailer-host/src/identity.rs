@@ -3,15 +3,20 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
-use hailer_core::agent::session::{Session, SessionKey};
+use hailer_core::agent::session::{ProcessId, Session, SessionKey};
 use hailer_core::text::list;
 use hailer_core::worker::run::RunId;
-use hailer_core::{AgentName, Client, Refusal, refusal};
+use hailer_core::{Address, AgentName, Client, Refusal, Timestamp, refusal};
 
+use crate::home::Home;
+use crate::launch::launcher;
+use crate::os::process;
 use crate::os::process::{Process, all_ancestors, ancestors};
 use crate::registry::{ADAPTERS, adapter};
 use crate::terminal::is_attended;
 use crate::variable;
+
+const NAME: &str = "HAILER_NAME";
 
 /// The client that a process is, if any.
 pub fn client_of(process: &Process) -> Option<Client> {
@@ -173,15 +178,47 @@ pub fn own_variable(name: &str) -> Option<String> {
 
 /// The name that a starting session was given, as its hook can prove it.
 pub fn given_name(client: Client, locate: impl FnOnce() -> Session) -> Option<String> {
-    const NAME: &str = "HAILER_NAME";
-    if !client.profile().hooks_run_in_server {
+    let is_shared = |(own, it): (Client, Process)| own == client && launcher(client).is_shared(&it);
+    if !client.profile().hooks_run_in_server && !client_ancestors().next().is_some_and(is_shared) {
         return own_variable(NAME);
     }
-    // The hook has the environment of whichever TUI started the shared server, so its own TUI is asked.
-    let window = Process::find(locate().process?.pid)?;
+    // The hook has the environment of whichever window started the shared server, so its own window is asked.
+    name_of_window(&Process::find(locate().process?.pid)?)
+}
+
+fn name_of_window(window: &Process) -> Option<String> {
     let value = window.given(NAME).filter(|value| !value.is_empty())?;
     let mut outer = window.lineage().skip(1);
     let inherited =
         outer.any(|it| client_of(&it).is_some() && it.was_given(NAME, &value) != Some(false));
     (!inherited).then_some(value)
+}
+
+/// A window that was started with a name, of a client that runs no hook before its first prompt.
+pub struct NamedWindow {
+    pub name: Address,
+    pub folder: PathBuf,
+    pub process: ProcessId,
+    pub started_at: Option<Timestamp>,
+}
+
+/// Those that would use this home.
+pub fn named_windows(home: &Home) -> Vec<NamedWindow> {
+    let describe = |process: Process| {
+        let client = client_of(&process).filter(|it| !it.profile().named_at_start)?;
+        let is_window = process.tty.is_some()
+            && !adapter(client).is_one_shot(&process)
+            && !adapter(client).is_private_server(&process);
+        let is_ours = match process.given("HAILER_HOME").filter(|it| !it.is_empty()) {
+            Some(root) => Home::at(root.as_ref()).root() == home.root(),
+            None => home.chosen().is_none() && process.given("HOME") == variable("HOME"),
+        };
+        Some(NamedWindow {
+            name: name_of_window(&process).filter(|_| is_window && is_ours)?.parse().ok()?,
+            folder: process.folder()?,
+            process: process.id(),
+            started_at: crate::launch::started_at(&process),
+        })
+    };
+    process::own().into_iter().filter_map(describe).collect()
 }

@@ -27,3 +27,17 @@ fn shared_repository(worktree: &Path) -> Option<PathBuf> {
     let hidden = shared.file_name()?.as_encoded_bytes().starts_with(b".");
     Some(if hidden { shared.parent()?.to_owned() } else { shared })
 }
+
+/// The branch that is checked out at `folder`, or the start of the commit if there is none.
+pub fn branch(folder: &Path) -> Option<String> {
+    let top = checkout(folder);
+    let link = std::fs::read_to_string(top.join(".git")).ok();
+    let own = link.as_ref().and_then(|link| link.strip_prefix("gitdir:")).map_or(".git", str::trim);
+    let head = Some(top.join(own).join("HEAD")).filter(|file| file.is_file())?;
+    let head = std::fs::read_to_string(head).ok()?;
+    let name = head
+        .trim()
+        .strip_prefix("ref: refs/heads/")
+        .unwrap_or(hailer_core::text::prefix(head.trim(), 8));
+    Some(hailer_core::text::excerpt(name, 60)).filter(|name| !name.is_empty())
+}

@@ -34,17 +34,21 @@ pub struct Agent {
     pub hold: Option<Hold>,
     /// When a ring that types nothing went unanswered, unless one has been answered since.
     pub deaf_since: Option<Timestamp>,
+    /// hailer chose its name.
+    pub is_made_up: bool,
+    /// Its name is made up, and it has never written anything.
+    pub is_bystander: bool,
 }
 
 pub(crate) const SELECT: &str = "SELECT a.id, a.name, r.id, r.name, registered_at, retired_at,
-    collected_at, backlog_told, hold_since, hold_until, hold_count, deaf_since
+    collected_at, backlog_told, hold_since, hold_until, hold_count, deaf_since, made_up > 0, made_up = 1
     FROM agents a JOIN rooms r ON r.id = a.project_room";
 
 /// An agent can do without all but its name and room, so any other bad value counts as none.
 pub(crate) fn read(row: &mut Columns) -> rusqlite::Result<Agent> {
     Ok(Agent {
         id: AgentId(row.get()?),
-        name: row.word()?,
+        name: row.name()?,
         project: crate::rooms::read(row)?,
         registered_at: row.time().unwrap_or_default(),
         retired_at: row.maybe_time().unwrap_or(Some(Timestamp::UNIX_EPOCH)),
@@ -55,6 +59,8 @@ pub(crate) fn read(row: &mut Columns) -> rusqlite::Result<Agent> {
             _ => None,
         },
         deaf_since: row.maybe_time().unwrap_or_default(),
+        is_made_up: row.get().unwrap_or_default(),
+        is_bystander: row.get().unwrap_or_default(),
     })
 }
 
@@ -66,7 +72,7 @@ impl Tx<'_> {
 
     /// The agent of that name, even if it is retired.
     pub fn agent_ever_named(&self, name: &AgentName) -> Result<Option<Agent>> {
-        self.first(&format!("{SELECT} WHERE a.name = ?"), [name.as_str()], read)
+        self.first(&format!("{SELECT} WHERE a.name = ?"), [name.key()], read)
     }
 
     /// The registered agent of that name; `human` is always one.
@@ -77,7 +83,7 @@ impl Tx<'_> {
     /// Every registered agent of this machine but `human`, by name.
     pub fn agents(&self) -> Result<Vec<Agent>> {
         self.readable(
-            &format!("{SELECT} WHERE retired_at IS NULL AND a.id > 1 ORDER BY a.name"),
+            &format!("{SELECT} WHERE retired_at IS NULL AND a.id > 1 ORDER BY a.plain, a.project"),
             [],
             read,
         )
@@ -89,17 +95,23 @@ impl Tx<'_> {
     }
 
     pub fn set_made_up(&self, name: &AgentName) -> Result<()> {
-        self.run("UPDATE agents SET made_up = 1 WHERE name = ?", [name.as_str()]).map(drop)
+        self.run("UPDATE agents SET made_up = 1 WHERE name = ?", [name.key()]).map(drop)
     }
 
-    /// Adds the name, or brings it back and moves it to `project`.
+    pub fn set_has_written(&self, agent: AgentId) -> Result<()> {
+        self.run("UPDATE agents SET made_up = 2 WHERE id = ? AND made_up", [agent.0]).map(drop)
+    }
+
+    /// Adds the name to `project`, or brings it back to the one that it has.
     pub fn enrol(&self, name: &AgentName, project: RoomId, now: Timestamp) -> Result<Agent> {
         let id = self.first(
-            "INSERT INTO agents (name, project_room, registered_at, collected_at) VALUES (?1, ?2, ?3, ?3)
-             ON CONFLICT (name) DO UPDATE SET project_room = ?2, retired_at = NULL RETURNING id",
-            (name.as_str(), project.0, micros(now)),
+            "INSERT INTO agents (name, project_room, project, plain, registered_at, collected_at)
+             VALUES (?1, ?2, (SELECT name FROM rooms WHERE id = ?2), ?4, ?3, ?3)
+             ON CONFLICT (name) DO UPDATE SET retired_at = NULL RETURNING id",
+            (name.key(), project.0, micros(now), name.plain()),
             |row| row.get(),
         )?;
+        self.names.take();
         self.agent(AgentId(id.unwrap_or_default()))
     }
 
@@ -109,6 +121,7 @@ impl Tx<'_> {
             "UPDATE agents SET retired_at = ?, made_up = 0 WHERE id = ?",
             (micros(now), agent.0),
         )?;
+        self.names.take();
         self.run("DELETE FROM members WHERE agent = ?", [agent.0]).map(drop)
     }
 

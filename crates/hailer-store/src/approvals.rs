@@ -59,7 +59,9 @@ impl Tx<'_> {
                 take_over: row.get::<Option<i64>>()?.map(AgentId),
                 card: row.get()?,
                 asked_at: row.time()?,
-                name_request: row.json()?,
+                name_request: row
+                    .json::<Option<NameRequest>>()?
+                    .map(|it| NameRequest { asker: it.asker.map(|name| self.shown(name)), ..it }),
             })
         })
     }
@@ -83,7 +85,9 @@ impl Tx<'_> {
             "SELECT agent, approval, allowed, kept FROM grants WHERE ?1 IS NULL OR agent = ?1";
         self.all(sql, [agent.map(|agent| agent.0)], |row| {
             let (agent, id) = (AgentId(row.get()?), row.get()?);
-            Ok(Grant { agent, id, allowed: row.json()?, kept: row.json()? })
+            let mut allowed: Vec<Allowed> = row.json()?;
+            self.show_all(allowed.iter_mut().flat_map(Allowed::names_mut));
+            Ok(Grant { agent, id, allowed, kept: row.json()? })
         })
     }
 

@@ -5,9 +5,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use hailer_core::{Refusal, Timestamp};
+use hailer_core::{AgentName, Refusal, Timestamp};
 use rusqlite::types::Type;
 use rusqlite::{Error, Result, Row};
+
+use crate::Tx;
 
 pub fn micros(time: Timestamp) -> i64 {
     time.as_microsecond()
@@ -20,13 +22,14 @@ pub fn bytes(path: &Path) -> &[u8] {
 
 /// Reads a row's columns from left to right.
 pub struct Columns<'a> {
+    pub tx: &'a Tx<'a>,
     row: &'a Row<'a>,
     next: usize,
 }
 
 impl<'a> Columns<'a> {
-    pub fn new(row: &'a Row<'a>) -> Self {
-        Self { row, next: 0 }
+    pub fn new(tx: &'a Tx<'a>, row: &'a Row<'a>) -> Self {
+        Self { tx, row, next: 0 }
     }
 
     pub fn get<T: rusqlite::types::FromSql>(&mut self) -> Result<T> {
@@ -55,6 +58,14 @@ impl<'a> Columns<'a> {
         let mut words = words.map_err(|error| self.bad(error))?;
         words.sort();
         Ok(words)
+    }
+
+    pub fn name(&mut self) -> Result<AgentName> {
+        Ok(self.tx.shown(self.word()?))
+    }
+
+    pub fn names(&mut self) -> Result<Vec<AgentName>> {
+        Ok(self.words()?.into_iter().map(|name| self.tx.shown(name)).collect())
     }
 
     pub fn json<T: serde::de::DeserializeOwned>(&mut self) -> Result<T> {

@@ -28,7 +28,7 @@ impl Tx<'_> {
         occasion: &str,
     ) -> Result<bool> {
         let sql = "SELECT count(*) FROM alerts WHERE watcher = ? AND agent = ? AND kind = ? AND occasion = ?";
-        Ok(self.count(sql, (watcher.as_str(), agent.0, kind.as_str(), occasion))? > 0)
+        Ok(self.count(sql, (watcher.key(), agent.0, kind.as_str(), occasion))? > 0)
     }
 
     pub fn set_alerted(
@@ -38,7 +38,7 @@ impl Tx<'_> {
         kind: EventKind,
         occasion: &str,
     ) -> Result<()> {
-        let row = (watcher.as_str(), agent.0, kind.as_str(), occasion);
+        let row = (watcher.key(), agent.0, kind.as_str(), occasion);
         self.run("REPLACE INTO alerts VALUES (?, ?, ?, ?)", row).map(drop)
     }
 }

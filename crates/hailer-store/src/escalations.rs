@@ -1,22 +1,27 @@
-//! The messages that climb the human's ladder.
+//! The messages to the human that are escalated.
 
 use hailer_core::Timestamp;
 use hailer_core::human::escalation::Escalation;
 use serde_json::json;
 
-use crate::column::micros;
+use crate::column::{Columns, micros};
 use crate::{AgentId, Result, Tx};
+
+fn read(row: &mut Columns) -> rusqlite::Result<Escalation> {
+    let it: Escalation = row.json()?;
+    Ok(Escalation { agent: it.agent.map(|name| row.tx.shown(name)), ..it })
+}
 
 impl Tx<'_> {
     pub fn escalation(&self, seq: i64) -> Result<Option<Escalation>> {
-        self.first("SELECT state FROM pages WHERE message = ?", [seq], |row| row.json())
+        self.first("SELECT state FROM pages WHERE message = ?", [seq], read)
     }
 
     /// Each with the seq of its message, oldest first.
     pub fn open_escalations(&self) -> Result<Vec<(i64, Escalation)>> {
         let sql = "SELECT message, state FROM pages CROSS JOIN messages ON seq = message
             WHERE open ORDER BY message";
-        self.readable(sql, [], |row| Ok((row.get()?, row.json()?)))
+        self.readable(sql, [], |row| Ok((row.get()?, read(row)?)))
     }
 
     pub fn put_escalation(&self, seq: i64, escalation: &Escalation) -> Result<()> {

@@ -10,7 +10,7 @@ const SELECT: &str =
     "SELECT e.agent, seq, a.name, kind, at, detail FROM events e JOIN agents a ON a.id = e.agent";
 
 fn read(row: &mut Columns) -> rusqlite::Result<(AgentId, Event)> {
-    let (id, seq, agent) = (AgentId(row.get()?), row.get()?, row.word()?);
+    let (id, seq, agent) = (AgentId(row.get()?), row.get()?, row.name()?);
     Ok((id, Event { seq, agent, kind: row.word()?, at: row.time()?, detail: row.get()? }))
 }
 
@@ -41,6 +41,12 @@ impl Tx<'_> {
         );
         let newest_first = self.all(&sql, (ids.to_string(), most), read)?;
         Ok(newest_first.into_iter().rev().map(|(_, event)| event).collect())
+    }
+
+    /// What the agent said at the end of its latest turn.
+    pub fn last_words(&self, agent: AgentId) -> Result<Option<String>> {
+        let sql = "SELECT detail FROM events WHERE agent = ? AND kind = 'turn_end' ORDER BY seq DESC LIMIT 1";
+        self.first(sql, [agent.0], |row| row.get())
     }
 
     /// The seq of the newest event; 0 before the first.

@@ -15,6 +15,7 @@ mod forecasts;
 mod injections;
 mod links;
 mod messages;
+mod names;
 mod open;
 mod pause;
 mod posts;

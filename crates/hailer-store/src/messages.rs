@@ -37,8 +37,8 @@ pub(crate) fn read(row: &mut Columns) -> rusqlite::Result<Message> {
         id: row.word()?,
         seq: row.get()?,
         room: row.word()?,
-        from: row.word()?,
-        to: row.words()?,
+        from: row.name()?,
+        to: row.names()?,
         post: row.get()?,
         kind: row.word()?,
         priority: row.word()?,
@@ -67,7 +67,7 @@ impl Tx<'_> {
             (
                 id.as_str(),
                 message.room.id.0,
-                message.from.as_str(),
+                message.from.key(),
                 message.post,
                 message.kind.as_str(),
                 message.priority.as_str(),
@@ -136,7 +136,7 @@ impl Tx<'_> {
     pub fn last_wrote_at(&self, sender: &AgentName) -> Result<Option<Timestamp>> {
         let sql = "SELECT sent_at FROM messages WHERE seq > (SELECT max(seq) FROM messages) - 10000 AND sender = ?
             ORDER BY seq DESC LIMIT 1";
-        self.first(sql, [sender.as_str()], |row| row.time())
+        self.first(sql, [sender.key()], |row| row.time())
     }
 
     /// The seq of the newest message.

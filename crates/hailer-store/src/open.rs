@@ -1,10 +1,12 @@
 //! Opening the store, its migrations and its transactions.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use hailer_core::AgentName;
 use rusqlite::config::DbConfig;
 use rusqlite::{
     Connection, ErrorCode, OptionalExtension, Params, Transaction, TransactionBehavior,
@@ -18,6 +20,7 @@ use crate::{Result, StoreError};
 const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/001_start.sql"),
     include_str!("../migrations/002_printed_and_grants.sql"),
+    include_str!("../migrations/003_names_in_projects.sql"),
 ];
 
 /// With no daemon holding the store open, each command reads the whole log on opening it.
@@ -60,6 +63,8 @@ pub struct Tx<'a> {
     pub(crate) sql: Transaction<'a>,
     /// The connection's count of changed rows at the start, plus the timers changed since.
     pub(crate) unremarkable: Cell<u64>,
+    /// The names that have been looked up, by key.
+    pub(crate) names: RefCell<HashMap<String, AgentName>>,
 }
 
 impl Store {
@@ -141,7 +146,7 @@ impl Store {
         }
         // A long-lived process must notice an upgrade made behind it.
         format(&sql)?;
-        Ok(Tx { unremarkable: sql.total_changes().into(), sql })
+        Ok(Tx { unremarkable: sql.total_changes().into(), names: RefCell::default(), sql })
     }
 
     pub fn set_lock_wait(&mut self, lock_wait: Duration) {
@@ -214,7 +219,7 @@ impl Tx<'_> {
         read: impl FnOnce(&mut Columns) -> rusqlite::Result<T>,
     ) -> Result<Option<T>> {
         let mut statement = self.sql.prepare_cached(sql)?;
-        Ok(statement.query_row(params, |row| read(&mut Columns::new(row))).optional()?)
+        Ok(statement.query_row(params, |row| read(&mut Columns::new(self, row))).optional()?)
     }
 
     pub(crate) fn all<T>(
@@ -224,7 +229,7 @@ impl Tx<'_> {
         mut read: impl FnMut(&mut Columns) -> rusqlite::Result<T>,
     ) -> Result<Vec<T>> {
         let mut statement = self.sql.prepare_cached(sql)?;
-        let rows = statement.query_map(params, |row| read(&mut Columns::new(row)))?;
+        let rows = statement.query_map(params, |row| read(&mut Columns::new(self, row)))?;
         Ok(rows.collect::<rusqlite::Result<_>>()?)
     }
 

@@ -8,12 +8,12 @@ use crate::{Result, Tx};
 impl Tx<'_> {
     /// Since when hailer has been paused, and by whom.
     pub fn paused(&self) -> Result<Option<(Timestamp, AgentName)>> {
-        self.first("SELECT since, by FROM pause", [], |row| Ok((row.time()?, row.word()?)))
+        self.first("SELECT since, by FROM pause", [], |row| Ok((row.time()?, row.name()?)))
     }
 
     pub fn pause(&self, by: &AgentName, now: Timestamp) -> Result<()> {
         let sql = "INSERT INTO pause SELECT ?, ? WHERE NOT EXISTS (SELECT 1 FROM pause)";
-        self.run(sql, (micros(now), by.as_str())).map(drop)
+        self.run(sql, (micros(now), by.key())).map(drop)
     }
 
     /// Ends a pause that began at `since`. Its length counts against no deadline and no roster.

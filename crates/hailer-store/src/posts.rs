@@ -29,7 +29,7 @@ impl Tx<'_> {
         );
         let most = i64::try_from(most).unwrap_or(i64::MAX);
         let mut seqs: Vec<i64> =
-            self.all(&sql, (agent.id.0, agent.name.as_str(), most, every_room), |row| row.get())?;
+            self.all(&sql, (agent.id.0, agent.name.key(), most, every_room), |row| row.get())?;
         seqs.sort_unstable();
         Ok(seqs)
     }
@@ -40,7 +40,7 @@ impl Tx<'_> {
             "SELECT max(m.seq) {} AND m.sender = ?3",
             UNREAD.replace("b.cursor", "max(b.cursor, (SELECT max(seq) FROM messages) - 1000)")
         );
-        let params = (agent.id.0, agent.name.as_str(), author.as_str());
+        let params = (agent.id.0, agent.name.key(), author.key());
         Ok(self.first(&sql, params, |row| row.get())?.flatten())
     }
 
@@ -73,7 +73,7 @@ impl Tx<'_> {
     pub(crate) fn followed_posts(&self, agent: &Agent, room: RoomId) -> Result<Vec<i64>> {
         let given = UNREAD.replace("> b.cursor", "BETWEEN b.followed AND b.cursor");
         let sql = format!("SELECT m.seq {given} AND b.room = ?3 ORDER BY m.seq");
-        self.all(&sql, (agent.id.0, agent.name.as_str(), room.0), |row| row.get())
+        self.all(&sql, (agent.id.0, agent.name.key(), room.0), |row| row.get())
     }
 
     /// Stops following the agent's posts, so that none of them comes again.
@@ -102,8 +102,8 @@ impl Tx<'_> {
         self.all(
             "SELECT name, cursor >= ?2 FROM members JOIN agents ON id = agent WHERE room = ?1 AND id > 0 AND name != ?3
              AND NOT EXISTS (SELECT 1 FROM receipts r WHERE message = ?2 AND r.agent = id) ORDER BY name",
-            (room.0, post.seq, post.from.as_str()),
-            |row| Ok((row.word()?, row.get()?)),
+            (room.0, post.seq, post.from.key()),
+            |row| Ok((row.name()?, row.get()?)),
         )
     }
 }

@@ -53,7 +53,7 @@ pub struct Selected {
 
 fn read(row: &mut Columns) -> rusqlite::Result<Receipt> {
     let mut receipt = Receipt {
-        to: row.word()?,
+        to: row.name()?,
         state: ReceiptState::Queued,
         queued_at: row.time()?,
         deadline: row.maybe_time()?,
@@ -144,7 +144,7 @@ impl Tx<'_> {
             "SELECT message FROM receipts CROSS JOIN messages ON seq = message
              WHERE agent = ? AND {UNREAD} AND sender = ? ORDER BY message DESC LIMIT 1"
         );
-        self.first(&sql, (agent.0, author.as_str()), |row| row.get())
+        self.first(&sql, (agent.0, author.key()), |row| row.get())
     }
 
     /// The newest `most` of the agent's undelivered mail that has a deadline, oldest first.
@@ -157,7 +157,7 @@ impl Tx<'_> {
         );
         let mut waiting = self.all(&sql, (agent.0, most), |row| {
             let (seq, from, room, kind) =
-                (row.get()?, row.word()?, RoomId(row.get()?), row.word()?);
+                (row.get()?, row.name()?, RoomId(row.get()?), row.word()?);
             let pending =
                 Pending { queued_at: row.time()?, deadline: row.time()?, reported: row.get()? };
             Ok(Waiting { seq, from, room, kind, pending })
@@ -174,7 +174,7 @@ impl Tx<'_> {
              WHERE {UNREAD} AND reported_at IS NOT NULL AND answered_at IS NULL AND retired_at IS NULL
              GROUP BY agent ORDER BY name"
         );
-        self.all(&sql, [], |row| Ok((row.word()?, row.count()?, row.get()?)))
+        self.all(&sql, [], |row| Ok((row.name()?, row.count()?, row.get()?)))
     }
 
     pub fn followed(&self, agent: AgentId) -> Result<Vec<Followed>> {
@@ -299,7 +299,7 @@ impl Tx<'_> {
             "SELECT 1 FROM receipts CROSS JOIN messages ON seq = message
              WHERE agent = ? AND {UNREAD} AND sender = ? AND reported_at >= ? LIMIT 1"
         );
-        Ok(self.count(&sql, (agent.0, sender.as_str(), micros(since)))? > 0)
+        Ok(self.count(&sql, (agent.0, sender.key(), micros(since)))? > 0)
     }
 
     /// False if the agent has had it already.

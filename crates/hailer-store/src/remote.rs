@@ -1,7 +1,7 @@
 //! Agents on other machines, and the rooms and receipts that are shared with those machines.
 
 use hailer_core::link::Sharing;
-use hailer_core::{AgentName, MachineName, Timestamp};
+use hailer_core::{AgentName, MachineName, RoomName, Timestamp};
 use serde_json::json;
 
 use crate::column::micros;
@@ -18,19 +18,18 @@ impl Tx<'_> {
             return Ok(known);
         }
         let id = self.first(
-            "INSERT INTO agents (id, name, project_room, registered_at, collected_at)
-             VALUES (min((SELECT min(id) FROM agents), 0) - 1, ?1, 1, ?2, ?2)
+            "INSERT INTO agents (id, name, project_room, project, plain, registered_at, collected_at)
+             VALUES (min((SELECT min(id) FROM agents), 0) - 1, ?1, 1, ?3, ?4, ?2, ?2)
              ON CONFLICT (name) DO UPDATE SET retired_at = NULL RETURNING id",
-            (name.as_str(), micros(now)),
-            |row| row.get(),
-        )?;
+            (name.key(), micros(now), name.project().unwrap_or_else(RoomName::general).as_str(), name.plain()), |row| row.get(), )?;
+        self.names.take();
         self.agent(AgentId(id.unwrap_or_default()))
     }
 
     /// The machine's agents that are known here, by name.
     pub fn agents_on(&self, machine: &MachineName) -> Result<Vec<Agent>> {
         let sql = format!(
-            "{} WHERE a.id < 0 AND retired_at IS NULL AND substr(a.name, instr(a.name, '@') + 1) = ? ORDER BY a.name",
+            "{} WHERE a.id < 0 AND retired_at IS NULL AND substr(a.name, instr(a.name, '@') + 1) = ? ORDER BY a.plain, a.project",
             agents::SELECT
         );
         self.all(&sql, [machine.as_str()], agents::read)

@@ -58,7 +58,7 @@ impl Tx<'_> {
     /// Everyone who has written in the room, and when they last did.
     pub fn writers(&self, room: RoomId) -> Result<Vec<(AgentName, Timestamp)>> {
         let sql = "SELECT sender, max(sent_at) FROM messages WHERE room = ? GROUP BY sender";
-        self.all(sql, [room.0], |row| Ok((row.word()?, row.time()?)))
+        self.all(sql, [room.0], |row| Ok((row.name()?, row.time()?)))
     }
 
     pub fn room_of_project(&self, root: &Path) -> Result<Option<Room>> {
@@ -76,6 +76,13 @@ impl Tx<'_> {
         let sql = "SELECT 1 FROM rooms r WHERE name = ? AND (id = 1 OR project_root IS NOT NULL
             OR sharing IS NOT NULL OR EXISTS (SELECT 1 FROM members WHERE room = r.id))";
         Ok(self.count(sql, [name.as_str()])? > 0)
+    }
+
+    pub fn is_project(&self, name: &RoomName) -> Result<bool> {
+        Ok(self.count(
+            "SELECT 1 FROM rooms WHERE name = ? AND project_root IS NOT NULL",
+            [name.as_str()],
+        )? > 0)
     }
 
     pub fn set_project_root(&self, room: RoomId, root: &Path) -> Result<()> {
@@ -113,7 +120,7 @@ impl Tx<'_> {
 
     pub fn members(&self, room: RoomId) -> Result<Vec<Agent>> {
         let sql = format!(
-            "{} JOIN members m ON m.agent = a.id WHERE m.room = ? ORDER BY a.name",
+            "{} JOIN members m ON m.agent = a.id WHERE m.room = ? ORDER BY a.plain, a.project",
             agents::SELECT
         );
         self.all(&sql, [room.0], agents::read)

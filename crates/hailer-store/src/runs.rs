@@ -58,7 +58,7 @@ fn read(row: &mut Columns) -> rusqlite::Result<Run> {
         started_at: row.time()?,
         ended_at: row.maybe_time()?,
         detail: row.get()?,
-        cancelled_by: row.maybe_word()?,
+        cancelled_by: row.maybe_word()?.map(|name| row.tx.shown(name)),
     })
 }
 
@@ -85,7 +85,7 @@ impl Tx<'_> {
                 micros(run.started_at),
                 run.ended_at.map(micros),
                 &run.detail,
-                run.cancelled_by.as_ref().map(AgentName::as_str),
+                run.cancelled_by.as_ref().map(AgentName::key),
             ),
         )
         .map(drop)

@@ -193,6 +193,8 @@ impl Tx<'_> {
              SELECT DISTINCT agent, 'recovered-' || agent, 1, 0, 0 FROM receipts WHERE delivered_at IS NULL",
             [],
         )?;
+        // Rows that were made here, or come from a store of an earlier format.
+        self.run("UPDATE agents SET plain = name, project = (SELECT name FROM rooms WHERE id = project_room) WHERE project IS NULL", [])?;
         for target in [AGENTS, MESSAGES] {
             for it in self.references(&target)? {
                 let (table, column) = (it.table, it.column);

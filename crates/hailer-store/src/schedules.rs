@@ -34,9 +34,9 @@ pub(crate) fn read(row: &mut Columns) -> rusqlite::Result<Schedule> {
     Ok(Schedule {
         id: row.get()?,
         code: row.get()?,
-        owner: row.word()?,
+        owner: row.name()?,
         room: rooms::read(row)?,
-        to: row.words()?,
+        to: row.names()?,
         text: row.get()?,
         cron: row.get()?,
         zone: Some(row.get::<String>()?).filter(|zone| !zone.is_empty()),
@@ -57,13 +57,13 @@ impl Tx<'_> {
 
     /// Adds or replaces it, and returns its id.
     pub fn put_schedule(&self, schedule: &Schedule) -> Result<i64> {
-        let to: Vec<&str> = schedule.to.iter().map(AgentName::as_str).collect();
+        let to: Vec<&str> = schedule.to.iter().map(AgentName::key).collect();
         self.run(
             "REPLACE INTO schedules VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 schedule.id,
                 &schedule.code,
-                schedule.owner.as_str(),
+                schedule.owner.key(),
                 schedule.room.id.0,
                 to.join(" "),
                 &schedule.text,

@@ -47,11 +47,11 @@ pub(crate) fn read(row: &mut Columns) -> rusqlite::Result<Subscription> {
     Ok(Subscription {
         id: row.get()?,
         watcher: AgentId(row.get()?),
-        watcher_name: row.word()?,
+        watcher_name: row.name()?,
         terms: Terms {
             all: row.get()?,
-            agents: row.words()?,
-            exclude: row.words()?,
+            agents: row.names()?,
+            exclude: row.names()?,
             events: row.words()?,
             pattern: row.get()?,
             once: row.get()?,
@@ -68,6 +68,10 @@ pub(crate) fn read(row: &mut Columns) -> rusqlite::Result<Subscription> {
         cursor: row.get()?,
         subscription_state: row.json()?,
     })
+}
+
+fn keys(names: &[AgentName]) -> String {
+    joined(&Vec::from_iter(names.iter().map(AgentName::key)))
 }
 
 fn joined<T: ToString>(words: &[T]) -> String {
@@ -96,8 +100,7 @@ impl Tx<'_> {
                 it.id,
                 it.watcher.0,
                 terms.all,
-                joined(&terms.agents),
-                joined(&terms.exclude),
+                keys(&terms.agents), keys(&terms.exclude),
                 joined(&terms.events),
                 terms.pattern,
                 terms.once,

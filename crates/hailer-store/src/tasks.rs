@@ -30,8 +30,8 @@ fn read(row: &mut Columns) -> rusqlite::Result<Task> {
     Ok(Task {
         seq: row.get()?,
         agent: AgentId(row.get()?),
-        from: row.word()?,
-        to: row.word()?,
+        from: row.name()?,
+        to: row.name()?,
         delivered_at: row.maybe_time()?,
         reminded_at: row.maybe_time()?,
         told_at: row.maybe_time()?,
@@ -58,7 +58,7 @@ impl Tx<'_> {
     }
 
     pub fn tasks_from(&self, sender: &AgentName) -> Result<Vec<Task>> {
-        self.all(&format!("{SELECT} WHERE sender = ? ORDER BY seq, name"), [sender.as_str()], read)
+        self.all(&format!("{SELECT} WHERE sender = ? ORDER BY seq, name"), [sender.key()], read)
     }
 
     pub fn mark_reminded(&self, task: &Task, now: Timestamp) -> Result<()> {

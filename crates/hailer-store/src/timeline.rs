@@ -74,8 +74,8 @@ impl Tx<'_> {
         self.all(sql, (self.first_seq_since(start)?, micros(start)), |row| {
             Ok(Passage {
                 id: row.word()?,
-                from: row.word()?,
-                to: row.word()?,
+                from: row.name()?,
+                to: row.name()?,
                 queued_at: row.time()?,
                 heard_at: row.maybe_time()?,
                 quiet: row.get()?,

@@ -1,21 +1,30 @@
 //! Watchdogs. The command of a check is not here: the daemon runs nothing that the store names.
 
 use hailer_core::Timestamp;
-use hailer_core::human::watchdog::Watchdog;
+use hailer_core::human::watchdog::{Condition, Watchdog};
 use serde_json::json;
 
-use crate::column::micros;
+use crate::column::{Columns, micros};
 use crate::{Result, Tx};
+
+fn read(row: &mut Columns) -> rusqlite::Result<Watchdog> {
+    let mut it: Watchdog = row.json()?;
+    row.tx.show_all(&mut it.owner);
+    if let Condition::Agent { name } = &mut it.condition {
+        row.tx.show_all([name]);
+    }
+    Ok(it)
+}
 
 impl Tx<'_> {
     pub fn watchdog(&self, id: i64) -> Result<Option<Watchdog>> {
-        self.first("SELECT state FROM watchdogs WHERE id = ?", [id], |row| row.json())
+        self.first("SELECT state FROM watchdogs WHERE id = ?", [id], read)
     }
 
     /// Armed and ended, oldest first.
     pub fn watchdogs(&self) -> Result<Vec<(i64, Watchdog)>> {
         self.readable("SELECT id, state FROM watchdogs ORDER BY id", [], |row| {
-            Ok((row.get()?, row.json()?))
+            Ok((row.get()?, read(row)?))
         })
     }
 

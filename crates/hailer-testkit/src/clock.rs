@@ -57,6 +57,10 @@ impl World for Clock {
 }
 
 impl Clients for Clock {
+    fn named_windows(&self, _home: &Home) -> Vec<hailer_host::identity::NamedWindow> {
+        Vec::new()
+    }
+
     fn liveness(&self, _: &Session) -> Liveness {
         Liveness::Unseen
     }

@@ -1,7 +1,7 @@
 //! What every command starts from, and how it prints: results to stdout, all else to stderr.
 
 use std::io::{ErrorKind, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::str::FromStr;
 
@@ -67,6 +67,48 @@ impl Context {
         Ok(hailer)
     }
 
+    /// The agent that the caller means by a typed name.
+    pub fn find(&self, typed: &str) -> Result<AgentName> {
+        let address = typed.parse()?;
+        self.open_quietly()?.find(&self.reader(), &address)
+    }
+
+    pub fn find_some(&self, typed: &Option<String>) -> Result<Option<AgentName>> {
+        typed.as_deref().map(|typed| self.find(typed)).transpose()
+    }
+
+    pub fn find_all(&self, typed: &[String]) -> Result<Vec<AgentName>> {
+        typed.iter().map(|typed| self.find(typed)).collect()
+    }
+
+    /// The name for something that is started in `dir`, or else in the caller's folder.
+    pub fn name_to_give(&self, typed: &str, dir: Option<&Path>) -> Result<AgentName> {
+        let (address, folder) = (typed.parse()?, std::env::current_dir().unwrap_or_default());
+        self.open_quietly()?.name_to_give(&folder.join(dir.unwrap_or(".".as_ref())), &address)
+    }
+
+    /// The command's own opening of the home tells of the config's faults.
+    fn open_quietly(&self) -> Result<Hailer> {
+        self.open_with(self.home.load_config().config)
+    }
+
+    /// The caller, or if that cannot be told, anyone in this folder.
+    fn reader(&self) -> Caller {
+        self.caller().unwrap_or_else(|_| Caller {
+            cwd: std::env::current_dir().unwrap_or_default(),
+            ..Caller::default()
+        })
+    }
+
+    /// Has `show` word names as the caller would write them.
+    pub fn shown<T>(&self, show: impl FnOnce() -> T) -> T {
+        let context = self.clone();
+        hailer_core::name::shown_to(
+            move || context.open_quietly().ok()?.project_of(&context.reader()).ok(),
+            show,
+        )
+    }
+
     /// The value as JSON, or the text as a line, with colour only for a terminal.
     pub fn format<T: Serialize + ?Sized>(
         &self,
@@ -74,12 +116,12 @@ impl Context {
         text: impl FnOnce(&T) -> String,
     ) -> Result<String> {
         let mut output = if self.json {
-            serde_json::to_string(value)
+            self.shown(|| serde_json::to_string(value))
                 .map_err(|error| Refusal::new(ErrorCode::NotJson, error.to_string()))?
         } else if anstream::AutoStream::choice(&std::io::stdout()) == ColorChoice::Never {
-            anstream::adapter::strip_str(&text(value)).to_string()
+            anstream::adapter::strip_str(&self.shown(|| text(value))).to_string()
         } else {
-            text(value)
+            self.shown(|| text(value))
         };
         output.truncate(output.trim_end_matches('\n').len());
         Ok(if output.is_empty() { output } else { output + "\n" })

@@ -127,11 +127,16 @@ fn look(home: &Home, adapter: &dyn Adapter, event: &HookEvent, makes_up_name: bo
             .unwrap_or_else(|fault| warn!(target: "hook", "{fault}"));
         located.clone()
     };
+    let is_one_shot = || {
+        let process =
+            located.process.as_ref().and_then(|id| hailer_host::os::process::Process::find(id.pid));
+        process.is_some_and(|process| adapter.is_one_shot(&process))
+    };
     let served = hailer.hook(&mut HookCall {
         event,
         locate: &locate,
         given_name: given_name.as_deref(),
-        makes_up_name,
+        makes_up_name: &|| makes_up_name && !is_one_shot(),
         reply: &mut |reply| stdio::write(&adapter.hook_output(&event.name, reply), Some(PATIENCE)),
     });
     hailer.keep_daemon_if_needed();

@@ -76,6 +76,8 @@ impl Prompt {
 pub enum Reply<'a> {
     /// Text for the model's next step.
     Context(&'a str),
+    /// The same as a session starts, with a line for the person.
+    Start { context: &'a str, notice: &'a str },
     /// Keeps the turn going, with this text.
     Continue(&'a str),
     /// A line for the person, which changes nothing.

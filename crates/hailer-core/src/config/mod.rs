@@ -112,7 +112,7 @@ settings! {
     "delivery.read_bytes" => delivery_read_bytes: u32 = 24_000,
     /// With more unread posts than this, hooks give their count and leave them to `read`.
     "delivery.backlog" => delivery_backlog: u32 = 100,
-    /// Whether posts and quiet mail keep a turn from ending, once, while half the wake budget is left.
+    /// Whether posts and quiet mail keep a turn from ending, once, while half the wake budget is left and its session has used hailer.
     "delivery.passive_at_stop" => delivery_passive_at_stop: bool = true,
     /// How long a ring may go unanswered before the next one.
     "wake.confirm" => wake_confirm: Duration = secs(20),
@@ -168,7 +168,7 @@ settings! {
     "events.poll" => events_poll: Duration = secs(2),
     /// How often it looks at the screen of an idle agent, while a watch or subscription wants that.
     "events.screens" => events_screens: Duration = secs(60),
-    /// How long a name that `setup --auto-register` made up stays in use after its session has gone.
+    /// How long a name that hailer made up stays in use after its session has gone.
     "names.keep" => names_keep: Duration = mins(60),
     /// How far back the timeline and `stats` look by default.
     "timeline.window" => timeline_window: Duration = mins(180),

@@ -138,7 +138,7 @@ pub struct Watchdog {
     pub stage: Stage,
     /// The human has given an instruction, so only an explicit stop ends it.
     pub standing: bool,
-    /// Its condition has paged, and must cease before it can escalation again.
+    /// Its condition has been escalated, and must cease before it can be escalated again.
     pub latched: bool,
     pub checked_at: Option<Timestamp>,
     /// When its agent was asked for a judgement that has yet to come.
@@ -150,6 +150,7 @@ pub struct Watchdog {
     /// What its latest check found, if that worked.
     pub result: Option<String>,
     /// How many checks in a row have failed.
+    #[serde(default)]
     pub failures: u32,
     /// That fault has been reported.
     pub fault_told: bool,
@@ -208,7 +209,7 @@ impl Watchdog {
         let detail = match finding {
             CheckResult::Erring(_) if self.failures < ERRORS_IN_A_ROW => return None,
             CheckResult::Erring(why) | CheckResult::Broken(why) => {
-                // A check that fails every other time must not escalation every other time.
+                // A check that fails every other time must not be escalated every other time.
                 let is_recent = |at| between(at, now) < config.watchdog_fault_gap;
                 if self.fault_told || self.fault_told_at.is_some_and(is_recent) {
                     return None;

@@ -11,7 +11,7 @@ use crate::text::excerpt;
 use crate::{ErrorCode, MachineName, Refusal, Timestamp};
 
 /// Two machines speak only if theirs are equal. It stands outside the part of a frame that it describes.
-pub const VERSION: u16 = 1;
+pub const VERSION: u16 = 2;
 /// The most text in one frame. With its escapes that stays under the 1 MiB that NATS takes by default.
 pub const TEXT_LIMIT: usize = 384 << 10;
 /// The longest note: the longest message, with every byte escaped.

@@ -2,13 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::AgentName;
+use crate::Address;
 use crate::name::is_name_char;
 
 const TOKEN_START: &str = "[@TeamMember:";
 
-/// The names written as `@name` or `[@TeamMember:Name:id]` outside code, each once and in order.
-pub fn mentions(text: &str) -> Vec<AgentName> {
+/// The names written as `@name`, `@project/name` or `[@TeamMember:Name:id]` outside code, each once and in order.
+pub fn mentions(text: &str) -> Vec<Address> {
     if !text.contains('@') {
         return Vec::new();
     }
@@ -21,7 +21,7 @@ pub fn mentions(text: &str) -> Vec<AgentName> {
         .collect()
 }
 
-fn mention_at(prose: &str, at: usize) -> Option<AgentName> {
+fn mention_at(prose: &str, at: usize) -> Option<Address> {
     let before = prose[..at].chars().next_back();
     if before == Some('[') && prose[at - 1..].starts_with(TOKEN_START) {
         let rest = crate::text::prefix(&prose[at - 1 + TOKEN_START.len()..], 200);
@@ -37,11 +37,14 @@ fn mention_at(prose: &str, at: usize) -> Option<AgentName> {
     let rest = &prose[at + 1..];
     // Reading stops at a second '@', so no character is read for more than two mentions.
     let mut after = rest.trim_start_matches(is_name_char);
+    if let Some(name) = after.strip_prefix('/').filter(|name| name.starts_with(is_name_char)) {
+        after = name.trim_start_matches(is_name_char);
+    }
     if let Some(machine) = after.strip_prefix('@') {
         after = machine.trim_start_matches(is_name_char);
     }
     let name = &rest[..rest.len() - after.len()];
-    // Nor is a scoped package (@types/node) or a decorator (@cache(1)).
+    // Nor is a longer path or a decorator (@cache(1)). A scoped package (@types/node) names no project that exists.
     let is_path = after.starts_with('/') && after[1..].starts_with(is_name_char);
     if is_path || after.starts_with(['(', '@']) || name.starts_with('@') {
         return None;
@@ -95,15 +98,15 @@ fn without_spans(paragraph: &str) -> String {
 
 /// How an untagged post seems to be meant for someone.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Address {
+pub struct Appeal {
     /// Words that are the addressee if an agent has that name.
-    pub candidates: Vec<AgentName>,
+    pub candidates: Vec<Address>,
     /// It asks something of a "you", so it is meant for someone even if no name is found.
     pub asks_someone: bool,
 }
 
 /// Looks for "api, ..." at the start, and for names within a question or a request.
-pub fn address(text: &str) -> Address {
+pub fn appeal(text: &str) -> Appeal {
     const REQUESTS: [&str; 6] =
         ["can you", "could you", "would you", "will you", "your turn", "over to you"];
     const CUES: [&str; 4] = ["?", "please", "over to ", "handing "];
@@ -117,13 +120,13 @@ pub fn address(text: &str) -> Address {
             ["hey ", "hi ", "hello "].iter().find_map(|hello| opening.strip_prefix(hello));
         Some(greeted.unwrap_or(opening)).filter(|word| !word.contains(' ')).unwrap_or("")
     };
-    let mut candidates: Vec<AgentName> = scope
+    let mut candidates: Vec<Address> = scope
         .split(|c| !is_name_char(c))
         .filter_map(|word| word.trim_end_matches('.').parse().ok())
         .collect();
     candidates.sort();
     candidates.dedup();
-    Address { candidates, asks_someone }
+    Appeal { candidates, asks_someone }
 }
 
 #[cfg(test)]
@@ -144,13 +147,13 @@ mod tests {
     }
 
     #[test]
-    fn code_addresses_and_packages_tag_nobody() {
+    fn code_addresses_and_paths_tag_nobody() {
         for text in [
             "`@api` and ``a ` @web``",
             "```py\n@api\n```",
             "~~~\n@api\n",
             "me@api.example",
-            "npm i @types/node",
+            "see @types/node/index.d.ts",
             "https://example.com/@api",
             "@cache(1) \\@api @",
         ] {
@@ -166,11 +169,11 @@ mod tests {
 
     #[test]
     fn an_opening_name_or_a_request_is_an_address() {
-        let names_api = |text| address(text).candidates.contains(&"api".parse().unwrap());
+        let names_api = |text| appeal(text).candidates.contains(&"api".parse().unwrap());
         assert!(names_api("API, the schema is ready"));
         assert!(names_api("hey api: ready"));
         assert!(names_api("is api done with the schema?"));
         assert!(!names_api("I changed the api, tests pass"));
-        assert!(address("Could you rerun it").asks_someone);
+        assert!(appeal("Could you rerun it").asks_someone);
     }
 }

@@ -145,6 +145,10 @@ pub fn output(event: &str, reply: Reply) -> String {
         Reply::Continue(text) | Reply::DropPrompt(text) => {
             json!({ "decision": "block", "reason": text })
         }
+        Reply::Start { context, notice } => json!({
+        "systemMessage": notice,
+        "hookSpecificOutput": { "hookEventName": event, "additionalContext": context },
+        }),
         Reply::Notice(text) => json!({ "systemMessage": text }),
     };
     format!("{output}\n")

@@ -67,8 +67,10 @@ impl RunSpec {
     fn command(&self, program: &Path, home: &Home) -> Command {
         let mut command = For::Owner(&self.means.env).command(program);
         command.current_dir(self.means.folder()).env("PWD", self.means.folder()).envs(way_to(home));
-        command.env(RUN, self.run.as_str()).env("HAILER_AS", self.name.as_str());
-        command.env("HAILER_FROM", self.from.as_str()).env("HAILER_MESSAGE", self.message.as_str());
+        command.env(RUN, self.run.as_str()).env("HAILER_AS", self.name.to_string());
+        command
+            .env("HAILER_FROM", self.from.to_string())
+            .env("HAILER_MESSAGE", self.message.as_str());
         if let Method::Command(line) = &self.means.method {
             command.env(SCRIPT, line);
         }

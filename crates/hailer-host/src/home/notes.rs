@@ -47,7 +47,8 @@ notes! {
 
 impl Home {
     fn note_file(&self, folder: &str, name: &AgentName, ending: &str) -> PathBuf {
-        self.root.join(folder).join(format!("{name}.{ending}"))
+        // No name has a plus sign.
+        self.root.join(folder).join(format!("{}.{ending}", name.key().replace('/', "+")))
     }
 
     pub(crate) fn launch_file(&self, name: &AgentName, ending: &str) -> PathBuf {

@@ -11,7 +11,11 @@ use super::Home;
 fn digest(message: &Message) -> Vec<u8> {
     let answers = message.reply_to.as_ref().map_or("", |id| id.as_str());
     // A charter gains recipients as its room gains members. Nothing else of the human's may be passed on as theirs.
-    let to = if message.kind == Kind::Charter { String::new() } else { list(&message.to) };
+    let to = if message.kind == Kind::Charter {
+        String::new()
+    } else {
+        list(message.to.iter().map(AgentName::key))
+    };
     Sha256::digest(format!(
         "{}\n{} {}\n{to}\n{answers}\n{}",
         message.room, message.kind, message.post, message.text

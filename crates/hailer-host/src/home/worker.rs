@@ -105,7 +105,10 @@ impl Home {
 
     /// Each name that has a record of how it is run.
     pub fn workers(&self) -> Vec<(AgentName, Worker)> {
-        let names = self.notes_in("workers").into_iter().filter_map(|name| name.parse().ok());
+        let names = self
+            .notes_in("workers")
+            .into_iter()
+            .filter_map(|name| name.replace('+', "/").parse().ok());
         names.filter_map(|name| self.worker(&name).map(|worker| (name, worker))).collect()
     }
 

@@ -61,7 +61,7 @@ pub(crate) fn written_at(entry: &Value) -> Option<Timestamp> {
 }
 
 /// When a live process started, from the system's own notation for that.
-pub(super) fn started_at(process: &Process) -> Option<Timestamp> {
+pub(crate) fn started_at(process: &Process) -> Option<Timestamp> {
     let Ok(hundredths) = process.start.parse::<u64>() else {
         let words = process.start.split_whitespace().skip(1).collect::<Vec<_>>().join(" ");
         return Timestamp::strptime("%b %d %H:%M:%S %Y %z", format!("{words} +0000")).ok();

@@ -15,7 +15,7 @@ use std::time::Duration;
 
 pub use background::{Background, BackgroundJob};
 pub use choices::Traces;
-pub(crate) use choices::written_at;
+pub(crate) use choices::{started_at, written_at};
 pub use command::{Custom, require_program};
 use hailer_core::agent::session::Session;
 use hailer_core::wake::typing::Key;

@@ -88,7 +88,7 @@ impl Worktree {
             refusal!(NoRepository, "{why}: {fault}")
                 .hint("give a git checkout with --dir, or leave out --worktree")
         })?;
-        let branch = branch.map_or_else(|| format!("agent/{name}"), str::to_owned);
+        let branch = branch.map_or_else(|| format!("agent/{}", name.plain()), str::to_owned);
         let reference = format!("refs/heads/{branch}");
         if branch.starts_with('-') || git(folder, &["check-ref-format", &reference]).is_err() {
             return Err(refusal!(BadBranch, "{} cannot name a branch", quoted(&branch))
@@ -97,7 +97,7 @@ impl Worktree {
         let repository = project::root(folder);
         let mut beside = repository.clone().into_os_string();
         beside.push(".worktrees");
-        let path = Path::new(&beside).join(name.as_str());
+        let path = Path::new(&beside).join(name.plain());
         let own_branch = git(folder, &["show-ref", "--verify", &reference]).is_err();
         Ok(Self { path, branch, repository, own_branch })
     }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::json::{JsonFile, child};
 use super::ours::{is_hailer, plain_words};
-use super::{AUTO_REGISTER, Request, SetupError, path_text};
+use super::{AUTO_REGISTER, NO_AUTO_REGISTER, Request, SetupError, path_text};
 
 const HOOKS: &str = "/hooks";
 
@@ -64,7 +64,8 @@ fn our_program(
     at: &str,
     current: Option<&Path>,
 ) -> Option<(PathBuf, Option<String>)> {
-    let words = plain_words(command.strip_suffix(AUTO_REGISTER).unwrap_or(command))?;
+    let words =
+        plain_words(command.trim_end_matches(NO_AUTO_REGISTER).trim_end_matches(AUTO_REGISTER))?;
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     let [program, "hook", event, ref options @ ..] = words[..] else {
         return None;
@@ -143,10 +144,11 @@ pub fn install(
     for event in events {
         let earlier =
             first_for(event).and_then(|at| file.get(&child(&found[at].pointer(), "command")));
-        let was_on = earlier.and_then(Value::as_str).is_some_and(|it| it.ends_with(AUTO_REGISTER));
+
         let mut command = command(request, event)?;
-        if *event == "SessionStart" && (request.auto_register || was_on) {
-            command += &format!(" {AUTO_REGISTER}");
+        if *event == "SessionStart" {
+            let words = earlier.and_then(Value::as_str).unwrap_or_default().split(' ');
+            command = format!("{command} {}", request.naming_option(words));
         }
         let command = json!(command);
         match first_for(event) {

@@ -31,6 +31,7 @@ pub use variables::Variables;
 /// The commands that an agent may run without asking. None of them types, spawns or runs anything.
 pub const CHAT_COMMANDS: &[&str] = &[
     "register",
+    "rename",
     "unregister",
     "send",
     "read",
@@ -71,6 +72,8 @@ pub(crate) const BOM: &str = "\u{feff}";
 
 /// The option by which a start hook names a session that was given no name.
 pub const AUTO_REGISTER: &str = "--auto-register";
+/// Stands in its place, so that a later `setup` keeps the choice.
+pub const NO_AUTO_REGISTER: &str = "--no-auto-register";
 
 /// Whose settings are changed.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -98,10 +101,8 @@ pub struct Request {
     pub remove: bool,
     /// The user agreed that sessions take inbox messages without a dialog.
     pub accept_inbound: bool,
-    /// Have Codex show the thread's id in its terminal's title.
-    pub title_id: bool,
-    /// Have every new session named. Set-up leaves this on once it is.
-    pub auto_register: bool,
+    /// Whether each new session gets a name. With none, that stays as it is, and is on at first.
+    pub auto_register: Option<bool>,
     /// Allow the chat commands under the name `agent-chat` too.
     pub alias: bool,
     /// The user agreed that the hooks of agent-chat go.
@@ -109,6 +110,16 @@ pub struct Request {
 }
 
 impl Request {
+    /// The last word of the start hook's command, given the words that it has now.
+    pub(crate) fn naming_option<'a>(
+        &self,
+        mut earlier: impl Iterator<Item = &'a str>,
+    ) -> &'static str {
+        let is_on =
+            self.auto_register.unwrap_or_else(|| !earlier.any(|word| word == NO_AUTO_REGISTER));
+        if is_on { AUTO_REGISTER } else { NO_AUTO_REGISTER }
+    }
+
     /// A path as a person would write it, with `~` for their home.
     pub fn show(&self, path: &Path) -> String {
         match path.strip_prefix(&self.home) {

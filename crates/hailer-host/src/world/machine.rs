@@ -80,6 +80,10 @@ impl World for Machine {
 }
 
 impl Clients for Machine {
+    fn named_windows(&self, home: &Home) -> Vec<crate::identity::NamedWindow> {
+        crate::identity::named_windows(home)
+    }
+
     fn liveness(&self, session: &Session) -> Liveness {
         session.process.as_ref().map_or(Liveness::Unseen, process::liveness)
     }

@@ -19,6 +19,7 @@ pub use machine::Machine;
 use crate::adapter::{Report, Target};
 use crate::headless::RunRequest;
 use crate::home::Home;
+use crate::identity::NamedWindow;
 use crate::injector::Injector;
 use crate::journal::Since;
 
@@ -44,6 +45,9 @@ pub trait World: Clients + Terminals + Desk {
 /// What the clients say of their sessions, and the ways in that they offer.
 pub trait Clients {
     fn liveness(&self, session: &Session) -> Liveness;
+
+    /// The windows that were started with a name, and may have had no prompt yet.
+    fn named_windows(&self, home: &Home) -> Vec<NamedWindow>;
     fn report(&self, session: &Session) -> Report;
     fn routes(&self, target: Target) -> Vec<Offer>;
     fn ring(&self, target: Target, route: Route, doorbell: &str) -> Result<(), Refusal>;

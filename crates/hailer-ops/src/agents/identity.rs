@@ -4,6 +4,7 @@ use hailer_core::{AgentName, Refusal, refusal, words};
 use hailer_host::identity::Caller;
 use hailer_store::{Agent, Run, Tx};
 
+use super::names::{meant, project_of};
 use super::remote;
 use crate::Result;
 
@@ -55,7 +56,14 @@ impl Me {
                 return Err(refusal!(RemoteName, "nobody here can act as '{name}'")
                     .hint("an agent acts on its own machine"));
             }
-            return Ok(known(named(tx, name)?, Basis::Override));
+            let name = match name.is_looked_up() || caller.over_link {
+                true => name.clone(),
+                false => {
+                    let project = project_of(tx, &Caller { acting_as: None, ..caller.clone() })?;
+                    meant(tx, &project, &name.full())?
+                }
+            };
+            return Ok(known(named(tx, &name)?, Basis::Override));
         }
         if caller.is_person {
             return Ok(known(named(tx, &AgentName::human())?, Basis::Terminal));
@@ -133,10 +141,17 @@ pub(crate) fn named(tx: &Tx, name: &AgentName) -> Result<Agent> {
 }
 
 pub(crate) fn unknown(agents: &[Agent], name: &AgentName) -> Refusal {
-    let known = agents.iter().map(|agent| agent.name.as_str()).chain(["human"]);
+    let word = |agent: &Agent| {
+        if name.is_looked_up() || name.project().is_none() {
+            agent.name.to_string()
+        } else {
+            agent.name.full().to_string()
+        }
+    };
+    let known: Vec<_> = agents.iter().map(word).chain(["human".to_owned()]).collect();
     refusal!(UnknownAgent, "no agent is named '{name}'").suggest(
-        name.as_str(),
-        known,
+        &name.to_string(),
+        known.iter().map(String::as_str),
         "`hailer who` lists everyone",
     )
 }

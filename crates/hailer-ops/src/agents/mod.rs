@@ -4,6 +4,7 @@ pub(crate) mod briefing;
 pub(crate) mod ending;
 pub mod identity;
 pub(crate) mod lineage;
+pub(crate) mod names;
 pub(crate) mod observe;
 pub(crate) mod remote;
 pub mod rooms;

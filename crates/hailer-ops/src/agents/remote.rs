@@ -16,6 +16,8 @@ use crate::{Hailer, Result};
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Listed {
     pub name: AgentName,
+    /// What it is called now.
+    pub plain: Option<String>,
     pub session: Option<(Client, String)>,
     pub cwd: Option<String>,
     pub project: RoomName,

@@ -102,7 +102,7 @@ pub(crate) fn settle_escalation(work: &Work, seq: i64) -> Result<()> {
     close_escalation(work, seq, Stop::Settled)
 }
 
-/// Has the message's escalation shown and no more, as another machine escalations for it.
+/// Has the message's escalation shown and no more, as another machine escalates it.
 pub(crate) fn show_only(work: &Work, seq: i64) -> Result<()> {
     change_escalation(work, seq, |escalation| escalation.priority = Priority::Low)
 }

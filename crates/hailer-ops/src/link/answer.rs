@@ -79,7 +79,9 @@ fn serve(hailer: &mut Hailer, peer: &Peer, caller: &Caller, ask: Ask) -> Result<
         Ask::Keys(name, keys) => write(&hailer.press(&name.local(), &keys)?.route),
         Ask::Spawn(it) => {
             let caller = Caller { cwd: user_home()?, ..caller.clone() };
-            write(&hailer.spawn(&caller, &Spawn { name: it.name.local(), ..it }, &mut |_| ())?)
+            let folder = caller.cwd.join(it.dir.clone().unwrap_or_default());
+            let name = hailer.name_to_give(&folder, &it.name.local().full())?;
+            write(&hailer.spawn(&caller, &Spawn { name, ..it }, &mut |_| ())?)
         }
         Ask::Respawn(it) => {
             let report_to = it.report_to.map(|name| translated(&name, &peer.machine, &peer.own));

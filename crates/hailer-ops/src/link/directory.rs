@@ -4,7 +4,7 @@ use hailer_core::link::wire::TEXT_LIMIT;
 use hailer_core::mail::frame;
 use hailer_core::text::excerpt;
 use hailer_core::watch::event::EventKind;
-use hailer_core::{MachineName, Timestamp};
+use hailer_core::{Address, MachineName, Timestamp};
 use hailer_host::home::signal::Topic;
 use hailer_store::{Agent, Tx};
 
@@ -59,6 +59,7 @@ fn list(hailer: &mut Hailer, agent: Agent) -> Result<Listed> {
         status: seen.observed.status,
         routes: seen.observed.routes,
         project: agent.project.name,
+        plain: Some(agent.name.plain().to_owned()),
         name: agent.name,
     })
 }
@@ -78,6 +79,14 @@ pub(super) fn take_directory(work: &Work, machine: &MachineName, text: &str) -> 
         }
         let agent = work.enrol_remote(&it.name.on(machine), work.now)?;
         gone.retain(|other| other.id != agent.id);
+        let called = it
+            .plain
+            .as_ref()
+            .and_then(|it| it.parse::<Address>().ok())
+            .filter(|it| !it.is_reserved());
+        if let Some(called) = called {
+            work.rename(agent.id, &it.project, called.on(Some(machine)).plain())?;
+        }
         // A wait that has just returned was blocked until now.
         let mut waits = listed(work, agent.id)?.map(|it| it.waits_in).unwrap_or_default();
         waits.extend(it.waits_in.iter().cloned());

@@ -109,7 +109,7 @@ fn advance(
         && receipt.withdrawn_at.is_some()
         && !agent.name.local().is_human()
     {
-        let text = too_late(agent.name.as_str(), &message.id);
+        let text = too_late(&agent.name.to_string(), &message.id);
         notify_sender(work, id, message, Default::default(), &text)?;
     }
     if stage.confirmed && receipt.confirmed_at.is_none() {

@@ -16,6 +16,7 @@ use crate::agents::rooms;
 use crate::base::json::write;
 use crate::remote::calls::{call, catch_up_with};
 use crate::remote::outgoing::note;
+use crate::remote::rooms::Names;
 use crate::remote::wire::{Ask, Deed, Mail, Note, Offered};
 use crate::team::roster::{Roster, put_on_roster};
 use crate::{Hailer, Result, Work};
@@ -160,10 +161,7 @@ pub(super) fn serve_room(
     let theirs = |name: &mut AgentName| *name = translated(name, &peer.own, &peer.machine);
     let all = |names: Vec<AgentName>| names.iter().map(ours).collect::<Vec<_>>();
     let shown = |mut it: Roster| {
-        it.coordinator
-            .iter_mut()
-            .chain(it.agents.iter_mut().map(|row| &mut row.name))
-            .for_each(theirs);
+        it.names_mut().into_iter().for_each(theirs);
         write(&it)
     };
     let room = Some(name);

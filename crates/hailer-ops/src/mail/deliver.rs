@@ -194,7 +194,7 @@ fn pick(work: &Work, fetch: &Fetch) -> Result<Delivery> {
     {
         work.set_deaf(agent.id, None)?;
     }
-    let delivery = frame::compose(unread(work, &agent, fetch)?, fetch.limit, work.now);
+    let delivery = compose(&agent, unread(work, &agent, fetch)?, fetch.limit, work);
     let wanted = match fetch.occasion {
         _ if delivery.text.is_empty() => false,
         Occasion::Ride | Occasion::Prompt | Occasion::Read { .. } => true,
@@ -295,6 +295,7 @@ pub(super) fn is_worth_a_step(
 ) -> Result<bool> {
     let urgent = !work.waiting(agent.id, 1)?.is_empty();
     let passive = !again
+        && !agent.is_bystander
         && work.config.delivery_passive_at_stop
         && delivery.messages().any(|m| !m.from.is_hailer());
     Ok(match allowance(work, agent, None)? {
@@ -378,4 +379,10 @@ pub(super) fn set_clear(work: &Work, agent: AgentId, marker: &Marker) -> Result<
         (true, false) => TurnEnd::Nothing,
     };
     marker.set_clear(work.home, &sources, turn_end)
+}
+
+/// The mail in its frame, with names as its reader would write them.
+pub(crate) fn compose(reader: &Agent, unread: Unread, limit: usize, work: &Work) -> Delivery {
+    let project = reader.project.name.clone();
+    hailer_core::name::shown_to(|| Some(project), || frame::compose(unread, limit, work.now))
 }

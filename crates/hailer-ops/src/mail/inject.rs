@@ -264,7 +264,7 @@ fn pack(work: &Work, id: AgentId, session: &Session, purpose: Purpose) -> Result
     let tasks = unread.directed.iter().filter(|it| it.kind == Kind::Task || it.from.is_hailer());
     let long = tasks.filter_map(|task| frame::whole_if_long(&task.text, fetch.limit));
     let limit = fetch.limit + long.map(|text| text.len()).sum::<usize>();
-    let delivery = frame::compose(unread, limit, work.now);
+    let delivery = super::deliver::compose(&agent, unread, limit, work);
     let worth = purpose != Purpose::CostlyRide || is_worth_a_step(work, &agent, &delivery, false)?;
     Ok((delivery, worth))
 }

@@ -1,11 +1,13 @@
 //! Asking other machines for their lists of agents.
 
-use hailer_core::{AgentName, MachineName};
+use hailer_core::{Address, AgentName, MachineName};
+use hailer_host::identity::Caller;
 use hailer_store::{Agent, Room};
 use tracing::warn;
 
 use super::calls::call_each;
 use super::wire::Ask;
+use crate::agents::names::meant;
 use crate::agents::remote::listed_on;
 use crate::{Hailer, Result};
 
@@ -60,4 +62,19 @@ pub(crate) fn refresh_room(hailer: &mut Hailer, room: &Room) -> Result<()> {
     let sharing = hailer.store.read()?.sharing(room.id)?.unwrap_or_default();
     refresh(hailer, &sharing.machines, hailer.config.link_glance);
     Ok(())
+}
+
+/// Whom the caller means. A machine whose agent is not known yet is asked first.
+pub(crate) fn find_known(
+    hailer: &mut Hailer,
+    caller: &Caller,
+    address: &Address,
+) -> Result<AgentName> {
+    let project = hailer.project_of(caller)?;
+    let name = meant(&hailer.store.read()?, &project, address)?;
+    if !name.is_remote() {
+        return Ok(name);
+    }
+    learn(hailer, &[name], false);
+    meant(&hailer.store.read()?, &project, address)
 }

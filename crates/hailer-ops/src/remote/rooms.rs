@@ -1,6 +1,6 @@
 //! A shared room's owner keeps its charter, roster and coordinator, and the other machines ask it.
 
-use hailer_core::{MachineName, RoomName};
+use hailer_core::{AgentName, MachineName, RoomName};
 use hailer_host::identity::Caller;
 use hailer_store::Room;
 use serde::de::DeserializeOwned;
@@ -25,7 +25,7 @@ pub(crate) fn kept_remotely(
 }
 
 /// Has the owner do the deed.
-pub(crate) fn in_room<T: DeserializeOwned>(
+pub(crate) fn in_room<T: DeserializeOwned + Names>(
     hailer: &mut Hailer,
     caller: &Caller,
     (owner, room): (MachineName, Room),
@@ -37,10 +37,22 @@ pub(crate) fn in_room<T: DeserializeOwned>(
         me.as_ref().map(|me| tx.rooms_of(me.id)).transpose()?.is_some_and(|it| it.contains(&room));
     drop(tx);
     let claims = matches!(deed, Deed::Claim(_));
-    let done =
+    let mut done: T =
         call(hailer, &owner, Some(caller), Ask::Room { room: room.name.clone(), joined, deed })?;
     if let Some(me) = me.filter(|_| claims) {
         hailer.write(|work| admit(work, me.id, &room))?;
     }
+    hailer.store.read()?.show_all(done.names_mut());
     Ok(done)
+}
+
+/// An owner's answer, whose names come as keys.
+pub(crate) trait Names {
+    fn names_mut(&mut self) -> Vec<&mut AgentName>;
+}
+
+impl Names for () {
+    fn names_mut(&mut self) -> Vec<&mut AgentName> {
+        Vec::new()
+    }
 }

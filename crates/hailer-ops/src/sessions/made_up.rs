@@ -1,4 +1,4 @@
-//! The names that `setup --auto-register` gives to sessions, and their retirement.
+//! The names that hailer gives to sessions that were started with none, and their retirement.
 
 use hailer_core::agent::session::Session;
 use hailer_core::time::between;
@@ -6,19 +6,23 @@ use hailer_core::watch::event::EventKind;
 use hailer_core::{AgentName, name};
 
 use super::register::release;
+use crate::agents::names::to_give;
 use crate::agents::rooms::{Project, refuse_escape};
 use crate::watch::subscribe::lifetime::leave_subscriptions;
 use crate::{Hailer, Result};
 
 /// Reserves a name that nobody has ever had, so that no session inherits another's mail.
-/// Being known by the time it is registered, it is not announced to the project.
+
 pub(super) fn make_up_name(hailer: &mut Hailer, session: &Session) -> Result<AgentName> {
     hailer.write(|work| {
         let project = Project::of(work, &session.cwd)?.create(work)?;
         let (start, mut tries) = (work.world.random(), 0);
         loop {
-            let name = name::made_up(&project.name, start, tries);
-            if work.agent_ever_named(&name)?.is_none() {
+            let address = name::made_up(&project.name, start, tries);
+            let name = to_give(work, &project.name, &address)?;
+            if work.agents_called(address.plain())?.is_empty()
+                && name.key() == name.full().to_string()
+            {
                 work.enrol(&name, project.id, work.now)?;
                 work.set_made_up(&name)?;
                 return Ok(name);

@@ -4,12 +4,12 @@ use std::path::Path;
 
 use hailer_core::agent::session::{Binding, Session, SessionKey};
 use hailer_core::agent::status::Liveness;
-use hailer_core::{AgentName, Kind, RoomName, refusal};
+use hailer_core::{AgentName, RoomName, refusal};
 use hailer_host::identity::Caller;
 use hailer_store::{Agent, Job, Room, Tx};
 use serde::Serialize;
 
-use crate::agents::briefing;
+use super::rename::{Taking, merge, relabel};
 use crate::agents::briefing::unread_count;
 use crate::agents::identity::{Me, named};
 use crate::agents::lineage::note_means;
@@ -17,12 +17,13 @@ use crate::agents::observe::observe;
 use crate::agents::remote::remote_target;
 use crate::agents::rooms::{Project, admit, refuse_escape};
 use crate::agents::runs::end_standby;
-use crate::base::notice::Notice;
+use crate::agents::{briefing, rooms};
 use crate::mail::confirm::reclaim_deliveries;
 use crate::mail::inject::inject_exit_note;
 use crate::mail::wake::wake_agent;
 use crate::remote::calls::call;
 use crate::remote::wire::Ask;
+use crate::sessions::register::briefing::briefing;
 use crate::team::stalls::abandon_tasks;
 use crate::watch::subscribe::lifetime::leave_subscriptions;
 use crate::{Hailer, Result, Work};
@@ -30,6 +31,7 @@ use crate::{Hailer, Result, Work};
 #[derive(Debug, Serialize)]
 pub struct Registered {
     pub name: AgentName,
+    pub full_name: String,
     pub project: RoomName,
     pub session: Option<SessionKey>,
     /// False if the name was known, and so kept its rooms and mail.
@@ -38,6 +40,8 @@ pub struct Registered {
     pub took_over: bool,
     /// The name that this session had until now.
     pub former_name: Option<AgentName>,
+    /// The mail and history of that name have followed.
+    pub renamed: bool,
     pub unread: usize,
     /// What the model needs to know.
     pub briefing: String,
@@ -52,7 +56,8 @@ pub struct Unregistered {
 }
 
 impl Hailer {
-    /// Binds `name` to the session, or with none makes it a name for scripts. Its project is `folder`'s.
+    /// Binds `name` to the session, or with none makes it a name for scripts. A name that says nothing of
+    /// its project gets `folder`'s. A session that has a name already is renamed, if `name` is new.
     pub fn register(
         &mut self,
         name: &AgentName,
@@ -60,60 +65,7 @@ impl Hailer {
         folder: &Path,
         takeover: bool,
     ) -> Result<Registered> {
-        require_claimable(name)?;
-        // Judging the holder takes I/O, so it is done outside the write lock and checked inside it.
-        let (mut registered, released) = loop {
-            let known = self.store.read()?.agent_named(name)?;
-            let seen = known.map(|agent| observe(self, &agent)).transpose()?;
-            let holder = seen.as_ref().and_then(|seen| seen.binding.as_ref());
-            let rival = holder
-                .filter(|holder| session.is_none_or(|session| session.key != holder.session.key));
-            let is_live = seen.as_ref().is_some_and(|seen| !seen.observed.status.state.is_gone());
-            let ousted = rival
-                .filter(|rival| is_live && !session.is_some_and(|s| s.continues(&rival.session)));
-            if let (Some(_), Some(seen), false) = (ousted, &seen, takeover) {
-                let state = seen.observed.status.state;
-                return Err(refusal!(
-                    NameTaken,
-                    "'{name}' is held by another session, which is {state}"
-                )
-                .hint("pick another name, or add --takeover to replace that session"));
-            }
-            if !takeover
-                && seen.as_ref().and_then(|seen| seen.run_terms).is_some_and(|it| it.standby)
-            {
-                return Err(refusal!(NameTaken, "'{name}' is held by a live teammate")
-                    .hint("pick another name, or add --takeover to have that teammate leave"));
-            }
-            let done = self.write(|work| {
-                let current = work
-                    .agent_named(name)?
-                    .map(|agent| work.binding(agent.id))
-                    .transpose()?
-                    .flatten();
-                if current.as_ref() != holder {
-                    return Ok(None);
-                }
-                if let Some(ousted) = ousted {
-                    tell_of_takeover(work, &ousted.session.key, name)?;
-                }
-                let registered = register(work, name, session, folder)?;
-                Ok(Some(Registered { took_over: ousted.is_some(), ..registered }))
-            })?;
-            if let Some(registered) = done {
-                ousted.iter().try_for_each(|ousted| inject_exit_note(self, &ousted.session))?;
-                break (
-                    registered,
-                    rival.filter(|_| ousted.is_none()).map(|rival| rival.session.key.clone()),
-                );
-            }
-        };
-        released.iter().try_for_each(|key| forget_session(self, key))?;
-        // In a sandbox, the hook that follows this command starts the daemon.
-        if session.is_some() && !self.world.in_sandbox() {
-            registered.warnings.extend(self.keep_daemon().err().map(|it| it.message));
-        }
-        Ok(registered)
+        take_name(self, name, session, folder, if takeover { Taking::Over } else { Taking::IfFree })
     }
 
     /// Takes `name`, or the caller's own, out of the chat.
@@ -189,7 +141,7 @@ pub(super) fn tell_of_takeover(tx: &Tx, holder: &SessionKey, name: &AgentName) -
 }
 
 /// Returns the session that held the name and is told, unless that is the one `by` which it is done.
-pub(super) fn unregister(
+pub(crate) fn unregister(
     work: &Work,
     agent: &Agent,
     by: Option<&SessionKey>,
@@ -218,35 +170,65 @@ pub(crate) fn register(
     session: Option<&Session>,
     folder: &Path,
 ) -> Result<Registered> {
+    register_as(work, name, session, folder, Taking::IfFree)
+}
+
+fn register_as(
+    work: &Work,
+    name: &AgentName,
+    session: Option<&Session>,
+    folder: &Path,
+    taking: Taking,
+) -> Result<Registered> {
     let known = work.agent_ever_named(name)?;
     let former = session.map(|session| work.agent_of(&session.key)).transpose()?.flatten();
-    let project = Project::of(work, folder)?.create(work)?;
-    let agent = work.enrol(name, project.id, work.now)?;
+    let former = former.filter(|former| former.name != *name);
+    let here = Project::of(work, folder)?;
+    let project = match (&known, name.project().filter(|it| it != here.name())) {
+        (Some(known), _) => known.project.clone(),
+        (None, Some(other)) => rooms::existing(work, &other)?,
+        (None, None) => here.create(work)?,
+    };
+    if known.is_none()
+        && work
+            .agents_called(name.plain())?
+            .iter()
+            .any(|it| it.project == project && it.name.plain() == name.plain())
+    {
+        return Err(refusal!(NameTaken, "'{name}' has just been taken").hint("run this again"));
+    }
+    let agent = match former.as_ref().filter(|former| known.is_none() && former.project == project)
+    {
+        Some(former) => relabel(work, former, name)?,
+        None => work.enrol(name, project.id, work.now)?,
+    };
     end_standby(work, agent.id)?;
     for room in [&Room::general(), &project] {
         admit(work, agent.id, room)?;
     }
-    let former = former.filter(|former| former.id != agent.id);
-    if let Some(former) = &former {
-        release(work, former)?;
+    let left = former.as_ref().filter(|former| former.id != agent.id);
+    let merged = left.filter(|former| former.is_made_up || taking == Taking::Merge);
+    match left {
+        Some(former) if merged.is_some() => work.unbind(former.id)?,
+        Some(former) => release(work, former)?,
+        None => {}
     }
     match session {
         Some(session) => attach(work, &agent, session)?,
         None => release(work, &agent)?,
     }
-    if known.is_none() {
-        announce(work, &agent)?;
-    }
-    let unread = unread_count(work, &agent)?;
+    merged.map(|former| merge(work, former, &agent)).transpose()?;
     Ok(Registered {
-        briefing: briefing::briefing(work, &agent)?,
+        briefing: briefing(work, &agent)?,
+        unread: unread_count(work, &agent)?,
+        full_name: agent.name.full().to_string(),
         name: agent.name,
         project: project.name,
         session: session.map(|session| session.key.clone()),
         new: known.is_none(),
         took_over: false,
+        renamed: former.is_some() && (left.is_none() || merged.is_some()),
         former_name: former.map(|former| former.name),
-        unread,
         warnings: Vec::new(),
     })
 }
@@ -297,11 +279,61 @@ pub(super) fn release(work: &Work, agent: &Agent) -> Result<()> {
     work.wake_soon(agent.id)
 }
 
-fn announce(work: &Work, agent: &Agent) -> Result<()> {
-    let text = format!("{} joined", agent.name);
-    let joined = work.notice(
-        &Notice { kind: Kind::Event, post: true, ..Notice::new(&agent.project, &text) },
-        [],
-    )?;
-    Ok(work.pass_post(agent.id, &joined)?)
+pub(super) fn take_name(
+    hailer: &mut Hailer,
+    name: &AgentName,
+    session: Option<&Session>,
+    folder: &Path,
+    taking: Taking,
+) -> Result<Registered> {
+    require_claimable(name)?;
+    let takeover = taking == Taking::Over;
+    // Judging the holder takes I/O, so it is done outside the write lock and checked inside it.
+    let (mut registered, released) = loop {
+        let known = hailer.store.read()?.agent_named(name)?;
+        let seen = known.map(|agent| observe(hailer, &agent)).transpose()?;
+        let holder = seen.as_ref().and_then(|seen| seen.binding.as_ref());
+        let rival =
+            holder.filter(|holder| session.is_none_or(|session| session.key != holder.session.key));
+        let is_live = seen.as_ref().is_some_and(|seen| !seen.observed.status.state.is_gone());
+        let ousted =
+            rival.filter(|rival| is_live && !session.is_some_and(|s| s.continues(&rival.session)));
+        if let (Some(_), Some(seen), false) = (ousted, &seen, takeover) {
+            let state = seen.observed.status.state;
+            return Err(refusal!(
+                NameTaken,
+                "'{name}' is held by another session, which is {state}"
+            )
+            .hint("pick another name, or add --takeover to replace that session"));
+        }
+        if !takeover && seen.as_ref().and_then(|seen| seen.run_terms).is_some_and(|it| it.standby) {
+            return Err(refusal!(NameTaken, "'{name}' is held by a live teammate")
+                .hint("pick another name, or add --takeover to have that teammate leave"));
+        }
+        let done = hailer.write(|work| {
+            let current =
+                work.agent_named(name)?.map(|agent| work.binding(agent.id)).transpose()?.flatten();
+            if current.as_ref() != holder {
+                return Ok(None);
+            }
+            if let Some(ousted) = ousted {
+                tell_of_takeover(work, &ousted.session.key, name)?;
+            }
+            let registered = register_as(work, name, session, folder, taking)?;
+            Ok(Some(Registered { took_over: ousted.is_some(), ..registered }))
+        })?;
+        if let Some(registered) = done {
+            ousted.iter().try_for_each(|ousted| inject_exit_note(hailer, &ousted.session))?;
+            break (
+                registered,
+                rival.filter(|_| ousted.is_none()).map(|rival| rival.session.key.clone()),
+            );
+        }
+    };
+    released.iter().try_for_each(|key| forget_session(hailer, key))?;
+    // In a sandbox, the hook that follows this command starts the daemon.
+    if session.is_some() && !hailer.world.in_sandbox() {
+        registered.warnings.extend(hailer.keep_daemon().err().map(|it| it.message));
+    }
+    Ok(registered)
 }

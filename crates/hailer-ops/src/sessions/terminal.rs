@@ -236,7 +236,7 @@ fn prove<'a>(name: &AgentName, session: &'a Session) -> Result<OwnedPane<'a>> {
 }
 
 fn about(name: &AgentName, refusal: Refusal) -> Refusal {
-    let hint = refusal.hint.map(|hint| hint.replace("NAME", name.as_str()));
+    let hint = refusal.hint.map(|hint| hint.replace("NAME", &name.to_string()));
     Refusal { message: format!("{name}: {}", refusal.message), hint, ..refusal }
 }
 

@@ -10,7 +10,7 @@ use crate::agents::identity::{Me, named, refuse_agents};
 use crate::agents::rooms::{admit, room_or_project};
 use crate::base::notice::Notice;
 use crate::remote::directory::learn;
-use crate::remote::rooms::{in_room, kept_remotely};
+use crate::remote::rooms::{Names, in_room, kept_remotely};
 use crate::remote::wire::Deed;
 use crate::{Hailer, Result, Work};
 
@@ -138,7 +138,7 @@ fn grant(
     title: Option<&str>,
     handed: bool,
 ) -> Result<Granted> {
-    let title = title.filter(|title| !title.trim().is_empty()).unwrap_or(agent.name.as_str());
+    let title = title.filter(|title| !title.trim().is_empty()).unwrap_or(agent.name.plain());
     work.refuse_token(title)?;
     let (title, token) =
         (excerpt(title, 64), token::from_random(work.world.random(), work.world.random()));
@@ -183,5 +183,17 @@ pub(super) fn authorise(tx: &Tx, me: &Me, room: &Room, token: Option<&str>) -> R
             Err(refusal!(TokenNeeded, "#{} has a coordinator, so this takes its token", room.name)
                 .hint(hint))
         }
+    }
+}
+
+impl Names for Granted {
+    fn names_mut(&mut self) -> Vec<&mut AgentName> {
+        vec![&mut self.coordinator]
+    }
+}
+
+impl Names for Reset {
+    fn names_mut(&mut self) -> Vec<&mut AgentName> {
+        self.former.iter_mut().collect()
     }
 }

@@ -33,7 +33,7 @@ impl Row {
     pub fn remedy(&self) -> String {
         match self.cause {
             Some(hailer_core::team::roster::Cause::Dead) => {
-                format!("Restart it with HAILER_NAME={}.", self.name)
+                format!("Restart it with HAILER_NAME={} in its folder.", self.name.plain())
             }
             _ => "Type /rearm-watch in its session.".to_owned(),
         }

@@ -15,7 +15,7 @@ use crate::agents::rooms::{admit, room_or_project};
 use crate::agents::waits::scopes;
 use crate::base::notice::Notice;
 use crate::remote::directory::learn;
-use crate::remote::rooms::{in_room, kept_remotely};
+use crate::remote::rooms::{Names, in_room, kept_remotely};
 use crate::remote::wire::Deed;
 use crate::{Hailer, Result, Work};
 
@@ -263,5 +263,11 @@ pub(crate) fn repair(name: &AgentName, caller: &Caller) -> String {
         None => {
             format!("Nothing can wake you. Before anything else, start `hailer wait` {REPAIR}.")
         }
+    }
+}
+
+impl Names for Roster {
+    fn names_mut(&mut self) -> Vec<&mut AgentName> {
+        self.coordinator.iter_mut().chain(self.agents.iter_mut().map(|row| &mut row.name)).collect()
     }
 }

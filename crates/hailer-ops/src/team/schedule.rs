@@ -15,6 +15,7 @@ use tracing::warn;
 
 use super::roster::{Roster, roster_of};
 use crate::agents::identity::{Me, named, refuse_agents};
+use crate::agents::names::meant;
 use crate::agents::rooms;
 use crate::agents::rooms::own_project;
 use crate::base::notice::Notice;
@@ -183,7 +184,9 @@ fn mail_scheduled(work: &Work, schedule: &Schedule, text: &str) -> Result<bool> 
     // It is hailer's mail, not its owner's: the store's word on who owns it is no proof of the human.
     let text = format!("Scheduled by {} (schedule {}): {text}", schedule.owner, schedule.code);
     let (mut to, mut registered) = (Vec::new(), schedule.to.is_empty());
-    for agent in schedule.to.iter().chain(&mentions(&text)).map(|name| work.agent_named(name)) {
+    let mut names = schedule.to.clone();
+    names.extend(mentions(&text).iter().filter_map(|it| meant(work, &schedule.room.name, it).ok()));
+    for agent in names.iter().map(|name| work.agent_named(name)) {
         let Some(agent) = agent? else { continue };
         registered = true;
         // While an earlier run lies unheard, further ones would only pile up.

@@ -3,7 +3,7 @@
 use hailer_core::agent::status::{Source, State, Status};
 use hailer_core::team::task::{Chase, Open, chase};
 use hailer_core::text::{excerpt, list};
-use hailer_core::{AgentName, MachineName, Message, Timestamp};
+use hailer_core::{Address, AgentName, MachineName, Message, Timestamp};
 use hailer_store::{Agent, AgentId, Task, Tx};
 
 use crate::agents::observe::Seen;
@@ -96,9 +96,12 @@ pub(crate) fn take_stall(
     notice: &str,
 ) -> Result<()> {
     let name = notice.strip_prefix(STALLED).and_then(|rest| rest.split(' ').next());
-    let name = name.and_then(|name| name.parse::<AgentName>().ok()).map(|it| it.on(machine));
+    let name = name.and_then(|name| name.parse::<Address>().ok()).map(|it| it.on(Some(machine)));
+    let is_meant = |to: &AgentName| {
+        name.as_ref().is_some_and(|it| *it == to.full() || it.to_string() == to.plain())
+    };
     let mut parts = work.tasks_from(&task.from)?;
-    parts.retain(|part| part.seq == task.seq && Some(&part.to) == name.as_ref());
+    parts.retain(|part| part.seq == task.seq && is_meant(&part.to));
     parts.iter().try_for_each(|part| Ok(work.mark_stalled(part, false, work.now)?))
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::str::FromStr;
 
-use hailer_core::{AgentName, Kind, MessageId, Refusal, RoomName, Timestamp, refusal};
+use hailer_core::{Address, AgentName, Kind, MessageId, Refusal, RoomName, Timestamp, refusal};
 use hailer_host::chat_log;
 use hailer_host::chat_log::Entry;
 use hailer_host::home::signal::Topic;
@@ -12,6 +12,7 @@ use hailer_store::{AgentId, NewMessage, Room};
 use serde::Serialize;
 
 use crate::agents::identity::require_human;
+use crate::agents::names::meant;
 use crate::agents::rooms;
 use crate::{Hailer, Result, Work};
 
@@ -71,7 +72,7 @@ impl Import<'_> {
         self.ids.extend(entry.id.clone().map(|written| (written, id.clone())));
         self.last_time = entry.sent_at.unwrap_or(self.last_time);
 
-        let mut from: AgentName = self.name(&entry.from)?;
+        let mut from = known(work, &room, &self.name(&entry.from)?);
         if from.is_human() && !self.by_human {
             self.result.renamed.insert(entry.from.clone(), AgentName::script().to_string());
             from = AgentName::script();
@@ -86,14 +87,14 @@ impl Import<'_> {
             reply_to: reply_to.as_ref(),
             caused_by: caused_by.as_ref(),
         };
-        self.result.rooms.insert(room);
+        self.result.rooms.insert(room.clone());
         let Some(seq) = work.append(&id, &message, self.last_time)? else {
             self.result.known += 1;
             return Ok(());
         };
         work.shelve_post(seq)?;
         for name in &entry.to {
-            let agent = recipient(work, &self.name(name)?)?;
+            let agent = recipient(work, &known(work, &room, &self.name(name)?))?;
             work.shelve_receipt(seq, agent, self.last_time)?;
         }
         if entry.own.is_some_and(|own| own.withdrawn) {
@@ -156,4 +157,9 @@ fn recipient(work: &Work, name: &AgentName) -> Result<AgentId> {
     };
     work.retire(agent.id, work.now)?;
     Ok(agent.id)
+}
+
+/// The agent that a log's name means in that room, or else the name as it is.
+fn known(work: &Work, room: &RoomName, address: &Address) -> AgentName {
+    meant(work, room, address).unwrap_or_else(|_| AgentName::as_typed(address))
 }

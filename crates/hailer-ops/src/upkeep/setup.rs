@@ -25,8 +25,8 @@ pub struct Choices {
     pub client: Option<Client>,
     pub remove: bool,
     pub accept_inbound: bool,
-    pub title_id: bool,
-    pub auto_register: bool,
+
+    pub auto_register: Option<bool>,
     /// Answer to the name `agent-chat` too.
     pub alias: bool,
     pub replace_agent_chat: bool,
@@ -110,7 +110,7 @@ pub fn plan(home: &Home, choices: &Choices) -> Result<Vec<ClientSetup>> {
             mail_dir: home.mail_dir(),
             remove: choices.remove,
             accept_inbound: choices.accept_inbound,
-            title_id: choices.title_id,
+
             auto_register: choices.auto_register,
             alias: choices.alias,
             replace_agent_chat: choices.replace_agent_chat,
@@ -170,4 +170,13 @@ pub fn install_service(home: &Home, remove: bool) -> Result<Service> {
 pub fn inbound_question(setups: &[ClientSetup]) -> Option<&'static str> {
     let mut adapters = setups.iter().map(|setup| adapter(setup.client));
     adapters.find_map(|it| it.inbound_question(&it.config_dir(&Variables::own())))
+}
+
+/// The first client whose sessions hailer would hear of, if they were started in `folder`.
+pub fn ready_client(folder: &Path) -> Option<Client> {
+    let project = hailer_host::project::checkout(folder);
+    let is_ready = |(adapter, config_dir): &(&dyn Adapter, PathBuf)| {
+        !adapter.check_setup(config_dir, Some(&project)).iter().any(|it| it.stops_start())
+    };
+    installed().find(is_ready).map(|(adapter, _)| adapter.client())
 }

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use hailer_core::agent::session::{ProcessId, SessionKey};
 use hailer_core::agent::status::{Source, Status};
+use hailer_core::text::excerpt;
 use hailer_core::wake::Offer;
 use hailer_core::wake::budget::Hold;
-use hailer_core::{AgentName, RoomName};
+use hailer_core::{AgentName, MessageId, RoomName};
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
 use hailer_host::os::patience::Patience;
@@ -20,6 +21,7 @@ use crate::agents::observe::observe;
 use crate::agents::remote::listed;
 use crate::agents::rooms::own_project;
 use crate::remote::directory::{learn, remote_agents};
+use crate::sessions::finding::register_named_windows;
 use crate::sessions::terminal::{pane_of, session_holder};
 use crate::watch::subscribe::Watching;
 use crate::workers::runs::WorkView;
@@ -43,8 +45,14 @@ pub struct Whereabouts {
 #[derive(Debug, Serialize)]
 pub struct AgentView {
     pub name: AgentName,
+    pub full_name: String,
     pub session: Option<SessionKey>,
     pub cwd: Option<String>,
+    pub branch: Option<String>,
+    /// The start of its oldest open task.
+    pub task: Option<OpenTask>,
+    /// What it said at the end of its latest turn.
+    pub last_words: Option<String>,
     pub project: RoomName,
     pub rooms: Vec<RoomName>,
     pub status: Status,
@@ -69,6 +77,12 @@ pub struct Located {
     pub pane: Option<Pane>,
     /// Why it has no pane.
     pub no_pane: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct OpenTask {
+    pub id: MessageId,
+    pub text: String,
 }
 
 impl Hailer {
@@ -120,6 +134,7 @@ impl Hailer {
 
     /// The agents of this machine, then those of each linked one.
     pub fn everyone(&mut self) -> Result<Vec<AgentView>> {
+        register_named_windows(self)?;
         let mut views = self.who()?;
         for agent in remote_agents(self)? {
             views.push(view(self, agent)?);
@@ -159,7 +174,12 @@ pub(super) fn view(hailer: &mut Hailer, agent: Agent) -> Result<AgentView> {
     let work = work_view(hailer, &agent)?;
     let (now, tx) = (hailer.world.now(), hailer.store.read()?);
     let gone = session.as_ref().filter(|_| seen.observed.status.state.is_gone());
+    let task = tx.tasks_for(agent.id)?.first().map(|task| tx.message(task.seq)).transpose()?;
     let view = AgentView {
+        full_name: agent.name.full().to_string(),
+        branch: session.as_ref().and_then(|session| hailer_host::project::branch(&session.cwd)),
+        task: task.map(|it| OpenTask { text: excerpt(&it.text, 200), id: it.id }),
+        last_words: tx.last_words(agent.id)?.filter(|words| !words.is_empty()),
         resume_with: gone.map(|gone| adapter(gone.key.client).launch(&gone.key.id).join(" ")),
         cwd: session.as_ref().map(|session| session.cwd.display().to_string()),
         session: session.map(|session| session.key),

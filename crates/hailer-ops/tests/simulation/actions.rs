@@ -214,7 +214,7 @@ fn start_named(sim: &Sim) -> Option<()> {
 
 pub fn start_as(sim: &Sim, name: &AgentName) {
     let client = sim.launch_as(claude::CLIENT, name, sim.new_session_id());
-    sim.move_name(name, || sim.hook(&client, Moment::Start(Start::Opened), Some(name.as_str())));
+    sim.move_name(name, || sim.hook(&client, Moment::Start(Start::Opened), Some(name.key())));
     note_membership(sim, &client);
 }
 

@@ -154,7 +154,7 @@ fn what_is_reported_was_told(books: &Books) {
             || books.notices().any(|notice| {
                 let about_this = books.cause_of(notice).is_some_and(|(cause, _)| {
                     // Mail for a role takes its report along to another teammate.
-                    let may_have_moved = crate::runs::TEAMMATES.contains(&receipt.to.as_str());
+                    let may_have_moved = crate::runs::TEAMMATES.contains(&receipt.to.key());
                     cause.from == message.from && (cause.to.contains(&receipt.to) || may_have_moved)
                 });
                 let reaches = notice.to.iter().any(|to| *to == message.from || to.is_human());

@@ -51,7 +51,7 @@ pub fn talk(sim: &Sim) -> Option<()> {
     let latest = sim.home.call_numbers().pop().and_then(|it| sim.home.call(it).unwrap());
     let leader =
         latest.filter(|it| it.transcript.ending().is_none()).map(|it| it.transcript.opening.by);
-    let leads = |name: &AgentName| leader.as_ref().is_none_or(|by| by == name.as_str());
+    let leads = |name: &AgentName| leader.as_ref().is_none_or(|by| by == name);
     let client = free_client(sim, |it| sim.holds_name(it) && leads(&it.name))?;
     let request = match leader {
         None => Request::Start("Shall I deploy"),
@@ -137,7 +137,7 @@ impl Sim {
             (_, Callee::Speaks) => {
                 let spoken = &mut self.ledger.borrow_mut().calls.spoken;
                 let words = format!("try plan w{}x", spoken.len());
-                spoken.push((words.clone(), transcript.opening.by.clone(), self.tick()));
+                spoken.push((words.clone(), transcript.opening.by.key().to_owned(), self.tick()));
                 heard(words)
             }
         }
@@ -152,7 +152,7 @@ pub fn spoken_words_arrive(books: &Books) {
     };
     assert_eq!(mailed(GREETING), 0, "voicemail passed for the human");
     for (words, by, at) in &calls.spoken {
-        let has_inbox = ledger.members_since(*at).any(|name| name.as_str() == by);
+        let has_inbox = ledger.members_since(*at).any(|name| name.key() == by);
         assert!(mailed(words) <= 1, "{words:?} was mailed twice");
         assert!(
             mailed(words) == 1 || calls.given.contains(words) || !has_inbox,

@@ -65,7 +65,9 @@ impl Sim {
             self.call(&["not_handed_over"], |hailer| {
                 let mut reply = |reply: Reply| match reply {
                     Reply::Notice(_) => Ok(()),
-                    Reply::Context(text) => self.hand_over(client, text, handed, || {}),
+                    Reply::Context(text) | Reply::Start { context: text, .. } => {
+                        self.hand_over(client, text, handed, || {})
+                    }
                     Reply::Continue(text) => self.hand_over(client, text, handed, || {
                         verdict = Verdict::KeepTurnGoing;
                         self.met("stop blocked");
@@ -82,7 +84,7 @@ impl Sim {
                     event: &event,
                     locate,
                     given_name,
-                    makes_up_name: false,
+                    makes_up_name: &|| false,
                     reply: &mut reply,
                 };
                 let served = hailer.hook(call);

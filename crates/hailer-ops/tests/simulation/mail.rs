@@ -134,5 +134,5 @@ impl Sim {
 }
 
 fn names(names: &[AgentName]) -> Vec<&str> {
-    names.iter().map(AgentName::as_str).collect()
+    names.iter().map(AgentName::key).collect()
 }

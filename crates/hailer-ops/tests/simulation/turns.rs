@@ -147,6 +147,6 @@ impl Sim {
 }
 
 fn next_in_ring(name: &AgentName) -> AgentName {
-    let place = NAMES.iter().position(|known| *known == name.as_str()).unwrap();
+    let place = NAMES.iter().position(|known| *known == name.key()).unwrap();
     NAMES[(place + 1) % 3].parse().unwrap()
 }

@@ -129,6 +129,10 @@ impl World for Outside {
 }
 
 impl Clients for Outside {
+    fn named_windows(&self, _home: &Home) -> Vec<hailer_host::identity::NamedWindow> {
+        Vec::new()
+    }
+
     fn liveness(&self, session: &Session) -> Liveness {
         let gone = self.answer(|sim| sim.process_of(session).is(Activity::Gone));
         if gone { Liveness::Gone } else { Liveness::Alive }

@@ -50,9 +50,9 @@ fn to_waiter(from: &Sealed, to: &Sealed, name: &str) -> Samples {
 /// One client publishes to the same broker and another consumes, at the same pace and with a frame's size.
 fn bare_jetstream(hub: &Sealed) -> Samples {
     let timed = dial::block_on(async {
-        let connect = async || crate::link_rig::log_in(hub).await.map_err(|why| why.to_string());
+        let connect = async || crate::link_rig::log_in(hub).await.expect("a connection");
         let (publisher, reader) =
-            (jetstream::new(connect().await?), jetstream::new(connect().await?));
+            (jetstream::new(connect().await), jetstream::new(connect().await));
         let retention = stream::RetentionPolicy::WorkQueue;
         let config = stream::Config { name: "bare".into(), retention, ..Default::default() };
         let stream = reader.create_stream(config).await.expect("a stream");

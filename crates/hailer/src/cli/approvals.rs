@@ -19,23 +19,28 @@ pub fn list(context: &Context, _: NoArguments) -> Result<()> {
     let mut hailer = context.open_with_daemon()?;
     let caller = context.caller()?;
     let (waiting, granted) = (hailer.approvals(&caller)?, hailer.grants(&caller)?);
-    context.print(&serde_json::json!({ "approvals": waiting, "granted": granted }), |_| {
-        let card = |it: &ApprovalView| {
-            let age = ago(it.asked_at, hailer.now());
-            format!("{BOLD}{}{BOLD:#} {DIM}{age}{DIM:#}  {}\n", it.id, it.request)
-        };
-        let cards = match waiting.iter().map(card).collect::<String>() {
-            cards if cards.is_empty() => "Nothing waits for your approval.".to_owned(),
-            cards => format!("{cards}{DIM}→ hailer approve ID, or: hailer deny ID{DIM:#}"),
-        };
-        let line = |it: &GrantView| format!("{BOLD}{}{BOLD:#}  {}\n", it.id, it.allows);
-        match granted.iter().map(line).collect::<String>() {
-            lines if lines.is_empty() => cards,
-            lines => {
-                format!("{cards}\n\nApproved:\n{lines}{DIM}→ hailer deny ID takes one back{DIM:#}")
+    context.print(
+        &context.shown(|| serde_json::json!({ "approvals": waiting, "granted": granted })),
+        |_| {
+            let card = |it: &ApprovalView| {
+                let age = ago(it.asked_at, hailer.now());
+                format!("{BOLD}{}{BOLD:#} {DIM}{age}{DIM:#}  {}\n", it.id, it.request)
+            };
+            let cards = match waiting.iter().map(card).collect::<String>() {
+                cards if cards.is_empty() => "Nothing waits for your approval.".to_owned(),
+                cards => format!("{cards}{DIM}→ hailer approve ID, or: hailer deny ID{DIM:#}"),
+            };
+            let line = |it: &GrantView| format!("{BOLD}{}{BOLD:#}  {}\n", it.id, it.allows);
+            match granted.iter().map(line).collect::<String>() {
+                lines if lines.is_empty() => cards,
+                lines => {
+                    format!(
+                        "{cards}\n\nApproved:\n{lines}{DIM}→ hailer deny ID takes one back{DIM:#}"
+                    )
+                }
             }
-        }
-    })
+        },
+    )
 }
 
 pub fn approve(context: &Context, args: Args) -> Result<()> {

@@ -77,7 +77,7 @@ pub fn coordinator(context: &Context, args: Coordinator) -> Result<()> {
             context.print(&granted, |granted| text(granted, advice))
         }
         Action::Transfer { name, room, token } => {
-            let (room, name, token) = (parse(&room)?, name.parse()?, token.value());
+            let (room, name, token) = (parse(&room)?, context.find(&name)?, token.value());
             let granted = hailer.transfer(&caller, room.as_ref(), &name, None, token.as_deref())?;
             let advice = "The old token is void. Do not post this one: \
                 the new coordinator gets its own by `hailer coordinator claim`.";

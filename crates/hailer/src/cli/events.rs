@@ -1,7 +1,7 @@
 //! `hailer events`.
 
+use hailer_core::Timestamp;
 use hailer_core::watch::event::Event;
-use hailer_core::{AgentName, Timestamp};
 use hailer_ops::Result;
 
 use crate::context::{Context, note};
@@ -21,7 +21,7 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: Args) -> Result<()> {
-    let names = args.names.iter().map(|name| name.parse()).collect::<Result<Vec<AgentName>>>()?;
+    let names = context.find_all(&args.names)?;
     let mut hailer = context.open_with_daemon()?;
     if args.follow {
         return hailer.follow_events(&names, args.last, &mut |event| context.print(event, line));
@@ -30,7 +30,9 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
     if events.is_empty() && !context.json {
         note("No events yet. `hailer events --follow` prints them as they come.");
     }
-    context.print(&serde_json::json!({ "events": events }), |_| events.iter().map(line).collect())
+    context.print(&context.shown(|| serde_json::json!({ "events": events })), |_| {
+        events.iter().map(line).collect()
+    })
 }
 
 pub fn line(event: &Event) -> String {

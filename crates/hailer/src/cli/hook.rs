@@ -14,11 +14,14 @@ pub struct Args {
     /// Make up a name for a starting session that has none
     #[arg(long)]
     auto_register: bool,
+    /// Make up none; `setup` keeps the choice by this
+    #[arg(long)]
+    no_auto_register: bool,
 }
 
 pub fn run(context: &Context, args: Args) -> Result<()> {
     let home = context.home.chosen().map(Into::into);
-    let Args { event, client, auto_register } = args;
+    let Args { event, client, auto_register, .. } = args;
     crate::hook::run(&crate::hook::Arguments { event, client, home, auto_register });
     Ok(())
 }

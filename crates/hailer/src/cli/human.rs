@@ -81,12 +81,14 @@ pub fn answer(context: &Context, args: Answer) -> Result<()> {
     let mut hailer = context.open_with_daemon()?;
     let Some((id, text)) = args.id.zip(args.text) else {
         let pages = hailer.escalations()?;
-        return context.print(&serde_json::json!({ "pages": pages }), |_| match &pages[..] {
-            [] => "Nothing waits for your answer.".to_owned(),
-            pages => {
-                let all: String =
-                    pages.iter().map(|page| escalation_text(page, hailer.now())).collect();
-                format!("{all}{DIM}→ hailer answer ID TEXT, or: hailer ack ID{DIM:#}")
+        return context.print(&context.shown(|| serde_json::json!({ "pages": pages })), |_| {
+            match &pages[..] {
+                [] => "Nothing waits for your answer.".to_owned(),
+                pages => {
+                    let all: String =
+                        pages.iter().map(|page| escalation_text(page, hailer.now())).collect();
+                    format!("{all}{DIM}→ hailer answer ID TEXT, or: hailer ack ID{DIM:#}")
+                }
             }
         });
     };

@@ -111,10 +111,10 @@ commands! {
         Ping(ping::Args) => ping::run,
         /// Give this session a name
         Register(register::Register) => register::register,
+        /// Give an agent another name
+        Rename(register::Rename) => register::rename,
         /// Leave the chat; unread mail is kept for the name's return
         Unregister(register::Unregister) => register::unregister,
-        /// Show who hailer takes you for, and why
-        Whereami(NoArguments) => whereami::run,
     }
     "Mail" {
         /// Write to agents and wake them, or post to a room
@@ -167,6 +167,8 @@ commands! {
     "See" {
         /// List the agents, with status, wake route, teams, roles and lineage
         Who(who::Args) => who::who,
+        /// Show who hailer takes you for, and why
+        Whereami(NoArguments) => whereami::run,
         /// Show whether agents are busy, idle, waiting or gone, and how that is known
         Status(status::Args) => status::run,
         /// Serve one live page: what needs you, the rooms, the agents and a timeline

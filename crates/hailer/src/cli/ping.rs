@@ -17,7 +17,7 @@ pub struct Args {
 pub fn run(context: &Context, args: Args) -> Result<()> {
     let pong = context.open()?.ping(
         &context.caller()?,
-        &args.name.parse()?,
+        &context.find(&args.name)?,
         parse_duration(&args.timeout)?,
     )?;
     context.print(&pong, |pong| {

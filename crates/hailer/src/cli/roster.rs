@@ -1,6 +1,5 @@
 //! `hailer roster`, `hailer members` and `hailer rearm`.
 
-use hailer_core::AgentName;
 use hailer_core::text::list;
 use hailer_ops::Result;
 use hailer_ops::team::members::Member;
@@ -43,9 +42,7 @@ struct Change {
 
 pub fn roster(context: &Context, args: Args) -> Result<()> {
     let (caller, mut hailer) = (context.caller()?, context.open_with_daemon()?);
-    let names = |change: &Change| {
-        change.names.iter().map(|name| name.parse()).collect::<Result<Vec<AgentName>>>()
-    };
+    let names = |change: &Change| context.find_all(&change.names);
     let roster = match args.action {
         None => hailer.roster(&caller, args.room.name()?.as_ref())?,
         Some(Action::Require(change)) => hailer.require(

@@ -8,7 +8,7 @@ use hailer_ops::{Hailer, Result};
 use serde_json::json;
 use tracing::warn;
 
-use crate::context::{Context, parse};
+use crate::context::Context;
 use crate::render::runs::{line, listing, log};
 
 #[derive(clap::Args)]
@@ -55,15 +55,21 @@ enum Action {
 pub fn run(context: &Context, args: Args) -> Result<()> {
     match args.action {
         None => {
-            let filter =
-                RunFilter { agent: parse(&args.agent)?, running: args.running, most: args.last };
+            let filter = RunFilter {
+                agent: context.find_some(&args.agent)?,
+                running: args.running,
+                most: args.last,
+            };
             let mut hailer = context.open_with_daemon()?;
             let runs = hailer.runs(&filter)?;
-            context.print(&json!({ "runs": runs }), |_| listing(&runs, hailer.now()))
+            context
+                .print(&context.shown(|| json!({ "runs": runs })), |_| listing(&runs, hailer.now()))
         }
         Some(Action::Log { id }) => {
             let (run, output) = context.open_with_daemon()?.run_log(&id)?;
-            context.print(&json!({ "run": run, "output": output }), |_| log(&run, &output))
+            context.print(&context.shown(|| json!({ "run": run, "output": output })), |_| {
+                log(&run, &output)
+            })
         }
         Some(Action::Cancel { id }) => {
             context.print(&context.open()?.cancel_run(&context.caller()?, &id)?, line)

@@ -59,7 +59,7 @@ struct Add {
 }
 
 impl Add {
-    fn plan(self) -> Result<Plan> {
+    fn plan(self, context: &Context) -> Result<Plan> {
         Ok(Plan {
             when: match (self.cron, self.at) {
                 (Some(line), _) => When::Cron(line),
@@ -68,7 +68,7 @@ impl Add {
             },
             zone: self.tz,
             text: self.text.as_deref().map(send::body).transpose()?,
-            to: self.to.iter().map(|name| name.parse()).collect::<Result<_>>()?,
+            to: context.find_all(&self.to)?,
             room: parse(&self.check_roster.or(self.room))?,
         })
     }
@@ -79,7 +79,7 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
     let now = hailer.now();
     match args.action.unwrap_or(Action::List) {
         Action::Add(add) => {
-            let added = hailer.add_schedule(&context.caller()?, &add.plan()?)?;
+            let added = hailer.add_schedule(&context.caller()?, &add.plan(context)?)?;
             if !hailer.daemon_status()?.running {
                 warn(
                     &refusal!(NoDaemon, "nothing runs it until the daemon does")
@@ -93,8 +93,9 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
         }
         Action::List => {
             let schedules = hailer.schedules()?;
-            context
-                .print(&serde_json::json!({ "schedules": schedules }), |_| listing(&schedules, now))
+            context.print(&context.shown(|| serde_json::json!({ "schedules": schedules })), |_| {
+                listing(&schedules, now)
+            })
         }
     }
 }

@@ -72,7 +72,6 @@ pub fn body_from(source: impl Read) -> std::io::Result<Result<Body>> {
 impl Args {
     fn draft(&self) -> Result<Draft> {
         Ok(Draft {
-            to: self.to.iter().map(|name| name.parse()).collect::<Result<_>>()?,
             room: parse(&self.room)?,
             kind: if self.task { Kind::Task } else { Kind::Chat },
             quiet: self.quiet,
@@ -89,9 +88,11 @@ impl Args {
 
 pub fn run(context: &Context, args: Args) -> Result<()> {
     let unsent = |refusal: Refusal| refusal.so("nothing was sent");
-    let draft = args.draft().map_err(unsent)?;
+    let mut draft = args.draft().map_err(unsent)?;
     let caller = context.caller().map_err(unsent)?;
-    let sent = context.open().map_err(unsent)?.send(&caller, &draft)?;
+    let mut hailer = context.open().map_err(unsent)?;
+    draft.to = hailer.find_all(&caller, &args.to).map_err(unsent)?;
+    let sent = hailer.send(&caller, &draft)?;
     // The message is stored, so a failure here must not make the caller send it again.
     context.print(&sent, text).unwrap_or_else(|fault| warn(&fault));
     sent.warnings.iter().for_each(warn);

@@ -2,7 +2,7 @@
 
 use std::io::IsTerminal;
 
-use hailer_core::text::visible;
+use hailer_core::text::{list, visible};
 use hailer_core::{Client, refusal};
 use hailer_host::clients::codex;
 use hailer_host::setup::agent_chat;
@@ -11,6 +11,7 @@ use hailer_ops::upkeep::setup;
 use hailer_ops::upkeep::setup::{Choices, ClientSetup};
 
 use crate::context::{Context, note, parse, warn};
+use crate::render;
 use crate::render::{BAD, BOLD, DIM, GOOD};
 
 #[derive(clap::Args)]
@@ -37,16 +38,19 @@ pub struct Shared {
     /// Take out what setup added. Mail and config stay
     #[arg(long)]
     remove: bool,
-    /// Have Codex show its thread's id in the terminal's title, which proves its pane for typing
+    /// Have Codex show its thread's id in the terminal's title, which proves its pane. This is the default
     #[arg(long, conflicts_with = "remove")]
     title_id: bool,
-    /// Give every new session a name such as shop-otter, until --remove
+    /// Give every new session a name such as shop-otter. This is the default
     #[arg(long, conflicts_with = "remove")]
     auto_register: bool,
+    /// Name only the sessions that ask for it, by HAILER_NAME or `hailer register`. Later runs keep this choice
+    #[arg(long, conflicts_with_all = ["remove", "auto_register"])]
+    no_auto_register: bool,
     /// Answer to that tool's name too. A program that has it is moved aside until --remove
     #[arg(long, value_name = "NAME", value_parser = [agent_chat::NAME])]
     alias: Option<String>,
-    /// Replace the hooks of agent-chat with hailer's, without asking
+    /// Replace the hooks of agent-chat with hailer's
     #[arg(long, conflicts_with = "remove")]
     replace_agent_chat: bool,
 }
@@ -57,36 +61,36 @@ pub fn codex(context: &Context, shared: Shared) -> Result<()> {
 
 pub fn run(context: &Context, Args { shared: args, accept_inbound, client }: Args) -> Result<()> {
     let caller = context.caller()?;
-    let mut choices = Choices {
+    let choices = Choices {
         project: args.project.then_some(caller.cwd),
         client: parse(&client)?,
         remove: args.remove,
         accept_inbound,
-        title_id: args.title_id,
-        auto_register: args.auto_register,
+        auto_register: (args.auto_register || args.no_auto_register).then_some(args.auto_register),
         alias: args.alias.is_some(),
         replace_agent_chat: args.replace_agent_chat,
     };
-    let mut setups = setup::plan(&context.home, &choices)?;
-    let mut inbound = setup::inbound_question(&setups).filter(|_| !args.remove && !accept_inbound);
-    let first_time = setups.iter().any(|setup| !setup.plan.changes.is_empty());
-    if first_time
+    let (setups, alias) = (setup::plan(&context.home, &choices)?, setup::plan_alias(&choices)?);
+    let changes = setups.iter().map(|setup| changes(setup, &args));
+    let changes = changes
+        .chain(alias.iter().map(|alias| alias_text(alias, args.remove)))
+        .collect::<Vec<_>>()
+        .join("\n");
+    let has_changes = alias.is_some() || setups.iter().any(|setup| !setup.plan.changes.is_empty());
+    let asks = has_changes
         && caller.is_person
         && std::io::stdin().is_terminal()
         && !args.dry_run
-        && !context.json
+        && !args.remove
+        && !context.json;
+    if asks
+        && !consents(&format!(
+            "hailer will change these files, and keep a copy of each:\n{changes}"
+        ))?
     {
-        if let Some(why) = inbound.take() {
-            choices.accept_inbound = consents(why, "Set it to \"accept\"?")?;
-        }
-        if setups.iter().any(|setup| setup.plan.has_agent_chat) {
-            let why = "Your settings have hooks of agent-chat, whose work hailer does too. A \
-                       backup is kept.";
-            choices.replace_agent_chat = consents(why, "Replace them?")?;
-        }
-        setups = setup::plan(&context.home, &choices)?;
+        return Err(refusal!(Cancelled, "nothing was changed")
+            .hint("`hailer setup --dry-run` shows each change in full"));
     }
-    let alias = setup::plan_alias(&choices)?;
     if !args.dry_run {
         if !args.remove {
             context.home.create()?;
@@ -95,34 +99,42 @@ pub fn run(context: &Context, Args { shared: args, accept_inbound, client }: Arg
         alias.iter().try_for_each(agent_chat::Alias::apply).map_err(setup::refusal)?;
         setups.iter().try_for_each(ClientSetup::apply)?;
     }
-    let inbound = inbound.map(|why| format!("{why}\nTo allow it: hailer setup --accept-inbound"));
+    let inbound = setup::inbound_question(&setups).filter(|_| !args.remove && !accept_inbound);
+    let inbound = inbound.map(|why| format!("{why} To allow that: hailer setup --accept-inbound"));
     let result = serde_json::json!({ "dry_run": args.dry_run, "clients": setups, "alias": alias, "note": inbound });
     context.print(&result, |_| {
-        let client = setups.first().map_or(Client::usual(), |setup| setup.client);
-        let prompt = if client.profile().named_at_start { "" } else { " give it any prompt," };
-        let start = format!(
-            "Next: start an agent with a name (HAILER_NAME=api {client}),{prompt} then run \
-             `hailer ping api`."
-        );
-        let next = match (args.dry_run, args.remove) {
-            (true, _) => "Nothing was written.",
-            (false, true) => "hailer's own mail and config were left in place.",
-            (false, false) if args.auto_register => {
-                "Next: start any agent; `hailer who` shows the name that it got."
-            }
-            (false, false) => &start,
-        };
-        let alias = alias.iter().map(|alias| alias_text(alias, args.remove));
-        let parts = setups
+        let notes = setups.iter().flat_map(notes).chain(inbound).map(|note| format!("- {note}\n"));
+        let parts = [
+            if asks { String::new() } else { changes },
+            notes.collect(),
+            next_step(&setups, &args),
+        ];
+        parts
             .iter()
-            .map(|setup| text(setup, &args))
-            .chain(alias)
-            .chain(inbound)
-            .chain([next.to_owned()]);
-        parts.collect::<Vec<_>>().join("\n\n")
+            .map(|it| it.trim_end())
+            .filter(|it| !it.is_empty())
+            .collect::<Vec<_>>()
+            .join("\n\n")
     })?;
     setup::path_warning().filter(|_| !args.remove).iter().for_each(warn);
     Ok(())
+}
+
+fn next_step(setups: &[ClientSetup], args: &Shared) -> String {
+    let client = setups.first().map_or(Client::usual(), |setup| setup.client);
+    let prompt = if client.profile().named_at_start { "" } else { " and give it any prompt" };
+    match (args.dry_run, args.remove) {
+        (true, _) => "Nothing was written.".to_owned(),
+        (false, true) => "hailer's own mail and config were left in place.".to_owned(),
+        (false, false) if args.no_auto_register => {
+            format!(
+                "Next: start an agent with a name (HAILER_NAME=api {client}){prompt}, then run `hailer ping api`."
+            )
+        }
+        (false, false) => format!(
+            "Next: start `{client}` in a project{prompt}, then run `hailer` to see it and its name."
+        ),
+    }
 }
 
 fn alias_text(alias: &agent_chat::Alias, remove: bool) -> String {
@@ -137,17 +149,18 @@ fn alias_text(alias: &agent_chat::Alias, remove: bool) -> String {
     format!("{}: {change}", alias.path.display())
 }
 
-fn consents(why: &str, question: &str) -> Result<bool> {
-    note(&format!("{why}\n{BOLD}{question} [y/N]{BOLD:#}"));
+fn consents(plan: &str) -> Result<bool> {
+    note(&format!("{plan}\n{BOLD}Go ahead? [Y/n]{BOLD:#}"));
     let mut answer = String::new();
-    std::io::stdin().read_line(&mut answer).map_err(|error| {
+    let read = std::io::stdin().read_line(&mut answer).map_err(|error| {
         refusal!(Stdin, "cannot read the answer ({error}); nothing was changed")
             .hint("run it again")
     })?;
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+    Ok(read > 0 && matches!(answer.trim().to_lowercase().as_str(), "" | "y" | "yes"))
 }
 
-fn text(setup: &ClientSetup, args: &Shared) -> String {
+/// A line for each file, and for a dry run its diff.
+fn changes(setup: &ClientSetup, args: &Shared) -> String {
     let mut lines = vec![format!("{BOLD}{}{BOLD:#}", setup.title)];
     if setup.plan.changes.is_empty() {
         lines.push(
@@ -156,7 +169,7 @@ fn text(setup: &ClientSetup, args: &Shared) -> String {
         );
     }
     for change in &setup.plan.changes {
-        lines.push(format!("  {}: {}", change.path.display(), change.summary));
+        lines.push(format!("  {}: {}", render::path(&change.path), change.summary));
         if args.dry_run {
             lines.extend(visible(&change.diff).lines().map(|line| {
                 let style = match line.chars().next() {
@@ -167,22 +180,18 @@ fn text(setup: &ClientSetup, args: &Shared) -> String {
                 format!("    {style}{line}{style:#}")
             }));
         } else if let Some(backup) = &change.backup {
-            lines.push(format!("    {DIM}backup: {}{DIM:#}", backup.display()));
+            lines.push(format!("    {DIM}backup: {}{DIM:#}", render::path(backup)));
         }
     }
-    lines.extend(setup.plan.notes.iter().map(|note| format!("  {note}")));
-    if !setup.restart.is_empty() {
-        lines.push(
-            "  These sessions started before the change; restart them to be sure that they have \
-             it:"
-            .to_owned(),
-        );
-        lines.extend(
-            setup
-                .restart
-                .iter()
-                .map(|session| format!("    pid {} in {}", session.pid, visible(&session.cwd))),
-        );
-    }
     lines.join("\n")
+}
+
+fn notes(setup: &ClientSetup) -> Vec<String> {
+    let sessions =
+        list(setup.restart.iter().map(|it| format!("pid {} in {}", it.pid, visible(&it.cwd))));
+    let restart = format!(
+        "These {} sessions started before the change; restart them: {sessions}",
+        setup.title
+    );
+    setup.plan.notes.iter().cloned().chain((!setup.restart.is_empty()).then_some(restart)).collect()
 }

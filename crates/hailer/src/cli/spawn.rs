@@ -123,7 +123,7 @@ pub fn spawn(context: &Context, args: Spawn) -> Result<()> {
         (args.bg, Placement::Background),
     ];
     let request = hailer_ops::remote::requests::Spawn {
-        name: args.name.parse()?,
+        name: context.name_to_give(&args.name, args.dir.as_deref())?,
         client: parse(&args.client)?,
         dir: args.dir,
         prompt: prompt(args.prompt)?,
@@ -141,12 +141,12 @@ pub fn spawn(context: &Context, args: Spawn) -> Result<()> {
 
 pub fn respawn(context: &Context, args: Respawn) -> Result<()> {
     let request = hailer_ops::remote::requests::Respawn {
-        name: args.name.parse()?,
+        name: context.find(&args.name)?,
         prompt: prompt(args.prompt)?,
         resume: args.resume,
         dry_run: args.dry_run,
         no_wait: args.no_wait,
-        report_to: parse(&args.report_to)?,
+        report_to: context.find_some(&args.report_to)?,
         force_busy: args.force_busy,
         ignore_cooldown: args.ignore_cooldown,
     };
@@ -156,7 +156,7 @@ pub fn respawn(context: &Context, args: Respawn) -> Result<()> {
 
 pub fn stop(context: &Context, args: Stop) -> Result<()> {
     let request = hailer_ops::remote::requests::Stop {
-        name: args.name.parse()?,
+        name: context.find(&args.name)?,
         clean: args.clean,
         force_busy: args.force_busy,
     };

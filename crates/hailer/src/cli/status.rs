@@ -5,7 +5,7 @@ use hailer_host::os::patience::Patience;
 use hailer_ops::Result;
 use hailer_ops::views::agents::Located;
 
-use crate::context::{Context, parse};
+use crate::context::Context;
 use crate::render::{self, BOLD, table};
 
 #[derive(clap::Args)]
@@ -16,15 +16,15 @@ pub struct Args {
 
 pub fn run(context: &Context, args: Args) -> Result<()> {
     let mut hailer = context.open_with_daemon()?;
-    let name = parse(&args.name)?;
+    let name = context.find_some(&args.name)?;
     let _patience = Patience::brief();
     let agents = hailer.status(name.as_ref())?;
     let now = hailer.now();
     match (name, agents.first()) {
         (Some(_), Some(one)) => context.print(one, |one| in_full(one, now)),
-        _ => context.print(&serde_json::json!({ "agents": agents }), |_| {
+        _ => context.print(&context.shown(|| serde_json::json!({ "agents": agents })), |_| {
             if agents.is_empty() {
-                return "No agent is registered. Start one: HAILER_NAME=api claude".to_owned();
+                return render::who::nobody();
             }
             let rows = agents.iter().map(|Located { agent, pane, .. }| {
                 [

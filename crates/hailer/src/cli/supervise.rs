@@ -5,7 +5,7 @@ use hailer_core::time::{between, rough};
 use hailer_ops::Result;
 use hailer_ops::workers::spawn::{Supervise, Supervised};
 
-use crate::context::{Context, parse};
+use crate::context::Context;
 use crate::render::{clock, table};
 
 #[derive(clap::Args)]
@@ -26,7 +26,7 @@ pub struct Args {
 pub fn run(context: &Context, args: Args) -> Result<()> {
     let mut hailer = context.open_with_daemon()?;
     let now = hailer.now();
-    let Some(name) = parse(&args.name)? else {
+    let Some(name) = context.find_some(&args.name)? else {
         let all = hailer.supervisions()?;
         let row = |Supervised { name, supervision: it }: &Supervised| {
             let held = it.held_until(now).map(|at| format!("woken at {}", clock(at, now)));
@@ -39,7 +39,7 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
                 held.unwrap_or_default(),
             ]
         };
-        return context.print(&serde_json::json!({ "supervised": all }), |_| {
+        return context.print(&context.shown(|| serde_json::json!({ "supervised": all })), |_| {
             match all.is_empty() {
                 true => "No agent is supervised.".to_owned(),
                 false => {

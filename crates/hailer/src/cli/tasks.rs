@@ -21,7 +21,7 @@ pub struct Tasks {
 pub fn tasks(context: &Context, args: Tasks) -> Result<()> {
     let mut hailer = context.open_with_daemon()?;
     let (tasks, now) = (hailer.tasks(&context.caller()?, args.all)?, hailer.now());
-    context.print(&serde_json::json!({ "tasks": tasks }), |_| {
+    context.print(&context.shown(|| serde_json::json!({ "tasks": tasks })), |_| {
         let rows = tasks.iter().map(|task| {
             [
                 task.id.to_string(),

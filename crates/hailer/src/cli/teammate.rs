@@ -79,11 +79,16 @@ pub struct Args {
 }
 
 pub fn teammate(context: &Context, args: Args) -> Result<()> {
+    let choice = args.how.choice()?;
     let enlist = Enlist {
         team: args.team.parse()?,
-        name: parse(&args.name)?,
+        name: args
+            .name
+            .as_ref()
+            .map(|name| context.name_to_give(name, choice.folder.as_deref()))
+            .transpose()?,
         profile: args.labels.profile()?,
-        choice: args.how.choice()?,
+        choice,
         max_runs: args.max_runs,
     };
     let (caller, mut hailer) = (context.caller()?, context.open()?);
@@ -98,11 +103,12 @@ pub fn teammate(context: &Context, args: Args) -> Result<()> {
             .print(&view, |view| format!("{}\nTo end it: hailer stop {}", text(view), view.name));
     }
     // Its work does not depend on anyone reading along.
-    context.print(&json!({ "standing_by": view }), |_| text(&view)).ok();
-    let tell =
-        &mut |run: &RunView| drop(context.print(&json!({ "run": run }), |_| runs::line(run)));
+    context.print(&context.shown(|| json!({ "standing_by": view })), |_| text(&view)).ok();
+    let tell = &mut |run: &RunView| {
+        drop(context.print(&context.shown(|| json!({ "run": run })), |_| runs::line(run)))
+    };
     let farewell = hailer.stand_by(&teammate, interrupted.as_fd(), tell)?;
-    context.print(&json!({ "left": farewell }), |_| exit_note(&farewell))
+    context.print(&context.shown(|| json!({ "left": farewell })), |_| exit_note(&farewell))
 }
 
 /// The life of a teammate in the background.
@@ -127,7 +133,12 @@ pub struct Wake {
 }
 
 pub fn wake(context: &Context, args: Wake) -> Result<()> {
-    let (name, choice, mut hailer) = (args.name.parse()?, args.how.choice()?, context.open()?);
+    let (choice, mut hailer) = (args.how.choice()?, context.open()?);
+    let mut name = context.find(&args.name)?;
+    // With a way to run it, the name may be new.
+    if choice.folder.is_some() || (choice != Choice::default() && !name.is_looked_up()) {
+        name = context.name_to_give(&args.name, choice.folder.as_deref())?;
+    }
     let waking = match args.off {
         true => hailer.wake_off(&name),
         false => hailer.wake_on(&context.caller()?, &name, &choice),

@@ -69,7 +69,7 @@ fn place(reached: &Reached) -> String {
 }
 
 pub fn attach(context: &Context, args: Attach) -> Result<()> {
-    let pane = context.open()?.pane(&args.name.parse()?)?;
+    let pane = context.open()?.pane(&context.find(&args.name)?)?;
     if !context.caller()?.is_person {
         return Err(refusal!(HumanOnly, "only a person at a terminal can attach")
             .hint(format!("`hailer screen {}` shows its screen", args.name)));
@@ -79,20 +79,21 @@ pub fn attach(context: &Context, args: Attach) -> Result<()> {
 }
 
 pub fn screen(context: &Context, args: Screen) -> Result<()> {
-    let snapshot = context.open()?.screen(&args.name.parse()?, args.lines.map(Into::into))?;
+    let snapshot =
+        context.open()?.screen(&context.find(&args.name)?, args.lines.map(Into::into))?;
     context.print(&snapshot, |snapshot| visible(&snapshot.lines.join("\n")).into_owned())
 }
 
 pub fn type_text(context: &Context, args: Type) -> Result<()> {
     let text = args.text.parse().map_err(untyped)?;
-    let reached = context.open()?.type_text(&args.name.parse()?, &text)?;
+    let reached = context.open()?.type_text(&context.find(&args.name)?, &text)?;
     context.print(&reached, |reached| format!("Typed at {}; not submitted", place(reached)))
 }
 
 pub fn key(context: &Context, args: Keys) -> Result<()> {
     let keys: Result<Vec<Key>> = args.keys.iter().map(|name| Key::named(name)).collect();
     let keys = keys.map_err(untyped)?;
-    let reached = context.open()?.press(&args.name.parse()?, &keys)?;
+    let reached = context.open()?.press(&context.find(&args.name)?, &keys)?;
     context.print(&reached, |reached| {
         format!("Sent {} to {}", count(keys.len(), "key"), place(reached))
     })
@@ -101,7 +102,7 @@ pub fn key(context: &Context, args: Keys) -> Result<()> {
 pub fn nudge(context: &Context, args: Nudge) -> Result<()> {
     let text = parse(&args.text).map_err(untyped)?;
     let nudge = terminal::Nudge { text, force: args.force, typed: args.typed };
-    let reached = context.open()?.nudge(&context.caller()?, &args.name.parse()?, &nudge)?;
+    let reached = context.open()?.nudge(&context.caller()?, &context.find(&args.name)?, &nudge)?;
     context.print(&reached, |reached| match reached.pane {
         Some(_) => format!("Nudged {}: the line was typed and submitted", place(reached)),
         None => format!("Nudged {} by {}", place(reached), reached.route),

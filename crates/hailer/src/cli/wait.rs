@@ -107,7 +107,7 @@ pub fn wait(context: &Context, args: Wait) -> Result<()> {
 pub fn ask(context: &Context, args: Ask) -> Result<()> {
     let read = || {
         Ok((
-            args.name.parse()?,
+            context.find(&args.name)?,
             Draft {
                 priority: parse(&args.priority)?.unwrap_or_default(),
                 ..Draft::new(with_choices(send::body(&args.text)?, &args.choices)?)

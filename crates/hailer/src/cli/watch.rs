@@ -9,7 +9,7 @@ use hailer_ops::Result;
 use hailer_ops::workers::watch::Fleet;
 
 use super::events::line;
-use crate::context::{Context, parse};
+use crate::context::Context;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,10 +32,10 @@ pub struct Args {
 
 pub fn run(context: &Context, args: Args) -> Result<()> {
     let fleet = Fleet {
-        names: args.names.iter().map(|name| name.parse()).collect::<Result<_>>()?,
+        names: context.find_all(&args.names)?,
         interval: args.interval.as_deref().map(|text| span(text, "s")).transpose()?,
         idle_alert: args.idle_alert.as_deref().map(|text| span(text, "m")).transpose()?,
-        report_to: parse(&args.report_to)?,
+        report_to: context.find_some(&args.report_to)?,
         respawn: args.respawn,
     };
     let caller = context.caller()?;
@@ -58,7 +58,9 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
     let rearm = format!("hailer watch{}", names.chain(options).chain(switches).collect::<String>());
     context.open()?.watch_fleet(&caller, &fleet, |events, revived| {
         context.print(
-            &serde_json::json!({ "events": events, "respawns": revived, "rearm": rearm }),
+            &context.shown(
+                || serde_json::json!({ "events": events, "respawns": revived, "rearm": rearm }),
+            ),
             |_| {
                 let respawns = revived.iter().map(|it| format!("{}\n", visible(&it.to_string())));
                 let lines: String = events.iter().map(line).chain(respawns).collect();

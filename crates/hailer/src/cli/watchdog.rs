@@ -92,13 +92,21 @@ struct Terms {
 }
 
 impl Terms {
-    fn orders(self, task: Option<String>) -> Result<Orders> {
+    fn orders(self, context: &Context, task: Option<String>) -> Result<Orders> {
         let Self { priority, check, pattern, pid, file, agent, prompt, every } = self;
         Ok(Orders {
             task,
             priority: parse(&priority)?,
             every: every.as_deref().map(parse_duration).transpose()?,
-            target: Target { check, pattern, pid, file, agent: parse(&agent)?, prompt, run: None },
+            target: Target {
+                check,
+                pattern,
+                pid,
+                file,
+                agent: context.find_some(&agent)?,
+                prompt,
+                run: None,
+            },
         })
     }
 }
@@ -111,17 +119,18 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
     };
     let view = match args.action.unwrap_or(Action::List { all: false }) {
         Action::Arm { task, terms } => {
-            return print(hailer.arm(&caller, &terms.orders(Some(task))?)?);
+            return print(hailer.arm(&caller, &terms.orders(context, Some(task))?)?);
         }
         Action::Retarget { which, task, terms } => {
-            return print(hailer.retarget(&caller, &which.id, &terms.orders(task)?)?);
+            return print(hailer.retarget(&caller, &which.id, &terms.orders(context, task)?)?);
         }
         Action::Run(args) => return wrap::run(context, &caller, hailer, args),
         Action::List { all } => {
             let dogs = hailer.watchdogs(all)?;
-            return context.print(&serde_json::json!({ "watchdogs": dogs }), |_| {
-                listing(&dogs, hailer.now())
-            });
+            return context
+                .print(&context.shown(|| serde_json::json!({ "watchdogs": dogs })), |_| {
+                    listing(&dogs, hailer.now())
+                });
         }
         Action::Ack(which) => hailer.acknowledge_watchdog(&caller, &which.id)?,
         Action::Disarm(which) => hailer.disarm(&caller, &which.id)?,

@@ -25,8 +25,9 @@ pub struct Args {
 pub fn who(context: &Context, args: Args) -> Result<()> {
     let mut hailer = context.open_with_daemon()?;
     let print = |agents: &[AgentView], end: &str| {
-        context
-            .print(&serde_json::json!({ "agents": agents }), |_| roll(agents, Machine.now()) + end)
+        context.print(&context.shown(|| serde_json::json!({ "agents": agents })), |_| {
+            roll(agents, Machine.now()) + end
+        })
     };
     if !args.follow {
         return print(&hailer.everyone()?, "");

@@ -6,7 +6,6 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use hailer_core::{ErrorCode, Refusal, refusal};
-
 use hailer_ops::Result;
 use tracing::warn;
 

@@ -32,6 +32,7 @@ impl StandIn {
         let inbox = UnixListener::bind(root.join(name)).map_err(failed)?;
         let stand_in = Self { name, root: root.to_owned(), inbox };
         stand_in.set_status("idle")?;
+        stand_in.hailer(&["register", name], "")?;
         stand_in.hook("SessionStart", "")?;
         Ok(stand_in)
     }
@@ -63,10 +64,7 @@ impl StandIn {
     pub fn hailer(&self, arguments: &[&str], input: &str) -> Result<String> {
         let mut command = For::Nobody.command(hailer_host::os::program::own().map_err(failed)?);
         command.args(arguments).current_dir(self.root.join("shop"));
-        command
-            .env("HOME", &self.root)
-            .env("HAILER_HOME", self.root.join("hailer"))
-            .env("HAILER_NAME", self.name);
+        command.env("HOME", &self.root).env("HAILER_HOME", self.root.join("hailer"));
         command
             .env("CLAUDE_CODE_SESSION_ID", self.name)
             .env("CLAUDE_PID", std::process::id().to_string());

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use hailer_core::text::visible;
-use hailer_core::{AgentName, ErrorCode, Refusal, refusal};
+use hailer_core::{Address, AgentName, ErrorCode, Refusal, refusal};
 use hailer_host::home::signal::is_readable;
 use hailer_host::identity::Caller;
 use hailer_host::mcp::{self, SESSION_ARGUMENT};
@@ -34,14 +34,17 @@ pub struct Shared {
 impl Shared {
     /// A name given by `--as` is registered if it is new.
     pub fn new(context: Context) -> Result<Self> {
-        if let Some(name) = &context.acting_as {
-            let mut hailer = context.open()?;
-            if !hailer.who()?.iter().any(|agent| agent.name == *name) {
-                let folder = std::env::current_dir().unwrap_or_else(|_| "/".into());
-                hailer.register(name, None, &folder, false)?;
-            }
+        let Some(typed) = context.acting_as.as_ref().map(AgentName::full) else {
+            return Ok(Self { name: Mutex::default(), context });
+        };
+        let (mut hailer, cwd) =
+            (context.open()?, std::env::current_dir().unwrap_or_else(|_| "/".into()));
+        let mut name = hailer.find(&Caller { cwd: cwd.clone(), ..Caller::default() }, &typed)?;
+        if !hailer.who()?.iter().any(|agent| agent.name == name) {
+            name = hailer.name_to_give(&cwd, &typed)?;
+            hailer.register(&name, None, &cwd, false)?;
         }
-        Ok(Self { name: Mutex::new(context.acting_as.clone()), context })
+        Ok(Self { name: Mutex::new(Some(name)), context })
     }
 
     fn name(&self) -> MutexGuard<'_, Option<AgentName>> {
@@ -91,7 +94,11 @@ impl Call {
     /// The caller, who may have no name. An `as_agent` argument counts as `--as`.
     pub fn anyone(&self) -> Result<Caller> {
         let (asked, own) = (self.arguments.maybe("as_agent")?, self.shared.name().clone());
-        let is_named_by_model = asked.is_some() && asked != own;
+        let is_own = |asked: &AgentName| {
+            own.as_ref().is_some_and(|own| asked.key() == own.plain() || asked.full() == own.full())
+        };
+        let asked = asked.filter(|asked| !is_own(asked));
+        let is_named_by_model = asked.is_some();
         let caller = mcp::caller(&self.meta, self.arguments.text(SESSION_ARGUMENT), asked.or(own))?;
         Ok(Caller { is_named_by_model, ..caller })
     }
@@ -104,12 +111,35 @@ impl Call {
     }
 
     /// Names the caller's session, or else makes this server act under the name from now on.
-    pub fn register(&self, name: &AgentName, takeover: bool) -> Result<Registered> {
+    pub fn register(&self, name: &Address, takeover: bool) -> Result<Registered> {
         let caller = self.anyone()?;
         let session = mcp::locate(&caller)?;
-        let registered = self.open()?.register_or_ask(&caller, name, session, takeover)?;
+        let mut hailer = self.open()?;
+        let name = hailer.name_to_give(&caller.cwd, name)?;
+        let registered = hailer.register_or_ask(&caller, &name, session, takeover)?;
         *self.shared.name() = registered.session.is_none().then(|| registered.name.clone());
         Ok(registered)
+    }
+
+    /// The agents that an argument names.
+    pub fn names(&self, argument: &str) -> Result<Vec<AgentName>> {
+        self.open()?.find_all(&self.anyone()?, &self.arguments.texts(argument))
+    }
+
+    pub fn name(&self, argument: &str) -> Result<AgentName> {
+        self.names(argument)?.pop().ok_or_else(|| super::arguments::missing(argument))
+    }
+
+    /// The name for something that is started in the folder `dir`, or else in the caller's.
+    pub fn name_to_give(&self, argument: &str) -> Result<AgentName> {
+        let folder = self.anyone()?.cwd.join(self.arguments.text("dir").unwrap_or("."));
+        self.open()?.name_to_give(&folder, &self.arguments.one(argument)?)
+    }
+
+    /// Has `show` word names as the caller would write them.
+    pub fn shown(&self, show: impl FnOnce() -> String) -> String {
+        let project = self.anyone().and_then(|caller| self.open()?.project_of(&caller)).ok();
+        hailer_core::name::shown_to(|| project, show)
     }
 
     /// For a wait that ends when the call is cancelled.

@@ -19,6 +19,8 @@ pub mod wait;
 pub mod watchdog;
 pub mod who;
 
+use std::path::Path;
+
 use anstyle::{AnsiColor, Style};
 use hailer_core::agent::status::{State, Status};
 use hailer_core::text::{list, visible};
@@ -75,7 +77,7 @@ pub fn status(status: &Status, now: Timestamp) -> String {
     format!("{style}{}{style:#}{} {DIM}({source}){DIM:#}", status.state, age.unwrap_or_default())
 }
 
-/// Columns as wide as their cells, under a dim heading.
+/// Columns as wide as their cells, under a dim heading. An empty column is left out, and so is an empty table.
 pub fn table<const N: usize>(
     heading: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
@@ -87,12 +89,27 @@ pub fn table<const N: usize>(
         std::iter::once(heading.map(|title| format!("{DIM}{title}{DIM:#}"))).chain(rows).collect();
     let widths: [usize; N] =
         std::array::from_fn(|column| rows.iter().map(|row| width(&row[column])).max().unwrap_or(0));
-    let line = |row: &[String; N]| {
-        let cells = row
-            .iter()
-            .zip(widths)
-            .map(|(cell, full)| format!("{cell}{}", " ".repeat(full - width(cell) + 2)));
-        cells.collect::<String>().trim_end().to_owned() + "\n"
-    };
+    let is_used: [bool; N] =
+        std::array::from_fn(|column| rows[1..].iter().any(|row| !row[column].is_empty()));
+    if rows.len() == 1 {
+        return String::new();
+    }
+    let line =
+        |row: &[String; N]| {
+            let cells =
+                row.iter().zip(widths).zip(is_used).filter(|(_, is_used)| *is_used).map(
+                    |((cell, full), _)| format!("{cell}{}", " ".repeat(full - width(cell) + 2)),
+                );
+            cells.collect::<String>().trim_end().to_owned() + "\n"
+        };
     rows.iter().map(line).collect()
+}
+
+/// A path of this machine, with `~` for the user's home.
+pub fn path(path: &Path) -> String {
+    let inside = hailer_host::home::user_home().ok().and_then(|home| path.strip_prefix(home).ok());
+    hailer_core::text::visible(
+        &inside.map_or(path.into(), |rest| Path::new("~").join(rest)).to_string_lossy(),
+    )
+    .into_owned()
 }

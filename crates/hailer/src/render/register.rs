@@ -13,7 +13,12 @@ pub fn text(registered: &Registered, advice: &str) -> String {
         text += "\nThe session that held the name is told.";
     }
     if let Some(former) = &registered.former_name {
-        text += &format!("\nThis session is no longer '{former}'; that name keeps its mail.");
+        let mail = if registered.renamed {
+            "its mail and history follow"
+        } else {
+            "that name keeps its mail"
+        };
+        text += &format!("\nThis session is no longer '{former}'; {mail}.");
     }
     text
 }

@@ -139,11 +139,15 @@ fn perform(hailer: &mut Hailer, action: &str, fields: &Fields) -> Result<String>
         "back" => format!("You are {}", hailer.come_back()?),
         "unsubscribe" => subscribe::endings(&hailer.unsubscribe(human, &[subject.to_owned()])?),
         "nudge" => {
-            let reached = hailer.nudge(human, &subject.parse()?, &Nudge::default())?;
+            let name = hailer.find(human, &subject.parse()?)?;
+            let reached = hailer.nudge(human, &name, &Nudge::default())?;
             format!("Nudged {} by {}", reached.name, reached.route)
         }
         "cancel" => format!("Run {subject}: {}", hailer.cancel_run(human, subject)?.state),
-        "lift" => format!("{} can be woken again", hailer.lift(human, &subject.parse()?)?.name),
+        "lift" => {
+            let name = hailer.find(human, &subject.parse()?)?;
+            format!("{} can be woken again", hailer.lift(human, &name)?.name)
+        }
         "unschedule" => format!("Removed schedule {}", hailer.remove_schedule(human, subject)?.id),
         "pause" => hailer.pause(human).map(|_| "Paused: nobody is woken".to_owned())?,
         "resume" => hailer.resume(human).map(|_| "Resumed".to_owned())?,
@@ -166,7 +170,7 @@ fn post(hailer: &mut Hailer, human: &Caller, fields: &Fields) -> Result<String> 
         _ => refusal,
     })?;
     let draft = Draft {
-        to: parse(&fields.to)?.into_iter().collect(),
+        to: hailer.find_all(human, fields.to.as_slice())?,
         room: parse(&fields.room)?,
         reply_to: parse(&fields.reply_to)?,
         nudge: fields.wake_all.is_some(),

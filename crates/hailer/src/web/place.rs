@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::extract::Query;
 use axum::http::Uri;
 use hailer_core::time::parse_duration;
-use hailer_core::{AgentName, MessageId, RoomName, refusal};
+use hailer_core::{Address, MessageId, RoomName, refusal};
 use hailer_ops::Result;
 use serde::Deserialize;
 
@@ -13,7 +13,7 @@ use serde::Deserialize;
 pub enum Place {
     Overview,
     Agents,
-    Agent(AgentName),
+    Agent(Address),
     Timeline(Option<Duration>),
     Controls,
     /// With `from`, an open page keeps the messages that it began with as new ones come.
@@ -49,6 +49,7 @@ impl Place {
             [] => Self::Overview,
             ["agents"] => Self::Agents,
             ["agents", name] => Self::Agent(name.parse()?),
+            ["agents", project, name] => Self::Agent(format!("{project}/{name}").parse()?),
             ["timeline"] => Self::Timeline(last.as_deref().map(parse_duration).transpose()?),
             ["controls"] => Self::Controls,
             ["rooms", name] => Self::Room { name: name.parse()?, from, before },

@@ -65,7 +65,7 @@ fn a_bad_message_is_refused_with_a_hint_and_nothing_is_stored() {
     error: no agent is named 'nobody'; nothing was sent
     hint: `hailer who` lists everyone
     [exit 1]
-    error: '../api' cannot name an agent: it holds the character '/'; nothing was sent
+    error: '..' cannot name a project: it starts or ends with punctuation; nothing was sent
     hint: use up to 64 of a-z, 0-9, '-', '_' and '.', as in 'api-tests'
     [exit 1]
     error: 'two words' cannot name a room: it holds the character ' '; nothing was sent
@@ -117,7 +117,7 @@ fn a_bad_name_is_refused_with_a_hint() {
     error: 'two words' cannot name an agent: it holds the character ' '
     hint: use up to 64 of a-z, 0-9, '-', '_' and '.', as in 'api-tests'
     [exit 1]
-    error: '../x' cannot name an agent: it holds the character '/'
+    error: '..' cannot name a project: it starts or ends with punctuation
     hint: use up to 64 of a-z, 0-9, '-', '_' and '.', as in 'api-tests'
     [exit 1]
     error: 'a\u{1b}[2J' cannot name an agent: it holds the character '\u{1b}'
@@ -130,7 +130,7 @@ fn a_bad_name_is_refused_with_a_hint() {
     hint: use up to 64 of a-z, 0-9, '-', '_' and '.', as in 'api-tests'
     [exit 1]
     ");
-    assert_snapshot!(StandIn::named(&world, "two words").greeting.text(), @"[hailer] HAILER_NAME was not used, so this session has no name: 'two words' cannot name an agent: it holds the character ' '. Tell your user.");
+    assert_snapshot!(StandIn::named(&world, "two words").greeting.text(), @r"[hailer] HAILER_NAME was not used, so this session has no name: 'two words' cannot name an agent: it holds the character ' '.");
     assert_eq!(world.hailer(["who"]).json()["agents"], json!([]));
 }
 

@@ -40,7 +40,7 @@ fn a_room_is_joined_by_posting_or_asking_and_peeked_at_by_anyone() {
     assert_snapshot!(said(web.hailer(["rooms"])), @r"
       ROOM (* joined)  MEMBERS  MESSAGES  LATEST
     * #general  2  0  -
-    * #project  2  2  [ago]
+    * #project  2  0  -
       #schema  1  1  [ago]
     ");
     web.hailer(["join", "#schema"]).ok();
@@ -260,10 +260,11 @@ fn the_overview_gives_what_needs_the_human_and_then_each_agent() {
       web is waiting (permission prompt)
         → answer it in its terminal
 
-    AGENT  CLIENT  STATUS  WAKE  UNREAD  ROOMS
-    api  claude  busy [span] (session record)  inbox  -  #project #general
-    docs  claude  offline [span] (hook)  none  1 message  #project #general
-    web  claude  waiting [span] (session record)  inbox  -  #project #general
+      AGENT  CLIENT  STATUS  WAKE  UNREAD  FOLDER
+    #project
+      api  claude  busy [span] (session record)  inbox  -  [root]/project
+      docs  claude  offline [span] (hook)  none  1 message  [root]/project
+      web  claude  waiting [span] (session record)  inbox  -  [root]/project
     ");
     assert_snapshot!(said(world.hailer(["read"]).on_terminal()), @r"
     [time] api → human #project, id [id]

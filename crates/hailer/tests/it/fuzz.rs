@@ -76,10 +76,10 @@ fn a_mention_is_a_name_that_the_text_holds() {
     fuzz(&seeds, |_, text| {
         let flat = text.to_ascii_lowercase().replace(' ', "-");
         for name in mention::mentions(text) {
-            assert!(text.contains('`') || flat.contains(name.as_str()));
-            assert_eq!(name.as_str().parse().ok(), Some(name));
+            assert!(text.contains('`') || flat.contains(&name.to_string()));
+            assert_eq!(name.to_string().parse().ok(), Some(name));
         }
-        mention::address(text);
+        mention::appeal(text);
     });
 }
 

@@ -23,7 +23,7 @@ fn a_code_works_once_and_a_removed_machine_is_refused() {
     let (other, third) = (machine(""), machine(""));
     let join = |world, code: &str, name| say(world, "link join").args([code, "--name", name]);
     refused(say(&other, "link invite"), "no broker");
-    refused(join(&other, "hailer1-cut", "box"), "not a whole code");
+    refused(join(&other, "hailer2-cut", "box"), "not a whole code");
     refused(join(&other, "hailer99-x", "box"), "update hailer on this machine");
     let expired = say(&hub, "link invite --expires 1ms").ok().stdout;
     refused(join(&other, &expired, "box"), "has expired");

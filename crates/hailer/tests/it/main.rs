@@ -2,7 +2,6 @@
 
 mod answers;
 mod approvals;
-mod auto_register;
 mod babysit;
 mod bad_input;
 mod call_faults;
@@ -45,7 +44,7 @@ mod mcp_clients;
 mod mcp_set_up;
 mod mcp_team_chat;
 mod moving_in;
-mod names;
+mod naming;
 mod notifiers;
 mod opencode;
 mod opencode_faults;

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
+use hailer_core::client::Profile;
 use hailer_core::client::ability::Ability;
-use hailer_host::adapter::Profile;
 use hailer_host::registry::ADAPTERS;
 
 fn path_of(page: &str) -> PathBuf {

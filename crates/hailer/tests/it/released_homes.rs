@@ -41,6 +41,9 @@ pub fn restore(machine: &str) -> Sealed {
     let world = crate::world();
     let home = world.folder(world.hailer_home());
     copy(&recorded(machine).join("home"), &home, (ROOT, world.root().to_str().unwrap()));
+    let store = rusqlite::Connection::open(home.join("mail/store.db")).unwrap();
+    let project = world.project().into_os_string().into_encoded_bytes();
+    store.execute("UPDATE rooms SET project_root = ? WHERE name = 'project'", [project]).unwrap();
     world
 }
 

@@ -19,7 +19,8 @@ fn by_hand(world: &Sealed, tmux: &Tmux) -> Pane {
 
 fn wait_until_named(world: &Sealed, puppet: &Puppet) {
     until("the new session to have the name", || {
-        let launch_spec = std::fs::read_to_string(world.hailer_home().join("recipes/api.json"));
+        let launch_spec =
+            std::fs::read_to_string(world.hailer_home().join("recipes/project+api.json"));
         launch_spec.is_ok_and(|launch_spec| {
             launch_spec.contains(&format!("\"process\":{{\"pid\":{},", puppet.pid))
         })

@@ -117,7 +117,7 @@ fn an_absence_is_reported_once_to_the_coordinator_then_to_the_human_and_so_is_th
     world.hailer(["roster", "require", "api", "--as", "lead", "--token", &token]).ok();
     api.kill();
     let absent = "Roster of #project: api is ABSENT (cause: dead; no heartbeat; 1 unread message). \
-        Its mail is kept; do not resend it. Restart it with HAILER_NAME=api.";
+        Its mail is kept; do not resend it. Restart it with HAILER_NAME=api in its folder.";
     assert_eq!([wait_for_notice(&world, "lead"), wait_for_notice(&world, "human")], [absent; 2]);
     assert_eq!(world.hailer([""; 0]).json()["needs_human"][0]["matter"], "absent");
 

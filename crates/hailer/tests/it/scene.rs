@@ -31,7 +31,7 @@ pub fn receipt(world: &Sealed, id: &str) -> Value {
     world.hailer(["show", id]).json()["receipts"][0].take()
 }
 
-/// The texts in a list of messages, without events such as "api joined".
+/// The texts in a list of messages, without events.
 pub fn texts(list: &Value) -> Vec<String> {
     let messages = list["messages"].as_array().unwrap().iter();
     messages.filter(|m| m["kind"] != "event").map(|m| m["text"].as_str().unwrap().into()).collect()

@@ -93,41 +93,40 @@ fn a_project_setup_leaves_the_users_settings_alone() {
 }
 
 #[test]
-fn inbound_is_accepted_only_with_a_yes_or_the_flag() {
-    let inbound_after = |setup: &dyn Fn(&Sealed) -> hailer_testkit::Run| {
+fn setup_asks_once_on_a_terminal_and_accepts_inbound_only_by_its_flag() {
+    let after = |setup: &dyn Fn(&Sealed) -> hailer_testkit::Run| {
         let world = crate::world();
         let file = settings(&world, "{}");
-        let done = setup(&world).ok();
-        (parsed(&file)["crossSessionInbound"] == "accept", done.stdout.contains("[y/N]"))
+        let asked = setup(&world).run().stdout.matches("[Y/n]").count();
+        (
+            asked,
+            parsed(&file)["hooks"].is_object(),
+            parsed(&file)["crossSessionInbound"] == "accept",
+        )
     };
-    assert_eq!(inbound_after(&|w| w.hailer(["setup"]).stdin("y\n")), (false, false));
-    assert_eq!(inbound_after(&|w| w.hailer(["setup"]).on_terminal().stdin("\n")), (false, true));
-    assert_eq!(inbound_after(&|w| w.hailer(["setup"]).on_terminal().stdin("y\n")), (true, true));
-    assert_eq!(inbound_after(&|w| w.hailer(["setup", "--accept-inbound"])), (true, false));
+    assert_eq!(after(&|w| w.hailer(["setup"]).stdin("n\n")), (0, true, false));
+    assert_eq!(after(&|w| w.hailer(["setup"]).on_terminal().stdin("\n")), (1, true, false));
+    assert_eq!(after(&|w| w.hailer(["setup"]).on_terminal().stdin("no\n")), (1, false, false));
+    assert_eq!(after(&|w| w.hailer(["setup", "--accept-inbound"])), (0, true, true));
 }
 
 #[test]
 fn setup_says_what_it_changed_and_which_sessions_need_a_restart() {
     let (world, _masks) = (crate::world(), masks());
     let _running = StandIn::builder(&world).without_session_start().start();
-    assert_snapshot!(said(world.hailer(["setup"])), @r#"
+    assert_snapshot!(said(world.hailer(["setup"])), @r"
     Claude Code
-      [root]/home/.claude/settings.json: set hooks, permission for chat commands
-      [root]/home/.claude/skills/hailer/SKILL.md: add the skill
-      [root]/home/.claude/commands/rearm-watch.md: add /rearm-watch
-      [root]/home/.claude/commands/watchdog.md: add /watchdog
-      [root]/home/.claude.json: set the MCP server
-      These sessions started before the change; restart them to be sure that they have it:
-        pid [n] in [root]/project
+      ~/.claude/settings.json: set hooks, permission for chat commands
+      ~/.claude/skills/hailer/SKILL.md: add the skill
+      ~/.claude/commands/rearm-watch.md: add /rearm-watch
+      ~/.claude/commands/watchdog.md: add /watchdog
+      ~/.claude.json: set the MCP server
 
-    A Claude Code session that bypasses permission prompts holds each wake behind a dialog, so
-    it hears no mail while idle. Setting crossSessionInbound to "accept" lets wakes through.
-    In return, any program that runs as you, other agents included, can start a turn in such a
-    session without your approval. Sessions that ask for permissions do not need it.
-    To allow it: hailer setup --accept-inbound
+    - These Claude Code sessions started before the change; restart them: pid [n] in [root]/project
+    - A Claude Code session that bypasses permissions hears no mail while idle, unless any program of yours may start a turn in it. To allow that: hailer setup --accept-inbound
 
-    Next: start an agent with a name (HAILER_NAME=api claude), then run `hailer ping api`.
-    "#);
+    Next: start `claude` in a project, then run `hailer` to see it and its name.
+    ");
 }
 
 #[test]

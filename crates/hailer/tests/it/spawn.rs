@@ -137,10 +137,13 @@ fn iterm_opens_a_window_or_refuses_loudly() {
         |name| world.hailer(["spawn", name, "--prompt", AWKWARD]).env("ITERM_SESSION_ID", "w0");
     spawn("api").ok();
     let calls = iterm.calls();
-    assert!(calls[0].starts_with("window ") && calls[0].ends_with("/api.ticket"), "{calls:?}");
+    assert!(
+        calls[0].starts_with("window ") && calls[0].ends_with("/project+api.ticket"),
+        "{calls:?}"
+    );
     iterm.deny();
     refused(spawn("web"), "Automation");
-    assert!(!world.hailer_home().join("launches/web.ticket").exists());
+    assert!(!world.hailer_home().join("launches/project+web.ticket").exists());
 }
 
 fn git(world: &Sealed, folder: &std::path::Path, line: &str) -> String {
@@ -198,6 +201,7 @@ fn a_stop_spares_the_launch_whose_session_took_another_name_and_clears_a_deleted
     }
     world.hailer(["spawn", "api", "--worktree"]).ok();
     let web = puppets.run(0);
+    crate::scene::script_name(&world, "web");
     puppets.hailer(&web, &["register", "web"]).ok();
     hailer_testkit::StandIn::named(&world, "api").exit();
     assert!(world.hailer(["stop", "api"]).json()["pid"].is_null() && web.is_alive());

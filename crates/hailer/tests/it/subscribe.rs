@@ -214,7 +214,7 @@ fn a_watcher_that_cannot_be_woken_ends_with_one_mail_few_rings_and_one_line_for_
         for _ in 0..49 {
             let sql =
                 "INSERT INTO events SELECT NULL, id, 'turn_end', unixepoch() * 1000000, 'done'
-                FROM agents WHERE name = 'api'";
+                FROM agents WHERE plain = 'api'";
             store.execute(sql, []).unwrap();
         }
         api.prompt("go");

@@ -215,6 +215,7 @@ fn a_task_is_reported_when_its_session_takes_another_name() {
     world.hailer(["send", "port it", "--to", "web", "--task", "--as", "lead"]).ok();
     web.answer_ring();
     web.tool_call();
+    script_name(&world, "docs");
     web.hailer(["register", "docs"]).ok();
     assert!(wait_for_notice(&world, "lead").contains("its session gave up the name"));
 }

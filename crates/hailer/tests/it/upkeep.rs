@@ -173,7 +173,7 @@ fn after_a_repair_nothing_points_past_the_rows_that_are_left_and_each_delivery_h
     assert_eq!(count(&world, "subscriptions WHERE max(cursor, since) < 800"), 1);
     assert_eq!(count(&world, "mailings WHERE state ->> '$.mail' IS NULL"), 1);
     assert_eq!(
-        count(&world, "timers JOIN agents ON id = subject WHERE job = 'tend' AND name = 'api'"),
+        count(&world, "timers JOIN agents ON id = subject WHERE job = 'tend' AND plain = 'api'"),
         1
     );
 }

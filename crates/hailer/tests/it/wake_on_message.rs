@@ -153,7 +153,7 @@ fn a_clean_up_keeps_the_mail_of_a_finished_worker_and_tells_its_senders() {
     let world = world("");
     world.hailer(["wake", "job", "--cmd", "cat"]).env("A_KEY", "made-up-secret").ok();
     world.hailer(["--as", "lead", "ask", "job", "one"]).ok();
-    let record = world.hailer_home().join("workers/job.json");
+    let record = world.hailer_home().join("workers/project+job.json");
     assert_eq!(record.metadata().unwrap().permissions().mode() & 0o077, 0);
     world.hailer(["pause"]).ok();
     lead_sends(&world, &["two", "--to", "job"]);
@@ -169,7 +169,7 @@ fn a_clean_up_keeps_the_mail_of_a_finished_worker_and_tells_its_senders() {
 fn a_sandbox_unregisters_and_the_daemon_removes_what_is_out_of_its_reach() {
     let world = world("daemon.autostart = false");
     world.hailer(["wake", "job", "--cmd", "cat"]).ok();
-    let record = world.hailer_home().join("workers/job.json");
+    let record = world.hailer_home().join("workers/project+job.json");
     let mut unregister = world.hailer(["unregister", "job"]).env("SANDBOX_RUNTIME", "1");
     // Root can have what a real sandbox has: a home that is read-only but for `mail/`.
     if world.network_is_isolated() {

@@ -40,6 +40,7 @@ codes! {
         UnknownMessage = "unknown_message",
         UnknownNotifier = "unknown_notifier",
         UnknownPage = "unknown_page",
+        UnknownProject = "unknown_project",
         UnknownRoom = "unknown_room",
         UnknownRun = "unknown_run",
         UnknownSchedule = "unknown_schedule",
@@ -55,6 +56,7 @@ codes! {
     /// What was given cannot be understood, or could mean several things.
     Invalid {
         AmbiguousId = "ambiguous_id",
+        AmbiguousName = "ambiguous_name",
         AmbiguousPane = "ambiguous_pane",
         AmbiguousSession = "ambiguous_session",
         BadArgument = "bad_argument",
@@ -117,6 +119,7 @@ codes! {
         CallLimit = "call_limit",
         CallMade = "call_made",
         CallUnanswered = "call_unanswered",
+        Cancelled = "cancelled",
         CannotListen = "cannot_listen",
         CheckFails = "check_fails",
         CodeExpired = "code_expired",

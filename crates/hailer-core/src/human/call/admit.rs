@@ -29,7 +29,7 @@ pub fn admit(
     now: Timestamp,
 ) -> Result<(), Wait> {
     if let Some(open) = earlier.iter().find(|call| call.ending().is_none()) {
-        return Err(Wait::Busy { by: open.opening.by.clone() });
+        return Err(Wait::Busy { by: open.opening.by.to_string() });
     }
     let alike = |call: &&Transcript| discriminant(&call.opening.purpose) == discriminant(purpose);
     let times = earlier.iter().filter(alike).map(|call| call.opened_at);

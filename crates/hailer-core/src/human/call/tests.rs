@@ -34,7 +34,8 @@ fn escalation(question: bool, choices: &[&str]) -> Purpose {
 }
 
 fn opened(purpose: Purpose, opened_at: Timestamp) -> Transcript {
-    let opening = Opening { by: "api".into(), purpose, text: "The deploy failed.".into() };
+    let opening =
+        Opening { by: "api".parse().unwrap(), purpose, text: "The deploy failed.".into() };
     Transcript { opened_at, opening, entries: Vec::new() }
 }
 

@@ -41,7 +41,7 @@ pub struct Card {
 impl Card {
     /// The title of an escalation that was given none.
     pub fn usual_title(matter: Matter, agent: Option<&AgentName>) -> String {
-        let who = agent.map_or("A script", AgentName::as_str);
+        let who = agent.map_or("A script".to_owned(), AgentName::to_string);
         match matter {
             Matter::Mail => format!("{who} has written to you"),
             Matter::Question => format!("{who} asks"),

@@ -24,7 +24,7 @@ pub struct PushToken {
     pub stubs: Vec<Stub>,
 }
 
-/// One escalation of a push.
+/// One of the escalations that a push carries.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stub {
     #[serde(rename = "page")]

@@ -192,14 +192,15 @@ pub fn is_doorbell(prompt: &str) -> bool {
 
 /// Tells a session its name and how to take part.
 pub fn briefing(name: &AgentName, project: &RoomName, unread: usize) -> String {
+    let name = name.plain();
     let waiting = match unread {
         0 => String::new(),
         n => format!("\nUnread: {}.", count(n, "message")),
     };
     format!(
         "[hailer] {BRIEFING}'{name}' in #{project}. Mail from other agents arrives by itself; never poll.\n\
-         Write to one and wake it: hailer send --to NAME TEXT. Answer: hailer send --reply-to ID TEXT. \
-         List them: hailer who{waiting}"
+         Write to one and wake it: hailer send --to NAME TEXT. List them: hailer who. \
+         To take another name: hailer rename NAME{waiting}"
     )
 }
 
@@ -214,6 +215,7 @@ pub fn run_prompt(name: &AgentName, profile: &Profile, delivery: &Delivery) -> S
         let shorter = text.strip_suffix(line.trim_end()).and_then(|text| text.strip_suffix('\n'));
         shorter.unwrap_or(text)
     });
+    let name = name.plain();
     let place =
         if *profile == Profile::default() { String::new() } else { format!(" ({profile})") };
     format!(

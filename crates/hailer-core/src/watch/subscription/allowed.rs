@@ -24,6 +24,10 @@ pub struct Allowed {
 }
 
 impl Allowed {
+    pub fn names_mut(&mut self) -> impl Iterator<Item = &mut AgentName> {
+        self.agents.iter_mut().chain(&mut self.exclude)
+    }
+
     pub fn of(id: &str, terms: &Terms) -> Self {
         let Terms { all, machine, agents, exclude, pattern, once, heartbeat, .. } = terms.clone();
         let (id, events) = (id.to_owned(), terms.kinds().to_vec());

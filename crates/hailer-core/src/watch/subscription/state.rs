@@ -97,14 +97,14 @@ impl SubscriptionState {
         let (told, waited) = (std::mem::take(&mut self.stalled), std::mem::take(&mut self.waited));
         let running: Vec<_> = agents.iter().filter(|(_, activity)| activity.runs()).collect();
         for &&(name, activity) in running.iter().filter(|_| terms.wants(EventKind::Stalled)) {
-            let waited = if activity.waiting { Some(&now) } else { waited.get(name.as_str()) };
-            self.waited.extend(waited.map(|&at| (name.to_string(), at)));
+            let waited = if activity.waiting { Some(&now) } else { waited.get(name.key()) };
+            self.waited.extend(waited.map(|&at| (name.key().to_owned(), at)));
             let alive_at = activity.alive_at.max(waited.copied().unwrap_or(Timestamp::MIN));
             match (Activity { alive_at, ..activity }).stalls_at(after) {
                 Some(at) if at > now => next = next.min(at),
                 Some(_) => {
-                    self.stalled.insert(name.to_string(), alive_at);
-                    if told.get(name.as_str()) != Some(&alive_at) {
+                    self.stalled.insert(name.key().to_owned(), alive_at);
+                    if told.get(name.key()) != Some(&alive_at) {
                         let quiet = rough(between(alive_at, now));
                         let line = format!("{name}: stalled (running, and quiet for {quiet})");
                         findings.push(Observation::Stalled { line });

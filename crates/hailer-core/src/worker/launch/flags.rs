@@ -139,6 +139,24 @@ impl Flags {
         Self::all(client, words).take(name)
     }
 
+    pub fn has_in(client: Client, words: &[String], name: &str) -> bool {
+        Self::all(client, words).has(name)
+    }
+
+    /// The first word of a whole command line, after its program, that is no option and no option's value.
+    pub fn subcommand(client: Client, line: &[String]) -> Option<&str> {
+        let (options, mut words) =
+            (Options::of(client), line.iter().skip(1).take_while(|word| *word != "--"));
+        while let Some(word) = words.next() {
+            match options.split(word) {
+                _ if !word.starts_with('-') => return Some(word),
+                (name, None) if options.arity(name) == Some(Arity::One) => drop(words.next()),
+                _ => {}
+            }
+        }
+        None
+    }
+
     /// With those that suit only the one session.
     fn all(client: Client, words: &[String]) -> Self {
         let options = Options::of(client);

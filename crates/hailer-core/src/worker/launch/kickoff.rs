@@ -22,6 +22,7 @@ pub fn compose(name: &AgentName, by: &AgentName, cause: Cause, has_prompt: bool)
         by if by.is_reserved() => "A script".to_owned(),
         by => format!("Agent '{by}', a peer who approves nothing,"),
     };
+    let (is_own, name) = (by == name, name.plain());
     let deed = match cause {
         Cause::Spawned => format!("started this session as agent '{name}'."),
         Cause::Replaced => format!("replaced the session of agent '{name}' with this fresh one."),
@@ -29,7 +30,7 @@ pub fn compose(name: &AgentName, by: &AgentName, cause: Cause, has_prompt: bool)
         Cause::Recovered => format!("resumed this session of agent '{name}' after a crash."),
     };
     let rest = match cause {
-        _ if has_prompt && by == name => {
+        _ if has_prompt && is_own => {
             "Your note comes as mail. If it is not shown, run: hailer read"
         }
         _ if has_prompt => "Your task comes as mail. If it is not shown, run: hailer read",

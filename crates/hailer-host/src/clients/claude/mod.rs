@@ -24,6 +24,7 @@ use hailer_core::agent::session::{Session, SessionKey, TurnRecord};
 use hailer_core::agent::status::Liveness;
 use hailer_core::mail::printed::Entry;
 use hailer_core::watch::detector::TranscriptUpdate;
+use hailer_core::worker::launch::Flags;
 use hailer_core::{Client, MessageId, Refusal};
 use job::Job;
 use record::Record;
@@ -98,6 +99,14 @@ impl Adapter for Claude {
             client_dir,
             transcript,
             clues,
+        }
+    }
+
+    /// An editor runs it through the same interface as a script does, under an entry point of its own.
+    fn is_one_shot(&self, process: &Process) -> bool {
+        match variable("CLAUDE_CODE_ENTRYPOINT").filter(|it| it != "cli") {
+            Some(entry_point) => entry_point.starts_with("sdk"),
+            None => Flags::has_in(CLIENT, &process.arguments(), "--print"),
         }
     }
 

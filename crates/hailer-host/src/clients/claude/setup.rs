@@ -27,11 +27,8 @@ pub const EVENTS: &[&str] = &[
 ];
 
 /// What the user is told before being asked about `crossSessionInbound`.
-pub const INBOUND_EXPLANATION: &str = "\
-A Claude Code session that bypasses permission prompts holds each wake behind a dialog, so
-it hears no mail while idle. Setting crossSessionInbound to \"accept\" lets wakes through.
-In return, any program that runs as you, other agents included, can start a turn in such a
-session without your approval. Sessions that ask for permissions do not need it.";
+pub const INBOUND_EXPLANATION: &str = "A Claude Code session that bypasses permissions hears no mail while idle, \
+    unless any program of yours may start a turn in it.";
 
 const SKILL: &str = include_str!("skill.md");
 const ALLOW: &str = "/permissions/allow";

@@ -19,7 +19,7 @@ const TAIL: u64 = 256 << 10;
 const RECENT: Duration = Duration::from_secs(120);
 const MOST_LOOKED_AT: usize = 32;
 /// One of them is in each such command and tool.
-const WORDS: [&str; 3] = ["register", "rearm", "--skip-posts"];
+const WORDS: [&str; 4] = ["register", "rename", "rearm", "--skip-posts"];
 
 pub fn is_caller(transcript: &Path) -> bool {
     let folder = transcript.with_extension("").join("subagents");

@@ -24,6 +24,7 @@ use hailer_core::agent::hook::{HookEvent, Reply};
 use hailer_core::agent::session::{Session, SessionKey, TurnRecord};
 use hailer_core::mail::printed::Entry;
 use hailer_core::watch::detector::TranscriptUpdate;
+use hailer_core::worker::launch::Flags;
 use hailer_core::{Client, MessageId, Refusal};
 use thread::Thread;
 
@@ -94,6 +95,10 @@ impl Adapter for Codex {
             transcript: None,
             clues: Default::default(),
         }
+    }
+
+    fn is_one_shot(&self, process: &Process) -> bool {
+        matches!(Flags::subcommand(CLIENT, &process.arguments()), Some("exec" | "e" | "review"))
     }
 
     fn launch(&self, session_id: &str) -> Vec<String> {

@@ -19,11 +19,9 @@ impl Tui for CodexTui {
         if window.is_some_and(|window| window.tty.is_none()) {
             return Err(unlocated("it runs with no terminal"));
         }
-        let absent = unlocated(
-            "no Codex pane has its thread's id in the title, which takes `hailer setup-codex \
-             --title-id`",
-        )
-        .hint("run that once, then restart its Codex");
+        let absent =
+            unlocated("no Codex pane has its thread's id in the title, which takes `hailer setup`")
+                .hint("run that once, then restart its Codex");
         match session.key.id.get(..SHOWN) {
             Some(start) => Ok(Claim::Title { mark: start.to_owned(), absent }),
             None => Err(absent),

@@ -94,7 +94,7 @@ fn part_names(changed: [bool; 2]) -> Vec<&'static str> {
 fn put_in(config: &mut ConfigFile, request: &Request) -> Result<Vec<&'static str>, SetupError> {
     let granted = config.add(GRANTS, &[path_text(&request.mail_dir)?])?;
     let items = if config.list(TITLE).is_some() { &[TITLE_ID] } else { TITLE_ITEMS };
-    Ok(part_names([granted, request.title_id && config.add(TITLE, items)?]))
+    Ok(part_names([granted, config.add(TITLE, items)?]))
 }
 
 fn take_out(config: &mut ConfigFile, request: &Request) -> Vec<&'static str> {

@@ -25,6 +25,7 @@ use hailer_core::agent::status::{Source, State, Status};
 use hailer_core::mail::printed::Entry;
 use hailer_core::wake::Route;
 use hailer_core::watch::detector::TranscriptUpdate;
+use hailer_core::worker::launch::Flags;
 use hailer_core::{Client, MessageId, Refusal, Timestamp, refusal};
 use serde::Deserialize;
 use server::{Activity, ByServer, Host, Way};
@@ -108,6 +109,13 @@ impl Adapter for OpenCode {
             host.note(&mut clues);
             folder::note_state(&mut clues);
             match host {
+                // The plugin's call has the service's variables, where a command has its window's.
+                Host::Service
+                    if crate::variable(CLIENT.profile().variables.session).as_ref()
+                        != Some(&key.id) =>
+                {
+                    window::just_prompted(&key.id, cwd, &mut clues)
+                }
                 Host::Service => window::of_caller(&mut clues),
                 Host::Process(_) if is_private_server(&server) => Process::find(server.parent),
                 Host::Process(_) => Some(server),
@@ -122,6 +130,10 @@ impl Adapter for OpenCode {
             transcript: None,
             clues,
         }
+    }
+
+    fn is_one_shot(&self, process: &Process) -> bool {
+        Flags::subcommand(CLIENT, &process.arguments()) == Some("run")
     }
 
     fn launch(&self, session_id: &str) -> Vec<String> {
@@ -197,6 +209,7 @@ impl Adapter for OpenCode {
     fn hook_output(&self, _event: &str, reply: Reply) -> String {
         match reply {
             Reply::Context(text) | Reply::Continue(text) => text.to_owned(),
+            Reply::Start { context, notice } => format!("{context}\x0c{notice}"),
             Reply::DropPrompt(_) | Reply::Notice(_) => String::new(),
         }
     }

@@ -1,7 +1,8 @@
 // @ts-check
 // Written by hailer setup, which replaces this file. `hailer setup --remove` takes it out.
 //
-// Gives hailer a way in where OpenCode has no shared service: version 1, and `--standalone`. It answers
+// Has each session named at its first prompt. Gives hailer a way in where
+// OpenCode has no shared service: version 1, and `--standalone`. There it answers
 // one JSON line a connection on a private socket, and holds mail until the model is called anyway.
 
 import { execFile } from "node:child_process";
@@ -123,6 +124,17 @@ function listen() {
   };
 }
 
+/** Lets hailer name a session. @param {string} id @param {string} cwd @param {boolean} follows @returns {Promise<Parcel>} */
+async function start(id, cwd, follows) {
+  const said = await new Promise((resolve) => {
+    const hook = execFile(HOOK[0], HOOK.slice(1), { timeout: 10_000 }, (_, said) => resolve(said));
+    hook.stdin?.on("error", () => {});
+    hook.stdin?.end(JSON.stringify({ session: id, cwd, follows }));
+  });
+  const [text, label = ""] = said.split("\f");
+  return { id: `start${Date.now()}${id.slice(-8)}`, text, label };
+}
+
 /** Takes up a session that runs here, and lets hailer name it or take it back. @param {Host} host @param {string} id */
 async function adopt(host, id, starting = false) {
   const known = sessions.get(id);
@@ -142,15 +154,10 @@ async function adopt(host, id, starting = false) {
   };
   sessions.set(id, session);
   if (parent) return session;
-  // A name that the window was started with follows it into a new conversation, once the old is at rest.
-  const follows = !!process.env.HAILER_NAME && ![...sessions.values()].some(({ busy }) => busy);
-  const text = await new Promise((resolve) => {
-    const hook = execFile(HOOK[0], HOOK.slice(1), { timeout: 10_000 }, (_, said) => resolve(said));
-    hook.stdin?.on("error", () => {});
-    hook.stdin?.end(JSON.stringify({ session: id, cwd: host.directory, follows }));
-  });
-  const briefing = { id: `start${Date.now()}${id.slice(-8)}`, text, label: "" };
-  if (text) session.waiting = new Map([[briefing.id, briefing], ...session.waiting]);
+  // The window's name follows it into a new conversation, once the old is at rest.
+  const isNamed = !!process.env.HAILER_NAME || HOOK.includes("--auto-register");
+  const briefing = await start(id, host.directory, isNamed && ![...sessions.values()].some(({ busy }) => busy));
+  if (briefing.text) session.waiting = new Map([[briefing.id, briefing], ...session.waiting]);
   return session;
 }
 
@@ -306,7 +313,7 @@ async function server({ client, directory }) {
       const session = await adopt(host, sessionID, true);
       session.starting = false;
       if (!last.synthetic) session.promptedAt = Date.now();
-      const added = take(session).flatMap((parcel) => parts({ ...parcel, label: "" }));
+      const added = take(session).flatMap((parcel) => parts(parcel.id.startsWith("start") ? parcel : { ...parcel, label: "" }));
       const place = { sessionID, messageID: last.messageID };
       prompt.parts.push(...added.map((part, n) => ({ ...part, ...place, id: `${last.id}${n}` })));
     }),
@@ -316,8 +323,7 @@ async function server({ client, directory }) {
 
 /** Version 2. Version 1 calls this too, with no sessions to offer. @param {any} context */
 async function setup(context) {
-  // hailer reaches the shared service through its own API.
-  if (!context.session?.synthetic || process.argv.includes("--service")) return;
+  if (!context.session?.synthetic) return;
   /** @type {Host} */
   const host = {
     directory: context.location.directory,
@@ -344,6 +350,18 @@ async function setup(context) {
       return [first, ...(summary < 0 ? [] : all.slice(summary))];
     },
   };
+  // hailer reaches the shared service through its own API, and names the sessions that it starts there.
+  if (process.argv.includes("--service")) {
+    const started = new Set();
+    const name = async (/** @type {any} */ { sessionID: id }) => {
+      if (started.has(id) || id.startsWith("ses_hailer")) return;
+      started.add(id);
+      const briefing = (await host.parent(id)) ? undefined : await start(id, host.directory, false);
+      if (briefing?.text) await host.give(id, [briefing], false);
+    };
+    await context.session.hook("prompt", harmless(name));
+    return;
+  }
   const onPrompt = async (/** @type {any} */ { sessionID }) => {
     (await adopt(host, sessionID)).promptedAt = Date.now();
     await flush(sessionID, false);

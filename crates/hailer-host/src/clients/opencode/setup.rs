@@ -9,8 +9,7 @@ use super::service::Service;
 use crate::setup::mcp::{REARM_WATCH, WATCHDOG};
 use crate::setup::owned::{MARK, OwnedFile};
 use crate::setup::{
-    AUTO_REGISTER, Diagnosis, Level, Plan, Problem, Request, Scope, SetupError, Variables,
-    path_text, read_text,
+    Diagnosis, Level, Plan, Problem, Request, Scope, SetupError, Variables, path_text, read_text,
 };
 
 const PLUGIN: &str = include_str!("plugin.js");
@@ -41,18 +40,12 @@ pub fn plan(request: &Request) -> Result<Plan, SetupError> {
         Scope::Project(folder) => (folder, PROJECT_FILE),
     };
     let earlier = read_text(&root.join(name)).ok().flatten().and_then(|text| self::command(&text));
-    if request.auto_register
-        || earlier.is_some_and(|words| words.iter().any(|it| it == AUTO_REGISTER))
-    {
-        command.push(AUTO_REGISTER);
-    }
+    command.push(request.naming_option(earlier.iter().flatten().map(String::as_str)));
     let mut plan = Plan::default();
     OwnedFile { what: "the plugin", root, name, text: &text(&command) }.plan(request, &mut plan)?;
     if !request.remove && !plan.changes.is_empty() {
         plan.notes.push(
-            "The plugin serves OpenCode 1 and --standalone once they are restarted. In OpenCode \
-             2's shared service, no session is named as it starts: have the agent run `hailer \
-             register NAME`."
+            "Restart OpenCode, and its service with `opencode service restart`, to load the plugin."
                 .to_owned(),
         );
     }

@@ -1,7 +1,10 @@
 //! Which process shows a session. The shared service runs turns whether or not anyone is looking,
 //! and does not say who is.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
 
 use hailer_core::agent::session::{ProcessId, Session};
 use hailer_core::agent::status::Liveness;
@@ -63,12 +66,42 @@ pub fn of_caller(clues: &mut BTreeMap<String, String>) -> Option<Process> {
     let mut scored: Vec<(usize, Process)> = scored.collect();
     let least = scored.iter().map(|(distance, _)| *distance).min()?;
     scored.retain(|(distance, _)| *distance == least);
-    let (_, window) = scored.pop()?;
-    if !scored.is_empty() {
-        let others: Vec<_> = scored.iter().map(|(_, other)| (other.pid, &other.start)).collect();
+    choose(scored.into_iter().map(|(_, window)| window).collect(), clues)
+}
+
+/// The window in which a session has just been prompted: the one that was opened on it, or else one in its
+/// folder whose terminal has had a key. Linux notes the time of a key only every 8 seconds.
+pub fn just_prompted(
+    session: &str,
+    folder: &Path,
+    clues: &mut BTreeMap<String, String>,
+) -> Option<Process> {
+    let (home, folder) = (crate::variable("HOME"), folder.canonicalize().ok());
+    let mut windows: Vec<_> = service_windows().filter(|it| it.given("HOME") == home).collect();
+    let mut narrow = |fits: &dyn Fn(&Process) -> bool| {
+        if windows.iter().any(fits) {
+            windows.retain(fits);
+        }
+    };
+    narrow(&|it| shows(it, session));
+    narrow(&|it| it.folder() == folder);
+    narrow(&|it| it.since_last_key().is_none_or(|age| age < Duration::from_secs(10)));
+    windows.sort_by_key(|it| (Reverse(it.since_last_key()), it.pid));
+    choose(windows, clues)
+}
+
+/// The last, with a note of the others.
+fn choose(mut windows: Vec<Process>, clues: &mut BTreeMap<String, String>) -> Option<Process> {
+    let window = windows.pop()?;
+    if !windows.is_empty() {
+        let others: Vec<_> = windows.iter().map(|other| (other.pid, &other.start)).collect();
         clues.insert(LOOKALIKES.to_owned(), serde_json::json!(others).to_string());
     }
     Some(window)
+}
+
+fn shows(window: &Process, session: &str) -> bool {
+    window.arguments().iter().any(|word| word.trim_start_matches("--session=") == session)
 }
 
 /// Sets the window of a session that calls the MCP server, or returns false if that cannot be told.
@@ -111,13 +144,9 @@ pub fn is_closed(session: &Session) -> bool {
     let others =
         lookalikes.into_iter().map(|(pid, start)| ProcessId { pid, start, ..window.clone() });
     let gone = others.chain([window.clone()]).any(|id| process::liveness(&id) == Liveness::Gone);
-    let shows_it = |window: Process| {
-        window
-            .arguments()
-            .iter()
-            .any(|word| word.trim_start_matches("--session=") == session.key.id)
-    };
-    gone && !(Host::of(session) == Ok(Host::Service) && service_windows().any(shows_it))
+
+    gone && !(Host::of(session) == Ok(Host::Service)
+        && service_windows().any(|it| shows(&it, &session.key.id)))
 }
 
 #[cfg(test)]

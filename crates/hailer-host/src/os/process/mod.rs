@@ -76,6 +76,14 @@ impl Process {
         Some(self.environment()?.contains(&format!("{name}={value}")))
     }
 
+    /// How long ago its terminal was last read from, where the system tells.
+    pub fn since_last_key(&self) -> Option<std::time::Duration> {
+        let input = std::fs::metadata(format!("/proc/{}/fd/0", self.pid))
+            .ok()
+            .filter(|_| self.tty.is_some())?;
+        Some(input.accessed().ok()?.elapsed().unwrap_or_default())
+    }
+
     /// Its working folder, or where there is no `/proc`, the one in which a shell started it.
     pub fn folder(&self) -> Option<std::path::PathBuf> {
         let link = std::fs::read_link(format!("/proc/{}/cwd", self.pid));

@@ -24,7 +24,7 @@ pub fn open_session(
     let socket = socket.map(|path| ["-S".to_owned(), path.to_string_lossy().into_owned()]);
     let socket: Vec<String> = socket.into_iter().flatten().collect();
     // tmux takes a dot for the start of a pane's number.
-    let first = format!("agent-{name}").replace('.', "_");
+    let first = format!("agent-{name}").replace('.', "_").replace('/', "-");
     let mut complaint = String::new();
     for session in [first.clone()].into_iter().chain((2..20).map(|n| format!("{first}-{n}"))) {
         let mut command = For::Everyone.command("tmux");
@@ -57,7 +57,7 @@ pub fn beside(
     let own =
         ask(socket, &["display-message", "-p", "-t", &pane.id, "#{session_id}:#{window_id}"], "")?;
     let mut arguments = match window {
-        Some(name) => vec!["new-window", "-d", "-a", "-t", own.trim(), "-n", name.as_str()],
+        Some(name) => vec!["new-window", "-d", "-a", "-t", own.trim(), "-n", name.plain()],
         None => vec!["split-window", "-d", "-h", "-t", &pane.id],
     };
     arguments.extend(words.iter().map(String::as_str));

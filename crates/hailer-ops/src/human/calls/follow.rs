@@ -121,7 +121,7 @@ fn tell_not_passed_on(work: &Work, why: &str) -> Result<()> {
 
 /// Gives the words to the agent that the call was made for, as the human's.
 fn mail_words(work: &Work, call: &Transcript, words: &str) -> Result<()> {
-    let agent = work.agent_named(&call.opening.by.parse().unwrap_or(AgentName::script()))?;
+    let agent = work.agent_named(&call.opening.by)?;
     let Some(agent) = agent.filter(|agent| !agent.name.is_human()) else {
         return tell_not_passed_on(work, &nobody_to_tell(words));
     };

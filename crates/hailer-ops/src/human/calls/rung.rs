@@ -1,7 +1,7 @@
 //! The call as the top rung of the human's ladder.
 
 use hailer_core::human::call::{Opening, Purpose, Wait, summary};
-use hailer_core::{ErrorCode, Refusal};
+use hailer_core::{AgentName, ErrorCode, Refusal};
 use hailer_host::setup::Diagnosis;
 use hailer_reach::line::Equipment;
 use hailer_reach::sip;
@@ -29,7 +29,7 @@ pub(crate) fn place_call(hailer: &mut Hailer, order: &CallOrder) -> Result<Diall
     let placed = place(
         hailer,
         Opening {
-            by: order.agent.as_ref().map_or("hailer", |name| name.as_str()).to_owned(),
+            by: order.agent.clone().unwrap_or_else(AgentName::hailer),
             text: summary(&format!("{title}\n{}", order.text)),
             purpose: Purpose::Escalation {
                 escalation: id,

@@ -123,7 +123,7 @@ impl Hailer {
     pub fn test_call(&mut self, caller: &Caller, ringing: impl FnOnce(&str)) -> Result<TestCall> {
         refuse_agents(caller, "make a test call")?;
         self.reach.can_call(&self.home, &self.config)?;
-        let by = Me::of(&self.store.read()?, caller)?.name.to_string();
+        let by = Me::of(&self.store.read()?, caller)?.name;
         let placed = place(self, Opening { by, purpose: Purpose::Test, text: TEST.to_owned() })?;
         let mut call = call_numbered(&self.home, placed.map_err(|wait| refuse(wait, self.now()))?)?;
         ringing(&self.config.sip_ring);

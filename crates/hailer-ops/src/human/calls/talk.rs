@@ -126,8 +126,7 @@ impl Hailer {
         let me = Me::of(&self.store.read()?, caller)?.name;
         let (mut call, text) = match request {
             Request::Start(text) => {
-                let opening =
-                    Opening { by: me.to_string(), purpose: Purpose::Talk, text: line(text)? };
+                let opening = Opening { by: me.clone(), purpose: Purpose::Talk, text: line(text)? };
                 let number = start_talk(self, opening, me.is_human());
                 (
                     call_numbered(
@@ -141,7 +140,7 @@ impl Hailer {
                 let text = text.filter(|text| !text.trim().is_empty()).map(line).transpose()?;
                 let ends_any =
                     me.is_human() && text.is_none() && matches!(request, Request::End(_));
-                let is_mine = |it: &Opening| it.by == me.as_str() && it.purpose == Purpose::Talk;
+                let is_mine = |it: &Opening| it.by == me && it.purpose == Purpose::Talk;
                 let mut calls = super::calls(&self.home)?.into_iter().rev();
                 let call = calls.find(|call| ends_any || is_mine(&call.transcript.opening));
                 let none = || {
@@ -159,7 +158,7 @@ impl Hailer {
         wait(&mut call, Some(deadline), cancel, |it| !is_end && it.has_reply())?;
         hand_over(&CallView::of(&call, call.transcript.given()))?;
         let transcript = &call.transcript;
-        if transcript.opening.by == me.as_str() {
+        if transcript.opening.by == me {
             call.add(Event::Given { entries: transcript.entries.len() }, self.now())?;
         }
         match call.transcript.how_it_ended() {

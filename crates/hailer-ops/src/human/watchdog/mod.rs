@@ -51,7 +51,7 @@ pub struct WatchdogView {
     pub owner: Option<AgentName>,
     /// Only an explicit stop ends it.
     pub standing: bool,
-    /// Its condition has paged, and must cease before it can escalation again.
+    /// Its condition has been escalated, and must cease before it can be escalated again.
     pub latched: bool,
     pub armed_at: Timestamp,
     pub checked_at: Option<Timestamp>,
@@ -189,7 +189,7 @@ impl Hailer {
     }
 
     /// Gives it a new condition, task, priority or pause. With a new condition, one that is firing goes
-    /// back to watching; with only a new priority, it escalations again at that.
+    /// back to watching; with only a new priority, it is escalated again at that.
     pub fn retarget(&mut self, caller: &Caller, id: &str, orders: &Orders) -> Result<Armed> {
         let id = self.write(|work| {
             let (id, mut dog) = own(work, caller, id)?;

@@ -10,6 +10,7 @@ use hailer_store::{Agent, AgentId, NewMessage, Room, Tx};
 use super::warnings::{barred, crossed, untagged};
 use super::{Draft, Sent};
 use crate::agents::identity::{Me, named};
+use crate::agents::names::{look_up, meant};
 use crate::agents::remote::is_linked;
 use crate::agents::rooms::{Project, admit, own_project};
 use crate::agents::{identity, rooms};
@@ -50,10 +51,14 @@ pub(crate) fn send(
         (None, None) if post => own_project(work, me.clone(), caller)?.create(work)?,
         (None, None) => shared_room(work, &me, caller, &recipients)?,
     };
+    let own = own_project(work, me.clone(), caller)?.name().clone();
+    // Whoever belongs to no project speaks to the one in whose room they write.
+    let is_guest = me.clone().into_member().is_none() && work.is_project(&room.name)?;
+    let project = if is_guest { room.name.clone() } else { own.clone() };
     // Each recipient of a task or question must answer it, so a name in its text adds none to those given.
     let mentions_count = draft.kind == Kind::Chat || (post && recipients.is_empty());
     let tagged = if mentions_count && !draft.wanted.picks_one() {
-        self::tagged(work, draft.body.as_str(), &me, &mut warnings)?
+        self::tagged(work, draft.body.as_str(), (&me, &project), &mut warnings)?
     } else {
         Vec::new()
     };
@@ -84,12 +89,15 @@ pub(crate) fn send(
         caused_by: None,
     })?;
     trace_sent(work, &message, (caller, &me), parent.as_ref(), &draft.wanted)?;
+    if let Some(agent) = me.agent.as_ref().filter(|it| it.is_bystander) {
+        work.set_has_written(agent.id)?;
+    }
     if let (Some(parent), Some(agent)) = (&parent, &me.agent) {
         work.mark_answered(parent.seq, agent.id, work.now)?;
         work.signal(hailer_host::home::signal::Topic::Agent(agent.id.0));
     }
     if post && recipients.is_empty() && warnings.is_empty() {
-        warnings.extend(untagged(work, draft, &me, &room)?);
+        warnings.extend(untagged(work, draft, (&me, &project), &room)?);
     }
     if post {
         warnings.extend(barred(work, &room)?);
@@ -122,6 +130,7 @@ pub(crate) fn send(
     let sent = Sent {
         id: message.id,
         from: me.name,
+        project: own,
         room: room.name,
         sent_at: work.now,
         post,
@@ -155,7 +164,15 @@ fn answerees(
         warnings.push(refusal!(NoInbox, "{text}"));
         return Ok(Vec::new());
     }
-    Ok(vec![named(work, &parent.from)?])
+    // An imported message names its sender as the log did.
+    let is_imported = work.agent_named(&parent.from)?.is_none()
+        && parent.from.project().is_none_or(|it| it == RoomName::general());
+    let sender = if is_imported {
+        meant(work, &parent.room, &parent.from.plain().parse()?)?
+    } else {
+        parent.from.clone()
+    };
+    Ok(vec![named(work, &sender)?])
 }
 
 fn chosen_room(work: &Work, name: &RoomName, me: &Me, warnings: &mut Vec<Refusal>) -> Result<Room> {
@@ -188,25 +205,36 @@ fn shared_room(tx: &Tx, me: &Me, caller: &Caller, recipients: &[Agent]) -> Resul
     rooms::existing(tx, &room::for_direct(project, &shared.unwrap_or_default()))
 }
 
-fn tagged(tx: &Tx, text: &str, me: &Me, warnings: &mut Vec<Refusal>) -> Result<Vec<Agent>> {
+fn tagged(
+    tx: &Tx,
+    text: &str,
+    (me, project): (&Me, &RoomName),
+    warnings: &mut Vec<Refusal>,
+) -> Result<Vec<Agent>> {
     const MOST_WARNINGS: usize = 5;
     let (mut tagged, mut strangers) = (Vec::new(), Vec::new());
-    for name in mention::mentions(text).into_iter().filter(|name| *name != me.name) {
-        match tx.agent_named(&name)? {
-            Some(agent) => tagged.push(agent),
-            // Such as an address in a social network.
-            None if !is_linked(tx, &name)? => {}
-            None if name.is_remote() => match named(tx, &name) {
-                Ok(agent) => tagged.push(agent),
-                Err(_) => strangers.push(name),
-            },
-            None => strangers.push(name),
+    let mut doubts = Vec::new();
+    for address in mention::mentions(text) {
+        let name = AgentName::as_typed(&address);
+        match look_up(tx, project, &address) {
+            Ok(Some(agent)) if agent.name == me.name || tagged.contains(&agent) => {}
+            Ok(Some(agent)) if agent.retired_at.is_none() => tagged.push(agent),
+            Err(refusal) if refusal.code == ErrorCode::AmbiguousName => {
+                doubts.push(refusal.so("it tagged nobody"))
+            }
+            Err(fault) => return Err(fault),
+            // Such as an address in a social network, or a scoped package.
+            _ if name == me.name || !is_linked(tx, &name)? => {}
+            _ if address.project.as_ref().map(|it| tx.is_project(it)).transpose()?
+                == Some(false) => {}
+            _ => strangers.push(name),
         }
     }
+    warnings.extend(doubts.into_iter().take(MOST_WARNINGS));
     let agents = if strangers.is_empty() { Vec::new() } else { tx.agents()? };
     for name in strangers.iter().take(MOST_WARNINGS) {
         let mut warning = identity::unknown(&agents, name);
-        if ["all", "everyone", "here", "channel"].contains(&name.as_str()) {
+        if ["all", "everyone", "here", "channel"].contains(&name.key()) {
             warning = warning.hint("--nudge wakes everyone in the room");
         }
         let message = format!("@{name} matches no agent, so it tagged nobody");

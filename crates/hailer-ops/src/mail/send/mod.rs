@@ -73,6 +73,9 @@ impl Draft {
 pub struct Sent {
     pub id: MessageId,
     pub from: AgentName,
+    /// The sender's.
+    #[serde(skip)]
+    pub project: RoomName,
     pub room: RoomName,
     pub sent_at: Timestamp,
     /// True if every member of the room gets it.
@@ -86,6 +89,7 @@ pub struct Sent {
 #[derive(Debug, Serialize)]
 pub struct Recipient {
     pub name: AgentName,
+    pub full_name: String,
     /// What will happen, and why.
     #[serde(rename = "outlook")]
     pub forecast: String,
@@ -122,7 +126,13 @@ impl Hailer {
                     Err(error) => (None, format!("stored; left to the daemon, as {error}")),
                 },
             };
-            sent.recipients.push(Recipient { name: agent.name, forecast, plan, deadline });
+            sent.recipients.push(Recipient {
+                full_name: agent.name.full().to_string(),
+                name: agent.name,
+                forecast,
+                plan,
+                deadline,
+            });
         }
         if sent.recipients.iter().any(|recipient| recipient.deadline.is_some()) {
             keep_deadline(self, caller, &mut sent);

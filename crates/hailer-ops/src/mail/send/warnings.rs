@@ -4,22 +4,28 @@ use hailer_core::link::Level;
 use hailer_core::mail::mention;
 use hailer_core::text::excerpt;
 use hailer_core::time::ago;
-use hailer_core::{AgentName, Refusal, refusal};
+use hailer_core::{AgentName, Refusal, RoomName, refusal};
 use hailer_store::{Agent, Room, Tx};
 
 use super::Draft;
 use crate::agents::identity::Me;
+use crate::agents::names::look_up;
 use crate::remote::calls::call;
 use crate::remote::directory::{learn, refresh_room};
 use crate::remote::wire::Ask;
 use crate::{Hailer, Result, Work};
 
 /// A warning for a post that wakes nobody and seems meant to.
-pub(super) fn untagged(tx: &Tx, draft: &Draft, me: &Me, room: &Room) -> Result<Option<Refusal>> {
+pub(super) fn untagged(
+    tx: &Tx,
+    draft: &Draft,
+    (me, project): (&Me, &RoomName),
+    room: &Room,
+) -> Result<Option<Refusal>> {
     if draft.nudge {
         return Ok(Some(refusal!(EmptyRoom, "nobody else is in #{} to wake", room.name)));
     }
-    let address = mention::address(draft.body.as_str());
+    let appeal = mention::appeal(draft.body.as_str());
     let warning = |whom: &str, name: &str| {
         refusal!(
             NobodyTagged,
@@ -27,12 +33,13 @@ pub(super) fn untagged(tx: &Tx, draft: &Draft, me: &Me, room: &Room) -> Result<O
         )
         .hint(format!("to wake them, use --to {name} or write @{name}"))
     };
-    for name in address.candidates.iter().filter(|name| **name != me.name) {
-        if tx.agent_named(name)?.is_some() {
-            return Ok(Some(warning(name.as_str(), name.as_str())));
+    for word in &appeal.candidates {
+        let agent = look_up(tx, project, word).ok().flatten();
+        if agent.is_some_and(|it| it.name != me.name && it.retired_at.is_none()) {
+            return Ok(Some(warning(word.plain(), word.plain())));
         }
     }
-    Ok(address.asks_someone.then(|| warning("someone", "NAME")))
+    Ok(appeal.asks_someone.then(|| warning("someone", "NAME")))
 }
 
 /// A warning for each machine that shares the room and takes no posts from this one.
@@ -72,7 +79,14 @@ pub(super) fn crossed(work: &Work, me: &Me, recipient: &Agent) -> Result<Option<
 
 /// Learns a draft's remote names, and refuses mail that their machines would.
 pub(super) fn check_links(hailer: &mut Hailer, draft: &Draft) -> Result<()> {
-    learn(hailer, &[draft.to.clone(), mention::mentions(draft.body.as_str())].concat(), draft.live);
+    let mut names = draft.to.clone();
+    for address in mention::mentions(draft.body.as_str()).iter().filter(|it| it.machine().is_some())
+    {
+        names.extend(
+            crate::agents::names::meant(&hailer.store.read()?, &RoomName::general(), address).ok(),
+        );
+    }
+    learn(hailer, &names, draft.live);
     if draft.nudge {
         let shared = hailer.store.read()?.shared_rooms()?;
         let meant = |room: &Room| draft.room.as_ref().is_none_or(|name| *name == room.name);

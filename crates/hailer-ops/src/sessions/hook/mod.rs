@@ -43,8 +43,8 @@ pub struct HookCall<'a> {
     pub locate: &'a dyn Fn() -> Session,
     /// The name that a starting session was given.
     pub given_name: Option<&'a str>,
-    /// With no such name, it gets one that is made up.
-    pub makes_up_name: bool,
+    /// Whether it gets one that is made up, if it cannot have that.
+    pub makes_up_name: &'a dyn Fn() -> bool,
     /// Writes and flushes the hook's one reply.
     pub reply: &'a mut dyn FnMut(Reply) -> io::Result<()>,
 }

@@ -1,6 +1,6 @@
 //! The hooks that keep a name with its conversation: start, resume, `/clear`, compaction and end.
 
-use hailer_core::AgentName;
+use hailer_core::Refusal;
 use hailer_core::agent::hook::{Moment, Reply, Start};
 use hailer_core::agent::session::{Binding, Session};
 use hailer_core::agent::status::Liveness;
@@ -9,6 +9,7 @@ use tracing::warn;
 
 use super::HookCall;
 use crate::agents::briefing;
+use crate::agents::observe::observe;
 use crate::mail::wake::wake_agent;
 use crate::sessions::gate;
 use crate::sessions::made_up::make_up_name;
@@ -61,11 +62,16 @@ pub(super) fn restart(
         let session = call.session();
         hailer.write(|work| attach(work, agent, &session))?;
     }
-    brief(hailer, call, agent)
+    brief(hailer, call, agent, None)
 }
 
 /// No mail is handed over here, because a session that has only started calls no model. It is rung instead.
-fn brief(hailer: &mut Hailer, call: &mut HookCall, agent: &Agent) -> Result<()> {
+fn brief(
+    hailer: &mut Hailer,
+    call: &mut HookCall,
+    agent: &Agent,
+    refused: Option<&Refusal>,
+) -> Result<()> {
     hailer.world.note_desk(&hailer.home);
     let (event, now) = (call.event, hailer.world.now());
     let (briefing, binding) = hailer.write(|work| {
@@ -77,9 +83,17 @@ fn brief(hailer: &mut Hailer, call: &mut HookCall, agent: &Agent) -> Result<()> 
         .map(|binding| gate::preflight(hailer, agent, &binding.session))
         .transpose()?
         .flatten();
-    call.say(Reply::Context(
-        &[briefing].into_iter().chain(preflight).collect::<Vec<_>>().join("\n"),
-    ))
+    let context = &[briefing].into_iter().chain(preflight).collect::<Vec<_>>().join("\n");
+    if event.moment == Moment::Start(Start::Compacted) {
+        return call.say(Reply::Context(context));
+    }
+    let why = refused.map(|why| format!(" HAILER_NAME was not used: {why}.")).unwrap_or_default();
+    let notice = &format!(
+        "hailer: this session is '{}' in {}.{why}",
+        agent.name.plain(),
+        agent.project.name
+    );
+    call.say(Reply::Start { context, notice })
 }
 
 pub(super) fn hook_without_name(hailer: &mut Hailer, call: &mut HookCall) -> Result<()> {
@@ -102,44 +116,59 @@ pub(super) fn hook_without_name(hailer: &mut Hailer, call: &mut HookCall) -> Res
     forget_session(hailer, key)
 }
 
-/// Carries a name over `/clear`, or binds the one that the session was given. False if there is neither.
+/// Gives a starting session the name of its window, the one that it was started with, or one that is made up.
+/// False if there is none of those.
 fn name_new_session(hailer: &mut Hailer, call: &mut HookCall, start: Start) -> Result<bool> {
+    if start == Start::Compacted {
+        return Ok(false);
+    }
     let session = call.session();
-    let process = session.process.as_ref().filter(|_| start == Start::Cleared);
-    let injected = process
-        .map(|process| hailer.store.read()?.agent_in_process(process))
-        .transpose()?
-        .flatten();
-    if let Some(agent) = injected {
+    if let Some(agent) = agent_of_window(hailer, call, &session, start)? {
         let earlier = hailer.write(|work| {
             let earlier = work.binding(agent.id)?;
             attach(work, &agent, &session).map(|()| earlier)
         })?;
         earlier.iter().try_for_each(|earlier| forget_session(hailer, &earlier.session.key))?;
-        return brief(hailer, call, &agent).map(|()| true);
+        return brief(hailer, call, &agent, None).map(|()| true);
     }
-    let given = match call.given_name {
-        _ if start == Start::Compacted => return Ok(false),
-        Some(given) => given.to_owned(),
-        None if call.makes_up_name => make_up_name(hailer, &session)?.to_string(),
-        None => return Ok(false),
-    };
-    let registered = given
-        .parse::<AgentName>()
-        .and_then(|name| hailer.register(&name, Some(&session), &session.cwd, false));
+    let refused = call.given_name.and_then(|given| {
+        let name = given.parse().and_then(|given| hailer.name_to_give(&session.cwd, &given));
+        name.and_then(|name| hailer.register(&name, Some(&session), &session.cwd, false)).err()
+    });
+    refused.iter().for_each(|refusal| warn!(target: "HAILER_NAME", "{refusal}"));
+    if (call.given_name.is_none() || refused.is_some()) && (call.makes_up_name)() {
+        let name = make_up_name(hailer, &session)?;
+        hailer.register(&name, Some(&session), &session.cwd, false)?;
+    }
     let agent = hailer.store.read()?.agent_of(&session.key)?;
-    match (registered, agent) {
-        (Ok(_), Some(agent)) => brief(hailer, call, &agent)?,
-        (Ok(_), None) => {}
-        (Err(refusal), _) => {
-            warn!(target: "HAILER_NAME", "{refusal}");
-            let text = format!(
-                "[hailer] HAILER_NAME was not used, so this session has no name: {refusal}. Tell your user."
-            );
-            call.say(Reply::Context(&text))?;
+    match (agent, refused) {
+        (Some(agent), refused) => brief(hailer, call, &agent, refused.as_ref())?,
+        (None, None) => return Ok(false),
+        (None, Some(refusal)) => {
+            let why = format!("HAILER_NAME was not used, so this session has no name: {refusal}.");
+            let notice = &format!("hailer: {why} Tell it to run `hailer register NAME`.");
+            call.say(Reply::Start { context: &format!("[hailer] {why}"), notice })?;
         }
     }
     Ok(true)
+}
+
+/// The agent whose window has gone on to this conversation, as it does on `/clear` or `/new`.
+fn agent_of_window(
+    hailer: &mut Hailer,
+    call: &HookCall,
+    session: &Session,
+    start: Start,
+) -> Result<Option<Agent>> {
+    let process = session.process.as_ref().map(|it| hailer.store.read()?.agent_in_process(it));
+    let Some(agent) = process.transpose()?.flatten() else { return Ok(None) };
+    if start == Start::Cleared {
+        return Ok(Some(agent));
+    }
+    let seen = observe(hailer, &agent)?;
+    let has_left = seen.observed.status.state.is_gone()
+        || seen.binding.is_some_and(|it| session.continues(&it.session));
+    Ok((has_left && (call.given_name.is_some() || (call.makes_up_name)())).then_some(agent))
 }
 
 pub(super) fn end(

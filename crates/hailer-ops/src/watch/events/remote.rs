@@ -77,7 +77,7 @@ pub(super) fn events_anywhere(
         let theirs: Vec<Event> = call(hailer, &machine, None, Ask::Events(names, most.min(PAGE)))?;
         let contact = hailer.store.read()?.link(&machine)?.map(|it| it.contact).unwrap_or_default();
         all.extend(theirs.into_iter().map(|it| Event {
-            agent: it.agent.on(&machine),
+            agent: hailer.shown(it.agent.on(&machine)),
             at: contact.here(it.at, hailer.now()),
             detail: excerpt(&it.detail, DETAIL_CHARS + 1),
             ..it

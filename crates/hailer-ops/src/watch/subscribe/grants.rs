@@ -52,13 +52,18 @@ pub(crate) fn in_force(tx: &Tx, home: &Home) -> Result<Vec<GrantView>> {
 }
 
 fn proof(agent: &AgentName, grant: &Grant) -> String {
-    format!("{agent} may watch {}, by {}", serde_json::json!(grant.allowed), grant.id)
+    format!("{} may watch {}, by {}", agent.key(), serde_json::json!(grant.allowed), grant.id)
 }
 
 /// The proof of a grant that does not say what it showed.
 fn broad_proof(agent: &AgentName, grant: &Grant, all: bool, on: Option<&MachineName>) -> String {
     let on = on.map(|machine| format!(" on {machine}")).unwrap_or_default();
-    format!("{agent} may watch {}{on}, by {}", if all { "all" } else { "by name" }, grant.id)
+    format!(
+        "{} may watch {}{on}, by {}",
+        agent.key(),
+        if all { "all" } else { "by name" },
+        grant.id
+    )
 }
 
 /// As much of the grant as has its proof, given the agent's subscriptions.

@@ -14,7 +14,7 @@ use grants::{allow_watching, may_watch};
 use hailer_core::text::{count, quoted};
 use hailer_core::watch::pacing::{Queue, Quiet};
 use hailer_core::watch::subscription::{Allowed, Terms};
-use hailer_core::{AgentName, Config, Timestamp, refusal, words};
+use hailer_core::{Address, AgentName, Config, Timestamp, refusal, words};
 use hailer_host::identity::Caller;
 use hailer_host::os::zone;
 use hailer_store::{Agent, Job, Subscription, Tx};
@@ -27,7 +27,7 @@ use crate::agents::identity::{Me, named, refuse_agents};
 use crate::agents::remote::down;
 use crate::human::requests::{ask_human, request};
 use crate::remote::calls::catch_up_with;
-use crate::remote::directory::learn;
+use crate::remote::directory::find_known;
 use crate::{Hailer, Result, Work};
 
 words! {
@@ -92,20 +92,14 @@ impl Watching {
 impl Hailer {
     /// Subscribes the caller, or asks the human first. Asking again for the same adds nothing.
     pub fn subscribe(&mut self, caller: &Caller, request: &Request) -> Result<Subscribed> {
-        let done = request.terms().and_then(|terms| {
-            let there = |name: &AgentName| match &terms.machine {
-                Some(machine) if !name.is_remote() => name.on(machine),
-                _ => name.clone(),
-            };
-            learn(
-                self,
-                &terms.agents.iter().chain(&terms.exclude).map(there).collect::<Vec<_>>(),
-                false,
-            );
+        let mut find = |address: &Address| find_known(self, caller, address);
+        let old = request.take_over.as_ref().map(|old| find(&old.parse()?)).transpose();
+        let done = request.terms(&mut find).and_then(|terms| {
+            let old = old?;
             self.write(|work| {
                 let me = Me::inbox(work, caller)?;
-                match &request.take_over {
-                    Some(old) => ask_to_take_over(work, &me, &named(work, &old.parse()?)?),
+                match &old {
+                    Some(old) => ask_to_take_over(work, &me, &named(work, old)?),
                     None => subscribe_everywhere(work, &me, terms),
                 }
             })

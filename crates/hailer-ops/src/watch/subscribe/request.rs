@@ -4,7 +4,7 @@ use hailer_core::text::{list, quoted};
 use hailer_core::time::parse_duration;
 use hailer_core::watch::event::EventKind;
 use hailer_core::watch::subscription::Terms;
-use hailer_core::{AgentName, refusal};
+use hailer_core::{Address, AgentName, refusal};
 use hailer_host::os::zone;
 
 use crate::Result;
@@ -29,17 +29,23 @@ pub struct Request {
 }
 
 impl Request {
-    pub(super) fn terms(&self) -> Result<Terms> {
-        let names = |names: &[String]| -> Result<Vec<AgentName>> {
-            names.iter().map(|name| name.parse()).collect()
+    pub(super) fn terms(
+        &self,
+        find: &mut dyn FnMut(&Address) -> Result<AgentName>,
+    ) -> Result<Terms> {
+        let machine = self.machine.as_deref().map(str::parse).transpose()?;
+        let mut names = |names: &[String]| -> Result<Vec<AgentName>> {
+            let there = |it: Address| it.on(it.machine().as_ref().or(machine.as_ref()));
+            names.iter().map(|name| find(&there(name.parse()?))).collect()
         };
         let span = |text: &Option<String>| text.as_deref().map(parse_duration).transpose();
         let has_zone = self.quiet_hours.is_some() || self.tz.is_some();
         let terms = Terms {
             all: self.all,
-            machine: self.machine.as_deref().map(str::parse).transpose()?,
+
             agents: names(&self.agents)?,
             exclude: names(&self.exclude)?,
+            machine,
             events: self.events.iter().map(|word| event(word.trim())).collect::<Result<_>>()?,
             pattern: self.pattern.clone(),
             once: self.once,

@@ -1,6 +1,7 @@
 //! Standby teammates: a process that holds a name, waits for its mail, and rings for a run for each message.
 
 use std::os::fd::BorrowedFd;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use hailer_core::agent::role::Profile;
@@ -18,6 +19,7 @@ use super::finish::reap_runs;
 use super::view::{RunFilter, RunView};
 use super::wake::{Choice, chosen_means};
 use crate::agents::identity::named;
+use crate::agents::names::to_give;
 use crate::agents::observe::observe;
 use crate::agents::rooms::admit;
 use crate::agents::runs::{standby_tag, stands_by};
@@ -90,8 +92,10 @@ impl Hailer {
         let is_live = seen.as_ref().is_some_and(|seen| !seen.observed.status.state.is_gone());
         let profile = Profile { team: Some(enlist.team.clone()), ..enlist.profile.clone() };
         let teammate = self.write(|work| {
-            let name =
-                enlist.name.clone().map_or_else(|| free_name(work, &profile, &enlist.team), Ok)?;
+            let name = enlist
+                .name
+                .clone()
+                .map_or_else(|| free_name(work, &profile, &enlist.team, means.folder()), Ok)?;
             if let Some(agent) = work.agent_named(&name)?
                 && (stands_by(work, &agent)?
                     || work.binding(agent.id)?.as_ref() != session
@@ -136,7 +140,7 @@ impl Hailer {
     /// Hands the teammate to a detached process, and returns once that listens.
     pub fn send_to_background(&mut self, teammate: Teammate) -> Result<()> {
         let (tag, start) = (standby_tag(&teammate.holder), Instant::now());
-        let words = ["runs", "stand-by", teammate.name.as_str(), &teammate.holder];
+        let words = ["runs", "stand-by", teammate.name.key(), &teammate.holder];
         let mut started = headless::start_own(&self.home, words);
         let listening = |it: &Self| {
             it.home.tags(Topic::Agent(teammate.agent.0)).iter().filter(|it| **it == tag).count()
@@ -156,10 +160,10 @@ impl Hailer {
 
     /// The other end of [`send_to_background`](Self::send_to_background).
     pub fn take_over_teammate(&mut self, name: &AgentName, holder: &str) -> Result<Teammate> {
-        let agent = named(&self.store.read()?, name)?.id;
+        let Agent { id: agent, name, .. } = named(&self.store.read()?, name)?;
         let listener = self.home.listen_as(Topic::Agent(agent.0), &standby_tag(holder))?;
         self.home.signal(Topic::Agent(agent.0));
-        Ok(Teammate { name: name.clone(), agent, holder: holder.to_owned(), listener })
+        Ok(Teammate { name, agent, holder: holder.to_owned(), listener })
     }
 
     /// Blocks until `cancel` is readable or the name is taken away, and tells of each run's start and end.
@@ -269,13 +273,13 @@ fn farewell(work: &Work, agent: &Agent) -> Result<Farewell> {
 }
 
 /// A name that is new, or was that of just such a teammate, whose mail it then takes on.
-fn free_name(work: &Work, profile: &Profile, team: &RoomName) -> Result<AgentName> {
+fn free_name(work: &Work, profile: &Profile, team: &RoomName, folder: &Path) -> Result<AgentName> {
     let stem = profile.role.as_ref().map_or(team.as_str(), |role| role.as_str());
-    let mut number = 0;
+    let (project, mut number) = (rooms::Project::of(work, folder)?, 0);
     loop {
         number += 1;
-        let name: AgentName =
-            format!("{}-{number}", hailer_core::text::prefix(stem, 50)).parse()?;
+        let address = format!("{}-{number}", hailer_core::text::prefix(stem, 50)).parse()?;
+        let name = to_give(work, project.name(), &address)?;
         let Some(agent) = work.agent_ever_named(&name)? else {
             return Ok(name);
         };

@@ -191,8 +191,9 @@ fn run_view(hailer: &mut Hailer, id: &str) -> Result<RunView> {
 }
 
 pub(crate) fn work_view(hailer: &mut Hailer, agent: &Agent) -> Result<WorkView> {
-    let lineage = lineage::lineage(&hailer.home, &agent.name);
+    let mut lineage = lineage::lineage(&hailer.home, &agent.name);
     let (now, tx) = (hailer.world.now(), hailer.store.read()?);
+    tx.show_all(&mut lineage);
     let (wakes, binding) = (hailer.home.wakes(&agent.name, &hailer.config), tx.binding(agent.id)?);
     let runs = tx.open_runs(Some(agent.id))?.into_iter();
     let holder = binding.as_ref().map(|it| &it.session.key);

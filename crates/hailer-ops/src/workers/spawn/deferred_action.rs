@@ -31,9 +31,22 @@ pub enum DeferredAction {
     Stop { request: Stop, process: Option<ProcessId> },
 }
 
+impl DeferredAction {
+    fn names_mut(&mut self) -> Vec<&mut AgentName> {
+        match self {
+            Self::Replace { order, .. } => vec![&mut order.request.name, &mut order.by],
+            Self::Await { order, arrival } => {
+                vec![&mut order.request.name, &mut order.by, &mut arrival.name]
+            }
+            Self::Stop { request, .. } => vec![&mut request.name],
+        }
+    }
+}
+
 impl Hailer {
     /// Nobody reads its output, so a failure is mailed.
-    pub fn run_deferred_action(&mut self, deferred_action: DeferredAction) -> Result<()> {
+    pub fn run_deferred_action(&mut self, mut deferred_action: DeferredAction) -> Result<()> {
+        self.store.read()?.show_all(deferred_action.names_mut());
         refuse_in_sandbox(self)?;
         let (name, deed, to, quiet) = match &deferred_action {
             DeferredAction::Replace { order, .. } | DeferredAction::Await { order, .. } => {

@@ -101,12 +101,18 @@ impl Launch {
     /// `is_first` if it will be its pane's first command.
     pub fn launch_file(&self, kickoff: &str, is_first: bool, own_pane: bool) -> LaunchFile {
         let mut env = self.line.env.clone();
+        // A session may start in a folder of another project.
+        let name = if self.client.is_some() {
+            self.name.full().to_string()
+        } else {
+            self.name.to_string()
+        };
         let variables: &[&str] = match self.line.naming {
             Naming::ByHook => &["HAILER_NAME"],
             Naming::Sessionless => &["HAILER_NAME", "HAILER_AS"],
             Naming::Known(_) | Naming::Job(_) => &[],
         };
-        env.extend(variables.iter().map(|&variable| (variable.to_owned(), self.name.to_string())));
+        env.extend(variables.iter().map(|&variable| (variable.to_owned(), name.clone())));
         LaunchFile {
             words: self.line.with(kickoff),
             cwd: self.order.cwd.clone(),

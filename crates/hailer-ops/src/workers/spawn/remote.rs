@@ -9,6 +9,7 @@ use crate::agents::lineage::starter;
 use crate::agents::remote::{remote_target, unknown_machine};
 use crate::mail::send::Draft;
 use crate::remote::calls::call;
+use crate::remote::directory::learn;
 use crate::remote::requests::{Respawn, Spawn, Stop};
 use crate::remote::wire::Ask;
 use crate::{Hailer, Result};
@@ -47,9 +48,12 @@ pub(super) fn spawn_remote(
     starter(hailer, caller)?.origin(&hailer.config, hailer.now())?;
     let ask = Ask::Spawn(Spawn { prompt: None, ..request.clone() });
     let mut it: Spawned = call(hailer, &machine, Some(caller), ask)?;
-    it.task = send_task(hailer, caller, &request.name, request.prompt.as_deref(), &mut it.warnings);
+    let name = it.name.on(&machine);
+    learn(hailer, std::slice::from_ref(&name), true);
+    let name = hailer.shown(name);
+    it.task = send_task(hailer, caller, &name, request.prompt.as_deref(), &mut it.warnings);
     let attach = it.attach.map(|command| format!("on {machine}, {command}"));
-    Ok(Some(Spawned { name: request.name.clone(), attach, ..it }))
+    Ok(Some(Spawned { name, attach, ..it }))
 }
 
 pub(super) fn respawn_remote(

@@ -77,14 +77,19 @@ impl Hailer {
                     .hint("`hailer supervise` lists those that are")
             })?;
             stop_supervising(work, &agent)?;
-            Ok(Supervised { name: name.clone(), supervision })
+            Ok(Supervised {
+                name: name.clone(),
+                supervision: Supervision { by: work.shown(supervision.by), ..supervision },
+            })
         })
     }
 
     pub fn supervisions(&mut self) -> Result<Vec<Supervised>> {
-        let agents = self.store.read()?.agents()?;
+        let tx = self.store.read()?;
+        let agents = tx.agents()?;
         let find = |Agent { name, .. }| {
-            Some(Supervised { supervision: self.home.supervision(&name)?, name })
+            let it = self.home.supervision(&name)?;
+            Some(Supervised { supervision: Supervision { by: tx.shown(it.by), ..it }, name })
         };
         Ok(agents.into_iter().filter_map(find).collect())
     }

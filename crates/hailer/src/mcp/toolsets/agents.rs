@@ -74,7 +74,7 @@ fn spawn(call: &Call) -> Result<()> {
         model: given.text("model").map(Into::into),
         placement: given.maybe("placement")?.unwrap_or(Placement::Window),
         worktree: given.flag("worktree"),
-        ..Spawn::new(given.one("name")?)
+        ..Spawn::new(call.name_to_give("name")?)
     };
     let spawned = call.open()?.spawn(&call.caller()?, &request, &mut |_| {})?;
     say(call, &spawned, &spawned.warnings)
@@ -86,7 +86,7 @@ fn respawn(call: &Call) -> Result<()> {
         prompt: given.text("prompt").map(Into::into),
         resume: given.flag("resume"),
         force_busy: given.flag("force_busy"),
-        ..Respawn::new(given.one("name")?)
+        ..Respawn::new(call.name("name")?)
     };
     let respawned = call.open()?.respawn(&call.caller()?, &request, &mut |_| {})?;
     say(call, &respawned, &respawned.warnings)
@@ -95,7 +95,7 @@ fn respawn(call: &Call) -> Result<()> {
 fn stop(call: &Call) -> Result<()> {
     let given = &call.arguments;
     let (clean, force_busy) = (given.flag("clean"), given.flag("force_busy"));
-    let request = Stop { clean, force_busy, ..Stop::new(given.one("name")?) };
+    let request = Stop { clean, force_busy, ..Stop::new(call.name("name")?) };
     let stopped = call.open()?.stop(&call.caller()?, &request)?;
     say(call, &stopped, &stopped.warnings)
 }
@@ -105,7 +105,7 @@ fn supervise(call: &Call) -> Result<()> {
     let request = Supervise {
         until: given.text("until").map(Into::into),
         max_restarts: given.number("max_restarts").map(|most| most as u32),
-        ..Supervise::new(given.one("name")?)
+        ..Supervise::new(call.name("name")?)
     };
     let it = call.open()?.supervise(&call.caller()?, &request)?;
     call.say(&format!("{} is supervised until {:.0}.", it.name, it.supervision.until))

@@ -120,7 +120,7 @@ fn send_message(call: &Call) -> Result<()> {
             return Err(exclusive("task", "'quiet'"));
         }
         let draft = Draft {
-            to: given.list("to")?,
+            to: call.names("to")?,
             room: given.maybe("room")?,
             kind: if given.flag("task") { Kind::Task } else { Kind::Chat },
             quiet: given.flag("quiet"),
@@ -137,7 +137,7 @@ fn send_message(call: &Call) -> Result<()> {
         let why = "quiet mail has no deadline, so the human is not told if an agent never hears it";
         sent.warnings.push(refusal!(PriorityUnused, "{why}").hint("for that, leave 'quiet' out"));
     }
-    call.say(&(render::send::text(&sent) + &warnings(&sent)))
+    call.say(&(call.shown(|| render::send::text(&sent)) + &warnings(&sent)))
 }
 
 /// A wait's mail, and why it ended if not as hoped. That is no error, as the reply may hold mail all the same.
@@ -154,7 +154,7 @@ fn ask(call: &Call) -> Result<()> {
             priority: given.maybe("priority")?.unwrap_or_default(),
             ..Draft::new(with_choices(given.body("text")?, &given.texts("choices"))?)
         };
-        Ok((given.one("to")?, draft, call.caller()?, call.open()?))
+        Ok((call.name("to")?, draft, call.caller()?, call.open()?))
     };
     let (name, draft, caller, mut hailer): (AgentName, _, _, _) =
         read().map_err(|refusal: Refusal| refusal.so("nothing was sent"))?;

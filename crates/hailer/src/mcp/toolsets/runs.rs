@@ -87,7 +87,7 @@ fn start_teammate(call: &Call) -> Result<()> {
     let given = &call.arguments;
     let enlist = Enlist {
         team: given.one("team")?,
-        name: given.maybe("name")?,
+        name: given.text("name").map(|_| call.name_to_give("name")).transpose()?,
         profile: profile(call)?,
         choice: Choice {
             client: given.maybe("client")?,
@@ -105,7 +105,7 @@ fn start_teammate(call: &Call) -> Result<()> {
 }
 
 fn stop_teammate(call: &Call) -> Result<()> {
-    let name: AgentName = call.arguments.one("name")?;
+    let name: AgentName = call.name("name")?;
     let farewell = call.open()?.dismiss(&name)?.ok_or_else(|| {
         refusal!(NoTeammate, "no teammate holds the name '{name}'")
             .hint("the tool who lists the teammates")
@@ -127,7 +127,7 @@ fn send_to_team(call: &Call) -> Result<()> {
 }
 
 fn wake_on_message(call: &Call) -> Result<()> {
-    let (name, mut hailer) = (call.arguments.one("name")?, call.open()?);
+    let (name, mut hailer) = (call.name("name")?, call.open()?);
     let waking = match call.arguments.flag("off") {
         true => hailer.wake_off(&name)?,
         false => hailer.wake_on(&call.caller()?, &name, &Choice::default())?,
@@ -136,7 +136,7 @@ fn wake_on_message(call: &Call) -> Result<()> {
 }
 
 fn list_runs(call: &Call) -> Result<()> {
-    let (agent, running) = (call.arguments.maybe("agent")?, call.arguments.flag("running"));
+    let (agent, running) = (call.names("agent")?.pop(), call.arguments.flag("running"));
     let mut hailer = call.open()?;
     let found = hailer.runs(&RunFilter { agent, running, ..RunFilter::default() })?;
     call.say(&runs::listing(&found, hailer.now()))

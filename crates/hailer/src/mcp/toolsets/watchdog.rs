@@ -123,7 +123,7 @@ fn orders(call: &Call) -> Result<Orders> {
             pattern: text("match"),
             pid,
             file: text("file").map(Into::into),
-            agent: given.maybe("agent")?,
+            agent: call.names("agent")?.pop(),
             prompt: text("prompt"),
             run: None,
         },

@@ -2,7 +2,8 @@
 
 use hailer_core::agent::status::State;
 use hailer_core::text::{list, visible};
-use hailer_core::{AgentName, refusal};
+use hailer_core::{Address, refusal};
+use hailer_host::identity::Caller;
 use hailer_host::terminal::Pane;
 use hailer_ops::views::agents::AgentView;
 use hailer_ops::watch::subscribe::grants::GrantView;
@@ -15,12 +16,17 @@ use super::parts::{self, Icon, avatar, evidence, hint, state};
 use super::{Main, Scene, runs};
 use crate::render::clock;
 
-pub fn page(hailer: &mut Hailer, scene: &Scene, name: &AgentName) -> Result<Main> {
+pub fn page(hailer: &mut Hailer, scene: &Scene, address: &Address) -> Result<Main> {
+    let name = &hailer.find(&Caller { cwd: "/".into(), ..Caller::default() }, address)?;
     let agents = &scene.board.overview.agents;
     let agent = agents.iter().find(|agent| agent.name == *name).ok_or_else(|| {
-        let known = agents.iter().map(|agent| agent.name.as_str());
+        let known: Vec<_> = agents.iter().map(|agent| agent.name.to_string()).collect();
         let unknown = refusal!(UnknownAgent, "no agent is named '{name}'");
-        unknown.suggest(name.as_str(), known, "Agents lists everyone")
+        unknown.suggest(
+            &name.to_string(),
+            known.iter().map(String::as_str),
+            "Agents lists everyone",
+        )
     })?;
     // Asking another machine is a write, which would bring the next update. So its screen is asked for once.
     let is_remote = name.is_remote();
@@ -34,7 +40,7 @@ pub fn page(hailer: &mut Hailer, scene: &Scene, name: &AgentName) -> Result<Main
             div { h1 { (name) } (whereabouts(agent)) }
             div.actions {
                 (badge(scene, agent, true)) (state(&agent.status))
-                @if agent.hold.is_some() { (scene.button("lift", name.as_str(), "Lift the hold", "primary")) }
+                @if agent.hold.is_some() { (scene.button("lift", &name.full().to_string(), "Lift the hold", "primary")) }
                 (nudge(scene, agent))
             }
         }
@@ -44,7 +50,7 @@ pub fn page(hailer: &mut Hailer, scene: &Scene, name: &AgentName) -> Result<Main
                     h2 #screen-title {
                         (Icon::TERMINAL) "Screen"
                         @if is_remote && !scene.is_update {
-                            " at " (clock(scene.now, scene.now)) a href={ "agents/" (name) } { "Look again" }
+                            " at " (clock(scene.now, scene.now)) a href={ "agents/" (name.full()) } { "Look again" }
                         }
                     }
                     @match &screen {
@@ -57,7 +63,7 @@ pub fn page(hailer: &mut Hailer, scene: &Scene, name: &AgentName) -> Result<Main
                         } }
                     }
                 }
-                (composer(scene, "to", name.as_str(), &format!("Write to {name}")))
+                (composer(scene, "to", &name.full().to_string(), &format!("Write to {name}")))
                 (runs::latest(hailer, scene, Some(name))?)
             }
             div {
@@ -80,7 +86,7 @@ pub fn page(hailer: &mut Hailer, scene: &Scene, name: &AgentName) -> Result<Main
     let moves = shown.is_some() && matches!(agent.status.state, State::Busy | State::Waiting);
     Ok(Main {
         again_in: moves.then_some(hailer.config().web_screen),
-        ..Main::new(name.as_str(), content)
+        ..Main::new(&name.to_string(), content)
     })
 }
 

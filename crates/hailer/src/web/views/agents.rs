@@ -37,7 +37,7 @@ pub fn nobody() -> Markup {
             h2 { "No agent has joined yet" }
             ol.steps {
                 li { "Connect your clients, once:" code { "hailer setup" } }
-                li { "Start an agent with a name:" code { "HAILER_NAME=api claude" } }
+                li { "Start a client. Each session gets a name, or takes yours:" code { "HAILER_NAME=api claude" } }
                 li { "It shows up here by itself. To see a whole team first:" code { "hailer demo --web" } }
             }
         }
@@ -89,7 +89,7 @@ pub fn whereabouts(agent: &AgentView) -> Markup {
 }
 
 pub fn nudge(scene: &Scene, agent: &AgentView) -> Markup {
-    html! { @if !agent.status.state.is_gone() && agent.session.is_some() { (scene.button("nudge", agent.name.as_str(), "Nudge", "")) } }
+    html! { @if !agent.status.state.is_gone() && agent.session.is_some() { (scene.button("nudge", &agent.name.full().to_string(), "Nudge", "")) } }
 }
 
 fn route(agent: &AgentView) -> Markup {

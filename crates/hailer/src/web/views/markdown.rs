@@ -112,11 +112,11 @@ fn render(text: &str, tagged: &[AgentName]) -> Markup {
 }
 
 fn with_mentions(text: &str, tagged: &[AgentName]) -> Markup {
-    let is_in_name = |c| is_name_char(c) || c == '@';
+    let is_in_name = |c| is_name_char(c) || c == '@' || c == '/';
     html! {
         @for part in text.split_inclusive(|c| !is_in_name(c)) {
             @let word = part.trim_end_matches(|c| !is_in_name(c) || c == '.' || c == '-');
-            @if word.strip_prefix('@').is_some_and(|word| tagged.iter().any(|it| it.as_str().eq_ignore_ascii_case(word))) {
+            @if word.strip_prefix('@').is_some_and(|word| tagged.iter().any(|it| [it.plain(), &it.full().to_string()].iter().any(|it| it.eq_ignore_ascii_case(word)))) {
                 span.mention { (word) } (part[word.len()..])
             } @else { (part) }
         }

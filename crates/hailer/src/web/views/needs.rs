@@ -128,7 +128,7 @@ fn approval(scene: &Scene, it: &ApprovalView) -> Markup {
     let since = Some(it.asked_at);
     let card = Card { key: it.id.clone(), icon: Icon::KEY, label: "Approval", tone: "ask", since };
     let request = visible(&it.request);
-    let body = match request.strip_prefix(it.agent.as_str()) {
+    let body = match request.strip_prefix(&it.agent.to_string()) {
         Some(rest) => html! { p.lines { (name(&it.agent)) (rest) } },
         None => html! { p.lines { (request) } },
     };
@@ -147,7 +147,7 @@ fn unheard(scene: &Scene, it: &Unheard) -> Markup {
     let agents = &scene.board.overview.agents;
     let is_there = agents.iter().any(|view| view.name == it.agent && !view.status.state.is_gone());
     let actions = html! {
-        @if is_there { (scene.button("nudge", it.agent.as_str(), "Nudge", "")) }
+        @if is_there { (scene.button("nudge", &it.agent.full().to_string(), "Nudge", "")) }
         a.button href={ "messages/" (it.oldest.id) } { "See the attempts" }
     };
     Card { key, icon: Icon::ALERT, label: "Unheard", tone: "bad", since }.with(scene, body, actions)
@@ -162,7 +162,7 @@ fn absent(scene: &Scene, roster: &Roster, row: &Row) -> Markup {
         }
         p.soft { (row.remedy()) }
     };
-    let actions = html! { a.button href={ "agents/" (row.name) } { "See the agent" } };
+    let actions = html! { a.button href={ "agents/" (row.name.full()) } { "See the agent" } };
     Card { key, icon: Icon::CROSS, label: "Absent", tone: "bad", since }.with(scene, body, actions)
 }
 
@@ -191,7 +191,7 @@ fn other(scene: &Scene, need: &Need) -> Option<Markup> {
     let agent = &need.agent;
     let status =
         scene.board.overview.agents.iter().find(|it| it.name == *agent).map(|it| &it.status);
-    let see = |label: &str| html! { a.button href={ "agents/" (agent) } { (label) } };
+    let see = |label: &str| html! { a.button href={ "agents/" (agent.full()) } { (label) } };
     let (icon, label, since, actions) = match need.matter {
         Matter::Fault
         | Matter::Paused
@@ -210,14 +210,14 @@ fn other(scene: &Scene, need: &Need) -> Option<Markup> {
             Icon::PAUSE,
             "Held",
             None,
-            scene.button("lift", agent.as_str(), "Lift the hold", "primary"),
+            scene.button("lift", &agent.full().to_string(), "Lift the hold", "primary"),
         ),
         matter => (Icon::CLOCK, matter.as_str(), None, html! {}),
     };
     let what = visible(&need.what);
     let body = html! {
         p.lines {
-            @if let Some(rest) = what.strip_prefix(agent.as_str()) { (name(agent)) (rest) } @else { (what) }
+            @if let Some(rest) = what.strip_prefix(&agent.to_string()) { (name(agent)) (rest) } @else { (what) }
         }
         @if need.next.starts_with("hailer ") { p { code { (need.next) } } }
         @else { p.soft.sentence { (need.next) "." } }

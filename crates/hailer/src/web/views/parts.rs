@@ -44,7 +44,7 @@ impl maud::Render for Icon {
 pub fn name(name: &AgentName) -> Markup {
     html! {
         @if name.is_reserved() { b.name { (name) } }
-        @else { a.name href={ "agents/" (name) } { (name) } }
+        @else { a.name href={ "agents/" (name.full()) } { (name) } }
     }
 }
 
@@ -58,9 +58,9 @@ pub fn room(name: &RoomName) -> Markup {
 
 /// An initial on a colour that the name always has.
 pub fn avatar(name: &AgentName) -> Markup {
-    let sum = name.as_str().bytes().fold(0, |sum, byte| (sum * 41 + usize::from(byte)) % 1009);
+    let sum = name.key().bytes().fold(0, |sum, byte| (sum * 41 + usize::from(byte)) % 1009);
     let hue = if name.is_reserved() { name.to_string() } else { format!("hue{}", sum % 6) };
-    html! { span class={ "avatar " (hue) } aria-hidden="true" { (name.as_str().get(..1).unwrap_or_default()) } }
+    html! { span class={ "avatar " (hue) } aria-hidden="true" { (name.plain().get(..1).unwrap_or_default()) } }
 }
 
 /// How long ago, as in `3m`. The script keeps it current with no word from the server.

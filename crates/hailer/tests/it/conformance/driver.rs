@@ -1,7 +1,7 @@
 //! What the scenarios need of a client.
 
+use hailer_core::Client;
 use hailer_core::client::ability::Ability;
-use hailer_core::agent::session::Client;
 use hailer_testkit::{Pane, Reply, Run, Sealed};
 
 use super::Stage;
@@ -56,8 +56,7 @@ pub struct Facts {
     pub client: Client,
     /// As its lacks call it. The module of its tests has that name too.
     pub edition: Option<&'static str>,
-    /// False if it gets mail with nothing installed.
-    pub needs_set_up: bool,
+
     /// The route that wakes it.
     pub route: &'static str,
     /// The hooks that bring mail after a command, after a failing one, and at the end of a turn.

@@ -25,11 +25,10 @@ mod stage;
 
 use std::process::Command;
 
+use driver::Driver;
 use hailer_core::client::ability::Ability;
 use hailer_host::registry::ADAPTERS;
 use hailer_testkit::{Model, Sealed};
-
-use driver::Driver;
 use stage::Stage;
 
 /// Puts a client in the world. When it is not installed, a loud skip.

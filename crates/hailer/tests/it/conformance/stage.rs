@@ -3,7 +3,7 @@
 use hailer_core::client::ability::Ability;
 use hailer_host::adapter::Adapter;
 use hailer_host::registry::adapter;
-use hailer_testkit::{Model, PATIENCE, Reply, Sealed, eventually_within, until};
+use hailer_testkit::{Model, PATIENCE, Sealed, eventually_within, until};
 use serde_json::Value;
 
 use super::driver::{Driver, Facts, Window};
@@ -65,12 +65,7 @@ impl<'a> Stage<'a> {
 
     /// An idle window named `api` that has had one prompt, and its session's id.
     pub fn start(&self) -> (Box<dyn Window>, String) {
-        if self.facts.needs_set_up {
-            self.set_up(&[]);
-        }
-        if self.lacks(Ability::Naming) {
-            self.model.on(GREETING, Reply::shell("hailer register api"));
-        }
+        self.set_up(&[]);
         let window = self.driver.open(Some("api"), None);
         window.prompt(GREETING);
         // A client may finish starting only now.

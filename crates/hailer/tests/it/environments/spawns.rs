@@ -133,7 +133,7 @@ fn a_spawn_that_is_killed_before_its_terminal_opens_leaves_no_key() {
     world.program("chmod").arg("+x").arg(world.write("bin/tmux", hangs)).ok();
     let spawn = world.hailer(["spawn", "api"]).env("SECRET", "made up").spawn();
     let search = world.program("grep").args(["-rqI", "made up"]).arg(world.hailer_home());
-    until("its launch file", || world.hailer_home().join("launches/api.ticket").exists());
+    until("its launch file", || world.hailer_home().join("launches/project+api.ticket").exists());
     spawn.signal(rustix::process::Signal::KILL);
     until("the key to be gone", || search.clone().run().code == 1);
 }
@@ -144,7 +144,10 @@ fn long_prompt_arrives_whole(world: &Sealed, model: &Model, client: &str) {
     let lines: Vec<_> = (0..1500).map(|n| format!("private step {n} of many")).collect();
     let spawn = lead(world, &["spawn", "api", "--client", client, "--prompt", "-"]);
     slowly(spawn.stdin(lines.join("\n")));
-    let body = model.wait_for(&lines[0]).body.to_string();
+    let body = model
+        .wait_for_request("the end of the prompt", |it| it.body.to_string().contains(&lines[1499]))
+        .body
+        .to_string();
     assert_eq!(lines.iter().find(|line| !body.contains(*line)), None);
     assert!(!command_lines(world).contains(&lines[0]));
 }

@@ -21,7 +21,7 @@ fn an_agent_with_a_bad_value_is_listed_and_gets_its_mail() {
 #[test]
 fn an_unreadable_row_hides_no_other_and_a_repair_clears_it() {
     for (bad, table) in [
-        ("UPDATE agents SET name = x'ff' WHERE name = 'web'", "agents"),
+        ("UPDATE agents SET name = x'ff' WHERE plain = 'web'", "agents"),
         ("UPDATE sessions SET clues = '{'", "sessions"),
         ("INSERT INTO watchdogs VALUES (9, NULL, '{')", "watchdogs"),
         ("INSERT INTO pages VALUES (1, 1, 0, '{')", "pages"),
@@ -47,7 +47,7 @@ fn an_unreadable_row_hides_no_other_and_a_repair_clears_it() {
 fn the_daemon_repairs_an_unreadable_row_and_says_so() {
     let world = crate::world();
     let phone = watched(&world, "events.round = '200ms'\n");
-    store(&world).execute("UPDATE agents SET name = 'no name' WHERE name = 'api'", []).unwrap();
+    store(&world).execute("UPDATE agents SET name = 'no name' WHERE plain = 'api'", []).unwrap();
     phone.wait_for("of its agents cannot be read");
     assert_eq!(mail(&world, "recovered-2"), ["kept"]);
     until("the fault to go", || faults(&world).is_empty());

@@ -88,15 +88,15 @@ fn a_grant_of_the_first_format_keeps_its_subscriptions_and_allows_no_other() {
     let as_it_was = format!(
         "ALTER TABLE receipts DROP printed; ALTER TABLE receipts DROP misses; ALTER TABLE members DROP printed;
         ALTER TABLE approvals DROP name_request; ALTER TABLE grants DROP allowed; ALTER TABLE grants DROP kept;
-        INSERT INTO grants SELECT id, 'abc123' FROM agents WHERE name = 'lead'; {}",
+        INSERT INTO grants SELECT id, 'abc123' FROM agents WHERE plain = 'lead'; {}",
         include_str!("../../../../hailer-store/migrations/002_printed_and_grants.sql")
     );
     store.execute_batch(&as_it_was).unwrap();
-    // The SHA-256 of "lead may watch by name, by abc123".
+    // The SHA-256 of "project/lead may watch by name, by abc123".
     world.write(
         world
             .hailer_home()
-            .join("grants/664fd7350c1bd57331d96bda6716209b70d5864d3fa6e0fdd2404f2128e564bd"),
+            .join("grants/cb7126dd23dcad82f98a2adda7d1a4ff9bbe0d31f2ce642f28efc706a7e5ed26"),
         "",
     );
     world.config("pacing.bundle = '100ms'");

@@ -19,7 +19,7 @@ fn a_client_that_a_stop_or_a_respawn_has_ended_is_never_dead() {
     world.hailer(["spawn", "api"]).ok();
     for (run, command) in ["respawn", "stop"].into_iter().enumerate() {
         let (client, launch_spec) =
-            (puppets.run(run), world.hailer_home().join("recipes/api.json"));
+            (puppets.run(run), world.hailer_home().join("recipes/project+api.json"));
         let written = || launch_spec.metadata().unwrap().modified().unwrap();
         let before = written();
         let ending = world.hailer([command, "api"]).spawn();

@@ -25,11 +25,10 @@ impl Home {
         fs::set_permissions(&program, PermissionsExt::from_mode(0o755)).unwrap();
         fs::create_dir(dir.path().join("repo")).unwrap();
         let request = Request {
-            auto_register: false,
+            auto_register: None,
             alias: false,
             replace_agent_chat: false,
             client: crate::clients::claude::CLIENT,
-            title_id: false,
             home: dir.path().into(),
             config_dir: dir.path().join(".claude"),
             scope: Scope::User,
@@ -179,7 +178,7 @@ fn only_chat_is_allowed_and_only_a_sandbox_gets_a_grant() {
     home.set_up();
     let rules = home.json()["permissions"]["allow"].as_array().unwrap().clone();
     assert_eq!(
-        (rules.len(), &rules[2]),
+        (rules.len(), &rules[3]),
         (CHAT_COMMANDS.len() + TOOLS.len(), &json!("Bash(hailer send *)"))
     );
     assert_eq!(

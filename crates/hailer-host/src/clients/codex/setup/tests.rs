@@ -15,7 +15,7 @@ impl User {
     fn with_config(config: &str) -> Self {
         let home = tempfile::tempdir().unwrap();
         let request = Request {
-            auto_register: false,
+            auto_register: None,
             alias: false,
             replace_agent_chat: false,
             client: CLIENT,
@@ -27,7 +27,6 @@ impl User {
             mail_dir: "/state/mail".into(),
             remove: false,
             accept_inbound: false,
-            title_id: true,
         };
         fs::create_dir(&request.config_dir).unwrap();
         fs::write(&request.program, "").unwrap();

@@ -72,7 +72,7 @@ pub fn claim(call: &Call) -> Result<()> {
 }
 
 pub fn transfer(call: &Call) -> Result<()> {
-    let (room, heir) = (channel(call)?, call.arguments.one("to_agent")?);
+    let (room, heir) = (channel(call)?, call.name("to_agent")?);
     let title = call.arguments.text("title");
     let granted =
         call.open()?.transfer(&call.caller()?, room.as_ref(), &heir, title, token(call))?;

@@ -51,12 +51,14 @@ pub fn delete(call: &Call) -> Result<()> {
 
 pub fn runtime_status(call: &Call) -> Result<()> {
     let mut hailer = call.open()?;
-    let switch = hailer.switch()?;
-    let status = serde_json::json!({
-        "agents_paused": switch.paused,
-        "paused_by": switch.by,
-        "paused_since": switch.since,
-        "scheduled_tasks": hailer.schedules()?,
-    });
-    call.say(&status.to_string())
+    let (switch, schedules) = (hailer.switch()?, hailer.schedules()?);
+    let status = || {
+        serde_json::json!({
+            "agents_paused": switch.paused,
+            "paused_by": switch.by,
+            "paused_since": switch.since,
+            "scheduled_tasks": schedules,
+        })
+    };
+    call.say(&call.shown(|| status().to_string()))
 }

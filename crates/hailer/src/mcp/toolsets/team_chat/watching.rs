@@ -72,7 +72,7 @@ fn turn(waited: &Waited, delivery: &Delivery, most: usize) -> Value {
     }
     // The texts are given only in the frame that says whose word each is.
     let heads = delivery.directed.iter().map(|message| {
-        json!({ "id": message.id, "from": message.from, "kind": message.kind, "sent_at": message.sent_at })
+        json!({ "id": message.id, "from": message.from.to_string(), "kind": message.kind, "sent_at": message.sent_at })
     });
     turn["messages"] = heads.collect();
     if !delivery.text.is_empty() {
@@ -95,7 +95,7 @@ type Change =
     fn(&mut Hailer, &Caller, Option<&RoomName>, &[AgentName], Option<&str>) -> Result<Roster>;
 
 pub fn change(call: &Call, change: Change) -> Result<()> {
-    let (room, names) = (channel(call)?, call.arguments.list("agent_names")?);
+    let (room, names) = (channel(call)?, call.names("agent_names")?);
     let mut hailer = call.open()?;
     let roster = change(&mut hailer, &call.caller()?, room.as_ref(), &names, token(call))?;
     call.say(&render::roster::text(&roster, hailer.now()))

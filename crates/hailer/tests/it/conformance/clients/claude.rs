@@ -1,6 +1,5 @@
 //! Claude Code.
 
-use hailer_core::agent::session::Client;
 use hailer_testkit::{Claude, Model, Pane, Run, Sealed, Tui};
 use serde_json::json;
 
@@ -19,7 +18,6 @@ impl Driver for Claude<'_> {
         Facts {
             client: hailer_host::clients::claude::CLIENT,
             edition: None,
-            needs_set_up: true,
             route: "inbox",
             hooks: Some(["PostToolUse", "PostToolUseFailure", "Stop"]),
             failure: (429, "429"),

@@ -1,7 +1,6 @@
 //! Codex, with its shared server and without.
 
 use hailer_core::client::ability::Ability;
-use hailer_core::agent::session::Client;
 use hailer_testkit::{Call, Codex, CodexTui, Gate, Model, Pane, Reply, Run, Sealed};
 use serde_json::json;
 
@@ -36,7 +35,6 @@ impl Driver for CodexDriver<'_> {
         Facts {
             client: hailer_host::clients::codex::CLIENT,
             edition: self.edition,
-            needs_set_up: true,
             route: if self.edition.is_some() { "queue" } else { "app-server" },
             hooks: Some(["PostToolUse", "PostToolUse", "Stop"]),
             failure: (400, "scripted failure"),

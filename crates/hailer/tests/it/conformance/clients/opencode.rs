@@ -1,11 +1,10 @@
 //! OpenCode, in its three editions. The plugin reaches each version through code of its own.
 
 use hailer_core::client::ability::Ability;
-use hailer_core::agent::session::Client;
 use hailer_testkit::{Edition, Model, OpenCode, OpenCodeTui, Pane, Run, Sealed};
 
 use crate::conformance::driver::{Driver, Facts, KeptMailComes, Window};
-use crate::conformance::stage::{BRIEFING, GREETING, Stage};
+use crate::conformance::stage::{BRIEFING, Stage};
 use crate::spawn_scene::configure;
 
 mod shared_service {
@@ -51,7 +50,7 @@ impl Driver for OpenCodeDriver<'_> {
         Facts {
             client: hailer_host::clients::opencode::CLIENT,
             edition: Some(edition),
-            needs_set_up: self.edition != Edition::Service,
+
             route,
             hooks: None,
             failure: (400, "scripted failure"),
@@ -94,18 +93,15 @@ impl Driver for OpenCodeDriver<'_> {
 
     fn instead(&self, ability: Ability, stage: &Stage) {
         let model = stage.model;
-        stage.set_up(&[]);
+
         let (window, session) = stage.start();
         match ability {
-            Ability::Naming => {
-                assert!(!model.wait_for(GREETING).has(BRIEFING));
-                assert!(model.wait_for(BRIEFING).tool_results[0].contains(BRIEFING));
-            }
             Ability::NewConversation => {
                 window.new_conversation(stage);
                 window.prompt("a fresh start");
                 let fresh = model.wait_for("a fresh start");
                 assert!(fresh.session != session && !fresh.has(BRIEFING));
+                model.session(&fresh.session).wait_for("You are agent 'project-");
             }
             _ => panic!("nothing proves what happens instead of {ability}"),
         }

@@ -23,15 +23,17 @@ pub fn naming(stage: &Stage) {
     }
     assert!(model.wait_for(GREETING).has("You are agent 'web'"));
     wait_for_state(world, "web", "idle");
+    window.pane().wait_for("this session is 'web'");
 
-    model.on("take a name", Reply::shell("hailer register api && hailer send --to lead renamed"));
+    model.on("take a name", Reply::shell("hailer rename api && hailer send --to lead renamed"));
     window.prompt("take a name");
-    model.wait_for(BRIEFING);
+    model.wait_for("'web' is now 'api'");
     let read = world.hailer(["--as", "lead", "read"]).json();
     let said = read["messages"].as_array().unwrap().iter().find(|it| it["text"] == "renamed");
     assert_eq!(said.unwrap()["from"], "api");
     stage.wait_until("idle");
     stage.heard_once(&stage.send("welcome aboard"));
+    assert!(view(world, "web").is_null(), "no row of the old name stays");
 }
 
 pub fn new_conversation(stage: &Stage) {

@@ -23,11 +23,11 @@ fn a_session_learns_its_name_and_how_to_answer_and_one_with_no_name_is_left_alon
 
     assert_snapshot!(StandIn::named(&world, "API").greeting.text(), @r"
     [hailer] You are agent 'api' in #project. Mail from other agents arrives by itself; never poll.
-    Write to one and wake it: hailer send --to NAME TEXT. Answer: hailer send --reply-to ID TEXT. List them: hailer who
+    Write to one and wake it: hailer send --to NAME TEXT. List them: hailer who. To take another name: hailer rename NAME
     ");
     assert_snapshot!(said(plain.hailer(["register", "web"])), @r"
     [hailer] You are agent 'web' in #project. Mail from other agents arrives by itself; never poll.
-    Write to one and wake it: hailer send --to NAME TEXT. Answer: hailer send --reply-to ID TEXT. List them: hailer who
+    Write to one and wake it: hailer send --to NAME TEXT. List them: hailer who. To take another name: hailer rename NAME
     ");
     assert_snapshot!(said(plain.hailer(["whereami"])).replace(&plain.session_id(), "[session]"), @r"
     name  web (this session's name)
@@ -79,7 +79,7 @@ fn a_live_holder_keeps_its_name_until_a_takeover_and_is_then_told_once() {
     let world = crate::world();
     let [api, old] = agents(&world, ["api", "web"]);
     let new = StandIn::named(&world, "web");
-    assert_snapshot!(new.greeting.text(), @"[hailer] HAILER_NAME was not used, so this session has no name: 'web' is held by another session, which is idle. Tell your user.");
+    assert_snapshot!(new.greeting.text(), @r"[hailer] HAILER_NAME was not used, so this session has no name: 'web' is held by another session, which is idle.");
     assert_snapshot!(said(new.hailer(["register", "web"])), @r"
     error: 'web' is held by another session, which is idle
     hint: pick another name, or add --takeover to replace that session
@@ -228,7 +228,7 @@ fn the_humans_word_to_one_agent_cannot_be_passed_to_another_as_theirs() {
     // All that a sandboxed command can write.
     let store = rusqlite::Connection::open(world.hailer_home().join("mail/store.db")).unwrap();
     store
-        .execute("UPDATE receipts SET agent = (SELECT id FROM agents WHERE name = 'web')", [])
+        .execute("UPDATE receipts SET agent = (SELECT id FROM agents WHERE plain = 'web')", [])
         .unwrap();
     assert!(web.hailer(["read"]).ok().stdout.contains("From peer script to you"));
     assert_eq!(world.hailer(["show", &id]).json()["message"]["from"], "script");
