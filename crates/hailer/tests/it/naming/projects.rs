@@ -123,7 +123,7 @@ fn an_agent_of_a_released_home_stays_in_the_project_that_it_had() {
 
     let namesake = agent(&world, &repository(&world, "blog"), "api");
     assert!(!namesake.prompt("work").text().contains("port the page"));
-    assert_eq!(world.hailer(["status", "api"]).json()["agents"][0]["full_name"], "project/api");
+    assert_eq!(world.hailer(["status", "api"]).json()["full_name"], "project/api");
     assert!(StandIn::named(&world, "api").prompt("work").text().contains("port the page"));
 }
 
