@@ -9,6 +9,7 @@ pub mod config;
 pub mod human;
 pub mod link;
 pub mod mail;
+pub mod need;
 pub mod team;
 pub mod wake;
 pub mod watch;

@@ -11,6 +11,7 @@ use hailer_core::wake::Route;
 use hailer_core::watch::detector::TranscriptUpdate;
 use hailer_core::{Client, MessageId, Refusal, Timestamp};
 
+use crate::dialogs::Dialogs;
 use crate::headless::Headless;
 use crate::identity::Caller;
 use crate::injector::Injector;
@@ -120,6 +121,9 @@ pub trait Adapter: Sync {
 
     /// Its routes, best first. The typed route follows these, for a client with a [`Tui`].
     fn routes(&self) -> &'static [&'static dyn WakeRoute];
+
+    /// How its dialogs are read and answered.
+    fn dialogs(&self) -> &'static dyn Dialogs;
 
     /// The way to hand it the mail itself, if it has no hooks.
     fn injector(&self) -> Option<&'static dyn Injector> {

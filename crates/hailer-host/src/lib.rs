@@ -5,6 +5,7 @@ pub mod chat_log;
 pub mod checks;
 pub mod clients;
 pub mod daemon;
+pub mod dialogs;
 pub mod environment;
 pub mod headless;
 pub mod home;

@@ -2,7 +2,8 @@
 
 use hailer_core::agent::session::Session;
 use hailer_core::watch::event::Activity;
-use hailer_core::{AgentName, Message, Timestamp};
+use hailer_core::worker::supervision::{Condition, Trouble};
+use hailer_core::{AgentName, Message};
 use hailer_host::identity::Caller;
 use hailer_store::{Agent, AgentId};
 
@@ -14,12 +15,15 @@ use crate::human::raise::{escalate_by_priority, keep_override};
 use crate::human::respond::{agent_of_escalation, human_wrote};
 use crate::mail::send::Sent;
 use crate::needs::approvals::decide_card;
+use crate::needs::follow::{follow_need, stir_need};
 use crate::remote::calls;
 use crate::remote::outgoing::queue_leaving;
-use crate::team::stalls::chase_tasks;
+use crate::team::stalls::report_left_tasks;
+use crate::views::overview::brief;
 use crate::watch::events::look::activity;
 use crate::watch::subscribe::sift::mute_echo;
 use crate::workers::runs::finish::reap_runs;
+use crate::workers::spawn::revive::condition;
 use crate::{Hailer, Result, human, mail};
 
 impl Above for Wiring {
@@ -65,8 +69,8 @@ impl mail::Above for Wiring {
         reap_runs(hailer, agent)
     }
 
-    fn follow_tasks(work: &Work, agent: &Agent, seen: &Seen) -> Result<Option<Timestamp>> {
-        chase_tasks(work, agent, seen)
+    fn stirred(work: &Work, agent: &Agent) -> Result<()> {
+        report_left_tasks(work, agent).and_then(|()| stir_need(work, agent))
     }
 }
 
@@ -75,7 +79,21 @@ impl human::Above for Wiring {
         decide_card(work, card, approved)
     }
 
+    fn follow_need(hailer: &mut Hailer, agent: &Agent) -> Result<()> {
+        follow_need(hailer, agent, None)
+    }
+
+    fn brief_overview(hailer: &mut Hailer) -> Result<String> {
+        brief(hailer)
+    }
+
     fn activity_of(hailer: &mut Hailer, agent: &Agent) -> Result<Activity> {
         activity(hailer, agent)
+    }
+}
+
+impl crate::needs::Above for Wiring {
+    fn has_crashed(hailer: &mut Hailer, agent: &Agent, seen: &Seen) -> Result<bool> {
+        Ok(condition(hailer, agent, seen)? == Condition::Troubled(Trouble::Crash))
     }
 }

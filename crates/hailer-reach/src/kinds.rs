@@ -7,7 +7,7 @@ use hailer_host::home::{Home, user_home};
 use sha2::{Digest, Sha256};
 use ureq::tls::TlsConfig;
 
-use crate::{Notifier, command, http, ntfy, pushover, sip, webhook};
+use crate::{Notifier, command, http, ntfy, pushover, sip, telegram, webhook};
 
 pub(crate) struct Kind {
     pub name: &'static str,
@@ -15,7 +15,8 @@ pub(crate) struct Kind {
     pub open: fn(&Entry) -> Result<Box<dyn Notifier>, Refusal>,
 }
 
-const KINDS: &[Kind] = &[ntfy::KIND, pushover::KIND, webhook::KIND, command::KIND, sip::KIND];
+const KINDS: &[Kind] =
+    &[ntfy::KIND, telegram::KIND, pushover::KIND, webhook::KIND, command::KIND, sip::KIND];
 
 const LONGEST_FILE: u64 = 1 << 20;
 
@@ -75,8 +76,15 @@ pub struct Slot {
     pub label: String,
     /// Stays the same for as long as its table does, and gives nothing of it away.
     pub key: String,
+    /// The human has agreed that an answer by it may allow a tool to run.
+    pub may_allow: bool,
     /// The error says what is wrong with its table.
     pub notifier: Result<Box<dyn Notifier>, Refusal>,
+}
+
+/// A value that is not text comes with any comment that follows it.
+fn may_allow(table: &NotifierConfig) -> Option<bool> {
+    table.get("allow").map_or(Some(false), |value| value.split('#').next()?.trim().parse().ok())
 }
 
 pub fn open(entry: &Entry) -> Slot {
@@ -93,6 +101,9 @@ pub fn open(entry: &Entry) -> Slot {
                 quoted(key),
                 list(kind.keys)
             )),
+            None if may_allow(table).is_none() => {
+                Err(refusal!(BadConfig, "'allow' must be true or false"))
+            }
             None => (kind.open)(entry),
         }
     });
@@ -103,6 +114,7 @@ pub fn open(entry: &Entry) -> Slot {
             Err(_) => format!("the notifier on line {} of config.toml", table.line),
         },
         key: hailer_core::text::hex(&hash[..6]),
+        may_allow: may_allow(table) == Some(true),
         notifier,
     }
 }

@@ -12,6 +12,7 @@ mod ntfy;
 mod pushover;
 pub mod sip;
 pub mod speech;
+pub mod telegram;
 mod webhook;
 
 use std::time::Duration;
@@ -62,9 +63,24 @@ pub trait Notifier {
         Answers::Nothing
     }
 
-    /// Fetches the replies to `push_tokens` over an outgoing connection, for as long as that lasts.
+    /// True if the human can write at any time, and not only in answer to a push.
+    fn is_chat(&self) -> bool {
+        false
+    }
+
+    /// True if the service takes all of the push, with nothing cut.
+    fn shows_whole(&self, _push: &Push) -> bool {
+        false
+    }
+
+    /// Fetches what has come `since`, or for `push_tokens`, over an outgoing connection, for as long as that lasts.
     /// Returns the least pause before the next time.
-    fn listen(&self, _push_tokens: &[PushToken], _hear: Hear) -> Result<Duration, Failure> {
+    fn listen(
+        &self,
+        _since: Timestamp,
+        _push_tokens: &[PushToken],
+        _hear: Hear,
+    ) -> Result<Duration, Failure> {
         Err(Failure::lasting("it takes no answers"))
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use hailer_core::config::NotifierConfig;
 use hailer_core::human::push::{Answers, Button, Push, PushToken, Reply};
-use hailer_core::{Priority, Refusal, refusal};
+use hailer_core::{Priority, Refusal, Timestamp, refusal};
 use qrcode::render::unicode::Dense1x2;
 use serde_json::{Value, json};
 use ureq::RequestBuilder;
@@ -19,6 +19,8 @@ use crate::{Failure, Hear, Notifier};
 const MESSAGE_BYTES: usize = 4095;
 /// The server takes twice that as JSON.
 const REQUEST_BYTES: usize = 8191;
+/// More than a title and three buttons take of that.
+const BUTTONS_BYTES: usize = 3500;
 const MOST_BUTTONS: usize = 3;
 const DAILY_QUOTA_SPENT: u64 = 42908;
 /// The server allows one more request every five seconds.
@@ -33,7 +35,7 @@ const TAG: &str = "hailer";
 
 pub(crate) const KIND: Kind = Kind {
     name: "ntfy",
-    keys: &["url", "token", "token_file", "reply_token", "reply_token_file", "ca_file"],
+    keys: &["url", "token", "token_file", "reply_token", "reply_token_file", "ca_file", "allow"],
     open,
 };
 
@@ -168,9 +170,18 @@ impl Notifier for Ntfy {
         Answers::Words
     }
 
-    fn listen(&self, push_tokens: &[PushToken], hear: Hear) -> Result<Duration, Failure> {
-        let first = push_tokens.iter().map(|push_token| push_token.issued_at.as_second()).min();
-        let url = self.url(&format!("/json?since={}", (first.unwrap_or(0) - SKEW).max(1)));
+    fn is_chat(&self) -> bool {
+        true
+    }
+
+    fn shows_whole(&self, push: &Push) -> bool {
+        let body = push.body(|_| true);
+        body.len() <= MESSAGE_BYTES
+            && json!(body).to_string().len() <= REQUEST_BYTES - BUTTONS_BYTES
+    }
+
+    fn listen(&self, since: Timestamp, _: &[PushToken], hear: Hear) -> Result<Duration, Failure> {
+        let url = self.url(&format!("/json?since={}", (since.as_second() - SKEW).max(1)));
         let patience = Some(self.timeout);
         let config = http::config(&self.tls).timeout_resolve(patience).timeout_connect(patience);
         let agent: ureq::Agent = config.timeout_per_read(Some(SILENCE)).build().into();

@@ -6,7 +6,7 @@ use std::time::Duration;
 use hailer_core::human::answer::Response;
 use hailer_core::human::push::{Answers, Push, PushToken, Reply};
 use hailer_core::text::{excerpt, list};
-use hailer_core::{Priority, Refusal, refusal};
+use hailer_core::{Priority, Refusal, Timestamp, refusal};
 use serde_json::Value;
 
 use crate::http::{self, Answer};
@@ -115,7 +115,12 @@ impl Notifier for Pushover {
         Answers::Acknowledgement
     }
 
-    fn listen(&self, push_tokens: &[PushToken], hear: Hear) -> Result<Duration, Failure> {
+    fn listen(
+        &self,
+        _since: Timestamp,
+        push_tokens: &[PushToken],
+        hear: Hear,
+    ) -> Result<Duration, Failure> {
         for push_token in push_tokens {
             let Some(receipt) = &push_token.receipt else { continue };
             let url = format!("{}/1/receipts/{receipt}.json?token={}", self.api, self.token);

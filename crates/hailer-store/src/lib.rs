@@ -16,6 +16,8 @@ mod injections;
 mod links;
 mod messages;
 mod names;
+mod needs;
+
 mod open;
 mod pause;
 mod posts;
@@ -47,6 +49,7 @@ pub use error::{REPAIR, Result, StoreError};
 pub use injections::{Packed, Stage};
 pub use links::Link;
 pub use messages::{NewMessage, Portion};
+pub use needs::{About, NoticeRow};
 pub use open::{Options, Store, Tx};
 pub use printed::Printed;
 pub use receipts::{Followed, Selected, Selection, Waiting};

@@ -21,6 +21,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/001_start.sql"),
     include_str!("../migrations/002_printed_and_grants.sql"),
     include_str!("../migrations/003_names_in_projects.sql"),
+    include_str!("../migrations/004_needs.sql"),
 ];
 
 /// With no daemon holding the store open, each command reads the whole log on opening it.

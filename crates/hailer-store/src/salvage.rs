@@ -230,6 +230,7 @@ impl Tx<'_> {
             (Job::Climb, "SELECT DISTINCT 0 FROM pages WHERE open"),
             (Job::Watchdog, "SELECT id FROM watchdogs WHERE ended_at IS NULL"),
             (Job::Supervise, "SELECT agent FROM sessions"),
+(Job::Need, "SELECT agent FROM sessions"),
             (Job::Roster, "SELECT room FROM roster"),
             (Job::Schedule, "SELECT id FROM schedules"),
         ] {

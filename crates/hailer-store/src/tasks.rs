@@ -72,6 +72,12 @@ impl Tx<'_> {
         self.run(sql, (micros(now), gone, task.agent.0, task.seq)).map(drop)
     }
 
+    /// The agent has gone on, so its tasks count as stalled no longer.
+    pub fn unstall_tasks(&self, agent: AgentId) -> Result<()> {
+        self.run("UPDATE tasks SET told_at = NULL WHERE agent = ? AND NOT told_gone", [agent.0])
+            .map(drop)
+    }
+
     /// A new session gets its own reminder.
     pub fn restart_tasks(&self, agent: AgentId) -> Result<()> {
         self.run(

@@ -12,6 +12,8 @@ words! {
     pub enum Job {
         /// Rings an agent, follows its deliveries and reports its unheard mail. The subject is the agent.
         Wake = "tend",
+        /// Looks whether an agent is stuck, and tells of it. The subject is the agent.
+        Need = "need",
         /// Looks at who is listening, and reports absences and returns. The subject is the room.
         Roster = "roster",
         /// Reads presence, and moves each page up the human's ladder. It has no subject.

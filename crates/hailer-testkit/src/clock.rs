@@ -8,6 +8,7 @@ use hailer_core::agent::status::{Liveness, Sight};
 use hailer_core::human::presence::{Forced, Reading};
 use hailer_core::human::watchdog::{CheckResult, Condition};
 use hailer_core::mail::printed::Entry;
+use hailer_core::need::dialog::{Answer, Dialog};
 use hailer_core::wake::typing::Unsent;
 use hailer_core::wake::{Offer, Route};
 use hailer_core::watch::detector::TranscriptUpdate;
@@ -79,6 +80,14 @@ impl Clients for Clock {
 
     fn injector(&self, _client: Client) -> Option<&'static dyn Injector> {
         None
+    }
+
+    fn dialog(&self, _: &Home, _: &Session) -> Result<Option<Dialog>, Refusal> {
+        Ok(None)
+    }
+
+    fn answer_dialog(&self, _: &Home, _: &Session, _: &Dialog, _: &Answer) -> Result<(), Refusal> {
+        unreachable!("no dialog was offered")
     }
 
     fn record_end(&self, _: &Session) -> u64 {

@@ -82,7 +82,25 @@ fn serve(home: &Home, arguments: &Arguments) -> Result<()> {
     }
     let event = adapter.parse_hook(&arguments.event, &input)?;
     let event = event.ok_or_else(|| bad("hailer has no use for this event".to_owned()))?;
-    match glance(home, &event, Machine.now())? {
+    // The dialog is on record before the daemon is told to look for it.
+    let is_ours = event.moment == Moment::Dialog && home.marker(&event.key)?.is_some();
+    let held = is_ours.then(|| adapter.dialogs().hold(home, &event, &input)).flatten();
+    let served = answer(home, adapter, &event, arguments);
+    match held.and_then(|held| held()) {
+        Some(output) => stdio::write(&output, Some(PATIENCE))
+            .map_err(|error| bad(format!("cannot answer: {error}")))
+            .and(served),
+        None => served,
+    }
+}
+
+fn answer(
+    home: &Home,
+    adapter: &dyn Adapter,
+    event: &HookEvent,
+    arguments: &Arguments,
+) -> Result<()> {
+    match glance(home, event, Machine.now())? {
         Glance::NotOurs => Ok(()),
         Glance::NothingNew => {
             // `send` and `doctor` tell of a daemon that will not start; here it would fill the log.
@@ -93,9 +111,9 @@ fn serve(home: &Home, arguments: &Arguments) -> Result<()> {
             hailer_ops::base::daemon::keep(home, config, &Machine).ok();
             Ok(())
         }
-        Glance::Look => look(home, adapter, &event, arguments.auto_register).inspect_err(|fault| {
+        Glance::Look => look(home, adapter, event, arguments.auto_register).inspect_err(|fault| {
             // A second reply after one that was begun would spoil both.
-            if let Some(text) = unchecked(home, &event, fault).filter(|_| !stdio::has_written()) {
+            if let Some(text) = unchecked(home, event, fault).filter(|_| !stdio::has_written()) {
                 stdio::write(
                     &adapter.hook_output(&event.name, Reply::Notice(&text)),
                     Some(PATIENCE),

@@ -36,6 +36,8 @@ pub enum Moment {
     },
     /// The turn has ended in an error.
     Failed(String),
+    /// Something has happened that only a look at the session tells.
+    Changed,
     /// A person has cut the turn short, and no `Stop` follows.
     Interrupted,
     End,
@@ -96,7 +98,9 @@ impl HookEvent {
     /// The stamp that this event leaves, after the `earlier` one.
     pub fn stamp(&self, earlier: Option<Stamp>, now: Timestamp) -> Stamp {
         let phase = match self.moment {
-            Moment::Start(Start::Compacted) => earlier.map_or(Phase::Started, |stamp| stamp.phase),
+            Moment::Start(Start::Compacted) | Moment::Changed => {
+                earlier.map_or(Phase::Started, |stamp| stamp.phase)
+            }
             Moment::Start(_) => Phase::Started,
             Moment::Prompt(_) => Phase::Prompted,
             Moment::ToolDone => Phase::Working,

@@ -7,6 +7,8 @@ words! {
         IdleWake = "idle_wake",
         FailedTurn = "failed_turn",
         Dialog = "dialog",
+        Permission = "permission",
+        Question = "question",
         Escape = "escape",
         NewConversation = "new_conversation",
         Resume = "resume",
@@ -27,6 +29,10 @@ impl Ability {
             Self::IdleWake => "Mail wakes an idle agent for one turn, and a draft stays.",
             Self::FailedTurn => "The sender is told when the turn that its mail started fails.",
             Self::Dialog => "Mail waits behind a dialog, and the sender is told why.",
+            Self::Permission => {
+                "A request for permission is allowed or denied from a terminal or the phone."
+            }
+            Self::Question => "A question in a dialog is answered from elsewhere.",
             Self::Escape => "Mail still wakes an agent whose turn was interrupted.",
             Self::NewConversation => "The name follows its window into a new conversation.",
             Self::Resume => "Mail to a closed session is kept, and arrives once it is resumed.",

@@ -28,6 +28,8 @@ pub struct Profile {
     pub rewrites_command: bool,
     /// The hooks that it allows only 3 seconds.
     pub short_hooks: &'static [&'static str],
+    /// The hooks that hailer holds open while a dialog shows, to answer it.
+    pub held_hooks: &'static [&'static str],
     /// What its screen shows of a filter or a limit, in the form of `patterns.toml`.
     pub patterns: &'static str,
     pub lacks: &'static [Lack],
@@ -151,6 +153,7 @@ mod tests {
         named_at_start: false,
         rewrites_command: false,
         short_hooks: &[],
+        held_hooks: &[],
         patterns: "",
         lacks: &[],
     });

@@ -291,15 +291,15 @@ settings! {
     "ladder.keep" => ladder_keep: Duration = mins(7 * 24 * 60),
     /// Whether the chat and warning rungs show a desktop notification and a tmux message.
     "ladder.show" => ladder_show: bool = true,
-    /// The priority of a question to the human that is given none.
+    /// The priority of a question to the human that is given none, and of a need that is no dialog.
     "ladder.question" => ladder_question: Priority = Priority::Medium,
     /// The priority of a request for approval.
     "ladder.approval" => ladder_approval: Priority = Priority::Medium,
     /// The priority of an absence from a roster.
     "ladder.absent" => ladder_absent: Priority = Priority::Medium,
     /// The priority of an agent that is stuck at a dialog.
-    "ladder.dialog" => ladder_dialog: Priority = Priority::Normal,
-    /// How long an agent must be at a dialog to count as stuck.
+    "ladder.dialog" => ladder_dialog: Priority = Priority::Medium,
+    /// How long a lead has to settle a need before you are told, and a need waits before your screen shows it while you are present.
     "ladder.stuck" => ladder_stuck: Duration = mins(2),
     /// Whether a push holds the message's text and choices, or only says whom it is from.
     "push.text" => push_text: bool = true,

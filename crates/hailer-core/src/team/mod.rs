@@ -1,4 +1,3 @@
 //! Rosters and tasks.
 
 pub mod roster;
-pub mod task;

@@ -107,6 +107,7 @@ struct EventInput {
     prompt_id: Option<String>,
     turn_id: Option<String>,
     last_assistant_message: Option<Lossy>,
+    error: Value,
     tool_name: Value,
     tool_input: Value,
     background_tasks: Value,
@@ -116,6 +117,9 @@ struct EventInput {
 fn event_input(moment: &Moment, input: &[u8]) -> (Vec<Happening>, Option<String>) {
     let it: EventInput = serde_json::from_slice(input).unwrap_or_default();
     let told = match moment {
+        Moment::Failed(why) if it.error == "rate_limit" || it.error == "billing_error" => {
+            vec![Happening::Limited(why.clone())]
+        }
         Moment::Failed(why) => vec![Happening::Failed(why.clone())],
         Moment::Dialog => vec![Happening::Asked(questions(&it.tool_input).unwrap_or_else(|| {
             let keys = ["command", "file_path", "url", "description", "plan"];

@@ -5,6 +5,7 @@
 
 pub mod backup;
 pub mod calls;
+pub mod dialogs;
 mod files;
 mod links;
 pub mod lock;

@@ -47,6 +47,10 @@ impl Home {
             Message { from: AgentName::script(), ..message }
         } else if message.from.is_remote() && message.from.local().is_human() && sealed() {
             Message { from: AgentName::human(), ..message }
+        } else if message.to.iter().any(AgentName::is_human)
+            && let Some(shown) = self.shown_dialog(&message.id)
+        {
+            Message { text: shown.text, ..message }
         } else {
             message
         }

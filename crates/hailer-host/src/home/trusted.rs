@@ -30,6 +30,11 @@ impl Home {
         self.write_json(&self.named_note(name), note)
     }
 
+    /// Reads a note and removes it. Of several who try, one gets it.
+    pub fn take_note<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        self.read_note(name).filter(|_| self.remove_file(&self.named_note(name)).unwrap_or(false))
+    }
+
     pub fn remove_note(&self, name: &str) -> Result<(), Refusal> {
         self.remove_file(&self.named_note(name)).map(drop)
     }

@@ -55,7 +55,11 @@ pub fn command(request: &Request, event: &str) -> Result<String, SetupError> {
 
 /// A client may warn at every start of one that asks for longer than it allows.
 fn timeout_seconds(client: Client, event: &str) -> u32 {
-    if client.profile().short_hooks.contains(&event) { 3 } else { 10 }
+    match client.profile() {
+        it if it.short_hooks.contains(&event) => 3,
+        it if it.held_hooks.contains(&event) => 7 * 86_400,
+        _ => 10,
+    }
 }
 
 /// The program and client of `command`, if it is ours for the event `at`. One that does more besides is the user's.
@@ -151,10 +155,15 @@ pub fn install(
             command = format!("{command} {}", request.naming_option(words));
         }
         let command = json!(command);
-        match first_for(event) {
-            Some(index) => file.set(&child(&found[index].pointer(), "command"), &command)?,
+        let timeout = timeout_seconds(request.client, event);
+        match first_for(event).map(|index| found[index].pointer()) {
+            Some(hook) => {
+                file.set(&child(&hook, "command"), &command)?;
+                if request.client.profile().held_hooks.contains(event) {
+                    file.set(&child(&hook, "timeout"), &json!(timeout))?;
+                }
+            }
             None => {
-                let timeout = timeout_seconds(request.client, event);
                 let hook = json!({"type": "command", "command": command, "timeout": timeout});
                 file.push(&child(HOOKS, event), &json!({"hooks": [hook]}))?;
             }

@@ -7,6 +7,7 @@ use hailer_core::agent::status::{Liveness, Sight};
 use hailer_core::human::presence::{Forced, Reading};
 use hailer_core::human::watchdog::{CheckResult, Condition};
 use hailer_core::mail::printed::Entry;
+use hailer_core::need::dialog::{Answer, Dialog};
 use hailer_core::wake::typing::Unsent;
 use hailer_core::wake::{Offer, Route};
 use hailer_core::watch::detector::TranscriptUpdate;
@@ -86,6 +87,20 @@ impl Clients for Machine {
 
     fn liveness(&self, session: &Session) -> Liveness {
         session.process.as_ref().map_or(Liveness::Unseen, process::liveness)
+    }
+
+    fn dialog(&self, home: &Home, session: &Session) -> Result<Option<Dialog>, Refusal> {
+        adapter(session.key.client).dialogs().open(home, session)
+    }
+
+    fn answer_dialog(
+        &self,
+        home: &Home,
+        session: &Session,
+        dialog: &Dialog,
+        answer: &Answer,
+    ) -> Result<(), Refusal> {
+        adapter(session.key.client).dialogs().answer(home, session, dialog, answer)
     }
 
     fn report(&self, session: &Session) -> Report {

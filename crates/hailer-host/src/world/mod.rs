@@ -9,6 +9,7 @@ use hailer_core::agent::status::{Liveness, Sight};
 use hailer_core::human::presence::{Forced, Reading};
 use hailer_core::human::watchdog::{CheckResult, Condition};
 use hailer_core::mail::printed::Entry;
+use hailer_core::need::dialog::{Answer, Dialog};
 use hailer_core::wake::typing::Unsent;
 use hailer_core::wake::{Offer, Route};
 use hailer_core::watch::detector::TranscriptUpdate;
@@ -49,6 +50,17 @@ pub trait Clients {
     /// The windows that were started with a name, and may have had no prompt yet.
     fn named_windows(&self, home: &Home) -> Vec<NamedWindow>;
     fn report(&self, session: &Session) -> Report;
+
+    /// The dialog that holds it up, if its client says what that asks.
+    fn dialog(&self, home: &Home, session: &Session) -> Result<Option<Dialog>, Refusal>;
+
+    fn answer_dialog(
+        &self,
+        home: &Home,
+        session: &Session,
+        dialog: &Dialog,
+        answer: &Answer,
+    ) -> Result<(), Refusal>;
     fn routes(&self, target: Target) -> Vec<Offer>;
     fn ring(&self, target: Target, route: Route, doorbell: &str) -> Result<(), Refusal>;
     /// The way to hand a client the mail itself, if it has no hooks.

@@ -29,6 +29,7 @@ impl fmt::Display for Task {
         let subject = self.subject;
         match self.job {
             Job::Wake => write!(f, "follow the mail of agent {subject}"),
+            Job::Need => write!(f, "look whether agent {subject} is stuck"),
             Job::Pace => write!(f, "mail events to agent {subject}"),
             Job::Supervise => write!(f, "supervise agent {subject}"),
             Job::Roster => write!(f, "review the roster of room {subject}"),
@@ -158,8 +159,8 @@ impl Hailer {
 
     pub fn daemon_status(&mut self) -> Result<DaemonStatus> {
         let mut timers = self.store.read()?.timers(self.world.now())?;
-        // Its rounds go on for as long as it runs, and are no work that waits.
-        timers.retain(|timer| timer.job != Job::Observe);
+        // Its rounds and its listening go on for as long as it runs, and are no work that waits.
+        timers.retain(|timer| !matches!(timer.job, Job::Observe | Job::Listen));
         Ok(DaemonStatus {
             running: daemon::is_running(&self.home),
             pid: daemon::process(&self.home).map(|process| process.pid),

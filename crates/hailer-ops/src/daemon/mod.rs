@@ -16,6 +16,7 @@ use crate::base::daemon::{Rings, Rounds, Task};
 use crate::human::calls::follow::follow_call;
 use crate::mail::inject::find_mail_to_inject;
 use crate::mail::wake::wake_agent;
+use crate::needs::follow::follow_need;
 use crate::team::review::review_roster;
 use crate::team::schedule::run_schedule;
 use crate::upkeep::clock::follow_clock;
@@ -97,6 +98,10 @@ impl Hailer {
 fn run_task(hailer: &mut Hailer, task @ Task { job, subject }: Task) -> Result<()> {
     hailer.as_job(task, |hailer| match job {
         Job::Wake => wake_as_daemon(hailer, AgentId(subject)),
+        Job::Need => {
+            let agent = hailer.store.read()?.agent(AgentId(subject))?;
+            follow_need(hailer, &agent, None)
+        }
         Job::Pace => pace_watcher(hailer, AgentId(subject)),
         Job::Climb | Job::Listen | Job::Watchdog => put_off(hailer, task),
         Job::Roster => review_roster(hailer, RoomId(subject)),

@@ -8,9 +8,9 @@ use hailer_host::home::signal::Topic;
 use hailer_store::Job;
 use tracing::warn;
 
-use crate::human::raise::escalate_if_stuck;
+use crate::human::phone::open_chats;
+use crate::needs::follow::{follow_need, needy_want};
 use crate::sessions::made_up::retire_made_up_names;
-use crate::watch::events::look::look_at;
 use crate::watch::events::timeline::trim_timeline;
 use crate::watch::events::want::Want;
 use crate::watch::subscribe::pace::subscribed_wants;
@@ -45,6 +45,7 @@ fn is_due(last: Option<Timestamp>, every: Duration, now: Timestamp) -> bool {
 fn wants(hailer: &mut Hailer) -> Result<Vec<Want>> {
     let mut wants = subscribed_wants(hailer)?;
     wants.extend(supervised_want(hailer)?);
+    wants.extend(needy_want(hailer)?);
     wants.extend(hailer.home.tags(Topic::Events).iter().filter_map(|tag| Want::of_tag(tag)));
     Ok(wants)
 }
@@ -80,14 +81,13 @@ pub(super) fn make_round(hailer: &mut Hailer) -> Result<()> {
             hailer.rounds.screens.insert(agent.id, now);
             &*patterns.get_or_insert_with(|| hailer.home.load_patterns())
         });
-        if let Err(fault) =
-            look_at(hailer, &agent, patterns).and_then(|_| escalate_if_stuck(hailer, &agent))
-        {
+        if let Err(fault) = follow_need(hailer, &agent, patterns) {
             warn!(target: "events", "{}: {fault}", agent.name);
         }
     }
     if everyone {
         retire_made_up_names(hailer)?;
+        open_chats(hailer)?;
     }
     if is_due(hailer.rounds.trimmed, BETWEEN_TRIMS, now) {
         hailer.rounds.trimmed = Some(now);

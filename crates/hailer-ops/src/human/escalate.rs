@@ -1,6 +1,6 @@
 //! One look at the escalation: read presence, ask each escalation which rung is due, act, and record.
 
-use hailer_core::human::escalation::{Escalation, Matter, Rung, gathers};
+use hailer_core::human::escalation::{Escalation, Rung, gathers};
 use hailer_core::human::presence::Evidence;
 use hailer_core::human::push::{Answers, Card, Push};
 use hailer_core::text::list;
@@ -14,8 +14,9 @@ use super::calls::rung::place_call;
 use super::desktops::show_on_desktops;
 use super::phone::{Phone, silence_phone};
 use super::push::push_escalations;
-use super::raise::{change_escalation, escalate_if_stuck, forget_old_escalations};
-use super::{card, catch_up, presence};
+use super::raise::{change_escalation, forget_old_escalations};
+use super::{Above, card, catch_up, presence};
+use crate::base::Wiring;
 use crate::{Hailer, Result, Work};
 
 /// An escalation whose next rung is due.
@@ -35,11 +36,13 @@ pub(crate) fn escalate(hailer: &mut Hailer) -> Result<()> {
         return Ok(());
     };
     let escalations = hailer.store.read()?.open_escalations()?;
-    let at_dialogs =
-        escalations.iter().filter(|(_, it)| it.matter == Matter::Dialog && it.is_under_way());
-    for name in at_dialogs.filter_map(|(_, escalation)| escalation.agent.as_ref()) {
+    // A need may have ended with no hook to tell of it.
+    let needs = escalations
+        .iter()
+        .filter(|(_, it)| it.is_need && it.is_under_way() && it.rung >= Some(Rung::Warning));
+    for name in needs.filter_map(|(_, escalation)| escalation.agent.as_ref()) {
         let agent = hailer.store.read()?.agent_ever_named(name)?;
-        agent.map(|agent| escalate_if_stuck(hailer, &agent)).transpose()?;
+        agent.map(|agent| Wiring::follow_need(hailer, &agent)).transpose()?;
     }
     let (evidence, read_at) = (presence::evidence(hailer), hailer.now());
     let due = hailer.write(|work| look_at_escalations(work, &evidence))?;
@@ -142,11 +145,13 @@ fn look_at_escalations(work: &Work, evidence: &Evidence) -> Result<Vec<Due>> {
         }
         match (rung, escalation.next(config)) {
             (Some(rung), _) => {
-                let (card, presence) = (card(&message, &escalation), presence.to_string());
+                let (card, presence) =
+                    (card(work.home, &message, &escalation), presence.to_string());
                 due.push(Due { seq, rung, card, escalation, presence });
             }
             (None, Some((Rung::Push, at)))
-                if escalation.is_under_way() && !card(&message, &escalation).stands_alone() =>
+                if escalation.is_under_way()
+                    && !card(work.home, &message, &escalation).stands_alone() =>
             {
                 later.push(at);
             }

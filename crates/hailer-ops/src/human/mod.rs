@@ -1,9 +1,11 @@
-//! Reaching the human: their presence, the escalations that climb their escalation, and their answers.
+//! Reaching the human: their presence, escalations, and their answers.
 
 pub(crate) mod alert;
 mod call;
 pub mod calls;
+mod chat;
 pub(crate) mod desktops;
+pub(crate) mod dialogs;
 pub(crate) mod escalate;
 pub(crate) mod notifiers;
 pub(crate) mod phone;
@@ -21,16 +23,18 @@ pub use hailer_core::human::answer::Response;
 use hailer_core::human::answer::split_choices;
 use hailer_core::human::escalation::{Escalation, Matter, Rung, Step, Stop};
 use hailer_core::human::push::Card;
-use hailer_core::mail::message::Receipt;
 use hailer_core::watch::event::Activity;
 use hailer_core::{Message, Timestamp};
+use hailer_host::home::Home;
+use hailer_host::os::patience::Patience;
 use hailer_store::{Agent, Tx};
 pub use notifiers::{Ladder, NotifierView, RungView};
 pub use respond::{Responded, Via};
 use serde::Serialize;
 use watchdog::name;
 
-use crate::mail::notice::TURN_FAILED;
+use crate::base::Wiring;
+use crate::mail::stale::is_heard;
 use crate::{Hailer, Result, Work};
 
 #[derive(Debug, Serialize)]
@@ -45,6 +49,9 @@ pub struct EscalationView {
     /// Why no push has got through.
     pub failure: Option<String>,
     pub watchdog: Option<String>,
+    /// It tells of its agent's need.
+    #[serde(skip)]
+    pub is_need: bool,
     pub steps: Vec<Step>,
 }
 
@@ -52,6 +59,12 @@ pub struct EscalationView {
 pub(crate) trait Above {
     /// Decides the request of a card. Returns the sessions that may have a note of it.
     fn decide(work: &Work, card: &Message, approved: bool) -> Result<Vec<Session>>;
+    /// Looks at the agent, and brings what has been told of its need up to date.
+    fn follow_need(hailer: &mut Hailer, agent: &Agent) -> Result<()>;
+
+    /// What needs the human and how each agent stands, in a few lines.
+    fn brief_overview(hailer: &mut Hailer) -> Result<String>;
+
     /// Whether the agent is at work, and when it last showed life.
     fn activity_of(hailer: &mut Hailer, agent: &Agent) -> Result<Activity>;
 }
@@ -59,26 +72,46 @@ pub(crate) trait Above {
 impl Hailer {
     /// What waits for the human's answer or acknowledgement, oldest first.
     pub fn escalations(&mut self) -> Result<Vec<EscalationView>> {
-        waiting(&self.store.read()?)
+        let (agents, _patience) = (self.store.read()?.agents()?, Patience::brief());
+        agents.iter().try_for_each(|agent| Wiring::follow_need(self, agent))?;
+        self.keep_daemon_if_needed();
+        waiting(&self.store.read()?, &self.home)
     }
 }
 
-pub(crate) fn waiting(tx: &Tx) -> Result<Vec<EscalationView>> {
+pub(crate) fn waiting(tx: &Tx, home: &Home) -> Result<Vec<EscalationView>> {
     let mut views = Vec::new();
     for (seq, mut escalation) in tx.open_escalations()? {
         let message = tx.message(seq)?;
         catch_up(tx, &message, &mut escalation, message.sent_at)?;
         if escalation.open {
-            let (card, watchdog) = (card(&message, &escalation), escalation.watchdog.map(name));
-            let Escalation { raised_at, rung, stopped, failure, steps, .. } = escalation;
-            views.push(EscalationView { card, raised_at, rung, stopped, failure, watchdog, steps });
+            let (card, watchdog) =
+                (card(home, &message, &escalation), escalation.watchdog.map(name));
+            let Escalation { raised_at, rung, stopped, failure, steps, is_need, .. } = escalation;
+            views.push(EscalationView {
+                card,
+                raised_at,
+                rung,
+                stopped,
+                failure,
+                watchdog,
+                is_need,
+                steps,
+            });
         }
     }
     Ok(views)
 }
 
-fn card(message: &Message, escalation: &Escalation) -> Card {
+fn card(home: &Home, message: &Message, escalation: &Escalation) -> Card {
+    let (shown, mut title) = (home.shown_dialog(&message.id), escalation.title.clone());
     let (text, choices) = match escalation.matter {
+        _ if escalation.is_need || shown.is_some() => {
+            let whole = shown.as_ref().map_or(&message.text, |it| &it.text);
+            let (first, rest) = whole.split_once('\n').unwrap_or((whole, ""));
+            title = Some(first.to_owned());
+            (rest, shown.as_ref().map(|it| it.dialog.choices()).unwrap_or_default())
+        }
         Matter::Question => split_choices(&message.text),
         Matter::Approval => {
             // Its last line is the commands, which the choices replace.
@@ -90,10 +123,10 @@ fn card(message: &Message, escalation: &Escalation) -> Card {
     let usual = || Card::usual_title(escalation.matter, escalation.agent.as_ref());
     Card {
         id: message.id.clone(),
-        matter: escalation.matter,
+        matter: if shown.is_some() { Matter::Dialog } else { escalation.matter },
         priority: escalation.priority,
         agent: escalation.agent.clone(),
-        title: escalation.title.clone().unwrap_or_else(usual),
+        title: title.unwrap_or_else(usual),
         text: text.to_owned(),
         choices,
     }
@@ -105,15 +138,11 @@ fn catch_up(tx: &Tx, message: &Message, escalation: &mut Escalation, now: Timest
     let cause = message.caused_by.as_ref().filter(|_| escalation.matter == Matter::Unheard);
     let cause = cause.map(|id| tx.messages_by_id(id)).transpose()?.and_then(|mut it| it.pop());
     let is_followed = cause.as_ref().map(|it| tx.is_followed(it.seq)).transpose()? == Some(true);
-    let is_heard = |it: &Receipt| {
-        let has_failed = it.cause.as_ref().is_some_and(|cause| cause.starts_with(TURN_FAILED));
-        it.reported_at.is_none()
-            || (it.delivered_at > it.reported_at && !is_followed && !has_failed)
-            || it.withdrawn_at.or(it.answered_at).or(it.confirmed_at).is_some()
-    };
+
     let heard = cause.map(|cause| tx.receipts(cause.seq)).transpose()?.is_some_and(|receipts| {
         let mut agents = receipts.iter().filter(|it| !it.to.is_human());
-        agents.clone().any(|it| it.reported_at.is_some()) && agents.all(is_heard)
+        agents.clone().any(|it| it.reported_at.is_some())
+            && agents.all(|it| is_heard(it, is_followed))
     });
     // A `wait` that was left running takes mail with nobody there.
     let read = receipt.as_ref().is_some_and(|receipt| receipt.via.as_deref() == Some("read"));

@@ -9,16 +9,18 @@ use hailer_core::time::ago;
 use hailer_core::{ErrorCode, Priority, Refusal, refusal};
 use hailer_host::identity::Caller;
 use hailer_host::setup::Diagnosis;
+use hailer_reach::telegram::Bot;
 use hailer_reach::{Entry, Failure, Notifier, Slot};
 use serde::Serialize;
 
 use super::calls::rung::{call_rung, check_calls};
-use super::phone::{Phone, change_phone};
+use super::phone::{Phone, change_phone, open_chats};
 use super::push::{NO_NOTIFIER, notifiers_to_try, wait_for_budget};
 use crate::agents::identity::refuse_agents;
 use crate::base::fault::MEND_NOTIFIER;
 use crate::{Hailer, Result};
 
+const PAIRING: std::time::Duration = std::time::Duration::from_secs(600);
 const ASSUME: &str = "use `hailer away`, work in tmux, or set presence.assume = \"absent\"";
 
 #[derive(Debug, Serialize)]
@@ -105,8 +107,31 @@ impl Hailer {
         })?;
         self.home.add_notifier(&table)?;
         self.reload_config();
+        open_chats(self)?;
+        self.keep_daemon_if_needed();
         let fault = notifier.check().err().map(|failure| failure.why);
         Ok(NotifierView { number: self.config.notifiers.len(), label: slot.label, fault })
+    }
+
+    /// Has the human open a link to the table's bot, and returns the table tied to their chat.
+    pub fn pair_telegram(
+        &self,
+        caller: &Caller,
+        table: NotifierConfig,
+        show: impl FnOnce(&str),
+    ) -> Result<NotifierConfig> {
+        refuse_agents(caller, "set up a notifier")?;
+        let failed = |why: String| {
+            refusal!(BadNotifier, "{why}")
+                .so("nothing was changed")
+                .hint("check the token with @BotFather, and run this again")
+        };
+        let bot = Bot::of(&Entry { home: &self.home, config: &self.config, table: &table })
+            .map_err(|it| failed(it.message))?;
+        let code = hailer_reach::secret()?;
+        let paired =
+            bot.link(&code).map(|link| show(&link)).and_then(|()| bot.pair(table, &code, PAIRING));
+        paired.map_err(|failure| failed(failure.why))
     }
 
     pub fn remove_notifier(&mut self, caller: &Caller, number: usize) -> Result<NotifierView> {

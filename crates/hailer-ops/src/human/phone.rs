@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use hailer_core::human::answer::Response;
 use hailer_core::human::escalation::DAY;
 use hailer_core::human::presence::Evidence;
-use hailer_core::human::push::{Answers, Claim, Push, PushToken, Reply, Stub, claim};
+use hailer_core::human::push::{Answers, Push, PushToken, Reply, Stub};
 use hailer_core::time::between;
-use hailer_core::{MessageId, Priority, Timestamp};
+use hailer_core::{Config, Timestamp};
 use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
 use hailer_reach::{Failure, Notifier, Slot};
@@ -16,14 +15,15 @@ use hailer_store::Job;
 use serde::{Deserialize, Serialize};
 
 use super::call::wants_human;
-use super::push::wait_for_budget;
-use super::respond::{Responded, Via, respond, wake_for};
+use super::chat::take_reply;
 use super::{card, catch_up};
 use crate::{Hailer, Result, Work};
 
 const NOTE: &str = "human/phone";
 /// More replies than a service keeps for one person.
 const HEARD_KEPT: usize = 500;
+/// How far the note of what has been dealt with may fall behind.
+const HEARD_LAG: Duration = Duration::from_secs(300);
 
 /// It lives outside `mail/`, since a push token proves that an answer is the human's.
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
@@ -39,6 +39,8 @@ pub(super) struct Phone {
     listen_after: BTreeMap<String, Timestamp>,
     /// The ids of the replies that have been dealt with.
     heard: Vec<String>,
+    /// By notifier: a time up to which all that was written there has been dealt with.
+    heard_until: BTreeMap<String, Timestamp>,
 }
 
 impl Phone {
@@ -61,7 +63,7 @@ impl Phone {
         }
     }
 
-    fn push_tokens_of(&self, slot: &Slot) -> Vec<PushToken> {
+    pub fn push_tokens_of(&self, slot: &Slot) -> Vec<PushToken> {
         self.push_tokens
             .iter()
             .filter(|push_token| push_token.notifier == slot.key)
@@ -77,6 +79,30 @@ impl Phone {
             .retain(|it| it.live(now).next().is_some() && (takes_words || it.receipt.is_some()));
         push_tokens
     }
+
+    /// From when on the notifier is to be asked for replies, if it is.
+    fn listens_since(&self, slot: &Slot, config: &Config, now: Timestamp) -> Option<Timestamp> {
+        let pushed = self.awaited(slot, now).iter().map(|it| it.issued_at).min();
+        let heard = self
+            .heard_until
+            .get(&slot.key)
+            .map_or(now, |at| now.min(*at).max(now - config.push_answer_within));
+        pushed.into_iter().chain(is_chat(slot).then_some(heard)).min()
+    }
+}
+
+fn is_chat(slot: &Slot) -> bool {
+    slot.notifier.as_ref().is_ok_and(|it| it.is_chat())
+}
+
+/// Has the daemon listen wherever the human can write at any time.
+pub(crate) fn open_chats(hailer: &mut Hailer) -> Result<()> {
+    for slot in hailer.notifiers().iter().filter(|slot| is_chat(slot)) {
+        if hailer.store.read()?.timer_set_at(Job::Listen, subject(&slot.key))?.is_none() {
+            hailer.write(|work| work.soon(Job::Listen, subject(&slot.key)))?;
+        }
+    }
+    Ok(())
 }
 
 /// The subject of a notifier's timer.
@@ -126,7 +152,7 @@ pub(super) fn is_as_pushed(work: &Work, stub: &Stub) -> Result<bool> {
         return Ok(false);
     };
     catch_up(work, &message, &mut escalation, work.now)?;
-    Ok(escalation.open && stub.is_for(&card(&message, &escalation)))
+    Ok(escalation.open && stub.is_for(&card(work.home, &message, &escalation)))
 }
 
 pub(crate) fn listen_to_phone(hailer: &mut Hailer, notifier: i64) -> Result<()> {
@@ -136,10 +162,10 @@ pub(crate) fn listen_to_phone(hailer: &mut Hailer, notifier: i64) -> Result<()> 
     let (phone, now) = hailer.write(|work| Ok((change_phone(work, |it| it.clone())?, work.now)))?;
     let mut pause = None;
     if let Some((slot, way)) = way.filter(|(slot, _)| !phone.listen_after.contains_key(&slot.key))
-        && let push_tokens @ [_, ..] = &phone.awaited(slot, now)[..]
+        && let Some(since) = phone.listens_since(slot, &hailer.config, now)
     {
         let mut fault = None;
-        let listened = way.listen(push_tokens, &mut |reply| {
+        let listened = way.listen(since, &phone.awaited(slot, now), &mut |reply| {
             hear(hailer, slot, way, reply).unwrap_or_else(|error| {
                 fault = Some(error);
                 false
@@ -160,79 +186,67 @@ pub(crate) fn listen_to_phone(hailer: &mut Hailer, notifier: i64) -> Result<()> 
             let (slot, _) = way?;
             phone.listen_after.extend(pause.map(|pause| (slot.key.clone(), work.now + pause)));
             let next = phone.listen_after.get(&slot.key).copied().unwrap_or(work.now);
-            (!phone.awaited(slot, work.now).is_empty()).then_some(next)
+            phone.listens_since(slot, work.config, work.now).map(|_| next)
         })?;
         work.signal(Topic::Daemon);
         Ok(work.set_timer(Job::Listen, notifier, next, work.now)?)
     })
 }
 
-/// Deals with a reply once. Returns whether any other is awaited.
+/// Deals with a reply once, and tells the phone what came of it. Returns whether to go on listening.
 fn hear(
     hailer: &mut Hailer,
     slot: &Slot,
     way: &dyn Notifier,
     reply: Option<(&str, Reply)>,
 ) -> Result<bool> {
-    if let Some((id, reply)) = reply {
-        let mark = format!("{} {id}", slot.key);
-        let heard = hailer.write(|work| {
-            let phone = change_phone(work, |phone| phone.clone())?;
-            if phone.heard.contains(&mark) {
-                return Ok(None);
-            }
-            match claim(&phone.push_tokens_of(slot), &reply, work.now) {
-                Claim::Answers(stubs, response) => {
-                    let escalations: Vec<MessageId> =
-                        stubs.into_iter().map(|stub| stub.escalation).collect();
-                    respond_to_all(work, &escalations, &response).map(Some)
-                }
-                Claim::Refused(why) => Ok(Some(Err(why))),
-                Claim::Ignored => Ok(Some(Ok(Vec::new()))),
-            }
+    hailer.reload_config();
+    if hailer.notifiers().iter().all(|it| it.key != slot.key) {
+        return Ok(false);
+    }
+    let mark = |id: &str| format!("{} {id}", slot.key);
+    if let Some((id, reply)) =
+        reply.filter(|(id, _)| !Phone::of(&hailer.home).heard.contains(&mark(id)))
+    {
+        let outcome = take_reply(hailer, slot, &reply)?;
+        // Only after the answer is safe in the store. A crash in between finds its escalation closed.
+        hailer.write(|work| {
+            change_phone(work, |phone| {
+                phone.heard.push(mark(id));
+                let acknowledged = |it: &&mut PushToken| it.receipt.as_deref() == Some(id);
+                phone.push_tokens.iter_mut().filter(acknowledged).for_each(|it| it.receipt = None);
+            })
         })?;
-        if let Some(outcome) = heard {
-            // Only after the answer is safe in the store. A crash in between finds its escalation closed.
-            hailer.write(|work| {
-                change_phone(work, |phone| {
-                    phone.heard.push(mark);
-                    let acknowledged = |it: &&mut PushToken| it.receipt.as_deref() == Some(id);
-                    phone
-                        .push_tokens
-                        .iter_mut()
-                        .filter(acknowledged)
-                        .for_each(|it| it.receipt = None);
-                })
-            })?;
-            match outcome {
-                Ok(answers) => {
-                    answers.iter().for_each(|answer| wake_for(hailer, answer));
-                    if let Some(lost) =
-                        answers.first().filter(|_| answers.iter().all(|it| it.is_lost))
-                    {
-                        say_not_passed_on(hailer, slot, way, &format!("{}.", lost.outcome))?;
-                    }
-                }
-                Err(why) => say_not_passed_on(hailer, slot, way, &why)?,
+
+        outcome.iter().filter(|_| way.is_chat()).for_each(|push| confirm(hailer, slot, way, push));
+    }
+    hailer.write(|work| {
+        change_phone(work, |phone| {
+            let is_behind = phone
+                .heard_until
+                .get(&slot.key)
+                .is_none_or(|&at| at > work.now || between(at, work.now) > HEARD_LAG);
+            phone
+                .heard_until
+                .extend((way.is_chat() && is_behind).then(|| (slot.key.clone(), work.now)));
+            phone.listens_since(slot, work.config, work.now).is_some()
+        })
+    })
+}
+
+/// There is one for each reply of the human's, so these spend none of the budget.
+fn confirm(hailer: &Hailer, slot: &Slot, way: &dyn Notifier, push: &Push) {
+    for tries_left in (0..3).rev() {
+        match way.push(push) {
+            Ok(_) => return,
+            Err(Failure { retry: Some(least), .. }) if tries_left > 0 && least < HEARD_LAG => {
+                std::thread::sleep(least.max(hailer.config.push_retry))
+            }
+            Err(failure) => {
+                return tracing::warn!(target: "phone", "no confirmation got through by {}: {failure}", slot.label);
             }
         }
     }
-    hailer.write(|work| change_phone(work, |phone| !phone.awaited(slot, work.now).is_empty()))
-}
-
-fn say_not_passed_on(
-    hailer: &mut Hailer,
-    slot: &Slot,
-    way: &dyn Notifier,
-    why: &str,
-) -> Result<()> {
-    if wait_for_budget(hailer, Priority::Low).is_some() {
-        return Ok(());
-    }
-    let pushed = way.push(&Push::plain("Your answer was not passed on", why, Priority::Low));
-    hailer.write(|work| {
-        change_phone(work, |it| it.note_outcome(&slot.key, pushed.as_ref().err(), work.now))
-    })
 }
 
 /// Ends the repeating of pushes that are no longer needed, as the human is back or has answered.
@@ -262,18 +276,4 @@ pub(super) fn silence_phone(hailer: &mut Hailer, evidence: &Evidence) -> Result<
         }
     }
     Ok(())
-}
-
-/// The inner error is for the human: why their reply went to nobody.
-fn respond_to_all(
-    work: &Work,
-    escalations: &[MessageId],
-    response: &Response,
-) -> Result<std::result::Result<Vec<Responded>, String>> {
-    let answers =
-        escalations.iter().map(|escalation| respond(work, escalation, response, Via::Push));
-    match answers.collect::<Result<Vec<_>>>() {
-        Err(refusal) if refusal.code.is_storage() => Err(refusal),
-        answers => Ok(answers.map_err(|refusal| format!("{refusal}."))),
-    }
 }

@@ -100,13 +100,19 @@ fn push_by(
         Err(why) => return Ok(Err(Failure::lasting(why))),
     };
     let (secret, answers) = (hailer_reach::secret()?, notifier.answers());
+    let plain = Push::of(cards, &secret, answers, &hailer.config);
+    let with_allow =
+        cards.first().filter(|_| slot.may_allow).and_then(|card| plain.with_allow(card, &secret));
+    let with_allow = with_allow.filter(|push| notifier.shows_whole(push));
+    let mut stubs = Stub::all(cards, &hailer.config);
+    stubs.iter_mut().for_each(|stub| stub.allows = with_allow.is_some());
     let issue = |work: &Work| PushToken {
         secret: secret.clone(),
         notifier: slot.key.clone(),
         issued_at: work.now,
         expires_at: work.now + work.config.push_answer_within,
         receipt: None,
-        stubs: Stub::all(cards, work.config),
+        stubs: stubs.clone(),
     };
     if answers == Answers::Words {
         // Before the push, and kept if that fails: one that timed out may have arrived all the same.
@@ -115,7 +121,7 @@ fn push_by(
             work.soon(Job::Listen, subject(&slot.key))
         })?;
     }
-    let pushed = notifier.push(&Push::of(cards, &secret, answers, &hailer.config));
+    let pushed = notifier.push(&with_allow.unwrap_or(plain));
     hailer.write(|work| {
         if matches!(pushed, Ok(Some(_))) {
             work.soon(Job::Listen, subject(&slot.key))?;
@@ -193,8 +199,11 @@ pub(super) fn tell_raiser(
     escalation: &Escalation,
     text: &str,
 ) -> Result<()> {
-    let agent = escalation.agent.as_ref().filter(|_| escalation.matter != Matter::Dialog);
-    let agent = agent.map(|name| work.agent_named(name)).transpose()?.flatten();
+    // Its agent has asked for nothing, and the need stays on show.
+    if escalation.is_need {
+        return Ok(());
+    }
+    let agent = escalation.agent.as_ref().map(|name| work.agent_named(name)).transpose()?.flatten();
     let room = rooms::existing(work, &message.room)?;
     // A notice never causes a notice.
     let caused_by =

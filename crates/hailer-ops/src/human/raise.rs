@@ -1,16 +1,12 @@
 //! Putting mail to the human into an escalation, and taking it out.
 
-use hailer_core::agent::status::State;
 use hailer_core::human::escalation::{Escalation, Matter, Stop};
-use hailer_core::time::{between, rough};
 use hailer_core::{AgentName, Kind, Message, Priority};
 use hailer_host::home::signal::Topic;
-use hailer_store::{Agent, AgentId, Job};
+use hailer_store::{AgentId, Job};
 
 use super::desktops::recall_copies;
-use crate::agents::observe::observe;
-use crate::base::notice::Notice;
-use crate::{Hailer, Result, Work};
+use crate::{Result, Work};
 
 /// The one place where mail to the human is escalated by itself: if it has a priority, or is a question.
 pub(crate) fn escalate_by_priority(work: &Work, seq: i64) -> Result<()> {
@@ -97,49 +93,15 @@ pub(crate) fn close_escalation(work: &Work, seq: i64, stop: Stop) -> Result<()> 
     change_escalation(work, seq, |escalation| escalation.close(stop, work.now))
 }
 
-/// Its cause is gone.
+/// Its cause is gone, so it is withdrawn if the human has yet to read it.
 pub(crate) fn settle_escalation(work: &Work, seq: i64) -> Result<()> {
+    if work.escalation(seq)?.is_some_and(|it| it.open) {
+        work.withdraw_mail(seq, AgentId::HUMAN, work.now)?;
+    }
     close_escalation(work, seq, Stop::Settled)
 }
 
 /// Has the message's escalation shown and no more, as another machine escalates it.
 pub(crate) fn show_only(work: &Work, seq: i64) -> Result<()> {
     change_escalation(work, seq, |escalation| escalation.priority = Priority::Low)
-}
-
-/// Pages once for a dialog at which the agent is stuck, and closes that escalation when it has gone on.
-pub(crate) fn escalate_if_stuck(hailer: &mut Hailer, agent: &Agent) -> Result<()> {
-    let is_its = |(_, escalation): &(i64, Escalation)| {
-        escalation.matter == Matter::Dialog && escalation.agent.as_ref() == Some(&agent.name)
-    };
-    let paged = hailer.store.read()?.open_escalations()?.iter().any(is_its);
-    if !paged && hailer.config.ladder_dialog == Priority::Normal {
-        return Ok(());
-    }
-    let status = observe(hailer, agent)?.observed.status;
-    let waited =
-        status.since.filter(|_| status.state == State::Waiting).map(|at| between(at, hailer.now()));
-    if paged == waited.is_some() {
-        return Ok(());
-    }
-    hailer.write(|work| match (work.open_escalations()?.into_iter().find(is_its), waited) {
-        (Some((seq, _)), None) => {
-            work.withdraw_mail(seq, AgentId::HUMAN, work.now)?;
-            settle_escalation(work, seq)
-        }
-        (None, Some(waited)) if waited >= work.config.ladder_stuck => {
-            let name = &agent.name;
-            let text = format!(
-                "{name} has been {status} for {}. Go there: hailer attach {name}",
-                rough(waited)
-            );
-            let seq = work.notice(&Notice::new(&agent.project, &text), [AgentId::HUMAN])?.seq;
-            raise(
-                work,
-                seq,
-                &new_escalation(work, Matter::Dialog, work.config.ladder_dialog, Some(name)),
-            )
-        }
-        _ => Ok(()),
-    })
 }

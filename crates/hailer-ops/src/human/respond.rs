@@ -11,6 +11,7 @@ use hailer_store::{Agent, AgentId, Job, Tx};
 use serde::Serialize;
 use tracing::warn;
 
+use super::dialogs::answer_dialog;
 use super::raise::{change_escalation, close_escalation};
 use super::watchdog::{change_watchdog, instruct_watchdog};
 use super::{card, catch_up};
@@ -55,6 +56,12 @@ pub struct Responded {
     sessions: Vec<Session>,
 }
 
+impl Responded {
+    pub(super) fn new(id: MessageId, outcome: String) -> Self {
+        Self { id, outcome, told: None, is_lost: false, sessions: Vec::new() }
+    }
+}
+
 impl Hailer {
     /// Answers or acknowledges an escalation as the human, and wakes its agent.
     pub fn respond(
@@ -64,7 +71,10 @@ impl Hailer {
         response: Response,
     ) -> Result<Responded> {
         require_human(caller, "answer for the human")?;
-        let responded = self.write(|work| respond(work, id, &response, Via::Desk))?;
+        let responded = match answer_dialog(self, id, &response, Via::Desk, Ok(()))? {
+            Some(responded) => responded,
+            None => self.write(|work| respond(work, id, &response, Via::Desk))?,
+        };
         self.keep_daemon_if_needed();
         wake_for(self, &responded);
         Ok(responded)
@@ -92,7 +102,7 @@ pub(super) fn respond(
 ) -> Result<Responded> {
     let message = history::find(work, id)?;
     let escalation = open_escalation(work, &message, via)?;
-    let (seq, choices) = (message.seq, card(&message, &escalation).choices);
+    let (seq, choices) = (message.seq, card(work.home, &message, &escalation).choices);
     let chosen = response.pick(&choices);
     if let Some(place) = chosen.filter(|&place| place >= choices.len()) {
         let text = format!("{} has no choice {}", message.id, place.saturating_add(1));
@@ -113,12 +123,18 @@ pub(super) fn respond(
         work.mark_answered(seq, AgentId::HUMAN, work.now)?;
         // A phone that still repeats it is silenced.
         work.soon(Job::Climb, 0)?;
-        Ok(Responded { id: message.id.clone(), outcome, told, is_lost: false, sessions: vec![] })
+        Ok(Responded { told, ..Responded::new(message.id.clone(), outcome) })
     };
     let Some(words) = words else {
         acknowledge_escalation(work, seq)?;
         return done("acknowledged".to_owned(), None);
     };
+    if escalation.matter == Matter::Dialog {
+        let name =
+            escalation.agent.as_ref().map_or("NAME".to_owned(), |name| name.full().to_string());
+        return Err(refusal!(NoAnswer, "hailer has no way to answer this dialog")
+            .hint(format!("go there: hailer attach {name}")));
+    }
     if let Some(place) = chosen.filter(|_| escalation.matter == Matter::Approval) {
         let sessions = Wiring::decide(work, &message, place == 0)?;
         let outcome = if place == 0 { "approved" } else { "denied" };
@@ -144,7 +160,7 @@ pub(super) fn respond(
     done(format!("{:?} went to {}", excerpt(words, 60), agent.name), Some(agent.name))
 }
 
-fn open_escalation(work: &Work, message: &Message, via: Via) -> Result<Escalation> {
+pub(super) fn open_escalation(work: &Work, message: &Message, via: Via) -> Result<Escalation> {
     let id = &message.id;
     let hint = format!("to write to its sender: hailer send --reply-to {id} TEXT");
     let Some(mut escalation) =
@@ -173,7 +189,8 @@ fn open_escalation(work: &Work, message: &Message, via: Via) -> Result<Escalatio
 
 /// The agent that gets the human's words on this message, if it has an escalation.
 pub(crate) fn agent_of_escalation(tx: &Tx, seq: i64) -> Result<Option<Agent>> {
-    let name = tx.escalation(seq)?.and_then(|escalation| escalation.agent);
+    // Words for a dialog never become mail.
+    let name = tx.escalation(seq)?.filter(|it| it.matter != Matter::Dialog).and_then(|it| it.agent);
     Ok(name.map(|name| tx.agent_named(&name)).transpose()?.flatten())
 }
 

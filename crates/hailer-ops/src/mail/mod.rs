@@ -14,17 +14,17 @@ mod ring;
 pub(crate) mod run_route;
 pub(crate) mod sandbox;
 pub mod send;
+pub(crate) mod stale;
 pub(crate) mod typed;
 pub mod wait;
 pub(crate) mod wake;
 pub mod withdraw;
 
-use hailer_core::{AgentName, Message, Timestamp};
+use hailer_core::{AgentName, Message};
 use hailer_host::identity::Caller;
 use hailer_store::{Agent, AgentId};
 use send::Sent;
 
-use crate::agents::observe::Seen;
 use crate::{Hailer, Result, Work};
 
 /// What mail needs of the layers above.
@@ -44,6 +44,6 @@ pub(crate) trait Above {
     fn answered(hailer: &mut Hailer, asker: AgentId, other: AgentId, question: i64) -> Result<()>;
     /// Ends the agent's runs whose runners have died.
     fn end_lost_runs(hailer: &mut Hailer, agent: AgentId) -> Result<()>;
-    /// Does what is due for the agent's open tasks, and returns when to look again.
-    fn follow_tasks(work: &Work, agent: &Agent, seen: &Seen) -> Result<Option<Timestamp>>;
+    /// The agent's mail has been looked after, which may begin or end a need.
+    fn stirred(work: &Work, agent: &Agent) -> Result<()>;
 }

@@ -8,7 +8,7 @@ use hailer_core::wake::WakePlan;
 use hailer_core::wake::budget::Hold;
 use hailer_core::{AgentName, Message, Priority};
 use hailer_host::home::signal::Topic;
-use hailer_store::{Agent, AgentId};
+use hailer_store::{About, Agent, AgentId, NoticeRow};
 
 use crate::agents::remote::down;
 use crate::agents::rooms;
@@ -128,24 +128,27 @@ fn notify(
         silence.cause(),
         silence.sequel(),
     );
-    notify_sender(work, agent.id, first, priority, &text)
+    let seq = notify_sender(work, agent.id, first, priority, &text)?;
+    let subject = messages.last().map(|message| message.seq);
+    Ok(work.add_notice(NoticeRow { seq, agent: agent.id, about: About::Unheard, subject })?)
 }
 
 /// Tells a message's sender what became of it at `recipient`, and the human too if its priority says so.
+/// Returns the notice's seq.
 pub(crate) fn notify_sender(
     work: &Work,
     recipient: AgentId,
     message: &Message,
     priority: Priority,
     text: &str,
-) -> Result<()> {
+) -> Result<i64> {
     // A script has no inbox, and an agent that mailed itself would not hear this either.
     let sender =
         work.agent_named(&message.from)?.map(|sender| sender.id).filter(|&id| id != recipient);
     let human = (sender.is_none() || priority != Priority::Normal).then_some(AgentId::HUMAN);
     let room = rooms::existing(work, &message.room)?;
     let notice = Notice { priority, caused_by: Some(&message.id), ..Notice::new(&room, text) };
-    work.notice(&notice, sender.into_iter().chain(human)).map(drop)
+    Ok(work.notice(&notice, sender.into_iter().chain(human))?.seq)
 }
 
 pub(super) fn tell_human_of_hold(
@@ -165,5 +168,6 @@ pub(super) fn tell_human_of_hold(
          hailer lift {name}",
         list(senders.iter().take(5)),
     );
-    work.notice(&Notice::new(&agent.project, &text), [AgentId::HUMAN]).map(drop)
+    let seq = work.notice(&Notice::new(&agent.project, &text), [AgentId::HUMAN])?.seq;
+    Ok(work.add_notice(NoticeRow { seq, agent: agent.id, about: About::Hold, subject: None })?)
 }

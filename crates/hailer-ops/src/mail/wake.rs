@@ -153,11 +153,11 @@ fn keep_time(
     plan: Option<&WakePlan>,
     allowance: Allowance,
 ) -> Result<()> {
+    Wiring::stirred(work, agent)?;
     let mut looks = vec![
         next_look_at_deliveries(work, agent.id)?,
         sorted.left_until,
         next_look_at_runs(work, agent.id)?,
-        Wiring::follow_tasks(work, agent, seen)?,
     ];
     if let Some(plan) = plan {
         if let (WakePlan::Held(hold), Allowance::Spent(_)) = (plan, allowance) {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use hailer_core::agent::session::{ProcessId, SessionKey};
 use hailer_core::agent::status::{Source, Status};
+use hailer_core::need::Verdict;
 use hailer_core::text::excerpt;
 use hailer_core::wake::Offer;
 use hailer_core::wake::budget::Hold;
@@ -17,9 +18,11 @@ use hailer_store::{Agent, AgentId, Tx};
 use serde::Serialize;
 
 use crate::agents::identity::{Basis, Me, named};
-use crate::agents::observe::observe;
+use crate::agents::observe::{Seen, observe};
 use crate::agents::remote::listed;
 use crate::agents::rooms::own_project;
+use crate::needs::assess::{assess, dialog_of};
+use crate::needs::tell::headline;
 use crate::remote::directory::{learn, remote_agents};
 use crate::sessions::finding::register_named_windows;
 use crate::sessions::terminal::{pane_of, session_holder};
@@ -56,6 +59,8 @@ pub struct AgentView {
     pub project: RoomName,
     pub rooms: Vec<RoomName>,
     pub status: Status,
+    /// Why it is stuck, if it is.
+    pub need: Option<NeedView>,
     /// Best first.
     pub routes: Vec<Offer>,
     pub unread_directed: usize,
@@ -77,6 +82,19 @@ pub struct Located {
     pub pane: Option<Pane>,
     /// Why it has no pane.
     pub no_pane: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct NeedView {
+    #[serde(flatten)]
+    pub need: hailer_core::need::Need,
+    /// Words that follow the agent's name.
+    pub headline: String,
+    /// What `hailer answer` takes, once the human has been told.
+    pub id: Option<MessageId>,
+    pub choices: Vec<String>,
+    /// What settles it.
+    pub next: String,
 }
 
 #[derive(Debug, Serialize)]
@@ -170,6 +188,7 @@ impl Hailer {
 pub(super) fn view(hailer: &mut Hailer, agent: Agent) -> Result<AgentView> {
     let id = agent.id;
     let seen = observe(hailer, &agent)?;
+    let need = need_view(hailer, &agent, &seen)?;
     let session = seen.binding.map(|binding| binding.session);
     let work = work_view(hailer, &agent)?;
     let (now, tx) = (hailer.world.now(), hailer.store.read()?);
@@ -185,6 +204,7 @@ pub(super) fn view(hailer: &mut Hailer, agent: Agent) -> Result<AgentView> {
         session: session.map(|session| session.key),
         rooms: tx.rooms_of(agent.id)?.into_iter().map(|room| room.name).collect(),
         status: seen.observed.status,
+        need,
         routes: seen.observed.routes,
         unread_directed: tx.unread_mail(agent.id)?.len(),
         unread_posts: tx.unread_posts(&agent, hailer.posts_counted)?.len(),
@@ -195,6 +215,26 @@ pub(super) fn view(hailer: &mut Hailer, agent: Agent) -> Result<AgentView> {
         name: agent.name,
     };
     if id.is_remote() { as_listed(&tx, id, view) } else { Ok(view) }
+}
+
+fn need_view(hailer: &mut Hailer, agent: &Agent, seen: &Seen) -> Result<Option<NeedView>> {
+    let dialog = dialog_of(hailer, seen).unwrap_or_default();
+    let Verdict::Needs(mut need) = assess(hailer, agent, seen, dialog)? else { return Ok(None) };
+    let tx = hailer.store.read()?;
+    let told = tx.told(agent.id)?;
+    let id = told.card.clone().filter(|_| told.is_about(&need));
+    // An answer goes to the dialog that the id stands for, so that is the one to show.
+    if let Some(shown) = id.as_ref().and_then(|id| hailer.home.shown_dialog(id)) {
+        (need.cause, need.dialog) = (shown.dialog.text.clone(), Some(shown.dialog));
+    }
+    need.cause = hailer_core::token::masked(&need.cause, |hash| tx.is_live_token(hash))?;
+    Ok(Some(NeedView {
+        headline: headline(&need, hailer.world.now()),
+        next: need.remedy(&agent.name.to_string(), id.as_ref()),
+        choices: need.dialog.as_ref().map(|dialog| dialog.choices()).unwrap_or_default(),
+        id,
+        need,
+    }))
 }
 
 /// The view of a remote agent, with what only its machine knows.

@@ -10,7 +10,7 @@ use hailer_host::os::patience::Patience;
 use hailer_store::{AgentId, Job, Tx};
 
 use super::links::LinkView;
-use super::overview::{Overview, overview_of};
+use super::overview::{Overview, overview_of, unseen};
 use crate::agents::identity::require_human;
 use crate::agents::rooms;
 use crate::base::daemon::Switch;
@@ -94,17 +94,16 @@ impl Hailer {
         let rosters =
             rostered.into_iter().map(|room| roster_of(self, room)).collect::<Result<_>>()?;
         let tx = self.store.read()?;
-        let mut questions = human::waiting(&tx)?;
-        questions.retain(|it| it.watchdog.is_some() || it.card.matter == Matter::Question);
+        let mut questions = human::waiting(&tx, &self.home)?;
+        questions.retain(|it| {
+            it.watchdog.is_some() || (it.card.matter == Matter::Question && !it.is_need)
+        });
         let mut carded: Vec<_> = tx.approvals()?.iter().map(|request| request.card).collect();
         for it in &questions {
             carded.push(history::find(&tx, &it.card.id)?.seq);
         }
-        let mut unread = Vec::new();
-        for seq in tx.unread_mail(AgentId::HUMAN)?.into_iter().filter(|it| !carded.contains(it)) {
-            // What was answered from the phone has been seen.
-            unread.extend(tx.is_unread(seq, AgentId::HUMAN)?.then_some(seq));
-        }
+        let mut unread = unseen(&tx, tx.unread_mail(AgentId::HUMAN)?, self.world.now())?;
+        unread.retain(|it| !carded.contains(it));
         let newest = unread.iter().rev().take(self.config.web_messages as usize);
         let inbox: Vec<_> =
             newest.map(|&seq| Ok(self.home.vouched(tx.message(seq)?))).collect::<Result<_>>()?;

@@ -1,18 +1,19 @@
 //! Everything at a glance: what needs the human, then each agent.
 
-use hailer_core::agent::status::State;
 use hailer_core::human::escalation;
 use hailer_core::human::push::Card;
 use hailer_core::text::{count, excerpt};
 use hailer_core::time::ago;
-use hailer_core::{AgentName, words};
-use hailer_store::AgentId;
+use hailer_core::{AgentName, Timestamp, words};
+use hailer_store::{About, AgentId, Task, Tx};
 use serde::Serialize;
 
 use super::agents::AgentView;
 use crate::base::fault::{Fault, Part};
+use crate::human::EscalationView;
 use crate::human::requests::waiting;
 use crate::mail::history::find;
+use crate::mail::stale::is_stale;
 use crate::team::roster::roster_of;
 use crate::{Hailer, Result, human};
 
@@ -44,6 +45,9 @@ pub struct Need {
     /// For a fault, where it lies.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub part: Option<Part>,
+    /// For an agent that is stuck, why.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<hailer_core::need::Kind>,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -57,7 +61,7 @@ impl Overview {
     pub fn add_faults(&mut self, faults: Vec<Fault>) {
         let need = |Fault { part, cause, fix }| {
             let (matter, agent) = (Matter::Fault, AgentName::hailer());
-            Need { matter, agent, what: cause, next: fix, part: Some(part) }
+            Need { matter, agent, what: cause, next: fix, part: Some(part), kind: None }
         };
         self.needs_human.splice(..0, faults.into_iter().map(need));
     }
@@ -82,9 +86,11 @@ pub(super) fn overview_of(hailer: &mut Hailer, agents: Vec<AgentView>) -> Result
     let rosters: Vec<_> =
         rooms.into_iter().map(|room| roster_of(hailer, room)).collect::<Result<_>>()?;
     let (now, tx) = (hailer.world.now(), hailer.store.read()?);
-    let mut needs = Vec::new();
+    let mut escalations = human::waiting(&tx, &hailer.home)?;
+    let mut needs = stuck(&agents, &escalations);
+    escalations.retain(|it| !it.is_need);
     let mut need = |matter, agent: &AgentName, what: String, next: String| {
-        needs.push(Need { matter, agent: agent.clone(), what, next, part: None });
+        needs.push(Need { matter, agent: agent.clone(), what, next, part: None, kind: None });
     };
     if let Some((since, by)) = tx.paused()? {
         let what = format!("{by} paused hailer {}: nobody is woken", ago(since, now));
@@ -96,7 +102,7 @@ pub(super) fn overview_of(hailer: &mut Hailer, agents: Vec<AgentView>) -> Result
     }
     let (mut inbox, requests) = (tx.unread_mail(AgentId::HUMAN)?, tx.approvals()?);
     inbox.retain(|&seq| requests.iter().all(|request| request.card != seq));
-    for escalation in human::waiting(&tx)? {
+    for escalation in escalations {
         let Card { id, matter, agent, title, text, choices, .. } = escalation.card;
         let choices =
             if choices.is_empty() { String::new() } else { format!(" [{}]", choices.join(" | ")) };
@@ -114,12 +120,7 @@ pub(super) fn overview_of(hailer: &mut Hailer, agents: Vec<AgentView>) -> Result
         inbox.retain(|&unread| unread != seq);
         need(matter, &agent.unwrap_or_else(AgentName::hailer), what, next);
     }
-    // What was answered from the phone has been seen.
-    let mut unseen = Vec::new();
-    for seq in inbox {
-        unseen.extend(tx.is_unread(seq, AgentId::HUMAN)?.then_some(seq));
-    }
-    let inbox = unseen;
+    let inbox = unseen(&tx, inbox, now)?;
     if let Some(&newest) = inbox.last() {
         let newest = tx.message(newest)?;
         let (total, start) = (count(inbox.len(), "unread message"), excerpt(&newest.text, 60));
@@ -132,14 +133,7 @@ pub(super) fn overview_of(hailer: &mut Hailer, agents: Vec<AgentView>) -> Result
     }
     for agent in &agents {
         let name = &agent.name;
-        if agent.status.state == State::Waiting {
-            need(
-                Matter::Dialog,
-                name,
-                format!("{name} is {}", agent.status),
-                "answer it in its terminal".to_owned(),
-            );
-        }
+
         if agent.hold.is_some() {
             need(
                 Matter::Hold,
@@ -170,8 +164,13 @@ pub(super) fn overview_of(hailer: &mut Hailer, agents: Vec<AgentView>) -> Result
             );
         }
     }
-    for task in
-        tx.tasks()?.iter().filter(|task| task.told_at.is_some() && task.delivered_at.is_some())
+    // These have no session here to look at.
+    let is_left = |task: &&Task| task.told_gone || task.agent.is_remote();
+    for task in tx
+        .tasks()?
+        .iter()
+        .filter(is_left)
+        .filter(|task| task.told_at.is_some() && task.delivered_at.is_some())
     {
         let message = tx.message(task.seq)?;
         let what = format!(
@@ -183,4 +182,83 @@ pub(super) fn overview_of(hailer: &mut Hailer, agents: Vec<AgentView>) -> Result
         need(Matter::Stalled, &task.to, what, format!("hailer show {}", message.id));
     }
     Ok(Overview { needs_human: needs, agents })
+}
+
+/// The agents' own needs, less those of which the human has taken note and about which they need do no more.
+fn stuck(agents: &[AgentView], open: &[EscalationView]) -> Vec<Need> {
+    let is_noted = |id: &hailer_core::MessageId| {
+        open.iter()
+            .all(|it| it.card.id != *id || it.stopped == Some(escalation::Stop::Acknowledged))
+    };
+    let each = agents.iter().filter_map(|agent| {
+        let it = agent
+            .need
+            .as_ref()
+            .filter(|it| it.need.kind.is_dialog() || !it.id.as_ref().is_some_and(is_noted))?;
+        let matter = match it.need.kind {
+            kind if kind.is_dialog() => Matter::Dialog,
+            hailer_core::need::Kind::Question => Matter::Question,
+            _ => Matter::Stalled,
+        };
+        // What an Allow would permit is never shortened.
+        let cause = if matter == Matter::Dialog {
+            it.need.cause.clone()
+        } else {
+            excerpt(&it.need.cause, 300)
+        };
+        let cause = if cause.is_empty() { cause } else { format!(": {cause}") };
+        let obstacle = it.need.obstacle().map(|why| format!("\n{why}")).unwrap_or_default();
+        let what = format!("{} {}{cause}{obstacle}", agent.name, it.headline);
+        Some(Need {
+            matter,
+            agent: agent.name.clone(),
+            what,
+            next: it.next.clone(),
+            part: None,
+            kind: Some(it.need.kind),
+        })
+    });
+    each.collect()
+}
+
+/// The human's mail less what they have answered from the phone, what a need shows, and what has lost its cause.
+pub(super) fn unseen(tx: &Tx, inbox: Vec<i64>, now: Timestamp) -> Result<Vec<i64>> {
+    let (notices, mut unseen) = (tx.notices(None)?, Vec::new());
+    for seq in inbox {
+        let notice =
+            notices.binary_search_by_key(&seq, |it| it.seq).ok().map(|place| &notices[place]);
+        let is_moot = notice
+            .map(|it| Ok::<_, crate::Refusal>(it.about == About::Need || is_stale(tx, it, now)?))
+            .transpose()?;
+        unseen.extend((is_moot != Some(true) && tx.is_unread(seq, AgentId::HUMAN)?).then_some(seq));
+    }
+    Ok(unseen)
+}
+
+/// The overview for a phone. With `push.text` off it holds nothing that anybody wrote.
+pub(crate) fn brief(hailer: &mut Hailer) -> Result<String> {
+    let (overview, with_text) = (hailer.overview()?, hailer.config.push_text);
+    let need = |it: &Need| {
+        if with_text { excerpt(&it.what, 200) } else { format!("{}: {}", it.agent, it.matter) }
+    };
+    let mut lines: Vec<_> =
+        overview.needs_human.iter().map(|it| format!("! {}", need(it))).collect();
+    lines.extend(lines.is_empty().then(|| "Nothing needs you.".to_owned()));
+    let (gone, live): (Vec<_>, Vec<_>) =
+        overview.agents.iter().partition(|it| it.status.state.is_gone());
+    for agent in live {
+        let task = agent
+            .task
+            .as_ref()
+            .filter(|_| with_text)
+            .map(|task| format!(", on: {}", excerpt(&task.text, 60)));
+        lines.push(format!(
+            "{}: {}{}",
+            agent.full_name,
+            agent.status.state,
+            task.unwrap_or_default()
+        ));
+    }
+    lines.extend((!gone.is_empty()).then(|| format!("{} not running", count(gone.len(), "agent"))));
+    Ok(lines.join("\n"))
 }

@@ -16,7 +16,7 @@ use super::spawn::revive::{require_leave_to_revive, revive_all};
 use crate::agents::identity::{Me, named};
 use crate::base::notice::Notice;
 use crate::remote::directory::learn;
-use crate::watch::events::look::look_at;
+use crate::watch::events::look::look;
 use crate::watch::events::remote::conditions;
 use crate::watch::events::want::{Want, listen_for};
 use crate::{Hailer, Result};
@@ -165,7 +165,7 @@ impl Hailer {
         let patterns = self.home.load_patterns();
         patterns.faults.first().cloned().map_or(Ok(()), Err)?;
         for agent in &blocked_watch.agents {
-            look_at(self, agent, Some(&patterns))?;
+            look(self, agent, Some(&patterns))?;
         }
         let alerts = loop {
             let orphaned = own.as_ref().is_some_and(|it| self.world.liveness(it) == Liveness::Gone);

@@ -22,6 +22,7 @@ pub const ALWAYS: &[Audit] = &[
 pub const ONCE_SETTLED: &[Audit] = &[
     no_silence_is_unreported,
     no_task_is_forgotten,
+    crate::needs::each_need_is_told_and_none_outlives_its_cause,
     an_unheard_notice_is_the_humans,
     crate::calls::spoken_words_arrive,
     crate::far::far_mail_is_heard_or_reported,
@@ -105,8 +106,11 @@ fn acknowledged_mail_is_stored(books: &Books) {
 
 fn only_what_was_handed_over_is_delivered(books: &Books) {
     let mail = books.receipts().filter(|(it, _)| !it.text.starts_with(crate::upkeep::IMPORTED));
-    for (Message { id, .. }, Receipt { to, delivered_at, .. }) in mail {
-        let true_so_far = delivered_at.is_none() || books.ledger.was_handed(to, id);
+    for (Message { id, .. }, Receipt { to, delivered_at, via, .. }) in mail {
+        // A need is shown as such, and is no mail of the human's.
+        let true_so_far = delivered_at.is_none()
+            || via.as_deref() == Some("need")
+            || books.ledger.was_handed(to, id);
         assert!(true_so_far, "{id} is marked delivered, and {to} was never handed it");
     }
 }
@@ -193,6 +197,12 @@ fn no_silence_is_unreported(books: &Books) {
 
 fn an_unheard_notice_is_the_humans(books: &Books) {
     for Message { id, to, .. } in books.notices().filter(|notice| case_of(notice) != "other") {
+        if books
+            .receipts()
+            .any(|(message, receipt)| message.id == *id && receipt.withdrawn_at.is_some())
+        {
+            continue;
+        }
         let had = |to: &AgentName| to.is_human() || books.ledger.was_heard(to, id);
         assert!(to.iter().any(had), "the notice {id} reached neither {to:?} nor the human");
     }

@@ -107,6 +107,7 @@ pub struct Ways(pub Weak<Sim>);
 impl Reach for Ways {
     fn notifiers(&self, _: &Home, _: &Config) -> Vec<Slot> {
         let slot = |key: &str| Slot {
+            may_allow: false,
             label: key.into(),
             key: key.into(),
             notifier: Ok(Box::new(Ways(self.0.clone()))),
@@ -162,7 +163,7 @@ impl Notifier for Ways {
     }
 
     /// Gives every reply again each time, as ntfy does.
-    fn listen(&self, _: &[PushToken], hear: Hear) -> Result<Duration, Failure> {
+    fn listen(&self, _: Timestamp, _: &[PushToken], hear: Hear) -> Result<Duration, Failure> {
         let replies = Outside(self.0.clone()).answer(|sim| sim.person.replies.borrow().clone());
         let recent = replies.into_iter().enumerate().rev().take(3).rev();
         for (id, reply) in recent {

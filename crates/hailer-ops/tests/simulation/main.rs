@@ -16,6 +16,7 @@ mod ledger;
 mod links;
 mod machine;
 mod mail;
+mod needs;
 mod page;
 mod run;
 mod runs;
@@ -50,6 +51,7 @@ const CASES: &[&str] = &[
     "doorbell dropped",
     "stop blocked",
     "dialog",
+    "need",
     "turn failed",
     "prompt taken back",
     "answered",

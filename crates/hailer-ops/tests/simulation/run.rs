@@ -92,7 +92,21 @@ impl Sim {
             self.link_due(),
             self.inspect(|tx| tx.timers(self.now())),
         );
+        crate::needs::wait_out_deadline(self);
         audit(self, &[ALWAYS, ONCE_SETTLED]);
+    }
+
+    /// Lets that much time pass in which only the daemon's rounds are due, and all that they lead to.
+    pub fn pass_routine(&self, length: Duration) {
+        let end = self.tick() + length;
+        while let Some((due, _)) = self.daemon_due().filter(|(due, _)| *due <= end) {
+            self.clock.elapsed.update(|elapsed| elapsed.max(due));
+            self.run_daemon();
+            assert!(
+                self.pass_time(self.tick() + LONGEST_CALM),
+                "a round has led to work with no end"
+            );
+        }
     }
 
     /// Whatever has gone before, fresh mail reaches each live holder of a name once its route works.

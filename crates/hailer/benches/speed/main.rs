@@ -14,6 +14,7 @@ mod link;
 #[path = "../../tests/it/link_rig.rs"]
 mod link_rig;
 mod measure;
+mod need;
 mod processes;
 mod ring;
 mod runs;
@@ -35,6 +36,7 @@ const PARTS: &[(&str, fn())] = &[
     ("crowd", crowd::run),
     ("idle", idle::run),
     ("ring", ring::run),
+    ("need", need::run),
     ("link", link::run),
     ("call", call::run),
     ("runs", runs::run),

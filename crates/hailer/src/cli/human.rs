@@ -73,13 +73,13 @@ pub struct Answer {
     /// The message's id, or its first four characters [default: list what waits for you]
     #[arg(requires = "text")]
     id: Option<String>,
-    /// Your words, a choice or the number that it is listed with, or - to read them from stdin
-    text: Option<OsString>,
+    /// Your words, a choice or its number, or - to read them from stdin. For a dialog that asks permission: allow, or deny [REASON]
+    text: Vec<OsString>,
 }
 
 pub fn answer(context: &Context, args: Answer) -> Result<()> {
     let mut hailer = context.open_with_daemon()?;
-    let Some((id, text)) = args.id.zip(args.text) else {
+    let Some(id) = args.id else {
         let pages = hailer.escalations()?;
         return context.print(&context.shown(|| serde_json::json!({ "pages": pages })), |_| {
             match &pages[..] {
@@ -92,23 +92,27 @@ pub fn answer(context: &Context, args: Answer) -> Result<()> {
             }
         });
     };
-    let words = Response::WordsOrNumber(send::body(&text)?.as_str().to_owned());
+    let words =
+        Response::WordsOrNumber(send::body(&args.text.join(" ".as_ref()))?.as_str().to_owned());
     let responded = hailer.respond(&context.caller()?, &id.parse()?, words)?;
     context.print(&responded, |it| format!("{}: {}", it.id, it.outcome))
 }
 
 fn escalation_text(page: &EscalationView, now: Timestamp) -> String {
     let card = &page.card;
+    // What an Allow would permit is never shortened.
+    let text =
+        if page.is_need { card.text.clone() } else { hailer_core::text::excerpt(&card.text, 400) };
     let choices = labelled(&card.choices).map(|line| format!("  {}\n", visible(&line)));
     let failure =
         page.failure.iter().map(|why| format!("  {WARN}not pushed:{WARN:#} {}\n", visible(why)));
     format!(
-        "{BOLD}{}{BOLD:#} {} {DIM}({}, {}){DIM:#}\n> {}\n{}",
+        "{BOLD}{}{BOLD:#} {} {DIM}({}, {}){DIM:#}\n{}{}",
         card.id,
         visible(&card.title),
         card.priority,
         hailer_core::time::ago(page.raised_at, now),
-        hailer_core::text::excerpt(&card.text, 400),
+        text.lines().map(|line| format!("> {}\n", visible(line))).collect::<String>(),
         choices.chain(failure).collect::<String>(),
     )
 }

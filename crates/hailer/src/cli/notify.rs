@@ -8,10 +8,11 @@ use hailer_core::refusal;
 use hailer_core::text::{count, visible};
 use hailer_ops::Result;
 use hailer_ops::human::NotifierView;
+use hailer_reach::telegram;
 use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 
 use super::sip;
-use crate::context::{Context, warn};
+use crate::context::{Context, note, warn};
 use crate::render::{BAD, BOLD, GOOD, table};
 
 /// A scanner needs light on dark to be that, whatever the terminal's colours.
@@ -51,6 +52,14 @@ enum Action {
 enum Setup {
     /// A topic that nobody can guess, with a QR code for the ntfy app. Takes answers from the phone
     Ntfy(Ntfy),
+    /// Asks for a bot's token, and gives a link that ties the bot to your chat. Takes answers from the phone
+    Telegram {
+        /// The Bot API's server
+        #[arg(long, value_name = "URL", default_value = telegram::SERVER)]
+        server: String,
+        #[command(flatten)]
+        allow: Allow,
+    },
     /// Asks for an application's token, then your user key
     Pushover,
     /// Asks for an address, to which each push is posted as JSON
@@ -76,6 +85,34 @@ struct Ntfy {
     /// Ask for an access token
     #[arg(long)]
     token: bool,
+    #[command(flatten)]
+    allow: Allow,
+}
+
+#[derive(clap::Args)]
+struct Allow {
+    /// Let this phone allow what a dialog asks, without being asked here. Whoever can answer as you can then have any command run
+    #[arg(long)]
+    allow: bool,
+}
+
+impl Allow {
+    /// Adds the human's yes to the table, if they give one. `who` could answer as them.
+    fn ask(&self, context: &Context, table: NotifierConfig, who: &str) -> Result<NotifierConfig> {
+        let mut answer = String::new();
+        if !self.allow
+            && std::io::stdin().is_terminal()
+            && context.caller()?.is_person
+            && !context.json
+        {
+            note(&format!(
+                "From the phone you can always deny what an agent asks, and answer its questions.\nIf you can allow from there too, then {who} can let an agent run any command that it asks for.\n{BOLD}Allow from this phone? [y/N]{BOLD:#}"
+            ));
+            std::io::stdin().read_line(&mut answer).ok();
+        }
+        let agrees = self.allow || matches!(answer.trim().to_lowercase().as_str(), "y" | "yes");
+        Ok(if agrees { table.with("allow", "true") } else { table })
+    }
 }
 
 #[derive(clap::Args)]
@@ -134,7 +171,27 @@ fn set_up(context: &Context, kind: Setup) -> Result<()> {
         Ok(if token { table.with("token", &secret("Token")?) } else { table })
     };
     let table = match kind {
-        Setup::Ntfy(Ntfy { server, token }) => signed(hailer_reach::new_topic(&server)?, token)?,
+        Setup::Ntfy(Ntfy { server, token, allow }) => allow.ask(
+            context,
+            signed(hailer_reach::new_topic(&server)?, token)?,
+            "whoever runs the server or learns the topic",
+        )?,
+        Setup::Telegram { server, allow } => {
+            let table = NotifierConfig::new("telegram")
+                .with("token", &secret("The token of your bot, from @BotFather")?);
+            let table = if server == telegram::SERVER { table } else { table.with("url", &server) };
+            let show = |link: &str| {
+                note(&format!(
+                    "Open this on your phone, and press Start:\n  {BOLD}{}{BOLD:#}",
+                    visible(link)
+                ))
+            };
+            allow.ask(
+                context,
+                hailer.pair_telegram(&caller, table, show)?,
+                "Telegram, and whoever gets into your account,",
+            )?
+        }
         Setup::Pushover => NotifierConfig::new("pushover")
             .with("token", &secret("The application's API token")?)
             .with("user", &secret("Your user key")?),

@@ -31,7 +31,15 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
                     format!("{BOLD}{}{BOLD:#}", agent.name),
                     render::status(&agent.status, now),
                     pane.as_ref().map_or("-".to_owned(), |pane| visible(&pane.label()).into()),
-                    visible(agent.status.detail.as_deref().unwrap_or_default()).into_owned(),
+                    visible(
+                        agent
+                            .need
+                            .as_ref()
+                            .map(|it| &*it.headline)
+                            .or(agent.status.detail.as_deref())
+                            .unwrap_or_default(),
+                    )
+                    .into_owned(),
                 ]
             });
             table(["AGENT", "STATUS", "TERMINAL", "DETAIL"], rows)
@@ -43,6 +51,13 @@ fn in_full(Located { agent, pane, no_pane }: &Located, now: hailer_core::Timesta
     let detail = agent.status.detail.as_ref().map(|detail| format!(": {}", visible(detail)));
     let status = render::status(&agent.status, now) + &detail.unwrap_or_default();
     let mut rows = Vec::new();
+    if let Some(it) = &agent.need {
+        rows.push((
+            "need",
+            format!("it {}: {}", it.headline, it.need.cause.replace('\n', "\n            ")),
+        ));
+        rows.push(("next", it.next.clone()));
+    }
     rows.extend(
         agent.session.as_ref().map(|key| ("session", format!("{} {}", key.client, key.id))),
     );

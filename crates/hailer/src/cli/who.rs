@@ -56,7 +56,11 @@ pub fn overview(context: &Context) -> Result<()> {
     overview.add_faults(faults);
     context.print(&Shown { overview, error: error.as_ref() }, |Shown { overview, .. }| {
         let needs = overview.needs_human.iter().map(|need| {
-            format!("  {}\n    {DIM}→ {}{DIM:#}\n", visible(&need.what), visible(&need.next))
+            format!(
+                "  {}\n    {DIM}→ {}{DIM:#}\n",
+                visible(&need.what).replace('\n', "\n    "),
+                visible(&need.next)
+            )
         });
         let needs = match overview.needs_human.len() {
             0 => "Nothing needs you.\n".to_owned(),

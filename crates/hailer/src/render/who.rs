@@ -54,8 +54,13 @@ pub fn roll(agents: &[AgentView], now: Timestamp) -> String {
         );
         for (agent, row) in members.iter().zip(&mut rows) {
             let task = agent.task.iter().map(|task| (format!("task {}", task.id), &task.text));
-            let details =
-                task.chain(agent.last_words.iter().map(|words| ("said".to_owned(), words)));
+            let need = agent.need.iter().map(|it| (it.headline.clone(), &it.need.cause));
+            let said = agent
+                .last_words
+                .iter()
+                .filter(|_| agent.need.is_none())
+                .map(|words| ("said".to_owned(), words));
+            let details = task.chain(need).chain(said);
             let details = details.map(|(label, words)| {
                 format!("    {DIM}{label}:{DIM:#} {}\n", visible(&excerpt(words, 90)))
             });

@@ -113,7 +113,7 @@ fn an_ask_that_gives_up_still_climbs_and_a_turn_that_fails_settles_nothing() {
     until("the new cause", || {
         receipt(&world, id.as_str().unwrap())["cause"].to_string().contains("its turn failed")
     });
-    assert_eq!(pages(&world).len(), 1);
+    assert_eq!(pages(&world).iter().filter(|it| it["matter"] == "unheard").count(), 1);
 }
 
 #[test]
@@ -134,15 +134,18 @@ fn a_page_does_not_expire_during_a_pause() {
 #[test]
 fn an_absent_member_and_an_agent_at_a_dialog_page_once_each() {
     let world = crate::world();
-    let settings = "roster.absent = '500ms'\nladder.dialog = 'medium'\nladder.stuck = '1ms'\nevents.round = '200ms'";
+    let settings = "roster.absent = '500ms'\nevents.round = '200ms'";
     let endpoint = webhook(&world, settings);
     let [api, web] = agents(&world, ["api", "web"]);
     leave(&world);
     api.prompt("go");
     api.ask_permission();
-    assert_eq!(endpoint.wait_for("hailer attach api").json()["title"], "api is stuck at a dialog");
+    assert_eq!(
+        endpoint.wait_for("hailer attach project/api").json()["title"],
+        "project/api is waiting at a dialog"
+    );
     world.hailer(["roster", "require", "web"]).on_terminal().ok();
-    web.kill();
+    web.exit();
     endpoint.wait_for("web is ");
     wait_out_a_climb(&world);
     assert_eq!(pushed(&endpoint).len(), 2);

@@ -45,6 +45,7 @@ mod mcp_set_up;
 mod mcp_team_chat;
 mod moving_in;
 mod naming;
+mod needs;
 mod notifiers;
 mod opencode;
 mod opencode_faults;

@@ -49,7 +49,13 @@ fn a_real_agent_asks_and_its_model_gets_the_button_that_was_pressed() {
     ntfy.write(&topic, "Neither, use Redis");
     model.wait_for("> Neither, use Redis");
     api.wait_until(Status::Idle);
-    assert_eq!((model.times_given("> SQLite"), ntfy.pushes(&topic).len()), (1, 2));
+    assert_eq!(
+        (
+            model.times_given("> SQLite"),
+            ntfy.pushes(&topic).iter().filter(|it| it["title"] != "Done").count()
+        ),
+        (1, 2)
+    );
 
     api.prompt("/watchdog the nightly build | priority=low");
     model.wait_for("Arm a hailer watchdog for: the nightly build | priority=low");

@@ -99,7 +99,7 @@ fn a_stall_at_a_dialog_does_not_use_up_the_reminder() {
     world.hailer(["send", "port the page", "--to", "web", "--task", "--as", "lead"]).ok();
     web.answer_ring();
     web.ask_permission();
-    assert!(wait_for_notice(&world, "lead").contains("it is waiting"));
+    assert!(wait_for_notice(&world, "lead").contains("web is waiting at a dialog"));
     web.tool_call();
     web.stop();
     assert!(web.answer_ring().text().contains("You went idle with an open task"));

@@ -33,13 +33,15 @@ words! {
         Approval = "approval",
         Absent = "absent",
         Dialog = "dialog",
+        /// An agent's need that is neither a dialog nor a question.
+        Stuck = "stuck",
     }
 }
 
 impl Matter {
     /// True if an agent is held up until the human acts, so that having seen it is not enough.
     pub fn awaits_answer(self) -> bool {
-        matches!(self, Self::Question | Self::Approval | Self::Dialog)
+        matches!(self, Self::Question | Self::Approval | Self::Dialog | Self::Stuck)
     }
 
     /// The highest rung that it reaches at that priority.
@@ -82,6 +84,9 @@ pub struct Escalation {
     pub agent: Option<AgentName>,
     pub title: Option<String>,
     pub watchdog: Option<i64>,
+    /// It tells of its agent's need, and the first line of its message is its title.
+    #[serde(default)]
+    pub is_need: bool,
     /// The override of whoever raised it.
     pub forced: Option<Forced>,
     pub raised_at: Timestamp,
@@ -115,6 +120,7 @@ impl Escalation {
             agent: None,
             title: None,
             watchdog: None,
+            is_need: false,
             forced: None,
             raised_at: now,
             open: true,
@@ -154,7 +160,9 @@ impl Escalation {
         let slept = between(self.looked_at, now) > config.ladder_look + config.daemon_sleep;
         self.looked_at = now;
         let Some(rung) = self.rung else {
-            return Some(Rung::Chat);
+            // Whoever sits at the keyboard has most likely seen the need in its own window.
+            let is_fresh = self.is_need && between(self.raised_at, now) < config.ladder_stuck;
+            return (!is_fresh || presence.is_away()).then_some(Rung::Chat);
         };
         if between(self.raised_at, now) >= config.ladder_expire {
             self.stop(Stop::Expired, now);
@@ -199,7 +207,7 @@ impl Escalation {
     }
 
     pub fn next_look(&self, config: &Config, now: Timestamp) -> Option<Timestamp> {
-        if self.rung.is_none() {
+        if self.rung.is_none() && !self.is_need {
             return self.is_under_way().then_some(now);
         }
         let due = self.next(config).map(|(_, due)| due).into_iter().chain(self.retry_at);

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::human::answer::{Response, labelled};
 use crate::human::escalation::Matter;
+use crate::need::dialog::ALLOW;
 use crate::text::{count, excerpt, prefix, visible};
 use crate::{AgentName, Config, MessageId, Priority};
 
@@ -51,12 +52,18 @@ impl Card {
             Matter::Approval => format!("{who} needs your approval"),
             Matter::Absent => "An agent is absent".to_owned(),
             Matter::Dialog => format!("{who} is stuck at a dialog"),
+            Matter::Stuck => format!("{who} is stuck"),
         }
     }
 
     /// True if it needs buttons or words of its own, and so cannot share a push.
     pub fn stands_alone(&self) -> bool {
-        matches!(self.matter, Matter::Question | Matter::Approval)
+        matches!(self.matter, Matter::Question | Matter::Approval | Matter::Dialog)
+    }
+
+    /// True for a dialog whose first choice lets a tool run or a plan go ahead.
+    pub fn offers_allow(&self) -> bool {
+        self.matter == Matter::Dialog && self.choices.len() == 2 && self.choices[0] == ALLOW
     }
 
     /// The same with nothing that anybody wrote.
@@ -104,7 +111,7 @@ impl Push {
         }
     }
 
-    /// One push for all of the cards. Its buttons carry the push token's `secret`.
+    /// One push for all of the cards. Its buttons carry the push token's `secret`, and none is Allow.
     pub fn of(cards: &[Card], secret: &str, answers: Answers, config: &Config) -> Self {
         let shown = |card: &Card| if config.push_text { card.clone() } else { card.hushed() };
         let cards: Vec<Card> = cards.iter().map(shown).collect();
@@ -117,6 +124,7 @@ impl Push {
             [card] => Self {
                 footer: footer(card, answers),
                 buttons: (card.choices.iter().enumerate())
+                    .skip(card.offers_allow().into())
                     .map(|(place, choice)| button(choice, Response::Choice(place)))
                     .collect(),
                 ..Self::plain(&card.title, &card.text, priority)
@@ -143,6 +151,18 @@ impl Push {
         push
     }
 
+    /// The same with Allow, if the card offers that and the push holds all of its text.
+    pub fn with_allow(&self, card: &Card, secret: &str) -> Option<Self> {
+        let allow =
+            Button { label: ALLOW.to_owned(), code: Reply::code(secret, &Response::Choice(0)) };
+        let code = Stub::code_of(&card.id);
+        (card.offers_allow() && self.text == visible(&card.text)).then(|| Self {
+            footer: format!("In words: {code} allow, or: {code} deny REASON"),
+            buttons: [allow].into_iter().chain(self.buttons.clone()).collect(),
+            ..self.clone()
+        })
+    }
+
     /// The text and the footer, cut between characters to the most that `fits`.
     pub fn body(&self, fits: impl Fn(&str) -> bool) -> String {
         let join = |text: &str, cut: &str| format!("{text}{cut}\n\n{}", self.footer).trim().into();
@@ -162,11 +182,25 @@ impl Push {
 }
 
 fn footer(card: &Card, answers: Answers) -> String {
+    if card.offers_allow() {
+        let deny = if answers == Answers::Words {
+            Stub::code_of(&card.id).to_owned()
+        } else {
+            format!("hailer answer {}", card.id)
+        };
+        return format!(
+            "To allow it, run: hailer answer {} allow\nTo deny it: {deny} deny REASON",
+            card.id
+        );
+    }
     let choices: String =
         labelled(&card.choices).map(|line| format!("{}\n", visible(&line))).collect();
     let how = match (answers, &card.agent) {
         (_, None) => String::new(),
-        _ if matches!(card.matter, Matter::Approval | Matter::Dialog) => String::new(),
+        _ if card.matter == Matter::Approval => String::new(),
+        _ if card.matter == Matter::Dialog && card.choices.is_empty() => {
+            format!("Its code: {}", Stub::code_of(&card.id))
+        }
         (Answers::Words, _) => {
             format!("To answer in words, send: {} YOUR TEXT", Stub::code_of(&card.id))
         }

@@ -10,6 +10,7 @@ use crate::{Config, MessageId, Timestamp};
 
 const MARK: &str = "hailer:";
 const CODE_CHARS: usize = 4;
+const CLOSED: &str = "is settled already, or has expired";
 
 /// One push.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,6 +37,9 @@ pub struct Stub {
     /// The push listed its choices.
     #[serde(default)]
     shows_choices: bool,
+    /// The push showed all of a dialog, and offered Allow.
+    #[serde(default)]
+    pub allows: bool,
 }
 
 fn digest(card: &Card) -> String {
@@ -52,12 +56,13 @@ impl Stub {
             digest: digest(card),
             spent: false,
             shows_choices: false,
+            allows: false,
         }
     }
 
     /// For a push that [`Push::of`](super::Push::of) makes of the cards.
     pub fn all(cards: &[Card], config: &Config) -> Vec<Self> {
-        let shows_choices = config.push_text && cards.len() == 1;
+        let shows_choices = config.push_text && matches!(cards, [card] if !card.offers_allow());
         cards.iter().map(|card| Self { shows_choices, ..Self::new(card) }).collect()
     }
 
@@ -97,9 +102,21 @@ pub enum Reply {
         text: String,
         after: Option<String>,
     },
+    /// From a service that says when it was written, and not what came before it.
+    Dated {
+        text: String,
+        at: Timestamp,
+    },
 }
 
 impl Reply {
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Button { .. } => None,
+            Self::Text { text, .. } | Self::Dated { text, .. } => Some(text.trim()),
+        }
+    }
+
     /// What a button sends.
     pub fn code(secret: &str, response: &Response) -> String {
         match response {
@@ -124,7 +141,7 @@ pub enum Claim {
     Answers(Vec<Stub>, Response),
     /// It is passed to nobody, and the human is told why.
     Refused(String),
-    /// It is not for this machine, or is a second press of a button.
+    /// It is not for this machine.
     Ignored,
 }
 
@@ -133,11 +150,20 @@ pub fn claim(push_tokens: &[PushToken], reply: &Reply, now: Timestamp) -> Claim 
     let find = |secret: &str| push_tokens.iter().find(|push_token| push_token.secret == secret);
     let live = || push_tokens.iter().flat_map(|push_token| push_token.live(now));
     let (text, after) = match reply {
-        Reply::Text { text, after } => (text.trim(), after),
+        Reply::Text { text, after } => (text.trim(), after.as_deref()),
+        Reply::Dated { text, at } => {
+            let latest = push_tokens.iter().rfind(|it| it.issued_at.as_second() <= at.as_second());
+            (text.trim(), latest.map(|it| it.secret.as_str()))
+        }
         Reply::Button { secret, response } => {
-            let stubs: Vec<_> = find(secret).iter().flat_map(|it| it.live(now)).cloned().collect();
+            let Some(pushed) = find(secret) else { return Claim::Ignored };
+            let stubs: Vec<_> = pushed.live(now).cloned().collect();
             let fits = stubs.len() == 1 || (stubs.len() > 1 && *response == Response::Acknowledge);
-            return if fits { Claim::Answers(stubs, response.clone()) } else { Claim::Ignored };
+            return if fits {
+                Claim::Answers(stubs, response.clone())
+            } else {
+                Claim::Refused(format!("That {CLOSED}."))
+            };
         }
     };
     let (first, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
@@ -145,7 +171,7 @@ pub fn claim(push_tokens: &[PushToken], reply: &Reply, now: Timestamp) -> Claim 
     let is_named = |stub: &&Stub| Stub::code_of(&stub.escalation) == code;
     if push_tokens.iter().flat_map(|push_token| &push_token.stubs).any(|stub| is_named(&stub)) {
         return match (live().find(is_named), rest.trim()) {
-            (None, _) => Claim::Refused(format!("{code} has been answered, or has expired.")),
+            (None, _) => Claim::Refused(format!("{code} {CLOSED}.")),
             (Some(stub), _)
                 if live().filter(is_named).any(|other| other.escalation != stub.escalation) =>
             {
@@ -155,11 +181,14 @@ pub fn claim(push_tokens: &[PushToken], reply: &Reply, now: Timestamp) -> Claim 
             (Some(stub), words) => Claim::Answers(vec![stub.clone()], stub.response(words)),
         };
     }
-    let Some(latest) = after.as_deref().and_then(find) else {
+    if after.is_some_and(|secret| find(secret).is_none()) {
         return Claim::Ignored;
-    };
-    let meant: Vec<Stub> = latest.live(now).cloned().collect();
-    let wants_words = |stub: &&Stub| matches!(stub.matter, Matter::Question | Matter::Watchdog);
+    }
+    // A push may have come while the words were typed, so without its code they allow nothing.
+    let meant = after.and_then(find).into_iter().flat_map(|latest| latest.live(now));
+    let meant: Vec<Stub> = meant.map(|stub| Stub { allows: false, ..stub.clone() }).collect();
+    let wants_words =
+        |stub: &&Stub| matches!(stub.matter, Matter::Question | Matter::Watchdog | Matter::Dialog);
     let has_rival = live()
         .filter(wants_words)
         .any(|it| meant.iter().all(|own| own.escalation != it.escalation));
@@ -169,7 +198,7 @@ pub fn claim(push_tokens: &[PushToken], reply: &Reply, now: Timestamp) -> Claim 
     }
     let codes = crate::text::list(live().map(|stub| Stub::code_of(&stub.escalation)).take(20));
     Claim::Refused(match codes.as_str() {
-        "" => "Nothing waits for an answer any more.".to_owned(),
+        "" => "Nothing waits for an answer. To write to an agent, start with @NAME. For the overview, send: status".to_owned(),
         codes => format!("Start with the code of the push that you mean. Open: {codes}."),
     })
 }

@@ -36,6 +36,10 @@ pub enum Happening {
     },
     Replied(String),
     Failed(String),
+    /// A turn has failed on an error whose type or status says that a usage limit was reached.
+    Limited(String),
+    /// A turn has ended on a plan, of which its client asks the person.
+    Proposed(String),
     /// The session has said goodbye, and no other takes its place.
     Left,
     TaskStarted {
@@ -116,6 +120,11 @@ pub struct EventDetector {
     past: VecDeque<(String, Option<(bool, String)>)>,
     calls: VecDeque<(String, String)>,
     asking: Option<String>,
+    /// The error of its latest turn was a usage limit, by its type.
+    pub is_limited: bool,
+    /// The question or the plan on which its latest turn ended.
+    pub question: Option<Period>,
+    pub plan: Option<Period>,
     #[serde(rename = "spells")]
     periods: BTreeMap<String, Period>,
     /// The latest hook that was logged, since one that is set up twice runs twice.
@@ -152,6 +161,11 @@ impl EventDetector {
 
     pub fn period(&self, kind: EventKind) -> Option<&Period> {
         self.periods.get(kind.as_str())
+    }
+
+    /// The latest command that it called.
+    pub fn last_call(&self) -> Option<&str> {
+        self.calls.front().map(|(_, what)| what.as_str())
     }
 
     /// True for the second of two like hooks in one turn that run together.

@@ -64,8 +64,15 @@ impl EventDetector {
             self.end(EventKind::QuestionAsked);
         }
         let failed_at = self.period(EventKind::Error).map(|period| period.since);
-        if activity.in_turn && failed_at.is_some_and(|at| status.since > Some(at)) {
+        // A menu that opens after a failed turn, as about a usage limit, is no new turn.
+        let at_menu =
+            activity.waiting && facts.stamp.is_some_and(|stamp| stamp.phase == Phase::Failed);
+        let began = status.since.filter(|_| activity.in_turn && !at_menu);
+        if failed_at.is_some_and(|at| began > Some(at)) {
             self.end(EventKind::Error);
+        }
+        for ending in [&mut self.question, &mut self.plan] {
+            ending.take_if(|it| began > Some(it.since) || it.since > now);
         }
 
         // A period that is older than the last sign of life is over, though no look saw it end.

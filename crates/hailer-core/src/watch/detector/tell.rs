@@ -1,8 +1,9 @@
 //! The events in what a client tells. Its hooks, record and server may each tell the same thing, in any order.
 
-use super::{EventDetector, Happening, Logged};
+use super::{EventDetector, Happening, Logged, Period};
 use crate::Timestamp;
-use crate::text::excerpt;
+use crate::need::closing_question;
+use crate::text::{excerpt, prefix};
 use crate::watch::event::EventKind;
 
 /// How many calls, ended tasks and dialogs are remembered.
@@ -28,11 +29,14 @@ impl EventDetector {
             Happening::Replied(text) => {
                 self.end(EventKind::Error);
                 self.idle_since = None;
+                self.question = closing_question(&text).map(|detail| Period { since: now, detail });
                 vec![(EventKind::TurnEnd, text)]
             }
-            Happening::Failed(why) => {
-                self.idle_since = None;
-                self.begin(EventKind::Error, why, now)
+            Happening::Failed(why) => self.fail(why, false, now),
+            Happening::Limited(why) => self.fail(why, true, now),
+            Happening::Proposed(plan) => {
+                self.plan = Some(Period { since: now, detail: prefix(&plan, 8000).to_owned() });
+                Vec::new()
             }
             Happening::Left => self.hold(EventKind::Offline, Some("its session ended".into()), now),
             Happening::TaskStarted { id, what } => self.start_task(id, what),
@@ -63,6 +67,11 @@ impl EventDetector {
                 tasks.into_iter().flat_map(|(id, what)| self.start_task(id, what)).collect()
             }
         }
+    }
+
+    fn fail(&mut self, why: String, is_limit: bool, now: Timestamp) -> Logged {
+        (self.idle_since, self.question, self.plan, self.is_limited) = (None, None, None, is_limit);
+        self.begin(EventKind::Error, why, now)
     }
 
     fn start_task(&mut self, id: String, what: String) -> Logged {

@@ -9,8 +9,7 @@ use serde_json::Value;
 use crate::journal::{self, Since, modified, tagged, text};
 
 const NOTIFICATION: &str = "<task-notification>";
-const MARKS: &[&str] =
-    &["\"run_in_background\"", "\"backgroundTaskId\"", "\"agentId\"", NOTIFICATION];
+const MARKS: &[&str] = &["\"tool_use\"", "\"backgroundTaskId\"", "\"agentId\"", NOTIFICATION];
 
 pub fn news(transcript: &Path, since: Since) -> Option<TranscriptUpdate> {
     let mut news = journal::read(transcript, since, MARKS, happenings)?;

@@ -1,6 +1,7 @@
 //! Claude Code: hooks deliver, its session record gives status, and its inbox socket wakes it.
 
 mod background;
+mod dialog;
 mod events;
 mod folder;
 mod headless;
@@ -31,6 +32,7 @@ use record::Record;
 
 use crate::adapter::{Adapter, Report, WakeRoute};
 use crate::clients::hook_format;
+use crate::dialogs::Dialogs;
 use crate::headless::Headless;
 use crate::identity::{Caller, is_client};
 use crate::journal::Since;
@@ -126,6 +128,10 @@ impl Adapter for Claude {
         let liveness = session.process.as_ref().map(process::liveness);
         let job = Job::of(session, None).filter(|_| liveness == Some(Liveness::Gone));
         Report { status: job.map(|job| job.stopped()), ..Report::default() }
+    }
+
+    fn dialogs(&self) -> &'static dyn Dialogs {
+        &dialog::ByHook
     }
 
     fn routes(&self) -> &'static [&'static dyn WakeRoute] {

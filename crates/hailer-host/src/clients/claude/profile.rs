@@ -27,6 +27,7 @@ pub const PROFILE: Profile = Profile {
     named_at_start: true,
     rewrites_command: false,
     short_hooks: &[],
+    held_hooks: &["PermissionRequest"],
     patterns: "",
     lacks: super::lacks::ALL,
 };

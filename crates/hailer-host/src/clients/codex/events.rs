@@ -14,6 +14,7 @@ const NOTIFICATION: &str = "subagent_notification";
 const MARKS: &[&str] = &[
     "\"function_call",
     "\"CommandExecution\"",
+    "\"Plan\"",
     "\"CollabAgentToolCall\"",
     "\"task_complete\"",
     "\"turn_aborted\"",
@@ -66,6 +67,9 @@ fn happenings(payload: &Value) -> Vec<Happening> {
                 what,
             }]
         }
+        "item_completed" if item["type"] == "Plan" => {
+            vec![Happening::Proposed(text(&item["text"]))]
+        }
         "item_completed" if item["status"] == "completed" => {
             let ids = item["receiver_thread_ids"].as_array().into_iter().flatten().map(text);
             let told = |id| match item["tool"].as_str()? {
@@ -82,11 +86,23 @@ fn happenings(payload: &Value) -> Vec<Happening> {
         }
         "task_complete" | "turn_aborted" => {
             let error = Some(&payload["error"]).filter(|error| !error.is_null());
-            let failed = error.map(|error| Happening::Failed(error_text(error)));
+            let failed = error.map(|error| {
+                if is_limit(&error["codex_error_info"]) {
+                    Happening::Limited(error_text(error))
+                } else {
+                    Happening::Failed(error_text(error))
+                }
+            });
             [Happening::Answered(String::new())].into_iter().chain(failed).collect()
         }
         _ => Vec::new(),
     }
+}
+
+/// The kind of an error is a word, or a table that holds its status.
+fn is_limit(kind: &Value) -> bool {
+    let mut details = kind.as_object().into_iter().flat_map(|table| table.values());
+    kind == "usage_limit_exceeded" || details.any(|it| it["http_status_code"] == 429)
 }
 
 fn subagent_ended(notice: &Value) -> Happening {

@@ -2,8 +2,15 @@
 
 use hailer_core::client::ability::{Ability, Lack};
 
-pub const ALL: &[Lack] = &[Lack {
-    ability: Ability::Escape,
-    edition: Some("--no-daemon"),
-    instead: "Codex holds its queue back, so mail waits for the next prompt unless hailer can type.",
-}];
+pub const ALL: &[Lack] = &[
+    Lack {
+        ability: Ability::Escape,
+        edition: Some("--no-daemon"),
+        instead: "Codex holds its queue back, so mail waits for the next prompt unless hailer can type.",
+    },
+    Lack {
+        ability: Ability::Permission,
+        edition: Some("--no-daemon"),
+        instead: "You are told of the dialog, and answer it in its window.",
+    },
+];

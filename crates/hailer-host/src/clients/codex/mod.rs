@@ -4,6 +4,7 @@
 //! and keeps a thread for a minute after its window has gone. So a session's process is its
 //! *window*: the TUI that shows it, or the `codex exec` or `codex --no-daemon` that hosts it itself.
 
+mod dialog;
 mod events;
 mod headless;
 mod lacks;
@@ -30,6 +31,7 @@ use thread::Thread;
 
 use crate::adapter::{Adapter, Report, WakeRoute};
 use crate::clients::hook_format;
+use crate::dialogs::Dialogs;
 use crate::headless::Headless;
 use crate::identity::{Caller, is_client};
 use crate::journal::Since;
@@ -119,6 +121,10 @@ impl Adapter for Codex {
 
     fn is_open(&self, session: &Session) -> bool {
         Thread::of(session).is_ok_and(|thread| thread.is_loaded() == Some(true))
+    }
+
+    fn dialogs(&self) -> &'static dyn Dialogs {
+        &dialog::ByServer
     }
 
     fn routes(&self) -> &'static [&'static dyn WakeRoute] {

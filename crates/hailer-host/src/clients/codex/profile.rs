@@ -22,6 +22,7 @@ pub const PROFILE: Profile = Profile {
     named_at_start: false,
     rewrites_command: false,
     short_hooks: &["Interrupt", "SessionEnd"],
+    held_hooks: &[],
     patterns: include_str!("patterns.toml"),
     lacks: super::lacks::ALL,
 };

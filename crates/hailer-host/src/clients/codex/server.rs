@@ -24,6 +24,8 @@ pub struct Server {
     serial: u64,
     /// Its socket's path.
     name: String,
+    /// What it has sent unasked.
+    unasked: Vec<Value>,
 }
 
 /// What the server says of a thread. Times are in seconds.
@@ -88,14 +90,14 @@ impl Server {
             tungstenite::client("ws://localhost/", stream).map_err(|_| silent())
         };
         let (socket, _) = patience::ask(&name, TIMEOUT, open).ok_or_else(silent)??;
-        let mut server = Self { socket, serial: 0, name };
+        let mut server = Self { socket, serial: 0, name, unasked: Vec::new() };
         let client = json!({"name": "hailer", "version": env!("CARGO_PKG_VERSION")});
         server.call("initialize", &json!({"clientInfo": client}))?;
         server.send(&json!({"method": "initialized"}))?;
         Ok(server)
     }
 
-    fn send(&mut self, message: &Value) -> Result<(), Refusal> {
+    pub fn send(&mut self, message: &Value) -> Result<(), Refusal> {
         let sent = self.socket.send(Message::text(message.to_string()));
         sent.map_err(|error| refusal!(Unreachable, "Codex's app server hung up ({error})"))
     }
@@ -121,7 +123,10 @@ impl Server {
             && let Ok(message) = self.socket.read()
         {
             let mut reply: Value = serde_json::from_slice(&message.into_data()).unwrap_or_default();
-            if reply["id"] != self.serial || reply.get("method").is_some() {
+            if reply.get("method").is_some() {
+                self.unasked.push(reply);
+                continue;
+            } else if reply["id"] != self.serial {
                 continue;
             }
             return match reply.get("error") {
@@ -136,6 +141,16 @@ impl Server {
         Err(refusal!(Unreachable, "Codex's app server did not answer {method}"))
     }
 
+    /// The first request or notification that is `wanted`, if one has come or soon does.
+    pub fn await_unasked(&mut self, wanted: impl Fn(&Value) -> bool) -> Option<Value> {
+        let start = Instant::now();
+        while !self.unasked.iter().any(&wanted) && start.elapsed() < TIMEOUT {
+            let message = self.socket.read().ok()?.into_data();
+            self.unasked.extend(serde_json::from_slice(&message).ok());
+        }
+        self.unasked.iter().find(|it| wanted(it)).cloned()
+    }
+
     pub fn thread(&mut self, id: &str) -> Result<ThreadInfo, Refusal> {
         let read = self.call("thread/read", &json!({"threadId": id}))?;
         ThreadInfo::deserialize(&read["thread"]).map_err(|error| {
@@ -145,11 +160,29 @@ impl Server {
 
     /// The conversations that it has loaded.
     pub fn conversations(&mut self) -> Result<Vec<ThreadInfo>, Refusal> {
+        Ok(self.loaded()?.into_iter().filter(ThreadInfo::is_conversation).collect())
+    }
+
+    /// The thread, or a sub-agent of its, that waits for a person.
+    pub fn waiting_in(&mut self, id: &str) -> Result<Option<String>, Refusal> {
+        let waits =
+            |it: &ThreadInfo| it.status.active_flags.iter().any(|flag| flag.starts_with("waiting"));
+        if waits(&self.thread(id)?) {
+            return Ok(Some(id.to_owned()));
+        }
+        Ok(self
+            .loaded()?
+            .into_iter()
+            .find(|it| waits(it) && it.parent_thread_id.as_deref() == Some(id))
+            .map(|it| it.id))
+    }
+
+    fn loaded(&mut self) -> Result<Vec<ThreadInfo>, Refusal> {
         let listed = self.call("thread/loaded/list", &json!({}))?;
         let ids = listed["data"].as_array().into_iter().flatten().filter_map(Value::as_str);
         // One may be unloaded between the list and the look.
         let threads = ids.map(|id| self.thread(id)).filter_map(Result::ok);
-        Ok(threads.filter(|thread| thread.is_loaded() && thread.is_conversation()).collect())
+        Ok(threads.filter(ThreadInfo::is_loaded).collect())
     }
 
     /// The port on which the TUI that last opened the thread serves it its own tools (0.177.3).

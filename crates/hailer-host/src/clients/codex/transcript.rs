@@ -41,6 +41,19 @@ pub fn last_turn(path: &Path) -> Option<Turn> {
     })
 }
 
+/// What the model gave a recent tool call.
+pub fn input_of(path: &Path, call: &str) -> Option<String> {
+    let tail = lines(path, path.metadata().ok()?.len().saturating_sub(TAIL)).ok()?;
+    let mut items = tail.filter(|line| line.contains(call)).filter_map(|line| parse(&line));
+    items.find_map(|(_, _, it)| {
+        it["input"]
+            .as_str()
+            .or(it["arguments"].as_str())
+            .filter(|_| it["call_id"] == call)
+            .map(Into::into)
+    })
+}
+
 fn is_by_model(what: &str, payload: &Value) -> bool {
     payload["role"] == "assistant" || what == "reasoning" || what.ends_with("_call")
 }

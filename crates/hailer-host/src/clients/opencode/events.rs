@@ -61,6 +61,9 @@ fn happenings(entries: &[Value]) -> Vec<(i64, Happening)> {
             }
             "idle" => match entry["outcome"].as_str() {
                 Some("succeeded") => Some(Happening::Replied(std::mem::take(&mut reply))),
+                Some("failed") if entry["error"]["status"] == 429 => {
+                    Some(Happening::Limited(text(&entry["error"]["message"])))
+                }
                 Some("failed") => Some(Happening::Failed(text(&entry["error"]["message"]))),
                 _ => None,
             },

@@ -1,6 +1,7 @@
 //! OpenCode has no hooks, so it is handed the mail itself: through the shared service of version 2, or else
 //! through hailer's plugin. Which of the two is decided by the process that runs the session's commands.
 
+mod dialog;
 mod events;
 mod folder;
 mod headless;
@@ -32,6 +33,7 @@ use server::{Activity, ByServer, Host, Way};
 use window::is_private_server;
 
 use crate::adapter::{Adapter, Report, WakeRoute};
+use crate::dialogs::Dialogs;
 use crate::headless::Headless;
 use crate::identity::{Caller, is_client};
 use crate::injector::Injector;
@@ -53,7 +55,7 @@ fn parent_of(key: &SessionKey) -> Option<SessionKey> {
     SessionKey::new(key.client, &root).filter(|root| root != key)
 }
 
-/// What the plugin tells `hailer hook SessionStart`, at a session's first prompt in its process.
+/// What the plugin tells a hook: at a session's first prompt in its process, and when a turn or a dialog begins or ends.
 #[derive(Deserialize)]
 struct Started {
     session: String,
@@ -174,6 +176,10 @@ impl Adapter for OpenCode {
         server.and_then(|server| server.activity(&session.key.id)).is_ok_and(|it| it.busy)
     }
 
+    fn dialogs(&self) -> &'static dyn Dialogs {
+        &ByServer
+    }
+
     fn routes(&self) -> &'static [&'static dyn WakeRoute] {
         &[&Way(Route::Api), &Way(Route::Plugin)]
     }
@@ -187,7 +193,7 @@ impl Adapter for OpenCode {
     }
 
     fn parse_hook(&self, event: &str, input: &[u8]) -> Result<Option<HookEvent>, Refusal> {
-        if event != "SessionStart" {
+        if !["SessionStart", "Changed"].contains(&event) {
             return Ok(None);
         }
         let started: Started = serde_json::from_slice(input)
@@ -196,7 +202,11 @@ impl Adapter for OpenCode {
             name: event.to_owned(),
             key: SessionKey::new(CLIENT, &started.session)
                 .ok_or_else(|| refusal!(BadHook, "bad session id"))?,
-            moment: Moment::Start(if started.follows { Start::Cleared } else { Start::Opened }),
+            moment: match (event, started.follows) {
+                ("Changed", _) => Moment::Changed,
+                (_, true) => Moment::Start(Start::Cleared),
+                (_, false) => Moment::Start(Start::Opened),
+            },
             in_subagent: false,
             cwd: Some(started.cwd),
             transcript: None,

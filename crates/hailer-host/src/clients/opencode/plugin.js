@@ -1,7 +1,7 @@
 // @ts-check
 // Written by hailer setup, which replaces this file. `hailer setup --remove` takes it out.
 //
-// Has each session named at its first prompt. Gives hailer a way in where
+// Has each session named at its first prompt, and tells hailer of its turns and dialogs. Gives hailer a way in where
 // OpenCode has no shared service: version 1, and `--standalone`. There it answers
 // one JSON line a connection on a private socket, and holds mail until the model is called anyway.
 
@@ -27,6 +27,7 @@ const WEEK_MS = 7 * 86_400_000;
  * @property {(id: string) => Promise<string>} title
  * @property {(id: string, count: number) => Promise<unknown[]>} messages The latest, oldest first.
  * @property {(id: string, parcels: Parcel[], wakes: boolean) => Promise<void>} give
+ * @property {(asked: any, body: any) => Promise<unknown>} reply Answers a dialog.
  * @property {(id: string, parcel: string, givenAt?: number) => Promise<Entry[]>} record
  *   The conversation from the parcel on, or nothing if it is not there.
  * @typedef {object} Session
@@ -67,6 +68,7 @@ const operations = {
     if (!session.given.has(parcel.id)) session.waiting.set(parcel.id, parcel);
     if (wakes) await flush(id, true);
   },
+  reply: (session, _id, { asked, body }) => session.host.reply(asked, body).then(() => true),
   recall: (session, _id, { parcel }) => session.waiting.delete(parcel),
   async record(session, id, { parcel }) {
     if (session.waiting.has(parcel)) return { waiting: true, entries: [] };
@@ -124,13 +126,25 @@ function listen() {
   };
 }
 
+/** Runs one of hailer's hooks, and returns what it prints. @param {string} event @param {object} input @returns {Promise<string>} */
+function run(event, input) {
+  return new Promise((resolve) => {
+    const hook = execFile(HOOK[0], ["hook", event, ...HOOK.slice(3)], { timeout: 10_000 }, (_, said) => resolve(said));
+    hook.stdin?.on("error", () => {});
+    hook.stdin?.end(JSON.stringify(input));
+  });
+}
+
+/** Has hailer look at a session whose turn or dialog has begun or ended. @param {Host} host @param {string} type @param {any} data */
+async function announce(host, type, data) {
+  const isNews = /^(permission|question|form)\.|^session\.(idle|execution\.)/.test(type);
+  const id = isNews && (data.form ?? data).sessionID;
+  if (id) await run("Changed", { session: (await host.parent(id)) ?? id, cwd: host.directory, follows: false });
+}
+
 /** Lets hailer name a session. @param {string} id @param {string} cwd @param {boolean} follows @returns {Promise<Parcel>} */
 async function start(id, cwd, follows) {
-  const said = await new Promise((resolve) => {
-    const hook = execFile(HOOK[0], HOOK.slice(1), { timeout: 10_000 }, (_, said) => resolve(said));
-    hook.stdin?.on("error", () => {});
-    hook.stdin?.end(JSON.stringify({ session: id, cwd, follows }));
-  });
+  const said = await run("SessionStart", { session: id, cwd, follows });
   const [text, label = ""] = said.split("\f");
   return { id: `start${Date.now()}${id.slice(-8)}`, text, label };
 }
@@ -220,12 +234,12 @@ const isUser = (/** @type {any} */ message) => message.info.role === "user";
 
 /** A message of version 1 in version 2's form, which marks a turn's end. @param {any} message */
 function modern({ info: { role, time, finish, error, summary }, parts }) {
-  const content = parts.map((/** @type {any} */ { type, text, tool, state }) => {
-    if (tool !== "task") return { type, text, output: state && (state.output ?? "") };
+  const content = parts.map((/** @type {any} */ { type, text, tool, state, callID }) => {
+    if (tool !== "task") return { type, id: callID, text, output: state && (state.output ?? ""), state: state && { input: state.input } };
     const { status, input, output, metadata } = state;
     const result = { content: [{ type: "text", text: output }], error: { message: state.error } };
     const ended = { status, input, metadata: { sessionID: metadata?.sessionId }, ...result };
-    return { type, name: "subagent", state: ended, time: { completed: state.time?.end } };
+    return { type, id: callID, name: "subagent", state: ended, time: { completed: state.time?.end } };
   });
   const entry = { type: role, time, content };
   const goesOn = !error && (summary || !finish || ["tool-calls", "unknown"].includes(finish));
@@ -233,7 +247,7 @@ function modern({ info: { role, time, finish, error, summary }, parts }) {
   const failure = error?.name === "MessageAbortedError" ? "interrupted" : "failed";
   const end = { type: "idle", time: { created: time.completed } };
   const message = error?.data?.message ?? error?.name;
-  return [entry, { ...end, outcome: error ? failure : "succeeded", error: { message } }];
+  return [entry, { ...end, outcome: error ? failure : "succeeded", error: { message, status: error?.data?.statusCode } }];
 }
 
 /** Version 1. @param {{client: any, directory: string}} context */
@@ -265,6 +279,9 @@ async function server({ client, directory }) {
     parent: async (id) => (await call("get", id)).parentID,
     title: async (id) => (await call("get", id)).title ?? "",
     messages: async (id, limit) => (await call("messages", id, { query: { limit } })).flatMap(modern),
+    // The public client has no call for a question, nor one that takes a reason (1.19.5).
+    reply: (asked, body) =>
+      client._client.post({ url: `/${asked.questions ? "question" : "permission"}/${asked.id}/reply`, body, throwOnError: true }),
     async give(id, parcels, wakes) {
       // Without its agent, a Plan session would move to Build.
       const { agent: prompted, model, system, time } = await lastPrompt(id);
@@ -297,6 +314,7 @@ async function server({ client, directory }) {
     event: harmless(async (/** @type {any} */ { event: { type, properties } }) => {
       watch(type, properties);
       if (type === "session.status") turn(properties.sessionID, properties.status.type !== "idle");
+      harmless(announce)(host, type, properties);
     }),
     "shell.env": harmless(async (/** @type {any} */ { sessionID }, /** @type {any} */ { env }) => {
       if (!sessionID) return;
@@ -330,6 +348,7 @@ async function setup(context) {
     parent: async (sessionID) => (await context.session.get({ sessionID })).parentID,
     title: async (sessionID) => (await context.session.get({ sessionID })).title ?? "",
     messages: async (sessionID, count) => (await context.session.context({ sessionID })).slice(-count),
+    reply: async ({ sessionID, id }, body) => context.permission.reply({ sessionID, requestID: id, ...body }),
     async give(sessionID, parcels, wakes) {
       for (const parcel of parcels) {
         const { id, text, label } = parcel;
@@ -360,6 +379,9 @@ async function setup(context) {
       if (briefing?.text) await host.give(id, [briefing], false);
     };
     await context.session.hook("prompt", harmless(name));
+    harmless(async () => {
+      for await (const { type, data } of context.event.subscribe()) harmless(announce)(host, type, data);
+    })();
     return;
   }
   const onPrompt = async (/** @type {any} */ { sessionID }) => {
@@ -374,6 +396,7 @@ async function setup(context) {
       watch(type, data);
       const [, change] = /^session\.execution\.(started|succeeded|failed|interrupted)$/.exec(type) ?? [];
       if (change) turn(data.sessionID, change === "started");
+      harmless(announce)(host, type, data);
     }
   })();
   return listen();

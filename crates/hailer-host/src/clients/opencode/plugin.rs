@@ -112,6 +112,15 @@ impl Server for Plugin {
         self.ask::<Value>("recall", session, json!({"parcel": injection})).map(drop)
     }
 
+    fn reply(&self, session: &str, asked: &Value, body: Value) -> Result<(), Refusal> {
+        self.ask::<Value>("reply", session, json!({"asked": asked, "body": body})).map(drop)
+    }
+
+    /// Version 2 gives a plugin no call for its forms (2.2.5).
+    fn answers_questions(&self, asked: &Value) -> bool {
+        !asked["fields"].is_array()
+    }
+
     /// It holds an injection until a tool call ends or a prompt comes.
     fn rides_free(&self, _session: &str) -> bool {
         true

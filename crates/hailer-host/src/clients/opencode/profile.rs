@@ -22,6 +22,7 @@ pub const PROFILE: Profile = Profile {
     named_at_start: false,
     rewrites_command: true,
     short_hooks: &[],
+    held_hooks: &[],
     patterns: "",
     lacks: super::lacks::ALL,
 };

@@ -56,6 +56,12 @@ pub trait Server {
     fn recall(&self, session: &str, injection: &str) -> Result<(), Refusal>;
 
     fn rides_free(&self, session: &str) -> bool;
+
+    /// Answers the open request `asked` with a body in its own version's form.
+    fn reply(&self, session: &str, asked: &Value, body: Value) -> Result<(), Refusal>;
+
+    /// False if it has no way to answer a question.
+    fn answers_questions(&self, asked: &Value) -> bool;
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

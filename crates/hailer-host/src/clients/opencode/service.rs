@@ -19,7 +19,9 @@ use ureq::http::{Method, Request, Response, StatusCode};
 use super::record::{self, Entry, message_id};
 use super::server::{Activity, Server, TIME_LIMIT};
 use super::{folder, window};
+use crate::dialogs::settled;
 use crate::injector::{Fate, Injection};
+use crate::journal::text;
 use crate::os::patience;
 use crate::os::process::Process;
 
@@ -256,6 +258,16 @@ impl Server for Service {
     fn recall(&self, session: &str, injection: &str) -> Result<(), Refusal> {
         self.call(Method::DELETE, &format!("{session}/inbox/{}", message_id(injection)), None)
             .map(drop)
+    }
+
+    fn reply(&self, _session: &str, asked: &Value, body: Value) -> Result<(), Refusal> {
+        let kind = if asked["fields"].is_array() { "form" } else { "permission" };
+        let path = format!("{}/{kind}/{}/reply", text(&asked["sessionID"]), text(&asked["id"]));
+        self.call(Method::POST, &path, Some(body))?.map(drop).ok_or_else(settled)
+    }
+
+    fn answers_questions(&self, _asked: &Value) -> bool {
+        true
     }
 
     fn rides_free(&self, session: &str) -> bool {

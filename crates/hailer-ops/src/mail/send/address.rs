@@ -1,5 +1,6 @@
 //! Storing a message: whom it is for, and in which room.
 
+use hailer_core::agent::status::Liveness;
 use hailer_core::mail::{mention, room};
 use hailer_core::text::list;
 use hailer_core::{AgentName, ErrorCode, Kind, Message, Refusal, RoomName, Timestamp, refusal};
@@ -111,7 +112,11 @@ pub(crate) fn send(
     let mut addressed = Addressed::new();
     for agent in recipients {
         warnings.extend(crossed(work, &me, &agent)?);
-        let deadline = work.address(message.seq, agent.id, within)?;
+        // A task's end is no reason to wake an agent that has gone, nor to report that it has not heard.
+        let is_dropped = closes
+            && parent.as_ref().is_some_and(|task| task.from != agent.name)
+            && is_gone(work, &agent)?;
+        let deadline = work.address(message.seq, agent.id, within.filter(|_| !is_dropped))?;
         if deadline.is_some() && work.world.in_sandbox() {
             work.ask_forecast(agent.id)?;
         }
@@ -281,6 +286,7 @@ fn close(work: &Work, task: &Message, me: &Me) -> Result<Vec<Agent>> {
     let mut told = vec![sender];
     for part in &closing {
         work.close_task(part.seq, part.agent)?;
+        Wiring::stirred(work, &work.agent(part.agent)?)?;
         // Whoever never got it is spared both the task and its end.
         if part.to == me.name || !work.withdraw_mail(part.seq, part.agent, work.now)? {
             told.extend(work.agent_named(&part.to)?);
@@ -288,4 +294,11 @@ fn close(work: &Work, task: &Message, me: &Me) -> Result<Vec<Agent>> {
     }
     told.retain(|agent| agent.name != me.name);
     Ok(told)
+}
+
+fn is_gone(work: &Work, agent: &Agent) -> Result<bool> {
+    Ok(match work.binding(agent.id)? {
+        Some(it) => it.ended_at.is_some() || work.world.liveness(&it.session) == Liveness::Gone,
+        None => !agent.id.is_remote(),
+    })
 }

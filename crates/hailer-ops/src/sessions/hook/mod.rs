@@ -13,7 +13,7 @@ use hailer_core::time::between;
 use hailer_core::{ErrorCode, Refusal, Timestamp, refusal};
 use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
-use hailer_store::Agent;
+use hailer_store::{Agent, Job};
 use session::{end, hook_without_name, refreshed, restart};
 use tracing::warn;
 use turn::{turn_failed, turn_finished};
@@ -97,7 +97,7 @@ pub fn glance(home: &Home, event: &HookEvent, now: Timestamp) -> Result<Glance> 
     let clear = match event.moment {
         // If this hook fails, the next one must make up for it.
         Moment::Start(_) => marker.set_unclear().map(|()| false)?,
-        Moment::End | Moment::Prompt(Prompt::Doorbell) => false,
+        Moment::End | Moment::Changed | Moment::Prompt(Prompt::Doorbell) => false,
         Moment::Dialog | Moment::Interrupted => true,
         Moment::Prompt(_) | Moment::ToolDone => marker.is_clear(home, false),
         Moment::Stop { .. } | Moment::Failed(_) => marker.is_clear(home, true),
@@ -121,15 +121,19 @@ fn serve_hook(hailer: &mut Hailer, call: &mut HookCall) -> Result<()> {
     let tx = hailer.store.read()?;
     let agent = tx.agent_of(&event.key)?;
     let binding = agent.as_ref().map(|agent| tx.binding(agent.id)).transpose()?.flatten();
+    let told = agent.as_ref().map(|agent| tx.told(agent.id)).transpose()?;
     drop(tx);
     let Some((agent, binding)) = agent.zip(binding) else {
         return hook_without_name(hailer, call);
     };
+    if event.moment == Moment::Changed || told.is_some_and(|told| told.open.is_some()) {
+        hailer.write(|work| work.soon(Job::Need, agent.id.0))?;
+    }
     let occasion = match &event.moment {
         Moment::Start(start) => return restart(hailer, call, &agent, &binding, *start),
         Moment::End => return end(hailer, call, &agent, &binding),
         Moment::Failed(why) => return turn_failed(hailer, &agent, &binding.session, why),
-        Moment::Dialog | Moment::Interrupted => return Ok(()),
+        Moment::Dialog | Moment::Changed | Moment::Interrupted => return Ok(()),
         Moment::Prompt(Prompt::Doorbell) => Occasion::Doorbell,
         Moment::Prompt(Prompt::Other) => Occasion::Prompt,
         Moment::Prompt(_) | Moment::ToolDone => Occasion::Ride,

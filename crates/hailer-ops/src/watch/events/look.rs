@@ -11,12 +11,12 @@ use hailer_core::watch::timeline::StateChange;
 use hailer_host::home::signal::Topic;
 use hailer_host::journal::Since;
 use hailer_host::world::World;
-use hailer_store::{Agent, AgentId};
+use hailer_store::{Agent, AgentId, Job};
 
 use super::record_event;
 use super::timeline::{doing_after, keep_state_change};
 use crate::agents::lineage::note_mode;
-use crate::agents::observe::observe;
+use crate::agents::observe::{Seen, observe};
 use crate::agents::remote::stalled_at;
 use crate::agents::runs::last_output;
 use crate::base::daemon::woke_at;
@@ -35,32 +35,47 @@ fn news(
 
 fn keep_look(work: &Work, agent: AgentId, detector: &EventDetector, logged: &Logged) -> Result<()> {
     work.set_detector(agent, detector)?;
+    let may_be_need = |(kind, _): &(EventKind, String)| match kind {
+        EventKind::TurnEnd => detector.question.is_some() || detector.plan.is_some(),
+        kind => matches!(
+            kind,
+            EventKind::QuestionAsked
+                | EventKind::Error
+                | EventKind::Stalled
+                | EventKind::Dead
+                | EventKind::Offline
+        ),
+    };
+    if logged.iter().any(may_be_need) || (!logged.is_empty() && work.told(agent)?.open.is_some()) {
+        work.soon(Job::Need, agent.0)?;
+    }
     logged.iter().try_for_each(|(kind, detail)| record_event(work, agent, *kind, detail).map(drop))
 }
 
 /// Whether the agent is at work, and when it last showed life. Whatever led to that is logged first.
 /// Does I/O, so it is never called under the write lock.
 pub(crate) fn activity(hailer: &mut Hailer, agent: &Agent) -> Result<Activity> {
-    let activity = look_at(hailer, agent, None)?;
+    let (activity, _) = look(hailer, agent, None)?;
     // Time asleep makes nobody stalled.
     let woke = woke_at(&hailer.home).filter(|&at| at <= hailer.now()).unwrap_or_default();
     Ok(Activity { alive_at: activity.alive_at.max(woke), ..activity })
 }
 
 /// Logs what is new, and tries the `patterns` if there are any. It writes only if something has changed.
-pub(crate) fn look_at(
+pub(crate) fn look(
     hailer: &mut Hailer,
     agent: &Agent,
     patterns: Option<&Patterns>,
-) -> Result<Activity> {
+) -> Result<(Activity, Seen)> {
     if agent.id.is_remote() {
-        let state = observe(hailer, agent)?.observed.status.state;
+        let seen = observe(hailer, agent)?;
+        let state = seen.observed.status.state;
         let (in_turn, waiting) =
             (matches!(state, State::Busy | State::Waiting), state == State::Waiting);
         let stalled_at = stalled_at(&hailer.store.read()?, agent, hailer.world.now())?;
         let quiet_since = stalled_at.map(|at| at - hailer.config.events_stalled_after);
         let alive_at = quiet_since.unwrap_or(hailer.world.now());
-        return Ok(Activity { in_turn, tasks: 0, waiting, alive_at });
+        return Ok((Activity { in_turn, tasks: 0, waiting, alive_at }, seen));
     }
     let stored = hailer.store.read()?.detector(agent.id)?;
     // The status comes first: a record then holds at least the dialog or turn end that it tells of.
@@ -83,6 +98,9 @@ pub(crate) fn look_at(
         let unread = screen.is_none();
         let shown = Shown { error, ..screen.unwrap_or_default() };
         let mut found = patterns.find(session.key.client, &shown);
+        found.extend(
+            shown.error.filter(|_| detector.is_limited).map(|error| (EventKind::Limit, error)),
+        );
         // A screen that cannot be read ends no period.
         let held = [EventKind::Filter, EventKind::Limit, EventKind::Paste].into_iter();
         let held = held.filter_map(|kind| Some((kind, detector.period(kind)?.detail.clone())));
@@ -117,7 +135,7 @@ pub(crate) fn look_at(
             keep_look(work, agent.id, &detector, &logged)
         })?;
     }
-    Ok(detector.activity(&facts))
+    Ok((detector.activity(&facts), seen))
 }
 
 /// Logs what a hook tells, after whatever the client's record holds from before it.

@@ -28,14 +28,7 @@ pub(crate) fn record_event(
     let seq = work.append_event(agent, kind, &excerpt(&detail, DETAIL_CHARS), work.now)?;
     work.trim_events(work.config.events_keep)?;
     trace_event(work, agent, seq, kind)?;
-    // A sender who was told of a stall is told of the next, and of a death.
-    if matches!(
-        kind,
-        EventKind::Dead | EventKind::Offline | EventKind::TurnEnd | EventKind::QuestionAsked
-    ) && !work.tasks_for(agent)?.is_empty()
-    {
-        work.wake_soon(agent)?;
-    }
+
     work.signal(Topic::Events);
     work.signal(Topic::Daemon);
     Ok(seq)

@@ -9,7 +9,7 @@ mod launch;
 mod remote;
 mod request;
 pub mod respawn;
-pub(super) mod revive;
+pub(crate) mod revive;
 mod start;
 mod stop;
 pub(crate) mod supervise;

@@ -40,7 +40,7 @@ impl fmt::Display for Revived {
 }
 
 /// Never finds trouble in an agent that is stopped, unlocated or unknown.
-pub(super) fn condition(hailer: &mut Hailer, agent: &Agent, seen: &Seen) -> Result<Condition> {
+pub(crate) fn condition(hailer: &mut Hailer, agent: &Agent, seen: &Seen) -> Result<Condition> {
     let (state, Some(binding)) = (seen.observed.status.state, &seen.binding) else {
         return Ok(Condition::Ended);
     };

@@ -3,9 +3,7 @@
 use hailer_core::agent::status::State;
 use hailer_core::text::count;
 use hailer_core::time::{between, rough};
-use hailer_core::watch::event::EventKind;
-use hailer_core::watch::patterns::Shown;
-use hailer_core::worker::supervision::{Condition, Step, Supervision, Trouble, reset_time};
+use hailer_core::worker::supervision::{Condition, Step, Supervision, Trouble};
 use hailer_core::{AgentName, Refusal, refusal};
 use hailer_host::identity::Caller;
 use hailer_host::launch::launcher;
@@ -23,6 +21,7 @@ use super::{require_leave_to_start, revive};
 use crate::agents::identity::{Me, named};
 use crate::agents::lineage::note_mode;
 use crate::agents::observe::{Seen, observe};
+use crate::needs::assess::failure_of;
 use crate::remote::requests::Respawn;
 use crate::watch::events::want::Want;
 use crate::{Hailer, Result, Work};
@@ -152,21 +151,13 @@ pub(crate) fn look_after(hailer: &mut Hailer, id: AgentId) -> Result<()> {
 /// A limit holds from the turn that failed on it until the next one starts.
 fn limited(hailer: &mut Hailer, agent: &Agent, seen: &Seen, zone: &str) -> Result<Condition> {
     let detector = hailer.store.read()?.detector(agent.id)?.of(seen.binding.as_ref());
-    let failed =
-        detector.period(EventKind::Error).filter(|_| seen.observed.status.state == State::Idle);
-    let Some((failed, binding)) = failed.zip(seen.binding.as_ref()) else {
-        return Ok(Condition::Fine);
-    };
-    let shown = Shown { error: Some(failed.detail.clone()), ..Shown::default() };
-    let found = hailer.home.load_patterns().find(binding.session.key.client, &shown);
-    let on_screen = detector.period(EventKind::Limit);
-    if on_screen.is_none() && found.iter().all(|(kind, _)| *kind != EventKind::Limit) {
-        return Ok(Condition::Fine);
-    }
-    let (_, local) = zone::find(Some(zone)).or_else(|_| zone::find(None))?;
-    let mut said = [failed].into_iter().chain(on_screen);
-    let resets_at = said.find_map(|it| reset_time(&it.detail, it.since, &local, zone::named));
-    Ok(Condition::Limited { hit_at: failed.since, resets_at })
+    let is_at_rest = matches!(seen.observed.status.state, State::Idle | State::Waiting);
+    let limit =
+        failure_of(hailer, seen, &detector, Some(zone))?.filter(|it| it.is_limit && is_at_rest);
+    Ok(limit.map_or(Condition::Fine, |it| Condition::Limited {
+        hit_at: it.period.since,
+        resets_at: it.resets_at,
+    }))
 }
 
 fn stop_supervising(work: &Work, agent: &Agent) -> Result<()> {

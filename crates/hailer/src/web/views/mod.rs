@@ -15,6 +15,7 @@ mod parts;
 mod questions;
 mod rooms;
 mod runs;
+mod stuck;
 mod timeline;
 
 use std::time::Duration;

@@ -60,6 +60,8 @@ pub fn cards(scene: &Scene) -> Vec<Markup> {
     let faults = board.overview.needs_human.iter().filter(|it| it.matter == Matter::Fault);
     let faults = faults.enumerate().map(|(place, it)| fault(scene, place, it));
     let mut cards: Vec<_> = faults.chain(paused(scene)).collect();
+    let stuck = board.overview.needs_human.iter().filter(|it| it.kind.is_some());
+    cards.extend(stuck.filter_map(|it| super::stuck::card(scene, &it.agent)));
     cards.extend(board.questions.iter().map(|it| questions::card(scene, it)));
     cards.extend(board.approvals.iter().map(|it| approval(scene, it)));
     cards.extend(board.unheard.iter().map(|it| unheard(scene, it)));
@@ -189,10 +191,9 @@ fn notices(scene: &Scene, notices: &[&Message]) -> Option<Markup> {
 /// The matters that have no card of their own kind.
 fn other(scene: &Scene, need: &Need) -> Option<Markup> {
     let agent = &need.agent;
-    let status =
-        scene.board.overview.agents.iter().find(|it| it.name == *agent).map(|it| &it.status);
-    let see = |label: &str| html! { a.button href={ "agents/" (agent.full()) } { (label) } };
+
     let (icon, label, since, actions) = match need.matter {
+        _ if need.kind.is_some() => return None,
         Matter::Fault
         | Matter::Paused
         | Matter::Watchdog
@@ -203,9 +204,7 @@ fn other(scene: &Scene, need: &Need) -> Option<Markup> {
         | Matter::Absent => {
             return None;
         }
-        Matter::Dialog => {
-            (Icon::TERMINAL, "At a dialog", status.and_then(|it| it.since), see("See its screen"))
-        }
+
         Matter::Hold => (
             Icon::PAUSE,
             "Held",
@@ -219,8 +218,7 @@ fn other(scene: &Scene, need: &Need) -> Option<Markup> {
         p.lines {
             @if let Some(rest) = what.strip_prefix(&agent.to_string()) { (name(agent)) (rest) } @else { (what) }
         }
-        @if need.next.starts_with("hailer ") { p { code { (need.next) } } }
-        @else { p.soft.sentence { (need.next) "." } }
+        p { code { (need.next) } }
     };
     let key =
         format!("{}-{agent}-{}", need.matter, need.next.rsplit(' ').next().unwrap_or_default());

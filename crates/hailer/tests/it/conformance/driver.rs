@@ -3,6 +3,7 @@
 use hailer_core::Client;
 use hailer_core::client::ability::Ability;
 use hailer_testkit::{Pane, Reply, Run, Sealed};
+use serde_json::Value;
 
 use super::Stage;
 
@@ -26,6 +27,9 @@ pub trait Driver {
     fn touch(&self, file: &str) -> Reply {
         Reply::shell(format!("touch {file}"))
     }
+
+    /// A step that asks the question in a dialog, in a window that this has made ready for it.
+    fn ask(&self, window: &dyn Window, question: Value) -> Reply;
 
     /// Leaves an ended session named `api` whose prompt was [`super::stage::GREETING`].
     fn leave_session(&self, stage: &Stage);

@@ -6,7 +6,7 @@
 /// Makes a test of each scenario, or of those listed. `$find` is a [`Find`].
 macro_rules! conform {
     ($find:expr) => {
-        conform!($find => naming, mail_mid_turn, idle_wake, failed_turn, dialog, escape,
+        conform!($find => naming, mail_mid_turn, idle_wake, failed_turn, dialog, permission, question, escape,
             new_conversation, resume, set_up, spawn, headless_run);
     };
     ($find:expr => $($ability:ident),+) => {$(

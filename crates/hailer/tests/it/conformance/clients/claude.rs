@@ -1,7 +1,7 @@
 //! Claude Code.
 
-use hailer_testkit::{Claude, Model, Pane, Run, Sealed, Tui};
-use serde_json::json;
+use hailer_testkit::{Call, Claude, Model, Pane, Reply, Run, Sealed, Tui};
+use serde_json::{Value, json};
 
 use crate::conformance::driver::{Driver, Facts, KeptMailComes, Window};
 use crate::conformance::stage::{GREETING, Stage};
@@ -47,6 +47,14 @@ impl Driver for Claude<'_> {
         let folder = world.folder("it's $(new) é").display().to_string();
         let command = "claude --permission-mode manual --allowedTools Bash";
         ["--dir", &folder, "--trust", "--model", "haiku", "--cmd", command].map(String::from).into()
+    }
+
+    fn ask(&self, _window: &dyn Window, mut question: Value) -> Reply {
+        question["multiSelect"] = false.into();
+        Reply::calls([Call::Tool {
+            name: "AskUserQuestion".into(),
+            input: json!({ "questions": [question] }),
+        }])
     }
 
     fn leave_session(&self, _stage: &Stage) {

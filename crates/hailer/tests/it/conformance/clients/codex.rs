@@ -2,9 +2,10 @@
 
 use hailer_core::client::ability::Ability;
 use hailer_testkit::{Call, Codex, CodexTui, Gate, Model, Pane, Reply, Run, Sealed};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::conformance::driver::{Driver, Facts, KeptMailComes, Window};
+use crate::conformance::scenarios::no_way_in;
 use crate::conformance::stage::{GREETING, Stage};
 use crate::scene::wait_for_notice;
 use crate::spawn_scene::configure;
@@ -13,7 +14,7 @@ conform!(|world, model| find(world, model, None));
 
 /// It has the same hooks. Its queue, which is read only every ten seconds, is in [`crate::codex_wake`].
 mod no_daemon {
-    conform!(|world, model| super::find(world, model, Some("--no-daemon")) => escape);
+    conform!(|world, model| super::find(world, model, Some("--no-daemon")) => escape, permission);
 }
 
 struct CodexDriver<'world> {
@@ -79,13 +80,28 @@ impl Driver for CodexDriver<'_> {
         Reply::calls([Call::Tool { name: "exec_command".into(), input }])
     }
 
+    fn ask(&self, window: &dyn Window, mut question: Value) -> Reply {
+        window.pane().press("BTab");
+        window.pane().wait_for("Plan");
+        question["id"] = "q".into();
+        Reply::calls([Call::Tool {
+            name: "request_user_input".into(),
+            input: json!({ "questions": [question] }),
+        }])
+    }
+
     /// Not a TUI's, whose thread the server keeps for another minute.
     fn leave_session(&self, _stage: &Stage) {
         self.codex.clone().name("api").headless(GREETING).wait().ok();
     }
 
     fn instead(&self, ability: Ability, stage: &Stage) {
-        assert_eq!(ability, Ability::Escape);
+        if ability == Ability::Permission {
+            let (window, _) = stage.start();
+            stage.model.on("make a file", self.touch("made"));
+            window.prompt("make a file");
+            return no_way_in(stage, "touch made");
+        }
         let ((window, _), never) = (stage.start(), Gate::new());
         stage.model.on("think for ever", Reply::text("unsaid").held(&never));
         window.prompt("think for ever");

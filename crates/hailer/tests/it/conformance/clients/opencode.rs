@@ -1,9 +1,11 @@
 //! OpenCode, in its three editions. The plugin reaches each version through code of its own.
 
 use hailer_core::client::ability::Ability;
-use hailer_testkit::{Edition, Model, OpenCode, OpenCodeTui, Pane, Run, Sealed};
+use hailer_testkit::{Call, Edition, Model, OpenCode, OpenCodeTui, Pane, Reply, Run, Sealed};
+use serde_json::{Value, json};
 
 use crate::conformance::driver::{Driver, Facts, KeptMailComes, Window};
+use crate::conformance::scenarios::{no_way_in, which_database};
 use crate::conformance::stage::{BRIEFING, Stage};
 use crate::spawn_scene::configure;
 
@@ -14,14 +16,14 @@ mod shared_service {
 /// Its runs are those of the service's edition, which is the same program.
 mod standalone {
     conform!(|world, model| super::find(world, model, super::Edition::Standalone) =>
-        naming, mail_mid_turn, idle_wake, failed_turn, dialog, escape, new_conversation, resume,
+        naming, mail_mid_turn, idle_wake, failed_turn, dialog, permission, question, escape, new_conversation, resume,
         set_up, spawn);
 }
 
 /// It has the same plugin file as `standalone`, and the same code in it gives the name.
 mod version_1 {
     conform!(|world, model| super::find(world, model, super::Edition::Version1) =>
-        mail_mid_turn, idle_wake, failed_turn, dialog, escape, new_conversation, resume, spawn,
+        mail_mid_turn, idle_wake, failed_turn, dialog, permission, question, escape, new_conversation, resume, spawn,
         headless_run);
 }
 
@@ -83,6 +85,13 @@ impl Driver for OpenCodeDriver<'_> {
         ["--client", "opencode", "--model", "mock/other"].map(String::from).into()
     }
 
+    fn ask(&self, _window: &dyn Window, question: Value) -> Reply {
+        Reply::calls([Call::Tool {
+            name: "question".into(),
+            input: json!({ "questions": [question] }),
+        }])
+    }
+
     fn leave_session(&self, stage: &Stage) {
         let plan = ["--agent", "plan"].into_iter().filter(|_| self.edition == Edition::Version1);
         let driver = Self { opencode: self.opencode.clone().args(plan), edition: self.edition };
@@ -102,6 +111,11 @@ impl Driver for OpenCodeDriver<'_> {
                 let fresh = model.wait_for("a fresh start");
                 assert!(fresh.session != session && !fresh.has(BRIEFING));
                 model.session(&fresh.session).wait_for("You are agent 'project-");
+            }
+            Ability::Question => {
+                model.on("ask me", self.ask(&*window, which_database()));
+                window.prompt("ask me");
+                return no_way_in(stage, "Which database?");
             }
             _ => panic!("nothing proves what happens instead of {ability}"),
         }

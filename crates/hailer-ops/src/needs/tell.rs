@@ -1,0 +1,250 @@
+//! Telling of a need: first its agent's leads, and the human what only they can settle or no lead has.
+
+use hailer_core::human::escalation::Matter;
+use hailer_core::need::{Kind, Need, Told};
+use hailer_core::text::{excerpt, list};
+use hailer_core::time::between;
+use hailer_core::{AgentName, Message, MessageId, Priority, token};
+use hailer_host::home::dialogs::ShownDialog;
+use hailer_host::os::zone;
+use hailer_store::{About, Agent, AgentId, NoticeRow};
+
+use super::assess::given_tasks;
+use crate::agents::observe::{Seen, observe};
+use crate::agents::rooms;
+use crate::base::notice::Notice;
+use crate::human::raise::{new_escalation, raise};
+use crate::mail::stale::was_told_of_silence;
+use crate::team::stalls::STALLED;
+use crate::{Hailer, Result, Work};
+
+/// The most characters of a cause that a lead is given.
+const QUOTED: usize = 1500;
+
+/// Whoever gave the agent its open tasks, or else its spawner.
+pub(super) struct Leads {
+    /// Each with its oldest task.
+    agents: Vec<(Agent, Option<Message>)>,
+    is_any_live: bool,
+    /// The human is one, or stands in for a script or a name that has left.
+    has_human: bool,
+    /// The highest of its tasks'.
+    priority: Priority,
+}
+
+impl Leads {
+    pub fn of(hailer: &mut Hailer, agent: &Agent) -> Result<Self> {
+        let tx = hailer.store.read()?;
+        let mut givers = Vec::new();
+        for task in given_tasks(&tx, agent)? {
+            givers.push((task.from, Some(tx.message(task.seq)?)));
+        }
+        givers.extend(
+            hailer
+                .home
+                .origin(&agent.name)
+                .filter(|_| givers.is_empty())
+                .map(|it| (it.starter, None)),
+        );
+        let mut leads = Self {
+            agents: Vec::new(),
+            is_any_live: false,
+            has_human: false,
+            priority: Priority::Normal,
+        };
+        for (name, task) in givers {
+            leads.priority = task.iter().fold(leads.priority, |most, task| most.max(task.priority));
+            match tx
+                .agent_named(&name)?
+                .filter(|lead| lead.id != agent.id && lead.id != AgentId::HUMAN)
+            {
+                Some(lead) if leads.agents.iter().any(|(known, _)| known.id == lead.id) => {}
+                Some(lead) => leads.agents.push((lead, task)),
+                None => leads.has_human = true,
+            }
+        }
+        drop(tx);
+        for (lead, _) in &leads.agents {
+            let seen = observe(hailer, lead)?;
+            // A script's name may yet read its mail.
+            leads.is_any_live |= !seen.observed.status.state.is_gone()
+                || (seen.binding.is_none() && !lead.id.is_remote());
+        }
+        Ok(leads)
+    }
+}
+
+pub(crate) fn headline(need: &Need, now: hailer_core::Timestamp) -> String {
+    need.headline(zone::find(None).ok().map(|(_, zone)| zone), now)
+}
+
+/// Tells whoever has yet to be told, and notes that in `told`.
+pub(super) fn tell(
+    work: &Work,
+    agent: &Agent,
+    seen: &Seen,
+    need: &Need,
+    leads: &Leads,
+    told: &mut Told,
+) -> Result<()> {
+    if told.open.is_none() {
+        (told.open, told.at) = (Some((need.kind, need.occurrence.clone())), Some(work.now));
+        // Its next hook then has the daemon look again.
+        work.changed(agent.id)?;
+    }
+    let tasks = given_tasks(work, agent)?;
+    // Its supervisor waits a limit out, and says so.
+    let is_supervised = need.kind == Kind::Limit && work.home.supervision(&agent.name).is_some();
+    let is_left_open =
+        told.at.is_none_or(|at| at > work.now || between(at, work.now) >= work.config.ladder_stuck);
+    let is_urgent = need.kind.is_dialog() || leads.priority != Priority::Normal;
+    if told.card.is_none()
+        && !is_supervised
+        && (is_urgent || leads.has_human || !leads.is_any_live || is_left_open)
+    {
+        told.card = Some(tell_human(work, agent, seen, need, leads)?);
+    }
+    for (lead, task) in leads.agents.iter().filter(|(_, task)| !is_supervised || task.is_some()) {
+        if !told.leads.contains(&lead.name) && !knows(work, agent, need, &lead.name)? {
+            tell_lead(work, agent, need, (lead, task.as_ref()), told.card.as_ref())?;
+        }
+        told.leads.extend(Some(lead.name.clone()).filter(|name| !told.leads.contains(name)));
+    }
+    for task in tasks.iter().filter(|task| task.told_at.is_none()) {
+        work.mark_stalled(task, false, work.now)?;
+    }
+    let is_gone = seen.observed.status.state.is_gone();
+    told.is_polled =
+        told.card.is_none() || (!is_gone && (need.kind.is_dialog() || !tasks.is_empty()));
+    Ok(())
+}
+
+/// True if the lead hears of the same cause because its mail has gone unheard.
+fn knows(work: &Work, agent: &Agent, need: &Need, lead: &AgentName) -> Result<bool> {
+    let tasks = work.tasks_for(agent.id)?;
+    let mut own = tasks.iter().filter(|task| task.from == *lead).peekable();
+    let none_has_arrived = own.peek().is_some() && own.all(|task| task.delivered_at.is_none());
+    Ok(need.kind.silences_mail()
+        && (none_has_arrived
+            || was_told_of_silence(work, agent.id, lead, need.since - work.config.wake_turn_end)?))
+}
+
+fn tell_lead(
+    work: &Work,
+    agent: &Agent,
+    need: &Need,
+    (lead, task): (&Agent, Option<&Message>),
+    card: Option<&MessageId>,
+) -> Result<()> {
+    let cause = excerpt(&masked(work, &need.cause)?, QUOTED);
+    let cause = if cause.is_empty() { cause } else { format!(": \"{cause}\"") };
+    let whose = if need.kind.is_dialog() {
+        "Only the human can settle it, and is told"
+    } else {
+        "To settle it"
+    };
+    let mut text = format!(
+        "{STALLED}{} {}{cause}\n{whose}: {}",
+        agent.name,
+        headline(need, work.now),
+        need.remedy(&agent.name.to_string(), card)
+    );
+    if let Some(Message { id, text: words, .. }) = task {
+        text += &format!(
+            "\nYour task {id} ({:?}) stays open; to drop it: hailer done {id} --failed REASON",
+            excerpt(words, 50)
+        );
+    }
+    let room = task.map_or(Ok(agent.project.clone()), |task| rooms::existing(work, &task.room))?;
+    let seq = work
+        .notice(
+            &Notice { caused_by: task.map(|task| &task.id), ..Notice::new(&room, &text) },
+            [lead.id],
+        )?
+        .seq;
+    Ok(work.add_notice(NoticeRow { seq, agent: agent.id, about: About::Need, subject: None })?)
+}
+
+fn tell_human(
+    work: &Work,
+    agent: &Agent,
+    seen: &Seen,
+    need: &Need,
+    leads: &Leads,
+) -> Result<MessageId> {
+    let (name, cause) = (agent.name.full().to_string(), masked(work, &need.cause)?);
+    let mut need = need.clone();
+    need.dialog.iter_mut().for_each(|dialog| dialog.is_whole &= cause == need.cause);
+    let mut lines = vec![format!("{name} {}", headline(&need, work.now)), cause];
+    match need.obstacle() {
+        Some(why) => lines.push(format!("{why} Go there: hailer attach {name}")),
+        None if need.kind.is_dialog() || need.kind == Kind::Question => {}
+        None => lines.push(format!("To settle it: {}", need.remedy(&name, None))),
+    }
+    lines.retain(|line| !line.is_empty());
+    let text = lines.join("\n");
+    let message = work.notice(&Notice::new(&agent.project, &text), [AgentId::HUMAN])?;
+    // It is shown as the agent's need, and is mail as well only where the human gave out the work.
+    if !leads.has_human {
+        work.mark_delivered(message.seq, AgentId::HUMAN, "need", None, work.now)?;
+    }
+    if let Some((dialog, binding)) = need.dialog.zip(seen.binding.clone()) {
+        work.home.set_shown_dialog(
+            &message.id,
+            &ShownDialog { text, session: binding.session, dialog },
+        )?;
+    }
+    let (matter, priority) = match need.kind {
+        kind if kind.is_dialog() => (Matter::Dialog, work.config.ladder_dialog),
+        Kind::Question => (Matter::Question, work.config.ladder_question),
+        _ => (Matter::Stuck, work.config.ladder_question),
+    };
+    let mut escalation = new_escalation(
+        work,
+        matter,
+        priority.max(leads.priority).max(Priority::Low),
+        Some(&agent.name),
+    );
+    // The presence that this process was told to assume is not the agent's.
+    (escalation.is_need, escalation.forced) = (true, None);
+    raise(work, message.seq, &escalation)?;
+    work.add_notice(NoticeRow {
+        seq: message.seq,
+        agent: agent.id,
+        about: About::Need,
+        subject: None,
+    })?;
+    Ok(message.id)
+}
+
+fn masked(work: &Work, text: &str) -> Result<String> {
+    Ok(token::masked(text, |hash| work.is_live_token(hash))?)
+}
+
+/// Gives the agent its one reminder of each task.
+pub(super) fn remind(work: &Work, agent: &Agent) -> Result<()> {
+    let mut tasks = Vec::new();
+    for task in given_tasks(work, agent)?.iter().filter(|task| task.reminded_at.is_none()) {
+        work.mark_reminded(task, work.now)?;
+        tasks.push(work.message(task.seq)?);
+    }
+    let Some(first) = tasks.first() else { return Ok(()) };
+    let each = tasks
+        .iter()
+        .take(10)
+        .map(|task| format!("{} from {} ({:?})", task.id, task.from, excerpt(&task.text, 60)));
+    let text = format!(
+        "You went idle with an open task: {}. Finish it, or close it now: hailer done ID [--failed] SUMMARY",
+        list(each)
+    );
+    let room = rooms::existing(work, &first.room)?;
+    let seq = work
+        .notice(&Notice { caused_by: Some(&first.id), ..Notice::new(&room, &text) }, [agent.id])?
+        .seq;
+    Ok(work.add_notice(NoticeRow {
+        seq,
+        agent: agent.id,
+        about: About::Reminder,
+        subject: None,
+    })?)
+}
