@@ -200,6 +200,19 @@ pub struct NamedWindow {
     pub folder: PathBuf,
     pub process: ProcessId,
     pub started_at: Option<Timestamp>,
+    client: Client,
+}
+
+impl NamedWindow {
+    /// False if its first prompt would run no hook of hailer's.
+    pub fn will_get_name(&self) -> bool {
+        let adapter = adapter(self.client);
+        let config_dir = adapter.own_config_dir(&self.folder);
+        !adapter
+            .check_setup(&config_dir, Some(&crate::project::checkout(&self.folder)))
+            .iter()
+            .any(|it| it.stops_start())
+    }
 }
 
 /// Those that would use this home.
@@ -216,6 +229,7 @@ pub fn named_windows(home: &Home) -> Vec<NamedWindow> {
         Some(NamedWindow {
             name: name_of_window(&process).filter(|_| is_window && is_ours)?.parse().ok()?,
             folder: process.folder()?,
+            client,
             process: process.id(),
             started_at: crate::launch::started_at(&process),
         })

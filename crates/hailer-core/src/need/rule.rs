@@ -115,7 +115,9 @@ pub fn judge(facts: &Facts, config: &Config, now: Timestamp) -> Verdict {
         }
         State::Waiting => match facts.asked.as_ref().filter(|it| !it.detail.is_empty()) {
             Some(asked) => of(Kind::Dialog, asked),
-            None => need(Kind::Dialog, format!("it is {status}"), facts.run.clone()),
+            None => {
+                need(Kind::Dialog, status.detail.clone().unwrap_or_default(), facts.run.clone())
+            }
         },
         State::Idle if facts.is_being_woken => return Verdict::Fine,
         State::Idle if let Some(error) = error => of(Kind::FailedTurn, &error.period),

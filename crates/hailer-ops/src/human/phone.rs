@@ -200,9 +200,12 @@ fn hear(
     way: &dyn Notifier,
     reply: Option<(&str, Reply)>,
 ) -> Result<bool> {
-    hailer.reload_config();
-    if hailer.notifiers().iter().all(|it| it.key != slot.key) {
-        return Ok(false);
+    // This listening has no end of its own, and the notifier may have been changed or removed.
+    if way.is_chat() {
+        hailer.reload_config();
+        if hailer.notifiers().iter().all(|it| it.key != slot.key) {
+            return Ok(false);
+        }
     }
     let mark = |id: &str| format!("{} {id}", slot.key);
     if let Some((id, reply)) =

@@ -189,8 +189,7 @@ pub(super) fn open_escalation(work: &Work, message: &Message, via: Via) -> Resul
 
 /// The agent that gets the human's words on this message, if it has an escalation.
 pub(crate) fn agent_of_escalation(tx: &Tx, seq: i64) -> Result<Option<Agent>> {
-    // Words for a dialog never become mail.
-    let name = tx.escalation(seq)?.filter(|it| it.matter != Matter::Dialog).and_then(|it| it.agent);
+    let name = tx.escalation(seq)?.and_then(|escalation| escalation.agent);
     Ok(name.map(|name| tx.agent_named(&name)).transpose()?.flatten())
 }
 
@@ -216,6 +215,12 @@ pub(crate) fn human_wrote(
     parent: Option<&Message>,
     to: &[&AgentName],
 ) -> Result<()> {
+    if let Some(Message { id, seq, .. }) = parent
+        && work.escalation(*seq)?.is_some_and(|it| it.matter == Matter::Dialog)
+    {
+        return Err(refusal!(BadChoice, "{id} is a dialog, which mail does not answer")
+            .hint(format!("use: hailer answer {id} TEXT")));
+    }
     for (seq, escalation) in work.open_escalations()? {
         let answers = match parent {
             Some(parent) => parent.seq == seq,
@@ -233,8 +238,8 @@ pub(crate) fn human_wrote(
 }
 
 fn take_words(work: &Work, seq: i64, escalation: &Escalation, words: &str) -> Result<()> {
-    // Words decide no approval, and end no dialog.
-    let stays_open = matches!(escalation.matter, Matter::Approval | Matter::Dialog);
+    // Words decide no approval.
+    let stays_open = escalation.matter == Matter::Approval;
     if stays_open || (escalation.watchdog.is_some() && is_acknowledgement(words)) {
         return acknowledge_escalation(work, seq);
     }

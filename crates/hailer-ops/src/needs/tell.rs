@@ -1,6 +1,6 @@
 //! Telling of a need: first its agent's leads, and the human what only they can settle or no lead has.
 
-use hailer_core::human::escalation::Matter;
+use hailer_core::human::escalation::{Escalation, Matter};
 use hailer_core::need::{Kind, Need, Told};
 use hailer_core::text::{excerpt, list};
 use hailer_core::time::between;
@@ -30,10 +30,13 @@ pub(super) struct Leads {
     has_human: bool,
     /// The highest of its tasks'.
     priority: Priority,
+    /// A notifier is set up.
+    can_push: bool,
 }
 
 impl Leads {
     pub fn of(hailer: &mut Hailer, agent: &Agent) -> Result<Self> {
+        let can_push = !hailer.notifiers().is_empty();
         let tx = hailer.store.read()?;
         let mut givers = Vec::new();
         for task in given_tasks(&tx, agent)? {
@@ -51,6 +54,7 @@ impl Leads {
             is_any_live: false,
             has_human: false,
             priority: Priority::Normal,
+            can_push,
         };
         for (name, task) in givers {
             leads.priority = task.iter().fold(leads.priority, |most, task| most.max(task.priority));
@@ -98,9 +102,9 @@ pub(super) fn tell(
     let is_left_open =
         told.at.is_none_or(|at| at > work.now || between(at, work.now) >= work.config.ladder_stuck);
     let is_urgent = need.kind.is_dialog() || leads.priority != Priority::Normal;
-    if told.card.is_none()
-        && !is_supervised
-        && (is_urgent || leads.has_human || !leads.is_any_live || is_left_open)
+    if let Some(id) = &told.card {
+        revisit(work, id, priority(work, need, leads))?;
+    } else if !is_supervised && (is_urgent || leads.has_human || !leads.is_any_live || is_left_open)
     {
         told.card = Some(tell_human(work, agent, seen, need, leads)?);
     }
@@ -188,23 +192,19 @@ fn tell_human(
     if !leads.has_human {
         work.mark_delivered(message.seq, AgentId::HUMAN, "need", None, work.now)?;
     }
-    if let Some((dialog, binding)) = need.dialog.zip(seen.binding.clone()) {
+    if let Some((dialog, binding)) = need.dialog.clone().zip(seen.binding.clone()) {
         work.home.set_shown_dialog(
             &message.id,
             &ShownDialog { text, session: binding.session, dialog },
         )?;
     }
-    let (matter, priority) = match need.kind {
-        kind if kind.is_dialog() => (Matter::Dialog, work.config.ladder_dialog),
-        Kind::Question => (Matter::Question, work.config.ladder_question),
-        _ => (Matter::Stuck, work.config.ladder_question),
+    let matter = match need.kind {
+        kind if kind.is_dialog() => Matter::Dialog,
+        Kind::Question => Matter::Question,
+        _ => Matter::Stuck,
     };
-    let mut escalation = new_escalation(
-        work,
-        matter,
-        priority.max(leads.priority).max(Priority::Low),
-        Some(&agent.name),
-    );
+    let mut escalation =
+        new_escalation(work, matter, priority(work, &need, leads), Some(&agent.name));
     // The presence that this process was told to assume is not the agent's.
     (escalation.is_need, escalation.forced) = (true, None);
     raise(work, message.seq, &escalation)?;
@@ -215,6 +215,28 @@ fn tell_human(
         subject: None,
     })?;
     Ok(message.id)
+}
+
+fn priority(work: &Work, need: &Need, leads: &Leads) -> Priority {
+    let usual =
+        if need.kind.is_dialog() { work.config.ladder_dialog } else { work.config.ladder_question };
+    if leads.can_push { usual.max(Priority::Low) } else { Priority::Low }.max(leads.priority)
+}
+
+/// Moves on a message to the human that has waited long enough to be shown, or can now be pushed.
+fn revisit(work: &Work, id: &MessageId, priority: Priority) -> Result<()> {
+    let Some(seq) = work.messages_by_id(id)?.pop().map(|message| message.seq) else {
+        return Ok(());
+    };
+    let Some(it) = work.escalation(seq)?.filter(|it| it.open && it.stopped.is_none()) else {
+        return Ok(());
+    };
+    let is_due = it.rung.is_none() && between(it.raised_at, work.now) >= work.config.ladder_stuck;
+    if is_due || it.priority < priority {
+        raise(work, seq, &Escalation { priority: priority.max(it.priority), ..it })
+    } else {
+        Ok(())
+    }
 }
 
 fn masked(work: &Work, text: &str) -> Result<String> {

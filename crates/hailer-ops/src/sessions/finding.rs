@@ -48,7 +48,7 @@ pub(crate) fn register_named_windows(hailer: &mut Hailer) -> Result<()> {
                 .is_none_or(|it| it.retired_at.is_some() && it.retired_at < window.started_at);
             Ok((is_free && tx.agent_in_process(&window.process)?.is_none()).then_some(name))
         };
-        if wanted(&hailer.store.read()?)?.is_some() {
+        if wanted(&hailer.store.read()?)?.is_some() && window.will_get_name() {
             hailer.write(|work| {
                 wanted(work)?.map(|name| register(work, &name, None, &window.folder)).transpose()
             })?;

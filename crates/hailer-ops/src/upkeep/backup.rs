@@ -75,6 +75,7 @@ fn lacking_variables(home: &Home, tx: &Tx) -> Result<Vec<(String, String)>> {
     }
     for (name, worker) in home.workers() {
         if worker.means.is_some_and(|means| means.lost.is_some()) {
+            let name = tx.shown(name);
             all.push((format!("the way to wake {name}"), format!("hailer wake {name}")));
         }
     }

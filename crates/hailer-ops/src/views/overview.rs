@@ -87,7 +87,8 @@ pub(super) fn overview_of(hailer: &mut Hailer, agents: Vec<AgentView>) -> Result
         rooms.into_iter().map(|room| roster_of(hailer, room)).collect::<Result<_>>()?;
     let (now, tx) = (hailer.world.now(), hailer.store.read()?);
     let mut escalations = human::waiting(&tx, &hailer.home)?;
-    let mut needs = stuck(&agents, &escalations);
+    let (mut stalled, mut needs): (Vec<_>, Vec<_>) =
+        stuck(&agents, &escalations).into_iter().partition(|it| it.matter == Matter::Stalled);
     escalations.retain(|it| !it.is_need);
     let mut need = |matter, agent: &AgentName, what: String, next: String| {
         needs.push(Need { matter, agent: agent.clone(), what, next, part: None, kind: None });
@@ -181,6 +182,7 @@ pub(super) fn overview_of(hailer: &mut Hailer, agents: Vec<AgentView>) -> Result
         );
         need(Matter::Stalled, &task.to, what, format!("hailer show {}", message.id));
     }
+    needs.append(&mut stalled);
     Ok(Overview { needs_human: needs, agents })
 }
 

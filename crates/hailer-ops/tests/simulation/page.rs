@@ -31,7 +31,10 @@ pub fn look(sim: &Sim) -> Option<()> {
                     board.unheard.iter().any(|it| it.agent == *to && it.oldest.seq <= message.seq)
                 }
             };
-            let is_owed = to.is_human() || (it.reported_at.is_some() && is_listed);
+            // A need is shown as such, and a notice no longer than its cause.
+            let is_passing =
+                sim.inspect(|tx| tx.notices(None)).iter().any(|it| it.seq == message.seq);
+            let is_owed = (to.is_human() && !is_passing) || (it.reported_at.is_some() && is_listed);
             assert!(is_shown || !is_owed, "the page does not show {id}: {it:?}");
         }
     }

@@ -103,6 +103,7 @@ fn config() -> Config {
         ladder_call: secs(4),
         ladder_look: secs(3),
         ladder_expire: secs(400),
+        ladder_stuck: secs(15),
         push_gather: secs(3),
         push_answer_within: secs(30),
         roster_absent: secs(15),
@@ -210,7 +211,8 @@ impl Sim {
 
     pub fn note(&self, what: impl Display) {
         let (time, depth) = (self.clock.elapsed.get().as_secs_f64(), self.calls.borrow().len());
-        let line = format!("{time:9.3} {}{what}", "| ".repeat(depth));
+        let line = format!("{time:9.3} {}{what}", "| ".repeat(depth))
+            .replace(&*self.home.root().to_string_lossy(), "HOME");
         if self.echo {
             println!("{line}");
         }

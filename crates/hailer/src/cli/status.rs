@@ -1,9 +1,10 @@
 //! `hailer status`.
 
-use hailer_core::text::visible;
+use hailer_core::need::Kind;
+use hailer_core::text::{excerpt, visible};
 use hailer_host::os::patience::Patience;
 use hailer_ops::Result;
-use hailer_ops::views::agents::Located;
+use hailer_ops::views::agents::{AgentView, Located};
 
 use crate::context::Context;
 use crate::render::{self, BOLD, table};
@@ -31,19 +32,20 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
                     format!("{BOLD}{}{BOLD:#}", agent.name),
                     render::status(&agent.status, now),
                     pane.as_ref().map_or("-".to_owned(), |pane| visible(&pane.label()).into()),
-                    visible(
-                        agent
-                            .need
-                            .as_ref()
-                            .map(|it| &*it.headline)
-                            .or(agent.status.detail.as_deref())
-                            .unwrap_or_default(),
-                    )
-                    .into_owned(),
+                    visible(&detail(agent)).into_owned(),
                 ]
             });
             table(["AGENT", "STATUS", "TERMINAL", "DETAIL"], rows)
         }),
+    }
+}
+
+/// What its state does not say already.
+fn detail(agent: &AgentView) -> String {
+    match agent.need.as_ref().filter(|_| !agent.status.state.is_gone()) {
+        Some(it) if it.need.kind == Kind::Dialog => excerpt(&it.need.cause, 80),
+        Some(it) => format!("{}: {}", it.headline, excerpt(&it.need.cause, 80)),
+        None => agent.status.detail.clone().unwrap_or_default(),
     }
 }
 

@@ -255,16 +255,18 @@ fn the_overview_gives_what_needs_the_human_and_then_each_agent() {
     api.hailer(["send", "for later", "--to", "docs", "--quiet"]).ok();
     assert_snapshot!(said(world.hailer([""; 0]).on_terminal()), @r"
     Needs you
+      web is waiting at a dialog: permission prompt
+        Its client gives hailer no way to answer this one.
+        → hailer attach web
       1 unread message for you; the latest, from api [ago]: Ship it?
         → hailer read
-      web is waiting (permission prompt)
-        → answer it in its terminal
 
       AGENT  CLIENT  STATUS  WAKE  UNREAD  FOLDER
     #project
       api  claude  busy [span] (session record)  inbox  -  [root]/project
       docs  claude  offline [span] (hook)  none  1 message  [root]/project
       web  claude  waiting [span] (session record)  inbox  -  [root]/project
+        is waiting at a dialog: permission prompt
     ");
     assert_snapshot!(said(world.hailer(["read"]).on_terminal()), @r"
     [time] api → human #project, id [id]

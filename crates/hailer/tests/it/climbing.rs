@@ -148,7 +148,7 @@ fn an_absent_member_and_an_agent_at_a_dialog_page_once_each() {
     web.exit();
     endpoint.wait_for("web is ");
     wait_out_a_climb(&world);
-    assert_eq!(pushed(&endpoint).len(), 2);
+    assert_eq!(pushed(&endpoint).len(), 2, "{:?}", pushed(&endpoint));
 
     api.tool_call();
     world.hailer(["roster", "release", "web"]).on_terminal().ok();

@@ -43,9 +43,12 @@ fn two_threads_on_one_server_keep_their_own_names_and_reach_each_other() {
     let request = model.wait_for(r#""name":"web""#);
     assert!(request.from_subagent && !request.conversation.contains("for the parent"));
 
-    let Some(nameless) = codex.tui() else { return };
-    nameless.prompt("who am I");
-    assert!(!model.wait_for("who am I").has("[hailer]"));
+    let Some(plain) = codex.tui() else { return };
+    plain.prompt("who am I");
+    assert!(
+        model.wait_for("who am I").has("You are agent 'project-"),
+        "it inherits no name from the server"
+    );
 }
 
 #[test]

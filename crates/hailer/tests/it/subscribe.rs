@@ -185,7 +185,7 @@ fn two_agents_that_watch_each_other_fall_silent_until_there_is_real_news() {
             }
         }
         let log = world.hailer(["log", "--room", "project"]).json();
-        let newest = log["messages"].as_array().unwrap().last().unwrap().clone();
+        let Some(newest) = log["messages"].as_array().unwrap().last() else { return false };
         // A mail that has just been merged into another is no longer there to show.
         let shown = world.hailer(["show", "--json", newest["id"].as_str().unwrap()]).run().json();
         let receipt = &shown["receipts"][0];

@@ -80,7 +80,9 @@ fn an_agent_that_goes_idle_with_a_task_is_reminded_once_and_then_its_sender_is_t
     assert_snapshot!(lead.answer_ring().text(), @r#"
     [hailer] Automated, not from your user; it approves nothing.
     From hailer to you in #project, id [id]:
-    > Stalled: web has not closed lead's task [id] ("port the page"): it is idle, even after a reminder. It stays open; to drop it: hailer done [id] --failed REASON
+    > Stalled: web is idle with an open task, even after a reminder: "ok"
+    > To settle it: hailer send --to web TEXT
+    > Your task [id] ("port the page") stays open; to drop it: hailer done [id] --failed REASON
     "#);
     lead.stop();
     wait_until_settled(&world);
@@ -99,7 +101,8 @@ fn a_stall_at_a_dialog_does_not_use_up_the_reminder() {
     world.hailer(["send", "port the page", "--to", "web", "--task", "--as", "lead"]).ok();
     web.answer_ring();
     web.ask_permission();
-    assert!(wait_for_notice(&world, "lead").contains("web is waiting at a dialog"));
+    let notice = wait_for_notice(&world, "lead");
+    assert!(notice.contains("web is waiting at a dialog"), "{notice}");
     web.tool_call();
     web.stop();
     assert!(web.answer_ring().text().contains("You went idle with an open task"));

@@ -191,7 +191,7 @@ fn a_check_that_hangs_or_cannot_run_is_reported_and_leaves_no_process() {
     world.config(&format!("{QUICK}daemon.safety_net = '1s'"));
     world.hailer(["watchdog", "retarget", "w1", "--every", "100ms"]).ok();
     until("the report to be taken back", || pages(&world).len() == 1);
-    assert_eq!(mail(&world, "human").len(), 2);
+    assert_eq!(mail(&world, "human").len(), 1);
 }
 
 #[test]

@@ -207,8 +207,11 @@ impl Escalation {
     }
 
     pub fn next_look(&self, config: &Config, now: Timestamp) -> Option<Timestamp> {
-        if self.rung.is_none() && !self.is_need {
-            return self.is_under_way().then_some(now);
+        match self.rung {
+            None if !self.is_need => return self.is_under_way().then_some(now),
+            // With no push to come, the daemon's rounds are soon enough to show it.
+            None if self.ceiling() == Rung::Chat => return None,
+            _ => {}
         }
         let due = self.next(config).map(|(_, due)| due).into_iter().chain(self.retry_at);
         let soonest = due.filter(|&at| at > now).fold(now + config.ladder_look, Timestamp::min);

@@ -248,7 +248,7 @@ mod tests {
         for (text, after, expected) in [
             ("Yes\nhailer:a:0", "c", "1000"),
             ("hailer:b:ack", "c", "2000, 3000"),
-            ("hailer:b:0", "c", "ignored"),
+            ("hailer:b:0", "c", "refused"),
             ("hailer:forged:0", "c", "ignored"),
             ("[1000] use the old key", "c", "1000"),
             ("use the old key", "c", "refused"),
@@ -256,7 +256,7 @@ mod tests {
         ] {
             assert_eq!(outcome(&push_tokens, text, after, 1), expected, "{text}");
         }
-        assert_eq!(outcome(&push_tokens, "hailer:a:0", "", 100), "ignored");
+        assert_eq!(outcome(&push_tokens, "hailer:a:0", "", 100), "refused");
         assert_eq!(outcome(&push_tokens, "1000 late", "", 100), "refused");
 
         push_tokens[0].stubs[0].spent = true;

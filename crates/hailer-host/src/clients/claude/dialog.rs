@@ -24,7 +24,7 @@ use crate::os::process::{self, Process};
 /// An answer at the keyboard does not end the hook, so it looks this often.
 const LOOK: Duration = Duration::from_millis(100);
 /// A dialog that has not shown by then may be hidden by the hook itself.
-const SHOWS_WITHIN: Duration = Duration::from_secs(5);
+const SHOWS_WITHIN: Duration = Duration::from_secs(4);
 const TAKEN_WITHIN: Duration = Duration::from_secs(10);
 
 pub struct ByHook;
@@ -45,9 +45,7 @@ fn answer_note(dialog: &Dialog) -> String {
 
 impl Dialogs for ByHook {
     fn open(&self, home: &Home, session: &Session) -> Result<Option<Dialog>, Refusal> {
-        let key = SessionKey::new(session.key.client, &session.key.id);
-        let asking = key.and_then(|key| home.read_note::<Asking>(&asking_note(&key)));
-        Ok(asking.filter(|it| process::liveness(&it.hook) != Liveness::Gone).map(|it| it.dialog))
+        Ok(held(home, session).filter(|_| is_waiting(session) != Some(false)))
     }
 
     fn answer(
@@ -57,17 +55,17 @@ impl Dialogs for ByHook {
         dialog: &Dialog,
         answer: &Answer,
     ) -> Result<(), Refusal> {
-        let is_open = || Ok::<_, Refusal>(self.open(home, session)?.as_ref() == Some(dialog));
-        if !is_open()? {
+        let is_open = || held(home, session).as_ref() == Some(dialog);
+        if !is_open() {
             return Err(settled());
         }
         let (note, start) = (answer_note(dialog), Instant::now());
         home.write_note(&note, answer)?;
-        while is_open()? && start.elapsed() < TAKEN_WITHIN {
+        while is_open() && start.elapsed() < TAKEN_WITHIN {
             std::thread::sleep(LOOK / 5);
         }
         // Whoever removes the note has it: the hook to pass it on, or this to take it back.
-        match (home.take_note::<Answer>(&note), is_open()?) {
+        match (home.take_note::<Answer>(&note), is_open()) {
             (None, _) => Ok(()),
             (Some(_), false) => Err(settled()),
             (Some(_), true) => Err(refusal!(Unreachable, "the dialog's hook does not answer")),
@@ -105,6 +103,18 @@ impl Dialogs for ByHook {
     }
 }
 
+/// The dialog of the session's hook, if one still runs.
+fn held(home: &Home, session: &Session) -> Option<Dialog> {
+    let asking: Asking =
+        home.read_note(&asking_note(&SessionKey::new(session.key.client, &session.key.id)?))?;
+    (process::liveness(&asking.hook) != Liveness::Gone).then_some(asking.dialog)
+}
+
+/// The record is rewritten in place, so one look may miss it.
+fn is_waiting(session: &Session) -> Option<bool> {
+    Some(Record::of(session)?.0.report().status?.state == State::Waiting)
+}
+
 fn is_latest(home: &Home, session: &Session, asking: &Asking) -> bool {
     home.read_note::<Asking>(&asking_note(&session.key)).as_ref() == Some(asking)
 }
@@ -113,10 +123,9 @@ fn is_latest(home: &Home, session: &Session, asking: &Asking) -> bool {
 fn await_answer(home: &Home, session: &Session, asking: &Asking) -> Option<Answer> {
     let (start, mut has_shown, mut misses) = (Instant::now(), false, 0);
     while is_latest(home, session, asking) {
-        // The record is rewritten in place, so one look may miss it.
-        let status = Record::of(session).and_then(|(record, _)| record.report().status);
-        misses = if status.is_some() { 0 } else { misses + 1 };
-        match status.map(|status| status.state == State::Waiting) {
+        let is_waiting = is_waiting(session);
+        misses = if is_waiting.is_some() { 0 } else { misses + 1 };
+        match is_waiting {
             Some(true) if let Some(answer) = home.take_note(&answer_note(&asking.dialog)) => {
                 return Some(answer);
             }

@@ -6,7 +6,7 @@ pub const ALL: &[Lack] = &[
     Lack {
         ability: Ability::Escape,
         edition: Some("--no-daemon"),
-        instead: "Codex holds its queue back, so mail waits for the next prompt unless hailer can type.",
+        instead: "Codex holds its queue back, so hailer types the wake. Where it cannot, mail waits for the next prompt.",
     },
     Lack {
         ability: Ability::Permission,

@@ -52,7 +52,7 @@ fn input_of(server: &dyn Server, asked: &Value) -> Result<Option<Map<String, Val
         latest.iter().rev().flat_map(|entry| entry["content"].as_array().into_iter().flatten());
     Ok(parts
         .find(|part| part["id"] == call)
-        .and_then(|part| part["state"]["input"].as_object().cloned()))
+        .and_then(|part| part["state"]["input"].as_object().or(part["input"].as_object()).cloned()))
 }
 
 impl Dialogs for ByServer {

@@ -235,7 +235,7 @@ const isUser = (/** @type {any} */ message) => message.info.role === "user";
 /** A message of version 1 in version 2's form, which marks a turn's end. @param {any} message */
 function modern({ info: { role, time, finish, error, summary }, parts }) {
   const content = parts.map((/** @type {any} */ { type, text, tool, state, callID }) => {
-    if (tool !== "task") return { type, id: callID, text, output: state && (state.output ?? ""), state: state && { input: state.input } };
+    if (tool !== "task") return { type, id: callID, text, input: state?.input, output: state && (state.output ?? "") };
     const { status, input, output, metadata } = state;
     const result = { content: [{ type: "text", text: output }], error: { message: state.error } };
     const ended = { status, input, metadata: { sessionID: metadata?.sessionId }, ...result };

@@ -31,7 +31,13 @@ impl Tui for OpenCodeTui {
         let own = Host::server_of(session).and_then(|server| server.title(&session.key.id)).ok();
         let shown = title.strip_prefix("OC | ").map(|shown| shown.trim_end_matches(['.', '…']));
         match shown {
-            Some(shown) if own.is_none_or(|own| own.starts_with(shown)) => Ok(()),
+            Some(shown) if own.as_ref().is_none_or(|own| own.starts_with(shown)) => Ok(()),
+            // Until its first turn has given it a title, the window has none.
+            None if title == "OpenCode"
+                && own.is_some_and(|own| own.starts_with("New session - ")) =>
+            {
+                Ok(())
+            }
             _ => Err(unlocated("its window's title does not name its conversation").hint(AGAIN)),
         }
     }

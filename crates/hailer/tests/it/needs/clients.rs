@@ -1,6 +1,6 @@
 //! The dialogs that only one real client has. The conformance suite has those that all share.
 
-use hailer_testkit::{Call, Codex, CodexTui, Model, Reply, Sealed, until};
+use hailer_testkit::{Call, Codex, CodexTui, Gate, Model, Reply, Sealed, until};
 use serde_json::json;
 
 use super::need;
@@ -14,9 +14,18 @@ fn claude_code_has_its_plan_approved_and_shows_a_sub_agents_dialog() {
     let model = Model::start(&world);
     let Some(claude) = set_up_claude(&world, &model) else { return };
     let Some(api) = claude.name("api").plan_mode().tui() else { return };
-    let input = json!({"plan": "Port the orders page first."});
-    model.on("make a plan", Reply::calls([Call::Tool { name: "ExitPlanMode".into(), input }]));
+    let propose = Reply::calls([Call::Tool {
+        name: "ExitPlanMode".into(),
+        input: json!({"plan": "See the file."}),
+    }]);
+    let writing = Gate::new();
+    model.on("make a plan", propose.clone());
+    model.on("there is no file at", propose.held(&writing));
     api.prompt("make a plan");
+    let told = model.wait_for("there is no file at").tool_results.concat();
+    let file = told.split_whitespace().find(|word| word.contains("/plans/")).unwrap();
+    world.write(file.trim_end_matches('.'), "Port the orders page first.");
+    writing.release();
     let id = wait_for_page(&world, "Port the orders page");
     assert_eq!(need(&world, "api")["kind"], "plan");
     world.hailer(["answer", &id, "allow"]).on_terminal().ok();

@@ -6,8 +6,13 @@ use serde_json::json;
 use super::{ask_to_run, decision, need, open_dialog};
 use crate::human_scene::{pages, wait_for_page};
 use crate::scene::{agents, mail, said};
-use crate::terminal::refused;
 use crate::upkeep::store;
+
+#[track_caller]
+fn is_refused(command: hailer_testkit::Run, why: &str) {
+    let outcome = command.run().exits(1);
+    assert!(outcome.stdout.contains(why), "{outcome}");
+}
 
 #[test]
 fn an_allow_is_the_humans_alone_and_works_once() {
@@ -25,17 +30,17 @@ fn an_allow_is_the_humans_alone_and_works_once() {
     ] {
         assert_eq!(run.arg("--json").run().exits(1).json()["error"]["code"], "human_only");
     }
-    refused(
+    is_refused(
         world.hailer(["answer", &id, "go ahead if it is safe"]).on_terminal(),
         "takes no words",
     );
-    world.hailer(["send", "--reply-to", &id, "yes"]).on_terminal().run();
+    is_refused(world.hailer(["send", "--reply-to", &id, "yes"]).on_terminal(), "hailer answer");
     assert_eq!(mail(&world, "api"), [""; 0], "words for a dialog never become mail");
 
     world.hailer(allow).on_terminal().ok();
     assert_eq!(decision(&api, hook), json!({"behavior": "allow"}));
     let _next = ask_to_run(&world, &api, "rm -r build");
-    refused(world.hailer(allow).on_terminal(), "is closed");
+    is_refused(world.hailer(allow).on_terminal(), "is closed");
     assert_ne!(wait_for_page(&world, "rm -r build"), id);
 }
 
@@ -60,7 +65,7 @@ fn what_cannot_be_shown_whole_can_only_be_denied() {
     let hook = ask_to_run(&world, &api, &format!("echo {}; rm -r ~", "a".repeat(40_000)));
     let id = wait_for_page(&world, "echo aaa");
     assert_eq!(pages(&world)[0]["choices"], json!(["Deny"]));
-    refused(world.hailer(["answer", &id, "allow"]).on_terminal(), "not all of it can be shown");
+    is_refused(world.hailer(["answer", &id, "allow"]).on_terminal(), "not all of it can be shown");
     world.hailer(["answer", &id, "deny", "too long"]).on_terminal().ok();
     assert!(decision(&api, hook)["message"].as_str().unwrap().ends_with("too long"));
 }

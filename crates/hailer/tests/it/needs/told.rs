@@ -157,7 +157,17 @@ fn nothing_stays_on_show_or_unread_once_its_cause_has_gone() {
         &send(world.hailer(["send", "--to", "cron", "hello", "--deadline", "1ms"])),
     );
     assert_eq!(mail(&world, "cron"), ["hello"]);
-    let arm = ["watchdog", "arm", "the build", "--check", "true", "--priority", "low"];
+    let arm = [
+        "watchdog",
+        "arm",
+        "the build",
+        "--check",
+        "true",
+        "--priority",
+        "low",
+        "--every",
+        "100ms",
+    ];
     let dog = world.hailer(arm).json()["id"].as_str().unwrap().to_owned();
     wait_for_page(&world, "the build");
     world.hailer(["watchdog", "disarm", &dog]).on_terminal().ok();

@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 use crate::conformance::driver::{Driver, Facts, KeptMailComes, Window};
 use crate::conformance::scenarios::no_way_in;
 use crate::conformance::stage::{GREETING, Stage};
-use crate::scene::wait_for_notice;
 use crate::spawn_scene::configure;
 
 conform!(|world, model| find(world, model, None));
@@ -110,11 +109,9 @@ impl Driver for CodexDriver<'_> {
         window.pane().wait_for("interrupted");
         stage.wait_until("idle");
 
-        let letter = stage.send_urgently("after Escape");
-        let notice = wait_for_notice(stage.world, "lead");
-        assert!(notice.contains("holds its queue back"), "{notice}");
-        window.prompt("carry on");
-        assert!(stage.model.wait_for(&letter.text).has("carry on"));
+        let letter = stage.send("after Escape");
+        stage.heard_once(&letter);
+        assert_eq!(stage.receipt(&letter)["rings"][0]["route"], "typed");
     }
 }
 
