@@ -10,7 +10,7 @@ use ureq::{Agent, Body, Error};
 
 use crate::Failure;
 
-const LONGEST_ANSWER: u64 = 64 << 10;
+const LONGEST_ANSWER: u64 = 1 << 20;
 
 /// Trusts the certificates in `pem`, in place of the public authorities. `None` if it holds none.
 pub fn trusting(pem: &[u8]) -> Option<TlsConfig> {

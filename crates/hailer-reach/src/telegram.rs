@@ -16,7 +16,7 @@ pub const SERVER: &str = "https://api.telegram.org";
 /// In UTF-16 units.
 const LONGEST: usize = 4096;
 const POLL: Duration = Duration::from_secs(25);
-/// An answer may hold no more than one of the longest messages.
+/// Anyone can write to a bot, and must not be able to make an answer too long to read.
 const UPDATES: usize = 1;
 
 pub(crate) const KIND: Kind = Kind {

@@ -91,7 +91,7 @@ pub(super) fn make_round(hailer: &mut Hailer) -> Result<()> {
     }
     if is_due(hailer.rounds.trimmed, BETWEEN_TRIMS, now) {
         hailer.rounds.trimmed = Some(now);
-        hailer.write(|work| trim_timeline(work))?;
+        hailer.write(trim_timeline)?;
     }
     let pace = needed.then(|| self::pace(hailer, &wants));
     hailer.write(|work| {

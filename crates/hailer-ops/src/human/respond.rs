@@ -189,7 +189,8 @@ pub(super) fn open_escalation(work: &Work, message: &Message, via: Via) -> Resul
 
 /// The agent that gets the human's words on this message, if it has an escalation.
 pub(crate) fn agent_of_escalation(tx: &Tx, seq: i64) -> Result<Option<Agent>> {
-    let name = tx.escalation(seq)?.and_then(|escalation| escalation.agent);
+    // Words for a dialog never become mail, also from a linked machine.
+    let name = tx.escalation(seq)?.filter(|it| it.matter != Matter::Dialog).and_then(|it| it.agent);
     Ok(name.map(|name| tx.agent_named(&name)).transpose()?.flatten())
 }
 

@@ -18,7 +18,7 @@ impl Hailer {
         let tx = self.store.read()?;
         let is_told = tx.untold_receipts()?.is_empty() && changed_standings(&tx)?.is_empty();
         drop(tx);
-        if is_told { Ok(()) } else { self.write(|work| gather(work)) }
+        if is_told { Ok(()) } else { self.write(gather) }
     }
 }
 

@@ -170,7 +170,7 @@ fn relink<T>(
         link_config.tidy(keep, now);
         change(link_config)
     })?;
-    hailer.write(|work| follow_link_config(work))?;
+    hailer.write(follow_link_config)?;
     hailer.keep_daemon_if_needed();
     Ok(changed)
 }

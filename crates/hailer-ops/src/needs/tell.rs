@@ -2,7 +2,7 @@
 
 use hailer_core::human::escalation::{Escalation, Matter};
 use hailer_core::need::{Kind, Need, Told};
-use hailer_core::text::{excerpt, list};
+use hailer_core::text::{excerpt, list, prefix};
 use hailer_core::time::between;
 use hailer_core::{AgentName, Message, MessageId, Priority, token};
 use hailer_host::home::dialogs::ShownDialog;
@@ -18,7 +18,7 @@ use crate::mail::stale::was_told_of_silence;
 use crate::team::stalls::STALLED;
 use crate::{Hailer, Result, Work};
 
-/// The most characters of a cause that a lead is given.
+/// How much of a cause a lead is given, and of a dialog the store keeps.
 const QUOTED: usize = 1500;
 
 /// Whoever gave the agent its open tasks, or else its spawner.
@@ -187,7 +187,9 @@ fn tell_human(
     }
     lines.retain(|line| !line.is_empty());
     let text = lines.join("\n");
-    let message = work.notice(&Notice::new(&agent.project, &text), [AgentId::HUMAN])?;
+    // A tool's input may be a whole file. That is kept only for as long as its dialog is open.
+    let stored = if need.dialog.is_some() { prefix(&text, QUOTED) } else { &text };
+    let message = work.notice(&Notice::new(&agent.project, stored), [AgentId::HUMAN])?;
     // It is shown as the agent's need, and is mail as well only where the human gave out the work.
     if !leads.has_human {
         work.mark_delivered(message.seq, AgentId::HUMAN, "need", None, work.now)?;

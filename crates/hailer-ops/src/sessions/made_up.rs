@@ -12,7 +12,6 @@ use crate::watch::subscribe::lifetime::leave_subscriptions;
 use crate::{Hailer, Result};
 
 /// Reserves a name that nobody has ever had, so that no session inherits another's mail.
-
 pub(super) fn make_up_name(hailer: &mut Hailer, session: &Session) -> Result<AgentName> {
     hailer.write(|work| {
         let project = Project::of(work, &session.cwd)?.create(work)?;

@@ -222,10 +222,11 @@ fn need_view(hailer: &mut Hailer, agent: &Agent, seen: &Seen) -> Result<Option<N
     let Verdict::Needs(mut need) = assess(hailer, agent, seen, dialog)? else { return Ok(None) };
     let tx = hailer.store.read()?;
     let told = tx.told(agent.id)?;
-    let id = told.card.clone().filter(|_| told.is_about(&need));
+    let mut id = told.card.clone().filter(|_| told.is_about(&need));
     // An answer goes to the dialog that the id stands for, so that is the one to show.
-    if let Some(shown) = id.as_ref().and_then(|id| hailer.home.shown_dialog(id)) {
-        (need.cause, need.dialog) = (shown.dialog.text.clone(), Some(shown.dialog));
+    match id.as_ref().and_then(|id| hailer.home.shown_dialog(id)) {
+        Some(shown) => (need.cause, need.dialog) = (shown.dialog.text.clone(), Some(shown.dialog)),
+        None => id = id.filter(|_| need.dialog.is_none()),
     }
     need.cause = hailer_core::token::masked(&need.cause, |hash| tx.is_live_token(hash))?;
     Ok(Some(NeedView {

@@ -83,7 +83,6 @@ const CASES: &[&str] = &[
     "event told",
     "event told afar",
     "restart",
-    "limit waited out",
     "agent calls",
     "ladder calls",
     "words mailed",

@@ -49,11 +49,11 @@ impl StandIn {
     }
 
     /// The model calls a tool that needs approval, and the session waits at the dialog.
-    /// The hook is not told which tool, so it does not stay open.
+    /// The hook is told no folder, so it does not stay open.
     #[track_caller]
     pub fn ask_permission(&self) -> Given {
         self.transcript.assistant_step();
-        let given = self.hook("PermissionRequest", json!({"tool_name": null}));
+        let given = self.hook("PermissionRequest", json!({"cwd": null}));
         self.set_status(Status::Waiting);
         given
     }

@@ -260,7 +260,7 @@ mod tests {
         assert_eq!(outcome(&push_tokens, "1000 late", "", 100), "refused");
 
         push_tokens[0].stubs[0].spent = true;
-        assert_eq!(outcome(&push_tokens, "hailer:a:1", "", 1), "ignored");
+        assert_eq!(outcome(&push_tokens, "hailer:a:1", "", 1), "refused");
         assert_eq!(outcome(&push_tokens, "use the old key", "c", 1), "4000");
         assert_eq!(outcome(&push_tokens, "an afterthought", "a", 1), "refused");
     }

@@ -27,7 +27,7 @@ impl Hailer {
         drop(tx);
         if links.len() != all.link_config.paired().count() {
             // The store has been replaced, or has yet to follow the link config.
-            self.write(|work| follow_link_config(work))?;
+            self.write(follow_link_config)?;
         }
         let mut next = clock + self.config.link_beat;
         for it in all.each.iter_mut().filter(|it| all.connected.contains(&it.pairing.broker)) {

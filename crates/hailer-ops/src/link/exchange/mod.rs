@@ -92,7 +92,7 @@ impl Hailer {
             return Ok(());
         }
         let (link_config, mut earlier) =
-            (self.write(|work| follow_link_config(work))?, std::mem::take(&mut all.each));
+            (self.write(follow_link_config)?, std::mem::take(&mut all.each));
         for (pairing, own) in
             link_config.pairings.iter().filter_map(|it| Some((it, link_config.name.as_ref()?)))
         {

@@ -86,7 +86,7 @@ pub fn page(hailer: &mut Hailer, scene: &Scene, address: &Address) -> Result<Mai
     let moves = shown.is_some() && matches!(agent.status.state, State::Busy | State::Waiting);
     Ok(Main {
         again_in: moves.then_some(hailer.config().web_screen),
-        ..Main::new(&name.to_string(), content)
+        ..Main::new(name.to_string(), content)
     })
 }
 

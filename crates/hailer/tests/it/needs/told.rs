@@ -171,7 +171,7 @@ fn nothing_stays_on_show_or_unread_once_its_cause_has_gone() {
     let dog = world.hailer(arm).json()["id"].as_str().unwrap().to_owned();
     wait_for_page(&world, "the build");
     world.hailer(["watchdog", "disarm", &dog]).on_terminal().ok();
-    assert_eq!(needs_you(&world), [json!(0); 0]);
+    assert_eq!(json!(needs_you(&world)), json!([]));
     until("the notices to be withdrawn", || {
         world.hailer(["status", "lead"]).json()["unread_directed"] == 0
     });
