@@ -129,6 +129,10 @@ fn notify(
         silence.sequel(),
     );
     let seq = notify_sender(work, agent.id, first, priority, &text)?;
+    // Mail that another machine has refused ends as withdrawn mail does, and its sender must still hear of it.
+    if agent.id.is_remote() {
+        return Ok(());
+    }
     let subject = messages.last().map(|message| message.seq);
     Ok(work.add_notice(NoticeRow { seq, agent: agent.id, about: About::Unheard, subject })?)
 }

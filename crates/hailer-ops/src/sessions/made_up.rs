@@ -1,19 +1,23 @@
 //! The names that hailer gives to sessions that were started with none, and their retirement.
 
 use hailer_core::agent::session::Session;
+use hailer_core::name;
 use hailer_core::time::between;
 use hailer_core::watch::event::EventKind;
-use hailer_core::{AgentName, name};
 
-use super::register::release;
+use super::register::{register, release};
 use crate::agents::names::to_give;
 use crate::agents::rooms::{Project, refuse_escape};
 use crate::watch::subscribe::lifetime::leave_subscriptions;
 use crate::{Hailer, Result};
 
-/// Reserves a name that nobody has ever had, so that no session inherits another's mail.
-pub(super) fn make_up_name(hailer: &mut Hailer, session: &Session) -> Result<AgentName> {
+/// Gives the session a name that nobody has ever had, so that it inherits no mail.
+pub(super) fn make_up_name(hailer: &mut Hailer, session: &Session) -> Result<()> {
     hailer.write(|work| {
+        // Whoever spawned it may have named it since its hook began.
+        if work.agent_of(&session.key)?.is_some() {
+            return Ok(());
+        }
         let project = Project::of(work, &session.cwd)?.create(work)?;
         let (start, mut tries) = (work.world.random(), 0);
         loop {
@@ -22,9 +26,8 @@ pub(super) fn make_up_name(hailer: &mut Hailer, session: &Session) -> Result<Age
             if work.agents_called(address.plain())?.is_empty()
                 && name.key() == name.full().to_string()
             {
-                work.enrol(&name, project.id, work.now)?;
-                work.set_made_up(&name)?;
-                return Ok(name);
+                register(work, &name, Some(session), &session.cwd)?;
+                return Ok(work.set_made_up(&name)?);
             }
             tries += 1;
         }

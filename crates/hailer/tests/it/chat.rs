@@ -255,7 +255,7 @@ fn the_overview_gives_what_needs_the_human_and_then_each_agent() {
     api.hailer(["send", "for later", "--to", "docs", "--quiet"]).ok();
     assert_snapshot!(said(world.hailer([""; 0]).on_terminal()), @r"
     Needs you
-      web is waiting at a dialog: permission prompt
+      web is waiting at a dialog: may it use Bash? true
         Its client gives hailer no way to answer this one.
         → hailer attach web
       1 unread message for you; the latest, from api [ago]: Ship it?
@@ -266,7 +266,7 @@ fn the_overview_gives_what_needs_the_human_and_then_each_agent() {
       api  claude  busy [span] (session record)  inbox  -  [root]/project
       docs  claude  offline [span] (hook)  none  1 message  [root]/project
       web  claude  waiting [span] (session record)  inbox  -  [root]/project
-        is waiting at a dialog: permission prompt
+        is waiting at a dialog: may it use Bash? true
     ");
     assert_snapshot!(said(world.hailer(["read"]).on_terminal()), @r"
     [time] api → human #project, id [id]

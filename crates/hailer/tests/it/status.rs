@@ -31,7 +31,7 @@ fn each_state_names_its_source_and_age() {
     parent.hook("SubagentStop", json!({"agent_id": "a1", "agent_type": "general-purpose"}));
     assert_snapshot!(said(world.hailer(["status"])), @r"
     AGENT  STATUS  TERMINAL  DETAIL
-    asking  waiting [span] (session record)  -  permission prompt
+    asking  waiting [span] (session record)  -  may it use Bash? true
     crashed  dead [span] (process)  -  its process is gone
     escaped  idle [span] (session record)  -
     left  offline [span] (hook)  -  its session ended

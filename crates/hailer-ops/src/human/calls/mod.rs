@@ -55,7 +55,8 @@ fn place(hailer: &mut Hailer, opening: Opening) -> Result<std::result::Result<i6
         return Ok(Err(Wait::Busy { by: "another caller".to_owned() }));
     };
     let (calls, now) = (self::calls(&hailer.home)?, hailer.now());
-    let earlier: Vec<_> = calls.iter().map(|call| call.transcript.clone()).collect();
+    let mut earlier: Vec<_> = calls.iter().map(|call| call.transcript.clone()).collect();
+    hailer.store.read()?.show_all(earlier.iter_mut().map(|call| &mut call.opening.by));
     if let Err(wait) = admit(&opening.purpose, &earlier, &hailer.config, now) {
         return Ok(Err(wait));
     }

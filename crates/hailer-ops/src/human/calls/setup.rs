@@ -128,7 +128,7 @@ impl Hailer {
         let mut call = call_numbered(&self.home, placed.map_err(|wait| refuse(wait, self.now()))?)?;
         ringing(&self.config.sip_ring);
         talk::wait(&mut call, None, None, |_| false)?;
-        Ok(TestCall { outcome: call.transcript.outcome(), call: CallView::of(&call, 0) })
+        Ok(TestCall { outcome: call.transcript.outcome(), call: CallView::of(self, &call, 0) })
     }
 }
 

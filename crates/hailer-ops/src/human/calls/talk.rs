@@ -53,7 +53,7 @@ pub struct EntryView {
 
 impl CallView {
     /// With the entries from that place on.
-    pub(super) fn of(call: &CallFile, from: usize) -> Self {
+    pub(super) fn of(hailer: &mut Hailer, call: &CallFile, from: usize) -> Self {
         let (transcript, reading) = (&call.transcript, call.transcript.read());
         let entries = transcript.entries.iter().enumerate().skip(from);
         let entries = entries.filter(|(_, it)| !matches!(it.event, Event::Given { .. }));
@@ -63,7 +63,10 @@ impl CallView {
         };
         Self {
             call: call.number,
-            opening: transcript.opening.clone(),
+            opening: Opening {
+                by: hailer.shown(transcript.opening.by.clone()),
+                ..transcript.opening.clone()
+            },
             opened_at: transcript.opened_at,
             state: match (transcript.ending(), transcript.answered_at(), transcript.unsaid()) {
                 (Some(_), ..) => "ended",
@@ -156,7 +159,7 @@ impl Hailer {
             asked.chain(is_end.then_some(Event::EndAsked)).try_for_each(|it| call.add(it, now))?;
         }
         wait(&mut call, Some(deadline), cancel, |it| !is_end && it.has_reply())?;
-        hand_over(&CallView::of(&call, call.transcript.given()))?;
+        hand_over(&CallView::of(self, &call, call.transcript.given()))?;
         let transcript = &call.transcript;
         if transcript.opening.by == me {
             call.add(Event::Given { entries: transcript.entries.len() }, self.now())?;
@@ -175,7 +178,8 @@ impl Hailer {
         let number = number.or_else(|| self.home.call_numbers().pop()).ok_or_else(|| {
             refusal!(NoCall, "no call has been made").hint("`hailer notify test --call` makes one")
         })?;
-        Ok(CallView::of(&call_numbered(&self.home, number)?, 0))
+        let call = call_numbered(&self.home, number)?;
+        Ok(CallView::of(self, &call, 0))
     }
 }
 

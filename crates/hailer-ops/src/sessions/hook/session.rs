@@ -137,8 +137,7 @@ fn name_new_session(hailer: &mut Hailer, call: &mut HookCall, start: Start) -> R
     });
     refused.iter().for_each(|refusal| warn!(target: "HAILER_NAME", "{refusal}"));
     if (call.given_name.is_none() || refused.is_some()) && (call.makes_up_name)() {
-        let name = make_up_name(hailer, &session)?;
-        hailer.register(&name, Some(&session), &session.cwd, false)?;
+        make_up_name(hailer, &session)?;
     }
     let agent = hailer.store.read()?.agent_of(&session.key)?;
     match (agent, refused) {

@@ -164,6 +164,8 @@ fn is_cleaned_twice(world: &Sealed, client: &str) {
     sh(world, &world.project(), "git init -q; git commit -q --allow-empty -m first");
     for _ in 0..2 {
         slowly(world.hailer(["spawn", "api", "--client", client, "--worktree", "--trust"]));
+        // A window takes a moment to show its conversation's new title.
+        until("its pane", || world.hailer(["status", "api"]).json()["pane"].is_object());
         let stopped = world.hailer(["stop", "api", "--clean", "--force-busy"]).json();
         assert!(stopped["worktree_kept"].is_null(), "{stopped}");
     }
