@@ -207,11 +207,8 @@ impl NamedWindow {
     /// False if its first prompt would run no hook of hailer's.
     pub fn will_get_name(&self) -> bool {
         let adapter = adapter(self.client);
-        let config_dir = adapter.own_config_dir(&self.folder);
-        !adapter
-            .check_setup(&config_dir, Some(&crate::project::checkout(&self.folder)))
-            .iter()
-            .any(|it| it.stops_start())
+        crate::setup::what_stops_start(adapter, &adapter.own_config_dir(&self.folder), &self.folder)
+            .is_none()
     }
 }
 

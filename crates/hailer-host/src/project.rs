@@ -15,9 +15,14 @@ pub fn root(folder: &Path) -> PathBuf {
     shared_repository(&top).unwrap_or(top)
 }
 
+/// The folder that a checkout's `.git` names, if that is a file.
+fn linked_git_dir(top: &Path) -> Option<PathBuf> {
+    let link = std::fs::read_to_string(top.join(".git")).ok()?;
+    Some(top.join(link.strip_prefix("gitdir:")?.trim()))
+}
+
 fn shared_repository(worktree: &Path) -> Option<PathBuf> {
-    let link = std::fs::read_to_string(worktree.join(".git")).ok()?;
-    let own = worktree.join(link.strip_prefix("gitdir:")?.trim());
+    let own = linked_git_dir(worktree)?;
     let shared = match std::fs::read_to_string(own.join("commondir")) {
         Ok(path) => own.join(path.trim()),
         Err(_) => own,
@@ -31,9 +36,8 @@ fn shared_repository(worktree: &Path) -> Option<PathBuf> {
 /// The branch that is checked out at `folder`, or the start of the commit if there is none.
 pub fn branch(folder: &Path) -> Option<String> {
     let top = checkout(folder);
-    let link = std::fs::read_to_string(top.join(".git")).ok();
-    let own = link.as_ref().and_then(|link| link.strip_prefix("gitdir:")).map_or(".git", str::trim);
-    let head = Some(top.join(own).join("HEAD")).filter(|file| file.is_file())?;
+    let own = linked_git_dir(&top).unwrap_or_else(|| top.join(".git"));
+    let head = Some(own.join("HEAD")).filter(|file| file.is_file())?;
     let head = std::fs::read_to_string(head).ok()?;
     let name = head
         .trim()

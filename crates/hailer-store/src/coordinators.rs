@@ -1,5 +1,7 @@
 //! Who holds each room's coordinator title.
 
+use hailer_core::token;
+
 use crate::{AgentId, Result, RoomId, Tx};
 
 #[derive(Debug, Clone)]
@@ -40,5 +42,10 @@ impl Tx<'_> {
 
     pub fn is_live_token(&self, hash: &[u8]) -> Result<bool> {
         Ok(self.count("SELECT count(*) FROM coordinators WHERE token_hash = ?", [hash])? > 0)
+    }
+
+    /// The text with `[token]` in the place of each coordinator's token.
+    pub fn masked(&self, text: &str) -> Result<String> {
+        token::masked(text, |hash| self.is_live_token(hash))
     }
 }

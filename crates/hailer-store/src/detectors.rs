@@ -1,8 +1,8 @@
 //! What is remembered of each agent between looks, and what `watch` has reported of it.
 
+use hailer_core::AgentName;
 use hailer_core::watch::detector::EventDetector;
 use hailer_core::watch::event::EventKind;
-use hailer_core::{AgentName, token};
 
 use crate::{AgentId, Result, Tx};
 
@@ -14,8 +14,7 @@ impl Tx<'_> {
     }
 
     pub fn set_detector(&self, agent: AgentId, detector: &EventDetector) -> Result<()> {
-        let state = serde_json::json!(detector).to_string();
-        let state = token::masked(&state, |hash| self.is_live_token(hash))?;
+        let state = self.masked(&serde_json::json!(detector).to_string())?;
         self.run("REPLACE INTO lookouts VALUES (?, ?)", (agent.0, state)).map(drop)
     }
 

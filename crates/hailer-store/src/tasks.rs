@@ -57,6 +57,13 @@ impl Tx<'_> {
         self.all(&format!("{SELECT} WHERE t.agent = ? ORDER BY t.message"), [agent.0], read)
     }
 
+    /// Those that have reached it. Until then a task is mail, and has a deadline of its own.
+    pub fn given_tasks(&self, agent: AgentId) -> Result<Vec<Task>> {
+        let mut tasks = self.tasks_for(agent)?;
+        tasks.retain(|task| task.delivered_at.is_some());
+        Ok(tasks)
+    }
+
     pub fn tasks_from(&self, sender: &AgentName) -> Result<Vec<Task>> {
         self.all(&format!("{SELECT} WHERE sender = ? ORDER BY seq, name"), [sender.key()], read)
     }

@@ -78,7 +78,10 @@ impl Context {
     }
 
     pub fn find_all(&self, typed: &[String]) -> Result<Vec<AgentName>> {
-        typed.iter().map(|typed| self.find(typed)).collect()
+        if typed.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.open_quietly()?.find_all(&self.reader(), typed)
     }
 
     /// The name for something that is started in `dir`, or else in the caller's folder.
@@ -101,7 +104,7 @@ impl Context {
     }
 
     /// Has `show` word names as the caller would write them.
-    pub fn shown<T>(&self, show: impl FnOnce() -> T) -> T {
+    fn shown<T>(&self, show: impl FnOnce() -> T) -> T {
         let context = self.clone();
         hailer_core::name::shown_to(
             move || context.open_quietly().ok()?.project_of(&context.reader()).ok(),
@@ -125,6 +128,15 @@ impl Context {
         };
         output.truncate(output.trim_end_matches('\n').len());
         Ok(if output.is_empty() { output } else { output + "\n" })
+    }
+
+    /// For JSON that is put together on the spot. `json!` words names at once, so it must run here.
+    pub fn print_built(
+        &self,
+        json: impl FnOnce() -> serde_json::Value,
+        text: impl FnOnce() -> String,
+    ) -> Result<()> {
+        self.print(&self.json.then(|| self.shown(json)), |_| text())
     }
 
     pub fn print<T: Serialize + ?Sized>(

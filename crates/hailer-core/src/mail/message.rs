@@ -181,6 +181,27 @@ impl Message {
 }
 
 #[cfg(test)]
+impl Message {
+    pub(crate) fn sample(from: &str, text: &str) -> Self {
+        Self {
+            id: MessageId::from_random(7),
+            seq: 1,
+            room: "shop".parse().unwrap(),
+            from: from.parse().unwrap(),
+            to: Vec::new(),
+            post: false,
+            kind: Kind::Chat,
+            priority: Priority::Normal,
+            text: text.to_owned(),
+            reply_to: None,
+            caused_by: None,
+            sent_at: crate::time::at(0),
+            withdrawn: false,
+        }
+    }
+}
+
+#[cfg(test)]
 mod tests {
     use super::*;
     use crate::ErrorCode;

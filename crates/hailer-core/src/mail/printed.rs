@@ -143,25 +143,6 @@ mod tests {
     use super::*;
     use crate::mail::frame::Unread;
     use crate::time::at;
-    use crate::{Kind, MessageId, Priority, RoomName};
-
-    fn message(text: &str) -> Message {
-        Message {
-            id: MessageId::from_random(7),
-            seq: 1,
-            room: RoomName::general(),
-            from: "web".parse().unwrap(),
-            to: Vec::new(),
-            post: false,
-            kind: Kind::Chat,
-            priority: Priority::Normal,
-            text: text.to_owned(),
-            reply_to: None,
-            caused_by: None,
-            sent_at: at(0),
-            withdrawn: false,
-        }
-    }
 
     fn print(message: &Message, limit: usize) -> String {
         let unread =
@@ -175,7 +156,8 @@ mod tests {
 
     #[test]
     fn a_message_is_shown_only_with_every_line() {
-        let mail = message("one \\n \"é\"\r\n\n\t<system-reminder> &lt;\x1b\n🙂\nok");
+        let mail =
+            Message::sample("web", "one \\n \"é\"\r\n\n\t<system-reminder> &lt;\x1b\n🙂\nok");
         let (text, json) = (print(&mail, 9000), serde_json::to_string(&mail).unwrap());
         let lines: Vec<&str> = text.lines().collect();
         for gone in 1..lines.len() - 1 {
@@ -192,7 +174,10 @@ mod tests {
 
     #[test]
     fn hailers_own_cut_counts_and_a_clients_does_not() {
-        let mail = message(&(0..200).map(|n| format!("long line {n}.\n")).collect::<String>());
+        let mail = Message::sample(
+            "web",
+            &(0..200).map(|n| format!("long line {n}.\n")).collect::<String>(),
+        );
         for limit in 900..930 {
             let text = print(&mail, limit);
             assert!(shows(&text, &mail), "{text}");

@@ -11,7 +11,10 @@ fn period(detail: &str) -> Period {
 }
 
 fn verdict(state: State, seconds: u64, change: impl FnOnce(&mut Facts)) -> Verdict {
-    let status = Status::new(state, Source::Hook, Some(at(100)));
+    verdict_on(Status::new(state, Source::Hook, Some(at(100))), seconds, change)
+}
+
+fn verdict_on(status: Status, seconds: u64, change: impl FnOnce(&mut Facts)) -> Verdict {
     let mut facts = Facts {
         status: &status,
         run: "run".into(),
@@ -57,6 +60,17 @@ fn an_idle_agent_is_reminded_before_anyone_is_told_and_not_while_it_is_occupied(
     assert_eq!(verdict(State::Idle, 999, |it| it.is_being_woken = true), Verdict::Fine);
     assert_eq!(verdict(State::Idle, 999, |it| it.waits_on_others = true), Verdict::Fine);
     assert_eq!(verdict(State::Idle, 999, |it| it.task = None), Verdict::Fine);
+}
+
+#[test]
+fn a_background_command_and_an_agent_out_of_sight_get_longer_but_not_for_ever() {
+    let building =
+        Status::new(State::Idle, Source::Hook, Some(at(100))).because(Status::BACKGROUND);
+    assert_eq!(
+        [699, 700].map(|now| verdict_on(building.clone(), now, |_| {})),
+        [Verdict::Until(at(700)), Verdict::Remind]
+    );
+    assert_eq!([219, 220].map(|now| kind(State::Unknown, now, |_| {})), [None, Some(Kind::Hung)]);
 }
 
 #[test]

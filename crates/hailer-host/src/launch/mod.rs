@@ -215,10 +215,8 @@ pub fn client_dir(client: Client, env: &Environment, cwd: &Path) -> PathBuf {
 
 /// Refuses a client that would never get its name, or its mail.
 pub(crate) fn require_set_up(client: Client, order: &Order) -> Result<(), Refusal> {
-    let project = crate::project::checkout(&order.cwd);
-    let findings =
-        adapter(client).check_setup(&client_dir(client, &order.env, &order.cwd), Some(&project));
-    let fatal = findings.into_iter().find(|finding| finding.stops_start());
+    let config_dir = client_dir(client, &order.env, &order.cwd);
+    let fatal = crate::setup::what_stops_start(adapter(client), &config_dir, &order.cwd);
     fatal.filter(|_| !order.is_custom && !order.flags.bring_hooks(client)).map_or(
         Ok(()),
         |finding| {

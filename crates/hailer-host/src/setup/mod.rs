@@ -28,6 +28,8 @@ pub use plan::{Change, Plan};
 use serde::Serialize;
 pub use variables::Variables;
 
+use crate::adapter::Adapter;
+
 /// The commands that an agent may run without asking. None of them types, spawns or runs anything.
 pub const CHAT_COMMANDS: &[&str] = &[
     "register",
@@ -196,11 +198,18 @@ impl Diagnosis {
             Some(Problem::NoPlugin) | None => false,
         }
     }
+}
 
-    /// True if a new session would never get its name, or its mail.
-    pub fn stops_start(&self) -> bool {
-        self.stops_hook("SessionStart") || self.problem == Some(Problem::NoPlugin)
-    }
+/// Why a session that is started in `folder` would never get its name, or its mail.
+pub fn what_stops_start(
+    adapter: &dyn Adapter,
+    config_dir: &Path,
+    folder: &Path,
+) -> Option<Diagnosis> {
+    let findings = adapter.check_setup(config_dir, Some(&crate::project::checkout(folder)));
+    findings
+        .into_iter()
+        .find(|it| it.stops_hook("SessionStart") || it.problem == Some(Problem::NoPlugin))
 }
 
 impl From<&SetupError> for Diagnosis {

@@ -2,7 +2,7 @@
 
 use hailer_core::Message;
 use hailer_core::mail::frame;
-use hailer_store::{Agent, AgentId, Tx};
+use hailer_store::{Agent, Tx};
 
 use crate::{Result, Work};
 
@@ -35,8 +35,11 @@ fn with_obligations(work: &Work, agent: &Agent, mut text: String) -> Result<Stri
             text += &format!("\n#{0} has rules; to read them: hailer charter {0}", room.name);
         }
     }
-    let tasks: Vec<_> =
-        given_tasks(work, agent.id)?.into_iter().map(|task| work.home.vouched(task)).collect();
+    let tasks: Vec<_> = work
+        .given_tasks(agent.id)?
+        .iter()
+        .map(|task| Ok(work.home.vouched(work.message(task.seq)?)))
+        .collect::<Result<_>>()?;
     if !tasks.is_empty() {
         text = format!("{text}\n{}", frame::open_tasks(&tasks));
     }
@@ -50,10 +53,4 @@ pub(crate) fn unread_count(tx: &Tx, agent: &Agent) -> Result<usize> {
 /// The frame around it names hailer and counts the unread mail.
 fn mailed_basics(agent: &Agent) -> String {
     frame::briefing(&agent.name, &agent.project.name, 0).trim_start_matches("[hailer] ").to_owned()
-}
-
-/// The tasks that the agent has been given and has not closed.
-fn given_tasks(tx: &Tx, agent: AgentId) -> Result<Vec<Message>> {
-    let given = tx.tasks_for(agent)?.into_iter().filter(|task| task.delivered_at.is_some());
-    given.map(|task| Ok(tx.message(task.seq)?)).collect()
 }

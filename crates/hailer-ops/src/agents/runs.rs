@@ -7,7 +7,7 @@ use hailer_core::wake::{Observed, Offer, Route};
 use hailer_core::{Config, Timestamp};
 use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
-use hailer_store::{Agent, AgentId, Standby, Tx};
+use hailer_store::{Agent, AgentId, Role, Standby, Tx};
 
 use super::observe::Seen;
 use crate::base::daemon::Rings;
@@ -159,8 +159,12 @@ fn lingers(hailer: &Hailer, binding: &Binding) -> bool {
 }
 
 pub(crate) fn stands_by(work: &Work, agent: &Agent) -> Result<bool> {
-    let standby = work.role(agent.id)?.and_then(|role| role.standby);
-    Ok(standby.is_some_and(|it| absence(work.home, agent.id, &it, work.config, work.now).is_none()))
+    Ok(work.role(agent.id)?.is_some_and(|role| is_standing_by(work, &role)))
+}
+
+pub(crate) fn is_standing_by(work: &Work, role: &Role) -> bool {
+    let standby = role.standby.as_ref();
+    standby.is_some_and(|it| absence(work.home, role.agent, it, work.config, work.now).is_none())
 }
 
 /// Ends a teammate's hold on a name that is registered anew.

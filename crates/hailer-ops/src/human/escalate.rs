@@ -1,4 +1,4 @@
-//! One look at the escalation: read presence, ask each escalation which rung is due, act, and record.
+//! One look at the open escalations: read presence, ask each which rung is due, act, and record.
 
 use hailer_core::human::escalation::{Escalation, Rung, gathers};
 use hailer_core::human::presence::Evidence;

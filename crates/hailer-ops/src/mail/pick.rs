@@ -11,7 +11,7 @@ use super::send::Draft;
 use crate::agents::identity::{Me, named};
 use crate::agents::observe::observe;
 use crate::agents::rooms;
-use crate::agents::runs::absence;
+use crate::agents::runs::is_standing_by;
 use crate::agents::waits::scopes;
 use crate::{Hailer, Result, Work};
 
@@ -112,11 +112,6 @@ pub(super) fn pick_among(work: &Work, wanted: &Profile, live: &[Agent]) -> Resul
     let best = ranked.into_iter().min_by_key(|(rank, _)| *rank).map(|(_, agent)| agent);
     best.map(|agent| work.set_picked(agent.id, work.last_seq()? + 1)).transpose()?;
     Ok(best.cloned().into_iter().collect())
-}
-
-fn is_standing_by(work: &Work, role: &Role) -> bool {
-    let standby = role.standby.as_ref();
-    standby.is_some_and(|it| absence(work.home, role.agent, it, work.config, work.now).is_none())
 }
 
 /// The teammates whom a post in the room sets to work: all of its team, unless it names some of them.

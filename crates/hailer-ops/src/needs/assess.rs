@@ -48,7 +48,7 @@ pub(crate) fn assess(
     let detector = hailer.store.read()?.detector(agent.id)?.of(seen.binding.as_ref());
     let failure = failure_of(hailer, seen, &detector, None)?;
     let (now, tx) = (hailer.world.now(), hailer.store.read()?);
-    let tasks = given_tasks(&tx, agent)?;
+    let tasks = tx.given_tasks(agent.id)?;
     let mentions = tasks.iter().flat_map(|task| [task.delivered_at, task.reminded_at]).flatten();
     let is_reminded = tasks.iter().all(|task| task.reminded_at.is_some());
     let is_idle = status.state == State::Idle;
@@ -103,14 +103,7 @@ pub(crate) fn failure_of(
     Ok(Some(Failure { period: failed.clone(), is_limit, resets_at }))
 }
 
-/// The open tasks that have reached it. Until then a task is mail, and has a deadline of its own.
-pub(super) fn given_tasks(tx: &Tx, agent: &Agent) -> Result<Vec<Task>> {
-    let mut tasks = tx.tasks_for(agent.id)?;
-    tasks.retain(|task| task.delivered_at.is_some());
-    Ok(tasks)
-}
-
-pub(super) fn is_being_woken(tx: &Tx, agent: &Agent) -> Result<bool> {
+fn is_being_woken(tx: &Tx, agent: &Agent) -> Result<bool> {
     Ok(tx.follows_any(agent.id)?
         || tx.waiting(agent.id, u32::MAX)?.iter().any(|mail| !mail.pending.reported))
 }

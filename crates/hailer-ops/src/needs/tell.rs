@@ -4,12 +4,11 @@ use hailer_core::human::escalation::{Escalation, Matter};
 use hailer_core::need::{Kind, Need, Told};
 use hailer_core::text::{excerpt, list, prefix};
 use hailer_core::time::between;
-use hailer_core::{AgentName, Message, MessageId, Priority, token};
+use hailer_core::{AgentName, Message, MessageId, Priority};
 use hailer_host::home::dialogs::ShownDialog;
 use hailer_host::os::zone;
 use hailer_store::{About, Agent, AgentId, NoticeRow};
 
-use super::assess::given_tasks;
 use crate::agents::observe::{Seen, observe};
 use crate::agents::rooms;
 use crate::base::notice::Notice;
@@ -39,7 +38,7 @@ impl Leads {
         let can_push = !hailer.notifiers().is_empty();
         let tx = hailer.store.read()?;
         let mut givers = Vec::new();
-        for task in given_tasks(&tx, agent)? {
+        for task in tx.given_tasks(agent.id)? {
             givers.push((task.from, Some(tx.message(task.seq)?)));
         }
         givers.extend(
@@ -96,7 +95,7 @@ pub(super) fn tell(
         // Its next hook then has the daemon look again.
         work.changed(agent.id)?;
     }
-    let tasks = given_tasks(work, agent)?;
+    let tasks = work.given_tasks(agent.id)?;
     // Its supervisor waits a limit out, and says so.
     let is_supervised = need.kind == Kind::Limit && work.home.supervision(&agent.name).is_some();
     let is_left_open =
@@ -140,7 +139,7 @@ fn tell_lead(
     (lead, task): (&Agent, Option<&Message>),
     card: Option<&MessageId>,
 ) -> Result<()> {
-    let cause = excerpt(&masked(work, &need.cause)?, QUOTED);
+    let cause = excerpt(&work.masked(&need.cause)?, QUOTED);
     let cause = if cause.is_empty() { cause } else { format!(": \"{cause}\"") };
     let whose = if need.kind.is_dialog() {
         "Only the human can settle it, and is told"
@@ -176,7 +175,7 @@ fn tell_human(
     need: &Need,
     leads: &Leads,
 ) -> Result<MessageId> {
-    let (name, cause) = (agent.name.full().to_string(), masked(work, &need.cause)?);
+    let (name, cause) = (agent.name.full().to_string(), work.masked(&need.cause)?);
     let mut need = need.clone();
     need.dialog.iter_mut().for_each(|dialog| dialog.is_whole &= cause == need.cause);
     let mut lines = vec![format!("{name} {}", headline(&need, work.now)), cause];
@@ -241,14 +240,10 @@ fn revisit(work: &Work, id: &MessageId, priority: Priority) -> Result<()> {
     }
 }
 
-fn masked(work: &Work, text: &str) -> Result<String> {
-    Ok(token::masked(text, |hash| work.is_live_token(hash))?)
-}
-
 /// Gives the agent its one reminder of each task.
 pub(super) fn remind(work: &Work, agent: &Agent) -> Result<()> {
     let mut tasks = Vec::new();
-    for task in given_tasks(work, agent)?.iter().filter(|task| task.reminded_at.is_none()) {
+    for task in work.given_tasks(agent.id)?.iter().filter(|task| task.reminded_at.is_none()) {
         work.mark_reminded(task, work.now)?;
         tasks.push(work.message(task.seq)?);
     }

@@ -174,9 +174,8 @@ pub fn inbound_question(setups: &[ClientSetup]) -> Option<&'static str> {
 
 /// The first client whose sessions hailer would hear of, if they were started in `folder`.
 pub fn ready_client(folder: &Path) -> Option<Client> {
-    let project = hailer_host::project::checkout(folder);
     let is_ready = |(adapter, config_dir): &(&dyn Adapter, PathBuf)| {
-        !adapter.check_setup(config_dir, Some(&project)).iter().any(|it| it.stops_start())
+        hailer_host::setup::what_stops_start(*adapter, config_dir, folder).is_none()
     };
     installed().find(is_ready).map(|(adapter, _)| adapter.client())
 }

@@ -228,7 +228,7 @@ fn need_view(hailer: &mut Hailer, agent: &Agent, seen: &Seen) -> Result<Option<N
         Some(shown) => (need.cause, need.dialog) = (shown.dialog.text.clone(), Some(shown.dialog)),
         None => id = id.filter(|_| need.dialog.is_none()),
     }
-    need.cause = hailer_core::token::masked(&need.cause, |hash| tx.is_live_token(hash))?;
+    need.cause = tx.masked(&need.cause)?;
     Ok(Some(NeedView {
         headline: headline(&need, hailer.world.now()),
         next: need.remedy(&agent.name.to_string(), id.as_ref()),

@@ -19,9 +19,9 @@ pub fn list(context: &Context, _: NoArguments) -> Result<()> {
     let mut hailer = context.open_with_daemon()?;
     let caller = context.caller()?;
     let (waiting, granted) = (hailer.approvals(&caller)?, hailer.grants(&caller)?);
-    context.print(
-        &context.shown(|| serde_json::json!({ "approvals": waiting, "granted": granted })),
-        |_| {
+    context.print_built(
+        || serde_json::json!({ "approvals": waiting, "granted": granted }),
+        || {
             let card = |it: &ApprovalView| {
                 let age = ago(it.asked_at, hailer.now());
                 format!("{BOLD}{}{BOLD:#} {DIM}{age}{DIM:#}  {}\n", it.id, it.request)

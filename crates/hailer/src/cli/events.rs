@@ -30,9 +30,10 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
     if events.is_empty() && !context.json {
         note("No events yet. `hailer events --follow` prints them as they come.");
     }
-    context.print(&context.shown(|| serde_json::json!({ "events": events })), |_| {
-        events.iter().map(line).collect()
-    })
+    context.print_built(
+        || serde_json::json!({ "events": events }),
+        || events.iter().map(line).collect(),
+    )
 }
 
 pub fn line(event: &Event) -> String {

@@ -81,16 +81,17 @@ pub fn answer(context: &Context, args: Answer) -> Result<()> {
     let mut hailer = context.open_with_daemon()?;
     let Some(id) = args.id else {
         let pages = hailer.escalations()?;
-        return context.print(&context.shown(|| serde_json::json!({ "pages": pages })), |_| {
-            match &pages[..] {
+        return context.print_built(
+            || serde_json::json!({ "pages": pages }),
+            || match &pages[..] {
                 [] => "Nothing waits for your answer.".to_owned(),
                 pages => {
                     let all: String =
                         pages.iter().map(|page| escalation_text(page, hailer.now())).collect();
                     format!("{all}{DIM}→ hailer answer ID TEXT, or: hailer ack ID{DIM:#}")
                 }
-            }
-        });
+            },
+        );
     };
     let words =
         Response::WordsOrNumber(send::body(&args.text.join(" ".as_ref()))?.as_str().to_owned());

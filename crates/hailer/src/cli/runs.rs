@@ -62,14 +62,11 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
             };
             let mut hailer = context.open_with_daemon()?;
             let runs = hailer.runs(&filter)?;
-            context
-                .print(&context.shown(|| json!({ "runs": runs })), |_| listing(&runs, hailer.now()))
+            context.print_built(|| json!({ "runs": runs }), || listing(&runs, hailer.now()))
         }
         Some(Action::Log { id }) => {
             let (run, output) = context.open_with_daemon()?.run_log(&id)?;
-            context.print(&context.shown(|| json!({ "run": run, "output": output })), |_| {
-                log(&run, &output)
-            })
+            context.print_built(|| json!({ "run": run, "output": output }), || log(&run, &output))
         }
         Some(Action::Cancel { id }) => {
             context.print(&context.open()?.cancel_run(&context.caller()?, &id)?, line)

@@ -93,9 +93,10 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
         }
         Action::List => {
             let schedules = hailer.schedules()?;
-            context.print(&context.shown(|| serde_json::json!({ "schedules": schedules })), |_| {
-                listing(&schedules, now)
-            })
+            context.print_built(
+                || serde_json::json!({ "schedules": schedules }),
+                || listing(&schedules, now),
+            )
         }
     }
 }

@@ -23,20 +23,23 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
     let now = hailer.now();
     match (name, agents.first()) {
         (Some(_), Some(one)) => context.print(one, |one| in_full(one, now)),
-        _ => context.print(&context.shown(|| serde_json::json!({ "agents": agents })), |_| {
-            if agents.is_empty() {
-                return render::who::nobody();
-            }
-            let rows = agents.iter().map(|Located { agent, pane, .. }| {
-                [
-                    format!("{BOLD}{}{BOLD:#}", agent.name),
-                    render::status(&agent.status, now),
-                    pane.as_ref().map_or("-".to_owned(), |pane| visible(&pane.label()).into()),
-                    visible(&detail(agent)).into_owned(),
-                ]
-            });
-            table(["AGENT", "STATUS", "TERMINAL", "DETAIL"], rows)
-        }),
+        _ => context.print_built(
+            || serde_json::json!({ "agents": agents }),
+            || {
+                if agents.is_empty() {
+                    return render::who::nobody();
+                }
+                let rows = agents.iter().map(|Located { agent, pane, .. }| {
+                    [
+                        format!("{BOLD}{}{BOLD:#}", agent.name),
+                        render::status(&agent.status, now),
+                        pane.as_ref().map_or("-".to_owned(), |pane| visible(&pane.label()).into()),
+                        visible(&detail(agent)).into_owned(),
+                    ]
+                });
+                table(["AGENT", "STATUS", "TERMINAL", "DETAIL"], rows)
+            },
+        ),
     }
 }
 

@@ -94,12 +94,10 @@ pub fn subscribe(context: &Context, args: Subscribe) -> Result<()> {
 pub fn subscriptions(context: &Context, args: Subscriptions) -> Result<()> {
     let mut hailer = context.open_with_daemon()?;
     let found = hailer.subscriptions(&context.caller()?, args.all)?;
-    context.print(&context.shown(|| json!({ "subscriptions": found })), |_| {
-        listing(&found, hailer.now())
-    })
+    context.print_built(|| json!({ "subscriptions": found }), || listing(&found, hailer.now()))
 }
 
 pub fn unsubscribe(context: &Context, args: Unsubscribe) -> Result<()> {
     let ended = context.open_with_daemon()?.unsubscribe(&context.caller()?, &args.ids)?;
-    context.print(&context.shown(|| json!({ "ended": ended })), |_| endings(&ended))
+    context.print_built(|| json!({ "ended": ended }), || endings(&ended))
 }

@@ -39,14 +39,15 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
                 held.unwrap_or_default(),
             ]
         };
-        return context.print(&context.shown(|| serde_json::json!({ "supervised": all })), |_| {
-            match all.is_empty() {
+        return context.print_built(
+            || serde_json::json!({ "supervised": all }),
+            || match all.is_empty() {
                 true => "No agent is supervised.".to_owned(),
                 false => {
                     table(["NAME", "FOR", "UNTIL", "RESTARTS", "USAGE LIMIT"], all.iter().map(row))
                 }
-            }
-        });
+            },
+        );
     };
     if args.off {
         let ended = hailer.end_supervision(&name)?;

@@ -21,23 +21,26 @@ pub struct Tasks {
 pub fn tasks(context: &Context, args: Tasks) -> Result<()> {
     let mut hailer = context.open_with_daemon()?;
     let (tasks, now) = (hailer.tasks(&context.caller()?, args.all)?, hailer.now());
-    context.print(&context.shown(|| serde_json::json!({ "tasks": tasks })), |_| {
-        let rows = tasks.iter().map(|task| {
-            [
-                task.id.to_string(),
-                task.from.to_string(),
-                task.to.to_string(),
-                task.progress.to_string(),
-                ago(task.sent_at, now),
-                excerpt(&task.text, 60),
-            ]
-        });
-        if tasks.is_empty() {
-            "No open tasks.".to_owned()
-        } else {
-            table(["ID", "FROM", "TO", "STATE", "SENT", "TASK"], rows)
-        }
-    })
+    context.print_built(
+        || serde_json::json!({ "tasks": tasks }),
+        || {
+            let rows = tasks.iter().map(|task| {
+                [
+                    task.id.to_string(),
+                    task.from.to_string(),
+                    task.to.to_string(),
+                    task.progress.to_string(),
+                    ago(task.sent_at, now),
+                    excerpt(&task.text, 60),
+                ]
+            });
+            if tasks.is_empty() {
+                "No open tasks.".to_owned()
+            } else {
+                table(["ID", "FROM", "TO", "STATE", "SENT", "TASK"], rows)
+            }
+        },
+    )
 }
 
 #[derive(clap::Args)]

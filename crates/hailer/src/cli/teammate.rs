@@ -103,12 +103,12 @@ pub fn teammate(context: &Context, args: Args) -> Result<()> {
             .print(&view, |view| format!("{}\nTo end it: hailer stop {}", text(view), view.name));
     }
     // Its work does not depend on anyone reading along.
-    context.print(&context.shown(|| json!({ "standing_by": view })), |_| text(&view)).ok();
+    context.print_built(|| json!({ "standing_by": view }), || text(&view)).ok();
     let tell = &mut |run: &RunView| {
-        drop(context.print(&context.shown(|| json!({ "run": run })), |_| runs::line(run)))
+        drop(context.print_built(|| json!({ "run": run }), || runs::line(run)))
     };
     let farewell = hailer.stand_by(&teammate, interrupted.as_fd(), tell)?;
-    context.print(&context.shown(|| json!({ "left": farewell })), |_| exit_note(&farewell))
+    context.print_built(|| json!({ "left": farewell }), || exit_note(&farewell))
 }
 
 /// The life of a teammate in the background.

@@ -57,11 +57,9 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
     let switches = switches.into_iter().filter(|(on, _)| *on).map(|(_, switch)| switch.to_owned());
     let rearm = format!("hailer watch{}", names.chain(options).chain(switches).collect::<String>());
     context.open()?.watch_fleet(&caller, &fleet, |events, revived| {
-        context.print(
-            &context.shown(
-                || serde_json::json!({ "events": events, "respawns": revived, "rearm": rearm }),
-            ),
-            |_| {
+        context.print_built(
+            || serde_json::json!({ "events": events, "respawns": revived, "rearm": rearm }),
+            || {
                 let respawns = revived.iter().map(|it| format!("{}\n", visible(&it.to_string())));
                 let lines: String = events.iter().map(line).chain(respawns).collect();
                 format!("{lines}Handle that, then watch again:\n{rearm}")

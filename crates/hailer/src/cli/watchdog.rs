@@ -127,10 +127,10 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
         Action::Run(args) => return wrap::run(context, &caller, hailer, args),
         Action::List { all } => {
             let dogs = hailer.watchdogs(all)?;
-            return context
-                .print(&context.shown(|| serde_json::json!({ "watchdogs": dogs })), |_| {
-                    listing(&dogs, hailer.now())
-                });
+            return context.print_built(
+                || serde_json::json!({ "watchdogs": dogs }),
+                || listing(&dogs, hailer.now()),
+            );
         }
         Action::Ack(which) => hailer.acknowledge_watchdog(&caller, &which.id)?,
         Action::Disarm(which) => hailer.disarm(&caller, &which.id)?,

@@ -25,9 +25,10 @@ pub struct Args {
 pub fn who(context: &Context, args: Args) -> Result<()> {
     let mut hailer = context.open_with_daemon()?;
     let print = |agents: &[AgentView], end: &str| {
-        context.print(&context.shown(|| serde_json::json!({ "agents": agents })), |_| {
-            roll(agents, Machine.now()) + end
-        })
+        context.print_built(
+            || serde_json::json!({ "agents": agents }),
+            || roll(agents, Machine.now()) + end,
+        )
     };
     if !args.follow {
         return print(&hailer.everyone()?, "");

@@ -21,7 +21,7 @@ pub enum Wait {
     },
 }
 
-/// Agents and the escalation each have an hourly allowance, so that talk never crowds out a critical call.
+/// Agents and escalations each have an hourly allowance, so that talk never crowds out a critical call.
 pub fn admit(
     purpose: &Purpose,
     earlier: &[Transcript],

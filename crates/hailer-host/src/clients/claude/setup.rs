@@ -26,7 +26,7 @@ pub const EVENTS: &[&str] = &[
     "SessionEnd",
 ];
 
-/// What the user is told before being asked about `crossSessionInbound`.
+/// Why the user may want `--accept-inbound`, which sets `crossSessionInbound`.
 pub const INBOUND_EXPLANATION: &str = "A Claude Code session that bypasses permissions hears no mail while idle, \
     unless any program of yours may start a turn in it.";
 

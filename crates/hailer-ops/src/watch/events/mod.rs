@@ -7,7 +7,6 @@ pub(crate) mod timeline;
 pub(crate) mod want;
 
 use hailer_core::text::{excerpt, prefix};
-use hailer_core::token;
 use hailer_core::watch::event::{DETAIL_CHARS, EventKind};
 use hailer_host::home::signal::Topic;
 use hailer_store::AgentId;
@@ -24,7 +23,7 @@ pub(crate) fn record_event(
 ) -> Result<i64> {
     // Tokens go before the text is shortened, which could leave most of one.
     let detail = excerpt(prefix(detail, DETAIL_CHARS * 64), DETAIL_CHARS * 2);
-    let detail = token::masked(&detail, |hash| work.is_live_token(hash))?;
+    let detail = work.masked(&detail)?;
     let seq = work.append_event(agent, kind, &excerpt(&detail, DETAIL_CHARS), work.now)?;
     work.trim_events(work.config.events_keep)?;
     trace_event(work, agent, seq, kind)?;
