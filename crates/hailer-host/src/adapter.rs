@@ -11,6 +11,7 @@ use hailer_core::wake::Route;
 use hailer_core::watch::detector::TranscriptUpdate;
 use hailer_core::{Client, MessageId, Refusal, Timestamp};
 
+use crate::conversation::Conversations;
 use crate::dialogs::Dialogs;
 use crate::headless::Headless;
 use crate::identity::Caller;
@@ -122,6 +123,9 @@ pub trait Adapter: Sync {
     /// Its routes, best first. The typed route follows these, for a client with a [`Tui`].
     fn routes(&self) -> &'static [&'static dyn WakeRoute];
 
+    /// How its record of a conversation is read.
+    fn conversations(&self) -> &'static dyn Conversations;
+
     /// How its dialogs are read and answered.
     fn dialogs(&self) -> &'static dyn Dialogs;
 
@@ -169,6 +173,11 @@ pub trait Adapter: Sync {
     /// Why its settings, as they are, keep some rings out until the user agrees to a change.
     fn inbound_question(&self, _config_dir: &Path) -> Option<&'static str> {
         None
+    }
+
+    /// The files of `setup --project` that it does not find from a linked worktree, which so needs copies.
+    fn files_for_worktree(&self) -> &'static [&'static str] {
+        &[]
     }
 
     fn plan_setup(&self, request: &Request) -> Result<Plan, SetupError>;

@@ -4,6 +4,7 @@ pub mod adapter;
 pub mod chat_log;
 pub mod checks;
 pub mod clients;
+pub mod conversation;
 pub mod daemon;
 pub mod dialogs;
 pub mod environment;

@@ -3,8 +3,10 @@
 use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 
+use hailer_core::agent::conversation;
 use hailer_core::agent::session::{Session, TurnRecord};
 use hailer_core::agent::status::{Liveness, Sight};
+use hailer_core::agent::usage::ModelCall;
 use hailer_core::human::presence::{Forced, Reading};
 use hailer_core::human::watchdog::{CheckResult, Condition};
 use hailer_core::mail::printed::Entry;
@@ -15,6 +17,7 @@ use hailer_core::watch::detector::TranscriptUpdate;
 use hailer_core::watch::patterns::Shown;
 use hailer_core::{AgentName, Client, Config, MessageId, Refusal, Timestamp, refusal};
 use hailer_host::adapter::{Report, Target};
+use hailer_host::conversation::Places;
 use hailer_host::headless::RunRequest;
 use hailer_host::home::Home;
 use hailer_host::injector::Injector;
@@ -104,6 +107,14 @@ impl Clients for Clock {
 
     fn news(&self, _session: &Session, _since: Since) -> TranscriptUpdate {
         TranscriptUpdate::default()
+    }
+
+    fn conversation(&self, _session: &Session) -> Result<Vec<conversation::Entry>, Refusal> {
+        Ok(Vec::new())
+    }
+
+    fn model_calls(&self, _session: &Session, _places: &mut Places) -> Vec<ModelCall> {
+        Vec::new()
     }
 
     fn note_launch(&self, _home: &Home, _name: &AgentName, _session: &Session) {}

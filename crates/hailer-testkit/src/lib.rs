@@ -52,7 +52,7 @@ pub use dummy::{Dummy, Iterm};
 pub use endpoint::{Endpoint, Hit};
 pub use hosts::{HUB, Host, Sshd, nats_server};
 pub use job::Running;
-pub use model::{Call, Gate, Model, Reply, Request, Requests};
+pub use model::{Call, Gate, Model, Reply, Request, Requests, USAGE};
 pub use ntfy::Ntfy;
 pub use opencode::{Edition, OpenCode, OpenCodeTui};
 pub use programs::{in_ci, mcp_sdk, skip, whisper_cli, whisper_tiny};

@@ -206,10 +206,15 @@ pub fn what_stops_start(
     config_dir: &Path,
     folder: &Path,
 ) -> Option<Diagnosis> {
-    let findings = adapter.check_setup(config_dir, Some(&crate::project::checkout(folder)));
-    findings
-        .into_iter()
-        .find(|it| it.stops_hook("SessionStart") || it.problem == Some(Problem::NoPlugin))
+    let within = |project: PathBuf| {
+        let mut findings = adapter.check_setup(config_dir, Some(&project)).into_iter();
+        findings.find(|it| it.stops_hook("SessionStart") || it.problem == Some(Problem::NoPlugin))
+    };
+    let fault = within(crate::project::checkout(folder))?;
+    // In a linked worktree, a client may go by the main checkout's set-up.
+    let is_shared =
+        adapter.files_for_worktree().is_empty() && within(crate::project::root(folder)).is_none();
+    (!is_shared).then_some(fault)
 }
 
 impl From<&SetupError> for Diagnosis {

@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
+use hailer_core::agent::conversation;
 use hailer_core::agent::session::{Session, TurnRecord};
 use hailer_core::agent::status::{Liveness, Sight};
+use hailer_core::agent::usage::ModelCall;
 use hailer_core::human::presence::{Forced, Reading};
 use hailer_core::human::watchdog::{CheckResult, Condition};
 use hailer_core::mail::printed::Entry;
@@ -17,6 +19,7 @@ use tracing::warn;
 
 use super::{Clients, Desk, Terminals, World};
 use crate::adapter::{Report, Target};
+use crate::conversation::Places;
 use crate::headless::{self, RunRequest};
 use crate::home::Home;
 use crate::injector::Injector;
@@ -156,6 +159,18 @@ impl Clients for Machine {
 
     fn news(&self, session: &Session, since: Since) -> TranscriptUpdate {
         adapter(session.key.client).news(session, since).unwrap_or_default()
+    }
+
+    fn conversation(&self, session: &Session) -> Result<Vec<conversation::Entry>, Refusal> {
+        let mut entries = adapter(session.key.client).conversations().entries(session)?;
+        entries.retain(|entry| entry.tool.is_some() || !entry.text.trim().is_empty());
+        Ok(entries)
+    }
+
+    fn model_calls(&self, session: &Session, places: &mut Places) -> Vec<ModelCall> {
+        let mut calls = adapter(session.key.client).conversations().calls(session, places);
+        calls.retain(|call| call.tokens.total() > 0);
+        calls
     }
 
     fn note_launch(&self, home: &Home, name: &AgentName, session: &Session) {

@@ -4,8 +4,10 @@ mod machine;
 
 use std::path::PathBuf;
 
+use hailer_core::agent::conversation;
 use hailer_core::agent::session::{Session, TurnRecord};
 use hailer_core::agent::status::{Liveness, Sight};
+use hailer_core::agent::usage::ModelCall;
 use hailer_core::human::presence::{Forced, Reading};
 use hailer_core::human::watchdog::{CheckResult, Condition};
 use hailer_core::mail::printed::Entry;
@@ -18,6 +20,7 @@ use hailer_core::{AgentName, Client, Config, MessageId, Refusal, Timestamp};
 pub use machine::Machine;
 
 use crate::adapter::{Report, Target};
+use crate::conversation::Places;
 use crate::headless::RunRequest;
 use crate::home::Home;
 use crate::identity::NamedWindow;
@@ -71,6 +74,10 @@ pub trait Clients {
     fn record_since(&self, session: &Session, from: u64) -> Option<Vec<Entry>>;
     /// What its client's record has gained for the event log.
     fn news(&self, session: &Session, since: Since) -> TranscriptUpdate;
+    /// The whole conversation, from its client's record.
+    fn conversation(&self, session: &Session) -> Result<Vec<conversation::Entry>, Refusal>;
+    /// Its model calls since `places`, which it moves on.
+    fn model_calls(&self, session: &Session, places: &mut Places) -> Vec<ModelCall>;
     /// Takes down how a session that has just got its name was launched.
     fn note_launch(&self, home: &Home, name: &AgentName, session: &Session);
     /// Where a client is installed.

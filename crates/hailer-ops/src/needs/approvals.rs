@@ -148,7 +148,7 @@ fn approve(work: &Work, agent: &Agent, request: &Approval) -> Result<String> {
     let shown = stake.iter().map(|it| Allowed::of(&it.id, &it.terms));
     allow_watching(work, agent, &request.id, shown.collect())?;
     for it in work.subscriptions_of(agent.id)? {
-        if it.pending && may_watch(work, agent, &it.id, &it.terms)? {
+        if it.pending && may_watch(work, (work.home, work.config), agent, &it.id, &it.terms)? {
             done.push(format!("Subscription {} watches {}.", it.id, it.terms.whom()));
             close_request(work, &it.id)?;
             work.put_subscription(&Subscription { pending: false, ..it })?;

@@ -6,3 +6,4 @@ pub mod doctor;
 pub mod links;
 pub mod overview;
 pub mod timeline;
+pub mod transcript;

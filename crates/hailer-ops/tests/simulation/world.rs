@@ -2,8 +2,10 @@
 
 use std::rc::{Rc, Weak};
 
+use hailer_core::agent::conversation;
 use hailer_core::agent::session::{Session, TurnRecord};
 use hailer_core::agent::status::{Liveness, Sight, Source, State, Status};
+use hailer_core::agent::usage::ModelCall;
 use hailer_core::human::presence::{Forced, Reading};
 use hailer_core::human::watchdog::{CheckResult, Condition};
 use hailer_core::mail::printed::Entry;
@@ -15,6 +17,7 @@ use hailer_core::watch::patterns::Shown;
 use hailer_core::{AgentName, Config, MessageId, Refusal, Timestamp, refusal};
 use hailer_host::adapter::{Report, Target};
 use hailer_host::clients::opencode;
+use hailer_host::conversation::Places;
 use hailer_host::headless::RunRequest;
 use hailer_host::home::Home;
 use hailer_host::injector::Injector;
@@ -197,6 +200,14 @@ impl Clients for Outside {
     }
 
     /// With no hooks, its record is its only sign of life.
+    fn conversation(&self, _: &Session) -> Result<Vec<conversation::Entry>, Refusal> {
+        Ok(Vec::new())
+    }
+
+    fn model_calls(&self, _: &Session, _: &mut Places) -> Vec<ModelCall> {
+        Vec::new()
+    }
+
     fn news(&self, session: &Session, _: Since) -> TranscriptUpdate {
         let client = self.answer(|sim| sim.process_of(session));
         TranscriptUpdate {

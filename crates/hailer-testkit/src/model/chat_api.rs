@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::http::{Incoming, Response};
 use super::reply::Step;
-use super::{Api, Call, Request};
+use super::{Api, Call, Request, USAGE};
 
 pub(super) const API: Api = Api { path: "/v1/chat/completions", read, write };
 
@@ -64,7 +64,12 @@ fn write(step: &Step, body: &Value, serial: u64) -> Response {
         let choice = json!({"index": 0, "delta": delta, "finish_reason": finish});
         json!({"id": format!("chat_{serial}"), "object": "chat.completion.chunk", "choices": [choice]})
     };
-    Response::events(&[chunk(delta, Value::Null), chunk(json!({}), finish.into())])
+    let mut last = chunk(json!({}), finish.into());
+    last["usage"] = json!({
+        "prompt_tokens": USAGE.input + USAGE.cached, "prompt_tokens_details": {"cached_tokens": USAGE.cached},
+        "completion_tokens": USAGE.output, "completion_tokens_details": {"reasoning_tokens": USAGE.reasoning},
+    });
+    Response::events(&[chunk(delta, Value::Null), last])
 }
 
 /// The two versions name their tools differently.

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::http::{Incoming, Response};
 use super::reply::Step;
-use super::{Api, Call, Request};
+use super::{Api, Call, Request, USAGE};
 
 pub(super) const API: Api = Api { path: "/v1/messages", read, write };
 
@@ -54,7 +54,7 @@ fn write(step: &Step, body: &Value, serial: u64) -> Response {
     };
     let mut message = json!({
         "id": format!("msg_{serial}"), "type": "message", "role": "assistant",
-        "model": body["model"], "content": [], "usage": {"input_tokens": 10, "output_tokens": 1},
+        "model": body["model"], "content": [], "usage": {"input_tokens": USAGE.input, "cache_read_input_tokens": USAGE.cached, "output_tokens": 1},
     });
     if body["stream"] != true {
         message["content"] = blocks.into();
@@ -77,7 +77,8 @@ fn write(step: &Step, body: &Value, serial: u64) -> Response {
         ]);
     }
     let delta = json!({"stop_reason": stop_reason});
-    events.push(json!({"type": "message_delta", "delta": delta, "usage": {"output_tokens": 1}}));
+    let usage = json!({"output_tokens": USAGE.output});
+    events.push(json!({"type": "message_delta", "delta": delta, "usage": usage}));
     events.push(json!({"type": "message_stop"}));
     Response::events(&events)
 }

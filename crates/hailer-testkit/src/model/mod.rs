@@ -32,6 +32,19 @@ struct Api {
 
 const APIS: &[Api] = &[chat_api::API, messages_api::API, responses_api::API];
 
+/// The tokens of one answer.
+pub struct Usage {
+    pub input: u64,
+    /// Input as well, which came from the cache.
+    pub cached: u64,
+    pub output: u64,
+    /// A part of the output.
+    pub reasoning: u64,
+}
+
+/// What every answer says that it used.
+pub const USAGE: Usage = Usage { input: 100, cached: 900, output: 20, reasoning: 5 };
+
 type Script = Box<dyn FnMut(&Request) -> Reply + Send>;
 
 /// A model on loopback. It answers by the first matching [`on`](Self::on), else by its

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::http::{Incoming, Response};
 use super::reply::Step;
-use super::{Api, Call, Request};
+use super::{Api, Call, Request, USAGE};
 
 pub(super) const API: Api = Api { path: "/v1/responses", read, write };
 
@@ -64,7 +64,13 @@ fn write(step: &Step, _body: &Value, serial: u64) -> Response {
     events.extend(
         items.iter().map(|item| json!({"type": "response.output_item.done", "item": item})),
     );
-    events.push(edge("response.completed"));
+    let mut completed = edge("response.completed");
+    completed["response"]["usage"] = json!({
+        "input_tokens": USAGE.input + USAGE.cached, "input_tokens_details": {"cached_tokens": USAGE.cached},
+        "output_tokens": USAGE.output, "output_tokens_details": {"reasoning_tokens": USAGE.reasoning},
+        "total_tokens": USAGE.input + USAGE.cached + USAGE.output,
+    });
+    events.push(completed);
     Response::events(&events)
 }
 

@@ -40,6 +40,7 @@ mod supervise;
 pub(crate) mod tasks;
 pub(crate) mod teammate;
 mod terminal;
+mod transcript;
 mod upkeep;
 pub(crate) mod wait;
 mod watch;
@@ -177,6 +178,8 @@ commands! {
         Stats(stats::Args) => stats::run,
         /// Show what has happened in agents' sessions: questions, errors, replies, tasks, stalls
         Events(events::Args) => events::run,
+        /// Print the last turns of an agent's conversation
+        Transcript(transcript::Args) => transcript::run,
     }
     "Watch" {
         /// Be woken when other agents ask, fail, reply, stall or are all done

@@ -15,6 +15,7 @@ pub mod stats;
 pub mod subscribe;
 pub mod tasks;
 pub mod teammate;
+pub mod transcript;
 pub mod wait;
 pub mod watchdog;
 pub mod who;

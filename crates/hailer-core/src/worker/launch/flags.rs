@@ -33,6 +33,8 @@ pub struct Options {
     pub paths: &'static str,
     /// They may bring the hooks, or the trust in them.
     pub bring_hooks: &'static str,
+    /// They forbid something in a way that no other client can be told.
+    pub restricting: &'static str,
     /// Those that choose a permission mode: the name, a value or `*` for any, and how wide that mode is.
     /// The first that fits counts. A setting's value is written `key=value` or `key=*`.
     pub modes: &'static [(&'static str, &'static str, Breadth)],
@@ -208,6 +210,11 @@ impl Flags {
     /// True if they may bring hailer's hooks, or the trust in them.
     pub fn bring_hooks(&self, client: Client) -> bool {
         self.0.iter().any(|flag| lists(Options::of(client).bring_hooks, &flag.name))
+    }
+
+    /// The first that forbids something in a way that no other client can be told.
+    pub fn restriction(&self, client: Client) -> Option<&Flag> {
+        self.0.iter().find(|flag| lists(Options::of(client).restricting, &flag.name))
     }
 
     pub fn has(&self, name: &str) -> bool {

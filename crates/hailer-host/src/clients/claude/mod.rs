@@ -1,6 +1,7 @@
 //! Claude Code: hooks deliver, its session record gives status, and its inbox socket wakes it.
 
 mod background;
+mod conversation;
 mod dialog;
 mod events;
 mod folder;
@@ -32,6 +33,7 @@ use record::Record;
 
 use crate::adapter::{Adapter, Report, WakeRoute};
 use crate::clients::hook_format;
+use crate::conversation::Conversations;
 use crate::dialogs::Dialogs;
 use crate::headless::Headless;
 use crate::identity::{Caller, is_client};
@@ -128,6 +130,10 @@ impl Adapter for Claude {
         let liveness = session.process.as_ref().map(process::liveness);
         let job = Job::of(session, None).filter(|_| liveness == Some(Liveness::Gone));
         Report { status: job.map(|job| job.stopped()), ..Report::default() }
+    }
+
+    fn conversations(&self) -> &'static dyn Conversations {
+        &Self
     }
 
     fn dialogs(&self) -> &'static dyn Dialogs {

@@ -59,6 +59,7 @@ const OPTIONS: Options = Options {
     paths: "--add-dir --agents --append-system-prompt-file --mcp-config --plugin-dir --settings \
             --system-prompt-file",
     bring_hooks: "--settings",
+    restricting: "--agent --disallowedTools --max-budget-usd --restricted --safe-mode --tools",
     modes: &[
         ("--permission-mode", "plan", ReadOnly),
         ("--permission-mode", "default", Usual),

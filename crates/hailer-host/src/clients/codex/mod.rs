@@ -4,6 +4,7 @@
 //! and keeps a thread for a minute after its window has gone. So a session's process is its
 //! *window*: the TUI that shows it, or the `codex exec` or `codex --no-daemon` that hosts it itself.
 
+mod conversation;
 mod dialog;
 mod events;
 mod headless;
@@ -31,6 +32,7 @@ use thread::Thread;
 
 use crate::adapter::{Adapter, Report, WakeRoute};
 use crate::clients::hook_format;
+use crate::conversation::Conversations;
 use crate::dialogs::Dialogs;
 use crate::headless::Headless;
 use crate::identity::{Caller, is_client};
@@ -121,6 +123,10 @@ impl Adapter for Codex {
 
     fn is_open(&self, session: &Session) -> bool {
         Thread::of(session).is_ok_and(|thread| thread.is_loaded() == Some(true))
+    }
+
+    fn conversations(&self) -> &'static dyn Conversations {
+        &Self
     }
 
     fn dialogs(&self) -> &'static dyn Dialogs {

@@ -47,6 +47,7 @@ const OPTIONS: Options = Options {
     interactive: "--ask-for-approval --no-alt-screen --no-daemon --search",
     paths: "--add-dir",
     bring_hooks: "--dangerously-bypass-hook-trust",
+    restricting: "--disable",
     modes: &[
         ("--sandbox", "read-only", ReadOnly),
         ("--sandbox", "workspace-write", Usual),

@@ -64,7 +64,7 @@ fn happenings(entries: &[Value]) -> Vec<(i64, Happening)> {
                 Some("failed") if entry["error"]["status"] == 429 => {
                     Some(Happening::Limited(text(&entry["error"]["message"])))
                 }
-                Some("failed") => Some(Happening::Failed(text(&entry["error"]["message"]))),
+                Some("failed") => Some(Happening::Failed(error_text(&entry["error"]))),
                 _ => None,
             },
             "synthetic" => task_ended(entry),
@@ -134,4 +134,10 @@ fn dialog(asked: &Value) -> Happening {
         }
     };
     Happening::Dialog { id: text(&asked["id"]), what }
+}
+
+/// A server's error keeps its status, which shows that it may pass.
+fn error_text(error: &Value) -> String {
+    let status = error["status"].as_u64().filter(|&status| status >= 500);
+    status.map(|status| format!("{status} ")).unwrap_or_default() + &text(&error["message"])
 }

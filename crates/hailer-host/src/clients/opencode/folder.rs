@@ -10,6 +10,7 @@ use crate::home::Home;
 use crate::setup::Variables;
 
 const STATE_CLUE: &str = "opencode_state";
+const DATABASE_CLUE: &str = "opencode_database";
 
 /// Version 2 reads `OPENCODE_CONFIG_DIR` in place of the usual folder (2.2.5), and version 1 as well as it (1.19.5).
 pub fn config(variables: &Variables) -> PathBuf {
@@ -28,7 +29,7 @@ pub fn own_state() -> PathBuf {
     Variables::own().path("XDG_STATE_HOME").map_or_else(usual_state, |base| base.join("opencode"))
 }
 
-/// Has the session remember this process's state folder, for senders and a daemon that have another.
+/// Has the session remember this process's state folder and database, for senders and a daemon that have another.
 pub fn note_state(clues: &mut BTreeMap<String, String>) {
     let state = own_state();
     if let Ok(home) = Home::find(None)
@@ -37,7 +38,21 @@ pub fn note_state(clues: &mut BTreeMap<String, String>) {
     {
         home.vouch_for(&state).unwrap_or_else(|fault| warn!(target: "opencode", "{fault}"));
     }
-    clues.extend(state.to_str().map(|state| (STATE_CLUE.to_owned(), state.to_owned())));
+    for (clue, path) in [(STATE_CLUE, state), (DATABASE_CLUE, own_database())] {
+        clues.extend(path.to_str().map(|path| (clue.to_owned(), path.to_owned())));
+    }
+}
+
+fn own_database() -> PathBuf {
+    let variables = Variables::own();
+    let base =
+        variables.path("XDG_DATA_HOME").unwrap_or_else(|| variables.home().join(".local/share"));
+    base.join("opencode").join(crate::variable("OPENCODE_DB").as_deref().unwrap_or("opencode.db"))
+}
+
+/// The file that holds the session's conversation.
+pub fn database_of(session: &Session) -> PathBuf {
+    session.clues.get(DATABASE_CLUE).map_or_else(own_database, PathBuf::from)
 }
 
 /// A sandboxed command can put any path in the store, so one that was not recorded outside it does not count.

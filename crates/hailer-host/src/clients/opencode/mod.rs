@@ -1,6 +1,7 @@
 //! OpenCode has no hooks, so it is handed the mail itself: through the shared service of version 2, or else
 //! through hailer's plugin. Which of the two is decided by the process that runs the session's commands.
 
+mod conversation;
 mod dialog;
 mod events;
 mod folder;
@@ -33,6 +34,7 @@ use server::{Activity, ByServer, Host, Way};
 use window::is_private_server;
 
 use crate::adapter::{Adapter, Report, WakeRoute};
+use crate::conversation::Conversations;
 use crate::dialogs::Dialogs;
 use crate::headless::Headless;
 use crate::identity::{Caller, is_client};
@@ -176,6 +178,10 @@ impl Adapter for OpenCode {
         server.and_then(|server| server.activity(&session.key.id)).is_ok_and(|it| it.busy)
     }
 
+    fn conversations(&self) -> &'static dyn Conversations {
+        &Self
+    }
+
     fn dialogs(&self) -> &'static dyn Dialogs {
         &ByServer
     }
@@ -246,6 +252,10 @@ impl Adapter for OpenCode {
     /// Its processes do not say which sessions they hold.
     fn running(&self, _config_dir: &Path) -> Vec<(SessionKey, PathBuf, Process)> {
         Vec::new()
+    }
+
+    fn files_for_worktree(&self) -> &'static [&'static str] {
+        &[setup::PROJECT_FILE]
     }
 
     fn plan_setup(&self, request: &Request) -> Result<Plan, SetupError> {

@@ -39,6 +39,7 @@ const OPTIONS: Options = Options {
     interactive: "--cors --hostname --mdns --mdns-domain --mini --no-replay --replay-limit",
     paths: "",
     bring_hooks: "",
+    restricting: "",
     modes: &[("--agent", "plan", ReadOnly), ("--auto", "*", Unchecked)],
     guarded: &[],
 };

@@ -14,7 +14,7 @@ use crate::setup::{
 
 const PLUGIN: &str = include_str!("plugin.js");
 const USER_FILE: &str = "plugins/hailer.js";
-const PROJECT_FILE: &str = ".opencode/plugins/hailer.js";
+pub const PROJECT_FILE: &str = ".opencode/plugins/hailer.js";
 /// Begins the line that holds the hook's command, as a JSON list.
 const HOOK_LINE: &str = "const HOOK = ";
 

@@ -2,7 +2,7 @@
 
 use hailer_core::text::list;
 use hailer_core::watch::subscription::{Allowed, Terms};
-use hailer_core::{AgentName, MachineName};
+use hailer_core::{AgentName, Config, MachineName};
 use hailer_host::home::Home;
 use hailer_host::identity::Caller;
 use hailer_store::{Agent, AgentId, Grant, Subscription, Tx};
@@ -80,15 +80,21 @@ fn proven(home: &Home, agent: &AgentName, grant: &Grant, running: &[Subscription
 }
 
 /// True if the config allows it, or the agent spawned or was allowed to watch each one whom it names.
-pub(crate) fn may_watch(work: &Work, agent: &Agent, id: &str, terms: &Terms) -> Result<bool> {
-    if work.config.approve_subscribe_all || (!terms.all && work.config.approve_subscribe) {
+pub(crate) fn may_watch(
+    tx: &Tx,
+    (home, config): (&Home, &Config),
+    agent: &Agent,
+    id: &str,
+    terms: &Terms,
+) -> Result<bool> {
+    if config.approve_subscribe_all || (!terms.all && config.approve_subscribe) {
         return Ok(true);
     }
-    let (grants, running) = (work.grants(Some(agent.id))?, work.subscriptions_of(agent.id)?);
+    let (grants, running) = (tx.grants(Some(agent.id))?, tx.subscriptions_of(agent.id)?);
     let allowed: Vec<Allowed> =
-        grants.iter().flat_map(|it| proven(work.home, &agent.name, it, &running)).collect();
+        grants.iter().flat_map(|it| proven(home, &agent.name, it, &running)).collect();
     let covers = |whom| allowed.iter().any(|it| it.covers(id, terms, whom));
-    let spawned = |name| started_all(work.home, &agent.name, std::slice::from_ref(name));
+    let spawned = |name| started_all(home, &agent.name, std::slice::from_ref(name));
     Ok(match terms.all {
         true => covers(None),
         false => terms.agents.iter().all(|name| spawned(name) || covers(Some(name))),
@@ -125,7 +131,7 @@ pub(crate) fn revoke(work: &Work, agent: &Agent, id: &str) -> Result<Vec<String>
     }
     let mut ended = Vec::new();
     for it in work.subscriptions_of(agent.id)? {
-        if !it.pending && !may_watch(work, agent, &it.id, &it.terms)? {
+        if !it.pending && !may_watch(work, (work.home, work.config), agent, &it.id, &it.terms)? {
             end_subscription(work, &it)?;
             ended.push(it.id);
         }

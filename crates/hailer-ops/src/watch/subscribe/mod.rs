@@ -197,7 +197,7 @@ fn add_subscription(work: &Work, me: &Agent, terms: Terms) -> Result<Subscriptio
         allow_watching(work, me, &id, vec![Allowed::of(&id, &terms)])?;
     }
     let it = Subscription {
-        pending: !may_watch(work, me, &id, &terms)?,
+        pending: !may_watch(work, (work.home, work.config), me, &id, &terms)?,
         watcher: me.id,
         watcher_name: me.name.clone(),
         ended: false,

@@ -127,7 +127,7 @@ fn look_for(hailer: &mut Hailer, watcher: AgentId) -> Result<Look> {
 fn permitted(work: &Work, watcher: &Agent) -> Result<Vec<Subscription>> {
     let mut permitted = Vec::new();
     for it in work.subscriptions_of(watcher.id)?.into_iter().filter(|it| !it.pending) {
-        if may_watch(work, watcher, &it.id, &it.terms)? {
+        if may_watch(work, (work.home, work.config), watcher, &it.id, &it.terms)? {
             work.rewind_held(&it.id, work.now)?;
             permitted.push(it);
         } else {
