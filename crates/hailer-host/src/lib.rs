@@ -8,6 +8,7 @@ pub mod conversation;
 pub mod daemon;
 pub mod dialogs;
 pub mod environment;
+pub mod git;
 pub mod headless;
 pub mod home;
 pub mod identity;

@@ -23,12 +23,17 @@ use crate::views::overview::brief;
 use crate::watch::events::look::activity;
 use crate::watch::subscribe::sift::mute_echo;
 use crate::workers::runs::finish::reap_runs;
+use crate::workers::spawn::recover::recover;
 use crate::workers::spawn::revive::condition;
 use crate::{Hailer, Result, human, mail};
 
 impl Above for Wiring {
     fn human_has_mail(work: &Work, seq: i64) -> Result<()> {
         escalate_by_priority(work, seq)
+    }
+
+    fn closed_a_task(work: &Work) -> Result<()> {
+        mail::later::settle_waiting_tasks(work)
     }
 
     fn ship(work: &Work, leaving: Leaving) -> Result<()> {
@@ -95,5 +100,9 @@ impl human::Above for Wiring {
 impl crate::needs::Above for Wiring {
     fn has_crashed(hailer: &mut Hailer, agent: &Agent, seen: &Seen) -> Result<bool> {
         Ok(condition(hailer, agent, seen)? == Condition::Troubled(Trouble::Crash))
+    }
+
+    fn recover(hailer: &mut Hailer, agent: &Agent, seen: &Seen) -> Result<()> {
+        recover(hailer, agent, seen)
     }
 }

@@ -5,6 +5,7 @@
 mod agents;
 mod approvals;
 mod archive;
+mod closed_tasks;
 mod column;
 mod coordinators;
 mod detectors;
@@ -13,10 +14,12 @@ mod escalations;
 mod events;
 mod forecasts;
 mod injections;
+mod later_tasks;
 mod links;
 mod messages;
 mod names;
 mod needs;
+mod usage;
 
 mod open;
 mod pause;
@@ -44,9 +47,11 @@ mod watchdogs;
 
 pub use agents::{Agent, AgentId};
 pub use approvals::{Approval, Grant, NameChange, NameRequest};
+pub use closed_tasks::ClosedTask;
 pub use coordinators::Coordinator;
 pub use error::{REPAIR, Result, StoreError};
 pub use injections::{Packed, Stage};
+pub use later_tasks::LaterTask;
 pub use links::Link;
 pub use messages::{NewMessage, Portion};
 pub use needs::{About, NoticeRow};
@@ -62,3 +67,4 @@ pub use subscriptions::{Held, Subscription};
 pub use tasks::Task;
 pub use timeline::Passage;
 pub use timers::{Job, Timer};
+pub use usage::Counted;

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use hailer_core::team::result::TaskResult;
 use hailer_core::{AgentName, Kind, Message, MessageId, Priority, Timestamp};
 
 use crate::column::{Columns, micros};
@@ -28,9 +29,10 @@ pub enum Portion {
 
 pub(crate) const SELECT: &str =
     "SELECT m.id, m.seq, (SELECT name FROM rooms WHERE id = m.room), sender,
-    (SELECT group_concat(name, ' ') FROM receipts JOIN agents ON id = agent WHERE message = m.seq),
+    coalesce((SELECT group_concat(name, ' ') FROM receipts JOIN agents ON id = agent WHERE message = m.seq),
+        iif(kind = 'task', (SELECT group_concat(name, ' ') FROM later_tasks JOIN agents ON id = agent WHERE message = m.seq), NULL)),
     post, kind, priority, m.text, reply_to, caused_by, sent_at,
-    EXISTS (SELECT 1 FROM withdrawals WHERE message = m.seq) FROM messages m";
+    EXISTS (SELECT 1 FROM withdrawals WHERE message = m.seq), m.result FROM messages m";
 
 pub(crate) fn read(row: &mut Columns) -> rusqlite::Result<Message> {
     Ok(Message {
@@ -47,6 +49,7 @@ pub(crate) fn read(row: &mut Columns) -> rusqlite::Result<Message> {
         caused_by: row.maybe_word()?,
         sent_at: row.time()?,
         withdrawn: row.get()?,
+        result: row.get::<Option<String>>()?.and_then(|text| serde_json::from_str(&text).ok()),
     })
 }
 
@@ -63,7 +66,7 @@ impl Tx<'_> {
             None => None,
         };
         let added = self.run(
-            "INSERT OR IGNORE INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR IGNORE INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
             (
                 id.as_str(),
                 message.room.id.0,
@@ -79,6 +82,15 @@ impl Tx<'_> {
             ),
         )?;
         Ok((added > 0).then(|| self.sql.last_insert_rowid()))
+    }
+
+    /// Completes a message that closes a task, in the write that stores it.
+    pub fn set_result(&self, seq: i64, result: &TaskResult) -> Result<()> {
+        self.run(
+            "UPDATE messages SET result = ? WHERE seq = ?",
+            (serde_json::json!(result).to_string(), seq),
+        )
+        .map(drop)
     }
 
     fn thread_start(&self, id: &MessageId) -> Result<Option<i64>> {

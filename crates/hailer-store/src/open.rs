@@ -22,6 +22,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/002_printed_and_grants.sql"),
     include_str!("../migrations/003_names_in_projects.sql"),
     include_str!("../migrations/004_needs.sql"),
+    include_str!("../migrations/005_tasks_and_tokens.sql"),
 ];
 
 /// With no daemon holding the store open, each command reads the whole log on opening it.
@@ -66,6 +67,7 @@ pub struct Tx<'a> {
     pub(crate) unremarkable: Cell<u64>,
     /// The names that have been looked up, by key.
     pub(crate) names: RefCell<HashMap<String, AgentName>>,
+    pub(crate) closed_a_task: Cell<bool>,
 }
 
 impl Store {
@@ -147,7 +149,12 @@ impl Store {
         }
         // A long-lived process must notice an upgrade made behind it.
         format(&sql)?;
-        Ok(Tx { unremarkable: sql.total_changes().into(), names: RefCell::default(), sql })
+        Ok(Tx {
+            unremarkable: sql.total_changes().into(),
+            names: RefCell::default(),
+            closed_a_task: false.into(),
+            sql,
+        })
     }
 
     pub fn set_lock_wait(&mut self, lock_wait: Duration) {

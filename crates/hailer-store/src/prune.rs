@@ -8,7 +8,7 @@ use crate::remote::NEWS;
 use crate::{Result, RoomId, Store, Tx};
 
 /// The tables whose rows are part of a message, and go with it.
-const PARTS: [&str; 2] = ["receipts", "withdrawals"];
+const PARTS: [&str; 3] = ["receipts", "withdrawals", "later_tasks"];
 
 impl Tx<'_> {
     /// Of the messages with a seq in that range, those whose whole thread is older than `before`,
@@ -42,7 +42,9 @@ impl Tx<'_> {
                     OR t.seq IN (SELECT value FROM runs, json_each(mail) WHERE ended_at IS NULL
                         UNION SELECT value FROM runs, json_each(answers) WHERE ended_at IS NULL
                         UNION SELECT value FROM parcels, json_each(directed)
-                        UNION SELECT value FROM parcels, json_each(posts))
+                        UNION SELECT value FROM parcels, json_each(posts)
+                        UNION SELECT message FROM later_tasks WHERE within NOT NULL
+                        UNION SELECT value FROM later_tasks, json_each(after) WHERE within NOT NULL)
                     {in_use}))"
         );
         let params = (seqs.start, seqs.end, room.map(|room| room.0), micros(before));

@@ -18,11 +18,14 @@ pub struct Task {
     pub told_at: Option<Timestamp>,
     /// Its sender has been told that its agent is gone.
     pub told_gone: bool,
+    /// When its agent said that it is done, while the check has yet to confirm that.
+    pub claimed_at: Option<Timestamp>,
+    pub failed_checks: u32,
 }
 
 const SELECT: &str = "SELECT seq, t.agent, sender, name, delivered_at, reminded_at,
     coalesce(told_at, iif(confirmed_at IS NULL AND reported_at >= coalesce(delivered_at, 0), reported_at, NULL)),
-    told_gone
+    told_gone, claimed_at, failed_checks
     FROM tasks t CROSS JOIN messages ON seq = t.message CROSS JOIN agents a ON a.id = t.agent
     CROSS JOIN receipts r ON r.message = t.message AND r.agent = t.agent";
 
@@ -36,6 +39,8 @@ fn read(row: &mut Columns) -> rusqlite::Result<Task> {
         reminded_at: row.maybe_time()?,
         told_at: row.maybe_time()?,
         told_gone: row.get()?,
+        claimed_at: row.maybe_time()?,
+        failed_checks: row.get()?,
     })
 }
 
@@ -45,7 +50,33 @@ impl Tx<'_> {
     }
 
     pub fn close_task(&self, seq: i64, agent: AgentId) -> Result<()> {
-        self.run("DELETE FROM tasks WHERE agent = ? AND message = ?", (agent.0, seq)).map(drop)
+        let closed =
+            self.run("DELETE FROM tasks WHERE agent = ? AND message = ?", (agent.0, seq))?;
+        self.closed_a_task.update(|earlier| earlier || closed > 0);
+        Ok(())
+    }
+
+    /// True if this write has closed a task since it was last asked.
+    pub fn has_closed_a_task(&self) -> bool {
+        self.closed_a_task.take()
+    }
+
+    /// Keeps its agent's summary until the check has run.
+    pub fn claim_task(&self, task: &Task, summary: &str, now: Timestamp) -> Result<()> {
+        let sql = "UPDATE tasks SET summary = ?, claimed_at = ?, told_at = NULL WHERE agent = ? AND message = ?";
+        self.run(sql, (summary, micros(now), task.agent.0, task.seq)).map(drop)
+    }
+
+    pub fn claimed_summary(&self, task: &Task) -> Result<String> {
+        let sql = "SELECT summary FROM tasks WHERE agent = ? AND message = ? AND summary NOT NULL";
+        Ok(self.first(sql, (task.agent.0, task.seq), |row| row.get())?.unwrap_or_default())
+    }
+
+    /// The task is its agent's again, and may have another reminder.
+    pub fn fail_check(&self, task: &Task) -> Result<()> {
+        let sql = "UPDATE tasks SET summary = NULL, claimed_at = NULL, reminded_at = NULL,
+            failed_checks = failed_checks + 1 WHERE agent = ? AND message = ?";
+        self.run(sql, (task.agent.0, task.seq)).map(drop)
     }
 
     /// Oldest first.
@@ -57,10 +88,10 @@ impl Tx<'_> {
         self.all(&format!("{SELECT} WHERE t.agent = ? ORDER BY t.message"), [agent.0], read)
     }
 
-    /// Those that have reached it. Until then a task is mail, and has a deadline of its own.
+    /// Those that have reached it, and that it has not called done. Until it has one, a task is mail, and has a deadline of its own.
     pub fn given_tasks(&self, agent: AgentId) -> Result<Vec<Task>> {
         let mut tasks = self.tasks_for(agent)?;
-        tasks.retain(|task| task.delivered_at.is_some());
+        tasks.retain(|task| task.delivered_at.is_some() && task.claimed_at.is_none());
         Ok(tasks)
     }
 

@@ -24,8 +24,10 @@ words! {
         Watchdog = "watchdog",
         /// Sifts events for a watcher, looks at its agents and mails what is due. The subject is the watcher.
         Pace = "pace",
-        /// Restarts a supervised agent, or waits out its usage limit. The subject is the agent.
+        /// Restarts a supervised agent, retries its turn or waits out its usage limit. The subject is the agent.
         Supervise = "supervise",
+        /// Runs the check of a task that an agent has called done. The subject is the agent.
+        Check = "check",
         /// Waits for a phone call to end, and passes on what came of it. The subject is the call.
         Call = "call",
         Schedule = "schedule",

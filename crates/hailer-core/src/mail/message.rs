@@ -6,6 +6,7 @@ use std::str::FromStr;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use crate::team::result::TaskResult;
 use crate::text::quoted;
 use crate::{AgentName, Refusal, RoomName};
 
@@ -129,7 +130,7 @@ pub struct Message {
     pub seq: i64,
     pub room: RoomName,
     pub from: AgentName,
-    /// Those who have a receipt for it.
+    /// Those who have a receipt for it, or will have once the tasks before it are done.
     pub to: Vec<AgentName>,
     /// True if every member of the room gets it, false if only `to` do.
     pub post: bool,
@@ -140,6 +141,9 @@ pub struct Message {
     pub caused_by: Option<MessageId>,
     pub sent_at: Timestamp,
     pub withdrawn: bool,
+    /// On one that closes a task, what hailer saw of the work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result: Option<Box<TaskResult>>,
 }
 
 words! {
@@ -178,6 +182,11 @@ impl Message {
     pub fn spreads(&self) -> bool {
         (self.post || self.kind == Kind::Charter) && !self.from.is_hailer()
     }
+
+    /// hailer's own line about the work, if it has anything to say.
+    pub fn result_line(&self) -> Option<String> {
+        self.result.as_ref().filter(|it| it.is_worth_telling()).map(|it| format!("Receipt: {it}\n"))
+    }
 }
 
 #[cfg(test)]
@@ -197,6 +206,7 @@ impl Message {
             caused_by: None,
             sent_at: crate::time::at(0),
             withdrawn: false,
+            result: None,
         }
     }
 }

@@ -27,7 +27,9 @@ words! {
         /// Its turn ended on a question.
         Question = "question",
         Limit = "limit",
-        FailedTurn = "failed_turn",
+        /// It has used the tokens that `spawn` allowed it.
+ Budget = "budget",
+ FailedTurn = "failed_turn",
         Crashed = "crashed",
         /// Its session ended with an open task.
         Ended = "ended",
@@ -56,6 +58,9 @@ pub struct Need {
     /// In the agent's or its client's own words.
     pub cause: String,
     pub resets_at: Option<Timestamp>,
+    /// hailer wakes it by itself once the cause has passed.
+    #[serde(skip)]
+    pub is_waited_out: bool,
     /// Tells this occurrence from the next of its kind.
     #[serde(skip)]
     pub occurrence: String,
@@ -75,6 +80,7 @@ impl Need {
             Kind::Dialog => "is waiting at a dialog",
             Kind::Question => "ended its turn on a question",
             Kind::Limit => "has hit a usage limit",
+            Kind::Budget => "has used up its token budget, and is not woken",
             Kind::FailedTurn => "stopped on an error",
             Kind::Crashed => "has crashed",
             Kind::Ended => "has gone with an open task",
@@ -106,6 +112,14 @@ impl Need {
                 format!("hailer attach {name}")
             }
             (Kind::Question | Kind::Idle, _) => format!("hailer send --to {name} TEXT"),
+            (Kind::Limit, _) if self.is_waited_out => {
+                format!(
+                    "wait, as hailer wakes it then, or hand over: hailer respawn {name} --client CLIENT"
+                )
+            }
+            (Kind::Budget, _) => {
+                format!("hailer lift {name}, by which the human allows it as much again")
+            }
             (Kind::Limit, _) => {
                 format!("hailer send --to {name} \"Carry on\", once the limit has reset")
             }

@@ -16,6 +16,8 @@ pub struct Failure {
     pub period: Period,
     pub is_limit: bool,
     pub resets_at: Option<Timestamp>,
+    /// hailer will wake the agent by itself.
+    pub is_waited_out: bool,
 }
 
 /// The open tasks that an agent has been given, taken together.
@@ -42,6 +44,8 @@ pub struct Facts<'a> {
     pub last_words: Option<String>,
     /// It has been quiet for long.
     pub silence: Option<Period>,
+    /// What it has used of a token budget that is spent, since that began.
+    pub overspent: Option<Period>,
     pub has_crashed: bool,
     /// hailer is bringing it back by itself.
     pub is_looked_after: bool,
@@ -72,6 +76,7 @@ pub fn judge(facts: &Facts, config: &Config, now: Timestamp) -> Verdict {
         since: since.unwrap_or(now),
         cause,
         resets_at: None,
+        is_waited_out: false,
         occurrence,
         dialog: None,
     };
@@ -100,6 +105,9 @@ pub fn judge(facts: &Facts, config: &Config, now: Timestamp) -> Verdict {
         let since = facts.asked.as_ref().map_or(asked.since, |it| it.since);
         return Verdict::Needs(Need { since, dialog: Some(dialog.clone()), ..asked });
     }
+    if let Some(spent) = &facts.overspent {
+        return Verdict::Needs(need(Kind::Budget, spent.detail.clone(), spent.since.to_string()));
+    }
     let limit =
         facts.failure.as_ref().filter(|it| it.is_limit && it.resets_at.is_none_or(|at| at > now));
     let error = facts.failure.as_ref().filter(|it| !it.is_limit);
@@ -111,7 +119,12 @@ pub fn judge(facts: &Facts, config: &Config, now: Timestamp) -> Verdict {
         // A client may open a menu about its limit.
         _ if let Some(limit) = limit => {
             let occurrence = limit.resets_at.unwrap_or(limit.period.since).to_string();
-            Need { resets_at: limit.resets_at, occurrence, ..of(Kind::Limit, &limit.period) }
+            Need {
+                resets_at: limit.resets_at,
+                is_waited_out: limit.is_waited_out,
+                occurrence,
+                ..of(Kind::Limit, &limit.period)
+            }
         }
         State::Waiting => match facts.asked.as_ref().filter(|it| !it.detail.is_empty()) {
             Some(asked) => of(Kind::Dialog, asked),
@@ -120,6 +133,9 @@ pub fn judge(facts: &Facts, config: &Config, now: Timestamp) -> Verdict {
             }
         },
         State::Idle if facts.is_being_woken => return Verdict::Fine,
+        State::Idle if facts.failure.as_ref().is_some_and(|it| it.is_waited_out) => {
+            return Verdict::Fine;
+        }
         State::Idle if let Some(error) = error => of(Kind::FailedTurn, &error.period),
         State::Idle if let Some(plan) = &facts.plan => of(Kind::Plan, plan),
         State::Idle if let Some(question) = &facts.question => of(Kind::Question, question),

@@ -25,6 +25,7 @@ fn verdict_on(status: Status, seconds: u64, change: impl FnOnce(&mut Facts)) -> 
         question: None,
         last_words: None,
         silence: None,
+        overspent: None,
         has_crashed: false,
         is_looked_after: false,
         task: Some(OpenTask { mentioned_at: at(50), is_reminded: false }),
@@ -43,8 +44,12 @@ fn kind(state: State, seconds: u64, change: impl FnOnce(&mut Facts)) -> Option<K
 }
 
 fn limited(facts: &mut Facts) {
-    facts.failure =
-        Some(Failure { period: period("limit"), is_limit: true, resets_at: Some(at(900)) });
+    facts.failure = Some(Failure {
+        period: period("limit"),
+        is_limit: true,
+        resets_at: Some(at(900)),
+        is_waited_out: false,
+    });
 }
 
 #[test]

@@ -1,3 +1,5 @@
 //! Rosters and tasks.
 
+pub mod assignment;
+pub mod result;
 pub mod roster;

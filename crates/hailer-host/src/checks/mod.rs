@@ -1,6 +1,7 @@
-//! A watchdog's look at a command, a process or a file.
+//! A watchdog's look at a command, a process or a file, and the check of an agent's work.
 
 mod script;
+pub mod work;
 
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;

@@ -4,6 +4,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use hailer_core::agent::session::ProcessId;
+use hailer_core::team::assignment::Assignment;
 use hailer_core::worker::launch::Origin;
 use hailer_core::worker::supervision::{Restarts, Supervision};
 use hailer_core::{AgentName, Refusal};
@@ -33,6 +35,10 @@ macro_rules! notes {
 }
 
 notes! {
+    /// Its check and its budget.
+    "assignments": Assignment => assignment, set_assignment, forget_assignment;
+    /// Its latest client that is known to have ended while the machine went on.
+    "left": ProcessId => left_by, set_left_by, forget_left_by;
     /// Who started it, if hailer was asked to.
     "origins": Origin => origin, set_origin, forget_origin;
     /// How its latest session was launched.
@@ -85,6 +91,8 @@ impl Home {
     /// Forgets how a name was started. Its worktree stays on record, since that holds work.
     pub fn forget_starts(&self, name: &AgentName) -> Result<(), Refusal> {
         self.forget_origin(name)?;
+        self.forget_assignment(name)?;
+        self.forget_left_by(name)?;
         self.forget_launch_spec(name)?;
         self.forget_worker(name)?;
         self.forget_restarts(name)?;

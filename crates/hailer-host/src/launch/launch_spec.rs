@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use hailer_core::agent::session::{ProcessId, Session, SessionKey};
+use hailer_core::agent::status::Liveness;
 use hailer_core::worker::launch::Flags;
 use hailer_core::{AgentName, Refusal, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -11,7 +12,8 @@ use super::{Environment, Launched, find_program, launcher, passed_on};
 use crate::environment::locating;
 use crate::home::Home;
 use crate::identity::is_client;
-use crate::os::process::Process;
+use crate::os::process::{Process, liveness};
+use crate::registry::adapter;
 use crate::terminal::owned_process::shell_of;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -36,6 +38,9 @@ pub struct LaunchSpec {
     /// The conversations that this process had before this one, oldest first.
     #[serde(default)]
     pub earlier_sessions: Vec<String>,
+    /// It had a window in a terminal.
+    #[serde(default)]
+    pub in_terminal: bool,
 }
 
 impl LaunchSpec {
@@ -91,6 +96,7 @@ impl LaunchSpec {
             replaced_at: None,
             started_at: super::choices::started_at(process),
             earlier_sessions,
+            in_terminal: process.tty.is_some() && !adapter(client).is_one_shot(process),
         })
     }
 
@@ -116,6 +122,17 @@ impl LaunchSpec {
         let live =
             Process::find(self.process.pid).filter(|it| it.id() == self.process && !it.zombie);
         live.and_then(|it| it.environment()).map_or_else(|| self.env.clone(), passed_on)
+    }
+
+    /// True if its client and the shell that ran it are both gone for certain.
+    pub fn has_lost_its_pane(&self) -> bool {
+        [&self.process].into_iter().chain(&self.shell).all(|it| liveness(it) == Liveness::Gone)
+    }
+
+    /// When the machine started, if that was after its client did.
+    pub fn machine_restarted_at(&self) -> Option<Timestamp> {
+        super::started_at(&Process::find(1)?)
+            .filter(|&boot| self.started_at.is_some_and(|own| own < boot))
     }
 
     /// The exit code of a client that has ended, if hailer launched it.

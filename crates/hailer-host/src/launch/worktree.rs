@@ -1,5 +1,7 @@
 //! A git worktree of an agent's own.
 
+mod create;
+mod furnish;
 mod unsaved;
 mod untracked;
 mod users;
@@ -8,10 +10,11 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use hailer_core::text::{count, list, quoted, visible};
-use hailer_core::{AgentName, Refusal, Timestamp, refusal};
+use hailer_core::{Refusal, Timestamp, refusal};
 use serde::{Deserialize, Serialize};
 use untracked::Untracked;
 
+use crate::git::git;
 use crate::project;
 
 /// How many files or processes a sentence names.
@@ -61,57 +64,28 @@ fn kept(why: String) -> Refusal {
     refusal!(WorktreeKept, "{why}")
 }
 
-fn git(folder: &Path, words: &[&str]) -> Result<String, Refusal> {
-    git_with(folder, words, None).map(|said| said.trim().to_owned())
-}
-
-/// All that git prints. `index` takes the place of the checkout's own.
-fn git_with(folder: &Path, words: &[&str], index: Option<&Path>) -> Result<String, Refusal> {
-    let mut env = super::own_environment();
-    // In a git hook these name the repository that the hook runs for.
-    env.retain(|name, _| !matches!(name.as_str(), "GIT_DIR" | "GIT_INDEX_FILE" | "GIT_WORK_TREE"));
-    env.extend(index.map(|file| ("GIT_INDEX_FILE".into(), file.to_string_lossy().into_owned())));
-    // An agent may have written the repository's settings, and this one runs a program.
-    let words = ["git", "-c", "core.fsmonitor=false"].iter().chain(words).map(|&word| word.into());
-    super::run(&words.collect::<Vec<String>>(), folder, &env)
-}
-
 fn holds(work: Option<String>) -> Result<(), Refusal> {
     work.map_or(Ok(()), |work| Err(kept(format!("it holds {work}"))))
 }
 
 impl Worktree {
-    /// Works out the worktree for an agent that starts from `folder`, and changes nothing.
-    pub fn plan(folder: &Path, name: &AgentName, branch: Option<&str>) -> Result<Self, Refusal> {
-        git(folder, &["rev-parse", "--verify", "HEAD"]).map_err(|fault| {
-            let why = format!("{} has no commit to make a worktree from", folder.display());
-            refusal!(NoRepository, "{why}: {fault}")
-                .hint("give a git checkout with --dir, or leave out --worktree")
-        })?;
-        let branch = branch.map_or_else(|| format!("agent/{}", name.plain()), str::to_owned);
-        let reference = format!("refs/heads/{branch}");
-        if branch.starts_with('-') || git(folder, &["check-ref-format", &reference]).is_err() {
-            return Err(refusal!(BadBranch, "{} cannot name a branch", quoted(&branch))
-                .hint("use a name such as 'fix-login'"));
-        }
-        let repository = project::root(folder);
-        let mut beside = repository.clone().into_os_string();
-        beside.push(".worktrees");
-        let path = Path::new(&beside).join(name.plain());
-        let own_branch = git(folder, &["show-ref", "--verify", &reference]).is_err();
-        Ok(Self { path, branch, repository, own_branch })
+    /// Runs git in the repository. It is named outright, as `safe.bareRepository` may ask.
+    fn git(&self, words: &[&str]) -> Result<String, Refusal> {
+        let is_checkout = self.repository.join(".git").exists();
+        git(
+            &self.repository,
+            &[if is_checkout { &[][..] } else { &["--git-dir=."] }, words].concat(),
+        )
     }
 
-    /// A new branch starts at the commit that `folder` is on.
-    pub fn create(&self, folder: &Path) -> Result<(), Refusal> {
-        let path = self.path.to_string_lossy();
-        let words: &[&str] = match self.own_branch {
-            true => &["worktree", "add", "--quiet", "-b", &self.branch, "--", &path],
-            false => &["worktree", "add", "--quiet", "--", &path, &self.branch],
-        };
-        git(folder, words)
-            .map(drop)
-            .map_err(|fault| fault.hint("`git worktree list` shows the others"))
+    /// The checkout that has its branch.
+    fn checkout_of_branch(&self) -> Option<PathBuf> {
+        let listed = self.git(&[
+            "for-each-ref",
+            "--format=%(worktreepath)",
+            &format!("refs/heads/{}", self.branch),
+        ]);
+        listed.ok().map(PathBuf::from).filter(|path| path.is_dir())
     }
 
     /// The place in it that `folder` has in its own checkout.
@@ -152,8 +126,7 @@ impl Worktree {
     }
 
     pub fn has_branch(&self) -> bool {
-        git(&self.repository, &["show-ref", "--verify", &format!("refs/heads/{}", self.branch)])
-            .is_ok()
+        self.git(&["show-ref", "--verify", &format!("refs/heads/{}", self.branch)]).is_ok()
     }
 
     /// Its untracked files, unless it is in use or holds work that only its git folder or checkout has.
@@ -203,11 +176,19 @@ impl Worktree {
     /// A branch is deleted only if the main checkout has all of it.
     pub fn remove(&self, now: Timestamp) -> Result<Leftovers, Refusal> {
         let is_there = self.path.symlink_metadata().is_ok();
+        if let Some(moved) =
+            self.checkout_of_branch().filter(|it| !is_there && *it != self.repository)
+        {
+            return Err(kept(format!(
+                "it has been moved to {}, where `git worktree remove` removes it",
+                moved.display()
+            )));
+        }
         let left = is_there.then(|| self.set_aside(&self.require_removable()?, now));
         let left = left.transpose()?.unwrap_or_default();
         // Unforced, git refuses any submodule. If the folder was deleted by hand, git may have forgotten it.
         let words = ["worktree", "remove", "--force", "--", &self.path.to_string_lossy()];
-        if let Err(fault) = git(&self.repository, &words)
+        if let Err(fault) = self.git(&words)
             && self.path.exists()
         {
             let moved = left
@@ -218,7 +199,7 @@ impl Worktree {
         // Neither is a fault: the folder may hold other worktrees, and the branch may have to stay.
         self.path.parent().and_then(|folder| std::fs::remove_dir(folder).ok());
         if self.own_branch {
-            git(&self.repository, &["branch", "--delete", "--", &self.branch]).ok();
+            self.git(&["branch", "--delete", "--", &self.branch]).ok();
         }
         Ok(left)
     }

@@ -90,12 +90,22 @@ pub(crate) fn await_end(id: &ProcessId, limit: Duration) -> Result<(), Refusal> 
         .hint("it may be stuck in the kernel, or be another user's"))
 }
 
-/// Ends a shell that hailer started, and whatever it runs in the foreground, which closes its pane.
-pub fn close(shell: &ProcessId, grace: Duration) -> Result<(), Refusal> {
+fn in_front_of(shell: &ProcessId) -> Vec<Process> {
     let mut running = process::in_foreground();
     running.retain(|each| each.lineage().skip(1).any(|above| above.id() == *shell));
+    running
+}
+
+/// Ends a shell that hailer started, and whatever it runs in the foreground, which closes its pane.
+pub fn close(shell: &ProcessId, grace: Duration) -> Result<(), Refusal> {
+    let running = in_front_of(shell);
     end(shell, Signal::HUP, grace)?;
     running.iter().try_for_each(|each| end(&each.id(), Signal::HUP, grace))
+}
+
+/// Ends only what such a shell runs in the foreground.
+pub fn end_foreground(shell: &ProcessId, grace: Duration) -> Result<(), Refusal> {
+    in_front_of(shell).iter().try_for_each(|each| end(&each.id(), Signal::TERM, grace))
 }
 
 pub struct OwnedProcess {

@@ -71,3 +71,15 @@ pub(crate) fn successor_starts(
     launch_spec.replaced_at.is_some_and(|at| between(at, hailer.now()) < time)
         && Launched::read(&hailer.home, name).is_some_and(|it| it.is_running())
 }
+
+/// How a session was launched, if it has gone together with its terminal and nobody is known to have meant that.
+pub(crate) fn stranded(home: &Home, name: &AgentName, session: &Session) -> Option<LaunchSpec> {
+    home.launch_spec(name).filter(|it| {
+        it.session == session.key
+            && it.in_terminal
+            && !it.stopped
+            && it.has_lost_its_pane()
+            && home.left_by(name).as_ref() != Some(&it.process)
+            && it.exit_code(home, name) != Some(0)
+    })
+}

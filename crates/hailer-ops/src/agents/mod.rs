@@ -9,4 +9,5 @@ pub(crate) mod observe;
 pub(crate) mod remote;
 pub mod rooms;
 pub(crate) mod runs;
+pub(crate) mod usage;
 pub(crate) mod waits;

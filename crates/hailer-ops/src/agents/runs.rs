@@ -112,7 +112,7 @@ pub(super) fn with_runs(hailer: &mut Hailer, agent: &Agent, mut seen: Seen) -> R
         return Ok(seen);
     }
     let wakes = hailer.home.wakes(&agent.name, &hailer.config)
-        && hailer.home.supervision(&agent.name).is_none();
+        && hailer.home.supervision(&agent.name).is_none_or(|order| order.for_tasks);
     let holder = seen.binding.as_ref().map(|binding| &binding.session.key);
     match wakes.then(|| hailer.home.means(&agent.name, holder)).flatten() {
         Some(means) => {

@@ -32,6 +32,7 @@ impl fmt::Display for Task {
             Job::Need => write!(f, "look whether agent {subject} is stuck"),
             Job::Pace => write!(f, "mail events to agent {subject}"),
             Job::Supervise => write!(f, "supervise agent {subject}"),
+            Job::Check => write!(f, "check the work of agent {subject}"),
             Job::Roster => write!(f, "review the roster of room {subject}"),
             Job::Climb => write!(f, "page the human"),
             Job::Listen => write!(f, "fetch answers from notifier {subject:x}"),
@@ -93,6 +94,7 @@ impl std::fmt::Display for SlowJob {
 /// When this process last did each thing. Forgetting it only brings a look forward.
 #[derive(Debug, Default, Clone)]
 pub(crate) struct Rounds {
+    pub first: Option<Timestamp>,
     pub last: Option<Timestamp>,
     pub everyone: Option<Timestamp>,
     pub trimmed: Option<Timestamp>,

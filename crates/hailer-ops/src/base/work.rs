@@ -35,6 +35,8 @@ pub(crate) struct Departure {
 pub(crate) trait Above {
     /// Mail has reached the human's inbox, and may have to be escalated.
     fn human_has_mail(work: &Work, seq: i64) -> Result<()>;
+    /// A task has been closed, for which others may have waited.
+    fn closed_a_task(work: &Work) -> Result<()>;
     /// Queues the messages for other machines.
     fn ship(work: &Work, leaving: Leaving) -> Result<()>;
 }
@@ -103,6 +105,9 @@ impl Hailer {
             job.is_due_again |= context.timer_set_at(job.task.job, job.task.subject)? != job.set_at;
         }
         let result = work(&context)?;
+        if context.has_closed_a_task() {
+            Wiring::closed_a_task(&context)?;
+        }
         if let Some(RunningJob { task, set_at, is_due_again }) = &mut self.running {
             if *is_due_again {
                 context.soon(task.job, task.subject)?;
@@ -176,6 +181,7 @@ impl Work<'_> {
             caused_by: new.caused_by.cloned(),
             sent_at: self.now,
             withdrawn: false,
+            result: None,
         };
         if new.post {
             self.home.mark_changed(Source::Room(new.room.id.0))?;

@@ -22,7 +22,7 @@ use crate::team::schedule::run_schedule;
 use crate::upkeep::clock::follow_clock;
 use crate::watch::subscribe::pace::{pace_watcher, stir_watchers};
 use crate::workers::runs::wake::forget_unused_environment;
-use crate::workers::spawn::supervise::look_after;
+use crate::workers::spawn::supervise_steps::look_after;
 use crate::{Hailer, Result};
 
 /// How long a job that failed waits for its next try.
@@ -103,7 +103,7 @@ fn run_task(hailer: &mut Hailer, task @ Task { job, subject }: Task) -> Result<(
             follow_need(hailer, &agent, None)
         }
         Job::Pace => pace_watcher(hailer, AgentId(subject)),
-        Job::Climb | Job::Listen | Job::Watchdog => put_off(hailer, task),
+        Job::Climb | Job::Listen | Job::Watchdog | Job::Check => put_off(hailer, task),
         Job::Roster => review_roster(hailer, RoomId(subject)),
         Job::Supervise => look_after(hailer, AgentId(subject)),
         Job::Call => follow_call(hailer, subject),

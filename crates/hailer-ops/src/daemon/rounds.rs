@@ -5,9 +5,10 @@ use std::time::Duration;
 use hailer_core::Timestamp;
 use hailer_core::time::between;
 use hailer_host::home::signal::Topic;
-use hailer_store::Job;
+use hailer_store::{Agent, Job};
 use tracing::warn;
 
+use crate::agents::usage::count_tokens;
 use crate::human::phone::open_chats;
 use crate::needs::follow::{follow_need, needy_want};
 use crate::sessions::made_up::retire_made_up_names;
@@ -42,6 +43,12 @@ fn is_due(last: Option<Timestamp>, every: Duration, now: Timestamp) -> bool {
     last.is_none_or(|last| last > now || between(last, now) >= every)
 }
 
+/// True unless its client has been gone for several rounds. One that cannot be seen may be alive.
+fn is_lately_alive(hailer: &Hailer, agent: &Agent) -> bool {
+    let seen = hailer.home.last_alive(agent.id.0);
+    seen.is_none() || !is_due(seen, hailer.config.events_round * 10, hailer.now())
+}
+
 fn wants(hailer: &mut Hailer) -> Result<Vec<Want>> {
     let mut wants = subscribed_wants(hailer)?;
     wants.extend(supervised_want(hailer)?);
@@ -58,6 +65,7 @@ fn pace(hailer: &Hailer, wants: &[Want]) -> Duration {
 pub(super) fn make_round(hailer: &mut Hailer) -> Result<()> {
     let (now, wants, needed) =
         (hailer.world.now(), self::wants(hailer)?, hailer.daemon_is_needed()?);
+    hailer.rounds.first.get_or_insert(now);
     let gap = hailer.rounds.last.replace(now).map(|last| between(last, now));
     if gap.is_some_and(|gap| gap > hailer.config.events_round * 2 + Duration::from_secs(60)) {
         hailer.rounds.awake_since = Some(now);
@@ -81,7 +89,12 @@ pub(super) fn make_round(hailer: &mut Hailer) -> Result<()> {
             hailer.rounds.screens.insert(agent.id, now);
             &*patterns.get_or_insert_with(|| hailer.home.load_patterns())
         });
-        if let Err(fault) = follow_need(hailer, &agent, patterns) {
+        let counted = if everyone && is_lately_alive(hailer, &agent) {
+            count_tokens(hailer, agent.id)
+        } else {
+            Ok(())
+        };
+        if let Err(fault) = follow_need(hailer, &agent, patterns).and(counted) {
             warn!(target: "events", "{}: {fault}", agent.name);
         }
     }

@@ -9,6 +9,7 @@ use crate::human::escalate::escalate;
 use crate::human::phone::listen_to_phone;
 use crate::human::watchdog::check::check_watchdog;
 use crate::mail::typed::type_doorbell;
+use crate::team::check::run_checks;
 use crate::{Hailer, Result};
 
 impl Hailer {
@@ -22,6 +23,7 @@ impl Hailer {
             Job::Climb => escalate(self),
             Job::Listen => listen_to_phone(self, subject),
             Job::Watchdog => check_watchdog(self, subject),
+            Job::Check => run_checks(self, AgentId(subject)),
             _ => Ok(()),
         }
     }

@@ -249,7 +249,9 @@ fn store_theirs(
         work.signal(Topic::Daemon);
     }
     work.signal(Topic::Log);
-    seq.ok_or_else(|| refusal!(IdTaken, "its id is taken"))
+    let seq = seq.ok_or_else(|| refusal!(IdTaken, "its id is taken"))?;
+    mail.result.iter().try_for_each(|result| work.set_result(seq, result))?;
+    Ok(seq)
 }
 
 /// Marks what was answered, and closes the task that the answer ends.

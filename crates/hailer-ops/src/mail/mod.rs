@@ -6,6 +6,7 @@ pub mod history;
 pub mod hold;
 pub(crate) mod inject;
 pub(crate) mod injections;
+pub(crate) mod later;
 pub(crate) mod notice;
 pub(crate) mod pick;
 pub mod ping;

@@ -29,6 +29,7 @@ use super::typed::with_objection;
 use super::wait::waiter::leave_to_waits;
 use crate::agents::observe::{Seen, observe};
 use crate::agents::remote::down;
+use crate::agents::usage::{count_against_budget, spent_budget};
 use crate::base::Wiring;
 use crate::base::daemon::SlowJob;
 use crate::mail::Above;
@@ -98,6 +99,7 @@ pub(super) fn reserve(hailer: &mut Hailer, id: AgentId, seen: &Seen) -> Result<O
 fn try_routes(hailer: &mut Hailer, id: AgentId, duty: Duty) -> Result<Option<WakePlan>> {
     loop {
         let agent = hailer.store.read()?.agent(id)?;
+        count_against_budget(hailer, &agent)?;
         let seen = observe(hailer, &agent)?;
         follow_injections(hailer, id)?;
         if duty == Duty::Everything {
@@ -244,6 +246,9 @@ pub(crate) fn allowance(
     agent: &Agent,
     prompted_at: Option<Timestamp>,
 ) -> Result<Allowance> {
+    if let Some((budget, _)) = spent_budget(work, work.home, agent)? {
+        return Ok(Allowance::Held(Hold { since: budget.since, until: None, count: 1 }));
+    }
     let wakes = work.wake_times(agent.id, work.now - budget::horizon(work.config))?;
     Ok(budget::allowance(&wakes, agent.hold, prompted_at, work.config, work.now))
 }

@@ -1,7 +1,7 @@
 //! Taking back mail that has not been read.
 
 use hailer_core::text::list;
-use hailer_core::{AgentName, MachineName, MessageId, refusal};
+use hailer_core::{AgentName, Kind, MachineName, MessageId, refusal};
 use hailer_host::identity::Caller;
 use serde::Serialize;
 
@@ -54,6 +54,7 @@ impl Hailer {
                 return Err(refusal!(AlreadyWithdrawn, "{} is withdrawn already", message.id)
                     .hint(format!("`hailer show {}` has its receipts", message.id)));
             }
+            work.stop_waiting(message.seq, work.now)?;
             let mut readers = Vec::new();
             for agent in &recipients {
                 readers.push((
@@ -98,6 +99,11 @@ impl Hailer {
             work.agent_named(&message.from)?.map(|sender| work.changed(sender.id)).transpose()?;
             work.withdraw_message(message.seq, work.now)?;
             Ok(outcome)
+        })
+        .inspect(|_| {
+            if message.kind == Kind::Task {
+                self.keep_daemon_if_needed()
+            }
         })
     }
 }

@@ -2,17 +2,20 @@
 
 use hailer_core::agent::session::Phase;
 use hailer_core::agent::status::State;
+use hailer_core::agent::usage::short;
 use hailer_core::need::dialog::Dialog;
 use hailer_core::need::{Facts, Failure, OpenTask, Verdict, judge};
 use hailer_core::watch::detector::{EventDetector, Period};
 use hailer_core::watch::event::EventKind;
 use hailer_core::watch::patterns::Shown;
-use hailer_core::worker::supervision::reset_time;
+use hailer_core::worker::supervision::{may_pass, reset_time};
 use hailer_host::os::zone;
-use hailer_store::{Agent, Task, Tx};
+use hailer_store::{Agent, LaterTask, Task, Tx};
 
 use super::Above;
+use crate::agents::ending::stranded;
 use crate::agents::observe::Seen;
+use crate::agents::usage::spent_budget;
 use crate::base::Wiring;
 use crate::{Hailer, Result};
 
@@ -41,12 +44,22 @@ pub(crate) fn assess(
         return Ok(Verdict::Fine);
     }
     let is_gone = status.state.is_gone();
-    let is_looked_after =
-        is_gone && (hailer.home.supervision(name).is_some() || hailer.home.is_being_replaced(name));
+    let supervision = hailer.home.supervision(name);
+    let is_stranded = || {
+        seen.binding.as_ref().is_some_and(|it| stranded(&hailer.home, name, &it.session).is_some())
+    };
+    let is_looked_after = is_gone
+        && ((supervision.is_some() && !is_stranded()) || hailer.home.is_being_replaced(name));
     let has_crashed =
         is_gone && seen.run_terms.is_none() && Wiring::has_crashed(hailer, agent, seen)?;
     let detector = hailer.store.read()?.detector(agent.id)?.of(seen.binding.as_ref());
-    let failure = failure_of(hailer, seen, &detector, None)?;
+    let failure = failure_of(hailer, seen, &detector, None)?.map(|it| {
+        let is_waited_out = supervision.is_some_and(|order| match it.is_limit {
+            true => order.limit.is_none_or(|limit| limit.hit_at != it.period.since || !limit.woken),
+            false => may_pass(&it.period.detail) && order.will_retry(it.period.since),
+        });
+        Failure { is_waited_out, ..it }
+    });
     let (now, tx) = (hailer.world.now(), hailer.store.read()?);
     let tasks = tx.given_tasks(agent.id)?;
     let mentions = tasks.iter().flat_map(|task| [task.delivered_at, task.reminded_at]).flatten();
@@ -71,6 +84,10 @@ pub(crate) fn assess(
         last_words: if tasks.is_empty() { None } else { tx.last_words(agent.id)? },
         silence: silence
             .map(|it| Period { detail: format!("{}{last_call}", it.detail), since: it.since }),
+        overspent: spent_budget(&tx, &hailer.home, agent)?.map(|(budget, used)| Period {
+            since: budget.since,
+            detail: format!("{} of {} tokens", short(used), short(budget.tokens)),
+        }),
         has_crashed,
         is_looked_after,
         task: mentions.max().map(|mentioned_at| OpenTask { mentioned_at, is_reminded }),
@@ -100,7 +117,7 @@ pub(crate) fn failure_of(
     let (_, local) = zone::find(zone).or_else(|_| zone::find(None))?;
     let mut said = [failed].into_iter().chain(on_screen).filter(|_| is_limit);
     let resets_at = said.find_map(|it| reset_time(&it.detail, it.since, &local, zone::named));
-    Ok(Some(Failure { period: failed.clone(), is_limit, resets_at }))
+    Ok(Some(Failure { period: failed.clone(), is_limit, resets_at, is_waited_out: false }))
 }
 
 fn is_being_woken(tx: &Tx, agent: &Agent) -> Result<bool> {
@@ -115,5 +132,7 @@ fn waits_on_others(tx: &Tx, agent: &Agent) -> Result<bool> {
     let is_under_way = |task: &Task| {
         task.told_at.is_none() && task.agent != agent.id && Some(task.seq) > newest_own
     };
-    Ok(tx.tasks_from(&agent.name)?.iter().any(is_under_way))
+    let is_to_come = |task: &LaterTask| task.from == agent.name && Some(task.seq) > newest_own;
+    Ok(tx.tasks_from(&agent.name)?.iter().any(is_under_way)
+        || tx.waiting_tasks()?.iter().any(is_to_come))
 }

@@ -10,9 +10,12 @@ use hailer_core::time::between;
 use hailer_core::watch::patterns::Patterns;
 use hailer_store::{About, Agent, Job};
 
+use super::Above;
 use super::assess::{assess, dialog_of};
 use super::tell::{Leads, remind, tell};
 use crate::agents::observe::Seen;
+use crate::agents::usage::count_against_budget;
+use crate::base::Wiring;
 use crate::human::dialogs::close_card;
 use crate::mail::stale::{withdraw_notices, withdraw_stale_notices};
 use crate::watch::events::look::look;
@@ -39,6 +42,8 @@ pub(crate) fn follow_need(
         (tx.told(agent.id)?, tx.timer_set_at(Job::Need, agent.id.0)?.is_some());
     let is_quiet = !has_timer && before.open.is_none() && tx.notices(Some(agent.id))?.is_empty();
     drop(tx);
+    count_against_budget(hailer, agent)?;
+    Wiring::recover(hailer, agent, &seen)?;
     let was_at_dialog = before.open.as_ref().is_some_and(|(kind, _)| kind.is_dialog());
     let verdict = match dialog_of(hailer, &seen) {
         // A client that is slow to answer has closed nothing.

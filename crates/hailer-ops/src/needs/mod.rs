@@ -15,4 +15,6 @@ use crate::{Hailer, Result};
 pub(crate) trait Above {
     /// True if an agent that is gone was neither quit nor stopped.
     fn has_crashed(hailer: &mut Hailer, agent: &Agent, seen: &Seen) -> Result<bool>;
+    /// Sets about any trouble that hailer can mend by itself, before anyone is told of it.
+    fn recover(hailer: &mut Hailer, agent: &Agent, seen: &Seen) -> Result<()>;
 }

@@ -96,8 +96,14 @@ pub(super) fn tell(
         work.changed(agent.id)?;
     }
     let tasks = work.given_tasks(agent.id)?;
-    // Its supervisor waits a limit out, and says so.
-    let is_supervised = need.kind == Kind::Limit && work.home.supervision(&agent.name).is_some();
+    // A limit that is waited out needs no human, unless nobody asked for that and the wait is too long.
+    let is_supervised = need.kind == Kind::Limit
+        && work.home.supervision(&agent.name).is_some_and(|order| {
+            let is_brief = need
+                .resets_at
+                .is_none_or(|at| between(need.since, at) < work.config.supervise_lasts);
+            !order.for_tasks || (is_brief && leads.priority == Priority::Normal)
+        });
     let is_left_open =
         told.at.is_none_or(|at| at > work.now || between(at, work.now) >= work.config.ladder_stuck);
     let is_urgent = need.kind.is_dialog() || leads.priority != Priority::Normal;

@@ -32,6 +32,7 @@ impl Mail {
             caused_by: message.caused_by.clone(),
             text: message.text.clone(),
             run: (0, false),
+            result: message.result.clone(),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use hailer_core::{AgentName, Client};
+use hailer_core::{AgentName, Client, MessageId};
 use hailer_host::terminal::place::Placement;
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +22,13 @@ pub struct Spawn {
     pub model: Option<String>,
     pub worktree: bool,
     pub branch: Option<String>,
+    /// The tasks that its own comes after.
+    #[serde(default)]
+    pub after: Vec<MessageId>,
+    /// A line for `sh` that must succeed before a task of its counts as done. An empty one removes the last.
+    pub check: Option<String>,
+    /// The tokens past which it is not woken.
+    pub budget: Option<u64>,
 }
 
 impl Spawn {
@@ -38,6 +45,9 @@ impl Spawn {
             model: None,
             worktree: false,
             branch: None,
+            after: Vec::new(),
+            check: None,
+            budget: None,
         }
     }
 }
@@ -53,6 +63,11 @@ pub struct Respawn {
     pub report_to: Option<AgentName>,
     pub force_busy: bool,
     pub ignore_cooldown: bool,
+    /// Another client, which takes over.
+    pub client: Option<Client>,
+    /// Answer that client's question whether the folder is trusted.
+    #[serde(default)]
+    pub trust: bool,
 }
 
 impl Respawn {
@@ -66,6 +81,8 @@ impl Respawn {
             report_to: None,
             force_busy: false,
             ignore_cooldown: false,
+            client: None,
+            trust: false,
         }
     }
 }

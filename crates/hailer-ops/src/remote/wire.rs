@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use hailer_core::link::Level;
+use hailer_core::team::result::TaskResult;
 use hailer_core::wake::Route;
 use hailer_core::wake::typing::Key;
 use hailer_core::watch::event::EventKind;
@@ -51,6 +52,8 @@ pub(crate) struct Mail {
     pub text: String,
     /// The depth of the run that sent it, or 0, and whether it is that run's result.
     pub run: (u32, bool),
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result: Option<Box<TaskResult>>,
 }
 
 /// A receipt with no times, which would be by the wrong clock.

@@ -1,37 +1,22 @@
-//! Hand-offs, tracked until they are closed.
+//! Closing a task, with what hailer saw of the work, and acknowledging mail.
 
-use hailer_core::{AgentName, Body, Kind, MessageId, Timestamp, refusal, words};
+use hailer_core::team::result::TaskResult;
+use hailer_core::time::between;
+use hailer_core::{Body, Kind, MessageId, Refusal, Timestamp, refusal};
+use hailer_host::git;
 use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
-use hailer_store::{AgentId, Task};
+use hailer_store::{Agent, AgentId, Task, Tx};
 use serde::Serialize;
 
+use super::check::claim;
 use crate::agents::identity::Me;
+use crate::agents::usage::count_tokens;
 use crate::human::respond::acknowledge_escalation;
 use crate::mail::history;
+use crate::mail::sandbox::hook_will_start_daemon;
 use crate::mail::send::{Draft, Sent};
 use crate::{Hailer, Result};
-
-words! {
-    pub enum Progress {
-        Unread = "unread",
-        Open = "open",
-        /// Its agent went idle with it, and has had its reminder.
-        Reminded = "reminded",
-        /// Its sender has been told that nothing is happening.
-        Stalled = "stalled",
-    }
-}
-
-#[derive(Debug, Serialize)]
-pub struct TaskView {
-    pub id: MessageId,
-    pub from: AgentName,
-    pub to: AgentName,
-    pub progress: Progress,
-    pub sent_at: Timestamp,
-    pub text: String,
-}
 
 #[derive(Debug, Serialize)]
 pub struct Acknowledged {
@@ -40,44 +25,90 @@ pub struct Acknowledged {
     pub still_open: bool,
 }
 
-impl Hailer {
-    /// The open tasks to and from the caller; with `all`, or for the human and scripts, everyone's.
-    pub fn tasks(&mut self, caller: &Caller, all: bool) -> Result<Vec<TaskView>> {
-        let tx = self.store.read()?;
-        let me = Me::claimed(&tx, caller)?.into_member().filter(|_| !all);
-        let mut tasks = tx.tasks()?;
-        tasks
-            .retain(|task| me.as_ref().is_none_or(|me| task.to == me.name || task.from == me.name));
-        let view = |task: Task| {
-            let message = self.home.vouched(tx.message(task.seq)?);
-            let progress = match (task.told_at, task.reminded_at, task.delivered_at) {
-                (Some(_), ..) => Progress::Stalled,
-                (None, Some(_), _) => Progress::Reminded,
-                (None, None, Some(_)) => Progress::Open,
-                (None, None, None) => Progress::Unread,
-            };
-            Ok(TaskView {
-                id: message.id,
-                from: message.from,
-                to: task.to,
-                progress,
-                sent_at: message.sent_at,
-                text: message.text,
-            })
-        };
-        tasks.into_iter().map(view).collect()
-    }
+/// What came of `done`.
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum Closing {
+    Closed(Sent),
+    /// It stays open until that command has passed.
+    Checking {
+        task: MessageId,
+        check: String,
+        warnings: Vec<Refusal>,
+    },
+}
 
-    /// Closes a task and wakes its sender with the summary. Its sender, or the human, closes it for everyone.
+impl Closing {
+    pub fn warnings(&self) -> &[Refusal] {
+        match self {
+            Self::Closed(Sent { warnings, .. }) | Self::Checking { warnings, .. } => warnings,
+        }
+    }
+}
+
+/// The caller's own part in that task, if it has one that is open.
+fn own_task(tx: &Tx, caller: &Caller, id: &MessageId) -> Result<Option<(Agent, Task)>> {
+    let (seq, Some(me)) = (history::find(tx, id)?.seq, Me::of(tx, caller)?.into_member()) else {
+        return Ok(None);
+    };
+    Ok(tx.tasks_for(me.id)?.into_iter().find(|task| task.seq == seq).map(|task| (me, task)))
+}
+
+/// What can be seen of the work of an agent that has a session. It runs git.
+pub(super) fn result_of(
+    hailer: &mut Hailer,
+    agent: &Agent,
+    task: &Task,
+) -> Result<Option<TaskResult>> {
+    count_tokens(hailer, agent.id)?;
+    let (now, tx) = (hailer.world.now(), hailer.store.read()?);
+    let Some((binding, began)) =
+        tx.binding(agent.id)?.zip(tx.work_began(task.seq, agent.id, None)?)
+    else {
+        return Ok(None);
+    };
+    let tokens = Some(tx.used(agent.id, began..Timestamp::MAX)?).filter(|it| it.calls > 0);
+    drop(tx);
+    let launched =
+        hailer.home.launch_spec(&agent.name).filter(|it| it.session == binding.session.key);
+    let git = git::checkout(&launched.map_or(binding.session.cwd, |it| it.cwd), began);
+    Ok(Some(TaskResult { git, check: None, seconds: between(began, now).as_secs(), tokens }))
+}
+
+impl Hailer {
+    /// Closes a task and wakes its sender with the summary, or has its agent's check run first.
+    /// Its sender, or the human, closes it for everyone.
     pub fn done(
         &mut self,
         caller: &Caller,
         id: &MessageId,
         failed: bool,
         summary: Body,
-    ) -> Result<Sent> {
+    ) -> Result<Closing> {
+        // Sending refuses what is wrong with the caller or the id.
+        let own = own_task(&self.store.read()?, caller, id).unwrap_or_default();
+        let check = own
+            .as_ref()
+            .filter(|_| !failed)
+            .and_then(|(me, _)| self.home.assignment(&me.name)?.check);
+        if let Some(((_, task), check)) = own.as_ref().zip(check) {
+            let task = self.write(|work| claim(work, task, &summary))?;
+            let unkept = self.keep_daemon().err().filter(|_| !hook_will_start_daemon(self, caller));
+            let warnings = unkept.map(|why| {
+                refusal!(NoDaemon, "nobody is running the check yet: {why}")
+                    .hint("start `hailer daemon run` outside any sandbox")
+            });
+            return Ok(Closing::Checking { task, check, warnings: warnings.into_iter().collect() });
+        }
+        let result = own.map(|(me, task)| result_of(self, &me, &task)).transpose()?.flatten();
         let kind = if failed { Kind::Failed } else { Kind::Done };
-        self.send(caller, &Draft { kind, reply_to: Some(id.clone()), ..Draft::new(summary) })
+        let sent = self.send(
+            caller,
+            &Draft { kind, reply_to: Some(id.clone()), result, ..Draft::new(summary) },
+        )?;
+        // A task that waited for this one has a deadline now.
+        self.keep_daemon_if_needed();
+        Ok(Closing::Closed(sent))
     }
 
     /// Marks mail answered, and wakes nobody.

@@ -95,7 +95,8 @@ fn bring_back_supervision(work: &Work) -> Result<()> {
         if order.since > work.now {
             (order.since, order.until) = (work.now, work.now + between(order.since, order.until));
         }
-        if let Some(limit) = order.limit.as_mut().filter(|limit| limit.hit_at > work.now) {
+        let waits = order.limit.iter_mut().chain(order.failures.iter_mut().map(|(wait, _)| wait));
+        for limit in waits.filter(|limit| limit.hit_at > work.now) {
             limit.wake_at = limit.wake_at.min(work.now + between(limit.hit_at, limit.wake_at));
         }
         work.home.set_supervision(&agent.name, &order)?;

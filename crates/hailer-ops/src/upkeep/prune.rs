@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use crate::agents::identity::refuse_agents;
 use crate::agents::rooms;
+use crate::agents::usage::forget_model_calls;
 use crate::watch::events::timeline::forget_wakes;
 use crate::{Hailer, Result};
 
@@ -47,9 +48,11 @@ impl Hailer {
             found.iter().filter(|_| !dry_run).for_each(|(_, id)| self.home.remove_seal(id));
         }
         if !dry_run {
-            // Wakes belong to no room.
+            // Wakes and model calls belong to no room.
             if room.is_none() {
-                self.write(|work| forget_wakes(work, before))?;
+                self.write(|work| {
+                    forget_wakes(work, before).and_then(|()| forget_model_calls(work, before))
+                })?;
             }
             self.store.forget_search_index()?;
             self.store.shrink()?;

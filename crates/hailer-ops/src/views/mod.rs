@@ -6,4 +6,5 @@ pub mod doctor;
 pub mod links;
 pub mod overview;
 pub mod timeline;
+pub mod tokens;
 pub mod transcript;

@@ -2,7 +2,7 @@
 
 use hailer_core::human::escalation;
 use hailer_core::human::push::Card;
-use hailer_core::text::{count, excerpt};
+use hailer_core::text::{count, excerpt, list};
 use hailer_core::time::ago;
 use hailer_core::{AgentName, Timestamp, words};
 use hailer_store::{About, AgentId, Task, Tx};
@@ -15,6 +15,7 @@ use crate::human::requests::waiting;
 use crate::mail::history::find;
 use crate::mail::stale::is_stale;
 use crate::team::roster::roster_of;
+use crate::workers::spawn::stranded::offered;
 use crate::{Hailer, Result, human};
 
 words! {
@@ -85,6 +86,7 @@ pub(super) fn overview_of(hailer: &mut Hailer, agents: Vec<AgentView>) -> Result
     let rooms = hailer.store.read()?.rostered_rooms()?;
     let rosters: Vec<_> =
         rooms.into_iter().map(|room| roster_of(hailer, room)).collect::<Result<_>>()?;
+    let stranded = offered(hailer, agents.iter().map(|it| (it.name.clone(), it.status.state)))?;
     let (now, tx) = (hailer.world.now(), hailer.store.read()?);
     let mut escalations = human::waiting(&tx, &hailer.home)?;
     let (mut stalled, mut needs): (Vec<_>, Vec<_>) =
@@ -96,6 +98,19 @@ pub(super) fn overview_of(hailer: &mut Hailer, agents: Vec<AgentView>) -> Result
     if let Some((since, by)) = tx.paused()? {
         let what = format!("{by} paused hailer {}: nobody is woken", ago(since, now));
         need(Matter::Paused, &by, what, "hailer resume".to_owned());
+    }
+    if !stranded.is_empty() {
+        let what = format!(
+            "{} went down with the terminal, as in a reboot: {}",
+            count(stranded.len(), "agent"),
+            list(&stranded)
+        );
+        need(
+            Matter::Stalled,
+            &AgentName::hailer(),
+            what,
+            "hailer respawn --all --resume".to_owned(),
+        );
     }
     for it in waiting(&tx)? {
         let next = format!("hailer approve {0}, or: hailer deny {0}", it.id);

@@ -41,15 +41,10 @@ pub fn supervise(sim: &Sim) -> Option<()> {
     let name = free_client(sim, |it| sim.holds_name(it) && is_new(it))?.name.clone();
     let (now, max_restarts) = (sim.now(), sim.pick([1, 2, 9])?);
     sim.note(format_args!("{name} is supervised, for {max_restarts} restarts"));
-    let supervision = Supervision {
-        by: sim.pick([AgentName::human(), sim.any_name()])?,
-        since: now,
-        until: now + sim.millis(30_000..240_000),
-        max_restarts,
-        zone: "UTC".into(),
-        restarts: 0,
-        limit: None,
-    };
+    let by = sim.pick([AgentName::human(), sim.any_name()])?;
+    let usual = Supervision::new(by, "UTC".into(), &sim.config, now);
+    let supervision =
+        Supervision { until: now + sim.millis(30_000..240_000), max_restarts, ..usual };
     sim.home.set_supervision(&name, &supervision).unwrap();
     let agent = sim.inspect(|tx| tx.agent_named(&name))?;
     sim.amend(|tx| tx.set_timer(Job::Supervise, agent.id.0, Some(now), now));

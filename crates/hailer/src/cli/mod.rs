@@ -130,7 +130,7 @@ commands! {
         Ack(tasks::Ack) => tasks::ack,
         /// Close a task, and wake its sender
         Done(tasks::Done) => tasks::done,
-        /// List the open tasks
+        /// List the open tasks and what they wait for, or the closed ones
         Tasks(tasks::Tasks) => tasks::tasks,
         /// Take back a message that is still unread
         Withdraw(withdraw::Args) => withdraw::run,
@@ -174,7 +174,7 @@ commands! {
         Status(status::Args) => status::run,
         /// Serve one live page: what needs you, the rooms, the agents and a timeline
         Web(web::Args) => web::run,
-        /// Show how long mail took to be heard, and how often each agent was woken
+        /// Show how long mail took to be heard, how often each agent was woken, and the tokens used
         Stats(stats::Args) => stats::run,
         /// Show what has happened in agents' sessions: questions, errors, replies, tasks, stalls
         Events(events::Args) => events::run,
@@ -196,9 +196,9 @@ commands! {
     "Run agents" {
         /// Start a new agent in a window, tab, pane or the background, and give it a task
         Spawn(spawn::Spawn) => spawn::spawn,
-        /// Replace an agent's session in place; its name, rooms and mail carry over
+        /// Replace agents' sessions, or bring them back after a reboot; names, tasks and mail carry over
         Respawn(spawn::Respawn) => spawn::respawn,
-        /// End an agent's client; its name and mail are kept
+        /// End agents' clients; their names and mail are kept
         Stop(spawn::Stop) => spawn::stop,
         /// Have the daemon keep an agent going through crashes and usage limits
         Supervise(supervise::Args) => supervise::run,

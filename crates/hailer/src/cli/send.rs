@@ -42,6 +42,15 @@ pub struct Args {
     /// Track it until its recipient runs `hailer done`; you are told if it stalls
     #[arg(long, conflicts_with = "quiet")]
     task: bool,
+    /// Hand the task over only once this task is done, with its result. May be repeated
+    #[arg(
+        long,
+        value_name = "ID",
+        value_delimiter = ',',
+        requires = "task",
+        conflicts_with = "nudge"
+    )]
+    after: Vec<String>,
     /// The message that this answers. With no --to, its sender is the recipient
     #[arg(long, value_name = "ID")]
     reply_to: Option<String>,
@@ -81,6 +90,7 @@ impl Args {
             deadline: self.deadline.as_deref().map(parse_duration).transpose()?,
             wanted: super::teammate::profile(&self.team, &self.role, &self.capability)?,
             live: self.live,
+            after: self.after.iter().map(|id| id.parse()).collect::<Result<_>>()?,
             ..Draft::new(body(&self.text)?)
         })
     }

@@ -1,15 +1,18 @@
 //! `hailer spawn`, `respawn` and `stop`, and the hidden `launch` that they work through.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::path::PathBuf;
 
-use hailer_core::refusal;
-use hailer_core::text::visible;
+use hailer_core::agent::usage::parse_count;
+use hailer_core::text::{list, visible};
+use hailer_core::{AgentName, Refusal, refusal};
 use hailer_host::launch::LaunchFile;
 use hailer_ops::Result;
 use hailer_ops::workers::spawn::Placement;
 use serde::Serialize;
+use serde_json::json;
 
 use crate::context::{Context, note, parse, warn};
 use crate::render::DIM;
@@ -21,7 +24,7 @@ pub struct Spawn {
     /// claude, codex or opencode [default: your own, else spawn.client]
     #[arg(long)]
     client: Option<String>,
-    /// The folder that it works in [default: this one]
+    /// The folder that it works in [default: its own if the name is known, else this one]
     #[arg(long, allow_hyphen_values = true)]
     dir: Option<PathBuf>,
     /// A task from you, or - to read it from stdin
@@ -52,12 +55,31 @@ pub struct Spawn {
     #[arg(long, value_name = "BRANCH")]
     #[allow(clippy::option_option)]
     worktree: Option<Option<String>>,
+    /// Hand its task over only once this task is done, with its result. May be repeated
+    #[arg(long, value_name = "ID", value_delimiter = ',', requires = "prompt")]
+    after: Vec<String>,
+    /// Run this in its folder whenever it says `done`; a task is done only once that succeeds
+    #[arg(long, value_name = "COMMAND")]
+    check: Option<String>,
+    /// Stop waking it once it has used this many tokens, such as 500k or 20M
+    #[arg(long, value_name = "TOKENS")]
+    budget: Option<String>,
 }
 
 #[derive(clap::Args)]
 pub struct Respawn {
-    /// The agent, which may be yourself
-    name: String,
+    /// The agents, of which one may be yourself
+    #[arg(value_name = "NAME", required_unless_present = "all")]
+    names: Vec<String>,
+    /// Every agent that went down with its terminal, as in a reboot
+    #[arg(long, conflicts_with_all = ["names", "prompt", "client"])]
+    all: bool,
+    /// Hand its name, folder and tasks to a session of this client, with a brief of the old one
+    #[arg(long)]
+    client: Option<String>,
+    /// If that client asks whether the folder is trusted, answer yes
+    #[arg(long, requires = "client")]
+    trust: bool,
     /// A task for the new session, or - to read it from stdin
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     prompt: Option<OsString>,
@@ -83,8 +105,9 @@ pub struct Respawn {
 
 #[derive(clap::Args)]
 pub struct Stop {
-    /// The agent, which may be yourself
-    name: String,
+    /// The agents, of which one may be yourself
+    #[arg(value_name = "NAME", required = true)]
+    names: Vec<String>,
     /// Remove its worktree too, unless that is in use or holds unmerged work; ignored files are set aside
     #[arg(long)]
     clean: bool,
@@ -134,34 +157,108 @@ pub fn spawn(context: &Context, args: Spawn) -> Result<()> {
         model: args.model,
         worktree: args.worktree.is_some(),
         branch: args.worktree.flatten(),
+        after: args.after.iter().map(|id| id.parse()).collect::<Result<_>>()?,
+        check: args.check,
+        budget: args.budget.as_deref().map(parse_count).transpose()?,
     };
     let spawned = context.open()?.spawn(&context.caller()?, &request, &mut progress)?;
     finish(context, &spawned, &spawned.warnings)
 }
 
+/// Prints what came of each agent, and fails if any did. `key` names the list of the others in JSON.
+fn finish_each<T: Serialize + Display>(
+    context: &Context,
+    key: &str,
+    each: Vec<(AgentName, Result<T>)>,
+    warnings: fn(&T) -> &[String],
+) -> Result<()> {
+    let (mut done, mut failed) = (Vec::new(), Vec::new());
+    for (name, outcome) in each {
+        match outcome {
+            Ok(it) => {
+                warnings(&it)
+                    .iter()
+                    .for_each(|warning| warn(&refusal!(Warning, "{name}: {warning}")));
+                done.push(it);
+            }
+            Err(refusal) => failed.push((name, refusal)),
+        }
+    }
+    let errors = || {
+        failed
+            .iter()
+            .map(|(name, error)| json!({ "name": name, "error": error }))
+            .collect::<Vec<_>>()
+    };
+    context.print_built(
+        || json!({ key: done, "failed": errors() }),
+        || done.iter().map(|it| format!("{it}\n")).collect(),
+    )?;
+    failed.iter().for_each(|(name, why)| {
+        warn(&Refusal { message: format!("{name}: {why}"), ..why.clone() })
+    });
+    match failed.first() {
+        Some((_, first)) => Err(Refusal::new(
+            first.code,
+            format!("not {key}: {}", list(failed.iter().map(|it| &it.0))),
+        )),
+        None => Ok(()),
+    }
+}
+
+/// Each agent once, in the order given.
+fn each_once(context: &Context, typed: &[String]) -> Result<Vec<AgentName>> {
+    let (mut names, mut seen) = (context.find_all(typed)?, HashSet::new());
+    names.retain(|name| seen.insert(name.clone()));
+    Ok(names)
+}
+
 pub fn respawn(context: &Context, args: Respawn) -> Result<()> {
-    let request = hailer_ops::remote::requests::Respawn {
-        name: context.find(&args.name)?,
-        prompt: prompt(args.prompt)?,
+    let (prompt, client, report_to) =
+        (prompt(args.prompt)?, parse(&args.client)?, context.find_some(&args.report_to)?);
+    let (mut hailer, caller) = (context.open()?, context.caller()?);
+    let names = if args.all { hailer.stranded_agents()? } else { each_once(context, &args.names)? };
+    let request = |name: &AgentName| hailer_ops::remote::requests::Respawn {
+        name: name.clone(),
+        prompt: prompt.clone(),
         resume: args.resume,
         dry_run: args.dry_run,
         no_wait: args.no_wait,
-        report_to: context.find_some(&args.report_to)?,
+        report_to: report_to.clone(),
         force_busy: args.force_busy,
-        ignore_cooldown: args.ignore_cooldown,
+        ignore_cooldown: args.ignore_cooldown || args.all,
+        client,
+        trust: args.trust,
     };
-    let respawned = context.open()?.respawn(&context.caller()?, &request, &mut progress)?;
-    finish(context, &respawned, &respawned.warnings)
+    let requests: Vec<_> = names.iter().map(request).collect();
+    if let ([request], [_]) = (requests.as_slice(), args.names.as_slice()) {
+        let respawned = hailer.respawn(&caller, request, &mut progress)?;
+        return finish(context, &respawned, &respawned.warnings);
+    }
+    if names.is_empty() && !context.json {
+        return context.print(&(), |()| "No agent has gone down with its terminal.".to_owned());
+    }
+    let outcomes = hailer.respawn_each(&caller, &requests, &mut progress);
+    finish_each(context, "respawned", names.into_iter().zip(outcomes).collect(), |it| &it.warnings)
 }
 
 pub fn stop(context: &Context, args: Stop) -> Result<()> {
-    let request = hailer_ops::remote::requests::Stop {
-        name: context.find(&args.name)?,
-        clean: args.clean,
-        force_busy: args.force_busy,
+    let names = each_once(context, &args.names)?;
+    let (mut hailer, caller) = (context.open()?, context.caller()?);
+    let mut stop = |name: &AgentName| {
+        let (name, clean, force_busy) = (name.clone(), args.clean, args.force_busy);
+        hailer.stop(&caller, &hailer_ops::remote::requests::Stop { name, clean, force_busy })
     };
-    let stopped = context.open()?.stop(&context.caller()?, &request)?;
-    finish(context, &stopped, &stopped.warnings)
+    if let ([name], [_]) = (names.as_slice(), args.names.as_slice()) {
+        let stopped = stop(name)?;
+        return finish(context, &stopped, &stopped.warnings);
+    }
+    finish_each(
+        context,
+        "stopped",
+        names.iter().map(|name| (name.clone(), stop(name))).collect(),
+        |it| &it.warnings,
+    )
 }
 
 pub fn launch(context: &Context, args: Launch) -> Result<()> {

@@ -4,21 +4,34 @@ use hailer_core::text::count;
 use hailer_core::time::{between, exact, parse_duration};
 use hailer_ops::Result;
 use hailer_ops::views::timeline::Stats;
+use hailer_ops::views::tokens::TokenUse;
+use serde::Serialize;
 
 use crate::context::Context;
 use crate::render::stats::{HEADING, row, span};
-use crate::render::{BOLD, table};
+use crate::render::{BOLD, table, tokens};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// How far back to look [default: 3h]
+    /// How far back to look [default: 3h, and 7d for tokens]
     #[arg(long, value_name = "DURATION")]
     last: Option<String>,
 }
 
+#[derive(Serialize)]
+struct Report {
+    #[serde(flatten)]
+    stats: Stats,
+    tokens: TokenUse,
+}
+
 pub fn run(context: &Context, args: Args) -> Result<()> {
     let window = args.last.as_deref().map(parse_duration).transpose()?;
-    context.print(&context.open_with_daemon()?.stats(window)?, text)
+    let mut hailer = context.open_with_daemon()?;
+    let stats = hailer.stats(window)?;
+    hailer.count_tokens()?;
+    let report = Report { stats, tokens: hailer.token_use(window)? };
+    context.print(&report, |it| text(&it.stats) + &tokens::text(&it.tokens))
 }
 
 fn text(stats: &Stats) -> String {

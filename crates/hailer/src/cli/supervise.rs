@@ -5,7 +5,7 @@ use hailer_core::time::{between, rough};
 use hailer_ops::Result;
 use hailer_ops::workers::spawn::{Supervise, Supervised};
 
-use crate::context::Context;
+use crate::context::{Context, parse};
 use crate::render::{clock, table};
 
 #[derive(clap::Args)]
@@ -18,8 +18,11 @@ pub struct Args {
     /// Give up when it is down after this many [default: 10]
     #[arg(long, value_name = "N", requires = "name")]
     max_restarts: Option<u32>,
+    /// At a usage limit, hand its work to a session of this client
+    #[arg(long, value_name = "CLIENT", requires = "name")]
+    fallback: Option<String>,
     /// End its supervision
-    #[arg(long, requires = "name", conflicts_with_all = ["until", "max_restarts"])]
+    #[arg(long, requires = "name", conflicts_with_all = ["until", "max_restarts", "fallback"])]
     off: bool,
 }
 
@@ -36,7 +39,8 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
                 it.by.to_string(),
                 clock(it.until, now),
                 restarts,
-                held.unwrap_or_default(),
+                held.or(it.fallback.map(|client| format!("{client} takes over")))
+                    .unwrap_or_default(),
             ]
         };
         return context.print_built(
@@ -53,13 +57,19 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
         let ended = hailer.end_supervision(&name)?;
         return context.print(&ended, |_| format!("{name} is no longer supervised."));
     }
-    let request = Supervise { name, until: args.until, max_restarts: args.max_restarts };
+    let request = Supervise {
+        name,
+        until: args.until,
+        max_restarts: args.max_restarts,
+        fallback: parse(&args.fallback)?,
+    };
     context.print(&hailer.supervise(&context.caller()?, &request)?, |Supervised { name, supervision: it }| {
         format!(
-            "Supervising {name} until {} (in {}), with up to {}. You are told if hailer gives up.",
+            "Supervising {name} until {} (in {}), with up to {}.{} You are told if hailer gives up.",
             clock(it.until, now),
             rough(between(now, it.until)),
             count(it.max_restarts as usize, "restart"),
+            it.fallback.map(|client| format!(" At a usage limit, {client} takes over.")).unwrap_or_default(),
         )
     })
 }

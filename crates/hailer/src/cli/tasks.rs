@@ -2,45 +2,32 @@
 
 use std::ffi::OsString;
 
-use hailer_core::text::excerpt;
-use hailer_core::time::ago;
 use hailer_ops::Result;
 
 use super::send;
 use crate::context::{Context, warn};
-use crate::render::table;
-use crate::render::tasks::closed;
+use crate::render::tasks::{closing, history, open};
 
 #[derive(clap::Args)]
 pub struct Tasks {
     /// List everyone's, not only those to and from you
     #[arg(long)]
     all: bool,
+    /// List the closed ones, with their results
+    #[arg(long)]
+    closed: bool,
+    /// How many of the latest closed ones [default: 20]
+    #[arg(short = 'n', long, value_name = "N", requires = "closed")]
+    last: Option<u32>,
 }
 
 pub fn tasks(context: &Context, args: Tasks) -> Result<()> {
-    let mut hailer = context.open_with_daemon()?;
-    let (tasks, now) = (hailer.tasks(&context.caller()?, args.all)?, hailer.now());
-    context.print_built(
-        || serde_json::json!({ "tasks": tasks }),
-        || {
-            let rows = tasks.iter().map(|task| {
-                [
-                    task.id.to_string(),
-                    task.from.to_string(),
-                    task.to.to_string(),
-                    task.progress.to_string(),
-                    ago(task.sent_at, now),
-                    excerpt(&task.text, 60),
-                ]
-            });
-            if tasks.is_empty() {
-                "No open tasks.".to_owned()
-            } else {
-                table(["ID", "FROM", "TO", "STATE", "SENT", "TASK"], rows)
-            }
-        },
-    )
+    let (mut hailer, caller) = (context.open_with_daemon()?, context.caller()?);
+    let (tasks, text): (_, fn(&_, _) -> _) = match args.closed {
+        true => (hailer.closed_tasks(&caller, args.all, args.last.unwrap_or(20))?, history),
+        false => (hailer.tasks(&caller, args.all)?, open),
+    };
+    context.print_built(|| serde_json::json!({ "tasks": tasks }), || text(&tasks[..], hailer.now()))
 }
 
 #[derive(clap::Args)]
@@ -56,11 +43,11 @@ pub struct Done {
 
 pub fn done(context: &Context, args: Done) -> Result<()> {
     let (id, summary) = (args.id.parse()?, send::body(&args.summary)?);
-    let sent = context.open()?.done(&context.caller()?, &id, args.failed, summary)?;
+    let done = context.open()?.done(&context.caller()?, &id, args.failed, summary)?;
     context
-        .print(&sent, |sent| closed(&id, args.failed, sent))
+        .print(&done, |done| closing(&id, args.failed, done))
         .unwrap_or_else(|fault| warn(&fault));
-    sent.warnings.iter().for_each(warn);
+    done.warnings().iter().for_each(warn);
     Ok(())
 }
 

@@ -15,6 +15,7 @@ pub mod stats;
 pub mod subscribe;
 pub mod tasks;
 pub mod teammate;
+pub mod tokens;
 pub mod transcript;
 pub mod wait;
 pub mod watchdog;
@@ -49,12 +50,13 @@ pub fn message(message: &Message, now: Timestamp) -> String {
         message.reply_to.as_ref().map(|id| format!(", answering {id}")).unwrap_or_default();
     let withdrawn = if message.withdrawn { ", withdrawn" } else { "" };
     format!(
-        "{DIM}{}{DIM:#} {BOLD}{}{to}{BOLD:#} {DIM}#{}, id {}{answers}{withdrawn}{DIM:#}\n> {}\n",
+        "{DIM}{}{DIM:#} {BOLD}{}{to}{BOLD:#} {DIM}#{}, id {}{answers}{withdrawn}{DIM:#}\n> {}\n{}",
         clock(message.sent_at, now),
         message.from,
         message.room,
         message.id,
         visible(&message.text).replace('\n', "\n> "),
+        message.result_line().unwrap_or_default(),
     )
 }
 

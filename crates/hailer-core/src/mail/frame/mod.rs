@@ -141,6 +141,7 @@ fn letter(message: &Message, directed: bool, space: usize, now: Timestamp) -> (S
     }
     let start = prefix(&message.text, space);
     letter += &format!(":\n{}\n", quote(start));
+    letter += &defused(&message.result_line().unwrap_or_default());
     if letter.len() <= space && start.len() == message.text.len() {
         return (letter, true);
     }

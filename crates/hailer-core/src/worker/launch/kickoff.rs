@@ -11,6 +11,8 @@ pub enum Cause {
     Resumed,
     /// Resumed after its process died.
     Recovered,
+    /// It takes over from a session of another client.
+    HandedOver,
 }
 
 /// `has_prompt` if whoever starts it has written a task, or a note to itself.
@@ -26,6 +28,7 @@ pub fn compose(name: &AgentName, by: &AgentName, cause: Cause, has_prompt: bool)
     let deed = match cause {
         Cause::Spawned => format!("started this session as agent '{name}'."),
         Cause::Replaced => format!("replaced the session of agent '{name}' with this fresh one."),
+        Cause::HandedOver => format!("handed the work of agent '{name}' over to this session."),
         Cause::Resumed => format!("restarted this session of agent '{name}'."),
         Cause::Recovered => format!("resumed this session of agent '{name}' after a crash."),
     };
@@ -34,6 +37,9 @@ pub fn compose(name: &AgentName, by: &AgentName, cause: Cause, has_prompt: bool)
             "Your note comes as mail. If it is not shown, run: hailer read"
         }
         _ if has_prompt => "Your task comes as mail. If it is not shown, run: hailer read",
+        Cause::HandedOver => {
+            "A brief comes as mail; carry on from it. If it is not shown, run: hailer read"
+        }
         Cause::Spawned => "You have no task yet. End your turn; mail wakes you.",
         Cause::Replaced => "Take up any mail or open task that is shown; otherwise end your turn.",
         _ => "Carry on with any unfinished work; otherwise end your turn.",

@@ -1,6 +1,7 @@
 //! What a new agent is started with: its client's configured flags, its starter's own, and never more
 //! permissions than its starter was given.
 
+pub mod brief;
 mod edit;
 mod flags;
 pub mod kickoff;
@@ -113,6 +114,28 @@ pub fn grant(
         starter.may_give(client, &flags)?;
     }
     Ok(Granted { flags: flags.with_model(model)?, withheld })
+}
+
+/// The flags for a session of `client` that takes over from one that ran with `old`. They permit no more than those did.
+pub fn hand_over(
+    name: &AgentName,
+    old: (Client, Flags),
+    client: Client,
+    config: &Config,
+) -> Result<Flags, Refusal> {
+    let anew = format!(
+        "to start it without that: hailer stop {name}, then: hailer spawn {name} --client {client}"
+    );
+    if let Some(flag) = old.1.restriction(old.0) {
+        return Err(refusal!(
+            WiderPermissions,
+            "{name} runs with {}, which {client} cannot be told",
+            flag.name
+        )
+        .hint(anew));
+    }
+    let granted = grant(client, &Starter::session(name.clone(), 0, old.0, old.1), config, None);
+    granted.map(|it| it.flags).map_err(|why| why.hint(anew))
 }
 
 impl Flags {

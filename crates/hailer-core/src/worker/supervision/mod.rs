@@ -1,16 +1,22 @@
-//! When an agent that has died, tripped or run into a usage limit is brought back, and when that is given up.
+//! When an agent that has died, tripped, failed a turn or run into a usage limit is brought back, and when that is given up.
 
+mod passing;
 mod reset;
 #[cfg(test)]
 mod tests;
 
 use std::time::Duration;
 
+pub use passing::may_pass;
 pub use reset::reset_time;
 use serde::{Deserialize, Serialize};
 
+use crate::agent::session::ProcessId;
 use crate::time::between;
-use crate::{AgentName, Config, Timestamp};
+use crate::{AgentName, Client, Config, Timestamp};
+
+/// How often in a row a turn that fails on a passing error is tried again.
+pub const RETRIES: u32 = 5;
 
 /// The restarts of one name.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,6 +26,8 @@ pub struct Restarts {
     pub last: Option<Timestamp>,
     /// The recent ones that nobody asked for, oldest first.
     pub automatic: Vec<Timestamp>,
+    /// The dead client after which nothing more was tried.
+    pub given_up_on: Option<ProcessId>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -58,7 +66,7 @@ impl Restarts {
     pub fn record(&mut self, automatic: bool, config: &Config, now: Timestamp) {
         self.automatic = if automatic { self.recent(config, now) } else { Vec::new() };
         self.automatic.extend(automatic.then_some(now));
-        self.last = Some(now);
+        (self.last, self.given_up_on) = (Some(now), None);
     }
 }
 
@@ -72,7 +80,7 @@ words! {
     }
 }
 
-/// A usage limit that is being waited out.
+/// A usage limit or a passing error that is being waited out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Limit {
     /// When the turn failed, which tells one occasion from the next.
@@ -92,6 +100,13 @@ pub struct Supervision {
     pub zone: String,
     pub restarts: u32,
     pub limit: Option<Limit>,
+    /// Nobody asked for it: it began with trouble while the agent had an open task, and ends with its last.
+    #[serde(default)]
+    pub for_tasks: bool,
+    /// The client that takes over at a usage limit.
+    pub fallback: Option<Client>,
+    /// The latest turn that failed on a passing error, and how many have in a row.
+    pub failures: Option<(Limit, u32)>,
 }
 
 /// The agent, as its supervisor sees it.
@@ -102,6 +117,10 @@ pub enum Condition {
     /// It was quit or stopped, or its pane was closed.
     Ended,
     Troubled(Trouble),
+    /// It is gone with its terminal, as after a reboot. Only a respawn by hand opens a new one.
+    Stranded,
+    /// Its turn failed at that time, on an error that may pass.
+    Failed(Timestamp),
     Limited {
         hit_at: Timestamp,
         resets_at: Option<Timestamp>,
@@ -120,9 +139,59 @@ pub enum Step {
     CrashLoop(usize),
     HoldRings(Timestamp),
     Wake,
+    /// It is woken after this many failed turns in a row.
+    Retry(u32),
+    HandOver(Client),
 }
 
 impl Supervision {
+    pub fn new(by: AgentName, zone: String, config: &Config, now: Timestamp) -> Self {
+        Self {
+            by,
+            since: now,
+            until: now + config.supervise_lasts,
+            max_restarts: config.supervise_max_restarts,
+            zone,
+            restarts: 0,
+            limit: None,
+            for_tasks: false,
+            fallback: None,
+            failures: None,
+        }
+    }
+
+    /// True until the turn that failed then has been tried again, or has been found to be one too many.
+    pub fn will_retry(&self, failed_at: Timestamp) -> bool {
+        self.failures.is_none_or(|(last, _)| last.hit_at != failed_at || !last.woken)
+    }
+
+    /// Each retry waits three times as long as the one before.
+    fn retry(&mut self, failed_at: Timestamp, config: &Config, now: Timestamp) -> Step {
+        match &mut self.failures {
+            Some((last, count)) if last.hit_at == failed_at => {
+                if last.woken || now < last.wake_at {
+                    return Step::Nothing;
+                }
+                last.woken = true;
+                Step::Retry(*count)
+            }
+            earlier => {
+                let is_recent = |(last, _): &(Limit, u32)| {
+                    between(last.wake_at, failed_at) < config.respawn_loop_window
+                };
+                let before = earlier.filter(is_recent).map_or(0, |(_, count)| count.min(RETRIES));
+                let woken = before == RETRIES;
+                let pause =
+                    if woken { Duration::ZERO } else { config.respawn_backoff * 3u32.pow(before) };
+                *earlier = Some((
+                    Limit { hit_at: failed_at, wake_at: failed_at.min(now) + pause, woken },
+                    before + 1,
+                ));
+                Step::Nothing
+            }
+        }
+    }
+
     /// Until when nothing rings it.
     pub fn held_until(&self, now: Timestamp) -> Option<Timestamp> {
         let limit = self.limit.filter(|limit| !limit.woken && now < self.until)?;
@@ -142,6 +211,11 @@ impl Supervision {
         }
         match (condition, &mut self.limit) {
             (Condition::Ended, _) => Step::Leave,
+            (Condition::Stranded, _) => Step::Nothing,
+            (Condition::Failed(at), limit) => {
+                *limit = None;
+                self.retry(at, config, now)
+            }
             (Condition::Fine, limit) => {
                 *limit = None;
                 Step::Nothing
@@ -171,7 +245,7 @@ impl Supervision {
                     None => hit_at + config.supervise_limit_retry,
                 };
                 *limit = Some(Limit { hit_at, wake_at, woken: false });
-                Step::HoldRings(wake_at)
+                self.fallback.take().map_or(Step::HoldRings(wake_at), Step::HandOver)
             }
         }
     }

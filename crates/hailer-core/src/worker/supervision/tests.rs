@@ -45,20 +45,46 @@ fn restarts_back_off_then_give_up_until_one_is_made_by_hand() {
     assert_eq!(restarts.revival(&config, at(101)), Revival::Now);
 }
 
+#[test]
+fn a_failed_turn_is_retried_ever_more_slowly_then_left_and_a_later_one_starts_afresh() {
+    let (config, restarts) = (Config::default(), Restarts::default());
+    let mut order = Supervision::new(AgentName::human(), "UTC".to_owned(), &config, at(0));
+    let mut pause_after = |failed: u64| {
+        let mut step = |now| order.step(Condition::Failed(at(failed)), &restarts, &config, at(now));
+        let pause = (0..1000).find(|pause| matches!(step(failed + pause), Step::Retry(_)));
+        assert!(!order.will_retry(at(failed)));
+        pause
+    };
+    let pauses = [0, 11, 42, 133, 404, 1215, 1300, 5000].map(&mut pause_after);
+    assert_eq!(pauses, [Some(10), Some(30), Some(90), Some(270), Some(810), None, None, Some(10)]);
+}
+
+#[test]
+fn a_fallback_takes_over_once_and_the_next_limit_is_waited_out() {
+    let (config, restarts) = (Config::default(), Restarts::default());
+    let usual = Supervision::new(AgentName::human(), "UTC".to_owned(), &config, at(0));
+    let mut order = Supervision { fallback: Some(Client::usual()), ..usual };
+    let mut limited = |hit| {
+        order.step(
+            Condition::Limited { hit_at: at(hit), resets_at: None },
+            &restarts,
+            &config,
+            at(hit),
+        )
+    };
+    assert_eq!(
+        [1, 1, 9].map(&mut limited),
+        [Step::HandOver(Client::usual()), Step::Nothing, Step::HoldRings(at(1809))]
+    );
+}
+
 const NIGHT: u64 = 8 * 3600;
 
 /// Plays a night in which the agent meets each mishap after so many seconds of health.
 fn night(max_restarts: u32, mishaps: &[(u64, u8, u64)]) {
     let (config, mut restarts) = (Config::default(), Restarts::default());
-    let mut order = Supervision {
-        by: AgentName::human(),
-        since: at(0),
-        until: at(NIGHT),
-        max_restarts,
-        zone: "UTC".to_owned(),
-        restarts: 0,
-        limit: None,
-    };
+    let usual = Supervision::new(AgentName::human(), "UTC".to_owned(), &config, at(0));
+    let mut order = Supervision { until: at(NIGHT), max_restarts, ..usual };
     let mut mishaps = mishaps.iter().peekable();
     let (mut condition, mut since, mut made) = (Condition::Fine, 0, Vec::new());
     for second in (0..=NIGHT).step_by(5) {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use hailer_core::text::count;
 use hailer_core::{Refusal, refusal};
 
-use super::{git, git_with};
+use crate::git::{git, git_with};
 
 /// The file that git keeps while each of these is under way.
 const UNDER_WAY: [(&str, &str); 7] = [

@@ -10,7 +10,8 @@ use std::path::{Path, PathBuf};
 use hailer_core::Refusal;
 use hailer_core::text::quoted;
 
-use super::{git_with, kept};
+use super::kept;
+use crate::git::git_with;
 
 /// How a `CACHEDIR.TAG` begins, by which cargo, uv, pytest and others mark a folder that they can fill again.
 const CACHE_TAG: &[u8] = b"Signature: 8a477f597d28d172789f06886806bc55";

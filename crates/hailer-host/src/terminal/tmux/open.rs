@@ -9,6 +9,20 @@ use crate::environment::For;
 use crate::terminal::kind::Reviver;
 use crate::terminal::{Pane, changed, program};
 
+/// A split leaves no pane smaller than this.
+const SMALLEST: (u32, u32) = (80, 15);
+
+/// The commands that undo, for one new pane, those of its user's options that would keep hailer from proving it,
+/// typing at it alone or closing it. A tmux that is too old for one passes over it.
+fn suit_pane(pane: &str) -> Vec<&str> {
+    let options =
+        [["remain-on-exit", "off"], ["synchronize-panes", "off"], ["allow-set-title", "on"]];
+    options
+        .into_iter()
+        .flat_map(|[name, value]| [";", "set-option", "-pq", "-t", pane, name, value])
+        .collect()
+}
+
 /// The socket in `TMUX`. It will do for a detached session, which is beside nobody.
 pub fn inherited_socket() -> Option<PathBuf> {
     let (socket, _) = server::parse_variable(&crate::variable("TMUX")?)?;
@@ -25,11 +39,23 @@ pub fn open_session(
     let socket: Vec<String> = socket.into_iter().flatten().collect();
     // tmux takes a dot for the start of a pane's number.
     let first = format!("agent-{name}").replace('.', "_").replace('/', "-");
-    let mut complaint = String::new();
-    for session in [first.clone()].into_iter().chain((2..20).map(|n| format!("{first}-{n}"))) {
+    let tmux = || {
         let mut command = For::Everyone.command("tmux");
         command.arg("-u").args(&socket).current_dir("/");
+        command
+    };
+    let starts_server = program::run(tmux().arg("has-session"), &[])?.is_err();
+    let mut complaint = String::new();
+    for session in [first.clone()].into_iter().chain((2..20).map(|n| format!("{first}-{n}"))) {
+        let (mut command, own) = (tmux(), format!("={session}:"));
         command.args(["new-session", "-d", "-x", "160", "-y", "50", "-s", &session]).args(words);
+        // Nobody is attached to it, which must not end it or its server.
+        command
+            .args([";", "set-option", "-t", &own, "destroy-unattached", "off"])
+            .args(suit_pane(&own));
+        command.args(
+            [";", "set-option", "-s", "exit-unattached", "off"].iter().filter(|_| starts_server),
+        );
         match program::run(&mut command, &[])? {
             Ok(_) => {
                 // The usual server needs no mention.
@@ -47,23 +73,34 @@ pub fn open_session(
     Err(refusal!(TerminalFailed, "tmux says: {complaint}"))
 }
 
-/// A window of that name after the pane's own, or else a split of the pane. Neither takes the focus.
+/// A split of the pane, or a window after its own if one is wanted or there is no room. Neither takes the focus.
 pub fn beside(
     socket: &Path,
     pane: &Pane,
     window: Option<&AgentName>,
     words: &[String],
 ) -> Result<(), Refusal> {
-    let own =
-        ask(socket, &["display-message", "-p", "-t", &pane.id, "#{session_id}:#{window_id}"], "")?;
+    let about = "#{session_id}:#{window_id} #{pane_width} #{pane_height}";
+    let said = ask(socket, &["display-message", "-p", "-t", &pane.id, about], "")?;
+    let mut said = said.split_whitespace();
+    let own = said.next().unwrap_or_default();
+    let [wide, high] = [SMALLEST.0, SMALLEST.1]
+        .map(|least| said.next().and_then(|it| it.parse().ok()) > Some(2 * least));
     let mut arguments = match window {
-        Some(name) => vec!["new-window", "-d", "-a", "-t", own.trim(), "-n", name.plain()],
-        None => vec!["split-window", "-d", "-h", "-t", &pane.id],
+        Some(name) => vec!["new-window", "-a", "-t", own, "-n", name.plain()],
+        None if wide || high => {
+            vec!["split-window", if wide { "-h" } else { "-v" }, "-t", &pane.id]
+        }
+        None => vec!["new-window", "-a", "-t", own],
     };
-    arguments.extend(words.iter().map(String::as_str));
-    ask(socket, &arguments, "")
-        .map(drop)
-        .map_err(|it| Refusal::new(ErrorCode::TerminalFailed, it.message))
+    arguments.extend(
+        ["-d", "-P", "-F", "#{pane_id}"].into_iter().chain(words.iter().map(String::as_str)),
+    );
+    let new = ask(socket, &arguments, "")
+        .map_err(|it| Refusal::new(ErrorCode::TerminalFailed, it.message))?;
+    // If its command has ended already, whoever waits for that says so.
+    ask(socket, &suit_pane(new.trim())[1..], "").ok();
+    Ok(())
 }
 
 impl Reviver for Tmux {

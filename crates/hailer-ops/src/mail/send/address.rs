@@ -1,21 +1,21 @@
 //! Storing a message: whom it is for, and in which room.
 
-use hailer_core::agent::status::Liveness;
 use hailer_core::mail::{mention, room};
 use hailer_core::text::list;
 use hailer_core::{AgentName, ErrorCode, Kind, Message, Refusal, RoomName, Timestamp, refusal};
-use hailer_host::home::signal::Topic;
 use hailer_host::identity::Caller;
-use hailer_store::{Agent, AgentId, NewMessage, Room, Tx};
+use hailer_store::{Agent, NewMessage, Room, Tx};
 
+use super::closing::{close, is_gone};
 use super::warnings::{barred, crossed, untagged};
-use super::{Draft, Sent};
+use super::{Draft, Recipient, Sent};
 use crate::agents::identity::{Me, named};
 use crate::agents::names::{look_up, meant};
 use crate::agents::remote::is_linked;
 use crate::agents::rooms::{Project, admit, own_project};
 use crate::agents::{identity, rooms};
 use crate::base::Wiring;
+use crate::mail::later::{Standing, pass_results, tasks_to_await};
 use crate::mail::pick::{pick_among, teammates_for, trace_sent};
 use crate::mail::{Above, history};
 use crate::{Result, Work};
@@ -79,6 +79,15 @@ pub(crate) fn send(
         return Err(refusal!(NoRecipient, "a task needs someone to do it").hint("add --to NAME"));
     }
 
+    let earlier =
+        (!draft.after.is_empty()).then(|| tasks_to_await(work, &draft.after)).transpose()?;
+    if earlier.is_some() && post {
+        return Err(refusal!(
+            NoRecipient,
+            "a task that waits cannot be a post, which everyone reads at once"
+        )
+        .hint("name its agent with --to"));
+    }
     let message = work.store(&NewMessage {
         room: &room,
         from: &me.name,
@@ -89,6 +98,7 @@ pub(crate) fn send(
         reply_to: parent.as_ref().map(|parent| &parent.id),
         caused_by: None,
     })?;
+    draft.result.iter().try_for_each(|result| work.set_result(message.seq, result))?;
     trace_sent(work, &message, (caller, &me), parent.as_ref(), &draft.wanted)?;
     if let Some(agent) = me.agent.as_ref().filter(|it| it.is_bystander) {
         work.set_has_written(agent.id)?;
@@ -109,8 +119,37 @@ pub(crate) fn send(
     }
 
     let within = (!draft.quiet).then(|| draft.deadline.unwrap_or(work.config.mail_deadline));
-    let mut addressed = Addressed::new();
+    let (mut addressed, mut kept_waiting) = (Addressed::new(), Vec::new());
     for agent in recipients {
+        match &earlier {
+            Some((seqs, Standing::Open(ids))) => {
+                work.add_later_task(
+                    message.seq,
+                    agent.id,
+                    seqs,
+                    Some(within.unwrap_or(work.config.mail_deadline)),
+                )?;
+                let forecast = format!(
+                    "gets it once {} {} done",
+                    list(ids),
+                    if ids.len() == 1 { "is" } else { "are" }
+                );
+                let full_name = agent.name.full().to_string();
+                kept_waiting.push(Recipient {
+                    name: agent.name,
+                    full_name,
+                    forecast,
+                    plan: None,
+                    deadline: None,
+                });
+                continue;
+            }
+            Some((seqs, Standing::Done(results))) => {
+                work.add_later_task(message.seq, agent.id, seqs, None)?;
+                pass_results(work, &message, agent.id, results)?;
+            }
+            _ => {}
+        }
         warnings.extend(crossed(work, &me, &agent)?);
         // A task's end is no reason to wake an agent that has gone, nor to report that it has not heard.
         let is_dropped = closes
@@ -140,7 +179,7 @@ pub(crate) fn send(
         sent_at: work.now,
         post,
         tagged,
-        recipients: Vec::new(),
+        recipients: kept_waiting,
         warnings,
     };
     Ok((sent, addressed))
@@ -246,59 +285,4 @@ fn tagged(
         warnings.push(Refusal { code: ErrorCode::UnknownMention, message, ..warning });
     }
     Ok(tagged)
-}
-
-/// Closes the caller's part of the task, or all of its own task, and returns who is to hear of it.
-fn close(work: &Work, task: &Message, me: &Me) -> Result<Vec<Agent>> {
-    let mut open = work.tasks_from(&task.from)?;
-    open.retain(|part| part.seq == task.seq);
-    let own = open.iter().find(|part| part.to == me.name).cloned();
-    let oversees = task.from == me.name || me.name.is_human();
-    let refuse = |code, text: String| {
-        Err(Refusal::new(code, text).hint("`hailer tasks` lists the open tasks"))
-    };
-    let closing = match own {
-        Some(own) => vec![own],
-        None if task.kind != Kind::Task => {
-            let refusal = refusal!(NotATask, "{} is no task", task.id);
-            return Err(
-                refusal.hint(format!("answer it with: hailer send --reply-to {} TEXT", task.id))
-            );
-        }
-        None if open.is_empty() || task.to.contains(&me.name) => {
-            return refuse(ErrorCode::TaskClosed, format!("{} is closed already", task.id));
-        }
-        None if oversees => open,
-        None => {
-            return refuse(
-                ErrorCode::NotYours,
-                format!("{} is a task for {}", task.id, list(&task.to)),
-            );
-        }
-    };
-    let their_human = task.from.machine().map(|machine| AgentName::human().on(&machine));
-    let sender = match work.agent_named(&task.from)? {
-        None => their_human.map(|name| work.agent_named(&name)).transpose()?.flatten(),
-        sender => sender,
-    };
-    let sender = sender.map_or_else(|| work.agent(AgentId::HUMAN), Ok)?;
-    work.signal(Topic::Agent(sender.id.0));
-    let mut told = vec![sender];
-    for part in &closing {
-        work.close_task(part.seq, part.agent)?;
-        Wiring::stirred(work, &work.agent(part.agent)?)?;
-        // Whoever never got it is spared both the task and its end.
-        if part.to == me.name || !work.withdraw_mail(part.seq, part.agent, work.now)? {
-            told.extend(work.agent_named(&part.to)?);
-        }
-    }
-    told.retain(|agent| agent.name != me.name);
-    Ok(told)
-}
-
-fn is_gone(work: &Work, agent: &Agent) -> Result<bool> {
-    Ok(match work.binding(agent.id)? {
-        Some(it) => it.ended_at.is_some() || work.world.liveness(&it.session) == Liveness::Gone,
-        None => !agent.id.is_remote(),
-    })
 }

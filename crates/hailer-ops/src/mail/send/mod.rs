@@ -1,7 +1,10 @@
 //! Storing a message, ringing its recipients, and saying honestly what will happen to it.
 
+use hailer_core::team::result::TaskResult;
+
 use crate::mail::Above;
 pub(crate) mod address;
+mod closing;
 mod warnings;
 
 use std::time::{Duration, Instant};
@@ -48,6 +51,10 @@ pub struct Draft {
     pub wanted: Profile,
     /// Refuse it unless all of `to` are live.
     pub live: bool,
+    /// For a task, those that must be done before it is handed over.
+    pub after: Vec<MessageId>,
+    /// For one that closes a task, what hailer saw of the work.
+    pub result: Option<TaskResult>,
 }
 
 impl Draft {
@@ -65,6 +72,8 @@ impl Draft {
             deadline: None,
             wanted: Profile::default(),
             live: false,
+            after: Vec::new(),
+            result: None,
         }
     }
 }

@@ -118,7 +118,10 @@ impl Hailer {
         let agent = Me::inbox_to_take(&self.store.read()?, caller)?;
         let (watch, began) = (watch::watch(self, caller, agent, Scope::Tasks, limits)?, self.now());
         block(self, watch, conclude, &mut |hailer, watch| {
-            let open = hailer.store.read()?.tasks_from(&watch.agent.name)?;
+            let tx = hailer.store.read()?;
+            let open = tx.tasks_from(&watch.agent.name)?;
+            let has_waiting = tx.waiting_tasks()?.iter().any(|task| task.from == watch.agent.name);
+            drop(tx);
             // A stall that the caller had heard of before this wait is one that it chose to sit out.
             let mail = hailer.store.read()?.selected_mail(watch.agent.id, Selection::default())?;
             let began = Some(began).filter(|_| mail.iter().all(|mail| mail.kind != Kind::Notice));
@@ -127,7 +130,7 @@ impl Hailer {
                 .filter(|task| task.told_at.is_some() && task.told_at >= began)
                 .map(|task| &task.to)
                 .collect();
-            let ending = match (open.is_empty(), stalled.is_empty()) {
+            let ending = match (open.is_empty() && !has_waiting, stalled.is_empty()) {
                 (true, _) => Ending::Arrived,
                 (false, false) => Ending::GaveUp {
                     cause: format!("the task of {} has stalled and is still open", list(stalled)),

@@ -88,7 +88,7 @@ fn see_through(hailer: &mut Hailer, deferred_action: DeferredAction) -> Result<(
             await_keyboard(hailer, &order.request.name, order.request.force_busy)?;
             // An agent that asked for it is still in the turn that did.
             order.request.force_busy |= !order.automatic;
-            let prepared = prepare_respawn(hailer, &order)?;
+            let prepared = prepare_respawn(hailer, &order, None)?;
             replace(hailer, &order, prepared, None, &mut |_| {}).map(drop)
         }
         DeferredAction::Stop { request, process } => {

@@ -1,21 +1,34 @@
 //! Proving what holds an agent, and ending it. `respawn` and `stop` go through the same proofs.
 
+use std::time::{Duration, Instant};
+
 use hailer_core::agent::session::{ProcessId, Session};
-use hailer_core::agent::status::{State, Status};
+use hailer_core::agent::status::{Liveness, State, Status};
 use hailer_core::wake::typing::at_keyboard;
 use hailer_core::{AgentName, Config, Refusal, refusal};
+use hailer_host::identity::Caller;
 use hailer_host::launch::{BackgroundJob, Environment, LaunchSpec, launcher};
+use hailer_host::os::process::liveness;
 use hailer_host::registry::adapter;
 use hailer_host::terminal::owned_process::OwnedProcess;
 use hailer_store::Agent;
 
+use super::callers_environment;
+use super::launch::unnamed_launch;
 use crate::agents::identity::named;
 use crate::agents::observe::observe;
 use crate::{Hailer, Result};
 
+const PROOF_WAIT: Duration = Duration::from_secs(15);
+
 pub(super) enum Holder {
     Pane(OwnedProcess, Box<LaunchSpec>),
     Job(BackgroundJob),
+    /// Its client has gone, and so has its pane or the proof of it. `env` is what its next session gets.
+    Nothing {
+        launch_spec: Box<LaunchSpec>,
+        env: Environment,
+    },
 }
 
 /// An agent, with fresh proof of where it runs or ran.
@@ -32,6 +45,7 @@ impl Holding {
         match &self.holder {
             Holder::Pane(owned, _) => owned.client.as_ref().map(|client| client.id()),
             Holder::Job(job) => job.worker.as_ref().map(|worker| worker.id()),
+            Holder::Nothing { .. } => None,
         }
     }
 
@@ -39,6 +53,7 @@ impl Holding {
         match &self.holder {
             Holder::Pane(owned, _) => owned.pane.label(),
             Holder::Job(job) => format!("background job {}", job.id),
+            Holder::Nothing { .. } => "a new pane".to_owned(),
         }
     }
 
@@ -46,7 +61,7 @@ impl Holding {
     pub fn environment(&self) -> Environment {
         match &self.holder {
             Holder::Pane(_, launch_spec) => launch_spec.environment(),
-            Holder::Job(job) => job.env.clone(),
+            Holder::Job(BackgroundJob { env, .. }) | Holder::Nothing { env, .. } => env.clone(),
         }
     }
 
@@ -75,6 +90,7 @@ impl Holding {
         match &self.holder {
             Holder::Pane(owned, _) => owned.end_client(config.respawn_kill_after, keep_pane)?,
             Holder::Job(job) => job.end()?,
+            Holder::Nothing { .. } => return Ok(None),
         }
         let interrupted = launcher(self.session.key.client).interrupt(&self.session);
         Ok(interrupted.err().map(|why| format!("its last turn may still be running: {why}")))
@@ -115,4 +131,49 @@ pub(super) fn prove_holding(hailer: &mut Hailer, name: &AgentName) -> Result<Hol
         Refusal { code: why.code, message, hint }
     })?;
     Ok(Holding { agent, session, status, holder })
+}
+
+/// The agent, if its client ran in a terminal and has gone for certain. No key of its own was kept, so it gets the caller's.
+pub(super) fn without_holder(
+    hailer: &mut Hailer,
+    caller: &Caller,
+    name: &AgentName,
+) -> Result<Option<Holding>> {
+    let Some(agent) = hailer.store.read()?.agent_named(name)? else { return Ok(None) };
+    let seen = observe(hailer, &agent)?;
+    let (status, session) = (seen.observed.status, seen.binding.map(|it| it.session));
+    let Some((session, launch_spec)) =
+        session.zip(hailer.home.launch_spec(name)).filter(|(session, it)| {
+            it.session == session.key
+                && (it.in_terminal || it.shell.is_some())
+                && liveness(&it.process) == Liveness::Gone
+        })
+    else {
+        return Ok(None);
+    };
+    if !status.state.is_gone() || unnamed_launch(hailer, name)?.is_some() {
+        return Ok(None);
+    }
+    let mut env = callers_environment(hailer, caller)?;
+    env.extend(launch_spec.env.clone());
+    Ok(Some(Holding {
+        agent,
+        session,
+        status,
+        holder: Holder::Nothing { launch_spec: launch_spec.into(), env },
+    }))
+}
+
+/// Waits until a new session's pane can be proven, which may take its client's title. Returns a warning if it cannot.
+pub(super) fn await_proof(hailer: &mut Hailer, name: &AgentName) -> Option<String> {
+    let start = Instant::now();
+    loop {
+        let why = prove_holding(hailer, name).err()?;
+        if start.elapsed() >= PROOF_WAIT.min(hailer.config.spawn_timeout) {
+            return Some(format!(
+                "until this changes, it cannot be supervised, respawned or stopped: {why}"
+            ));
+        }
+        std::thread::sleep(Duration::from_millis(200));
+    }
 }

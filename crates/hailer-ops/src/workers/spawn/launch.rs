@@ -158,13 +158,14 @@ pub(super) fn give_task(
     caller: &Caller,
     launch: &Launch,
     prompt: Option<&str>,
+    after: &[MessageId],
 ) -> Result<Option<MessageId>> {
     let Some(prompt) = prompt else {
         return Ok(None);
     };
     let (body, to) = (Body::new(prompt.as_bytes())?, vec![launch.name.clone()]);
     let deadline = Some(hailer.config.spawn_timeout + hailer.config.mail_deadline);
-    let draft = Draft { kind: Kind::Task, to, deadline, ..Draft::new(body) };
+    let draft = Draft { kind: Kind::Task, to, deadline, after: after.to_vec(), ..Draft::new(body) };
     Ok(Some(hailer.send(caller, &draft)?.id))
 }
 

@@ -4,28 +4,35 @@
 
 pub mod arrival;
 mod deferred_action;
+mod handover;
 mod holding;
 mod launch;
+mod plan;
+pub(crate) mod recover;
+mod relaunch;
 mod remote;
 mod request;
 pub mod respawn;
 pub(crate) mod revive;
 mod start;
 mod stop;
+pub(crate) mod stranded;
 pub(crate) mod supervise;
+pub(crate) mod supervise_steps;
 
 use std::time::Duration;
 
 pub use deferred_action::DeferredAction;
-use hailer_core::{AgentName, Body, refusal};
+use hailer_core::{AgentName, Body, Client, refusal};
 use hailer_host::home::Home;
 use hailer_host::home::lock::Lock;
 use hailer_host::identity::Caller;
-use hailer_host::launch::Environment;
+use hailer_host::launch::{Environment, launcher, own_environment};
 pub use hailer_host::terminal::place::Placement;
 pub use request::{Respawned, Spawned, Stage, Stopped, Supervise, Supervised};
 pub use revive::Revived;
 
+use crate::agents::lineage::own_launch_spec;
 use crate::{Hailer, Result};
 
 /// Takes a line on what is happening meanwhile.
@@ -73,4 +80,12 @@ fn at_home(hailer: &Hailer, mut env: Environment) -> Environment {
     let home = hailer.home.chosen().map(|root| root.to_string_lossy().into_owned());
     env.extend(home.map(|home| ("HAILER_HOME".to_owned(), home)));
     env
+}
+
+/// The variables that the caller passes on to an agent that it starts.
+fn callers_environment(hailer: &mut Hailer, caller: &Caller) -> Result<Environment> {
+    // A client filters the environment of its commands, so its own is the one to pass on.
+    let clients = own_launch_spec(hailer, caller)?.map(|it| it.environment()).unwrap_or_default();
+    let is_job = Client::all().any(|it| launcher(it).background().is_some_and(|it| it.is_own()));
+    Ok(at_home(hailer, if clients.is_empty() || is_job { own_environment() } else { clients }))
 }

@@ -3,6 +3,7 @@
 use hailer_core::{AgentName, Body, Kind, MachineName, MessageId};
 use hailer_host::identity::Caller;
 
+use super::plan::still_awaited;
 use super::request::{Respawned, Spawned, Stopped};
 use super::{check_prompt, require_leave_to_start};
 use crate::agents::lineage::starter;
@@ -27,10 +28,15 @@ fn send_task(
     hailer: &mut Hailer,
     caller: &Caller,
     name: &AgentName,
-    prompt: Option<&str>,
+    (prompt, after): (Option<&str>, &[MessageId]),
     warnings: &mut Vec<String>,
 ) -> Option<MessageId> {
-    let draft = |body| Draft { to: vec![name.clone()], kind: Kind::Task, ..Draft::new(body) };
+    let draft = |body| Draft {
+        to: vec![name.clone()],
+        kind: Kind::Task,
+        after: after.to_vec(),
+        ..Draft::new(body)
+    };
     let sent = Body::new(prompt?.as_bytes()).and_then(|body| hailer.send(caller, &draft(body)));
     sent.map_err(|refusal| warnings.push(format!("it has no task: {refusal}"))).ok().map(|it| it.id)
 }
@@ -46,14 +52,21 @@ pub(super) fn spawn_remote(
     require_leave_to_start(hailer, caller)?;
     check_prompt(hailer, request.prompt.as_deref())?;
     starter(hailer, caller)?.origin(&hailer.config, hailer.now())?;
-    let ask = Ask::Spawn(Spawn { prompt: None, ..request.clone() });
+    let after = still_awaited(hailer, &request.after)?;
+    let ask = Ask::Spawn(Spawn { prompt: None, after: Vec::new(), ..request.clone() });
     let mut it: Spawned = call(hailer, &machine, Some(caller), ask)?;
     let name = it.name.on(&machine);
     learn(hailer, std::slice::from_ref(&name), true);
     let name = hailer.shown(name);
-    it.task = send_task(hailer, caller, &name, request.prompt.as_deref(), &mut it.warnings);
+    it.task = send_task(
+        hailer,
+        caller,
+        &name,
+        (request.prompt.as_deref(), &request.after),
+        &mut it.warnings,
+    );
     let attach = it.attach.map(|command| format!("on {machine}, {command}"));
-    Ok(Some(Spawned { name, attach, ..it }))
+    Ok(Some(Spawned { name, attach, after, ..it }))
 }
 
 pub(super) fn respawn_remote(
@@ -69,7 +82,7 @@ pub(super) fn respawn_remote(
     let ask = Ask::Respawn(Respawn { prompt: None, ..request.clone() });
     let mut it: Respawned = call(hailer, &machine, Some(caller), ask)?;
     let prompt = request.prompt.as_deref().filter(|_| !request.dry_run);
-    it.task = send_task(hailer, caller, &request.name, prompt, &mut it.warnings);
+    it.task = send_task(hailer, caller, &request.name, (prompt, &[]), &mut it.warnings);
     Ok(Some(Respawned { name: request.name.clone(), ..it }))
 }
 

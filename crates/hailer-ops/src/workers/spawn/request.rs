@@ -4,9 +4,9 @@ use std::fmt;
 use std::path::PathBuf;
 
 use hailer_core::agent::session::SessionKey;
-use hailer_core::text::{count, visible};
+use hailer_core::text::{count, list, visible};
 use hailer_core::worker::supervision::Supervision;
-use hailer_core::{AgentName, MessageId, words};
+use hailer_core::{AgentName, Client, MessageId, words};
 use hailer_host::launch::{Leftovers, Worktree};
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +24,15 @@ pub struct Spawned {
     pub command: Vec<String>,
     pub worktree: Option<Worktree>,
     pub task: Option<MessageId>,
+    /// The tasks for which that one waits.
+    #[serde(default)]
+    pub after: Vec<MessageId>,
+    /// The name is known, and is back in its own folder.
+    #[serde(default)]
+    pub returned: bool,
+    /// It goes on with its conversation.
+    #[serde(default)]
+    pub resumed: bool,
     pub warnings: Vec<String>,
 }
 
@@ -35,7 +44,17 @@ impl fmt::Display for Spawned {
         if let Some(worktree) = &self.worktree {
             write!(f, "\nIt has a worktree of its own, on the branch {}.", worktree.branch)?;
         }
+        match (self.returned, self.resumed) {
+            (_, true) => {
+                f.write_str("\nIt is back where it was, with its conversation and its open task.")?
+            }
+            (true, _) => f.write_str("\nIt is back where it was, with a fresh conversation.")?,
+            _ => {}
+        }
         match (&self.task, &self.session) {
+            (Some(id), _) if !self.after.is_empty() => {
+                write!(f, "\nIt gets task {id} after {}.", list(&self.after))?
+            }
             (Some(id), None) => write!(
                 f,
                 "\nIt has task {id}. You are told when that is done, but not if the program stalls or dies."
@@ -73,6 +92,8 @@ pub struct Respawned {
     pub name: AgentName,
     pub stage: Stage,
     pub resumed: bool,
+    /// The client that takes over from another.
+    pub handed_to: Option<Client>,
     /// Its pane or job.
     pub place: String,
     /// The client that is ended; absent if it was dead.
@@ -87,10 +108,20 @@ pub struct Respawned {
     pub warnings: Vec<String>,
 }
 
+impl Respawned {
+    fn how(&self) -> String {
+        match self.handed_to {
+            Some(client) => format!("with a fresh {client} session and a brief of the old one"),
+            None if self.resumed => "with its conversation".to_owned(),
+            None => "with a fresh session".to_owned(),
+        }
+    }
+}
+
 impl fmt::Display for Respawned {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { name, place, .. } = self;
-        let how = if self.resumed { "with its conversation" } else { "with a fresh session" };
+        let how = self.how();
         match self.stage {
             Stage::Planned => {
                 let pid =
@@ -168,11 +199,13 @@ pub struct Supervise {
     /// A time or a duration; by default `supervise.lasts`.
     pub until: Option<String>,
     pub max_restarts: Option<u32>,
+    /// The client that takes over at a usage limit.
+    pub fallback: Option<Client>,
 }
 
 impl Supervise {
     pub fn new(name: AgentName) -> Self {
-        Self { name, until: None, max_restarts: None }
+        Self { name, until: None, max_restarts: None, fallback: None }
     }
 }
 

@@ -124,7 +124,8 @@ fn revive(hailer: &mut Hailer, name: &AgentName, by: &AgentName) -> Result<Optio
     let Some(agent) = hailer.store.read()?.agent_named(name)? else {
         return Ok(None);
     };
-    if hailer.home.supervision(name).is_some() {
+    let is_gone = observe(hailer, &agent)?.observed.status.state.is_gone();
+    if hailer.home.supervision(name).is_some_and(|order| !order.for_tasks || is_gone) {
         return Err(refusal!(Supervised, "it is supervised, so the daemon sees to it"));
     }
     let _lock = lock_name(&hailer.home, name, LOCK_WAIT)?;
@@ -148,7 +149,7 @@ fn revive(hailer: &mut Hailer, name: &AgentName, by: &AgentName) -> Result<Optio
     }
     let request = Respawn { ignore_cooldown: true, ..Respawn::new(name.clone()) };
     let order = Replacement { request, by: AgentName::hailer(), automatic: true };
-    let prepared = prepare_respawn(hailer, &order)?;
+    let prepared = prepare_respawn(hailer, &order, None)?;
     restarts.record(true, &hailer.config, hailer.now());
     hailer.home.set_restarts(name, &restarts)?;
     info!(about = %name, "found in trouble by {by}'s watch");

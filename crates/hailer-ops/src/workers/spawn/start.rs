@@ -1,47 +1,27 @@
 //! `spawn`: a new agent in a new place. All is checked before anything is made, and a spawn that fails
 //! leaves nothing running.
 
-use std::path::{Path, PathBuf};
-
-use hailer_core::text::{list, quoted};
+use hailer_core::team::assignment::{Assignment, TokenBudget};
+use hailer_core::worker::launch::kickoff;
 use hailer_core::worker::launch::kickoff::Cause;
-use hailer_core::worker::launch::{Flags, Starter, grant, kickoff};
-use hailer_core::{AgentName, Client, MessageId, Refusal, refusal};
-use hailer_host::home::Home;
+use hailer_core::{MessageId, Refusal};
 use hailer_host::identity::Caller;
-use hailer_host::launch::{
-    Custom, Environment, LaunchFile, Launched, Order, Worktree, launcher, own_environment,
-    require_program,
-};
-use hailer_host::os::process::Process;
-use hailer_host::terminal::owned_process::OwnedProcess;
-use hailer_host::terminal::place::{Place, Placement};
-use hailer_host::terminal::{Pane, owned_process, seat_of, unlocated};
+use hailer_host::launch::{LaunchFile, Launched, Order};
+use hailer_host::terminal::owned_process;
 use tracing::{info, warn};
 
 use super::arrival::{Arrival, Until, await_arrival};
-use super::launch::{Launch, background, give_task, unnamed_launch, with_long_prompt};
+use super::holding::await_proof;
+use super::launch::{Launch, give_task, with_long_prompt};
+use super::plan::{Plan, plan_spawn, require_free};
 use super::remote::spawn_remote;
 use super::request::Spawned;
 use super::stop::remove_worktree;
-use super::{LOCK_WAIT, Progress, at_home, check_prompt, lock_name, require_leave_to_start};
+use super::{LOCK_WAIT, Progress, lock_name};
 use crate::agents::identity::named;
-use crate::agents::lineage;
-use crate::agents::lineage::own_launch_spec;
-use crate::agents::observe::observe;
 use crate::mail::history;
 use crate::remote::requests::Spawn;
 use crate::{Hailer, Result};
-
-/// A spawn that nothing stands in the way of.
-struct Plan {
-    launch: Launch,
-    starter: Starter,
-    /// Absent for a background job.
-    place: Option<Place>,
-    worktree: Option<Worktree>,
-    warnings: Vec<String>,
-}
 
 /// What a spawn has made so far, and must undo if it fails.
 #[derive(Default)]
@@ -50,32 +30,6 @@ struct Made {
     name: bool,
     task: Option<MessageId>,
     arrival: Option<Arrival>,
-}
-
-fn folder(caller: &Caller, dir: Option<&Path>) -> Result<PathBuf> {
-    let asked = caller.cwd.join(dir.unwrap_or(Path::new(".")));
-    let refuse = |why: &str| {
-        refusal!(NoFolder, "{} {why}", quoted(&asked.to_string_lossy()))
-            .hint("give --dir a folder that exists")
-    };
-    match asked.canonicalize() {
-        Ok(found) if found.to_str().is_none() => Err(refuse("has a path that is not UTF-8")),
-        Ok(found) if found.is_dir() => Ok(found),
-        _ => Err(refuse("is no folder")),
-    }
-}
-
-/// The pane that the caller provably runs in.
-fn own_pane(caller: &Caller) -> Result<Pane> {
-    match caller.locate() {
-        Some(session) => OwnedProcess::of_live(&session).map(|owned| owned.pane),
-        None if caller.is_in_client() => Err(unlocated("its session is not known")),
-        None => {
-            let me =
-                Process::find(std::process::id()).ok_or_else(|| unlocated("it cannot be seen"))?;
-            seat_of(me).map(|seat| seat.pane)
-        }
-    }
 }
 
 impl Hailer {
@@ -94,7 +48,8 @@ impl Hailer {
         let mut plan = plan_spawn(self, caller, request).map_err(unstarted)?;
         let _lock = lock_name(&self.home, name, LOCK_WAIT).map_err(unstarted)?;
         require_free(self, name).map_err(unstarted)?;
-        let (origin, mut made) = (self.home.origin(name), Made::default());
+        let (origin, assignment, mut made) =
+            (self.home.origin(name), self.home.assignment(name), Made::default());
         let mut spawned = start_planned(self, caller, request, &mut plan, &mut made, progress);
         match &mut spawned {
             Ok(it) => info!(about = %name, "spawned by {} in {}", plan.starter.name, it.place),
@@ -104,6 +59,10 @@ impl Hailer {
                     Some(origin) => self.home.set_origin(name, &origin),
                     None => self.home.forget_origin(name),
                 };
+                let restored = restored.and(match assignment {
+                    Some(assignment) => self.home.set_assignment(name, &assignment),
+                    None => self.home.forget_assignment(name),
+                });
                 if let Err(fault) = undo_spawn(self, caller, &plan, &made).and(restored) {
                     warn!(target: "spawn", "{fault}");
                 }
@@ -120,119 +79,6 @@ impl Hailer {
     }
 }
 
-fn require_free(hailer: &mut Hailer, name: &AgentName) -> Result<()> {
-    if name.is_reserved() {
-        return Err(refusal!(ReservedName, "the name '{name}' is reserved")
-            .hint("pick a short name for the role, such as 'api' or 'reviewer'"));
-    }
-    if unnamed_launch(hailer, name)?.is_some() && !hailer.home.is_being_replaced(name) {
-        return Err(refusal!(NameTaken, "a program that was started as '{name}' still runs")
-            .hint(format!("pick another name, or end that one: hailer stop {name}")));
-    }
-    let known = hailer.store.read()?.agent_named(name)?;
-    match known.map(|agent| observe(hailer, &agent)).transpose()?.map(|it| it.observed.status.state)
-    {
-        Some(state) if !state.is_gone() => {
-            Err(refusal!(NameTaken, "'{name}' is held by a session that is {state}")
-                .hint(format!("pick another name, or replace that session: hailer respawn {name}")))
-        }
-        _ => Ok(()),
-    }
-}
-
-fn plan_spawn(hailer: &mut Hailer, caller: &Caller, request: &Spawn) -> Result<Plan> {
-    require_leave_to_start(hailer, caller)?;
-    require_free(hailer, &request.name)?;
-    check_prompt(hailer, request.prompt.as_deref())?;
-    let (starter, cwd) =
-        (lineage::starter(hailer, caller)?, folder(caller, request.dir.as_deref())?);
-    starter.origin(&hailer.config, hailer.now())?;
-    // A client filters the environment of its commands, so its own is the one to pass on.
-    let mut env = own_launch_spec(hailer, caller)?
-        .map(|launch_spec| launch_spec.environment())
-        .unwrap_or_default();
-    if env.is_empty()
-        || Client::all().any(|it| launcher(it).background().is_some_and(|it| it.is_own()))
-    {
-        env = own_environment();
-    }
-    let mut warnings = Vec::new();
-    let launch = plan_launch(hailer, request, &starter, cwd, at_home(hailer, env), &mut warnings)?;
-    let (launch, placement) = launch.keep_apart(request.placement, &mut warnings)?;
-    let only_tmux = request.tmux || placement != request.placement;
-    let place = match placement {
-        Placement::Background => None,
-        wanted => Some(Place::choose(wanted, only_tmux, own_pane(caller))?),
-    };
-    LaunchFile::command_for(&hailer.home, &request.name)?;
-    let worktree =
-        request.worktree.then(|| plan_worktree(&hailer.home, request, &launch.order.cwd));
-    Ok(Plan { worktree: worktree.transpose()?, launch, starter, place, warnings })
-}
-
-fn plan_launch(
-    hailer: &Hailer,
-    request: &Spawn,
-    starter: &Starter,
-    cwd: PathBuf,
-    env: Environment,
-    warnings: &mut Vec<String>,
-) -> Result<Launch> {
-    let (in_background, model) =
-        (request.placement == Placement::Background, request.model.as_deref());
-    let with_background = Client::all().find(|&it| launcher(it).background().is_some());
-    let chosen = request.client.or(with_background.filter(|_| in_background));
-    let custom = request.cmd.as_ref().map(|cmd| Custom::parse(cmd, request.client, &cwd, &env));
-    let (client, mut program, flags, wraps) = match custom.transpose()? {
-        None => {
-            let client = chosen.or(starter.client).unwrap_or(hailer.config.spawn_client);
-            let granted = grant(client, starter, &hailer.config, model)?;
-            if !granted.withheld.is_empty() {
-                let withheld = list(&granted.withheld);
-                warnings
-                    .push(format!("it did not get {withheld}, which is more than you were given"));
-            }
-            (Some(client), vec![require_program(client.as_str(), &env)?], granted.flags, false)
-        }
-        Some(Custom { words, client: None, .. }) if model.is_none() => {
-            (chosen, words, Flags::default(), true)
-        }
-        Some(Custom { client: None, .. }) => {
-            return Err(refusal!(BadModel, "--model needs to know the client")
-                .hint("add --client, or put the model in --cmd"));
-        }
-        Some(Custom { mut words, client: Some(client), flags, wraps }) => {
-            starter.may_give(client, &flags)?;
-            let reread = client.profile().rewrites_command && !wraps;
-            words.truncate(if reread { 1 } else { usize::MAX });
-            let flags = if reread { flags } else { Flags::default() };
-            (Some(client), words, flags.with_model(model)?, wraps)
-        }
-    };
-    if in_background {
-        program.push(background(client)?.option().to_owned());
-    }
-    let order = Order { program, is_custom: request.cmd.is_some(), flags, resume: None, cwd, env };
-    Launch::new(&request.name, client, order, wraps)
-}
-
-/// The name's worktree from an earlier spawn is used again.
-fn plan_worktree(home: &Home, request: &Spawn, folder: &Path) -> Result<Worktree> {
-    let planned = Worktree::plan(folder, &request.name, request.branch.as_deref())?;
-    let earlier = home.worktree(&request.name).filter(|it| it.path.exists());
-    let fits = |it: &Worktree| {
-        it.path == planned.path && (request.branch.is_none() || it.branch == planned.branch)
-    };
-    let taken = match earlier {
-        Some(earlier) if fits(&earlier) => return Ok(earlier),
-        Some(earlier) => earlier.path,
-        None if planned.path.exists() => planned.path,
-        None => return Ok(planned),
-    };
-    Err(refusal!(WorktreeExists, "{} is there already", taken.display())
-        .hint(format!("pick another name, or remove it: hailer stop {} --clean", request.name)))
-}
-
 fn start_planned(
     hailer: &mut Hailer,
     caller: &Caller,
@@ -246,9 +92,10 @@ fn start_planned(
         let Launch { client, order, wraps, .. } = &plan.launch;
         if !worktree.path.exists() {
             progress(&format!("Making a worktree on the branch {}", worktree.branch));
-            worktree.create(&order.cwd)?;
+            let warnings = worktree.create(&order.cwd, request.branch.is_some())?;
             made.worktree = true;
             hailer.home.set_worktree(name, worktree)?;
+            plan.warnings.extend(warnings.into_iter().chain(worktree.furnish(&order.cwd)));
         }
         let order = Order { cwd: worktree.place_of(&order.cwd), ..order.clone() };
         plan.launch = Launch::new(name, *client, order, *wraps)?;
@@ -259,9 +106,18 @@ fn start_planned(
         hailer.register(name, None, &launch.order.cwd, false)?;
     }
     hailer.home.set_origin(name, &starter.origin(&hailer.config, hailer.now())?)?;
-    let prompt = request.prompt.as_deref();
-    made.task = give_task(hailer, caller, launch, prompt)?;
-    let kickoff = kickoff::compose(name, &starter.name, Cause::Spawned, prompt.is_some());
+    assign(hailer, request, plan.returns)?;
+    made.task = give_task(hailer, caller, launch, request.prompt.as_deref(), &request.after)?;
+    let (prompt, resumed) = (
+        request.prompt.as_deref().filter(|_| plan.after.is_empty()),
+        launch.order.resume.is_some(),
+    );
+    let cause = match (resumed, plan.has_open_task) {
+        (true, _) => Cause::Resumed,
+        (false, true) => Cause::Replaced,
+        (false, false) => Cause::Spawned,
+    };
+    let kickoff = kickoff::compose(name, &starter.name, cause, prompt.is_some());
     let kickoff = with_long_prompt(hailer, launch, kickoff, prompt)?;
     let arrival = Arrival { trust: request.trust, ..launch.arrival(kickoff, hailer.now()) };
     let arrival = made.arrival.insert(arrival);
@@ -279,6 +135,7 @@ fn start_planned(
         }
     };
     let session = await_arrival(hailer, arrival, Until::Named, progress)?;
+    let unproven = session.as_ref().and_then(|_| await_proof(hailer, name));
     let mut command = launch.line.words.clone();
     command.pop_if(|last| last == "--");
     Ok(Spawned {
@@ -290,8 +147,28 @@ fn start_planned(
         command,
         worktree: plan.worktree.clone(),
         task: made.task.clone(),
-        warnings: plan.warnings.clone(),
+        after: plan.after.clone(),
+        returned: plan.returns,
+        resumed,
+        warnings: plan.warnings.iter().cloned().chain(unproven).collect(),
     })
+}
+
+/// An agent that `returns` to its folder keeps what the request does not change.
+fn assign(hailer: &Hailer, request: &Spawn, returns: bool) -> Result<()> {
+    let earlier = hailer.home.assignment(&request.name).filter(|_| returns).unwrap_or_default();
+    let assignment = Assignment {
+        check: request.check.clone().or(earlier.check).filter(|command| !command.trim().is_empty()),
+        budget: request
+            .budget
+            .map(|tokens| TokenBudget { tokens, since: hailer.now() })
+            .or(earlier.budget),
+        trusts_folder: request.trust || earlier.trusts_folder,
+    };
+    match assignment == Assignment::default() {
+        true => hailer.home.forget_assignment(&request.name),
+        false => hailer.home.set_assignment(&request.name, &assignment),
+    }
 }
 
 fn undo_spawn(hailer: &mut Hailer, caller: &Caller, plan: &Plan, made: &Made) -> Result<()> {
@@ -308,6 +185,7 @@ fn undo_spawn(hailer: &mut Hailer, caller: &Caller, plan: &Plan, made: &Made) ->
     if let Some(id) = &made.task {
         hailer.write(|work| {
             let (task, agent) = (history::find(work, id)?.seq, named(work, name)?.id);
+            work.stop_waiting(task, work.now)?;
             work.withdraw_mail(task, agent, work.now)?;
             work.close_task(task, agent)?;
             work.wake_soon(agent)

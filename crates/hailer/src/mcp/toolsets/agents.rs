@@ -2,12 +2,13 @@
 
 use std::fmt::Display;
 
+use hailer_core::agent::usage::parse_count;
 use hailer_ops::Result;
 use hailer_ops::remote::requests::{Respawn, Spawn, Stop};
 use hailer_ops::workers::spawn::{Placement, Supervise};
 
 use crate::mcp::call::Call;
-use crate::mcp::tool::Shape::{Flag, Number, Text};
+use crate::mcp::tool::Shape::{Flag, List, Number, Text};
 use crate::mcp::tool::{Parameter, Tool, Toolset, optional, required};
 
 const NAME: Parameter = required("name", Text, "");
@@ -28,13 +29,21 @@ pub const TOOLSET: Toolset = Toolset {
                 optional("dir", Text, "Default: yours"),
                 optional("placement", Text, "window, tab, pane or background"),
                 optional("worktree", Flag, "Give it a git worktree"),
+                optional("after", List, "Ids of tasks that its task waits for"),
+                optional("budget", Text, "Tokens past which it is not woken"),
             ],
             run: spawn,
         },
         Tool {
             name: "respawn_agent",
             about: "Replace an agent's session, which may be yours. Its name, rooms and mail stay.",
-            parameters: &[NAME, PROMPT, optional("resume", Flag, "Keep its conversation"), FORCE],
+            parameters: &[
+                NAME,
+                PROMPT,
+                optional("resume", Flag, "Keep its conversation"),
+                optional("client", Text, "Hand its work to this client"),
+                FORCE,
+            ],
             run: respawn,
         },
         Tool {
@@ -54,6 +63,7 @@ pub const TOOLSET: Toolset = Toolset {
                 NAME,
                 optional("until", Text, "A time or a duration. Default: 12h"),
                 optional("max_restarts", Number, ""),
+                optional("fallback", Text, "The client that takes over at a usage limit"),
             ],
             run: supervise,
         },
@@ -74,6 +84,8 @@ fn spawn(call: &Call) -> Result<()> {
         model: given.text("model").map(Into::into),
         placement: given.maybe("placement")?.unwrap_or(Placement::Window),
         worktree: given.flag("worktree"),
+        after: given.list("after")?,
+        budget: given.text("budget").map(parse_count).transpose()?,
         ..Spawn::new(call.name_to_give("name")?)
     };
     let spawned = call.open()?.spawn(&call.caller()?, &request, &mut |_| {})?;
@@ -85,6 +97,7 @@ fn respawn(call: &Call) -> Result<()> {
     let request = Respawn {
         prompt: given.text("prompt").map(Into::into),
         resume: given.flag("resume"),
+        client: given.maybe("client")?,
         force_busy: given.flag("force_busy"),
         ..Respawn::new(call.name("name")?)
     };
@@ -105,6 +118,7 @@ fn supervise(call: &Call) -> Result<()> {
     let request = Supervise {
         until: given.text("until").map(Into::into),
         max_restarts: given.number("max_restarts").map(|most| most as u32),
+        fallback: given.maybe("fallback")?,
         ..Supervise::new(call.name("name")?)
     };
     let it = call.open()?.supervise(&call.caller()?, &request)?;

@@ -37,6 +37,7 @@ pub const TOOLSET: Toolset = Toolset {
                 optional("room", Text, "Default: your project's"),
                 optional("reply_to", Text, "Id of the message that this answers"),
                 optional("task", Flag, "Track it until its recipient calls done"),
+                optional("after", List, "Ids of tasks that this task waits for"),
                 optional("quiet", Flag, "Wake nobody; it comes with their next turn"),
                 PRIORITY,
                 optional("as_agent", Text, "Default: you"),
@@ -105,8 +106,8 @@ pub(super) fn register(call: &Call, argument: &str) -> Result<()> {
     call.say(&(render::register::text(&registered, advice) + &warnings.collect::<String>()))
 }
 
-fn warnings(sent: &Sent) -> String {
-    sent.warnings.iter().map(|warning| describe("warning", warning)).collect()
+fn warnings(all: &[Refusal]) -> String {
+    all.iter().map(|warning| describe("warning", warning)).collect()
 }
 
 fn exclusive(one: &str, other: &str) -> Refusal {
@@ -119,8 +120,13 @@ fn send_message(call: &Call) -> Result<()> {
         if given.flag("task") && given.flag("quiet") {
             return Err(exclusive("task", "'quiet'"));
         }
+        let after = given.list("after")?;
+        if !after.is_empty() && !given.flag("task") {
+            return Err(refusal!(BadArgument, "only a task can wait for others").hint("set 'task'"));
+        }
         let draft = Draft {
             to: call.names("to")?,
+            after,
             room: given.maybe("room")?,
             kind: if given.flag("task") { Kind::Task } else { Kind::Chat },
             quiet: given.flag("quiet"),
@@ -137,7 +143,7 @@ fn send_message(call: &Call) -> Result<()> {
         let why = "quiet mail has no deadline, so the human is not told if an agent never hears it";
         sent.warnings.push(refusal!(PriorityUnused, "{why}").hint("for that, leave 'quiet' out"));
     }
-    call.say(&(call.shown(|| render::send::text(&sent)) + &warnings(&sent)))
+    call.say(&(call.shown(|| render::send::text(&sent)) + &warnings(&sent.warnings)))
 }
 
 /// A wait's mail, and why it ended if not as hoped. That is no error, as the reply may hold mail all the same.
@@ -162,7 +168,7 @@ fn ask(call: &Call) -> Result<()> {
     let (timeout, clamped) = clamp(given.seconds("timeout_s").unwrap_or(most), most);
     let receipt = std::cell::Cell::new(String::new());
     let sent = &mut |sent: &Sent| {
-        receipt.set(format!("Asked {name} as {}.\n{}", sent.id, warnings(sent)));
+        receipt.set(format!("Asked {name} as {}.\n{}", sent.id, warnings(&sent.warnings)));
     };
     hailer.ask(&caller, &name, draft, call.limits(timeout), sent, &mut |waited, mail| {
         let outcome = outcome(waited, mail, render::wait::no_answer(&name, waited));
@@ -174,8 +180,8 @@ fn ask(call: &Call) -> Result<()> {
 fn done(call: &Call) -> Result<()> {
     let given = &call.arguments;
     let (id, summary, failed) = (given.one("id")?, given.body("summary")?, given.flag("failed"));
-    let sent = call.open()?.done(&call.caller()?, &id, failed, summary)?;
-    call.say(&(render::tasks::closed(&id, failed, &sent) + &warnings(&sent)))
+    let done = call.open()?.done(&call.caller()?, &id, failed, summary)?;
+    call.say(&(render::tasks::closing(&id, failed, &done) + &warnings(done.warnings())))
 }
 
 fn read_messages(call: &Call) -> Result<()> {

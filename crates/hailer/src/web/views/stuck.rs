@@ -17,6 +17,7 @@ pub fn card(scene: &Scene, agent: &AgentName) -> Option<Markup> {
         Kind::Choice | Kind::Dialog => (Icon::TERMINAL, "At a dialog", "ask"),
         Kind::Question => (Icon::QUESTION, "Question", "ask"),
         Kind::Limit => (Icon::CLOCK, "Usage limit", "warn"),
+        Kind::Budget => (Icon::CLOCK, "Token budget", "warn"),
         Kind::Idle | Kind::Hung => (Icon::CLOCK, "Stalled", "warn"),
         Kind::FailedTurn => (Icon::ALERT, "Failed turn", "bad"),
         Kind::Crashed | Kind::Ended => (Icon::CROSS, "Gone", "bad"),

@@ -122,6 +122,9 @@ fn a_year_ahead_throws_nothing_away_until_the_new_time_has_held_for_a_day() {
         zone: "UTC".into(),
         restarts: 0,
         limit: None,
+        for_tasks: false,
+        fallback: None,
+        failures: None,
     };
     daemon.round_at(now);
     daemon.hailer.home().set_supervision(&name("api"), &order).unwrap();
