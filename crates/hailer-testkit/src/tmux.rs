@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::job::make_fifo;
+use crate::process::{Process, kill_trees};
 use crate::{Run, Sealed, eventually, programs, until};
 
 /// A server with its own socket and no user configuration. Get it from [`Sealed::tmux`].
@@ -47,6 +48,19 @@ impl Tmux {
         let tmux = Self { client: base.args(["-N", "-u"]), socket, _lifeline: lifeline };
         eventually("tmux to start", || tmux.attempt(["set", "-g", "remain-on-exit", "on"]).ok());
         Some(tmux)
+    }
+
+    /// Kills the world's daemon, this server and every client at one stroke, as a power cut does. Returns a new server.
+    #[track_caller]
+    pub fn reboot(&self, world: &Sealed) -> Self {
+        let daemon = || world.hailer(["daemon", "status"]).json()["pid"].as_u64()?.try_into().ok();
+        let server = self.command(["display-message", "-p", "#{pid}"]).trim().parse().ok();
+        let own = [daemon(), server].into_iter().flatten().filter_map(Process::find);
+        kill_trees(&own.chain(crate::codex::servers(&world.home())).collect::<Vec<_>>());
+        // A hook may have started another meanwhile.
+        kill_trees(&Vec::from_iter(daemon().and_then(Process::find)));
+        Self::start_on(world, &self.socket.file_name().expect("a socket's name").to_string_lossy())
+            .expect("tmux was found before")
     }
 
     /// Makes it the server that a bare `tmux` of this world finds.

@@ -4,14 +4,17 @@
 
 use std::time::Duration;
 
+use hailer_core::agent::session::Phase;
 use hailer_core::agent::status::State;
 use hailer_core::mail::deadline::Pending;
 use hailer_core::mail::frame;
 use hailer_core::mail::printed::Moment;
+use hailer_core::time::between;
 use hailer_core::wake::budget::{Allowance, Hold};
 use hailer_core::wake::{Route, WakePlan, budget, plan_wake, typing};
 use hailer_core::{AgentName, Kind, Timestamp};
 use hailer_host::home::Home;
+use hailer_host::launch::LaunchSpec;
 use hailer_store::{Agent, AgentId, Job, Waiting};
 use tracing::warn;
 
@@ -37,6 +40,8 @@ use crate::{Hailer, Result, Work};
 
 /// A sender looks at no more of the mail than this, so that a long queue does not slow it.
 const SENDER_VIEW: u32 = 64;
+/// How long a client may take from its start hook to its first prompt.
+const FIRST_PROMPT: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Duty {
@@ -226,6 +231,9 @@ fn plan(
     if let Some(until) = limit.filter(|_| seen.observed.status.state == State::Idle) {
         return Ok(Some(WakePlan::Limited { until }));
     }
+    if awaits_first_prompt(work, agent, seen) {
+        return Ok(Some(WakePlan::LeaveToHook));
+    }
     // A ring for mail that has since been withdrawn may still be on its way.
     let since = agent.collected_at.max(oldest.pending.queued_at - work.config.wake_turn_end);
     let rings = work.rings(agent.id, since)?;
@@ -239,6 +247,22 @@ fn plan(
         work.set_deaf(agent.id, Some(work.now))?;
     }
     Ok(Some(typing::pace(plan, observed, &mail, &rings, work.config, work.now)))
+}
+
+/// True while a session that hailer started has its name, and has yet to submit the prompt that it was started with.
+/// That prompt's hook takes the mail, and a ring would cost a turn of its own.
+fn awaits_first_prompt(work: &Work, agent: &Agent, seen: &Seen) -> bool {
+    let is_new = seen
+        .stamp
+        .is_some_and(|it| it.phase == Phase::Started && between(it.at, work.now) < FIRST_PROMPT);
+    let is_launched = |it: LaunchSpec| {
+        it.launched.is_some()
+            && it.earlier_sessions.is_empty()
+            && it.session.client.profile().named_at_start
+    };
+    is_new
+        && seen.observed.status.state == State::Idle
+        && work.home.launch_spec(&agent.name).is_some_and(is_launched)
 }
 
 pub(crate) fn allowance(

@@ -22,6 +22,7 @@ pub struct Puppet {
     /// The value of `SECRET` in its environment.
     pub secret: String,
     pub arguments: Vec<String>,
+    folder: PathBuf,
     record: PathBuf,
     process: Option<Process>,
 }
@@ -64,6 +65,7 @@ impl<'world> Puppets<'world> {
             cwd: words.next().expect("a folder").into(),
             secret: words.next().expect("a variable"),
             arguments: words.collect(),
+            folder: self.folder.clone(),
             record: record::path(&self.world.home().join(".claude"), pid),
             process: Process::find(pid),
         }
@@ -84,6 +86,10 @@ impl Puppet {
     pub fn session_id(&self) -> String {
         let record = eventually("the puppet's record", || record::read(&self.record));
         record["sessionId"].as_str().expect("a session id").to_owned()
+    }
+
+    pub fn transcript(&self) -> PathBuf {
+        self.folder.join(format!("{}.jsonl", self.session_id()))
     }
 
     /// Its arguments but the last, which is its kickoff.

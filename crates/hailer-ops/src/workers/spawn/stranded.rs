@@ -48,9 +48,17 @@ pub(super) fn note_leaving(hailer: &mut Hailer, agent: &Agent, seen: &Seen) -> R
     if has_left { hailer.home.set_left_by(name, &launched.process) } else { Ok(()) }
 }
 
-/// Whether the agent is stranded, and if so, whether that is worth a line in the overview.
-/// A window that was closed with nobody there to see it leaves the same traces.
-fn standing(hailer: &mut Hailer, agent: &Agent, state: State) -> Result<Option<bool>> {
+/// How well a stranded agent's end is told from a window that was closed with nobody there to see it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Sign {
+    Clear,
+    /// It went down lately, which says much only if others did too.
+    Recent,
+    Old,
+}
+
+/// `None` unless the agent is stranded.
+fn standing(hailer: &mut Hailer, agent: &Agent, state: State) -> Result<Option<Sign>> {
     let (now, tx, name) = (hailer.world.now(), hailer.store.read()?, &agent.name);
     let Some(session) = tx.binding(agent.id)?.map(|it| it.session).filter(|_| state.is_gone())
     else {
@@ -62,12 +70,15 @@ fn standing(hailer: &mut Hailer, agent: &Agent, state: State) -> Result<Option<b
             job.worker.is_none() && !hailer.home.launch_spec(name).is_some_and(|it| it.stopped)
         };
         return Ok((is_awaited && BackgroundJob::of(&hailer.home, &session).is_some_and(is_down))
-            .then_some(true));
+            .then_some(Sign::Clear));
     };
     let is_recent = |at| between(at, now) < DAY;
-    let has_died =
-        state == State::Dead && hailer.home.last_alive(agent.id.0).is_some_and(is_recent);
-    Ok(Some(is_awaited || has_died || launched.machine_restarted_at().is_some_and(is_recent)))
+    let went_lately = hailer.home.last_alive(agent.id.0).is_some_and(is_recent);
+    Ok(Some(match went_lately {
+        _ if is_awaited || launched.machine_restarted_at().is_some_and(is_recent) => Sign::Clear,
+        true => Sign::Recent,
+        false => Sign::Old,
+    }))
 }
 
 /// Those of the agents, each with its state, for which bare `hailer` offers `respawn --all`.
@@ -75,16 +86,18 @@ pub(crate) fn offered(
     hailer: &mut Hailer,
     agents: impl Iterator<Item = (AgentName, State)>,
 ) -> Result<Vec<AgentName>> {
-    let (mut names, mut is_worth_it) = (Vec::new(), false);
+    let (mut names, mut signs) = (Vec::new(), Vec::new());
     for (name, state) in agents.filter(|(name, state)| state.is_gone() && !name.is_remote()) {
         let Some(agent) = hailer.store.read()?.agent_named(&name)? else { continue };
-        if let Some(is_notable) =
+        if let Some(sign) =
             standing(hailer, &agent, state)?.filter(|_| !hailer.home.is_being_replaced(&name))
         {
-            is_worth_it |= is_notable;
+            signs.push(sign);
             names.push(name);
         }
     }
+    let is_worth_it =
+        signs.contains(&Sign::Clear) || signs.iter().filter(|&&it| it == Sign::Recent).count() > 1;
     Ok(if is_worth_it { names } else { Vec::new() })
 }
 

@@ -8,14 +8,8 @@ use serde_json::{Value, json};
 
 use crate::codex_scene::set_up_codex;
 use crate::mcp_client::Client;
+use crate::night::sh;
 use crate::spawn_scene::{hears, puppets, slowly, stage};
-
-/// Runs a script in which git has an author, and may clone from a path.
-#[track_caller]
-fn sh(world: &Sealed, folder: &Path, script: &str) {
-    let git = "git() { command git -c user.name=t -c user.email=t@example.test -c protocol.file.allow=always \"$@\"; }";
-    world.shell(&format!("set -e; {git}; {script}")).cwd(folder).ok();
-}
 
 /// A repository with two commits, and the place of api's worktree.
 fn repository(world: &Sealed) -> Option<(Tmux, Puppets<'_>, PathBuf)> {
