@@ -85,14 +85,14 @@ fn a_live_agent_is_replaced_in_its_pane_once_the_refusals_are_met() {
 }
 
 #[test]
-fn a_dead_agent_comes_back_only_in_its_own_shell_and_only_once() {
+fn a_dead_agent_comes_back_once_in_its_own_shell_if_that_is_free_and_else_in_a_new_pane() {
     let world = crate::world();
     let Some((tmux, puppets)) = puppets(&world, "") else { return };
     let pane = by_hand(&world, &tmux);
     puppets.run(0).kill();
     pane.type_line("cat >typed");
     until("cat to start", || world.project().join("typed").exists());
-    refused(world.hailer(["respawn", "api"]), "another program has its pane");
+    assert_eq!(world.hailer(["respawn", "api", "--dry-run"]).json()["place"], "a new pane");
     pane.press("C-d");
     pane.type_text("touch draft; ");
     pane.wait_for("touch draft");
@@ -107,7 +107,8 @@ fn a_dead_agent_comes_back_only_in_its_own_shell_and_only_once() {
     pane.close();
     until("its client to end", || !puppets.run(1).is_alive());
     pane.wait_until_dead();
-    refused(world.hailer(["respawn", "api", "--ignore-cooldown"]), "hailer spawn api");
+    let place = world.hailer(["respawn", "api", "--ignore-cooldown"]).json()["place"].take();
+ assert!(place.as_str().is_some_and(|it| it.starts_with("tmux %") && !it.ends_with(pane.id())), "{place}");
 }
 
 #[test]

@@ -60,6 +60,9 @@ pub fn quoted(text: &str) -> String {
 }
 
 pub fn panes(tmux: &Tmux) -> usize {
+    if tmux.command(["list-sessions"]).is_empty() {
+        return 0;
+    }
     tmux.command(["list-panes", "-a", "-F", "#{pane_dead}"]).lines().filter(|it| *it == "0").count()
 }
 

@@ -106,7 +106,9 @@ fn a_limit_is_told_with_its_end_and_earns_no_reminder_even_behind_a_menu() {
     web.set_status(Status::Waiting);
     crate::human_scene::pages(&world);
     assert_eq!(need(&world, "web")["kind"], "limit");
-    wait_until_settled(&world);
+    web.set_status(Status::Idle);
+    let go_on = world.hailer(["send", "--as", "lead", "--to", "web", "go on", "--deadline", "1d"]);
+    assert_eq!(go_on.json()["recipients"][0]["plan"]["action"], "limited");
     assert_eq!(
         (web.rings().len(), mail(&world, "lead").len(), mail(&world, "human").len()),
         (1, 0, 0)
