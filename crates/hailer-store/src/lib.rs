@@ -63,6 +63,7 @@ pub use rooms::{Room, RoomId, RoomSummary};
 pub use runs::Run;
 pub use salvage::Wreck;
 pub use schedules::Schedule;
+pub use search::Query;
 pub use subscriptions::{Held, Subscription};
 pub use tasks::Task;
 pub use timeline::Passage;

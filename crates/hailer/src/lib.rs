@@ -1,5 +1,6 @@
 //! The `hailer` program: thin fronts over the operations.
 
+mod access;
 pub mod cli;
 mod context;
 mod daemon;
@@ -11,6 +12,7 @@ mod mcp;
 mod render;
 mod slow_jobs;
 mod stdio;
+mod top;
 mod web;
 
 use std::ffi::OsString;

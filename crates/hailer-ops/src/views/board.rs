@@ -1,24 +1,19 @@
-//! What the page shows: the whole team at one moment, and stretches of conversation with their receipts.
-
-use std::ops::Range;
+//! The whole team at one moment, and all that waits for the human.
 
 use hailer_core::human::escalation::Matter;
-use hailer_core::text::prefix;
 use hailer_core::{AgentName, Message, MessageId, RoomName};
 use hailer_host::identity::Caller;
 use hailer_host::os::patience::Patience;
-use hailer_store::{AgentId, Job, Tx};
+use hailer_store::{AgentId, Job};
 
 use super::links::LinkView;
 use super::overview::{Overview, overview_of, unseen};
 use crate::agents::identity::require_human;
-use crate::agents::rooms;
 use crate::base::daemon::Switch;
 use crate::human::EscalationView;
 use crate::human::requests::{ApprovalView, waiting};
 use crate::human::respond::acknowledge_escalation;
 use crate::mail::history;
-use crate::mail::history::ReceiptView;
 use crate::team::roster::{Roster, roster_of};
 use crate::watch::subscribe::SubscriptionView;
 use crate::{Hailer, Result, human};
@@ -51,34 +46,6 @@ pub struct Unheard {
     pub total: usize,
     pub oldest: Message,
     pub cause: String,
-}
-
-#[derive(Debug)]
-pub struct Entry {
-    pub message: Message,
-    pub receipts: Vec<ReceiptView>,
-    /// The sender and first words of what it answers.
-    pub answers: Option<(AgentName, String)>,
-    /// How many messages follow it in the thread that it starts.
-    pub replies: usize,
-}
-
-#[derive(Debug)]
-pub struct Stretch {
-    /// Oldest first.
-    pub entries: Vec<Entry>,
-    pub has_earlier: bool,
-}
-
-fn entry(tx: &Tx, home: &hailer_host::home::Home, message: Message) -> Result<Entry> {
-    let parent = message.reply_to.as_ref().map(|id| tx.messages_by_id(id)).transpose()?;
-    let parent = parent.and_then(|mut found| found.pop()).map(|parent| home.vouched(parent));
-    Ok(Entry {
-        receipts: history::receipts(tx, &message)?,
-        answers: parent.map(|parent| (parent.from, prefix(&parent.text, 500).to_owned())),
-        replies: tx.thread_length(message.seq)?,
-        message: home.vouched(message),
-    })
 }
 
 impl Hailer {
@@ -127,25 +94,6 @@ impl Hailer {
             inbox,
             unheard,
         })
-    }
-
-    /// The newest `most` of the room's messages whose seqs are in the range.
-    pub fn stretch(&mut self, room: &RoomName, seqs: Range<i64>, most: u32) -> Result<Stretch> {
-        let tx = self.store.read()?;
-        let room = rooms::existing(&tx, room)?.id;
-        let messages = tx.log_within(room, seqs.clone(), most)?;
-        let first = messages.first().map_or(seqs.start, |first| first.seq);
-        let entries = messages.into_iter().map(|message| entry(&tx, &self.home, message));
-        Ok(Stretch {
-            entries: entries.collect::<Result<_>>()?,
-            has_earlier: !tx.log_within(room, 0..first, 1)?.is_empty(),
-        })
-    }
-
-    /// Adds to each message its receipts and its place in its thread.
-    pub fn entries(&mut self, messages: Vec<Message>) -> Result<Vec<Entry>> {
-        let tx = self.store.read()?;
-        messages.into_iter().map(|message| entry(&tx, &self.home, message)).collect()
     }
 
     /// Takes messages that the page has shown out of the human's inbox, and ends their climb.

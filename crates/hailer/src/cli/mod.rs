@@ -40,6 +40,7 @@ mod supervise;
 pub(crate) mod tasks;
 pub(crate) mod teammate;
 mod terminal;
+mod top;
 mod transcript;
 mod upkeep;
 pub(crate) mod wait;
@@ -172,6 +173,8 @@ commands! {
         Whereami(NoArguments) => whereami::run,
         /// Show whether agents are busy, idle, waiting or gone, and how that is known
         Status(status::Args) => status::run,
+        /// Watch the whole team in the terminal, and settle what needs you
+        Top(top::Args) => top::run,
         /// Serve one live page: what needs you, the rooms, the agents and a timeline
         Web(web::Args) => web::run,
         /// Show how long mail took to be heard, how often each agent was woken, and the tokens used

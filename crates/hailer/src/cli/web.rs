@@ -3,13 +3,14 @@
 use std::net::IpAddr;
 
 use hailer_core::refusal;
-use hailer_host::world::{Machine, World};
+use hailer_host::home::Home;
 use hailer_ops::Result;
 use serde_json::json;
 
+use crate::access::Access;
 use crate::context::{Context, warn};
 use crate::render::{BOLD, DIM};
-use crate::web::{Access, Server};
+use crate::web::{Keys, Server};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,34 +26,38 @@ pub struct Args {
     /// Show everything, and change nothing. Always so inside an agent's session
     #[arg(long)]
     read_only: bool,
+    /// End the links of all earlier starts, and so their tabs and bookmarks
+    #[arg(long)]
+    new_key: bool,
 }
 
 pub fn run(context: &Context, args: Args) -> Result<()> {
-    let caller = context.caller()?;
-    let access = if caller.is_in_client() || caller.acting_as.is_some() || Machine.in_sandbox() {
-        Access::ReadOnly("it was started inside an agent's session")
-    } else if args.read_only {
-        Access::ReadOnly("it was started with --read-only")
-    } else {
-        Access::Human
-    };
+    let access = Access::of(context.caller()?, args.read_only);
     let server = Server::bind((args.bind, args.port).into(), args.host)?;
     context.open_with_daemon()?;
     if !args.bind.is_loopback() {
         let why = "other machines can reach the page, and its secret travels unencrypted";
         warn(&refusal!(NotLoopback, "{why}").hint("use it only on a network that you trust"));
     }
-    announce(context, &server, access)?;
-    server.serve(&context.home, access)
+    serve(context, server, &context.home, access, args.new_key)
 }
 
-pub fn announce(context: &Context, server: &Server, access: Access) -> Result<()> {
-    let url = server.url();
-    context.print(&json!({ "url": url, "read_only": access != Access::Human }), |_| {
-        let power = match access {
-            Access::Human => "Whoever has this link acts as you".to_owned(),
-            Access::ReadOnly(why) => format!("The page is read-only: {why}"),
+/// Prints the link, and serves until it is interrupted.
+pub fn serve(
+    context: &Context,
+    server: Server,
+    home: &Home,
+    access: Access,
+    new_key: bool,
+) -> Result<()> {
+    let keys = Keys::issue(home, access.clone(), new_key)?;
+    let url = server.url(&keys);
+    context.print(&json!({ "url": url, "read_only": access.limit().is_some() }), |_| {
+        let power = match access.limit() {
+            None => "Whoever has this link acts as you".to_owned(),
+            Some(why) => format!("The page is read-only: {why}"),
         };
         format!("Open {BOLD}{url}{BOLD:#}\n{DIM}{power}. Ctrl-C stops it.{DIM:#}")
-    })
+    })?;
+    server.serve(home, access, keys)
 }

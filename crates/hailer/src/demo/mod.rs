@@ -3,6 +3,7 @@
 mod past;
 mod stand_in;
 pub mod team;
+mod transcripts;
 
 use hailer_core::{Refusal, refusal};
 use hailer_host::home::Home;

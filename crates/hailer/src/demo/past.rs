@@ -4,8 +4,11 @@ use std::path::Path;
 use std::time::Duration;
 
 use Doing::{Busy, Gone, Idle, Waiting};
+use hailer_core::agent::usage::{Tokens, Used};
+use hailer_core::team::result::{Checked, Checkout, Sample, TaskResult};
 use hailer_core::team::roster::Post;
 use hailer_core::wake::Route;
+use hailer_core::watch::event::EventKind;
 use hailer_core::watch::timeline::{Doing, StateChange};
 use hailer_core::{AgentName, Kind, MessageId, Priority, Timestamp};
 use hailer_host::home::Home;
@@ -59,7 +62,7 @@ const ROSTER: [&str; 3] = ["api", "migrator", "reviewer"];
 type Line = (u64, &'static str, &'static str, Option<usize>, &'static str);
 
 #[rustfmt::skip]
-const TALK: [Line; 19] = [
+const TALK: [Line; 20] = [
     (190, "lead", "", None, "Hand work over with `--to`, and say what done looks like. Nothing merges without reviewer."),
     (175, "human", "lead", None, "Ship refunds today: the endpoint, the button and the docs. Ask me before anything touches production."),
     (168, "lead", "api", None, "Build `POST /orders/{id}/refund`. Partial refunds too, and it must be safe to retry."),
@@ -74,12 +77,32 @@ const TALK: [Line; 19] = [
     (90, "reviewer", "lead", None, "The endpoint is approved. All 212 tests pass."),
     (88, "lead", "docs", None, "The contract is final, so the page can be finished."),
     (87, "lead", "storefront", None, "The endpoint is on staging. Wire the button to it."),
+    (85, "api", "lead", Some(2), "Refunds work, partial ones too, and a retry refunds once."),
     (58, "storefront", "lead", Some(13), "The button works, but old orders show no refunds. Has the backfill run?"),
     (53, "lead", "migrator", None, "How far is the backfill? storefront is waiting for it."),
-    (44, "lead", "storefront", Some(14), "Not yet. Use the fixtures for now, and run the browser tests."),
+    (44, "lead", "storefront", Some(15), "Not yet. Use the fixtures for now, and run the browser tests."),
     (31, "lead", "api", None, "migrator has gone quiet. Take over the backfill, in batches of 500."),
     (22, "api", "reviewer", None, "Please check the backfill script while it runs dry:\n\n| Orders | Refunds | Mismatches |\n|---|---|---|\n| 48,210 | 1,377 | 0 |"),
 ];
+
+/// The lines that are tasks: one that `DONE` closes, and those that are open.
+const CLOSED_TASK: usize = 2;
+const DONE: usize = 14;
+const OPEN_TASKS: [usize; 2] = [13, 18];
+
+fn receipt() -> TaskResult {
+    let commits = Sample::of([
+        "9f3c2ab Claim the key in the same transaction",
+        "41d07be Add POST /orders/{id}/refund",
+    ]);
+    let tokens = Tokens { input: 41_000, cache_read: 1_730_000, cache_write: 0, output: 28_000 };
+    TaskResult {
+        git: Some(Checkout { branch: "refunds".into(), commits, uncommitted: Sample::default() }),
+        check: Some(Checked { command: "make test".into(), passed: true, runs: 2 }),
+        seconds: 83 * 60,
+        tokens: Some(Used { calls: 64, tokens, total: tokens.total(), cost_microdollars: None }),
+    }
+}
 
 pub fn minutes_before(now: Timestamp, minutes: u64) -> Timestamp {
     now - Duration::from_secs(minutes * 60)
@@ -99,7 +122,8 @@ pub fn end_session(home: &Home, name: &str, at: Timestamp) -> Result<()> {
     Ok(tx.commit()?)
 }
 
-pub fn write(home: &Home, project: &Path, now: Timestamp) -> Result<()> {
+/// Returns the ids of the open tasks.
+pub fn write(home: &Home, project: &Path, now: Timestamp) -> Result<[MessageId; 2]> {
     let mut store = open(home)?;
     let tx = store.write()?;
     let room = tx.create_room(&"shop".parse()?, Some(&hailer_host::project::root(project)))?;
@@ -118,12 +142,15 @@ pub fn write(home: &Home, project: &Path, now: Timestamp) -> Result<()> {
             };
             tx.put_post(agent.id, room.id, &post)?;
         }
+        if let Some(words) = super::transcripts::last_words(name) {
+            tx.append_event(agent.id, EventKind::TurnEnd, words, minutes_before(now, 9))?;
+        }
         for &(minutes, doing) in state_changes {
             tx.add_state_change(agent.id, StateChange { doing, at: minutes_before(now, minutes) })?;
         }
     }
     let mut said: Vec<(MessageId, i64)> = Vec::new();
-    for (minutes, from, to, answers, text) in TALK {
+    for (line, (minutes, from, to, answers, text)) in TALK.into_iter().enumerate() {
         let (from, at): (AgentName, _) = (from.parse()?, minutes_before(now, minutes));
         let (id, parent) =
             (MessageId::from_random(Machine.random()), answers.map(|line| &said[line]));
@@ -131,7 +158,12 @@ pub fn write(home: &Home, project: &Path, now: Timestamp) -> Result<()> {
             room: &room,
             from: &from,
             post: false,
-            kind: if to.is_empty() { Kind::Charter } else { Kind::Chat },
+            kind: match line {
+                _ if to.is_empty() => Kind::Charter,
+                _ if line == CLOSED_TASK || OPEN_TASKS.contains(&line) => Kind::Task,
+                DONE => Kind::Done,
+                _ => Kind::Chat,
+            },
             priority: Priority::Normal,
             text,
             reply_to: parent.map(|(id, _)| id),
@@ -145,13 +177,20 @@ pub fn write(home: &Home, project: &Path, now: Timestamp) -> Result<()> {
             tx.set_charter(room.id, seq)?;
         } else if let Some(recipient) = tx.agent_named(&to.parse()?)? {
             hand_over(&tx, seq, recipient.id, at)?;
+            if OPEN_TASKS.contains(&line) {
+                tx.open_task(seq, recipient.id)?;
+            }
+        }
+        if line == DONE {
+            tx.set_result(seq, &receipt())?;
         }
         if from.is_human() {
             home.seal(&tx.message(seq)?)?;
         }
         said.push((id, seq));
     }
-    Ok(tx.commit()?)
+    tx.commit()?;
+    Ok(OPEN_TASKS.map(|line| said[line].0.clone()))
 }
 
 /// Rings and delivers, unless the agent was gone by then.

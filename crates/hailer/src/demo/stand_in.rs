@@ -26,9 +26,10 @@ pub struct StandIn {
 impl StandIn {
     /// Starts an idle session with that name.
     pub fn start(root: &Path, name: &'static str) -> Result<Self> {
-        for folder in ["shop/.git/HEAD", ".claude/sessions"] {
+        for folder in ["shop/.git", ".claude/sessions"] {
             std::fs::create_dir_all(root.join(folder)).map_err(failed)?;
         }
+        std::fs::write(root.join("shop/.git/HEAD"), "ref: refs/heads/refunds").map_err(failed)?;
         let inbox = UnixListener::bind(root.join(name)).map_err(failed)?;
         let stand_in = Self { name, root: root.to_owned(), inbox };
         stand_in.set_status("idle")?;
@@ -101,6 +102,17 @@ impl StandIn {
             .as_str()
             .unwrap_or_default()
             .to_owned())
+    }
+
+    /// Shows a permission dialog for the command, and returns once that is settled.
+    pub fn ask_permission(&self, command: &str) -> Result<()> {
+        let input = json!({
+            "session_id": self.name,
+            "cwd": self.root.join("shop"),
+            "tool_name": "Bash",
+            "tool_input": { "command": command },
+        });
+        self.hailer(&["hook", "PermissionRequest"], &input.to_string()).map(drop)
     }
 
     pub fn end_turn(&self) -> Result<()> {

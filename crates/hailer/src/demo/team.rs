@@ -1,4 +1,4 @@
-//! `hailer demo --web`: a scripted team that has a past, needs the human, and answers when it is written to.
+//! `hailer demo --web` and `--top`: a scripted team that has a past, needs the human, and answers when it is written to.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -11,7 +11,7 @@ use tracing::warn;
 
 use super::past::{self, TEAM, minutes_before};
 use super::stand_in::StandIn;
-use super::{failed, in_throwaway_folder};
+use super::{failed, in_throwaway_folder, transcripts};
 
 /// The demo reads no keyboard, and puts nothing on the desktop.
 const CONFIG: &str = "approve.subscribe = true\npresence.assume = 'present'\nladder.show = false";
@@ -28,6 +28,7 @@ const QUESTION: &[&str] = &[
     "--timeout",
     "1ms",
 ];
+const COMMAND: &str = "rm -r tests/fixtures && npm run fixtures";
 const ANSWER: &str =
     "Heard. I am a scripted stand-in, but the ring, the hook and the receipt were real.";
 
@@ -79,17 +80,21 @@ pub fn gather(watch: impl FnOnce(&Home) -> Result<()>) -> Result<()> {
         home.create()?;
         // A daemon would record the team as it is while it is still being set up.
         std::fs::create_dir(&project).and(configure("daemon.autostart = false")).map_err(failed)?;
-        past::write(home, &project, now)?;
+        let open_tasks = past::write(home, &project, now)?;
+        transcripts::write(root, now)?;
         let team: Vec<_> =
             TEAM.iter().map(|(name, _)| StandIn::start(root, name)).collect::<Result<_>>()?;
         for &(name, command) in PRESENT {
             let mut actor = team.iter().filter(|agent| agent.name == name);
             actor.try_for_each(|agent| agent.hailer(command, "").map(drop))?;
         }
+        let mut later = vec!["send", "--task", "--to", "docs", "Publish the refunds page."];
+        later.extend(open_tasks.iter().flat_map(|id| ["--after", id.as_str()]));
+        let lead =
+            team.iter().find(|agent| agent.name == "lead").ok_or_else(|| failed("no lead"))?;
+        lead.hailer(&later, "")?;
         // It times out, and the question stays open.
-        team.iter()
-            .filter(|agent| agent.name == "lead")
-            .for_each(|it| drop(it.hailer(QUESTION, "")));
+        lead.hailer(QUESTION, "").ok();
         let mut listeners = Vec::new();
         for (agent, (_, state_changes)) in team.iter().zip(TEAM) {
             let (minutes, doing) = state_changes[state_changes.len() - 1];
@@ -98,15 +103,24 @@ pub fn gather(watch: impl FnOnce(&Home) -> Result<()>) -> Result<()> {
                 _ => drop(agent.hook("PostToolUse", "")?),
             }
             agent.set_status_since(doing.as_str(), minutes_before(now, minutes))?;
-            listeners.extend(matches!(doing, Doing::Busy | Doing::Idle).then_some((agent, doing)));
+            listeners.extend((doing != Doing::Gone).then_some((agent, doing)));
         }
         configure("").map_err(failed)?;
+        // One counts the tokens, and the other starts the daemon.
+        team[0].hailer(&["stats"], "")?;
         team[0].hailer(&["who"], "")?;
 
         let over = &AtomicBool::new(false);
         std::thread::scope(|scope| {
-            for (agent, doing) in listeners {
+            for &(agent, mut doing) in &listeners {
                 scope.spawn(move || {
+                    if doing == Doing::Waiting {
+                        let settled = agent
+                            .ask_permission(COMMAND)
+                            .and_then(|()| agent.set_status_since("busy", Timestamp::now()));
+                        settled.unwrap_or_else(|fault| warn!(target: "demo", "{fault}"));
+                        doing = Doing::Busy;
+                    }
                     while !over.load(Ordering::Relaxed) {
                         take_a_step(agent, doing)
                             .unwrap_or_else(|fault| warn!(target: "demo", "{fault}"));
@@ -115,6 +129,10 @@ pub fn gather(watch: impl FnOnce(&Home) -> Result<()>) -> Result<()> {
             }
             let watched = watch(home);
             over.store(true, Ordering::Relaxed);
+            // The hook of a dialog that is still open ends once its session has moved on.
+            listeners
+                .iter()
+                .try_for_each(|(agent, _)| agent.set_status_since("idle", Timestamp::now()))?;
             watched
         })
     })

@@ -1,6 +1,6 @@
-//! Who gets in: every request needs a known Host, no foreign Origin, and the secret.
+//! Who gets in: every request needs a known Host, no foreign Origin, and a key.
 //!
-//! The secret is the first part of the path. No cookie holds it, as a browser sends those to every port of a host.
+//! The key is the first part of the path. No cookie holds it, as a browser sends those to every port of a host.
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
@@ -10,10 +10,9 @@ use axum::http::header::{HOST, ORIGIN};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri};
 use axum::middleware::Next;
 use axum::response::{Html, IntoResponse, Redirect, Response};
-use hailer_core::token;
 
-use super::ASSETS;
 use super::views::Page;
+use super::{ASSETS, Keys};
 
 const HEADERS: [(&str, &str); 6] = [
     (
@@ -30,11 +29,18 @@ const HEADERS: [(&str, &str); 6] = [
 ];
 
 pub struct Guard {
-    /// It lives only in this process, where no agent can read it.
-    secret: String,
-    hosts: Vec<String>,
+    keys: Keys,
+    hosts: Hosts,
+}
+
+struct Hosts {
+    names: Vec<String>,
     is_loopback: bool,
 }
+
+/// The path below which the page lies for one request. It holds that request's key.
+#[derive(Clone)]
+pub struct Base(pub String);
 
 fn header(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
     headers.get(name).map(|value| value.to_str().unwrap_or_default())
@@ -44,65 +50,53 @@ fn refuse(why: &str) -> Option<Response> {
     Some((StatusCode::FORBIDDEN, format!("{why}\n")).into_response())
 }
 
-impl Guard {
-    pub fn new(address: SocketAddr, hosts: Vec<String>) -> Result<Self, getrandom::Error> {
-        Ok(Self {
-            secret: format!("{:016x}{:016x}", getrandom::u64()?, getrandom::u64()?),
-            hosts,
-            is_loopback: address.ip().is_loopback(),
-        })
-    }
-
-    pub fn secret(&self) -> &str {
-        &self.secret
-    }
-
-    /// The path below which the page lies.
-    pub fn base(&self) -> String {
-        format!("/{}/", self.secret)
-    }
-
-    /// The address without its first part, if that is the secret.
-    fn below_base(&self, uri: &Uri) -> Option<Uri> {
-        let (first, rest) = uri.path_and_query()?.as_str().strip_prefix('/')?.split_once('/')?;
-        self.is_secret(first).then(|| format!("/{rest}").parse().ok())?
-    }
-
-    /// Hashes are compared, so the time taken tells nothing of the secret.
-    fn is_secret(&self, given: &str) -> bool {
-        token::hash(given) == token::hash(&self.secret)
-    }
-
+impl Hosts {
     /// Any port will do, since a tunnel changes it. A name that somebody else can point here will not.
-    fn knows_host(&self, host: &str) -> bool {
+    fn knows(&self, host: &str) -> bool {
         let is_port = |port: &str| port.parse::<u16>().is_ok();
         let name = host.rsplit_once(':').filter(|(_, port)| is_port(port)).map_or(host, |it| it.0);
         match name.trim_matches(['[', ']']).parse::<IpAddr>() {
             Ok(address) if address.is_loopback() || !self.is_loopback => true,
             _ => {
-                let mut known = self.hosts.iter().map(String::as_str).chain(["localhost"]);
+                let mut known = self.names.iter().map(String::as_str).chain(["localhost"]);
                 known.any(|known| known.eq_ignore_ascii_case(name))
             }
         }
     }
+}
 
-    /// The answer to a request that goes no further. One that goes on has the secret taken off its path.
+impl Guard {
+    pub fn new(address: SocketAddr, names: Vec<String>, keys: Keys) -> Self {
+        Self { keys, hosts: Hosts { names, is_loopback: address.ip().is_loopback() } }
+    }
+
+    /// The address in two parts, if the first is a key.
+    fn below_base(&self, uri: &Uri) -> Option<(Base, Uri)> {
+        let (key, rest) = uri.path_and_query()?.as_str().strip_prefix('/')?.split_once('/')?;
+        let rest = format!("/{rest}").parse().ok().filter(|_| self.keys.admit(key))?;
+        Some((Base(format!("/{key}/")), rest))
+    }
+
+    /// The answer to a request that goes no further. One that goes on has the key taken off its path.
     fn stop(&self, request: &mut Request) -> Option<Response> {
         let (headers, reads) = (request.headers(), request.method() == Method::GET);
         let host = header(headers, HOST).unwrap_or_default();
-        if !self.knows_host(host) {
+        if !self.hosts.knows(host) {
             return refuse("This host name is not known. `hailer web --host NAME` adds one.");
         }
         let is_ours = |origin: &str| origin.split_once("://").is_some_and(|(_, it)| it == host);
         if !header(headers, ORIGIN).map_or(reads || request.method() == Method::HEAD, is_ours) {
             return refuse("Only the page itself may ask for this.");
         }
-        let key = request.uri().query().and_then(|query| query.strip_prefix("key="));
-        if reads && key.is_some_and(|key| self.is_secret(key)) {
-            return Some(Redirect::to(&self.base()).into_response());
+        // A site that carries the link may add parameters of its own.
+        let mut parameters = request.uri().query().unwrap_or_default().split('&');
+        let key = parameters.find_map(|it| it.strip_prefix("key="));
+        if let Some(key) = key.filter(|key| reads && self.keys.admit(key)) {
+            return Some(Redirect::to(&format!("/{key}/")).into_response());
         }
-        if let Some(uri) = self.below_base(request.uri()) {
+        if let Some((base, uri)) = self.below_base(request.uri()) {
             *request.uri_mut() = uri;
+            request.extensions_mut().insert(base);
             return None;
         }
         // The assets are the same for everyone, and the locked page needs them.
@@ -131,8 +125,8 @@ mod tests {
 
     #[test]
     fn only_addresses_and_chosen_names_are_hosts() {
-        let guard = |at: &str| Guard::new(at.parse().unwrap(), vec!["desk.test".into()]).unwrap();
-        let (local, open) = (guard("127.0.0.1:8787"), guard("0.0.0.0:8787"));
+        let [local, open] =
+            [true, false].map(|is_loopback| Hosts { names: vec!["desk.test".into()], is_loopback });
         for (host, locally, openly) in [
             ("127.0.0.1:8787", true, true),
             ("LOCALHOST:9000", true, true),
@@ -144,11 +138,7 @@ mod tests {
             ("127.0.0.1.other.test", false, false),
             ("", false, false),
         ] {
-            assert_eq!(
-                (local.knows_host(host), open.knows_host(host)),
-                (locally, openly),
-                "{host}"
-            );
+            assert_eq!((local.knows(host), open.knows(host)), (locally, openly), "{host}");
         }
     }
 }

@@ -7,6 +7,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use axum::Extension;
 use axum::extract::State;
 use axum::http::header::ACCEPT;
 use axum::http::{HeaderMap, Uri};
@@ -19,6 +20,7 @@ use hailer_ops::Result;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
+use super::guard::Base;
 use super::place::Place;
 use super::views::{self, Page};
 use super::{Site, broken};
@@ -31,7 +33,12 @@ pub fn listen(home: &Home) -> Result<watch::Receiver<()>> {
     Ok(changes)
 }
 
-pub(super) async fn page(State(site): State<Arc<Site>>, uri: Uri, headers: HeaderMap) -> Response {
+pub(super) async fn page(
+    State(site): State<Arc<Site>>,
+    Extension(Base(base)): Extension<Base>,
+    uri: Uri,
+    headers: HeaderMap,
+) -> Response {
     if headers.get(ACCEPT).is_some_and(|accept| accept == "text/event-stream") {
         let feed = Feed { changes: site.changes.clone(), site, uri, sent: None, next: None };
         let events = stream::unfold(feed, |mut feed| async move {
@@ -40,11 +47,11 @@ pub(super) async fn page(State(site): State<Arc<Site>>, uri: Uri, headers: Heade
         return Sse::new(events).into_response();
     }
     let page = render(&site, &uri, false).await;
-    (page.status, Html(page.document(&site.base, &uri).into_string())).into_response()
+    (page.status, Html(page.document(&base, &uri).into_string())).into_response()
 }
 
 async fn render(site: &Site, uri: &Uri, is_update: bool) -> Page {
-    let (place, access) = (Place::of(uri), site.access);
+    let (place, access) = (Place::of(uri), site.access.clone());
     let page = site.with(move |hailer| views::render(hailer, place, access, is_update)).await;
     page.unwrap_or_else(|refusal| Page::refused(&refusal))
 }

@@ -2,6 +2,7 @@
 
 mod actions;
 mod guard;
+mod keys;
 mod live;
 mod place;
 mod views;
@@ -20,32 +21,28 @@ use hailer_core::{Body, Refusal, refusal};
 use hailer_host::home::Home;
 use hailer_host::world::Machine;
 use hailer_ops::{Hailer, Result};
+pub use keys::Keys;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
+use crate::access::Access;
+
 /// Each with its path, its type and its text.
-const ASSETS: [(&str, &str, &str); 5] = [
+const ASSETS: [(&str, &str, &str); 8] = [
     ("/assets/page.css", "text/css", include_str!("assets/page.css")),
     ("/assets/page.js", "text/javascript", include_str!("assets/page.js")),
+    ("/assets/forms.js", "text/javascript", include_str!("assets/forms.js")),
+    ("/assets/morph.js", "text/javascript", include_str!("assets/morph.js")),
+    ("/assets/names.js", "text/javascript", include_str!("assets/names.js")),
     ("/assets/presses.js", "text/javascript", include_str!("assets/presses.js")),
     ("/assets/secret.js", "text/javascript", include_str!("assets/secret.js")),
     ("/assets/icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
 ];
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Access {
-    /// Whoever has the secret acts as the human.
-    Human,
-    /// With the reason.
-    ReadOnly(&'static str),
-}
-
 /// What all requests share.
 struct Site {
     home: Home,
     access: Access,
-    /// The path below which the page lies. It holds the secret.
-    base: String,
     changes: watch::Receiver<()>,
     last_form: Arc<actions::LastForm>,
 }
@@ -69,11 +66,11 @@ fn broken(why: impl std::fmt::Display) -> Refusal {
     refusal!(WebFailed, "the page cannot be served: {why}").hint("`hailer doctor` checks the home")
 }
 
-/// A port that is taken, and the secret that goes with it.
+/// A port that is taken.
 pub struct Server {
     listener: TcpListener,
     address: SocketAddr,
-    guard: Guard,
+    hosts: Vec<String>,
 }
 
 impl Server {
@@ -89,23 +86,22 @@ impl Server {
         })?;
         listener.set_nonblocking(true).map_err(broken)?;
         let address = listener.local_addr().map_err(broken)?;
-        Ok(Self { listener, address, guard: Guard::new(address, hosts).map_err(broken)? })
+        Ok(Self { listener, address, hosts })
     }
 
-    pub fn url(&self) -> String {
+    pub fn url(&self, keys: &Keys) -> String {
         let mut address = self.address;
         if address.ip().is_unspecified() {
             address.set_ip(Ipv4Addr::LOCALHOST.into());
         }
-        format!("http://{address}/?key={}", self.guard.secret())
+        format!("http://{address}/?key={}", keys.own())
     }
 
     /// Serves until it is interrupted, terminated or hung up on.
-    pub fn serve(self, home: &Home, access: Access) -> Result<()> {
+    pub fn serve(self, home: &Home, access: Access, keys: Keys) -> Result<()> {
         let site = Site {
             home: home.clone(),
             access,
-            base: self.guard.base(),
             changes: live::listen(home)?,
             last_form: Arc::default(),
         };
@@ -119,7 +115,8 @@ impl Server {
             .layer(DefaultBodyLimit::max(4 * Body::LIMIT))
             .with_state(Arc::new(site));
         // The guard changes the path, so it stands before the routing.
-        let guard = middleware::from_fn_with_state(Arc::new(self.guard), guard::check);
+        let guard = Guard::new(self.address, self.hosts, keys);
+        let guard = middleware::from_fn_with_state(Arc::new(guard), guard::check);
         let routes = Router::new().fallback_service(routes).layer(guard);
         let runtime =
             tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(broken)?;

@@ -80,6 +80,7 @@ mod tasks;
 mod teammates;
 mod terminal;
 mod times;
+mod top;
 mod typed;
 mod typed_clients;
 mod upkeep;

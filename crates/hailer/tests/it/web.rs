@@ -1,5 +1,8 @@
 //! The page over plain HTTP: its guards, its stream and its figures.
 
+pub mod crowd;
+mod views;
+
 use std::io::ErrorKind::ConnectionRefused;
 use std::io::Read;
 use std::net::TcpStream;
@@ -9,8 +12,16 @@ use hailer_testkit::{HUB, Host, Signal, StandIn, Status, until};
 use crate::scene::{agents, mail, said, script_name, send};
 use crate::web_client::Served;
 
-const PAGES: [&str; 6] =
-    ["/", "/agents", "/timeline", "/controls", "/rooms/general", "/search?q=a"];
+const PAGES: [&str; 8] = [
+    "/",
+    "/agents",
+    "/tasks",
+    "/tokens",
+    "/timeline",
+    "/controls",
+    "/rooms/general",
+    "/search?q=a",
+];
 
 #[test]
 fn nothing_is_served_or_done_without_the_secret_our_host_and_our_origin() {
@@ -63,12 +74,15 @@ fn nothing_is_served_or_done_without_the_secret_our_host_and_our_origin() {
 #[test]
 fn a_page_started_by_an_agent_shows_everything_and_changes_nothing() {
     let world = crate::world();
-    let [lead, _api] = agents(&world, ["lead", "api"]);
+    let [lead, api] = agents(&world, ["lead", "api"]);
+    api.prompt("the secret plan");
     let id = lead.hailer(["subscribe", "api"]).json()["approval"].as_str().unwrap().to_owned();
     let page = Served::start(lead.hailer(["web", "0"]).env_remove("CLAUDE_CODE_SESSION_ID"));
     let shown = page.get("/").body + &page.get("/rooms/general").body;
     assert!(shown.contains("wants to be woken") && shown.contains("read-only"), "{shown}");
     assert!(!shown.contains("method=\"post\""));
+    let transcript = page.get("/agents/api?tab=transcript").body;
+    assert!(!transcript.contains("the secret plan"), "it needs the same leave as for `subscribe`");
     for (action, fields) in [("allow", format!("subject={id}")), ("send", "text=go&to=api".into())]
     {
         let refused = page.post(action, &fields);
@@ -76,6 +90,27 @@ fn a_page_started_by_an_agent_shows_everything_and_changes_nothing() {
     }
     assert_eq!(world.hailer(["approvals"]).json()["approvals"][0]["id"], id);
     assert_eq!(mail(&world, "api"), [""; 0]);
+}
+
+#[test]
+fn a_key_outlives_its_server_and_never_gains_power() {
+    let world = crate::world();
+    let [lead] = agents(&world, ["lead"]);
+    let start = |words: &[&str]| Served::start(world.hailer(["web", "0"]).args(words));
+    let (own, looking, agents) =
+        (start(&[]), start(&["--read-only"]), Served::start(lead.hailer(["web", "0"])));
+    let opens = |page: &Served| {
+        let host = format!("Host: {}", page.address);
+        [&own, &looking, &agents]
+            .map(|it| page.ask(&format!("GET {}/", it.base), &[&host], "").status == 200)
+    };
+    assert_eq!(opens(&start(&[])), [true, false, false]);
+    assert_eq!(opens(&start(&["--read-only"])), [true, true, false]);
+    assert_eq!(opens(&agents), [false, false, true]);
+    let kept = std::fs::read_to_string(world.hailer_home().join("human/page-keys.json")).unwrap();
+    assert!(!kept.contains(&own.base[1..]), "{kept}");
+    assert!(said(lead.hailer(["web", "0", "--new-key"])).contains("only the human"));
+    assert_eq!(opens(&start(&["--new-key"])), [false; 3]);
 }
 
 #[test]
@@ -113,7 +148,8 @@ fn paging_back_meets_every_message_once() {
     while let Some(query) = next {
         let body = page.get(&format!("/rooms/general{query}")).body;
         seen.insert_str(0, &body.split("note-").skip(1).map(|it| &it[..1]).collect::<String>());
-        let before = body.split_once("?before=").and_then(|(_, rest)| rest.split('"').next());
+        let earlier = body.split_once("id=\"earlier\"").unwrap_or_default().1;
+        let before = earlier.split_once("?before=").and_then(|(_, rest)| rest.split('"').next());
         next = before.map(|seq| format!("?before={seq}"));
     }
     assert_eq!(seen, "01234");
@@ -196,31 +232,14 @@ fn only_bind_opens_the_page_beyond_loopback_with_a_warning_and_the_same_guards()
 }
 
 #[test]
-fn a_run_shows_who_started_it_and_can_be_cancelled() {
-    let world = crate::world();
-    script_name(&world, "lead");
-    let page = Served::start(world.hailer(["web", "0"]));
-    let mut stream = page.stream("/agents");
-    let _worker =
-        world.hailer(["teammate", "build", "--name", "slow", "--cmd", "sleep 600"]).spawn();
-    stream.until("agent-slow");
-    send(world.hailer(["--as", "lead", "send", "--to", "slow", "compile it"]));
-    stream.until(">Cancel</button>");
-    let shown = page.get("/agents/slow").body;
-    assert!(shown.contains("compile it") && shown.contains("lead → "), "{shown}");
-    let id = world.hailer(["runs"]).json()["runs"][0]["id"].as_str().unwrap().to_owned();
-    assert_eq!(page.post("cancel", &format!("subject={id}")).body, format!("Run {id}: cancelled"));
-}
-
-#[test]
 fn a_linked_machine_and_its_agents_are_shown_and_can_be_written_to() {
     let Some((hub, other)) = crate::link_rig::two("prompt", "") else { return };
     let page = Served::start(hub.hailer(["web", "0"]));
     let mut stream = page.stream("/agents");
     let api = StandIn::named(&other, "api");
-    stream.until("claude · box · ");
+    stream.until("project on box");
     assert!(page.get("/controls").body.contains("<b>box</b> <span class=\"tag good\">up"));
-    let shown = page.get("/agents/api@box");
+    let shown = page.get("/agents/api@box?tab=screen");
     assert!(shown.status == 200 && shown.body.contains("no screen to show"), "{}", shown.body);
     assert_eq!(page.post("send", "to=api%40box&text=hello+there").status, 200);
     assert!(api.answer_ring().text().contains("> hello there"));
@@ -259,7 +278,10 @@ fn questions_watchdogs_and_presence_are_settled_from_the_page() {
     stream.until(">Acknowledge</button>");
     let shown = page.get("/controls").body;
     assert!(shown.contains("firing") && shown.contains("<title>(1) "), "a watchdog is one card");
-    assert_eq!(page.post("acknowledge", "subject=w1").body, "w1 is resolved.");
+    assert_eq!(
+        page.post("acknowledge", "subject=w1").body,
+        "Acknowledged; the watchdog is resolved"
+    );
     assert!(page.get("/").body.contains("Nothing needs you"));
 
     let id = send(api.hailer(["send", "--to", "human", "--priority", "medium", "Look"]));
@@ -271,7 +293,7 @@ fn questions_watchdogs_and_presence_are_settled_from_the_page() {
 
     assert_eq!(page.post("away", "").status, 200);
     assert_eq!(world.hailer(["presence"]).json()["state"], "away");
-    assert!(page.get("/controls").body.contains("I am back"));
+    assert!(page.get("/agents").body.contains("You are away"));
 }
 
 #[test]

@@ -1,7 +1,10 @@
-// Keeps the page current, sends its forms without leaving it, and completes names.
+// Keeps the page current.
 // The server renders everything; with scripts off, the page still works by reloading.
 
-import { guardPresses, hold, holdingMoved } from "./presses.js";
+import { closeToast, sendForms } from "./forms.js";
+import { keepingFocus, morph } from "./morph.js";
+import { completeNames } from "./names.js";
+import { holdingMoved } from "./presses.js";
 import { unlock, withSecret } from "./secret.js";
 
 document.documentElement.dataset.script = "";
@@ -30,49 +33,21 @@ setInterval(() => document.hidden || tickAges(document), 1000);
 
 // Updates
 
-/**
- * What a node stands for. A row or a form is never reused for another item, as the focus would go with it.
- * @param {Node} node
- */
-function keyOf(node) {
-  if (!(node instanceof Element)) return "";
-  if (node.id || !node.matches("li, form")) return node.id;
-  return `${node.getAttribute("action")} ${node.querySelector("input[type=hidden]")?.getAttribute("value")}`;
+// A room scrolls with the page. An agent's conversation has a box of its own, which counts from its end.
+const isAtEnd = () => {
+  const box = byId("conversation");
+  return (box ? -box.scrollTop : root.scrollHeight - root.scrollTop - root.clientHeight) < 80;
+};
+function goToEnd() {
+  if (byId("log")?.closest(".room")) scrollTo(0, root.scrollHeight);
+  else byId("conversation")?.scrollTo(0, 0);
 }
+const lastMessage = () => byId("log")?.lastElementChild?.id;
 
-/**
- * Makes `shown` like `fresh` and keeps its nodes, so that focus, drafts and opened rows stay.
- * @param {Node} shown
- * @param {Node} fresh
- */
-function morph(shown, fresh) {
-  if (shown.isEqualNode(fresh)) return;
-  if (!(shown instanceof Element && fresh instanceof Element)) {
-    shown.nodeValue = fresh.nodeValue;
-    return;
-  }
-  if (shown.hasAttribute("data-own")) return;
-  for (const name of new Set([...shown.getAttributeNames(), ...fresh.getAttributeNames()])) {
-    const value = fresh.getAttribute(name);
-    if (name === "open" || name === "aria-busy" || name === "aria-disabled" || value === shown.getAttribute(name)) continue;
-    if (value === null) shown.removeAttribute(name);
-    else shown.setAttribute(name, value);
-  }
-  const unused = Array.from(shown.childNodes);
-  const pairs = Array.from(fresh.childNodes, (child) => {
-    const place = unused.findIndex((it) => it.nodeName === child.nodeName && keyOf(it) === keyOf(child));
-    return { child, old: place < 0 ? undefined : unused.splice(place, 1)[0] };
-  });
-  for (const gone of unused) gone.remove();
-  pairs.forEach(({ child, old }, place) => {
-    const there = shown.childNodes[place] ?? null;
-    if (there !== old) shown.insertBefore(old ?? child, there);
-    if (old) morph(old, child);
-  });
-}
-
-const isAtEnd = () => root.scrollHeight - root.scrollTop - root.clientHeight < 80;
-const goToEnd = () => scrollTo(0, root.scrollHeight);
+/** @param {boolean} isShown */
+const tellOfNewer = (isShown) => byId("newer")?.toggleAttribute("hidden", !isShown);
+byId("newer")?.addEventListener("click", goToEnd);
+addEventListener("scroll", () => isAtEnd() && tellOfNewer(false), { capture: true });
 
 /** @param {string} markup */
 function update(markup) {
@@ -84,12 +59,13 @@ function update(markup) {
     report(fresh.querySelector("h1")?.textContent ?? "");
     return;
   }
-  const follows = byId("log") && byId("composer") && isAtEnd();
+  const [follows, last] = [byId("log") && !byId("latest") && isAtEnd(), lastMessage()];
   tickAges(fresh);
   holdingMoved(() => {
-    morph(shown, fresh);
+    keepingFocus(() => morph(shown, fresh));
     if (follows) goToEnd();
   });
+  if (lastMessage() !== last && !isAtEnd()) tellOfNewer(true);
   document.title = shown.dataset.title ?? "";
   report("");
   tabs.postMessage(COUNT.exec(document.title)?.[0]); // oxlint-disable-line require-post-message-target-origin
@@ -115,7 +91,7 @@ function follow(until) {
   stream.addEventListener("message", (event) => update(JSON.parse(event.data)));
   stream.addEventListener("error", () => {
     if (stream.readyState !== EventSource.CLOSED) return report("Not connected. Trying again…");
-    report("Not connected. If hailer web was restarted, open the link that it printed.");
+    report("Not connected. If hailer web has a new key, open the link that it printed.");
     setTimeout(() => until.aborted || follow(until), 5000);
   });
 }
@@ -144,113 +120,20 @@ addEventListener("pageshow", (event) => event.persisted && connect());
 addEventListener("pagehide", () => following.abort());
 if (!byId("app")?.classList.contains("bare")) connect();
 
-if (byId("room") && !location.hash) goToEnd();
-else document.querySelector(".chosen")?.scrollIntoView({ block: "center" });
+const chosen = document.querySelector(".chosen");
+if (chosen && !location.hash) chosen.scrollIntoView({ block: chosen.clientHeight > innerHeight / 2 ? "start" : "center" });
+else if (byId("room") && !location.hash) goToEnd();
 
-// Forms
-
-let toastTimer = 0;
-/**
- * @param {string} text
- * @param {boolean} ok
- */
-function toast(text, ok) {
-  const box = byId("toast");
-  box?.replaceChildren(text);
-  box?.classList.toggle("bad", !ok);
-  clearTimeout(toastTimer);
-  toastTimer = window.setTimeout(() => box?.replaceChildren(), ok ? 3000 + text.length * 40 : 15_000);
-}
-
-guardPresses((text) => toast(text, false));
-
-document.addEventListener("submit", async (event) => {
-  const form = event.target;
-  if (!(form instanceof HTMLFormElement) || form.method !== "post") return;
-  event.preventDefault();
-  if (form.ariaBusy) return;
-  form.ariaBusy = "true";
-  const fields = () => new URLSearchParams(Array.from(new FormData(form), ([key, value]) => [key, String(value)]));
-  const body = fields();
-  try {
-    const answer = await fetch(withSecret(form.action), { method: "POST", body });
-    // What was typed meanwhile is a new draft.
-    if (answer.ok && String(fields()) === String(body)) form.reset();
-    if (answer.ok && form.id === "composer") goToEnd();
-    const said = await answer.text();
-    const isLocked = answer.headers.get("content-type")?.startsWith("text/html");
-    toast(isLocked ? "Nothing was done. Open the link that hailer web printed." : said, answer.ok);
-  } catch {
-    toast("No answer from hailer web. Your text is still here.", false);
-  } finally {
-    form.ariaBusy = null;
-    if (form.matches(".press")) form.querySelectorAll("button").forEach(hold);
-  }
-});
-
-// Completing @names
-
-/**
- * @param {HTMLTextAreaElement} box
- * @param {HTMLElement} list
- */
-function completeNames(box, list) {
-  /** @type {string[]} */
-  let offered = [];
-  let [typed, chosen] = ["", 0];
-
-  function show() {
-    list.hidden = offered.length === 0;
-    const options = offered.map((name, place) => {
-      const option = document.createElement("li");
-      const ariaSelected = String(place === chosen);
-      return Object.assign(option, { id: `name-${place}`, role: "option", textContent: name, ariaSelected });
-    });
-    list.replaceChildren(...options);
-    if (list.hidden) box.removeAttribute("aria-activedescendant");
-    else box.setAttribute("aria-activedescendant", `name-${chosen}`);
-  }
-
-  /** @param {string[]} names */
-  function offer(names) {
-    [offered, chosen] = [names.slice(0, 8), 0];
-    show();
-  }
-
-  /** @param {string} name */
-  function take(name) {
-    box.setRangeText(`${name} `, box.selectionStart - typed.length, box.selectionStart, "end");
-    offer([]);
-  }
-
-  box.addEventListener("input", () => {
-    const match = /(?:^|[\s(])@([\w.@-]*)$/.exec(box.value.slice(0, box.selectionStart));
-    const names = (match && byId("app")?.dataset.names?.split(", ")) || [];
-    typed = match?.[1].toLowerCase() ?? "";
-    offer(names.filter((name) => name && name.startsWith(typed)));
-  });
-  box.addEventListener("keydown", (event) => {
-    const step = { ArrowDown: 1, ArrowUp: offered.length - 1 }[event.key];
-    if (event.isComposing || event.shiftKey) return;
-    if (list.hidden) {
-      // A phone's keyboard has no Shift+Enter.
-      if (event.key !== "Enter" || matchMedia("(pointer: coarse)").matches) return;
-      box.form?.requestSubmit();
-    } else if (step !== undefined) {
-      chosen = (chosen + step) % offered.length;
-      show();
-    } else if (event.key === "Enter" || event.key === "Tab") take(offered[chosen]);
-    else if (event.key === "Escape") offer([]);
-    else return;
-    event.preventDefault();
-  });
-  box.addEventListener("blur", () => offer([]));
-  box.addEventListener("click", () => offer([]));
-  list.addEventListener("mousedown", (event) => {
-    event.preventDefault();
-    if (event.target instanceof HTMLLIElement) take(event.target.textContent ?? "");
+// The server filters the agents too, as the words are typed.
+if (location.pathname.endsWith("/agents")) {
+  byId("filter")?.addEventListener("input", ({ target }) => {
+    address.searchParams.set("q", target instanceof HTMLInputElement ? target.value : "");
+    history.replaceState(history.state, "", address);
+    connect();
   });
 }
+
+sendForms(goToEnd);
 
 const [write, nameList] = [byId("write"), byId("names")];
 if (write instanceof HTMLTextAreaElement && nameList) completeNames(write, nameList);
@@ -259,13 +142,16 @@ if (write instanceof HTMLTextAreaElement && nameList) completeNames(write, nameL
 
 /** @param {EventTarget | null} kept */
 function closeChips(kept) {
-  for (const chip of document.querySelectorAll("details.chip[open]")) {
+  for (const chip of document.querySelectorAll("details:is(.chip, .confirm)[open]")) {
     if (!(kept instanceof Node && chip.contains(kept))) chip.removeAttribute("open");
   }
 }
 document.addEventListener("click", (event) => closeChips(event.target));
 document.addEventListener("keydown", (event) => {
-  if (event.key === "Escape") closeChips(null);
+  if (event.key === "Escape") {
+    closeChips(null);
+    closeToast();
+  }
   const isTyping = event.target instanceof Element && event.target.matches("input, textarea");
   if (event.key === "/" && !isTyping && !event.metaKey && !event.ctrlKey) {
     event.preventDefault();

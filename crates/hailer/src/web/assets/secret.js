@@ -19,7 +19,7 @@ function stored() {
  */
 export function withSecret(address) {
   const url = new URL(address);
-  // It is read each time, as another tab may have brought the link of a new start.
+  // It is read each time, as another tab may have brought a new key.
   if (base.getAttribute("href") === "/") url.pathname = (stored() ?? "/") + url.pathname.slice(1);
   return url;
 }

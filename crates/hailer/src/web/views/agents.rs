@@ -1,32 +1,53 @@
-//! The table of agents.
+//! The agents by project, with trouble first.
 
-use hailer_core::text::{count, list, visible};
+use hailer_core::agent::usage::short;
+use hailer_core::need::Kind;
+use hailer_core::text::{count, excerpt, visible};
 use hailer_core::time::exact;
-use hailer_core::watch::subscription::Terms;
+use hailer_ops::team::task_list::Progress;
 use hailer_ops::views::agents::AgentView;
 use hailer_ops::views::board::POSTS_COUNTED;
-use hailer_ops::watch::subscribe::{Standing, SubscriptionView};
+use hailer_ops::views::dashboard::{Member, Project, TOKENS_OF, tally};
 use hailer_ops::{Hailer, Result};
 use maud::{Markup, html};
 
 use super::parts::{self, Icon, avatar, evidence, state};
-use super::{Main, Scene, runs};
+use super::watching::{badge, chip};
+use super::{Main, Scene, markdown, runs};
 
-pub fn page(hailer: &mut Hailer, scene: &Scene) -> Result<Main> {
-    let agents = &scene.board.overview.agents;
+/// A row names no more of its agent's tasks.
+const TASKS_SHOWN: usize = 2;
+
+pub fn page(hailer: &mut Hailer, scene: &Scene, filter: &str) -> Result<Main> {
+    let (projects, logged) = (scene.team.projects(filter), hailer.logged_runs(None)?);
     let content = html! {
-        div.head { h1 { "Agents" } span.soft { (tally(agents)) } }
-        @if agents.is_empty() { (nobody()) } @else { (table(scene)) }
-        (runs::latest(hailer, scene, None)?)
+        div.head { h1 { "Agents" } (summary(scene, &projects, filter)) }
+        @if scene.team.agents().is_empty() { (nobody()) }
+        @else if projects.is_empty() { p.calm #unmatched { "No agent matches “" (excerpt(filter, 60)) "”." } }
+        @else { (table(scene, &projects)) }
+        @if !logged.is_empty() && filter.is_empty() { (runs::list(scene, &logged)) }
     };
-    Ok(Main::new("Agents", content))
+    Ok(Main { again_in: runs::again_in(hailer, &logged), ..Main::new("Agents", content) })
 }
 
 pub fn section(scene: &Scene) -> Markup {
+    let projects = scene.team.projects("");
     html! {
         section #agents aria-labelledby="agents-title" {
-            div.head { h2 #agents-title { "Agents" } span.soft { (tally(&scene.board.overview.agents)) } }
-            (table(scene))
+            div.head { h2 #agents-title { "Agents" } (summary(scene, &projects, "")) }
+            (table(scene, &projects))
+        }
+    }
+}
+
+fn summary(scene: &Scene, projects: &[Project], filter: &str) -> Markup {
+    html! {
+        span.soft { (tally(projects.iter().flat_map(|it| &it.members).map(|it| it.agent))) }
+        @if !scene.team.agents().is_empty() {
+            form.search #filter role="search" aria-label="Agents" action="agents" {
+                (Icon::SEARCH)
+                input type="search" name="q" value=(filter) placeholder="Filter" aria-label="Filter the agents" maxlength="200";
+            }
         }
     }
 }
@@ -44,68 +65,84 @@ pub fn nobody() -> Markup {
     }
 }
 
-/// "2 busy, 3 idle".
-fn tally(agents: &[AgentView]) -> String {
-    let mut states: Vec<_> = agents.iter().map(|agent| agent.status.state).collect();
-    states.sort();
-    list(states.chunk_by(PartialEq::eq).map(|same| format!("{} {}", same.len(), same[0])))
-}
-
-fn table(scene: &Scene) -> Markup {
+fn table(scene: &Scene, projects: &[Project]) -> Markup {
     html! {
         table.panel.agents #agent-table {
             thead { tr {
-                @for title in ["Agent", "Status", "Wake route", "Roster", "Unread", "Watching"] { th scope="col" { (title) } }
-                th scope="col" { span.hidden { "Actions" } }
+                @for title in ["Agent", "Status", "Doing", "Mail", "Tokens"] { th scope="col" { (title) } }
             } }
-            tbody {
-                @for agent in &scene.board.overview.agents {
-                    tr id={ "agent-" (agent.name) } {
-                        th scope="row" { div.who {
-                            (avatar(&agent.name))
-                            div { (parts::name(&agent.name)) (whereabouts(agent)) }
-                        } }
-                        td.status title=[agent.status.detail.as_deref()] { (state(&agent.status)) (evidence(&agent.status, scene.now)) }
-                        td data-label="Wake route" { (route(agent)) }
-                        td data-label="Roster" { (rosters(scene, agent)) }
-                        td data-label="Unread" { (unread(agent)) }
-                        td.watch { (chip(scene, agent)) (badge(scene, agent, false)) }
-                        td.end { (nudge(scene, agent)) }
-                    }
+            @for project in projects {
+                tbody data-key=(project.name) {
+                    tr.project { th scope="rowgroup" colspan="5" {
+                        a href={ "rooms/" (project.members[0].agent.project) } { span.hash { "#" } (project.name) }
+                        " " span.soft { (count(project.members.len(), "agent")) }
+                    } }
+                    @for member in &project.members { (row(scene, member)) }
                 }
             }
         }
     }
 }
 
-pub fn whereabouts(agent: &AgentView) -> Markup {
+fn row(scene: &Scene, member: &Member) -> Markup {
+    let agent = member.agent;
     html! {
-        span.soft {
-            (agent.session.as_ref().map(|it| it.client.as_str()).or(agent.work.runs_with).unwrap_or("no client"))
-            " · " (agent.name.machine().as_ref().map_or("this machine", |it| it.as_str())) " · " (parts::room(&agent.project))
-            @if !agent.work.lineage.is_empty() { br; "started by " (runs::lineage(agent)) }
+        tr id={ "agent-" (agent.name) } {
+            th scope="row" { div.who {
+                (avatar(&agent.name))
+                div { (parts::name(&agent.name)) " " (badge(scene, agent, false)) (whereabouts(member)) }
+            } }
+            td.status title=[agent.status.detail.as_deref()] { (state(&agent.status)) (evidence(&agent.status, scene.now)) }
+            td.doing { (doing(scene, member)) }
+            td.reach data-label="Mail" { (unread(agent)) span.soft.part { (route(agent)) } }
+            td.end title=[member.tokens.map(|it| format!("{it} in the last {}", exact(TOKENS_OF)))] data-label="Tokens" { @if let Some(used) = member.tokens { (short(used.total)) } }
         }
     }
 }
 
-pub fn nudge(scene: &Scene, agent: &AgentView) -> Markup {
-    html! { @if !agent.status.state.is_gone() && agent.session.is_some() { (scene.button("nudge", &agent.name.full().to_string(), "Nudge", "")) } }
+fn doing(scene: &Scene, member: &Member) -> Markup {
+    let (agent, more) = (member.agent, member.tasks.len().saturating_sub(TASKS_SHOWN));
+    // Its card has those words already.
+    let is_asking = agent.need.as_ref().is_some_and(|it| it.need.kind == Kind::Question);
+    html! {
+        @if let Some(card) = member.trouble {
+            a.line href={ "agents/" (agent.name.full()) } {
+                span class={ "tag " (card.tone) } { (card.topic) } " " (card.gist())
+            }
+        }
+        @for task in member.tasks.iter().take(TASKS_SHOWN) {
+            a.line href={ "messages/" (task.id) } { span.soft { @if task.progress == Progress::Waiting { "Later " } @else { "Task " } } (markdown::gist(&task.text, 160)) }
+        }
+        @if more > 0 { a.more href={ "agents/" (agent.name.full()) "?tab=tasks" } { (count(more, "more task")) } }
+        @if let Some(words) = agent.last_words.as_ref().filter(|_| !is_asking) { p.line.soft { "“" (markdown::gist(words, 160)) "”" } }
+        (chip(scene, agent))
+    }
+}
+
+pub fn whereabouts(member: &Member) -> Markup {
+    html! {
+        span.soft {
+            (member.client().unwrap_or("no client"))
+            @if let Some(branch) = &member.agent.branch { " · " span.branch title=(visible(branch)) { (excerpt(branch, 40)) } }
+        }
+    }
 }
 
 fn route(agent: &AgentView) -> Markup {
     html! {
         @match agent.routes.iter().find(|offer| offer.closed.is_none()) {
-            _ if agent.hold.is_some() => { span.tag.warn { "held" } }
-            Some(offer) => { (offer.route) }
-            None if agent.work.wakes_on_message => { "run" }
-            None => { span.soft { "none" } }
+            _ if agent.hold.is_some() => { "wakes held" }
+            Some(offer) => { "by " (offer.route) }
+            None if agent.work.wakes_on_message => { "by a run" }
+            None if agent.name.is_remote() => { "by the link" }
+            None => { "no route" }
         }
     }
 }
 
 pub fn rosters(scene: &Scene, agent: &AgentView) -> Markup {
     html! {
-        @for roster in &scene.board.rosters {
+        @for roster in &scene.team.board.rosters {
             @for row in roster.agents.iter().filter(|row| row.name == agent.name) {
                 span.duty {
                     span.tag.bad[row.status.is_deaf()] { (row.status.as_str().to_lowercase().replace('_', " ")) }
@@ -121,70 +158,8 @@ pub fn unread(agent: &AgentView) -> Markup {
         @if agent.unread_directed > 0 { b.part { (count(agent.unread_directed, "message")) } " " }
         @match agent.unread_posts {
             0 => {}
-            POSTS_COUNTED.. => { span.soft { (POSTS_COUNTED - 1) "+ posts" } }
-            posts => { span.soft { (count(posts, "post")) } }
-        }
-    }
-}
-
-/// "watching 3", which opens into the subscriptions.
-fn chip(scene: &Scene, agent: &AgentView) -> Markup {
-    let own: Vec<_> =
-        scene.board.subscriptions.iter().filter(|it| it.watcher == agent.name).collect();
-    let active = own.iter().filter(|it| it.state == Standing::Active);
-    let mut hints: Vec<_> = active.flat_map(|it| pacing(&it.terms)).collect();
-    hints.dedup();
-    let label = match (agent.watching.watches_all, agent.watching.watches.len()) {
-        (true, 0) => "watching all".to_owned(),
-        (true, named) => format!("watching all (+{named} listed)"),
-        (false, named) => format!("watching {named}"),
-    };
-    html! {
-        @if own.iter().any(|it| it.state != Standing::Pending) {
-            details.chip id={ "watching-" (agent.name) } {
-                summary { (Icon::EYE) (label) @for hint in hints.iter().take(2) { span.hint { (hint) } } }
-                div.popover { (subscriptions(scene, &own)) }
-            }
-        }
-    }
-}
-
-fn pacing(terms: &Terms) -> impl Iterator<Item = String> {
-    let digest = terms.digest.map(|every| format!("digest {}", exact(every)));
-    digest.into_iter().chain(terms.quiet_hours.map(|hours| format!("quiet {hours}")))
-}
-
-pub fn subscriptions(scene: &Scene, all: &[&SubscriptionView]) -> Markup {
-    html! {
-        ul.rows {
-            @for it in all {
-                li id={ "subscription-" (it.id) } {
-                    div {
-                        p { b { (it.terms.whom()) } @if it.state != Standing::Active { " " span.tag.warn { (it.state) } } }
-                        p.soft { (list(it.terms.kinds())) }
-                        @let held = (it.held > 0).then(|| format!("{} held", count(it.held, "event")));
-                        p.soft { (visible(&list(it.terms.options().into_iter().chain(held)))) }
-                    }
-                    (scene.button("unsubscribe", &it.id, "Unsubscribe", ""))
-                }
-            }
-        }
-    }
-}
-
-/// A subscription to all would put it on every row, so that counts only `by_any`, on the agent's own page.
-pub fn badge(scene: &Scene, agent: &AgentView, by_any: bool) -> Markup {
-    let by_name = |watcher| {
-        let mut active = scene.board.subscriptions.iter().filter(|it| it.state == Standing::Active);
-        active.any(|it| it.watcher == watcher && it.terms.agents.contains(&agent.name))
-    };
-    let watchers =
-        list(agent.watching.watched_by.iter().filter(|&it| by_any || by_name(it.clone())));
-    html! {
-        @if !watchers.is_empty() {
-            span.tag.watched title={ "Watched by " (watchers) } {
-                "watched" span.hidden[!by_any] { " by " (watchers) }
-            }
+            POSTS_COUNTED.. => { span.soft.part { (POSTS_COUNTED - 1) "+ posts" } }
+            posts => { span.soft.part { (count(posts, "post")) } }
         }
     }
 }

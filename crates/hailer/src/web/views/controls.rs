@@ -15,13 +15,18 @@ use crate::render::clock;
 
 pub fn page(hailer: &mut Hailer, scene: &Scene) -> Result<Main> {
     let schedules = hailer.schedules()?.into_iter().map(|it| schedule(scene, &it));
-    let links = scene.board.links.iter().map(|it| link(scene, it));
+    let links = scene.team.board.links.iter().map(|it| link(scene, it));
     let watchdogs = hailer.watchdogs(false)?.into_iter().map(|it| watchdog(scene, &it));
+    let grants = if scene.may_act() { hailer.grants(&scene.access.viewer())? } else { Vec::new() };
+    let grants = grants.iter().map(
+        |it| html! { p { (visible(&it.allows)) } (scene.button("deny", &it.id, "Take back", "")) },
+    );
     let content = html! {
         div.head { h1 { "Controls" } }
         div.panels #controls {
             (panel("Pause", [pause(scene)], ""))
             (panel("Presence", [presence(scene, &hailer.presence())], ""))
+            @if scene.may_act() { (panel("Approved", grants, "None. What you approve for an agent is listed here, until you take it back.")) }
             (panel("Watchdogs", watchdogs, "None. `hailer watchdog arm` watches a condition, and reaches you when it holds."))
             (panel("Schedules", schedules, "None. `hailer schedule` sends mail or checks a roster at set times."))
             (panel("Links", links, "None. `hailer link ssh HOST` or `hailer link invite` pairs this machine with another."))
@@ -31,7 +36,7 @@ pub fn page(hailer: &mut Hailer, scene: &Scene) -> Result<Main> {
 }
 
 fn pause(scene: &Scene) -> Markup {
-    let switch = &scene.board.switch;
+    let switch = &scene.team.board.switch;
     html! {
         @if let Some((since, by)) = switch.since.zip(switch.by.as_ref()) {
             div {
@@ -50,7 +55,7 @@ fn pause(scene: &Scene) -> Markup {
 }
 
 fn link(scene: &Scene, it: &LinkView) -> Markup {
-    let agents = scene.board.overview.agents.iter();
+    let agents = scene.team.board.overview.agents.iter();
     html! {
         div {
             p {

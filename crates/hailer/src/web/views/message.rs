@@ -1,35 +1,37 @@
-//! Messages with their receipts, and the box to write one.
+//! Messages, and the box to write one.
 
-use hailer_core::mail::message::ReceiptState;
-use hailer_core::text::{count, visible};
-use hailer_core::time::between;
+use hailer_core::text::count;
 use hailer_core::{Kind, MessageId, Priority};
-use hailer_ops::mail::history::ReceiptView;
-use hailer_ops::views::board::Entry;
+use hailer_ops::team::task_list::Progress;
+use hailer_ops::views::messages::Entry;
 use jiff::tz::TimeZone;
 use maud::{Markup, html};
 
-use super::parts::{self, Icon, avatar, name, names};
-use super::{Scene, event_row, markdown};
-use crate::render::{clock, show, stats};
+use super::markdown::{self, Text};
+use super::parts::{Icon, avatar, name, names};
+use super::{Scene, event_row, receipts, tasks};
+use crate::render::clock;
 
-/// In a list, a message shows no more of its text and receipts than this.
+/// In a list, a message shows no more of its text than this.
 const SHOWN_BYTES: usize = 4000;
-const SHOWN_RECEIPTS: usize = 6;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Setting<'a> {
-    Room,
+    /// With the message that stands out.
+    Room(Option<&'a MessageId>),
     /// The chosen message is shown whole, with its receipts open.
-    Thread(&'a MessageId),
-    Search,
+    Thread { chosen: &'a MessageId, raw: bool },
 }
 
 pub fn list(scene: &Scene, entries: &[Entry], setting: Setting) -> Markup {
     let zone = TimeZone::system();
     let day = |entry: &Entry| zone.to_datetime(entry.message.sent_at).date();
     let today = zone.to_datetime(scene.now).date();
+    let unread = entries.iter().filter(|it| it.is_unread()).map(|it| it.message.id.as_str());
     html! {
+        @if scene.may_act() {
+            input type="hidden" form="composer" name="shown" value=(unread.collect::<Vec<_>>().join(" "));
+        }
         ol.log #log {
             @for same_day in entries.chunk_by(|one, next| day(one) == day(next)) {
                 @let date = day(&same_day[0]);
@@ -42,51 +44,57 @@ pub fn list(scene: &Scene, entries: &[Entry], setting: Setting) -> Markup {
 
 fn item(scene: &Scene, entry: &Entry, setting: Setting, zone: &TimeZone) -> Markup {
     let message = &entry.message;
-    let (link, chosen) =
-        (format!("messages/{}", message.id), setting == Setting::Thread(&message.id));
+    let link = format!("messages/{}", message.id);
+    let (stands_out, chosen, raw) = match setting {
+        Setting::Room(at) => (at == Some(&message.id), false, false),
+        Setting::Thread { chosen, raw } => (*chosen == message.id, *chosen == message.id, raw),
+    };
+    let is_chat = !entry.is_output && !(chosen && raw);
+    let text = Text { text: &message.text, tagged: &message.to, is_chat };
     let time = html! {
         a.when href=(link) title=(clock(message.sent_at, scene.now)) {
             (zone.to_datetime(message.sent_at).strftime("%H:%M"))
         }
     };
-    let shown = if chosen { usize::MAX } else { SHOWN_RECEIPTS };
-    let receipts = html! {
-        @for view in entry.receipts.iter().take(shown) { (receipt(scene, &message.id, view, chosen)) }
-        @if entry.receipts.len() > shown { a.more href=(link) { (entry.receipts.len() - shown) " more" } }
-    };
+    let receipts = receipts::list(scene, entry, chosen);
     if matches!(message.kind, Kind::Event | Kind::Notice) && message.from.is_hailer() {
         return html! {
-            li.event.chosen[chosen] id={ "m-" (message.id) } {
+            li.event.chosen[stands_out] id={ "m-" (message.id) } {
                 (time) div { (event_row::row(message, chosen)) div.receipts { (receipts) } }
             }
         };
     }
     html! {
-        li.message.chosen[chosen].withdrawn[message.withdrawn] id={ "m-" (message.id) } {
+        li.message.chosen[stands_out].withdrawn[message.withdrawn] id={ "m-" (message.id) } {
             (avatar(&message.from))
             div {
                 p.byline {
                     (name(&message.from))
-                    @if !message.post && (1..=SHOWN_RECEIPTS).contains(&message.to.len()) {
+                    @if !message.post && (1..=receipts::SHOWN).contains(&message.to.len()) {
                         span.soft { "to " (names(&message.to)) }
                     }
-                    @if setting == Setting::Search { span.soft { "in " (parts::room(&message.room)) } }
-                    @if message.kind != Kind::Chat { span class={ "tag " (message.kind) } { (message.kind) } }
+                    (kind(scene, entry))
                     @if message.priority != Priority::Normal { span.tag.warn { (message.priority) } }
                     @if message.withdrawn { span.tag { "withdrawn" } }
+                    @if entry.is_unread() { span.tag.accent { "new" } }
                     (time)
                 }
                 @if let (Some((from, start)), Some(id)) = (&entry.answers, &message.reply_to) {
                     a.answers href={ "messages/" (id) } { (Icon::REPLY) span { b { (from) } " " (markdown::gist(start, 90)) } }
                 }
-                (markdown::start(message, if chosen { usize::MAX } else { SHOWN_BYTES }))
+                (text.within(if chosen { usize::MAX } else { SHOWN_BYTES }, Some(&link)))
+                @if let Some(result) = message.result.as_deref().filter(|it| it.is_worth_telling()) { (tasks::receipt(result)) }
                 div.receipts {
                     (receipts)
-                    @if entry.replies > 0 && !matches!(setting, Setting::Thread(_)) {
+                    @if entry.replies > 0 && !matches!(setting, Setting::Thread { .. }) {
                         a.more href=(link) { "Thread of " (count(entry.replies + 1, "message")) }
                     }
-                    @if scene.may_act() && !chosen && !message.from.is_reserved() {
-                        a.more.reply href={ (link) "#write" } { "Reply" }
+                    span.aside.on-hover[!chosen] {
+                        @if is_chat { a.more href={ (link) "?raw" } { "Raw" } }
+                        @else if !entry.is_output { a.more href=(link) { "Formatted" } }
+                        @if scene.may_act() && !chosen && !message.from.is_reserved() {
+                            a.more href={ (link) "#write" } { "Reply" }
+                        }
                     }
                 }
             }
@@ -94,31 +102,17 @@ fn item(scene: &Scene, entry: &Entry, setting: Setting, zone: &TimeZone) -> Mark
     }
 }
 
-/// Says what became of the mail, and opens into each attempt.
-fn receipt(scene: &Scene, id: &MessageId, view: &ReceiptView, open: bool) -> Markup {
-    let it = &view.receipt;
-    let (tone, icon, word) = match it.state {
-        ReceiptState::Answered => ("good", Icon::CHECK, "answered"),
-        ReceiptState::Withdrawn => ("", Icon::CROSS, "withdrawn"),
-        ReceiptState::Delivered
-            if it.reported_at > it.delivered_at && it.confirmed_at.is_none() =>
-        {
-            ("warn", Icon::ALERT, "delivered, no step seen")
-        }
-        ReceiptState::Delivered => ("good", Icon::CHECK, "delivered"),
-        _ if it.reported_at.is_some() => ("bad", Icon::ALERT, "unheard"),
-        ReceiptState::Rung => ("", Icon::BELL, "rung"),
-        ReceiptState::Queued => ("", Icon::CLOCK, "queued"),
-    };
-    let took = it.delivered_at.filter(|_| word == "delivered").map(|at| between(it.queued_at, at));
+fn kind(scene: &Scene, entry: &Entry) -> Markup {
+    let message = &entry.message;
+    let task = scene.team.tasks.iter().find(|it| it.id == message.id).map(|it| it.progress);
     html! {
-        details class={ "receipt " (tone) } id={ "r-" (id) "-" (it.to) } open[open] {
-            summary { (icon) (it.to) ": " (word) @if let Some(took) = took { " in " (stats::span(took)) } }
-            ol {
-                @for (at, what) in show::steps(view, scene.now) {
-                    li { span.soft { (clock(at, scene.now)) } " " span { (visible(&what)) } }
-                }
+        @match message.kind {
+            Kind::Chat => {}
+            Kind::Task if task.is_some() => {
+                span.tag.task { @if task == Some(Progress::Waiting) { "waiting task" } @else { "open task" } }
             }
+            Kind::Task => { span.tag { "closed task" } }
+            kind => { span class={ "tag " (kind) } { (kind) } }
         }
     }
 }

@@ -12,26 +12,30 @@ mod markdown;
 mod message;
 mod needs;
 mod parts;
-mod questions;
+mod receipts;
 mod rooms;
 mod runs;
-mod stuck;
+mod search;
+mod tasks;
 mod timeline;
+mod tokens;
+mod transcript;
+mod watching;
 
 use std::time::Duration;
 
 use axum::http::{StatusCode, Uri};
 use hailer_core::{Category, Config, Refusal, Timestamp};
-use hailer_ops::views::board::Board;
+use hailer_ops::views::dashboard::Dashboard;
 use hailer_ops::{Hailer, Result};
 use maud::{DOCTYPE, Markup, html};
 
-use super::Access;
 use super::place::Place;
+use crate::access::Access;
 
 /// What every part of one rendering goes by.
 struct Scene {
-    board: Board,
+    team: Dashboard,
     now: Timestamp,
     access: Access,
     /// The browser has the page already.
@@ -68,37 +72,31 @@ pub fn render(
     access: Access,
     is_update: bool,
 ) -> Result<Page> {
-    let mut board = hailer.board()?;
-    board.overview.add_faults(hailer.faults());
-    let scene = Scene { board, now: hailer.now(), access, is_update };
-    let cards = needs::cards(&scene);
+    let team = hailer.dashboard()?;
+    let scene = Scene { now: team.now, team, access, is_update };
     let main = place.clone().and_then(|place| match place {
-        Place::Overview => overview(hailer, &scene, &cards),
-        Place::Agents => agents::page(hailer, &scene),
-        Place::Agent(name) => agent::page(hailer, &scene, &name),
+        Place::Overview => overview(hailer, &scene),
+        Place::Agents(filter) => agents::page(hailer, &scene, &filter),
+        Place::Agent(name, tab, turns) => agent::page(hailer, &scene, &name, tab, turns),
+        Place::Tasks(closed) => tasks::page(hailer, &scene, closed),
+        Place::Tokens(window) => tokens::page(hailer, window),
+        Place::Run(id) => runs::page(hailer, &scene, &id),
         Place::Timeline(window) => timeline::page(hailer, &scene, window),
         Place::Controls => controls::page(hailer, &scene),
-        Place::Room { name, from, before } => rooms::room(hailer, &scene, &name, from, before),
-        Place::Thread(id) => rooms::thread(hailer, &scene, &id),
-        Place::Search { words, room } => rooms::search(hailer, &scene, &words, room.as_ref()),
+        Place::Room(name, window) => rooms::room(hailer, &scene, &name, &window),
+        Place::Thread { id, raw } => rooms::thread(hailer, &scene, &id, raw),
+        Place::Search { words, room, page } => {
+            search::page(hailer, &scene, &words, room.as_ref(), page)
+        }
     });
     let status = main.as_ref().map_or_else(status_of, |_| StatusCode::OK);
     let main = main.unwrap_or_else(|refusal| Main::new("Not shown", parts::refusal(&refusal)));
-    let count = if cards.is_empty() { String::new() } else { format!("({}) ", cards.len()) };
+    let needs = scene.team.cards.len();
+    let count = if needs == 0 { String::new() } else { format!("({needs}) ") };
     let title = format!("{count}{} · hailer", main.title);
-    let body = frame::frame(&scene, place.ok().as_ref(), &title, cards.len(), &main.content);
-    // A link that falls silent gives no signal. While its beats come, they are sooner than this.
-    let silence = scene.board.links.iter().any(|it| it.up).then_some(hailer.config().link_beat * 4);
-    // Nor does a daemon that has stopped working.
-    Ok(Page {
-        again_in: main
-            .again_in
-            .into_iter()
-            .chain(silence)
-            .chain([hailer.config().events_round])
-            .min(),
-        ..Page::new(status, title, body, hailer.config())
-    })
+    let body = frame::frame(&scene, place.ok().as_ref(), &title, &main.content);
+    let again_in = main.again_in.into_iter().chain([scene.team.lasts]).min();
+    Ok(Page { again_in, ..Page::new(status, title, body, hailer.config()) })
 }
 
 fn status_of(refusal: &Refusal) -> StatusCode {
@@ -109,17 +107,17 @@ fn status_of(refusal: &Refusal) -> StatusCode {
     }
 }
 
-fn overview(hailer: &mut Hailer, scene: &Scene, cards: &[Markup]) -> Result<Main> {
-    let agents = &scene.board.overview.agents;
+fn overview(hailer: &mut Hailer, scene: &Scene) -> Result<Main> {
+    let agents = scene.team.agents();
     let stats = hailer.stats_of(agents, None)?;
     let content = html! {
         h1.hidden { "Overview" }
-        @if !agents.is_empty() || !cards.is_empty() { (needs::section(cards)) }
+        @if !agents.is_empty() || !scene.team.cards.is_empty() { (needs::section(scene)) }
         @if agents.is_empty() {
             (agents::nobody())
         } @else {
-            (timeline::section(scene, &stats))
             (agents::section(scene))
+            (timeline::section(scene, &stats))
         }
     };
     Ok(Main::new("Overview", content))
@@ -146,7 +144,7 @@ impl Page {
                 main #main {
                     div.empty {
                         h1 { "This page needs its link" }
-                        p { "Open the link that " code { "hailer web" } " printed. Each start of it makes a new one." }
+                        p { "Open the link that " code { "hailer web" } " printed. This browser then remembers it." }
                     }
                 }
             }
@@ -173,7 +171,8 @@ impl Page {
                     a.skip href={ "." (uri.path()) "#main" } hidden[uri.query().is_some()] { "Skip to the content" }
                     (self.body)
                     p #connection role="status" {}
-                    p #toast role="status" {}
+                    div #toast { p role="status" {} button type="button" aria-label="Close" { (parts::Icon::CROSS) } }
+                    button #newer type="button" hidden { "New messages below" }
                 }
             }
         }

@@ -5,9 +5,10 @@ use hailer_core::text::visible;
 use hailer_core::time::{between, rough};
 use hailer_core::watch::timeline::Doing;
 use hailer_core::{AgentName, Refusal, RoomName, Timestamp};
+use hailer_ops::views::cards::Button;
 use maud::{Markup, html};
 
-use super::{Access, Scene};
+use super::Scene;
 use crate::render::clock;
 
 /// A stroke on a grid of 16.
@@ -30,8 +31,10 @@ impl Icon {
     pub const QUESTION: Self = Self("M5 5.5a3 3 0 1 1 4.5 2.6Q8 9 8 10.5M8 13.5v.01");
     pub const REPLY: Self = Self("M3 3v4.5a2 2 0 0 0 2 2h8M10 6.5l3 3l-3 3");
     pub const SEARCH: Self = Self("M7 2.5a4.5 4.5 0 1 0 .01 0zM10.5 10.5L14 14");
+    pub const TASKS: Self = Self("M2 4.5l1.5 1.5L6 3M2 11.5L3.5 13L6 10M8.5 4.5H14M8.5 11.5H14");
     pub const TERMINAL: Self = Self("M3 4.5L6.5 8L3 11.5M8.5 12H13");
     pub const TIMELINE: Self = Self("M2 4h6M5 8h9M3.5 12h6");
+    pub const TOKENS: Self = Self("M3.5 13V9M8 13V3M12.5 13V6.5");
 }
 
 impl maud::Render for Icon {
@@ -87,8 +90,10 @@ pub fn evidence(status: &Status, now: Timestamp) -> Markup {
 
 /// Text in which backticks mark commands, as in hints.
 pub fn hint(text: &str) -> Markup {
+    let text = visible(text);
+    let are_paired = text.matches('`').count().is_multiple_of(2);
     html! {
-        @for (place, part) in visible(text).split('`').enumerate() {
+        @for (place, part) in text.split(|c| c == '`' && are_paired).enumerate() {
             @if place % 2 == 1 { code { (part) } } @else { (part) }
         }
     }
@@ -120,7 +125,24 @@ pub fn refusal(refusal: &Refusal) -> Markup {
 
 impl Scene {
     pub fn may_act(&self) -> bool {
-        self.access == Access::Human
+        self.access.limit().is_none()
+    }
+
+    /// One that must be confirmed opens into its question, and a second button.
+    pub fn press(&self, it: &Button, class: &str) -> Markup {
+        let (action, label) = (it.action.as_str(), visible(&it.label));
+        html! {
+            @match &it.confirm {
+                None => { (self.button(action, &it.subject, &label, class)) }
+                Some(question) if self.may_act() => {
+                    details.confirm data-key={ (action) " " (it.subject) } {
+                        summary class={ "button " (class) } { (label) "…" }
+                        div.popover { p { (visible(question)) } (self.button(action, &it.subject, &label, "primary")) }
+                    }
+                }
+                Some(_) => {}
+            }
+        }
     }
 
     /// A button that does one thing to one subject; nothing on a page that is read-only.

@@ -38,7 +38,7 @@ pub fn section(scene: &Scene, stats: &Stats) -> Markup {
 }
 
 pub fn page(hailer: &mut Hailer, scene: &Scene, window: Option<Duration>) -> Result<Main> {
-    let stats = hailer.stats_of(&scene.board.overview.agents, window)?;
+    let stats = hailer.stats_of(scene.team.agents(), window)?;
     let (shown, lanes) = (between(stats.from, stats.to), stats.agents.iter().collect::<Vec<_>>());
     let choices = [1, 3, 12, 24, 168].map(|hours| Duration::from_secs(hours * 3600));
     let content = html! {
