@@ -4,7 +4,7 @@ use hailer_core::agent::usage::short;
 use hailer_core::text::count;
 use hailer_core::{AgentName, Timestamp};
 use hailer_ops::views::cards::Card;
-use hailer_ops::views::dashboard::{Dashboard, Member};
+use hailer_ops::views::dashboard::{Dashboard, Member, Project};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
@@ -52,8 +52,7 @@ pub fn rows(team: &Dashboard, filter: &str, width: usize) -> Vec<Row> {
             .map(|it| Row { item: Some(Item::Card(it.key.clone())), line: columns.card(it) }),
     );
     for project in &projects {
-        let size = Span::styled(format!(" {}", count(project.members.len(), "agent")), DIM);
-        rows.push(plain(Line::from(vec![Span::styled(format!("#{}", project.name), BOLD), size])));
+        rows.push(plain(columns.project(project)));
         for member in &project.members {
             rows.push(Row {
                 item: Some(Item::Agent(member.agent.name.clone())),
@@ -86,6 +85,17 @@ impl Columns {
             Span::styled(format!("{:>4} ", age(card.since, self.now)), DIM),
         ];
         self.ending(cells, &card.gist(), PLAIN)
+    }
+
+    fn project(&self, project: &Project) -> Line<'static> {
+        let name = Span::styled(format!("#{} ", project.name), BOLD);
+        let has_tokens = project.members.iter().any(|it| it.tokens.is_some());
+        let (size, room) =
+            (count(project.members.len(), "agent"), (self.name + 18).saturating_sub(name.width()));
+        Line::from(vec![
+            name,
+            Span::styled(format!("{size:room$} {}", if has_tokens { "tokens" } else { "" }), DIM),
+        ])
     }
 
     fn agent(&self, member: &Member) -> Line<'static> {
