@@ -1,7 +1,7 @@
 // One press is one action.
 
 import assert from "node:assert/strict";
-import { hailer, link, open, page, press, see } from "./rig.mjs";
+import { hailer, isFirefox, link, open, page, press, see } from "./rig.mjs";
 
 export default async function () {
   const remove = page.getByRole("button", { name: "Remove" });
@@ -44,10 +44,13 @@ export default async function () {
   await remove.first().click();
   await left(4);
   await settle(2, 4);
-  await remove.first().hover();
-  await page.mouse.down({ clickCount: 2 });
-  await page.mouse.up({ clickCount: 2 });
-  await settle(2, 4);
+  // BiDi cannot send the second half alone.
+  if (!isFirefox) {
+    await remove.first().hover();
+    await page.mouse.down({ clickCount: 2 });
+    await page.mouse.up({ clickCount: 2 });
+    await settle(2, 4);
+  }
 
   // Enter that is held, and then pressed again.
   await remove.first().focus();

@@ -9,7 +9,7 @@ export const [link, secondLink] = process.argv.slice(4);
 const quiet = ["gpu", "quic", "background-networking", "component-update", "sync"];
 const args = ["--no-first-run", ...quiet.map((it) => `--disable-${it}`)];
 // A stock Firefox is driven over WebDriver BiDi.
-const isFirefox = executablePath.includes("firefox");
+export const isFirefox = executablePath.includes("firefox");
 export const browser = await (isFirefox ? firefox.launch({ executablePath, channel: "moz-firefox" }) : chromium.launch({ executablePath, args }));
 export const context = await browser.newContext();
 context.setDefaultTimeout(90_000);
