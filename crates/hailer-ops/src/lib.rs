@@ -1,5 +1,6 @@
 //! hailer's operations. Each gathers facts, asks the rules, acts and records; the fronts only parse and render.
 
+pub mod actions;
 pub mod agents;
 pub mod base;
 pub mod daemon;

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use hailer_host::registry::ADAPTERS;
 
 /// Lowest first. `wiring.rs` has every call that goes the other way.
-const LAYERS: [&str; 14] = [
+const LAYERS: [&str; 15] = [
     "base", "agents", "remote", "mail", "human", "team", "watch", "sessions", "needs", "workers",
-    "link", "upkeep", "views", "daemon",
+    "link", "upkeep", "views", "daemon", "actions",
 ];
 
 fn source(folder: &str) -> PathBuf {

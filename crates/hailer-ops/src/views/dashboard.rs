@@ -9,10 +9,9 @@ use hailer_core::text::list;
 use hailer_core::{AgentName, Timestamp};
 use hailer_host::identity::Caller;
 
-use super::actions::Action;
 use super::agents::AgentView;
 use super::board::Board;
-use super::cards::{Button, Card, Topic, cards, need_card};
+use super::cards::{Action, Button, Card, Topic, cards, need_card};
 use super::messages::is_output;
 use crate::team::task_list::TaskView;
 use crate::{Hailer, Result};

@@ -1,6 +1,5 @@
 //! The whole team at one moment or over time, for the fronts to show.
 
-pub mod actions;
 pub mod agents;
 pub mod board;
 pub mod cards;

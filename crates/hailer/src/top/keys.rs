@@ -1,8 +1,8 @@
 //! What each key does.
 
 use hailer_core::AgentName;
-use hailer_ops::views::actions::{Action, Outcome};
-use hailer_ops::views::cards::{Button, Tone, Topic, controls};
+use hailer_ops::actions::Outcome;
+use hailer_ops::views::cards::{Action, Button, Tone, Topic, controls};
 use ratatui::crossterm::event::{Event, KeyCode, KeyModifiers};
 use tui_input::Input;
 use tui_input::backend::crossterm::EventHandler;

@@ -18,7 +18,7 @@ use std::thread::JoinHandle;
 use hailer_core::{AgentName, Refusal, refusal};
 use hailer_host::home::Home;
 use hailer_host::world::Machine;
-use hailer_ops::views::actions::{Input, Outcome};
+use hailer_ops::actions::{Input, Outcome};
 use hailer_ops::views::cards::Button;
 use hailer_ops::views::dashboard::Dashboard;
 use hailer_ops::{Hailer, Result};

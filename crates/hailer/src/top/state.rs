@@ -3,7 +3,7 @@
 use hailer_core::AgentName;
 use hailer_core::agent::status;
 use hailer_ops::Result;
-use hailer_ops::views::actions::Outcome;
+use hailer_ops::actions::Outcome;
 use hailer_ops::views::agents::AgentView;
 use hailer_ops::views::cards::{Button, Card, Tone};
 use hailer_ops::views::dashboard::Dashboard;

@@ -10,8 +10,8 @@ use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::{Extension, Form};
 use hailer_core::refusal;
 use hailer_ops::Hailer;
-use hailer_ops::views::actions::{Action, Input, Outcome};
-use hailer_ops::views::cards::Tone;
+use hailer_ops::actions::{Input, Outcome};
+use hailer_ops::views::cards::{Action, Tone};
 
 use super::Site;
 use super::guard::Base;

@@ -108,7 +108,10 @@ fn a_dead_agent_comes_back_once_in_its_own_shell_if_that_is_free_and_else_in_a_n
     until("its client to end", || !puppets.run(1).is_alive());
     pane.wait_until_dead();
     let place = world.hailer(["respawn", "api", "--ignore-cooldown"]).json()["place"].take();
- assert!(place.as_str().is_some_and(|it| it.starts_with("tmux %") && !it.ends_with(pane.id())), "{place}");
+    assert!(
+        place.as_str().is_some_and(|it| it.starts_with("tmux %") && !it.ends_with(pane.id())),
+        "{place}"
+    );
 }
 
 #[test]

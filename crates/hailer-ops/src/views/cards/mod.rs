@@ -1,5 +1,6 @@
 //! One card for each thing that waits for the human, with what settles it.
 
+mod action;
 mod agents;
 mod mail;
 
@@ -7,11 +8,11 @@ use hailer_core::need::closing_question;
 use hailer_core::text::excerpt;
 use hailer_core::{AgentName, MessageId, Priority, Timestamp, words};
 
-use super::actions::Action;
 use super::board::Board;
 use super::overview::{Matter, Need};
 use crate::team::task_list::TaskView;
 
+pub use action::Action;
 pub use agents::{controls, drop_task, need_card};
 
 words! {

@@ -2,8 +2,7 @@
 
 use hailer_core::Priority;
 use hailer_core::text::visible;
-use hailer_ops::views::actions::Action;
-use hailer_ops::views::cards::{Button, Card, Topic};
+use hailer_ops::views::cards::{Action, Button, Card, Topic};
 use maud::{Markup, html};
 
 use super::Scene;

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
+use super::is_web_address;
+
 const OPTIONS: Options = Options::ENABLE_TABLES.union(Options::ENABLE_STRIKETHROUGH);
 
 pub struct Faithful(String);
@@ -33,7 +35,8 @@ impl Faithful {
         Self(escaped)
     }
 
-    /// The author's HTML comes as text, so any HTML is ours. `DisplayMath` holds lines to be shown as they are.
+    /// The author's HTML comes as text, so any HTML is ours, and every link is to a web address.
+    /// `DisplayMath` holds lines to be shown as they are.
     pub fn events(&self) -> Vec<Event<'_>> {
         let source = self.0.as_str();
         let lines =
@@ -51,6 +54,14 @@ impl Faithful {
                     parser.find(|(event, _)| *event == Event::End(TagEnd::Paragraph));
                     let line_start = source[..range.start].trim_end_matches(' ').len();
                     events.push(lines(line_start..range.end));
+                    continue;
+                }
+                // This may be `handlers[name](args)`, or a link that a browser would run.
+                Event::Start(
+                    Tag::Link { dest_url: url, .. } | Tag::Image { dest_url: url, .. },
+                ) if !is_web_address(&url) => {
+                    parser.find(|(event, other)| matches!(event, Event::End(_)) && *other == range);
+                    events.push(Event::Text(own.into()));
                     continue;
                 }
                 Event::Start(Tag::Item) => {

@@ -82,7 +82,7 @@ fn link_to(url: &str) -> String {
 fn render(text: &str, tagged: &[AgentName]) -> Markup {
     let source = Faithful::of(&visible(text));
     let ours = |markup: &str| Event::InlineHtml(markup.to_owned().into());
-    let (mut closers, mut in_code, mut shown) = (Vec::new(), false, Vec::new());
+    let (mut links, mut in_code, mut shown) = (0, false, Vec::new());
     for event in TextMergeStream::new(source.events().into_iter()) {
         let event = match event {
             Event::DisplayMath(text) => ours(&verbatim(&text).0),
@@ -90,17 +90,15 @@ fn render(text: &str, tagged: &[AgentName]) -> Markup {
             // A message's headings are none of the page's.
             Event::Start(Tag::Heading { .. }) => ours("<p class=\"heading\">"),
             Event::End(TagEnd::HtmlBlock | TagEnd::Heading(_)) => ours("</p>"),
-            // An image is a link to it. A link that a browser would run, or that leads into the page, is text.
+            // An image is a link to it.
             Event::Start(Tag::Link { dest_url: url, .. } | Tag::Image { dest_url: url, .. }) => {
-                let (opener, closer) = match is_web_address(&url) {
-                    true => (link_to(&url), "</a>".to_owned()),
-                    false if url.is_empty() => Default::default(),
-                    false => (String::new(), html! { " (" (url.as_ref()) ")" }.into_string()),
-                };
-                closers.push(closer);
-                ours(&opener)
+                links += 1;
+                ours(&link_to(&url))
             }
-            Event::End(TagEnd::Link | TagEnd::Image) => ours(&closers.pop().unwrap_or_default()),
+            Event::End(TagEnd::Link | TagEnd::Image) => {
+                links -= 1;
+                ours("</a>")
+            }
             // Alignment would be an inline style, which the content security policy forbids.
             Event::Start(Tag::Table(columns)) => {
                 shown.push(ours("<div class=\"scrolls\" tabindex=\"0\">"));
@@ -118,9 +116,7 @@ fn render(text: &str, tagged: &[AgentName]) -> Markup {
                 in_code = false;
                 event
             }
-            Event::Text(text) if !in_code && closers.is_empty() => {
-                ours(&with_links(&text, tagged).0)
-            }
+            Event::Text(text) if !in_code && links == 0 => ours(&with_links(&text, tagged).0),
             event => event,
         };
         shown.push(event);

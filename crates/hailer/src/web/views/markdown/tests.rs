@@ -27,7 +27,10 @@ fn a_line_that_would_define_a_link_is_shown() {
 
 #[test]
 fn only_web_addresses_become_links() {
-    assert_eq!(shown("[a](javascript:x) [b](/do/pause)"), "<p>a (javascript:x) b (/do/pause)</p>");
+    assert_eq!(
+        shown("[a](javascript:x) [b](/do/pause)"),
+        "<p>[a](javascript:x) [b](/do/pause)</p>"
+    );
     assert!(
         shown("![chart](https://a.test/x.png)").starts_with("<p><a href=\"https://a.test/x.png\"")
     );
@@ -66,6 +69,7 @@ fn paths_sums_and_escapes_lose_no_character() {
     for text in [
         "src/__init__.py",
         "__init__.py and _private_ names",
+        "handlers[*name*](args) in app/[id]/page.tsx",
         "2*3*4 and 2 * 3 * 4",
         "src/**/*.rs or lib/**/*.js",
         "**/*.rs, **/x",

@@ -4,50 +4,16 @@ mod respawn;
 mod send;
 
 use hailer_core::text::{count, excerpt};
-use hailer_core::{Body, Category, ErrorCode, MessageId, Refusal, words};
+use hailer_core::{Body, Category, ErrorCode, MessageId, Refusal};
 use hailer_host::identity::Caller;
 
 use self::respawn::{respawn, respawn_all};
 use self::send::{reply, send};
-use super::cards::Tone;
 use crate::human::Response;
 use crate::remote::requests::Stop;
 use crate::sessions::terminal::Nudge;
+use crate::views::cards::{Action, Tone};
 use crate::{Hailer, Result};
-
-words! {
-    pub enum Action {
-        Send = "send",
-        /// Answers the message on a card.
-        Reply = "reply",
-        Read = "read",
-        Allow = "allow",
-        Deny = "deny",
-        Answer = "answer",
-        Choose = "choose",
-        Acknowledge = "acknowledge",
-        Disarm = "disarm",
-        Away = "away",
-        Back = "back",
-        Unsubscribe = "unsubscribe",
-        Unschedule = "unschedule",
-        Nudge = "nudge",
-        Retry = "retry",
-        Lift = "lift",
-        Cancel = "cancel",
-        Drop = "drop",
-        Withdraw = "withdraw",
-        Respawn = "respawn",
-        Stop = "stop",
-        /// The same two, once the human has been told that they cut a turn short.
-        RespawnBusy = "respawn-busy",
-        StopBusy = "stop-busy",
-        /// Those that went down with their terminal.
-        RespawnAll = "respawn-all",
-        Pause = "pause",
-        Resume = "resume",
-    }
-}
 
 /// What an action is given.
 #[derive(Debug, Default, Clone, PartialEq, serde::Deserialize)]
