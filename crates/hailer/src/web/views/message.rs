@@ -49,7 +49,7 @@ fn item(scene: &Scene, entry: &Entry, setting: Setting, zone: &TimeZone) -> Mark
         Setting::Room(at) => (at == Some(&message.id), false, false),
         Setting::Thread { chosen, raw } => (*chosen == message.id, *chosen == message.id, raw),
     };
-    let is_chat = !entry.is_output && !(chosen && raw);
+    let is_chat = !(entry.is_output || (chosen && raw));
     let text = Text { text: &message.text, tagged: &message.to, is_chat };
     let time = html! {
         a.when href=(link) title=(clock(message.sent_at, scene.now)) {

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::crowd;
 use crate::scene::{agents, mail, script_name, send};
+use crate::spawn_scene::{idle_pid, puppets, slowly};
 use crate::web_client::Served;
 
 /// The value of the first link whose address starts so.
@@ -127,6 +128,22 @@ fn tasks_show_what_they_wait_for_and_a_result_its_receipt_and_tokens() {
         "by agent, task and day"
     );
     assert!(page.get("/agents").body.contains(">12.3k</td>"));
+}
+
+#[test]
+fn an_agent_that_went_down_with_its_terminal_is_brought_back_from_its_card() {
+    let world = crate::world();
+    let Some((tmux, puppets)) = puppets(&world, "") else { return };
+    slowly(world.hailer(["spawn", "api", "--tmux"]));
+    let first = idle_pid(&world);
+    send(world.hailer(["--as", "lead", "send", "--task", "--to", "api", "port it"]));
+    let page = Served::start(world.hailer(["web", "0"]));
+    let _other = tmux.shell();
+    let pane = world.hailer(["status", "api"]).json()["pane"]["id"].take();
+    tmux.command(["kill-pane", "-t", pane.as_str().unwrap()]);
+    until("its card", || page.get("/").body.contains(">Bring them back</button>"));
+    assert_eq!(page.press("/", "Bring them back").body, "Brought back 1 of 1 agent");
+    assert!(puppets.run(1).is_alive() && idle_pid(&world) != first);
 }
 
 #[test]
