@@ -139,7 +139,7 @@ pub trait Adapter: Sync {
         None
     }
 
-    /// `None` for an event that hailer has no use for.
+    /// `None` for an event that hailer has no use for. It also takes down what the client tells only its hooks.
     fn parse_hook(&self, event: &str, input: &[u8]) -> Result<Option<HookEvent>, Refusal>;
 
     /// What a hook prints to give that reply.

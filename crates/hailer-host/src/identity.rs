@@ -23,7 +23,29 @@ pub fn client_of(process: &Process) -> Option<Client> {
     let program = process.name.trim_start_matches('.').split(['.', '-']).next()?;
     let is_named = |name| variable(name).is_some_and(|pid| pid == process.pid.to_string());
     let by_pid = || ADAPTERS.iter().find(|it| it.profile().variables.pid.is_some_and(is_named));
-    program.parse().ok().or_else(|| by_pid().map(|it| it.client()))
+    program.parse().ok().or_else(|| by_script(process)).or_else(|| by_pid().map(|it| it.client()))
+}
+
+/// The command line from its script on, if Node.js runs the process. Its later versions rename the main thread.
+pub(crate) fn script_line(process: &Process) -> Option<Vec<String>> {
+    let is_node = |name: &str| name.starts_with("node") || name == "bun";
+    let mut words =
+        (is_node(&process.name) || process.name == "MainThread").then(|| process.arguments())?;
+    // A program may have Node.js built in.
+    if is_node(words.first()?.rsplit('/').next()?) {
+        let script = words.iter().skip(1).position(|word| !word.starts_with('-'))?;
+        words.drain(..=script);
+    }
+    Some(words)
+}
+
+fn by_script(process: &Process) -> Option<Client> {
+    let script = script_line(process)?.into_iter().next()?;
+    let is_its = |client: Client, package| {
+        script.contains(&format!("/{package}/"))
+            || script.rsplit('/').next() == Some(client.as_str())
+    };
+    Client::all().find(|&client| client.profile().package.is_some_and(|it| is_its(client, it)))
 }
 
 /// True if the process runs that client, whose program may be named after its version.
@@ -32,7 +54,9 @@ pub fn is_client(process: &Process, client: Client) -> bool {
         let name = path.rsplit('/').next().unwrap_or_default().trim_start_matches('.');
         name.split(['.', '-']).next() == Some(client.as_str())
     };
-    names_it(&process.name) || process.arguments().first().is_some_and(|first| names_it(first))
+    names_it(&process.name)
+        || process.arguments().first().is_some_and(|first| names_it(first))
+        || by_script(process) == Some(client)
 }
 
 fn client_ancestors() -> impl Iterator<Item = (Client, Process)> {

@@ -7,8 +7,12 @@ use crate::adapter::Adapter;
 use crate::clients;
 
 /// The first is the usual one: that of a hook which names none, and the default of `spawn.client`.
-pub const ADAPTERS: &[&dyn Adapter] =
-    &[&clients::claude::Claude, &clients::codex::Codex, &clients::opencode::OpenCode];
+pub const ADAPTERS: &[&dyn Adapter] = &[
+    &clients::claude::Claude,
+    &clients::codex::Codex,
+    &clients::opencode::OpenCode,
+    &clients::qwen::ADAPTER,
+];
 
 inventory::submit! {
     Registry(|place| ADAPTERS.get(place).map(|adapter| adapter.client()))

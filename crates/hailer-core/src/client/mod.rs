@@ -15,6 +15,8 @@ pub struct Profile {
     pub name: &'static str,
     /// Its name for people.
     pub title: &'static str,
+    /// The npm package from which Node.js runs it, if its process is not named after it.
+    pub package: Option<&'static str>,
     pub variables: Variables,
     pub options: Options,
     /// A process serves one session at a time, so a later session replaces the earlier, and an MCP server's
@@ -26,6 +28,8 @@ pub struct Profile {
     pub named_at_start: bool,
     /// Its command line depends on its options, so hailer writes that anew from the options of a `--cmd`.
     pub rewrites_command: bool,
+    /// It reads a hook's time limit as milliseconds, and not as seconds.
+    pub hook_limits_in_milliseconds: bool,
     /// The hooks that it allows only 3 seconds.
     pub short_hooks: &'static [&'static str],
     /// The hooks that hailer holds open while a dialog shows, to answer it.
@@ -146,12 +150,14 @@ mod tests {
     static PROFILE: std::sync::LazyLock<Profile> = std::sync::LazyLock::new(|| Profile {
         name: "any",
         title: "Any",
+        package: None,
         variables: Variables::default(),
         options: Options::default(),
         one_session_per_process: false,
         hooks_run_in_server: false,
         named_at_start: false,
         rewrites_command: false,
+        hook_limits_in_milliseconds: false,
         short_hooks: &[],
         held_hooks: &[],
         patterns: "",

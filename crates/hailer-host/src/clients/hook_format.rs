@@ -96,7 +96,9 @@ pub fn parse(client: Client, event: &str, bytes: &[u8]) -> Result<Option<HookEve
         in_subagent: input.agent_id.is_some_and(|id| !id.is_empty()),
         cwd: input.cwd,
         transcript: input.transcript_path.filter(|path| path.is_absolute()),
-        bypasses_permissions: input.permission_mode.map(|mode| mode == "bypassPermissions"),
+        bypasses_permissions: input
+            .permission_mode
+            .map(|mode| mode == "bypassPermissions" || mode == "yolo"),
     }))
 }
 

@@ -3,4 +3,7 @@
 pub mod claude;
 pub mod codex;
 pub(crate) mod hook_format;
+pub mod hooked;
 pub mod opencode;
+mod parts;
+pub mod qwen;

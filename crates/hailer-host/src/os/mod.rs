@@ -5,4 +5,5 @@ pub(crate) mod file;
 pub mod patience;
 pub mod process;
 pub mod program;
+pub mod socket;
 pub mod zone;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use hailer_core::Client;
 use serde_json::{Value, json};
 
-use super::json::{JsonFile, child};
+use super::json::{Dialect, JsonFile, child};
 use super::ours::{is_hailer, plain_words};
 use super::{AUTO_REGISTER, NO_AUTO_REGISTER, Request, SetupError, path_text};
 
@@ -54,8 +54,9 @@ pub fn command(request: &Request, event: &str) -> Result<String, SetupError> {
 }
 
 /// A client may warn at every start of one that asks for longer than it allows.
-fn timeout_seconds(client: Client, event: &str) -> u32 {
+fn timeout(client: Client, event: &str) -> u32 {
     match client.profile() {
+        it if it.hook_limits_in_milliseconds => 10_000,
         it if it.short_hooks.contains(&event) => 3,
         it if it.held_hooks.contains(&event) => 7 * 86_400,
         _ => 10,
@@ -155,7 +156,7 @@ pub fn install(
             command = format!("{command} {}", request.naming_option(words));
         }
         let command = json!(command);
-        let timeout = timeout_seconds(request.client, event);
+        let timeout = timeout(request.client, event);
         match first_for(event).map(|index| found[index].pointer()) {
             Some(hook) => {
                 file.set(&child(&hook, "command"), &command)?;
@@ -191,7 +192,9 @@ pub fn remove(
 /// The file as the user had it before setup: its newest backup with no hook of ours.
 pub fn original(path: &Path, request: &Request) -> Option<JsonFile> {
     let backups = request.backups();
-    let mut earlier = backups.history(path).filter_map(|it| JsonFile::parse(path, Some(it)).ok());
+    let mut earlier = backups
+        .history(path)
+        .filter_map(|it| JsonFile::parse_as(Dialect::Commented, path, Some(it)).ok());
     earlier.find(|file| find(file, Some(&request.program)).is_empty())
 }
 

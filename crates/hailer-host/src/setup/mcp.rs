@@ -1,6 +1,6 @@
 //! What registering `hailer mcp` with any client involves: its command line, and doctor's look at that.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, access};
 use serde_json::Value;
@@ -15,6 +15,7 @@ pub const TOOLS: &[&str] =
 
 /// The command that has the agent repair its watch, for clients that take one as Markdown.
 pub const REARM_WATCH: &str = include_str!("rearm-watch.md");
+pub const SKILL: &str = include_str!("skill.md");
 pub const WATCHDOG: &str = include_str!("watchdog.md");
 
 /// The server's command line. It keeps the options, such as `--tools`, that the user added to the `earlier` one.
@@ -73,4 +74,47 @@ pub fn check(client: &str, program: Option<&str>) -> Option<Diagnosis> {
         Some(_) => return None,
     };
     Some(Diagnosis::warn(what, "run `hailer setup`"))
+}
+
+/// Where most clients keep the server.
+const ENTRY: &str = "/mcpServers/hailer";
+
+/// Sets or removes the server among a file's `mcpServers`. A new entry begins as `fresh`.
+/// Returns false if the name belongs to another server, whose tools must not be allowed.
+pub fn edit_entry(
+    file: &mut JsonFile,
+    fresh: Value,
+    request: &Request,
+    plan: &mut Plan,
+) -> Result<bool, SetupError> {
+    let earlier = file.object(ENTRY)?.cloned().map(Value::Object).as_ref().map(command_of);
+    if earlier.as_ref().is_some_and(|words| is_foreign(words, file.path(), request, plan)) {
+        return Ok(false);
+    }
+    match earlier {
+        None if request.remove => {}
+        Some(_) if request.remove => {
+            let original = original(file.path(), ENTRY, request);
+            file.remove(ENTRY)?;
+            file.prune("/mcpServers", original.as_ref())?;
+        }
+        earlier => {
+            let mut entry = file.get(ENTRY).cloned().unwrap_or(fresh);
+            let words = command(request, &earlier.unwrap_or_default())?;
+            (entry["command"], entry["args"]) = (words[0].as_str().into(), words[1..].into());
+            file.set(ENTRY, &entry)?;
+        }
+    }
+    Ok(true)
+}
+
+/// The same, as [`check`], for the first of those files that has the entry.
+pub fn check_entry(client: &str, files: impl IntoIterator<Item = PathBuf>) -> Option<Diagnosis> {
+    let mut files = files.into_iter().filter_map(|path| JsonFile::read_commented(&path).ok());
+    check(client, files.find_map(|file| command_of(file.get(ENTRY)?).into_iter().next()).as_deref())
+}
+
+/// The command line of an entry that has a `command` and `args`.
+pub fn command_of(entry: &Value) -> Vec<String> {
+    entry["command"].as_str().map(str::to_owned).into_iter().chain(words(&entry["args"])).collect()
 }

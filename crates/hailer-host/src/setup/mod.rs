@@ -14,7 +14,9 @@ mod ours;
 pub mod owned;
 mod plan;
 mod replaced;
+pub mod rules;
 pub mod service;
+pub mod settings_file;
 mod variables;
 
 use std::path::{Path, PathBuf};
@@ -120,6 +122,14 @@ impl Request {
         let is_on =
             self.auto_register.unwrap_or_else(|| !earlier.any(|word| word == NO_AUTO_REGISTER));
         if is_on { AUTO_REGISTER } else { NO_AUTO_REGISTER }
+    }
+
+    /// The folder that is set up, and one above it that stays. A project's is called `in_project`.
+    pub(crate) fn folder(&self, in_project: &str) -> (PathBuf, &Path) {
+        match &self.scope {
+            Scope::User => (self.config_dir.clone(), &self.config_dir),
+            Scope::Project(project) => (project.join(in_project), project),
+        }
     }
 
     /// A path as a person would write it, with `~` for their home.

@@ -45,3 +45,28 @@ impl OwnedFile<'_> {
         Ok(())
     }
 }
+
+/// Plans a file of ours at `path`, which lies below `root`.
+pub fn plan_file(
+    what: &str,
+    root: &Path,
+    path: &Path,
+    text: &str,
+    request: &Request,
+    plan: &mut Plan,
+) -> Result<(), SetupError> {
+    OwnedFile { what, root, name: super::path_text(path)?, text }.plan(request, plan)
+}
+
+/// Plans the skill, for a client that has `skills` in its folder.
+pub fn plan_skill(request: &Request, in_project: &str, plan: &mut Plan) -> Result<(), SetupError> {
+    let (folder, root) = request.folder(in_project);
+    plan_file(
+        "the skill",
+        root,
+        &folder.join("skills/hailer/SKILL.md"),
+        super::mcp::SKILL,
+        request,
+        plan,
+    )
+}

@@ -44,7 +44,15 @@ impl<'a> Variables<'a> {
         self.resolve(self.get(name)?)
     }
 
-    /// A relative path starts where the client does. No client expands `~`.
+    /// The same, for a client that expands `~`.
+    pub fn path_from_home(&self, name: &str) -> Option<PathBuf> {
+        match Path::new(&self.get(name)?).strip_prefix("~") {
+            Ok(rest) => Some(self.home().join(rest)),
+            Err(_) => self.path(name),
+        }
+    }
+
+    /// A relative path starts where the client does.
     pub fn resolve(&self, path: impl AsRef<Path>) -> Option<PathBuf> {
         std::path::absolute(self.cwd.join(path)).ok()
     }

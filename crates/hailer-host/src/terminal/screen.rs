@@ -68,6 +68,13 @@ impl Screen {
 
     /// What is typed after `prompt` between the last two rules, and the row of the upper rule.
     pub fn ruled_box(&self, prompt: char) -> Option<(String, usize)> {
+        let (text, top) =
+            self.between_rules().filter(|(_, top)| self.lines[top + 1].starts_with(prompt))?;
+        Some((text.strip_prefix(prompt).unwrap_or(&text).trim().to_owned(), top))
+    }
+
+    /// The same for an input box with no prompt.
+    pub fn between_rules(&self) -> Option<(String, usize)> {
         /// With more than a footer below it, it is only a picture of a box, in output or a dialog.
         const FOOTER: usize = 12;
         let is_rule = |line: &String| line.starts_with("──");
@@ -75,11 +82,11 @@ impl Screen {
         let top = self.lines[..bottom].iter().rposition(is_rule)?;
         let below = self.lines[bottom + 1..].iter().filter(|line| !line.is_empty()).count();
         let has_cursor = self.cursor.is_none_or(|(_, row)| top < row && row < bottom);
-        if !self.lines[top + 1].starts_with(prompt) || below > FOOTER || !has_cursor {
+        if below > FOOTER || !has_cursor {
             return None;
         }
         let text = self.firm[top + 1..bottom].join(" ");
-        let words: Vec<_> = text.strip_prefix(prompt).unwrap_or(&text).split_whitespace().collect();
+        let words: Vec<_> = text.split_whitespace().collect();
         Some((words.join(" "), top))
     }
 }

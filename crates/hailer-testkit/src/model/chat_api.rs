@@ -1,4 +1,4 @@
-//! OpenAI's Chat Completions API, as OpenCode speaks it.
+//! OpenAI's Chat Completions API, as most clients speak it.
 
 use std::time::Instant;
 
@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::http::{Incoming, Response};
 use super::reply::Step;
+use super::request::{session_named_in, unescaped};
 use super::{Api, Call, Request, USAGE};
 
 pub(super) const API: Api = Api { path: "/v1/chat/completions", read, write };
@@ -14,13 +15,19 @@ fn read(incoming: &Incoming, body: &Value) -> Option<Request> {
     // A request without tools wants a title.
     body["tools"].as_array().filter(|tools| !tools.is_empty())?;
     let messages = body["messages"].as_array()?;
-    let messages: Vec<&Value> = messages.iter().filter(|m| m["role"] != "system").collect();
+    // Qwen Code adds a start hook's text to the system prompt (0.24.4).
+    let briefing = messages.iter().filter(|m| m["role"] == "system").find_map(|system| {
+        let text = text_of(system);
+        Some(json!({"content": text[text.find("[hailer]")?..]}))
+    });
+    let messages: Vec<&Value> =
+        briefing.iter().chain(messages.iter().filter(|m| m["role"] != "system")).collect();
     let newest = messages.rsplit(|message| message["role"] == "assistant").next()?;
     let results = newest.iter().filter(|message| message["role"] == "tool");
     let parent = incoming.headers.get("x-parent-session-id");
     let session = parent.or(incoming.headers.get("x-opencode-session-id"));
     Some(Request {
-        session: session.cloned().unwrap_or_default(),
+        session: session.cloned().unwrap_or_else(|| session_named_in(body)),
         from_subagent: parent.is_some(),
         newest: text_of_all(newest),
         tool_results: results.map(|message| text_of(message)).collect(),
@@ -31,12 +38,12 @@ fn read(incoming: &Incoming, body: &Value) -> Option<Request> {
 }
 
 fn text_of(message: &Value) -> String {
-    match &message["content"] {
+    unescaped(&match &message["content"] {
         Value::Array(parts) => {
             parts.iter().filter_map(|part| part["text"].as_str()).collect::<Vec<_>>().join("\n")
         }
         content => content.as_str().unwrap_or_default().to_owned(),
-    }
+    })
 }
 
 fn text_of_all(messages: &[&Value]) -> String {
@@ -67,18 +74,21 @@ fn write(step: &Step, body: &Value, serial: u64) -> Response {
     let mut last = chunk(json!({}), finish.into());
     last["usage"] = json!({
         "prompt_tokens": USAGE.input + USAGE.cached, "prompt_tokens_details": {"cached_tokens": USAGE.cached},
+        "total_tokens": USAGE.input + USAGE.cached + USAGE.output,
         "completion_tokens": USAGE.output, "completion_tokens_details": {"reasoning_tokens": USAGE.reasoning},
     });
     Response::events(&[chunk(delta, Value::Null), last])
 }
 
-/// The two versions name their tools differently.
+/// Clients, and OpenCode's two versions, name their tools differently.
 fn function<'a>(call: &'a Call, body: &Value) -> (&'a str, Value) {
-    let mut tools = body["tools"].as_array().into_iter().flatten();
-    let is_version_1 = tools.any(|tool| tool["function"]["name"] == "bash");
+    let has = |name: &&str| {
+        body["tools"].as_array().into_iter().flatten().any(|tool| tool["function"]["name"] == *name)
+    };
+    let is_version_1 = has(&"bash");
     match call {
         Call::Shell(command) => (
-            if is_version_1 { "bash" } else { "shell" },
+            ["bash", "run_shell_command"].into_iter().find(has).unwrap_or("shell"),
             json!({"command": command, "description": "a command"}),
         ),
         Call::Subagent(prompt) => {

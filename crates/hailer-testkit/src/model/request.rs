@@ -33,6 +33,18 @@ impl Request {
     }
 }
 
+/// Some clients do not tell their model's server which session calls, so a test has them write `[session ID]`.
+pub(super) fn session_named_in(body: &Value) -> String {
+    let body = body.to_string();
+    let id = body.rsplit_once("[session ").and_then(|(_, rest)| rest.split_once(']'));
+    id.map(|(id, _)| id.to_owned()).unwrap_or_default()
+}
+
+/// Some clients write the angle brackets in a hook's text as entities.
+pub(super) fn unescaped(text: &str) -> String {
+    text.replace("&gt;", ">").replace("&lt;", "<")
+}
+
 /// A live view of the requests of all sessions, or of one. Side requests are left out.
 #[derive(Clone, Default)]
 pub struct Requests {
@@ -43,6 +55,11 @@ pub struct Requests {
 impl Requests {
     pub(super) fn record(&self, request: Request) {
         lock(&self.log).push(Arc::new(request));
+    }
+
+    /// Forgets the requests so far, so that the next part of a test sees only its own.
+    pub fn forget(&self) {
+        lock(&self.log).clear();
     }
 
     /// Only this session's, with those of its sub-agents.

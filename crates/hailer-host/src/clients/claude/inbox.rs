@@ -1,18 +1,18 @@
 //! Rings a session through its inbox socket. That starts a turn, and leaves a half-typed draft alone.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use hailer_core::wake::Route;
 use hailer_core::{Refusal, refusal};
 use serde_json::{Value, json};
-use socket2::{Domain, SockAddr, Socket, Type};
 
 use super::record::Record;
 use super::settings::{Inbound, Settings, managed_dir};
 use crate::adapter::{Target, WakeRoute};
 use crate::os::process::Process;
+use crate::os::{patience, socket};
 
 const TIMEOUT: Duration = Duration::from_secs(1);
 
@@ -59,7 +59,8 @@ impl WakeRoute for Inbox {
     fn ring(&self, target: Target, doorbell: &str) -> Result<(), Refusal> {
         let (path, _) = socket(target)?;
         let line = json!({ "type": "user", "message": { "role": "user", "content": doorbell } });
-        write_line(&path, &format!("{line}\n"))
+        socket::connect(&path, patience::limit(TIMEOUT))
+            .and_then(|mut it| it.write_all(format!("{line}\n").as_bytes()))
             .map_err(|error| refusal!(Unreachable, "its inbox socket: {error}"))
     }
 }
@@ -96,12 +97,4 @@ fn option<'a>(arguments: &'a [String], name: &str) -> Option<&'a str> {
             joined => joined.strip_prefix('='),
         }
     })
-}
-
-/// A frozen client must not freeze the sender, so even the connection has a time limit.
-fn write_line(path: &Path, line: &str) -> std::io::Result<()> {
-    let mut socket = Socket::new(Domain::UNIX, Type::STREAM, None)?;
-    socket.set_write_timeout(Some(crate::os::patience::limit(TIMEOUT)))?;
-    socket.connect(&SockAddr::unix(path)?)?;
-    socket.write_all(line.as_bytes())
 }

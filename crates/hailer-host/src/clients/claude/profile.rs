@@ -7,6 +7,7 @@ use hailer_core::worker::launch::Options;
 pub const PROFILE: Profile = Profile {
     name: "claude",
     title: "Claude Code",
+    package: None,
     variables: Variables {
         session: "CLAUDE_CODE_SESSION_ID",
         thread: None,
@@ -26,6 +27,7 @@ pub const PROFILE: Profile = Profile {
     hooks_run_in_server: false,
     named_at_start: true,
     rewrites_command: false,
+    hook_limits_in_milliseconds: false,
     short_hooks: &[],
     held_hooks: &["PermissionRequest"],
     patterns: "",

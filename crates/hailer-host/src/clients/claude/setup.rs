@@ -9,9 +9,10 @@ pub use check::check;
 use serde_json::{Value, json};
 
 use super::settings::{self, INBOUND, Inbound, Settings, Source};
-use crate::setup::json::{JsonFile, child};
-use crate::setup::mcp::{REARM_WATCH, TOOLS, WATCHDOG};
+use crate::setup::json::JsonFile;
+use crate::setup::mcp::{REARM_WATCH, SKILL, TOOLS, WATCHDOG};
 use crate::setup::owned::OwnedFile;
+use crate::setup::rules::{ALLOW, alias_rules, remove_items, rule, tool_rule};
 use crate::setup::{CHAT_COMMANDS, Plan, Request, Scope, SetupError, agent_chat, hooks, path_text};
 
 /// The events at which Claude Code runs `hailer hook`.
@@ -30,8 +31,6 @@ pub const EVENTS: &[&str] = &[
 pub const INBOUND_EXPLANATION: &str = "A Claude Code session that bypasses permissions hears no mail while idle, \
     unless any program of yours may start a turn in it.";
 
-const SKILL: &str = include_str!("skill.md");
-const ALLOW: &str = "/permissions/allow";
 const SANDBOX_WRITES: &str = "/sandbox/filesystem/allowWrite";
 
 /// Works out the changes that `request` calls for. It writes nothing.
@@ -85,19 +84,6 @@ pub fn plan(request: &Request) -> Result<Plan, SetupError> {
     plan.changes.extend(server.changes);
     plan.notes.extend(notes(request, &all).into_iter().chain(server.notes));
     Ok(plan)
-}
-
-/// A rule for `hailer COMMAND`, bare or with arguments. The space keeps `log` from matching `login`.
-fn rule(command: &str) -> Value {
-    json!(format!("Bash(hailer {command} *)"))
-}
-
-fn alias_rules() -> impl Iterator<Item = Value> {
-    CHAT_COMMANDS.iter().map(|command| json!(format!("Bash({} {command} *)", agent_chat::NAME)))
-}
-
-fn tool_rule(tool: &str) -> Value {
-    json!(format!("mcp__hailer__{tool}"))
 }
 
 /// Adds our entries, and names the kinds that it had to.
@@ -164,26 +150,6 @@ fn take_out(
 fn part_names(changed: [bool; 3]) -> Vec<&'static str> {
     let names = ["hooks", "permission for chat commands", "sandbox access to the mail folder"];
     names.into_iter().zip(changed).filter_map(|(name, changed)| changed.then_some(name)).collect()
-}
-
-/// Removes `ours` from an array, but for any that the user had put there before setup.
-fn remove_items(
-    file: &mut JsonFile,
-    pointer: &str,
-    ours: &[Value],
-    original: Option<&JsonFile>,
-) -> Result<bool, SetupError> {
-    // What is not an array holds nothing of ours.
-    let theirs = original.and_then(|original| original.array(pointer).ok()).unwrap_or_default();
-    let items = file.array(pointer).unwrap_or_default();
-    let added: Vec<usize> = (0..items.len())
-        .filter(|&i| ours.contains(&items[i]) && !theirs.contains(&items[i]))
-        .collect();
-    for index in added.iter().rev() {
-        file.remove(&child(pointer, index))?;
-        file.prune(pointer, original)?;
-    }
-    Ok(!added.is_empty())
 }
 
 fn accept_inbound(file: &mut JsonFile) -> Result<bool, SetupError> {

@@ -7,6 +7,7 @@ use hailer_core::worker::launch::Options;
 pub const PROFILE: Profile = Profile {
     name: "codex",
     title: "Codex",
+    package: None,
     variables: Variables {
         session: "CODEX_SESSION_ID",
         thread: Some("CODEX_THREAD_ID"),
@@ -21,6 +22,7 @@ pub const PROFILE: Profile = Profile {
     hooks_run_in_server: true,
     named_at_start: false,
     rewrites_command: false,
+    hook_limits_in_milliseconds: false,
     short_hooks: &["Interrupt", "SessionEnd"],
     held_hooks: &[],
     patterns: include_str!("patterns.toml"),

@@ -13,6 +13,7 @@ pub use check::{check, check_grant};
 use config::{ConfigFile, GRANTS, TITLE};
 
 use crate::setup::json::JsonFile;
+use crate::setup::mcp::SKILL;
 use crate::setup::mcp::{REARM_WATCH, WATCHDOG};
 use crate::setup::owned::OwnedFile;
 use crate::setup::{Plan, Request, Scope, SetupError, agent_chat, hooks, path_text};
@@ -28,7 +29,6 @@ pub const EVENTS: &[&str] = &[
     "SessionEnd",
 ];
 
-const SKILL: &str = include_str!("../claude/skill.md");
 const TITLE_ID: &str = "thread-id";
 const TITLE_ITEMS: &[&str] = &["activity", TITLE_ID, "run-state"];
 const APPROVE: &str = "start codex and trust them when it asks, or type /hooks there";

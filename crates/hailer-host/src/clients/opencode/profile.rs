@@ -7,6 +7,7 @@ use hailer_core::worker::launch::Options;
 pub const PROFILE: Profile = Profile {
     name: "opencode",
     title: "OpenCode",
+    package: None,
     variables: Variables {
         session: "OPENCODE_SESSION_ID",
         thread: None,
@@ -21,6 +22,7 @@ pub const PROFILE: Profile = Profile {
     hooks_run_in_server: false,
     named_at_start: false,
     rewrites_command: true,
+    hook_limits_in_milliseconds: false,
     short_hooks: &[],
     held_hooks: &[],
     patterns: "",

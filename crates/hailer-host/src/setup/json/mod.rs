@@ -56,6 +56,11 @@ impl JsonFile {
         Self::parse(path, read_text(path)?)
     }
 
+    /// The same, for a client that allows comments.
+    pub fn read_commented(path: &Path) -> Result<Self, SetupError> {
+        Self::parse_as(Dialect::Commented, path, read_text(path)?)
+    }
+
     pub fn parse(path: &Path, text: Option<String>) -> Result<Self, SetupError> {
         Self::parse_as(Dialect::Strict, path, text)
     }

@@ -20,6 +20,11 @@ pub trait Driver {
     /// Leaves it to hailer to start it. Returns the options of a `spawn` that chooses [`Facts::model`].
     fn for_spawning(&self, world: &Sealed) -> Vec<String>;
 
+    /// False if it does not show its user what a start hook has to say.
+    fn shows_its_name(&self) -> bool {
+        true
+    }
+
     /// Does what its user must do after `hailer setup`.
     fn approve(&self) {}
 
@@ -49,6 +54,14 @@ pub trait Window {
     /// Stops the running turn.
     fn interrupt(&self) {
         self.pane().press("Escape");
+    }
+    /// Refuses what the open dialog asks.
+    fn dismiss(&self) {
+        self.pane().press("Escape");
+    }
+    fn erase_draft(&self, text: &str) {
+        text.chars().for_each(|_| self.pane().press("BSpace"));
+        hailer_testkit::until("the draft to go", || !self.has_draft(text));
     }
     fn new_conversation(&self, stage: &Stage);
     fn exit(&self);

@@ -2,24 +2,25 @@
 //!
 //! A client joins with a file in [`clients`] that implements [`Driver`] and calls `conform!`. Where it
 //! declares that it lacks an ability, the test is [`Driver::instead`].
+//!
+//! Starting a client is what takes time, so the abilities of [`IN_ONE_SESSION`] are proven in a row.
 
-/// Makes a test of each scenario, or of those listed. `$find` is a [`Find`].
+/// Makes all the tests, or those listed: `in_one_session`, or an ability alone. `$find` is a [`Find`].
 macro_rules! conform {
     ($find:expr) => {
-        conform!($find => naming, mail_mid_turn, idle_wake, failed_turn, dialog, permission, question, escape,
-            new_conversation, resume, set_up, spawn, headless_run);
+        conform!($find => in_one_session, set_up, spawn, headless_run);
     };
-    ($find:expr => $($ability:ident),+) => {$(
+    ($find:expr => $($test:ident),+) => {$(
         #[test]
-        fn $ability() {
-            let ability = stringify!($ability).parse().unwrap();
-            $crate::conformance::prove($find, ability, $crate::conformance::scenarios::$ability);
+        fn $test() {
+            $crate::conformance::prove($find, stringify!($test));
         }
     )+};
 }
 
 mod clients;
 mod driver;
+mod plain;
 mod scenarios;
 mod stage;
 
@@ -34,15 +35,33 @@ use stage::Stage;
 /// Puts a client in the world. When it is not installed, a loud skip.
 type Find = for<'world> fn(&'world Sealed, &Model) -> Option<Box<dyn Driver + 'world>>;
 
-fn prove(find: Find, ability: Ability, scenario: fn(&Stage)) {
+/// The first opens the window, and the last ends it.
+const IN_ONE_SESSION: &[Ability] = &[
+    Ability::Naming,
+    Ability::IdleWake,
+    Ability::MailMidTurn,
+    Ability::FailedTurn,
+    Ability::Escape,
+    Ability::Dialog,
+    Ability::Permission,
+    Ability::Question,
+    Ability::NewConversation,
+    Ability::Resume,
+];
+
+fn prove(find: Find, test: &str) {
     let world = crate::world();
     let model = Model::start(&world);
     let (Some(driver), Some(_)) = (find(&world, &model), world.tmux()) else { return };
     let stage = Stage::new(&world, &model, &*driver);
-    if stage.lacks(ability) {
-        driver.instead(ability, &stage);
-    } else {
-        scenario(&stage);
+    for ability in test.parse().map_or_else(|_| IN_ONE_SESSION.to_vec(), |one| vec![one]) {
+        eprintln!("--- {ability}");
+        stage.clear();
+        if stage.lacks(ability) {
+            driver.instead(ability, &stage);
+        } else {
+            scenarios::of(ability)(&stage);
+        }
     }
     assert!(!world.logs().contains("carry"), "a hand-over failed: {}", world.logs());
 }
@@ -55,7 +74,11 @@ fn every_client_has_a_test_of_every_ability_and_of_every_lack() {
     let require = |module: &str, ability: Ability| {
         let (start, end) =
             (format!("conformance::clients::{module}::"), format!("::{ability}: test"));
-        let is_there = listed.lines().any(|line| line.starts_with(&start) && line.ends_with(&end));
+        let proves_it = |line: &str| {
+            line.ends_with(&end)
+                || (IN_ONE_SESSION.contains(&ability) && line.ends_with("::in_one_session: test"))
+        };
+        let is_there = listed.lines().any(|line| line.starts_with(&start) && proves_it(line));
         assert!(is_there, "no test {start}{ability}: write a driver there, and call `conform!`");
     };
     for adapter in ADAPTERS {

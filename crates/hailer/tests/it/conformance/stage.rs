@@ -1,5 +1,8 @@
 //! A world with one client and the name `lead`, and the steps that the scenarios share.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use hailer_core::client::ability::Ability;
 use hailer_host::adapter::Adapter;
 use hailer_host::registry::adapter;
@@ -8,19 +11,24 @@ use serde_json::Value;
 
 use super::driver::{Driver, Facts, Window};
 use crate::opencode::wait_for_state;
-use crate::scene::{receipt, script_name};
+use crate::scene::{mail, receipt, script_name};
 
 pub const GREETING: &str = "remember the otter";
 pub const BRIEFING: &str = "You are agent 'api'";
 
 /// Limits that a loaded machine does not reach.
-const CONFIG: &str = "wake.sandbox_wait = '25s'\nwake.confirm = '60s'";
+const CONFIG: &str = "wake.sandbox_wait = '25s'\nwake.confirm = '60s'\n\
+    budget.short_limit = 200\nbudget.long_limit = 200\n\
+    typing.keyboard_quiet = '1ms'\ntyping.still = '100ms'\ntyping.enter_pause = '200ms'\n\
+    typing.verify = '20s'\ntyping.retry = '200ms'\ntyping.gap = '1ms'\ntyping.glance = '20s'";
 
 pub struct Stage<'a> {
     pub world: &'a Sealed,
     pub model: &'a Model,
     pub driver: &'a dyn Driver,
     pub facts: Facts,
+    /// The window of `api` and its session's id, which one scenario leaves to the next.
+    open: RefCell<Option<(Rc<dyn Window>, String)>>,
 }
 
 /// A message from `lead` to `api`.
@@ -36,7 +44,27 @@ impl<'a> Stage<'a> {
     pub fn new(world: &'a Sealed, model: &'a Model, driver: &'a dyn Driver) -> Self {
         world.config(CONFIG);
         script_name(world, "lead");
-        Self { world, model, driver, facts: driver.facts() }
+        Self { world, model, driver, facts: driver.facts(), open: RefCell::default() }
+    }
+
+    /// The same world, for another edition or other options.
+    pub fn with(&self, driver: &'a dyn Driver) -> Self {
+        Self { driver, facts: driver.facts(), open: RefCell::default(), ..*self }
+    }
+
+    /// Leaves nothing of the last scenario but its window.
+    pub fn clear(&self) {
+        if self.open.borrow().is_some() {
+            self.wait_until("idle");
+            self.world.config(CONFIG);
+            self.model.forget();
+            mail(self.world, "lead");
+        }
+    }
+
+    /// Leaves the window to the next scenario. Its conversation must hold the [`GREETING`].
+    pub fn keep(&self, window: Rc<dyn Window>, session: &str) {
+        self.open.replace(Some((window, session.to_owned())));
     }
 
     pub fn adapter(&self) -> &'static dyn Adapter {
@@ -63,10 +91,13 @@ impl<'a> Stage<'a> {
         done
     }
 
-    /// An idle window named `api` that has had one prompt, and its session's id.
-    pub fn start(&self) -> (Box<dyn Window>, String) {
+    /// An idle window named `api` whose model has had the [`GREETING`], and its session's id.
+    pub fn start(&self) -> (Rc<dyn Window>, String) {
+        if let Some(open) = self.open.borrow().clone() {
+            return open;
+        }
         self.set_up(&[]);
-        let window = self.driver.open(Some("api"), None);
+        let window: Rc<dyn Window> = self.driver.open(Some("api"), None).into();
         window.prompt(GREETING);
         // A client may finish starting only now.
         eventually_within(4 * PATIENCE, "the first request", || (self.calls() > 0).then_some(()));

@@ -14,15 +14,6 @@ fn pointer(project: Option<&Path>) -> String {
     format!("{}/mcpServers/hailer", scope.unwrap_or_default())
 }
 
-fn command_of(entry: &Value) -> Vec<String> {
-    entry["command"]
-        .as_str()
-        .map(str::to_owned)
-        .into_iter()
-        .chain(mcp::words(&entry["args"]))
-        .collect()
-}
-
 /// Returns false if the name belongs to another server, whose tools must not be allowed.
 pub fn plan(
     request: &Request,
@@ -32,7 +23,7 @@ pub fn plan(
     let (path, pointer) = (state_file(&request.config_dir, &Variables::own()), pointer(project));
     let mut file = JsonFile::read(&path)?;
     let before = file.object(&pointer)?.cloned().map(Value::Object);
-    let earlier = before.as_ref().map(command_of);
+    let earlier = before.as_ref().map(mcp::command_of);
     if earlier.as_ref().is_some_and(|words| mcp::is_foreign(words, &path, request, plan)) {
         return Ok(false);
     }

@@ -3,3 +3,4 @@
 mod claude;
 mod codex;
 mod opencode;
+mod qwen;

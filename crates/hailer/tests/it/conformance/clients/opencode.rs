@@ -95,7 +95,7 @@ impl Driver for OpenCodeDriver<'_> {
     fn leave_session(&self, stage: &Stage) {
         let plan = ["--agent", "plan"].into_iter().filter(|_| self.edition == Edition::Version1);
         let driver = Self { opencode: self.opencode.clone().args(plan), edition: self.edition };
-        let (window, _) = Stage { driver: &driver, facts: self.facts(), ..*stage }.start();
+        let (window, _) = stage.with(&driver).start();
         window.exit();
         stage.wait_until("offline");
     }

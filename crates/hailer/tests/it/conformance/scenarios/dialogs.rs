@@ -1,8 +1,9 @@
 //! How a dialog is answered from elsewhere.
 
-use hailer_testkit::{Ntfy, until};
+use hailer_testkit::{Ntfy, Reply, until};
 use serde_json::{Value, json};
 
+use crate::conformance::driver::Window;
 use crate::conformance::stage::Stage;
 use crate::human_scene::{QUICK, leave, pages, wait_for_page};
 use crate::scene::said;
@@ -93,4 +94,25 @@ pub fn no_way_in(stage: &Stage, asked: &str) {
         refused.contains("hailer attach project/api") && refused.contains("[exit 1]"),
         "{refused}"
     );
+}
+
+pub fn permission_is_only_shown(stage: &Stage) {
+    only_shown(stage, |_| stage.driver.touch("shown"), "touch shown");
+}
+
+pub fn question_is_only_shown(stage: &Stage) {
+    only_shown(stage, |window| stage.driver.ask(window, which_database()), "Which database?");
+}
+
+/// The need closes when the dialog does.
+fn only_shown(stage: &Stage, step: impl Fn(&dyn Window) -> Reply, asked: &str) {
+    let (window, _) = stage.start();
+    stage.model.on("open a dialog", step(&*window));
+    window.prompt("open a dialog");
+    no_way_in(stage, asked);
+    window.pane().wait_for(asked);
+    stage.wait_until("waiting");
+    window.dismiss();
+    until("the need to close", || pages(stage.world).is_empty());
+    stage.wait_until("idle");
 }

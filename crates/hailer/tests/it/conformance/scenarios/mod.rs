@@ -5,7 +5,25 @@ mod sessions;
 mod turns;
 mod workers;
 
-pub use dialogs::*;
-pub use sessions::{naming, new_conversation, resume, set_up};
-pub use turns::{dialog, escape, failed_turn, idle_wake, mail_mid_turn};
-pub use workers::{headless_run, spawn};
+pub use dialogs::{no_way_in, permission_is_only_shown, question_is_only_shown, which_database};
+use hailer_core::client::ability::Ability;
+
+use super::Stage;
+
+pub fn of(ability: Ability) -> fn(&Stage) {
+    match ability {
+        Ability::Naming => sessions::naming,
+        Ability::MailMidTurn => turns::mail_mid_turn,
+        Ability::IdleWake => turns::idle_wake,
+        Ability::FailedTurn => turns::failed_turn,
+        Ability::Dialog => turns::dialog,
+        Ability::Permission => dialogs::permission,
+        Ability::Question => dialogs::question,
+        Ability::Escape => turns::escape,
+        Ability::NewConversation => sessions::new_conversation,
+        Ability::Resume => sessions::resume,
+        Ability::SetUp => sessions::set_up,
+        Ability::Spawn => workers::spawn,
+        Ability::HeadlessRun => workers::headless_run,
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use hailer_testkit::Reply;
+use hailer_testkit::{Reply, until};
 use serde_json::json;
 
 use crate::conformance::driver::KeptMailComes;
@@ -23,7 +23,9 @@ pub fn naming(stage: &Stage) {
     }
     assert!(model.wait_for(GREETING).has("You are agent 'web'"));
     wait_for_state(world, "web", "idle");
-    window.pane().wait_for("this session is 'web'");
+    if stage.driver.shows_its_name() {
+        window.pane().wait_for("this session is 'web'");
+    }
 
     model.on("take a name", Reply::shell("hailer rename api && hailer send --to lead renamed"));
     window.prompt("take a name");
@@ -34,6 +36,19 @@ pub fn naming(stage: &Stage) {
     stage.wait_until("idle");
     stage.heard_once(&stage.send("welcome aboard"));
     assert!(view(world, "web").is_null(), "no row of the old name stays");
+    its_conversation_is_read(stage);
+    stage.keep(window.into(), &model.wait_for(GREETING).session);
+}
+
+/// A prompt, a command, its output and mail are found in the client's own record.
+fn its_conversation_is_read(stage: &Stage) {
+    let text = || stage.world.hailer(["transcript", "api", "--json"]).on_terminal().ok().stdout;
+    until("the transcript to be whole", || {
+        let text = text();
+        ["take a name", "hailer rename api", "is now 'api'", "welcome aboard"]
+            .iter()
+            .all(|it| text.contains(it))
+    });
 }
 
 pub fn new_conversation(stage: &Stage) {
@@ -50,6 +65,8 @@ pub fn new_conversation(stage: &Stage) {
     assert_ne!(request.session, old);
     assert!(request.conversation.contains(BRIEFING) && !request.conversation.contains(GREETING));
     stage.heard_once(&letter);
+    stage.heard_once(&stage.send(GREETING));
+    stage.keep(window, &request.session);
 }
 
 pub fn resume(stage: &Stage) {

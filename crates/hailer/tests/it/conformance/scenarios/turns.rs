@@ -32,6 +32,7 @@ pub fn idle_wake(stage: &Stage) {
     stage.wait_until("idle");
     assert!(window.has_draft("half a thought"));
     world.hailer(["doctor"]).ok();
+    window.erase_draft("half a thought");
 }
 
 /// After a command, after a failing one, and during the turn's last model call.
@@ -100,7 +101,7 @@ pub fn dialog(stage: &Stage) {
     let Stage { world, model, facts, .. } = stage;
     let (window, _) = stage.start();
     let (shown, told) = facts.dialog;
-    for (file, key) in [("agreed", "Enter"), ("refused", "Escape")] {
+    for (file, key) in [("accepted", "Enter"), ("refused", "Escape")] {
         let prompt = format!("make the file {file}");
         model.on(&prompt, stage.driver.touch(file));
         window.prompt(&prompt);
