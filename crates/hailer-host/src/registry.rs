@@ -12,6 +12,7 @@ pub const ADAPTERS: &[&dyn Adapter] = &[
     &clients::codex::Codex,
     &clients::opencode::OpenCode,
     &clients::qwen::ADAPTER,
+    &clients::pi::ADAPTER,
 ];
 
 inventory::submit! {

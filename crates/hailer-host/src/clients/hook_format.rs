@@ -1,4 +1,4 @@
-//! Hook input and output in Claude Code's format, which Codex speaks too.
+//! Hook input and output in Claude Code's format, which most other clients speak too.
 
 use std::path::PathBuf;
 
@@ -48,6 +48,16 @@ impl<'de> Deserialize<'de> for Lossy {
     }
 }
 
+/// For a client's `event` that means what the one called `like` does.
+pub fn parse_as(
+    client: Client,
+    event: &str,
+    like: &str,
+    bytes: &[u8],
+) -> Result<Option<HookEvent>, Refusal> {
+    Ok(parse(client, like, bytes)?.map(|parsed| HookEvent { name: event.to_owned(), ..parsed }))
+}
+
 pub fn parse(client: Client, event: &str, bytes: &[u8]) -> Result<Option<HookEvent>, Refusal> {
     let input: Input =
         serde_json::from_slice(bytes).map_err(|error| refusal!(BadHook, "bad input: {error}"))?;
@@ -72,6 +82,7 @@ pub fn parse(client: Client, event: &str, bytes: &[u8]) -> Result<Option<HookEve
                 ))
             }
             "Interrupt" => Moment::Interrupted,
+            "Changed" => Moment::Changed,
             "SessionEnd" => Moment::End,
             _ => return Ok(None),
         };
@@ -122,6 +133,7 @@ fn event_input(moment: &Moment, input: &[u8]) -> (Vec<Happening>, Option<String>
         Moment::Failed(why) if it.error == "rate_limit" || it.error == "billing_error" => {
             vec![Happening::Limited(why.clone())]
         }
+        Moment::Failed(why) if it.error.is_null() => vec![failure(why.clone())],
         Moment::Failed(why) => vec![Happening::Failed(why.clone())],
         Moment::Dialog => vec![Happening::Asked(questions(&it.tool_input).unwrap_or_else(|| {
             let keys = ["command", "file_path", "url", "description", "plan"];
@@ -140,6 +152,16 @@ fn event_input(moment: &Moment, input: &[u8]) -> (Vec<Happening>, Option<String>
         }
     };
     (told, it.prompt_id.or(it.turn_id))
+}
+
+/// An error of which only its words are known.
+pub fn failure(why: String) -> Happening {
+    let words = why.to_lowercase().replace('_', " ");
+    let is_limit = ["rate limit", "usage limit", "quota", "resource exhausted"]
+        .iter()
+        .any(|it| words.contains(it))
+        || words.split(|c: char| !c.is_ascii_digit()).any(|number| number == "429");
+    if is_limit { Happening::Limited(why) } else { Happening::Failed(why) }
 }
 
 pub fn output(event: &str, reply: Reply) -> String {

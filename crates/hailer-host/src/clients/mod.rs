@@ -6,4 +6,5 @@ pub(crate) mod hook_format;
 pub mod hooked;
 pub mod opencode;
 mod parts;
+pub mod pi;
 pub mod qwen;

@@ -258,10 +258,12 @@ impl Child {
                 _ => Ending::Failed(why),
             };
         }
-        let Heard { stepped, in_step, answer, error, .. } = &mut self.heard;
+        let Heard { stepped, in_step, answer, error, has_failed, .. } = &mut self.heard;
         let acted = *stepped || (*in_step && error.is_none());
         match error.as_deref().map(|error| excerpt(error, 400)) {
-            _ if status.success() && *stepped => Ending::Answered(std::mem::take(answer)),
+            _ if status.success() && *stepped && !*has_failed => {
+                Ending::Answered(std::mem::take(answer))
+            }
             error if acted => Ending::Failed(error.unwrap_or(why)),
             error => Ending::DiedAtStart(error.unwrap_or(why)),
         }

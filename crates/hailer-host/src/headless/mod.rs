@@ -89,6 +89,8 @@ pub struct Heard {
     pub in_step: bool,
     pub answer: String,
     pub error: Option<String>,
+    /// The error ended its turn, whatever its exit code says.
+    pub has_failed: bool,
 }
 
 pub(crate) fn text(value: &Value) -> Option<String> {

@@ -118,3 +118,19 @@ pub fn check_entry(client: &str, files: impl IntoIterator<Item = PathBuf>) -> Op
 pub fn command_of(entry: &Value) -> Vec<String> {
     entry["command"].as_str().map(str::to_owned).into_iter().chain(words(&entry["args"])).collect()
 }
+
+/// Plans the server's entry in a file that holds only `mcpServers`, and lies below `root`.
+pub fn plan_file(
+    root: &Path,
+    path: &Path,
+    fresh: Value,
+    request: &Request,
+    plan: &mut Plan,
+) -> Result<(), SetupError> {
+    let mut file = JsonFile::read_commented(path)?;
+    edit_entry(&mut file, fresh, request, plan)?;
+    let verb = if request.remove { "remove" } else { "set" };
+    let change = file.into_change(&format!("{verb} the MCP server"), &request.backups());
+    plan.changes.extend(change.map(|change| change.tidying_below(root)));
+    Ok(())
+}

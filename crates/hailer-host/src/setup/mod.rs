@@ -15,6 +15,7 @@ pub mod owned;
 mod plan;
 mod replaced;
 pub mod rules;
+pub mod script;
 pub mod service;
 pub mod settings_file;
 mod variables;

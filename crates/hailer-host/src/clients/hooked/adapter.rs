@@ -193,8 +193,13 @@ impl<C: HookClient> Adapter for Hooked<C> {
     }
 
     fn turn_record(&self, session: &Session, from: u64, id: &MessageId) -> TurnRecord {
-        transcript::since::<C>(session, from)
-            .map_or(TurnRecord::Silent, |entries| transcript::judge(entries, id))
+        let is_busy =
+            || self.observe(session).status.is_some_and(|status| status.state == State::Busy);
+        match transcript::since::<C>(session, from).map(|entries| transcript::judge(entries, id)) {
+            // It may be about to try again.
+            Some(TurnRecord::Failed(_)) if is_busy() => TurnRecord::Silent,
+            record => record.unwrap_or(TurnRecord::Silent),
+        }
     }
 
     fn record_since(&self, session: &Session, from: u64) -> Option<Vec<Entry>> {

@@ -3,6 +3,7 @@
 
 mod adapter;
 mod dialog;
+pub mod extension;
 mod launch;
 pub mod transcript;
 mod window;

@@ -52,12 +52,14 @@ pub fn since<C: HookClient>(
 
 /// Escape may take back what came before it, so the message is then handed over again.
 pub(super) fn judge(entries: impl Iterator<Item = Entry>, id: &MessageId) -> TurnRecord {
-    let (mut is_given, mut has_output) = (false, false);
+    let (mut is_given, mut has_output, mut failure) = (false, false, None);
     for entry in entries {
         match entry.role {
             Role::Model | Role::Tool if is_given => return TurnRecord::Stepped,
             Role::Error if is_given && entry.text == INTERRUPTED => return TurnRecord::Dropped,
-            Role::Error if is_given => return TurnRecord::Failed(excerpt(&entry.text, 160)),
+            // The client may try again by itself, until it is given something new.
+            Role::Error if is_given => failure = Some(excerpt(&entry.text, 160)),
+            _ if failure.is_some() => break,
             // The hook was a sub-agent's, or the client threw its reply away.
             Role::Model if has_output => return TurnRecord::Dropped,
             Role::Model | Role::Tool | Role::Error => {}
@@ -67,7 +69,7 @@ pub(super) fn judge(entries: impl Iterator<Item = Entry>, id: &MessageId) -> Tur
             }
         }
     }
-    TurnRecord::Silent
+    failure.map_or(TurnRecord::Silent, TurnRecord::Failed)
 }
 
 pub(super) fn printed(entry: Entry) -> Option<printed::Entry> {
@@ -104,7 +106,11 @@ mod tests {
         let (mail, step) = ((Role::Context, "id 7000000000"), (Role::Model, "ok"));
         assert_eq!(record(&[mail, step]), TurnRecord::Stepped);
         assert_eq!(record(&[step, mail]), TurnRecord::Silent);
-        assert_eq!(record(&[mail, (Role::Error, "429"), step]), TurnRecord::Failed("429".into()));
+        assert_eq!(record(&[mail, (Role::Error, "429"), step]), TurnRecord::Stepped);
+        assert_eq!(
+            record(&[mail, (Role::Error, "429"), (Role::User, "again"), step]),
+            TurnRecord::Failed("429".into())
+        );
         assert_eq!(record(&[mail, (Role::Error, INTERRUPTED), step]), TurnRecord::Dropped);
     }
 

@@ -9,7 +9,7 @@ mod transcript;
 use std::path::{Path, PathBuf};
 
 use hailer_core::agent::conversation::Entry;
-use hailer_core::agent::hook::{HookEvent, Moment};
+use hailer_core::agent::hook::HookEvent;
 use hailer_core::agent::status::State;
 use hailer_core::agent::usage::ModelCall;
 use hailer_core::wake::typing::{Key, Look};
@@ -55,14 +55,11 @@ impl HookClient for Qwen {
         let detail: Detail = serde_json::from_slice(input).unwrap_or_default();
         let like = match event {
             "UserPromptSubmit" if detail.prompt.as_deref() == Some("") => "PostToolUse",
-            "Notification" => "Interrupt",
+            "Notification" if detail.notification_type == "idle_prompt" => "Interrupt",
+            "Notification" => "Changed",
             same => same,
         };
-        let Some(mut parsed) = hook_format::parse(CLIENT, like, input)? else { return Ok(None) };
-        if event == "Notification" && detail.notification_type != "idle_prompt" {
-            parsed.moment = Moment::Changed;
-        }
-        Ok(Some(HookEvent { name: event.to_owned(), ..parsed }))
+        hook_format::parse_as(CLIENT, event, like, input)
     }
 
     fn describe(window: &mut Window, _input: &Value) {

@@ -3,4 +3,5 @@
 mod claude;
 mod codex;
 mod opencode;
-mod qwen;
+pub mod pi;
+pub mod qwen;
