@@ -10,9 +10,10 @@ use crate::clients;
 pub const ADAPTERS: &[&dyn Adapter] = &[
     &clients::claude::Claude,
     &clients::codex::Codex,
-    &clients::opencode::OpenCode,
+    &clients::opencode::ADAPTER,
     &clients::qwen::ADAPTER,
     &clients::pi::ADAPTER,
+    &clients::kilo::ADAPTER,
 ];
 
 inventory::submit! {

@@ -4,6 +4,7 @@ pub mod claude;
 pub mod codex;
 pub(crate) mod hook_format;
 pub mod hooked;
+pub mod kilo;
 pub mod opencode;
 mod parts;
 pub mod pi;

@@ -25,7 +25,9 @@ fn read(incoming: &Incoming, body: &Value) -> Option<Request> {
     let newest = messages.rsplit(|message| message["role"] == "assistant").next()?;
     let results = newest.iter().filter(|message| message["role"] == "tool");
     let parent = incoming.headers.get("x-parent-session-id");
-    let session = parent.or(incoming.headers.get("x-opencode-session-id"));
+    let session = parent.or(["x-opencode-session-id", "x-session-affinity"]
+        .iter()
+        .find_map(|it| incoming.headers.get(*it)));
     Some(Request {
         session: session.cloned().unwrap_or_else(|| session_named_in(body)),
         from_subagent: parent.is_some(),

@@ -7,7 +7,7 @@ use hailer_core::{Refusal, Timestamp};
 use rusqlite::{Connection, OpenFlags};
 use serde_json::Value;
 
-use super::{OpenCode, folder};
+use super::{Fork, OpenCode, folder};
 use crate::conversation::{Conversations, Places, number, tool_call, unrecorded};
 use crate::journal::{strings, text};
 
@@ -50,7 +50,7 @@ fn rows(database: &Connection, sql: &str, values: impl rusqlite::Params) -> Opti
     Some(texts.filter_map(|text| serde_json::from_str(&text.ok()?).ok()).collect())
 }
 
-impl Conversations for OpenCode {
+impl<F: Fork> Conversations for OpenCode<F> {
     fn entries(&self, session: &Session) -> Result<Vec<Entry>, Refusal> {
         let (database, Tables { messages, whole, order, .. }) =
             open(session).ok_or_else(unrecorded)?;

@@ -2,17 +2,17 @@
 
 use serde_json::Value;
 
-use super::OpenCode;
-use crate::clients::opencode::CLIENT;
+use super::{Fork, OpenCode};
 use crate::headless::{Headless, Heard, Start, text};
 
-impl Headless for OpenCode {
+impl<F: Fork> Headless for OpenCode<F> {
     fn arguments(&self, start: Start) -> Vec<String> {
         let mut flags = start.flags;
         // On a shared server a run would have another's environment, and would outlive a cancel.
         flags.take("--server");
         flags.take("--standalone");
-        let is_version_2 = (start.ask)(&["run", "--help"]).contains("--standalone");
+        let is_version_2 =
+            F::HAS_VERSION_2 && (start.ask)(&["run", "--help"]).contains("--standalone");
         // Version 2 keeps a conversation's agent. Version 1 would move it from Plan to Build (1.19.5).
         let agent = match (flags.take("--agent"), start.resume) {
             (given, Some(id)) if given.as_deref() != Some("plan") => (!is_version_2)
@@ -21,7 +21,7 @@ impl Headless for OpenCode {
             (given, _) => given,
         };
         let mut words = vec!["run".to_owned(), "--format=json".to_owned()];
-        words.extend(flags.headless_words(CLIENT));
+        words.extend(flags.headless_words(F::CLIENT));
         words.extend(is_version_2.then(|| "--standalone".to_owned()));
         words.extend(start.resume.map(|id| format!("--session={id}")));
         words.extend(agent.map(|agent| format!("--agent={agent}")));

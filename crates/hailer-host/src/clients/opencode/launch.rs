@@ -13,15 +13,21 @@ use serde_json::{Value, json};
 
 use super::server::{Host, Server};
 use super::service::Service;
-use super::{OpenCode, folder, window};
-use crate::clients::opencode::CLIENT;
+use super::{Fork, OpenCode, folder, window};
 use crate::launch::{self, Environment, Launcher, Line, Naming, Order, Prompting, Sought, Traces};
 use crate::os::process::{self, Process};
 use crate::terminal::{Screen, window_clue};
 
 const INLINE_CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
 
-fn is_version_1(program: &[String], cwd: &Path, env: &Environment) -> Result<bool, Refusal> {
+fn is_version_1<F: Fork>(
+    program: &[String],
+    cwd: &Path,
+    env: &Environment,
+) -> Result<bool, Refusal> {
+    if !F::HAS_VERSION_2 {
+        return Ok(true);
+    }
     let said = launch::run(&[program, &["--version".to_owned()]].concat(), cwd, env)?;
     Ok(said.split_whitespace().any(|word| word.trim_start_matches('v').starts_with("1.")))
 }
@@ -51,13 +57,13 @@ fn switch_to_plan(order: &Order, session: &str) -> Vec<String> {
     order.program.iter().cloned().chain(words.map(str::to_owned)).collect()
 }
 
-impl Launcher for OpenCode {
+impl<F: Fork> Launcher for OpenCode<F> {
     /// Its model calls have the keys of whoever started it (2.2.5).
     fn shared_server(&self, order: &Order) -> Option<launch::SharedServer> {
         const APART: &str = "--standalone";
         let process = process::Process::find(Service::find().ok()?.pid)?;
         let joins = !order.flags.has(APART)
-            && is_version_1(&order.program, &order.cwd, &order.env).is_ok_and(|it| !it);
+            && is_version_1::<F>(&order.program, &order.cwd, &order.env).is_ok_and(|it| !it);
         joins.then_some(launch::SharedServer { process, way_out: Some(APART) })
     }
 
@@ -66,8 +72,8 @@ impl Launcher for OpenCode {
             return Err(refusal!(Unreachable, "hailer cannot reach a session on `--server`")
                 .hint("start it without that option"));
         }
-        if is_version_1(&order.program, &order.cwd, &order.env)? {
-            launch::require_set_up(CLIENT, order)?;
+        if is_version_1::<F>(&order.program, &order.cwd, &order.env)? {
+            launch::require_set_up(F::CLIENT, order)?;
             let mut line = line_on(order, order.resume.as_ref());
             // With `--session` it ignores `--prompt` (1.19.5), so the plugin is told which session to take up.
             line.env.extend(order.resume.clone().map(|id| ("HAILER_RESUMED".to_owned(), id)));
@@ -87,7 +93,7 @@ impl Launcher for OpenCode {
             order.resume.as_ref().filter(|_| agent.as_deref() == Some(choices::PLAN));
         let preparation = back_to_plan.map(|id| switch_to_plan(&order, id)).unwrap_or_default();
         if order.flags.has("--standalone") {
-            launch::require_set_up(CLIENT, &order)?;
+            launch::require_set_up(F::CLIENT, &order)?;
             let inline = order.env.get(INLINE_CONFIG).and_then(|it| serde_json::from_str(it).ok());
             let mut inline: serde_json::Map<String, Value> = inline.unwrap_or_default();
             let chosen = [("model", model), ("default_agent", agent)];
@@ -115,7 +121,7 @@ impl Launcher for OpenCode {
     }
 
     fn as_left(&self, flags: Flags, traces: &Traces) -> Flags {
-        choices::as_left(flags, traces)
+        choices::as_left::<F>(flags, traces)
     }
 
     /// It takes neither option twice.
@@ -156,16 +162,17 @@ impl Launcher for OpenCode {
             (prompted_at >= sought.since.as_millisecond()).then_some(())?;
         }
         let selector = format!("--session={id}");
-        let mut windows = process::in_foreground().into_iter().filter(window::is_opencode);
+        let mut windows =
+            process::in_foreground().into_iter().filter(|it| window::runs(it, F::CLIENT));
         let window =
             windows.find(|it| it.arguments().contains(&selector) && launched.started(it))?;
         let host = if in_service { Host::Service } else { Host::Process(window.pid) };
-        host.server(&folder::own_state()).ok()?.activity(id).ok()?;
+        host.server(&folder::own_state(F::CLIENT)).ok()?.activity(id).ok()?;
         let mut clues: BTreeMap<_, _> = window_clue(&window).into_iter().collect();
         host.note(&mut clues);
-        folder::note_state(&mut clues);
+        folder::note_state(F::CLIENT, &mut clues);
         Some(Session {
-            key: SessionKey::new(CLIENT, id)?,
+            key: SessionKey::new(F::CLIENT, id)?,
             process: Some(window.id()),
             cwd: sought.cwd.clone(),
             client_dir: sought.client_dir.clone(),

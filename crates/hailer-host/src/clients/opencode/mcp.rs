@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use hailer_core::Client;
 use serde_json::{Value, json};
 
 use crate::setup::json::{Dialect, JsonFile, child};
@@ -13,14 +14,14 @@ const PERMISSION: &str = "/permission";
 const ANY_TOOL: &str = "/permission/*";
 
 /// A project's own `opencode.json` is shared with its team, and the entry names a path on this machine.
-fn project_folder(project: &Path) -> PathBuf {
-    project.join(".opencode")
+pub fn project_folder(client: Client, project: &Path) -> PathBuf {
+    project.join(format!(".{client}"))
 }
 
 /// OpenCode merges both, and the first here wins. Either may have comments.
-fn read(folder: &Path) -> [Result<JsonFile, SetupError>; 2] {
-    ["opencode.jsonc", "opencode.json"].map(|name| {
-        let path = folder.join(name);
+fn read(client: Client, folder: &Path) -> [Result<JsonFile, SetupError>; 2] {
+    ["jsonc", "json"].map(|ending| {
+        let path = folder.join(format!("{client}.{ending}"));
         JsonFile::parse_as(Dialect::Commented, &path, read_text(&path)?)
     })
 }
@@ -33,10 +34,10 @@ fn new_server(command: Value) -> Value {
 pub fn plan(request: &Request, plan: &mut Plan) -> Result<(), SetupError> {
     let (root, folder) = match &request.scope {
         Scope::User => (&request.config_dir, request.config_dir.clone()),
-        Scope::Project(project) => (project, project_folder(project)),
+        Scope::Project(project) => (project, project_folder(request.client, project)),
     };
     let mut files = Vec::new();
-    for file in read(&folder) {
+    for file in read(request.client, &folder) {
         match file {
             Ok(file) => files.push(file),
             // The plugin must not fail for that.
@@ -106,9 +107,10 @@ fn edit(
     Ok(())
 }
 
-pub fn check(config_dir: &Path, project: Option<&Path>) -> Option<Diagnosis> {
-    let folders = project.map(project_folder).into_iter().chain([config_dir.to_owned()]);
-    let mut files = folders.flat_map(|folder| read(&folder)).flatten();
+pub fn check(client: Client, config_dir: &Path, project: Option<&Path>) -> Option<Diagnosis> {
+    let folders =
+        project.map(|it| project_folder(client, it)).into_iter().chain([config_dir.to_owned()]);
+    let mut files = folders.flat_map(|folder| read(client, &folder)).flatten();
     let program = files.find_map(|file| mcp::words(file.get(COMMAND)?).into_iter().next());
-    mcp::check("OpenCode", program.as_deref())
+    mcp::check(client.profile().title, program.as_deref())
 }

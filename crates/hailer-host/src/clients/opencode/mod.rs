@@ -10,7 +10,7 @@ mod lacks;
 mod launch;
 mod mcp;
 mod plugin;
-mod profile;
+pub(super) mod profile;
 mod record;
 mod screen;
 mod server;
@@ -19,6 +19,7 @@ mod setup;
 mod window;
 
 use std::collections::BTreeMap;
+use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
 use hailer_core::agent::hook::{HookEvent, Moment, Reply, Start};
@@ -47,13 +48,37 @@ use crate::setup::{Diagnosis, Plan, Request, SetupError, Variables};
 use crate::terminal::{Tui, window_clue};
 
 pub const CLIENT: Client = Client::new(&profile::PROFILE);
+pub const ADAPTER: OpenCode<Original> = OpenCode::ADAPTER;
 
-pub struct OpenCode;
+/// The adapter of OpenCode or of a fork, whose folders and variables are named after the fork.
+pub struct OpenCode<F>(PhantomData<F>);
+
+impl<F> OpenCode<F> {
+    pub const ADAPTER: Self = Self(PhantomData);
+}
+
+pub trait Fork: Sync + 'static {
+    const CLIENT: Client;
+    /// Its window's title before a conversation has one, and what then precedes that.
+    const TITLES: (&'static str, &'static str);
+    /// Only a program that may be version 2 has a shared service, or is asked for its version.
+    const HAS_VERSION_2: bool;
+    const FILES_FOR_WORKTREE: &'static [&'static str];
+}
+
+pub struct Original;
+
+impl Fork for Original {
+    const CLIENT: Client = CLIENT;
+    const TITLES: (&'static str, &'static str) = ("OpenCode", "OC | ");
+    const HAS_VERSION_2: bool = true;
+    const FILES_FOR_WORKTREE: &'static [&'static str] = &[".opencode/plugins/hailer.js"];
+}
 
 /// The session whose sub-agent runs this command, if one does and its server says so.
 fn parent_of(key: &SessionKey) -> Option<SessionKey> {
-    let (host, _) = (key.client == CLIENT).then(Host::of_caller)??;
-    let root = host.server(&folder::own_state()).ok()?.root(&key.id).ok()?;
+    let (host, _) = Host::of_caller(key.client)?;
+    let root = host.server(&folder::own_state(key.client)).ok()?.root(&key.id).ok()?;
     SessionKey::new(key.client, &root).filter(|root| root != key)
 }
 
@@ -66,17 +91,17 @@ struct Started {
     follows: bool,
 }
 
-impl Adapter for OpenCode {
+impl<F: Fork> Adapter for OpenCode<F> {
     fn client(&self) -> Client {
-        CLIENT
+        F::CLIENT
     }
 
     fn launcher(&self) -> &'static dyn Launcher {
-        &Self
+        &Self::ADAPTER
     }
 
     fn headless(&self) -> &'static dyn Headless {
-        &Self
+        &Self::ADAPTER
     }
 
     fn parent_of(&self, session: &SessionKey) -> Option<SessionKey> {
@@ -88,11 +113,11 @@ impl Adapter for OpenCode {
     }
 
     fn identify_call(&self, call: &ToolCall, caller: &mut Caller) -> bool {
-        if !is_client(&call.process, CLIENT) {
+        if !is_client(&call.process, F::CLIENT) {
             return false;
         }
         let id = call.told("ai.opencode/sessionID").or(call.plugin_says);
-        let session = id.and_then(|id| SessionKey::new(CLIENT, id));
+        let session = id.and_then(|id| SessionKey::new(F::CLIENT, id));
         let parent = session.as_ref().and_then(parent_of);
         (caller.in_subagent, caller.session) = (parent.is_some(), parent.or(session));
         true
@@ -103,19 +128,19 @@ impl Adapter for OpenCode {
     }
 
     fn config_dir(&self, variables: &Variables) -> PathBuf {
-        folder::config(variables)
+        folder::config(F::CLIENT, variables)
     }
 
     /// The session's process is its window.
     fn locate(&self, key: SessionKey, cwd: &Path) -> Session {
         let mut clues = BTreeMap::new();
-        let window = Host::of_caller().and_then(|(host, server)| {
+        let window = Host::of_caller(F::CLIENT).and_then(|(host, server)| {
             host.note(&mut clues);
-            folder::note_state(&mut clues);
+            folder::note_state(F::CLIENT, &mut clues);
             match host {
                 // The plugin's call has the service's variables, where a command has its window's.
                 Host::Service
-                    if crate::variable(CLIENT.profile().variables.session).as_ref()
+                    if crate::variable(F::CLIENT.profile().variables.session).as_ref()
                         != Some(&key.id) =>
                 {
                     window::just_prompted(&key.id, cwd, &mut clues)
@@ -137,11 +162,11 @@ impl Adapter for OpenCode {
     }
 
     fn is_one_shot(&self, process: &Process) -> bool {
-        Flags::subcommand(CLIENT, &process.arguments()) == Some("run")
+        Flags::subcommand(F::CLIENT, &process.arguments()) == Some("run")
     }
 
     fn launch(&self, session_id: &str) -> Vec<String> {
-        ["opencode", "--session", session_id].map(str::to_owned).into()
+        [F::CLIENT.as_str(), "--session", session_id].map(str::to_owned).into()
     }
 
     fn in_sandbox(&self) -> bool {
@@ -179,7 +204,7 @@ impl Adapter for OpenCode {
     }
 
     fn conversations(&self) -> &'static dyn Conversations {
-        &Self
+        &Self::ADAPTER
     }
 
     fn dialogs(&self) -> &'static dyn Dialogs {
@@ -187,7 +212,11 @@ impl Adapter for OpenCode {
     }
 
     fn routes(&self) -> &'static [&'static dyn WakeRoute] {
-        &[&Way(Route::Api), &Way(Route::Plugin)]
+        if F::HAS_VERSION_2 {
+            &[&Way(Route::Api), &Way(Route::Plugin)]
+        } else {
+            &[&Way(Route::Plugin)]
+        }
     }
 
     fn injector(&self) -> Option<&'static dyn Injector> {
@@ -195,7 +224,7 @@ impl Adapter for OpenCode {
     }
 
     fn tui(&self) -> Option<&'static dyn Tui> {
-        Some(&screen::OpenCodeTui)
+        Some(&Self::ADAPTER)
     }
 
     fn parse_hook(&self, event: &str, input: &[u8]) -> Result<Option<HookEvent>, Refusal> {
@@ -206,7 +235,7 @@ impl Adapter for OpenCode {
             .map_err(|error| refusal!(BadHook, "bad input from the plugin: {error}"))?;
         Ok(Some(HookEvent {
             name: event.to_owned(),
-            key: SessionKey::new(CLIENT, &started.session)
+            key: SessionKey::new(F::CLIENT, &started.session)
                 .ok_or_else(|| refusal!(BadHook, "bad session id"))?,
             moment: match (event, started.follows) {
                 ("Changed", _) => Moment::Changed,
@@ -255,15 +284,15 @@ impl Adapter for OpenCode {
     }
 
     fn files_for_worktree(&self) -> &'static [&'static str] {
-        &[setup::PROJECT_FILE]
+        F::FILES_FOR_WORKTREE
     }
 
     fn plan_setup(&self, request: &Request) -> Result<Plan, SetupError> {
-        setup::plan(request)
+        setup::plan::<F>(request)
     }
 
     fn check_setup(&self, config_dir: &Path, project: Option<&Path>) -> Vec<Diagnosis> {
-        setup::check(config_dir, project)
+        setup::check::<F>(config_dir, project)
     }
 }
 

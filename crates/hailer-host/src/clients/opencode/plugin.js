@@ -12,6 +12,8 @@ import os from "node:os";
 import path from "node:path";
 
 const HOOK = ["hailer", "hook", "SessionStart", "--client", "opencode"];
+/** OpenCode, or a fork of its version 1. */
+const CLIENT = HOOK[4];
 const PREFIX = "msg_hailer";
 /** How long version 1 may take to record a message that it has accepted. */
 const RECORD_MS = 10_000;
@@ -93,7 +95,7 @@ async function answer(line) {
 /** Opens the socket, and returns what closes it. A socket that is left behind tells of a crash. */
 function listen() {
   const state = process.env.XDG_STATE_HOME || path.join(os.homedir(), ".local/state");
-  const folder = path.join(state, "opencode/hailer");
+  const folder = path.join(state, CLIENT, "hailer");
   const socket = path.join(folder, `${process.pid}.sock`);
   if (!shared.server) {
     fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -293,13 +295,15 @@ async function server({ client, directory }) {
     },
     async record(id, parcel, givenAt) {
       const holds = (/** @type {any} */ message) =>
-        message.parts.some((/** @type {any} */ part) => part.metadata?.hailer === parcel);
+        message.parts.some((/** @type {any} */ part) => part.metadata?.hailer === parcel || part.state?.metadata?.hailer?.includes(parcel));
       const all = await messages(id, holds);
       const first = { id: PREFIX + parcel, type: "synthetic" };
       if (!all.some(holds)) return givenAt && Date.now() - givenAt < RECORD_MS ? [first] : [];
       const later = all.slice(all.findIndex(holds));
       const ids = new Set(later.map(({ info }) => info.id));
-      const steps = later.filter(({ info }) => ids.has(info.parentID) && !info.summary);
+      // Mail in a tool's result is followed by more answers to the same prompt.
+      if (!isUser(later[0])) ids.add(later[0].info.parentID);
+      const steps = later.slice(1).filter(({ info }) => ids.has(info.parentID) && !info.summary);
       const entries = steps.flatMap(({ info: { finish, error }, parts }) => {
         const step = { type: "assistant", content: parts, finish, error };
         const message = error?.name === "MessageAbortedError" ? "interrupted" : error?.data?.message;
@@ -318,7 +322,7 @@ async function server({ client, directory }) {
     }),
     "shell.env": harmless(async (/** @type {any} */ { sessionID }, /** @type {any} */ { env }) => {
       if (!sessionID) return;
-      env.OPENCODE_SESSION_ID = sessionID;
+      env[`${CLIENT.toUpperCase()}_SESSION_ID`] = sessionID;
       await adopt(host, sessionID);
     }),
     // Version 1 tells an MCP server nothing of the session that calls it.
@@ -335,7 +339,15 @@ async function server({ client, directory }) {
       const place = { sessionID, messageID: last.messageID };
       prompt.parts.push(...added.map((part, n) => ({ ...part, ...place, id: `${last.id}${n}` })));
     }),
-    "tool.execute.after": harmless((/** @type {any} */ { sessionID }) => flush(sessionID, false)),
+    "tool.execute.after": harmless(async (/** @type {any} */ { sessionID }, /** @type {any} */ result) => {
+      if (CLIENT === "opencode") return flush(sessionID, false);
+      // Kilo's running turn never sees a message that starts none (7.7.9).
+      const session = sessions.get(sessionID);
+      if (!session?.waiting.size || session.starting || typeof result.output !== "string") return;
+      const parcels = take(session);
+      result.output = [result.output, ...parcels.map(({ text }) => text)].join("\n\n");
+      result.metadata = { ...result.metadata, hailer: parcels.map(({ id }) => id) };
+    }),
   };
 }
 

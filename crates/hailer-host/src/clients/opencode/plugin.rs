@@ -1,6 +1,5 @@
 //! hailer's plugin, through the socket that it opens in OpenCode's own state folder.
 
-use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -9,12 +8,11 @@ use hailer_core::{Refusal, refusal};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use socket2::{Domain, SockAddr, Socket, Type};
 
 use super::record::{self, Entry};
 use super::server::{Activity, Server, TIME_LIMIT};
 use crate::injector::{Fate, Injection};
-use crate::os::patience;
+use crate::os::socket;
 
 pub struct Plugin {
     socket: PathBuf,
@@ -34,7 +32,7 @@ impl Plugin {
             Ok(file) if file.uid() == rustix::process::geteuid().as_raw() => Ok(Self { socket }),
             _ => Err(refusal!(
                 Unreachable,
-                "its OpenCode runs without hailer's plugin: run `hailer setup` and restart it"
+                "its client runs without hailer's plugin: run `hailer setup` and restart it"
             )),
         }
     }
@@ -46,31 +44,18 @@ impl Plugin {
         mut request: Value,
     ) -> Result<T, Refusal> {
         (request["op"], request["session"]) = (op.into(), session.into());
-        let exchange = |limit| -> std::io::Result<Value> {
-            let mut socket = Socket::new(Domain::UNIX, Type::STREAM, None)?;
-            socket.set_write_timeout(Some(limit))?;
-            socket.set_read_timeout(Some(limit))?;
-            socket.connect(&SockAddr::unix(&self.socket)?)?;
-            socket.write_all(format!("{request}\n").as_bytes())?;
-            let mut line = String::new();
-            BufReader::new(socket).read_line(&mut line)?;
-            Ok(serde_json::from_str(&line)?)
-        };
-        let answer = patience::ask(&self.socket.to_string_lossy(), TIME_LIMIT, exchange)
-            .unwrap_or_else(|| Err(std::io::ErrorKind::TimedOut.into()))
-            .map_err(|error| {
-                refusal!(Unreachable, "hailer's plugin in OpenCode does not answer ({error})")
-            })?;
+        let answer = socket::ask(&self.socket, TIME_LIMIT, &request)
+            .map_err(|error| refusal!(Unreachable, "hailer's plugin does not answer ({error})"))?;
         match answer["error"].as_str() {
             Some(error) => Err(refusal!(
                 Unreachable,
-                "hailer's plugin in OpenCode says: {}",
+                "hailer's plugin says: {}",
                 excerpt(error, 200)
             )),
             None => T::deserialize(&answer["data"]).map_err(|_| {
                 refusal!(
                     Unreachable,
-                    "hailer's plugin is of another version: run `hailer setup` and restart OpenCode"
+                    "hailer's plugin is of another version: run `hailer setup` and restart its client"
                 )
             }),
         }

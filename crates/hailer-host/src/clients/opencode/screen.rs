@@ -6,15 +6,13 @@ use hailer_core::agent::status::State;
 use hailer_core::wake::typing::Look;
 
 use super::server::Host;
-use super::window;
+use super::{Fork, OpenCode, window};
 use crate::os::process::Process;
 use crate::terminal::{Claim, Screen, Tui, unlocated};
 
 const AGAIN: &str = "open its session in a window of its own, and have it register again";
 
-pub struct OpenCodeTui;
-
-impl Tui for OpenCodeTui {
+impl<F: Fork> Tui for OpenCode<F> {
     fn claim(&self, session: &Session) -> Result<Claim, Refusal> {
         if session.clues.contains_key(window::LOOKALIKES) {
             return Err(unlocated("several OpenCode windows could be its own").hint(AGAIN));
@@ -29,11 +27,11 @@ impl Tui for OpenCodeTui {
     /// A window can go on to another conversation. Its title has no id, but has the conversation's title.
     fn confirm(&self, session: &Session, title: &str) -> Result<(), Refusal> {
         let own = Host::server_of(session).and_then(|server| server.title(&session.key.id)).ok();
-        let shown = title.strip_prefix("OC | ").map(|shown| shown.trim_end_matches(['.', '…']));
+        let shown = title.strip_prefix(F::TITLES.1).map(|shown| shown.trim_end_matches(['.', '…']));
         match shown {
             Some(shown) if own.as_ref().is_none_or(|own| own.starts_with(shown)) => Ok(()),
             // Until its first turn has given it a title, the window has none.
-            None if title == "OpenCode"
+            None if title == F::TITLES.0
                 && own.is_some_and(|own| own.starts_with("New session - ")) =>
             {
                 Ok(())

@@ -74,8 +74,8 @@ pub enum Host {
 impl Host {
     /// The server that runs this command. Only ancestry tells: the service also accepts the id of a
     /// standalone session, and would run its turns unseen (2.2.5).
-    pub fn of_caller() -> Option<(Self, Process)> {
-        let server = ancestors().find(window::is_opencode)?;
+    pub fn of_caller(client: hailer_core::Client) -> Option<(Self, Process)> {
+        let server = ancestors().find(|process| window::runs(process, client))?;
         let is_service = Service::find().is_ok_and(|service| service.pid == server.pid);
         Some((if is_service { Self::Service } else { Self::Process(server.pid) }, server))
     }
@@ -90,7 +90,7 @@ impl Host {
         host.ok_or_else(|| {
             refusal!(
                 Unreachable,
-                "its OpenCode could not be seen when it registered: have it register again"
+                "its client could not be seen when it registered: have it register again"
             )
         })
     }

@@ -44,7 +44,7 @@ pub struct Service {
 
 impl Service {
     pub fn find() -> Result<Self, Refusal> {
-        Self::find_in(&folder::own_state())
+        Self::find_in(&folder::own_state(super::CLIENT))
     }
 
     /// The one that has registered in that state folder.

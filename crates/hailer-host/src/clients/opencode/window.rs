@@ -35,7 +35,12 @@ const TERMINAL: [&str; 14] = [
 ];
 
 pub fn is_opencode(process: &Process) -> bool {
-    !process.zombie && process.name.trim_start_matches('.').starts_with("opencode")
+    runs(process, super::CLIENT)
+}
+
+/// True for a process of OpenCode or of that fork.
+pub fn runs(process: &Process, client: hailer_core::Client) -> bool {
+    !process.zombie && process.name.trim_start_matches('.').starts_with(client.as_str())
 }
 
 /// True for the private server of `--standalone`, which its window starts.
@@ -52,7 +57,7 @@ fn service_windows() -> impl Iterator<Item = Process> {
         let is_apart = |word: &String| word == "--standalone" || word.starts_with("--server");
         !is_other
             && !arguments.iter().any(is_apart)
-            && Plugin::find(&super::folder::own_state(), process.pid).is_err()
+            && Plugin::find(&super::folder::own_state(super::CLIENT), process.pid).is_err()
     })
 }
 
@@ -118,7 +123,7 @@ pub fn settle_window(session: &mut Session) -> bool {
     session.process = Some(window.id());
     session.clues = crate::terminal::window_clue(window).into_iter().collect();
     Host::Service.note(&mut session.clues);
-    super::folder::note_state(&mut session.clues);
+    super::folder::note_state(super::CLIENT, &mut session.clues);
     true
 }
 

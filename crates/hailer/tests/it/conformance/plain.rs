@@ -72,7 +72,8 @@ impl Driver for Plain<'_> {
     fn for_spawning(&self, world: &Sealed) -> Vec<String> {
         configure(world, "task.idle = '10m'\ntyping.keyboard_quiet = '1ms'\ntyping.gap = '1ms'");
         self.client.for_spawning();
-        let Facts { client, model, .. } = self.facts();
+        let Facts { client, model, hooks, .. } = self.facts();
+        let model = if hooks.is_some() { model } else { &format!("mock/{model}") };
         ["--client", client.as_str(), "--model", model, "--trust"].map(String::from).into()
     }
 
@@ -84,7 +85,8 @@ impl Driver for Plain<'_> {
         (self.ways.ask)(question)
     }
 
-    fn leave_session(&self, _stage: &Stage) {
+    fn leave_session(&self, stage: &Stage) {
+        stage.set_up(&[]);
         let client =
             self.client.clone().env("HAILER_NAME", "api").args(self.ways.one_shot).args([GREETING]);
         client.command().spawn().wait_within(4 * hailer_testkit::PATIENCE).ok();
@@ -132,7 +134,11 @@ impl Window for PlainWindow {
         let session = || crate::opencode::view(stage.world, "api")["session"].clone();
         let old = session();
         self.prompt(self.ways.new_conversation);
-        until("the old conversation to end", || session() != old);
+        if stage.is_handed_mail() {
+            self.pane().wait_for("Ask anything");
+        } else {
+            until("the old conversation to end", || session() != old);
+        }
     }
 
     fn exit(&self) {

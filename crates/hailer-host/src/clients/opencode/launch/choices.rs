@@ -3,6 +3,7 @@
 use hailer_core::worker::launch::Flags;
 use serde_json::Value;
 
+use crate::clients::opencode::Fork;
 use crate::clients::opencode::service::Service;
 use crate::launch::{self, Traces};
 use crate::setup::Variables;
@@ -19,7 +20,7 @@ pub fn shown_mode(screen: &Screen) -> Option<&'static str> {
 }
 
 /// What holds the session's agent and model: its own record in version 2, and its latest prompt in version 1.
-fn latest(flags: &Flags, traces: &Traces) -> Option<Value> {
+fn latest<F: Fork>(flags: &Flags, traces: &Traces) -> Option<Value> {
     let launch_spec = traces.launch_spec;
     let (program, env) = (launch_spec.program.to_str()?, launch_spec.environment());
     let export = |words: &[&str]| {
@@ -31,7 +32,7 @@ fn latest(flags: &Flags, traces: &Traces) -> Option<Value> {
             .next()?
             .ok()
     };
-    if super::is_version_1(&[program.to_owned()], &launch_spec.cwd, &env).ok()? {
+    if super::is_version_1::<F>(&[program.to_owned()], &launch_spec.cwd, &env).ok()? {
         let export = export(&["export"])?;
         let mut messages = export["messages"].as_array()?.iter().map(|message| &message["info"]);
         return messages.rfind(|info| info["role"] == "user").cloned();
@@ -45,8 +46,8 @@ fn latest(flags: &Flags, traces: &Traces) -> Option<Value> {
     export(&words[..if apart { 3 } else { 2 }])?.get_mut("info").map(Value::take)
 }
 
-pub fn as_left(mut flags: Flags, traces: &Traces) -> Flags {
-    let latest = latest(&flags, traces).unwrap_or_default();
+pub fn as_left<F: Fork>(mut flags: Flags, traces: &Traces) -> Flags {
+    let latest = latest::<F>(&flags, traces).unwrap_or_default();
     let time = &latest["time"];
     let at = time["busy"].as_i64().or(time["created"].as_i64());
     let at = at.and_then(|at| hailer_core::Timestamp::from_millisecond(at).ok());

@@ -2,6 +2,7 @@
 
 mod claude;
 mod codex;
+pub mod kilo;
 mod opencode;
 pub mod pi;
 pub mod qwen;
