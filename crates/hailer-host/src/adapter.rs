@@ -67,6 +67,16 @@ pub trait Adapter: Sync {
         None
     }
 
+    /// For a client that tells its commands no session: the variable that it gives them instead.
+    fn mark_of_commands(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// The session of such a client that this process runs inside.
+    fn session_by_ancestry(&self) -> Option<SessionKey> {
+        None
+    }
+
     /// True for a process that is one client with the window that started it.
     fn is_private_server(&self, _process: &Process) -> bool {
         false

@@ -72,7 +72,8 @@ pub fn may_be_in_client() -> bool {
         return true;
     }
     // A command that detaches from its client still has the client's variables. A login over ssh starts afresh.
-    let names = || Client::all().map(|client| client.profile().variables.session);
+    let marks = || ADAPTERS.iter().filter_map(|it| it.mark_of_commands());
+    let names = || Client::all().map(|client| client.profile().variables.session).chain(marks());
     let is_marked =
         |it: &Process| names().any(|name| it.given(name).is_some_and(|id| !id.is_empty()));
     let mut since_login = all.iter().take_while(|it| !it.name.starts_with("sshd"));
@@ -168,6 +169,13 @@ fn is_in_other_thread(session: &SessionKey) -> bool {
 
 /// A client started inside another inherits the other's variable, so the nearest client decides.
 fn session() -> Result<Option<SessionKey>, Refusal> {
+    let is_marked = |client| adapter(client).mark_of_commands().and_then(variable).is_some();
+    // With no ancestor left, a command cannot be told from one of a client that is further out.
+    if let Some(marked) = Client::all().find(|&it| is_marked(it))
+        && client_ancestors().next().is_none_or(|(nearest, _)| nearest == marked)
+    {
+        return Ok(adapter(marked).session_by_ancestry());
+    }
     let named = |client: Client| {
         // In a sub-agent the thread is its own, so that is only for a client that names no session.
         let thread = || client.profile().variables.thread.and_then(variable);

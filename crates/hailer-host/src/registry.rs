@@ -14,6 +14,7 @@ pub const ADAPTERS: &[&dyn Adapter] = &[
     &clients::qwen::ADAPTER,
     &clients::pi::ADAPTER,
     &clients::kilo::ADAPTER,
+    &clients::gemini::ADAPTER,
 ];
 
 inventory::submit! {

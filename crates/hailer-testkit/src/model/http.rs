@@ -60,6 +60,11 @@ impl Response {
         Self { status: 200, content_type: "text/event-stream", body }
     }
 
+    /// One server-sent event with no name.
+    pub fn data(event: &Value) -> Self {
+        Self { status: 200, content_type: "text/event-stream", body: format!("data: {event}\n\n") }
+    }
+
     pub fn write(&self, mut stream: &TcpStream) -> io::Result<()> {
         let Self { status, content_type, body } = self;
         let length = body.len();

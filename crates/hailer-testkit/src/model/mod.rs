@@ -1,6 +1,7 @@
 //! The scripted model server: it records what clients send and answers as the test says.
 
 mod chat_api;
+mod gemini_api;
 pub(crate) mod http;
 mod messages_api;
 mod reply;
@@ -23,6 +24,7 @@ use crate::sealed::lock;
 
 /// One vendor's model API. Another is one more file and one more entry in [`APIS`].
 struct Api {
+    /// How its path ends.
     path: &'static str,
     /// `None` for a side request, such as one for a title, which no script sees.
     read: fn(&Incoming, &Value) -> Option<Request>,
@@ -30,7 +32,7 @@ struct Api {
     write: fn(&Step, &Value, u64) -> Response,
 }
 
-const APIS: &[Api] = &[chat_api::API, messages_api::API, responses_api::API];
+const APIS: &[Api] = &[chat_api::API, gemini_api::API, messages_api::API, responses_api::API];
 
 /// The tokens of one answer.
 pub struct Usage {
@@ -131,7 +133,7 @@ impl Server {
             lock(&self.refused).push(incoming.path);
             return Response::empty(403).write(stream);
         }
-        let api = APIS.iter().find(|api| api.path == incoming.path);
+        let api = APIS.iter().find(|api| incoming.path.ends_with(api.path));
         let (Some(api), Ok(body)) = (api, serde_json::from_slice(&incoming.body)) else {
             return Response::empty(404).write(stream);
         };

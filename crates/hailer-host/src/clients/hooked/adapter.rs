@@ -122,6 +122,15 @@ impl<C: HookClient> Adapter for Hooked<C> {
             && Process::find(process.parent).is_some_and(|parent| is_client(&parent, C::CLIENT))
     }
 
+    fn mark_of_commands(&self) -> Option<&'static str> {
+        C::MARK_OF_COMMANDS
+    }
+
+    fn session_by_ancestry(&self) -> Option<SessionKey> {
+        let config_dir = self.own_config_dir(&std::env::current_dir().unwrap_or_default());
+        SessionKey::new(C::CLIENT, &Window::in_process(&config_dir, &Self::own_process()?)?.session)
+    }
+
     fn identify_call(&self, call: &ToolCall, caller: &mut Caller) -> bool {
         if !is_client(&call.process, C::CLIENT) {
             return false;

@@ -11,6 +11,7 @@ mod window;
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
+pub use dialog::of_tool;
 use hailer_core::agent::conversation::Entry;
 use hailer_core::agent::hook::{HookEvent, Reply};
 use hailer_core::agent::session::Session;
@@ -45,6 +46,9 @@ pub trait HookClient: Sync + 'static {
     const BEFORE_PROMPT: &'static str;
     /// The options with which it opens no window.
     const ONE_SHOT: &'static [&'static str];
+    const MARK_OF_COMMANDS: Option<&'static str> = None;
+    /// A hook tells of a turn that fails. Otherwise only the transcript does.
+    const TELLS_OF_FAILURE: bool = true;
 
     fn config_dir(variables: &Variables) -> PathBuf;
 

@@ -1,14 +1,18 @@
 //! All that hailer learns from a transcript, given what each of its lines adds to the conversation.
 
+use std::path::Path;
+
 use hailer_core::agent::conversation::{Entry, Role};
 use hailer_core::agent::session::{Session, TurnRecord};
+use hailer_core::agent::status::{Source, State, Status};
 use hailer_core::agent::usage::ModelCall;
 use hailer_core::mail::printed;
 use hailer_core::text::excerpt;
 use hailer_core::watch::detector::{Happening, TranscriptUpdate};
 use hailer_core::{MessageId, Refusal};
 
-use super::{HookClient, Hooked};
+use super::{HookClient, Hooked, Window};
+use crate::clients::hook_format::failure;
 use crate::conversation::{Conversations, Places, entries_of, read_on};
 use crate::journal::{self, Since, modified};
 use crate::os::file;
@@ -50,6 +54,22 @@ pub fn since<C: HookClient>(
     )
 }
 
+/// The latest entries, last first. The path comes from the client.
+pub fn latest<C: HookClient>(transcript: Option<&Path>) -> Vec<Entry> {
+    const TAIL: u64 = 256 << 10;
+    let tail = transcript
+        .and_then(|path| file::tail(&file::open(path).ok()?, TAIL).ok())
+        .unwrap_or_default();
+    let lines = tail.lines().rev().filter_map(|line| serde_json::from_str(line).ok());
+    lines.flat_map(|line| C::entries(&line).into_iter().rev()).take(8).collect()
+}
+
+/// Idle, if the transcript ends on an error or Escape, of which no hook tells.
+pub fn cut_short<C: HookClient>(window: &Window) -> Option<Status> {
+    let last = latest::<C>(window.transcript.as_deref()).into_iter().next()?;
+    (last.role == Role::Error).then(|| Status::new(State::Idle, Source::SessionRecord, last.at))
+}
+
 /// Escape may take back what came before it, so the message is then handed over again.
 pub(super) fn judge(entries: impl Iterator<Item = Entry>, id: &MessageId) -> TurnRecord {
     let (mut is_given, mut has_output, mut failure) = (false, false, None);
@@ -83,6 +103,9 @@ pub(super) fn printed(entry: Entry) -> Option<printed::Entry> {
 pub(super) fn news<C: HookClient>(session: &Session, since: Since) -> Option<TranscriptUpdate> {
     let happening = |entry: Entry| match entry.role {
         Role::Tool => Some(Happening::Called { call: entry.at?.to_string(), what: entry.text }),
+        Role::Error if !C::TELLS_OF_FAILURE && entry.text != INTERRUPTED => {
+            Some(failure(excerpt(&entry.text, 160)))
+        }
         _ => None,
     };
     let tell = |line: &_| C::entries(line).into_iter().filter_map(happening).collect();

@@ -39,6 +39,11 @@ pub trait Driver {
     /// Leaves an ended session named `api` whose prompt was [`super::stage::GREETING`].
     fn leave_session(&self, stage: &Stage);
 
+    /// True if a prompt whose turn fails is taken out of the conversation.
+    fn forgets_a_failed_prompt(&self) -> bool {
+        false
+    }
+
     /// Proves what happens in place of an ability that the client declares that it lacks.
     fn instead(&self, ability: Ability, _stage: &Stage) {
         panic!("it lacks {ability}, so its driver must prove what happens instead");

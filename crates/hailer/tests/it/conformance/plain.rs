@@ -92,6 +92,10 @@ impl Driver for Plain<'_> {
         client.command().spawn().wait_within(4 * hailer_testkit::PATIENCE).ok();
     }
 
+    fn forgets_a_failed_prompt(&self) -> bool {
+        self.facts().client == hailer_host::clients::gemini::CLIENT
+    }
+
     fn instead(&self, ability: Ability, stage: &Stage) {
         match ability {
             Ability::Permission => permission_is_only_shown(stage),

@@ -89,7 +89,8 @@ pub fn failed_turn(stage: &Stage) {
     stage.wait_until("idle");
     let next = stage.send("try once more");
     stage.heard_once(&next);
-    assert!(model.wait_for(&next.text).conversation.contains(&doomed.text));
+    let is_kept = model.wait_for(&next.text).conversation.contains(&doomed.text);
+    assert_eq!(is_kept, !stage.driver.forgets_a_failed_prompt());
     if stage.is_handed_mail() {
         stage.heard_once(&doomed);
     }
