@@ -15,6 +15,7 @@ pub const ADAPTERS: &[&dyn Adapter] = &[
     &clients::pi::ADAPTER,
     &clients::kilo::ADAPTER,
     &clients::gemini::ADAPTER,
+    &clients::copilot::ADAPTER,
 ];
 
 inventory::submit! {

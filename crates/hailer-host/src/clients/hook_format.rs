@@ -28,7 +28,7 @@ struct Input {
 }
 
 /// Text that may hold half of a surrogate pair, which JavaScript writes when it cuts a string.
-struct Lossy(String);
+pub struct Lossy(pub String);
 
 impl<'de> Deserialize<'de> for Lossy {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

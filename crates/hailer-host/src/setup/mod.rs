@@ -106,6 +106,8 @@ pub struct Request {
     pub remove: bool,
     /// The user agreed that sessions take inbox messages without a dialog.
     pub accept_inbound: bool,
+    /// The user agreed to turn on a client's experimental features, where waking it takes those.
+    pub experimental: bool,
     /// Whether each new session gets a name. With none, that stays as it is, and is on at first.
     pub auto_register: Option<bool>,
     /// Allow the chat commands under the name `agent-chat` too.

@@ -18,6 +18,9 @@ pub struct Plan {
     pub last: Vec<Change>,
     /// What the user should know besides.
     pub notes: Vec<String>,
+    /// What the user would gain by agreeing to a client's experimental features, and at what price.
+    #[serde(skip)]
+    pub experimental_offer: Option<&'static str>,
     /// The settings hold hooks of agent-chat, which stay.
     pub has_agent_chat: bool,
 }

@@ -25,7 +25,7 @@ pub struct Choices {
     pub client: Option<Client>,
     pub remove: bool,
     pub accept_inbound: bool,
-
+    pub experimental: bool,
     pub auto_register: Option<bool>,
     /// Answer to the name `agent-chat` too.
     pub alias: bool,
@@ -110,7 +110,7 @@ pub fn plan(home: &Home, choices: &Choices) -> Result<Vec<ClientSetup>> {
             mail_dir: home.mail_dir(),
             remove: choices.remove,
             accept_inbound: choices.accept_inbound,
-
+            experimental: choices.experimental,
             auto_register: choices.auto_register,
             alias: choices.alias,
             replace_agent_chat: choices.replace_agent_chat,

@@ -21,6 +21,9 @@ pub struct Args {
     /// Set Claude Code's crossSessionInbound to "accept", so that sessions which bypass permissions can be woken
     #[arg(long, conflicts_with = "remove")]
     accept_inbound: bool,
+    /// Turn on GitHub Copilot CLI's experimental features, without which only a typed line can wake it
+    #[arg(long, conflicts_with = "remove")]
+    experimental: bool,
     /// Set up this client only
     #[arg(long)]
     client: Option<String>,
@@ -56,37 +59,62 @@ pub struct Shared {
 }
 
 pub fn codex(context: &Context, shared: Shared) -> Result<()> {
-    run(context, Args { shared, accept_inbound: false, client: Some(codex::CLIENT.to_string()) })
+    run(
+        context,
+        Args {
+            shared,
+            accept_inbound: false,
+            experimental: false,
+            client: Some(codex::CLIENT.to_string()),
+        },
+    )
 }
 
-pub fn run(context: &Context, Args { shared: args, accept_inbound, client }: Args) -> Result<()> {
+pub fn run(
+    context: &Context,
+    Args { shared: args, accept_inbound, experimental, client }: Args,
+) -> Result<()> {
     let caller = context.caller()?;
-    let choices = Choices {
+    let mut choices = Choices {
         project: args.project.then_some(caller.cwd),
         client: parse(&client)?,
         remove: args.remove,
         accept_inbound,
+        experimental,
         auto_register: (args.auto_register || args.no_auto_register).then_some(args.auto_register),
         alias: args.alias.is_some(),
         replace_agent_chat: args.replace_agent_chat,
     };
-    let (setups, alias) = (setup::plan(&context.home, &choices)?, setup::plan_alias(&choices)?);
+    let (mut setups, alias) = (setup::plan(&context.home, &choices)?, setup::plan_alias(&choices)?);
+    let can_ask = caller.is_person
+        && std::io::stdin().is_terminal()
+        && !args.dry_run
+        && !args.remove
+        && !context.json;
+    // Whoever has said no is not asked again until there is more to change.
+    let offer = setups
+        .iter()
+        .filter(|it| !it.plan.changes.is_empty())
+        .find_map(|it| it.plan.experimental_offer);
+    if let Some(offer) = offer.filter(|_| can_ask)
+        && consents(offer, "Turn them on? [y/N]", false)?
+    {
+        choices.experimental = true;
+        setups = setup::plan(&context.home, &choices)?;
+    }
     let changes = setups.iter().map(|setup| changes(setup, &args));
     let changes = changes
         .chain(alias.iter().map(|alias| alias_text(alias, args.remove)))
         .collect::<Vec<_>>()
         .join("\n");
     let has_changes = alias.is_some() || setups.iter().any(|setup| !setup.plan.changes.is_empty());
-    let asks = has_changes
-        && caller.is_person
-        && std::io::stdin().is_terminal()
-        && !args.dry_run
-        && !args.remove
-        && !context.json;
+    let asks = has_changes && can_ask;
     if asks
-        && !consents(&format!(
-            "hailer will change these files, and keep a copy of each:\n{changes}"
-        ))?
+        && !consents(
+            &format!("hailer will change these files, and keep a copy of each:\n{changes}"),
+            "Go ahead? [Y/n]",
+            true,
+        )?
     {
         return Err(refusal!(Cancelled, "nothing was changed")
             .hint("`hailer setup --dry-run` shows each change in full"));
@@ -149,14 +177,15 @@ fn alias_text(alias: &agent_chat::Alias, remove: bool) -> String {
     format!("{}: {change}", alias.path.display())
 }
 
-fn consents(plan: &str) -> Result<bool> {
-    note(&format!("{plan}\n{BOLD}Go ahead? [Y/n]{BOLD:#}"));
+fn consents(plan: &str, question: &str, by_default: bool) -> Result<bool> {
+    note(&format!("{plan}\n{BOLD}{question}{BOLD:#}"));
     let mut answer = String::new();
     let read = std::io::stdin().read_line(&mut answer).map_err(|error| {
         refusal!(Stdin, "cannot read the answer ({error}); nothing was changed")
             .hint("run it again")
     })?;
-    Ok(read > 0 && matches!(answer.trim().to_lowercase().as_str(), "" | "y" | "yes"))
+    let answer = answer.trim().to_lowercase();
+    Ok(read > 0 && (answer == "y" || answer == "yes" || (answer.is_empty() && by_default)))
 }
 
 /// A line for each file, and for a dry run its diff.

@@ -29,7 +29,7 @@ use crate::terminal::{Claim, Screen, Tui, unlocated, window_clue};
 impl<C: HookClient> Hooked<C> {
     /// The process of the client that runs this hook or command. A launcher may stand above it.
     fn own_process() -> Option<Process> {
-        ancestors().find(|process| is_client(process, C::CLIENT))
+        ancestors().find(|process| is_client(process, C::CLIENT) && !C::is_helper(process))
     }
 
     /// The words after its program.
@@ -118,7 +118,7 @@ impl<C: HookClient> Adapter for Hooked<C> {
     /// Such a client starts itself again, as its own child. One that a command starts has a process group of its own.
     fn is_private_server(&self, process: &Process) -> bool {
         let group = |pid: u32| getpgid(Some(Pid::from_raw(pid.try_into().ok()?)?)).ok();
-        group(process.pid) == group(process.parent)
+        (group(process.pid) == group(process.parent) || C::is_helper(process))
             && Process::find(process.parent).is_some_and(|parent| is_client(&parent, C::CLIENT))
     }
 

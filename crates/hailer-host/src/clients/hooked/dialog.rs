@@ -7,11 +7,11 @@ use hailer_core::agent::session::{Session, SessionKey};
 use hailer_core::agent::status::{Liveness, Sight, State};
 use hailer_core::need::Kind;
 use hailer_core::need::dialog::{Answer, Dialog};
-use hailer_core::{Refusal, Timestamp, refusal};
+use hailer_core::{Refusal, Timestamp};
 use serde_json::Value;
 
 use super::{HookClient, Hooked, Window, window};
-use crate::dialogs::{Dialogs, questions, tool_call};
+use crate::dialogs::{Dialogs, questions, settled, tool_call};
 use crate::home::Home;
 use crate::terminal::sight;
 
@@ -57,11 +57,14 @@ impl<C: HookClient> Dialogs for Hooked<C> {
         Ok(is_open.then(|| window::read(&file(&session.client_dir, &session.key.id))).flatten())
     }
 
-    fn answer(&self, _: &Home, _: &Session, _: &Dialog, _: &Answer) -> Result<(), Refusal> {
-        Err(refusal!(
-            Unreachable,
-            "{} takes an answer only in its window",
-            C::CLIENT.profile().title
-        ))
+    fn answer(
+        &self,
+        home: &Home,
+        session: &Session,
+        dialog: &Dialog,
+        answer: &Answer,
+    ) -> Result<(), Refusal> {
+        let is_open = self.open(home, session)?.as_ref() == Some(dialog);
+        C::answer(&Window::of(session).filter(|_| is_open).ok_or_else(settled)?, dialog, answer)
     }
 }

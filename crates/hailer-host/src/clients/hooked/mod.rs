@@ -17,15 +17,16 @@ use hailer_core::agent::hook::{HookEvent, Reply};
 use hailer_core::agent::session::Session;
 use hailer_core::agent::status::{State, Status};
 use hailer_core::agent::usage::ModelCall;
-use hailer_core::need::dialog::Dialog;
+use hailer_core::need::dialog::{Answer, Dialog};
 use hailer_core::wake::typing::{Key, Look};
-use hailer_core::{Client, Refusal};
+use hailer_core::{Client, Refusal, refusal};
 use serde_json::Value;
 pub use window::Window;
 
 use crate::adapter::WakeRoute;
 use crate::clients::hook_format;
 use crate::headless::Headless;
+use crate::os::process::Process;
 use crate::setup::{Diagnosis, Plan, Request, SetupError, Variables};
 use crate::terminal::Screen;
 
@@ -64,6 +65,20 @@ pub trait HookClient: Sync + 'static {
     /// What a hook says that a dialog asks.
     fn dialog(event: &HookEvent, input: &Value) -> Option<Dialog> {
         dialog::of_tool(event, input["tool_name"].as_str()?, &input["tool_input"])
+    }
+
+    /// Answers the open dialog, if [`dialog`](Self::dialog) has said that there is a way in.
+    fn answer(_window: &Window, _dialog: &Dialog, _answer: &Answer) -> Result<(), Refusal> {
+        Err(refusal!(
+            Unreachable,
+            "{} takes an answer only in its window",
+            Self::CLIENT.profile().title
+        ))
+    }
+
+    /// True for a process of its own program that has no session, but works for one.
+    fn is_helper(_process: &Process) -> bool {
+        false
     }
 
     /// Its own word on a live session.

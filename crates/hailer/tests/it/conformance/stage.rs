@@ -85,7 +85,8 @@ impl<'a> Stage<'a> {
     /// Runs `hailer setup` as its user would, and returns what that reports of the client.
     #[track_caller]
     pub fn set_up(&self, options: &[&str]) -> Value {
-        let setup = self.world.hailer(["setup", "--client", self.facts.client.as_str()]);
+        let setup =
+            self.world.hailer(["setup", "--client", self.facts.client.as_str(), "--experimental"]);
         let done = setup.args(options).json()["clients"][0].take();
         self.driver.approve();
         done

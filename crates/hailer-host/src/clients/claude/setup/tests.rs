@@ -37,6 +37,7 @@ impl Home {
             mail_dir: "/data/mail".into(),
             remove: false,
             accept_inbound: false,
+            experimental: false,
         };
         Self { dir, request }
     }

@@ -27,6 +27,7 @@ impl User {
             mail_dir: "/state/mail".into(),
             remove: false,
             accept_inbound: false,
+            experimental: false,
         };
         fs::create_dir(&request.config_dir).unwrap();
         fs::write(&request.program, "").unwrap();

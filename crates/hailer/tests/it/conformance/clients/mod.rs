@@ -2,6 +2,7 @@
 
 mod claude;
 mod codex;
+pub mod copilot;
 pub mod gemini;
 pub mod kilo;
 mod opencode;
