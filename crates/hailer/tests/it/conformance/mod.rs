@@ -21,6 +21,7 @@ macro_rules! conform {
 mod clients;
 mod driver;
 mod plain;
+mod ring;
 mod scenarios;
 mod stage;
 

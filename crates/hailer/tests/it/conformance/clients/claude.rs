@@ -9,7 +9,7 @@ use crate::spawn_scene::configure;
 
 conform!(find);
 
-fn find<'world>(world: &'world Sealed, model: &Model) -> Option<Box<dyn Driver + 'world>> {
+pub fn find<'world>(world: &'world Sealed, model: &Model) -> Option<Box<dyn Driver + 'world>> {
     Some(Box::new(Claude::find(world, model)?))
 }
 

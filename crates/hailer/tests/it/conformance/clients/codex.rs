@@ -22,7 +22,7 @@ struct CodexDriver<'world> {
     edition: Option<&'static str>,
 }
 
-fn find<'world>(
+pub fn find<'world>(
     world: &'world Sealed,
     model: &Model,
     edition: Option<&'static str>,

@@ -2,9 +2,25 @@
 
 mod claude;
 mod codex;
-pub mod copilot;
-pub mod gemini;
-pub mod kilo;
+mod copilot;
+mod gemini;
+mod kilo;
 mod opencode;
-pub mod pi;
-pub mod qwen;
+mod pi;
+mod qwen;
+
+use hailer_testkit::Edition;
+
+use super::Find;
+
+/// The usual edition of each client.
+pub const ALL: &[Find] = &[
+    claude::find,
+    |world, model| codex::find(world, model, None),
+    |world, model| opencode::find(world, model, Edition::Service),
+    qwen::find,
+    pi::find,
+    kilo::find,
+    gemini::find,
+    copilot::find,
+];

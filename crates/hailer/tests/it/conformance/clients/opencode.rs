@@ -32,7 +32,7 @@ struct OpenCodeDriver<'world> {
     edition: Edition,
 }
 
-fn find<'world>(
+pub fn find<'world>(
     world: &'world Sealed,
     model: &Model,
     edition: Edition,
