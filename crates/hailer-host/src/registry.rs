@@ -1,7 +1,7 @@
 //! The clients that hailer knows.
 
 use hailer_core::Client;
-use hailer_core::client::Registry;
+use hailer_core::client::{Registry, Unlisted};
 
 use crate::adapter::Adapter;
 use crate::clients;
@@ -22,6 +22,11 @@ inventory::submit! {
     Registry(|place| ADAPTERS.get(place).map(|adapter| adapter.client()))
 }
 
+inventory::submit! {
+    Unlisted(clients::acp::CLIENT)
+}
+
 pub fn adapter(client: Client) -> &'static dyn Adapter {
-    *ADAPTERS.iter().find(|it| it.client() == client).expect("each client comes from this list")
+    let mut all = ADAPTERS.iter().copied().chain([&clients::acp::Acp as &dyn Adapter]);
+    all.find(|it| it.client() == client).expect("each client comes from this file")
 }

@@ -63,6 +63,11 @@ pub struct Registry(pub fn(usize) -> Option<Client>);
 
 inventory::collect!(Registry);
 
+/// A client that only runs, and that no command offers: it stands for any program that speaks some protocol.
+pub struct Unlisted(pub Client);
+
+inventory::collect!(Unlisted);
+
 /// A program that runs a model.
 #[derive(Clone, Copy)]
 pub struct Client(&'static Profile);
@@ -120,10 +125,14 @@ impl std::str::FromStr for Client {
     type Err = Refusal;
 
     fn from_str(word: &str) -> Result<Self, Refusal> {
-        Self::all().find(|known| known.as_str().eq_ignore_ascii_case(word)).ok_or_else(|| {
-            refusal!(UnknownWord, "{} is not known", quoted(word))
-                .hint(format!("use one of: {}", list(Self::all())))
-        })
+        let unlisted = inventory::iter::<Unlisted>.into_iter().map(|it| it.0);
+        Self::all()
+            .chain(unlisted)
+            .find(|known| known.as_str().eq_ignore_ascii_case(word))
+            .ok_or_else(|| {
+                refusal!(UnknownWord, "{} is not known", quoted(word))
+                    .hint(format!("use one of: {}", list(Self::all())))
+            })
     }
 }
 

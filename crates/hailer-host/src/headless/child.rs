@@ -10,12 +10,14 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::time::Duration;
 
 use hailer_core::agent::session::ProcessId;
+use hailer_core::need::dialog::{Answer, Dialog};
 use hailer_core::text::excerpt;
 use hailer_core::worker::run::{Ending, RunId};
 use hailer_core::{AgentName, Body, Config, MessageId, Refusal, refusal};
 use tracing::warn;
 
 use super::{Headless, Heard, RUN, Start, tree};
+use crate::clients::acp::{self, Exchange};
 use crate::environment::{Environment, For, masked, way_to};
 use crate::home::Home;
 use crate::home::backup::Lost;
@@ -52,6 +54,8 @@ pub struct Child {
     /// Stdout and stderr, while they are open.
     pipes: [Option<File>; 2],
     client: Option<&'static dyn Headless>,
+    /// Present for an agent that is spoken to in the Agent Client Protocol.
+    exchange: Option<Exchange>,
     heard: Heard,
     /// The first word of a command.
     first_word: String,
@@ -64,6 +68,15 @@ pub struct Child {
 }
 
 impl RunSpec {
+    fn acp_line(&self) -> Option<&str> {
+        match &self.means.method {
+            Method::Client { client, flags, .. } if *client == acp::CLIENT => {
+                flags.value(acp::COMMAND)
+            }
+            _ => None,
+        }
+    }
+
     fn command(&self, program: &Path, home: &Home) -> Command {
         let mut command = For::Owner(&self.means.env).command(program);
         command.current_dir(self.means.folder()).env("PWD", self.means.folder()).envs(way_to(home));
@@ -72,6 +85,9 @@ impl RunSpec {
             .env("HAILER_FROM", self.from.to_string())
             .env("HAILER_MESSAGE", self.message.as_str());
         if let Method::Command(line) = &self.means.method {
+            command.env(SCRIPT, line);
+        }
+        if let Some(line) = self.acp_line() {
             command.env(SCRIPT, line);
         }
         command.process_group(0);
@@ -128,10 +144,25 @@ impl Child {
             let mut input = tempfile::tempfile_in(home.root())?;
             input.write_all(run_spec.input.as_bytes())?;
             input.rewind()?;
+            let input = if run_spec.acp_line().is_some() { Stdio::piped() } else { input.into() };
             let mut command = run_spec.command(program, home);
-            command.args(words).stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
+            let mut child = command
+                .args(words)
+                .stdin(input)
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped())
+                .spawn()?;
+            let start = |stdin| {
+                Exchange::start(
+                    stdin,
+                    folder.to_owned(),
+                    run_spec.resume.clone(),
+                    run_spec.input.clone(),
+                )
+            };
+            child.stdin.take().map(start).transpose().map(|exchange| (child, exchange))
         };
-        let mut child = spawn().map_err(|error| {
+        let (mut child, exchange) = spawn().map_err(|error| {
             refusal!(NotStarted, "{} cannot be run: {error}", program.display())
         })?;
         let id = Process::find(child.id()).map(|process| process.id());
@@ -149,6 +180,7 @@ impl Child {
             child,
             id,
             client,
+            exchange,
             first_word: match &run_spec.means.method {
                 Method::Command(line) => {
                     shlex::Shlex::new(&line.to_string_lossy()).next().unwrap_or_default()
@@ -174,6 +206,20 @@ impl Child {
     /// Its conversation, once the client has opened one.
     pub fn session(&self) -> Option<&str> {
         self.heard.session.as_deref()
+    }
+
+    /// What it asks permission for, and waits on.
+    pub fn dialog(&self) -> Option<&Dialog> {
+        self.exchange.as_ref()?.dialog()
+    }
+
+    pub fn answer(&mut self, answer: &Answer) {
+        self.exchange.iter_mut().for_each(|exchange| exchange.answer(answer));
+    }
+
+    /// True if its turn is over, though its process may stay.
+    pub fn has_answered(&self) -> bool {
+        self.exchange.as_ref().is_some_and(Exchange::is_over)
     }
 
     /// Takes in what it has printed, and says how it ended if it has.
@@ -233,7 +279,10 @@ impl Child {
                     if piece.ends_with(b"\n")
                         && let Ok(event) = serde_json::from_slice(&std::mem::take(&mut self.stdout))
                     {
-                        client.read(&event, &mut self.heard);
+                        match &mut self.exchange {
+                            Some(exchange) => exchange.read(&event, &mut self.heard),
+                            None => client.read(&event, &mut self.heard),
+                        }
                     }
                 }
             }
@@ -258,12 +307,11 @@ impl Child {
                 _ => Ending::Failed(why),
             };
         }
+        let is_done = self.exchange.as_ref().map_or(status.success(), Exchange::is_over);
         let Heard { stepped, in_step, answer, error, has_failed, .. } = &mut self.heard;
         let acted = *stepped || (*in_step && error.is_none());
         match error.as_deref().map(|error| excerpt(error, 400)) {
-            _ if status.success() && *stepped && !*has_failed => {
-                Ending::Answered(std::mem::take(answer))
-            }
+            _ if is_done && *stepped && !*has_failed => Ending::Answered(std::mem::take(answer)),
             error if acted => Ending::Failed(error.unwrap_or(why)),
             error => Ending::DiedAtStart(error.unwrap_or(why)),
         }

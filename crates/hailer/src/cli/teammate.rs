@@ -5,6 +5,7 @@ use std::os::fd::AsFd;
 use std::path::PathBuf;
 
 use hailer_core::agent::role::Profile;
+use hailer_host::clients::acp;
 use hailer_ops::workers::runs::{Choice, Enlist, RunView, Teammate};
 use hailer_ops::{Hailer, Result};
 use serde_json::json;
@@ -17,7 +18,7 @@ use crate::render::teammate::{exit_note, text, waking_text, withheld};
 // A doc comment on this or the next would take the place of the command's own in its help.
 #[derive(clap::Args)]
 pub struct How {
-    /// claude, codex or opencode [default: the one that you are in, else spawn.client]
+    /// claude, codex, opencode, qwen, pi, kilo, gemini or copilot [default: the one that you are in, else spawn.client]
     #[arg(long)]
     client: Option<String>,
     /// Run this shell line in place of a client: the message is its stdin, and its stdout is the answer
@@ -70,6 +71,9 @@ pub struct Args {
     labels: Labels,
     #[command(flatten)]
     how: How,
+    /// Run this shell line in place of a client, and speak the Agent Client Protocol to it
+    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["client", "cmd", "model", "max_runs"])]
+    acp: Option<OsString>,
     /// The most runs that it has going at once; further mail waits [default: 1]
     #[arg(long, value_name = "N")]
     max_runs: Option<u32>,
@@ -79,7 +83,10 @@ pub struct Args {
 }
 
 pub fn teammate(context: &Context, args: Args) -> Result<()> {
-    let choice = args.how.choice()?;
+    let mut choice = args.how.choice()?;
+    if args.acp.is_some() {
+        (choice.client, choice.command) = (Some(acp::CLIENT), args.acp);
+    }
     let enlist = Enlist {
         team: args.team.parse()?,
         name: args

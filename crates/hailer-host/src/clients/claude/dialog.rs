@@ -9,14 +9,15 @@ use hailer_core::agent::session::{ProcessId, Session, SessionKey};
 use hailer_core::agent::status::{Liveness, State};
 use hailer_core::need::Kind;
 use hailer_core::need::dialog::{Answer, Dialog};
-use hailer_core::{Refusal, Timestamp, refusal};
+use hailer_core::{Refusal, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::Claude;
 use super::record::Record;
 use crate::adapter::Adapter;
-use crate::dialogs::{Dialogs, Held, questions, settled, tool_call};
+use crate::clients::held::leave_answer;
+use crate::dialogs::{Dialogs, Held, questions, tool_call};
 use crate::home::Home;
 use crate::journal::text;
 use crate::os::process::{self, Process};
@@ -25,7 +26,6 @@ use crate::os::process::{self, Process};
 const LOOK: Duration = Duration::from_millis(100);
 /// A dialog that has not shown by then may be hidden by the hook itself.
 const SHOWS_WITHIN: Duration = Duration::from_secs(4);
-const TAKEN_WITHIN: Duration = Duration::from_secs(10);
 
 pub struct ByHook;
 
@@ -55,21 +55,9 @@ impl Dialogs for ByHook {
         dialog: &Dialog,
         answer: &Answer,
     ) -> Result<(), Refusal> {
-        let is_open = || held(home, session).as_ref() == Some(dialog);
-        if !is_open() {
-            return Err(settled());
-        }
-        let (note, start) = (answer_note(dialog), Instant::now());
-        home.write_note(&note, answer)?;
-        while is_open() && start.elapsed() < TAKEN_WITHIN {
-            std::thread::sleep(LOOK / 5);
-        }
-        // Whoever removes the note has it: the hook to pass it on, or this to take it back.
-        match (home.take_note::<Answer>(&note), is_open()) {
-            (None, _) => Ok(()),
-            (Some(_), false) => Err(settled()),
-            (Some(_), true) => Err(refusal!(Unreachable, "the dialog's hook does not answer")),
-        }
+        leave_answer(home, &answer_note(dialog), answer, || {
+            held(home, session).as_ref() == Some(dialog)
+        })
     }
 
     fn hold(&self, home: &Home, event: &HookEvent, input: &[u8]) -> Option<Held> {

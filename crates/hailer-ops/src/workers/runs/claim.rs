@@ -9,6 +9,7 @@ use hailer_core::mail::frame::Unread;
 use hailer_core::worker::run;
 use hailer_core::worker::run::{RunId, RunState};
 use hailer_core::{Body, Kind, Message};
+use hailer_host::clients::acp;
 use hailer_host::headless::{RunRequest, RunSpec};
 use hailer_host::home::signal::{Listener, Topic};
 use hailer_host::home::worker::Means;
@@ -150,7 +151,8 @@ fn new_run(
     answers.dedup();
 
     let mut earlier = ready.iter().find_map(|ready| ready.earlier.clone());
-    if !run_terms.standby {
+    // An ACP teammate has one conversation, where another has one for each thread.
+    if !run_terms.standby || means.client() == Some(acp::CLIENT) {
         let since = seen.binding.as_ref().map(|binding| binding.bound_at);
         let latest = work.latest_runs(Some(agent.id), work.config.runs_keep as usize)?;
         let mut latest = latest.into_iter().filter(|run| {

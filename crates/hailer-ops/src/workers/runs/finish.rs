@@ -74,6 +74,7 @@ pub(super) fn open_run(tx: &Tx, id: &RunId) -> Result<Option<Run>> {
 /// Returns those who were sent a reply.
 fn end_run(work: &Work, mut run: Run, ending: &Ending) -> Result<Vec<AgentId>> {
     let agent = work.agent(run.agent)?;
+    super::dialog::close_dialog(work, agent.id)?;
     let cancelled = run.cancelled_by.as_ref().map(|by| Ending::Cancelled { by: by.to_string() });
     let ending =
         cancelled.as_ref().filter(|_| !matches!(ending, Ending::Answered(_))).unwrap_or(ending);

@@ -8,6 +8,7 @@ use hailer_host::headless::{Child, RunRequest};
 use tracing::warn;
 
 use super::claim::Claim;
+use super::dialog::follow_dialog;
 use super::finish::open_run;
 use crate::agents::lineage::method_as_left;
 use crate::{Hailer, Result};
@@ -48,10 +49,21 @@ fn keep(hailer: &mut Hailer, claim: &Claim) -> Result<()> {
 }
 
 fn see_out(hailer: &mut Hailer, claim: &Claim, child: &mut Child) -> Ending {
-    let start = Instant::now();
+    let (mut start, mut answered_at) = (Instant::now(), None);
     let cut_short = loop {
         if let Some(ending) = child.poll() {
             return ending;
+        }
+        // An agent that has answered gets a moment to save its conversation and leave.
+        if child.has_answered()
+            && answered_at.get_or_insert_with(Instant::now).elapsed() > hailer.config.runs_grace
+        {
+            child.end(hailer.config.runs_grace);
+            continue;
+        }
+        if child.dialog().is_some() {
+            follow_dialog(hailer, claim, child)
+                .unwrap_or_else(|fault| warn!(target: "runs", "{fault}"));
         }
         let left = hailer.config.runs_time.saturating_sub(start.elapsed());
         match mind(hailer, claim, child.session()) {
@@ -60,9 +72,15 @@ fn see_out(hailer: &mut Hailer, claim: &Claim, child: &mut Child) -> Ending {
             Ok(None) => {}
             Err(fault) => warn!(target: "runs", "{fault}"),
         }
-        let look = if child.tells_its_end() { hailer.config.daemon_safety_net } else { LOOK };
+        let (asks, before) = (child.dialog().is_some(), Instant::now());
+        let is_told = child.tells_its_end() && !asks && !child.has_answered();
+        let look = if is_told { hailer.config.daemon_safety_net } else { LOOK };
         if let Err(fault) = claim.listener.wait_or(&child.descriptors(), left.min(look)) {
             break Ending::Failed(fault.message);
+        }
+        // The time that it waits for the human is not the run's.
+        if asks {
+            start += before.elapsed();
         }
     };
     child.end(hailer.config.runs_grace);

@@ -4,6 +4,7 @@
 //! would, runs the client, and sends the result back as the reply.
 
 mod claim;
+mod dialog;
 pub(crate) mod finish;
 mod keep;
 pub(super) mod stop;

@@ -8,6 +8,7 @@ use hailer_core::agent::role::Profile;
 use hailer_core::time::between;
 use hailer_core::worker::run::{RunId, RunState};
 use hailer_core::{AgentName, Client, ErrorCode, RoomName, refusal};
+use hailer_host::clients::acp;
 use hailer_host::headless;
 use hailer_host::home::signal::{Listener, Topic, is_readable};
 use hailer_host::home::worker::{Means, Worker};
@@ -75,7 +76,9 @@ impl Hailer {
         let starter = lineage::starter(self, caller)?;
         let origin = starter.origin(&self.config, self.world.now())?;
         let (mut means, withheld) = chosen_means(self, caller, &starter, &enlist.choice)?;
-        let max_runs = enlist.max_runs.unwrap_or(self.config.teammate_max_runs);
+        // Its one conversation is never prompted while it is busy.
+        let only = (means.client() == Some(acp::CLIENT)).then_some(1);
+        let max_runs = only.or(enlist.max_runs).unwrap_or(self.config.teammate_max_runs);
         if max_runs == 0 {
             return Err(refusal!(BadArgument, "a teammate with no runs could do nothing")
                 .hint("give --max-runs 1 or more"));

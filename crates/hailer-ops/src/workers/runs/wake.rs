@@ -7,6 +7,7 @@ use hailer_core::agent::status::Liveness;
 use hailer_core::worker::launch;
 use hailer_core::worker::launch::{Breadth, Starter};
 use hailer_core::{AgentName, Client, Config, refusal};
+use hailer_host::clients::acp;
 use hailer_host::environment::locating;
 use hailer_host::home::Home;
 use hailer_host::home::signal::Topic;
@@ -28,7 +29,7 @@ use crate::{Hailer, Result, Work};
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Choice {
     pub client: Option<Client>,
-    /// A line for `sh`, in place of a client.
+    /// A line for `sh`, in place of a client. For the client `acp`, it starts the agent.
     pub command: Option<OsString>,
     pub model: Option<String>,
     /// By default the caller's.
@@ -179,9 +180,16 @@ pub(super) fn chosen_means(
             return Err(refusal!(BadArgument, "the command is empty")
                 .hint("give a line for the shell, as in --cmd 'wc -w'"));
         }
+        Some(line) if choice.client == Some(acp::CLIENT) => {
+            (acp::method(&line.to_string_lossy()), Vec::new())
+        }
         Some(line) => (Method::Command(line.clone()), Vec::new()),
         None => {
             let client = choice.client.or(starter.client).unwrap_or(hailer.config.spawn_client);
+            if client == acp::CLIENT {
+                return Err(refusal!(NoClient, "an ACP agent needs its command")
+                    .hint("give it with --acp COMMAND"));
+            }
             let granted = launch::grant(client, starter, &hailer.config, choice.model.as_deref())?;
             let program = hailer.world.find_client(client).ok_or_else(|| {
                 refusal!(NoClient, "`{client}` is not on the PATH")

@@ -18,6 +18,7 @@ macro_rules! conform {
     )+};
 }
 
+mod acp;
 mod clients;
 mod driver;
 mod plain;

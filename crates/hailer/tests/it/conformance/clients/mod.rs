@@ -2,12 +2,12 @@
 
 mod claude;
 mod codex;
-mod copilot;
+pub mod copilot;
 mod gemini;
 mod kilo;
 mod opencode;
 mod pi;
-mod qwen;
+pub mod qwen;
 
 use hailer_testkit::Edition;
 
