@@ -152,6 +152,11 @@ pub trait Adapter: Sync {
     /// `None` for an event that hailer has no use for. It also takes down what the client tells only its hooks.
     fn parse_hook(&self, event: &str, input: &[u8]) -> Result<Option<HookEvent>, Refusal>;
 
+    /// False if its model may never get what a start hook prints.
+    fn hears_start_hook(&self) -> bool {
+        true
+    }
+
     /// What a hook prints to give that reply.
     fn hook_output(&self, event: &str, reply: Reply) -> String;
 

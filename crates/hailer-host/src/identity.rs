@@ -255,8 +255,17 @@ pub fn named_windows(home: &Home) -> Vec<NamedWindow> {
             Some(root) => Home::at(root.as_ref()).root() == home.root(),
             None => home.chosen().is_none() && process.given("HOME") == variable("HOME"),
         };
+        // A launcher stands for the process that it starts, until that has a session.
+        let has_session = || {
+            let running = adapter(client)
+                .running(&adapter(client).own_config_dir(&process.folder().unwrap_or_default()));
+            running.iter().any(|(.., it)| it.parent == process.pid)
+        };
         Some(NamedWindow {
-            name: name_of_window(&process).filter(|_| is_window && is_ours)?.parse().ok()?,
+            name: name_of_window(&process)
+                .filter(|_| is_window && is_ours && !has_session())?
+                .parse()
+                .ok()?,
             folder: process.folder()?,
             client,
             process: process.id(),

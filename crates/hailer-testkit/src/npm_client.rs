@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 
 use crate::process::{Process, kill_trees};
-use crate::{Model, PATIENCE, Pane, Run, Sealed, eventually_within, programs, until};
+use crate::{Model, PATIENCE, Pane, Run, Sealed, eventually_within, programs};
 
 /// How to start it; clone it to start several.
 #[must_use]
@@ -25,8 +25,9 @@ impl<'world> NpmClient<'world> {
         world.link_program("node", &node);
         let run = world
             .program(world.link_program(name, programs::client(name)?))
-            // Compiling takes most of a start.
+            // Compiling, or unpacking itself, takes most of a start.
             .env("NODE_COMPILE_CACHE", node.parent()?.with_file_name("compiled"))
+            .env("COPILOT_PKG_CACHE_HOME", node.parent()?.with_file_name("unpacked"))
             // Where the world has no network namespace, this dead end is what keeps it in.
             .env("HTTP_PROXY", model.url())
             .env("HTTPS_PROXY", model.url())
@@ -71,9 +72,8 @@ impl<'world> NpmClient<'world> {
 }
 
 impl NpmTui {
-    #[track_caller]
-    pub fn wait_until_ended(&self) {
-        until("the client to exit", || !self.process.is_alive());
+    pub fn has_ended(&self) -> bool {
+        !self.process.is_alive()
     }
 
     /// Ends it with SIGKILL, and the processes in which it has started itself again.

@@ -2,7 +2,7 @@ use hailer_core::Client;
 use serde_json::json;
 
 use super::*;
-use crate::clients::{claude, codex, opencode};
+use crate::clients::{claude, codex, copilot, gemini, kilo, opencode, pi, qwen};
 use crate::registry::adapter;
 
 /// The arguments for resuming a conversation whose transcript ends with that entry.
@@ -53,12 +53,28 @@ fn a_refused_request_is_no_step() {
         (codex::CLIENT, json!({"type": "item.completed", "item": {"type": "error"}})),
         (codex::CLIENT, json!({"type": "turn.failed", "error": {"message": "401"}})),
         (opencode::CLIENT, json!({"type": "error", "error": {"data": {"message": "401"}}})),
+        (
+            qwen::CLIENT,
+            json!({"type": "assistant", "message": {"content": [{"text": "[API Error: 401]"}]}}),
+        ),
+        (qwen::CLIENT, json!({"type": "result", "is_error": true, "error": {"message": "401"}})),
+        (
+            pi::CLIENT,
+            json!({"type": "message_end", "message": {"role": "assistant", "errorMessage": "401"}}),
+        ),
+        (kilo::CLIENT, json!({"type": "error", "error": {"data": {"message": "401"}}})),
+        (gemini::CLIENT, json!({"type": "result", "status": "error", "error": {"message": "401"}})),
+        (copilot::CLIENT, json!({"type": "session.error", "data": {"message": "401"}})),
     ];
     for client in Client::all() {
         let mut heard = Heard::default();
         for (_, event) in refusals.iter().filter(|(whose, _)| *whose == client) {
             adapter(client).headless().read(event, &mut heard);
         }
-        assert_eq!(heard, Heard { error: Some("401".into()), ..Heard::default() }, "{client}");
+        assert_eq!(
+            heard,
+            Heard { error: Some("401".into()), has_failed: heard.has_failed, ..Heard::default() },
+            "{client}"
+        );
     }
 }

@@ -4,15 +4,10 @@ use serde_json::Value;
 
 use super::{CLIENT, Copilot};
 use crate::headless::{Headless, Heard, Start, text};
-use crate::setup::CHAT_COMMANDS;
 
 impl Headless for Copilot {
-    /// It refuses a command for which it would ask, and has no setting that allows the chat commands in every folder.
     fn arguments(&self, start: Start) -> Vec<String> {
         let mut words = start.flags.headless_words(CLIENT);
-        words.extend(
-            CHAT_COMMANDS.iter().map(|command| format!("--allow-tool=shell(hailer {command}:*)")),
-        );
         words.push("--output-format=json".to_owned());
         words.extend(start.resume.map(|id| format!("--resume={id}")));
         words

@@ -36,6 +36,11 @@ impl HookClient for Copilot {
     const CLIENT: Client = CLIENT;
     const HEADLESS: &'static dyn Headless = &Self;
     const ROUTES: &'static [&'static dyn WakeRoute] = &[&extension::ByExtension];
+    const FILES_FOR_WORKTREE: &'static [&'static str] = &[
+        ".github/hooks/hailer.json",
+        ".github/extensions/hailer/extension.mjs",
+        ".github/extensions/hailer/link.mjs",
+    ];
     const RESUME: &'static str = "--resume";
     const BEFORE_PROMPT: &'static str = "--interactive";
     const ONE_SHOT: &'static [&'static str] = &["--prompt", "--acp"];
@@ -74,8 +79,8 @@ impl HookClient for Copilot {
         process.arguments().iter().any(|word| word.ends_with("/extension_bootstrap.mjs"))
     }
 
-    fn status(_session: &Session, window: &Window) -> Option<Status> {
-        extension::status(window).or_else(|| cut_short::<Self>(window))
+    fn status(session: &Session, window: &Window) -> Option<Status> {
+        extension::status(window).or_else(|| cut_short::<Self>(session))
     }
 
     fn entries(line: &Value) -> Vec<Entry> {

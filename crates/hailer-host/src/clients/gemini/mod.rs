@@ -9,7 +9,7 @@ mod transcript;
 use std::path::{Path, PathBuf};
 
 use hailer_core::agent::conversation::{Entry, Role};
-use hailer_core::agent::hook::HookEvent;
+use hailer_core::agent::hook::{HookEvent, Moment, Reply};
 use hailer_core::agent::session::Session;
 use hailer_core::agent::status::{State, Status};
 use hailer_core::agent::usage::ModelCall;
@@ -21,7 +21,7 @@ use serde_json::Value;
 use super::hook_format;
 use super::hooked::transcript::{cut_short, latest};
 use super::hooked::{HookClient, Hooked, Window, of_tool};
-use crate::adapter::WakeRoute;
+use crate::adapter::{Adapter, WakeRoute};
 use crate::headless::Headless;
 use crate::setup::{Diagnosis, Plan, Request, SetupError, Variables};
 use crate::terminal::Screen;
@@ -35,9 +35,12 @@ impl HookClient for Gemini {
     const CLIENT: Client = CLIENT;
     const HEADLESS: &'static dyn Headless = &Self;
     const ROUTES: &'static [&'static dyn WakeRoute] = &[];
+    const FILES_FOR_WORKTREE: &'static [&'static str] = &[".gemini/settings.json"];
     const RESUME: &'static str = "--resume";
     const BEFORE_PROMPT: &'static str = "--prompt-interactive";
     const ONE_SHOT: &'static [&'static str] = &["--prompt", "--acp"];
+    const PROMPTS_AFTER_RESUMING: bool = false;
+    const HEARS_START_HOOK: bool = false;
     const MARK_OF_COMMANDS: Option<&'static str> = Some("GEMINI_CLI");
 
     fn config_dir(variables: &Variables) -> PathBuf {
@@ -45,14 +48,15 @@ impl HookClient for Gemini {
     }
 
     fn parse_hook(event: &str, input: &[u8]) -> Result<Option<HookEvent>, Refusal> {
-        let like = match event {
-            "BeforeAgent" => "UserPromptSubmit",
-            "AfterTool" if was_cancelled(input) => "Interrupt",
-            "AfterTool" => "PostToolUse",
-            "AfterAgent" | "Notification" => return rare_hook(event, input),
-            same => same,
-        };
-        hook_format::parse_as(CLIENT, event, like, input)
+        Ok(in_shared_terms(event, input)?.map(with_first_id))
+    }
+
+    /// It loses a start hook's text as it clears or resumes a conversation, so that text comes as mail (0.72.0).
+    fn hook_output(event: &str, reply: Reply) -> String {
+        match reply {
+            Reply::Start { notice, .. } => hook_format::output(event, Reply::Notice(notice)),
+            reply => hook_format::output(event, reply),
+        }
     }
 
     /// Its hook tells little more than the kind of dialog, so a question is taken from the transcript.
@@ -72,8 +76,8 @@ impl HookClient for Gemini {
         of_tool(event, title.as_str()?, &details.into())
     }
 
-    fn status(_session: &Session, window: &Window) -> Option<Status> {
-        cut_short::<Self>(window)
+    fn status(session: &Session, _window: &Window) -> Option<Status> {
+        cut_short::<Self>(session)
     }
 
     fn entries(line: &Value) -> Vec<Entry> {
@@ -163,4 +167,28 @@ fn rare_hook(event: &str, bytes: &[u8]) -> Result<Option<HookEvent>, Refusal> {
         "Changed"
     };
     hook_format::parse_as(CLIENT, event, like, input.to_string().as_bytes())
+}
+
+fn in_shared_terms(event: &str, input: &[u8]) -> Result<Option<HookEvent>, Refusal> {
+    let like = match event {
+        "BeforeAgent" => "UserPromptSubmit",
+        "AfterTool" if was_cancelled(input) => "Interrupt",
+        "AfterTool" => "PostToolUse",
+        "AfterAgent" | "Notification" => return rare_hook(event, input),
+        same => same,
+    };
+    hook_format::parse_as(CLIENT, event, like, input)
+}
+
+/// When it falls back to another model, a conversation gets a new id, and no hook says so. Its transcript keeps the old one's name.
+fn with_first_id(event: HookEvent) -> HookEvent {
+    let name =
+        event.transcript.as_deref().and_then(|path| path.file_stem()?.to_str()?.rsplit('-').next());
+    let is_new = !matches!(event.moment, Moment::Start(_))
+        && name.is_some_and(|first| !event.key.id.starts_with(first));
+    let first = is_new
+        .then(|| ADAPTER.session_by_ancestry())
+        .flatten()
+        .filter(|key| name.is_some_and(|it| key.id.starts_with(it)));
+    HookEvent { key: first.unwrap_or(event.key), ..event }
 }

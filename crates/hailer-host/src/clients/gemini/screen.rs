@@ -27,13 +27,14 @@ pub fn read(screen: &Screen) -> Look {
         .collect();
     // With more than a footer below it, it is only a picture of a box, in output or a dialog.
     let below = screen.lines[top + rows.len()..].iter().filter(|line| !inside(line).is_empty());
-    let has_cursor = screen.cursor.is_none_or(|(_, row)| (top..top + rows.len()).contains(&row));
+    // An Enter that it takes for a part of a paste leaves the cursor in an empty row.
+    let has_cursor = screen.cursor.is_none_or(|(_, row)| (top..=top + rows.len()).contains(&row));
     let text = rows.join(" ");
     let text = Some(text[1..].trim()).filter(|text| *text != HINT).unwrap_or_default();
     Look {
-        spinner: screen.lines[rule.saturating_sub(3)..top]
+        spinner: screen.lines[rule.saturating_sub(5)..top]
             .iter()
-            .any(|line| line.contains("esc to cancel")),
+            .any(|line| line.contains("esc to cancel") || line.contains("Resuming session")),
         input: (below.count() <= 3 && has_cursor).then(|| text.to_owned()),
     }
 }

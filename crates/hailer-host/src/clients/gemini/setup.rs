@@ -47,7 +47,9 @@ fn policy(request: &Request, has_server: bool) -> String {
         .flat_map(|program| CHAT_COMMANDS.iter().map(move |it| format!("{program} {it}")))
         .collect();
     let shell = format!("toolName = \"run_shell_command\"\ncommandPrefix = {}", json!(commands));
-    let tools = has_server.then(|| format!("mcpName = \"hailer\"\ntoolName = {}", json!(TOOLS)));
+    // Given with `mcpName`, `who` draws a warning at each start.
+    let tools: Vec<_> = TOOLS.iter().map(|tool| format!("mcp_hailer_{tool}")).collect();
+    let tools = has_server.then(|| format!("toolName = {}", json!(tools)));
     let head =
         format!("# {MARK}, which replaces this file. Delete this line to keep your edits.\n");
     [shell].into_iter().chain(tools).fold(head, |text, rule| {

@@ -32,6 +32,11 @@ impl<C: HookClient> Hooked<C> {
         ancestors().find(|process| is_client(process, C::CLIENT) && !C::is_helper(process))
     }
 
+    /// Its own launcher is not the shell that its window was opened on.
+    pub(super) fn window_clue(process: &Process) -> Option<(String, String)> {
+        window_clue(&process.lineage().find(|it| !Self::ADAPTER.is_private_server(it))?)
+    }
+
     /// The words after its program.
     pub(super) fn words_of(process: &Process, config_dir: &Path) -> Vec<String> {
         let by_system = || {
@@ -103,6 +108,10 @@ impl<C: HookClient> Adapter for Hooked<C> {
         &Self::ADAPTER
     }
 
+    fn files_for_worktree(&self) -> &'static [&'static str] {
+        C::FILES_FOR_WORKTREE
+    }
+
     fn dialogs(&self) -> &'static dyn Dialogs {
         &Self::ADAPTER
     }
@@ -152,7 +161,7 @@ impl<C: HookClient> Adapter for Hooked<C> {
         let window = process.as_ref().and_then(|it| Window::in_process(&client_dir, it));
         Session {
             transcript: window.filter(|it| it.session == key.id).and_then(|it| it.transcript),
-            clues: process.iter().filter_map(window_clue).collect(),
+            clues: process.iter().filter_map(Self::window_clue).collect(),
             process: process.map(|process| process.id()),
             cwd: cwd.to_owned(),
             key,
@@ -187,6 +196,10 @@ impl<C: HookClient> Adapter for Hooked<C> {
         let event = C::parse_hook(event, input)?;
         event.as_ref().and_then(|event| self.take_down(event, input));
         Ok(event)
+    }
+
+    fn hears_start_hook(&self) -> bool {
+        C::HEARS_START_HOOK
     }
 
     fn hook_output(&self, event: &str, reply: Reply) -> String {

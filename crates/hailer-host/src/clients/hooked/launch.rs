@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use hailer_core::Refusal;
-use hailer_core::agent::session::Session;
+use hailer_core::agent::session::{Session, SessionKey};
 use hailer_core::wake::typing::Key;
 use hailer_core::worker::launch::Flags;
 
-use super::{HookClient, Hooked};
-use crate::launch::{self, Launcher, Line, Order, SharedServer, Traces};
+use super::{HookClient, Hooked, Window};
+use crate::launch::{self, Launcher, Line, Naming, Order, Prompting, SharedServer, Sought, Traces};
 use crate::os::process::Process;
 use crate::terminal::Screen;
 
@@ -18,8 +18,27 @@ impl<C: HookClient> Launcher for Hooked<C> {
         let resume: Vec<_> =
             order.resume.iter().flat_map(|id| [C::RESUME.to_owned(), id.clone()]).collect();
         let mut line = Line::plain(order, &resume);
+        if let Some(id) = order.resume.clone().filter(|_| !C::PROMPTS_AFTER_RESUMING) {
+            return Ok(Line { prompting: Prompting::Mail, naming: Naming::Known(id), ..line });
+        }
         line.words.push(C::BEFORE_PROMPT.to_owned());
         Ok(line)
+    }
+
+    fn find(&self, sought: &Sought) -> Option<Session> {
+        let (Naming::Known(id), Some(launched)) = (&sought.naming, &sought.launched) else {
+            return None;
+        };
+        let (window, process) = Window::live(&sought.client_dir)
+            .find(|(window, it)| window.session == *id && launched.started(it))?;
+        Some(Session {
+            key: SessionKey::new(C::CLIENT, id)?,
+            process: Some(window.process),
+            cwd: sought.cwd.clone(),
+            client_dir: sought.client_dir.clone(),
+            transcript: window.transcript,
+            clues: Self::window_clue(&process).into_iter().collect(),
+        })
     }
 
     fn shared_server(&self, _order: &Order) -> Option<SharedServer> {

@@ -47,7 +47,12 @@ pub trait HookClient: Sync + 'static {
     const BEFORE_PROMPT: &'static str;
     /// The options with which it opens no window.
     const ONE_SHOT: &'static [&'static str];
+    const FILES_FOR_WORKTREE: &'static [&'static str];
+    /// The variable that it gives its commands, if it tells them no session.
     const MARK_OF_COMMANDS: Option<&'static str> = None;
+    const HEARS_START_HOOK: bool = true;
+    /// A first prompt waits until the conversation that is resumed has been loaded.
+    const PROMPTS_AFTER_RESUMING: bool = true;
     /// A hook tells of a turn that fails. Otherwise only the transcript does.
     const TELLS_OF_FAILURE: bool = true;
 

@@ -11,7 +11,7 @@ use hailer_core::text::excerpt;
 use hailer_core::watch::detector::{Happening, TranscriptUpdate};
 use hailer_core::{MessageId, Refusal};
 
-use super::{HookClient, Hooked, Window};
+use super::{HookClient, Hooked};
 use crate::clients::hook_format::failure;
 use crate::conversation::{Conversations, Places, entries_of, read_on};
 use crate::journal::{self, Since, modified};
@@ -54,7 +54,7 @@ pub fn since<C: HookClient>(
     )
 }
 
-/// The latest entries, last first. The path comes from the client.
+/// The latest entries, last first.
 pub fn latest<C: HookClient>(transcript: Option<&Path>) -> Vec<Entry> {
     const TAIL: u64 = 256 << 10;
     let tail = transcript
@@ -65,8 +65,8 @@ pub fn latest<C: HookClient>(transcript: Option<&Path>) -> Vec<Entry> {
 }
 
 /// Idle, if the transcript ends on an error or Escape, of which no hook tells.
-pub fn cut_short<C: HookClient>(window: &Window) -> Option<Status> {
-    let last = latest::<C>(window.transcript.as_deref()).into_iter().next()?;
+pub fn cut_short<C: HookClient>(session: &Session) -> Option<Status> {
+    let last = latest::<C>(session.transcript.as_deref()).into_iter().next()?;
     (last.role == Role::Error).then(|| Status::new(State::Idle, Source::SessionRecord, last.at))
 }
 

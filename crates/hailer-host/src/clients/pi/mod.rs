@@ -32,6 +32,8 @@ impl HookClient for Pi {
     const CLIENT: Client = CLIENT;
     const HEADLESS: &'static dyn Headless = &Self;
     const ROUTES: &'static [&'static dyn WakeRoute] = &[&extension::ByExtension];
+    const FILES_FOR_WORKTREE: &'static [&'static str] =
+        &[".pi/extensions/hailer/index.js", ".pi/extensions/hailer/link.mjs"];
     const RESUME: &'static str = "--session";
     const BEFORE_PROMPT: &'static str = "--";
     const ONE_SHOT: &'static [&'static str] = &["--print", "--mode"];

@@ -8,7 +8,7 @@ use std::net::Shutdown;
 use std::process::Stdio;
 use std::time::Duration;
 
-use hailer_core::agent::session::Session;
+use hailer_core::agent::session::{Phase, Session};
 use hailer_core::mail::frame::is_doorbell;
 use hailer_core::wake::Route;
 use hailer_core::{Refusal, refusal};
@@ -40,8 +40,12 @@ impl WakeRoute for Inbox {
         Route::Inbox
     }
 
-    fn check(&self, Target { session, .. }: Target) -> Result<(), Refusal> {
+    fn check(&self, Target { session, stamp }: Target) -> Result<(), Refusal> {
         way_in(session)?;
+        // For as long as its model fails, it would send the message again and again (0.24.4).
+        if stamp.is_some_and(|stamp| stamp.phase == Phase::Failed) {
+            return Err(refusal!(Unreachable, "its inbox is not used after a failed turn"));
+        }
         if super::setup::keeps_rings_out(&session.client_dir, Some(&session.cwd)) {
             return Err(refusal!(
                 Unreachable,

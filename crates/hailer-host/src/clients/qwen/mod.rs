@@ -41,6 +41,7 @@ impl HookClient for Qwen {
     const CLIENT: Client = CLIENT;
     const HEADLESS: &'static dyn Headless = &Self;
     const ROUTES: &'static [&'static dyn WakeRoute] = &[&inbox::Inbox];
+    const FILES_FOR_WORKTREE: &'static [&'static str] = &[".qwen/settings.json"];
     const RESUME: &'static str = "--resume";
     const BEFORE_PROMPT: &'static str = "--prompt-interactive";
     const ONE_SHOT: &'static [&'static str] = &["--prompt", "--output-format", "--acp"];

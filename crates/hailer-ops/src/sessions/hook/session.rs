@@ -4,6 +4,7 @@ use hailer_core::Refusal;
 use hailer_core::agent::hook::{Moment, Reply, Start};
 use hailer_core::agent::session::{Binding, Session};
 use hailer_core::agent::status::Liveness;
+use hailer_host::registry::adapter;
 use hailer_store::Agent;
 use tracing::warn;
 
@@ -77,6 +78,9 @@ fn brief(
     let (briefing, binding) = hailer.write(|work| {
         let marker = work.home.ensure_marker(&event.key)?;
         marker.set_stamp(event.stamp(marker.stamp(), now))?;
+        if !adapter(event.key.client).hears_start_hook() {
+            briefing::brief_by_mail(work, agent)?;
+        }
         Ok((briefing::briefing(work, agent)?, work.binding(agent.id)?))
     })?;
     let preflight = binding

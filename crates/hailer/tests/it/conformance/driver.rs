@@ -20,6 +20,16 @@ pub trait Driver {
     /// Leaves it to hailer to start it. Returns the options of a `spawn` that chooses [`Facts::model`].
     fn for_spawning(&self, world: &Sealed) -> Vec<String>;
 
+    /// True if it gives its model a wake again when the first call has failed.
+    fn repeats_a_failed_wake(&self) -> bool {
+        false
+    }
+
+    /// What precedes the name of a tool of hailer's MCP server, unless other tests call those.
+    fn mcp_prefix(&self) -> Option<&'static str> {
+        None
+    }
+
     /// False if it does not show its user what a start hook has to say.
     fn shows_its_name(&self) -> bool {
         true

@@ -24,6 +24,7 @@ mod driver;
 mod plain;
 mod ring;
 mod scenarios;
+mod settings;
 mod stage;
 
 use std::process::Command;
@@ -56,8 +57,9 @@ fn prove(find: Find, test: &str) {
     let model = Model::start(&world);
     let (Some(driver), Some(_)) = (find(&world, &model), world.tmux()) else { return };
     let stage = Stage::new(&world, &model, &*driver);
+    let start = std::time::Instant::now();
     for ability in test.parse().map_or_else(|_| IN_ONE_SESSION.to_vec(), |one| vec![one]) {
-        eprintln!("--- {ability}");
+        eprintln!("--- {ability}, after {:.0?}", start.elapsed());
         stage.clear();
         if stage.lacks(ability) {
             driver.instead(ability, &stage);

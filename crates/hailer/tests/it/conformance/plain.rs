@@ -1,5 +1,7 @@
 //! The driver of a client that differs from the others only in data.
 
+use std::time::{Duration, Instant};
+
 use hailer_core::client::ability::Ability;
 use hailer_testkit::{NpmClient, NpmTui, Pane, Reply, Run, Sealed, until};
 use serde_json::{Value, json};
@@ -24,18 +26,29 @@ pub struct Ways {
     pub resume: &'static str,
     pub new_conversation: &'static str,
     pub exit: &'static str,
-    /// The options of a run in its narrowest mode, before the prompt.
+    pub mcp_prefix: &'static str,
+    /// The words before the prompt of a run with no window.
     pub one_shot: &'static [&'static str],
     pub ask: fn(Value) -> Reply,
     pub interrupt: fn(&Pane),
+    pub dismiss: fn(&Pane),
+    pub quirks: &'static [Quirk],
     /// Proves what it does in place of an ability, other than answering a dialog.
     pub instead: Option<fn(&Stage)>,
 }
 
-/// A hook of the user's own, in Claude Code's shape, that tells the scripted model which session calls.
-pub fn hooks_naming_the_session(variable: &str) -> Value {
-    let reply = json!({"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": "[session %s]"}});
-    json!({"SessionStart": [{"hooks": [{"type": "command", "command": format!("printf '{reply}' \"${variable}\"")}]}]})
+/// Each answers one of a [`Driver`]'s questions.
+#[derive(PartialEq)]
+pub enum Quirk {
+    HidesItsName,
+    RepeatsAFailedWake,
+    ForgetsAFailedPrompt,
+}
+
+/// A hook of the user's own, in Claude Code's shape, that tells the scripted model which session calls. `id` is for the shell.
+pub fn hooks_naming_the_session(event: &str, id: &str) -> Value {
+    let reply = json!({"hookSpecificOutput": {"hookEventName": event, "additionalContext": "[session %s]"}});
+    json!({event: [{"hooks": [{"type": "command", "command": format!("printf '{reply}' \"{id}\"")}]}]})
 }
 
 /// The lines above the last `RULES` rules, back to the rule before those.
@@ -77,8 +90,16 @@ impl Driver for Plain<'_> {
         ["--client", client.as_str(), "--model", model, "--trust"].map(String::from).into()
     }
 
+    fn mcp_prefix(&self) -> Option<&'static str> {
+        Some(self.ways.mcp_prefix)
+    }
+
     fn shows_its_name(&self) -> bool {
-        self.facts().client != hailer_host::clients::qwen::CLIENT
+        !self.ways.quirks.contains(&Quirk::HidesItsName)
+    }
+
+    fn repeats_a_failed_wake(&self) -> bool {
+        self.ways.quirks.contains(&Quirk::RepeatsAFailedWake)
     }
 
     fn ask(&self, _window: &dyn Window, question: Value) -> Reply {
@@ -93,7 +114,7 @@ impl Driver for Plain<'_> {
     }
 
     fn forgets_a_failed_prompt(&self) -> bool {
-        self.facts().client == hailer_host::clients::gemini::CLIENT
+        self.ways.quirks.contains(&Quirk::ForgetsAFailedPrompt)
     }
 
     fn instead(&self, ability: Ability, stage: &Stage) {
@@ -108,6 +129,25 @@ impl Driver for Plain<'_> {
 struct PlainWindow {
     tui: NpmTui,
     ways: &'static Ways,
+}
+
+impl PlainWindow {
+    fn submit(&self, text: &str, is_taken: impl Fn() -> bool) {
+        self.type_draft(text);
+        let mut pressed: Option<Instant> = None;
+        until(&format!("the client to take {text:?}"), || {
+            // It may take an Enter for a part of a paste, or drop one while it loads.
+            if pressed
+                .is_none_or(|at| at.elapsed() > Duration::from_secs(5) && self.has_draft(text))
+                && !is_taken()
+            {
+                self.pane().press("Right");
+                self.pane().press("Enter");
+                pressed = Some(Instant::now());
+            }
+            is_taken()
+        });
+    }
 }
 
 impl Window for PlainWindow {
@@ -125,13 +165,15 @@ impl Window for PlainWindow {
     }
 
     fn prompt(&self, text: &str) {
-        self.type_draft(text);
-        self.pane().press("Enter");
-        until("the prompt to leave the input box", || !self.has_draft(text));
+        self.submit(text, || !self.has_draft(text));
     }
 
     fn interrupt(&self) {
         (self.ways.interrupt)(self.pane());
+    }
+
+    fn dismiss(&self) {
+        (self.ways.dismiss)(self.pane());
     }
 
     fn new_conversation(&self, stage: &Stage) {
@@ -146,9 +188,7 @@ impl Window for PlainWindow {
     }
 
     fn exit(&self) {
-        self.type_draft(self.ways.exit);
-        self.pane().press("Enter");
-        self.tui.wait_until_ended();
+        self.submit(self.ways.exit, || self.tui.has_ended());
     }
 
     fn kill(&self) {

@@ -19,8 +19,8 @@ pub const BRIEFING: &str = "You are agent 'api'";
 /// Limits that a loaded machine does not reach.
 const CONFIG: &str = "wake.sandbox_wait = '25s'\nwake.confirm = '60s'\n\
     budget.short_limit = 200\nbudget.long_limit = 200\n\
-    typing.keyboard_quiet = '1ms'\ntyping.still = '100ms'\ntyping.enter_pause = '200ms'\n\
-    typing.verify = '20s'\ntyping.retry = '200ms'\ntyping.gap = '1ms'\ntyping.glance = '20s'";
+    typing.keyboard_quiet = '1ms'\ntyping.still = '100ms'\ntyping.enter_pause = '500ms'\n\
+    typing.verify = '10s'\ntyping.retry = '200ms'\ntyping.gap = '1ms'\ntyping.glance = '20s'";
 
 pub struct Stage<'a> {
     pub world: &'a Sealed,

@@ -50,6 +50,7 @@ const WAYS: Ways = Ways {
     new_conversation: "/clear",
     exit: "/exit",
     one_shot: &["--prompt"],
+    mcp_prefix: "hailer-",
     ask: |question| {
         let option = |it: &Value| json!({"const": it["label"], "title": it["description"]});
         let options: Vec<_> = question["options"].as_array().unwrap().iter().map(option).collect();
@@ -63,5 +64,7 @@ const WAYS: Ways = Ways {
         pane.wait_for("esc again");
         pane.press("Escape");
     },
+    dismiss: |pane| pane.press("Escape"),
+    quirks: &[],
     instead: None,
 };

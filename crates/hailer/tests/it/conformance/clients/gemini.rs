@@ -4,7 +4,7 @@ use hailer_testkit::{Call, Model, NpmClient, Reply, Sealed, until};
 use serde_json::json;
 
 use crate::conformance::driver::{Driver, Facts, KeptMailComes};
-use crate::conformance::plain::{Plain, Ways, above_rules, hooks_naming_the_session};
+use crate::conformance::plain::{Plain, Quirk, Ways, above_rules, hooks_naming_the_session};
 use crate::conformance::stage::Stage;
 
 conform!(find);
@@ -25,13 +25,16 @@ decision = "ask_user"
 priority = 20
 "#;
 
+/// Its hooks may be told another id later, and its transcript begins with the first.
+const FIRST_ID: &str = r#"$(head -1 $(grep -o '/[^"]*[.]jsonl' | head -1) | cut -d\" -f4)"#;
+
 pub fn find<'world>(world: &'world Sealed, model: &Model) -> Option<Box<dyn Driver + 'world>> {
     let settings = json!({
         "security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": false}},
         "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
         "privacy": {"usageStatisticsEnabled": false},
         "model": {"name": "gemini-2.5-flash"},
-        "hooks": hooks_naming_the_session("GEMINI_SESSION_ID"),
+        "hooks": hooks_naming_the_session("BeforeAgent", FIRST_ID),
     });
     world.write(world.home().join(".gemini/settings.json"), settings.to_string());
     world.write(world.home().join(".gemini/policies/own.toml"), POLICY);
@@ -61,6 +64,7 @@ const WAYS: Ways = Ways {
     new_conversation: "/clear",
     exit: "/quit",
     one_shot: &["--prompt"],
+    mcp_prefix: "mcp_hailer_",
     ask: |mut question| {
         question["type"] = "choice".into();
         Reply::calls([Call::Tool {
@@ -69,6 +73,8 @@ const WAYS: Ways = Ways {
         }])
     },
     interrupt: |pane| pane.press("Escape"),
+    dismiss: |pane| pane.press("Escape"),
+    quirks: &[Quirk::ForgetsAFailedPrompt],
     instead: Some(the_wake_is_typed_once_the_draft_has_gone),
 };
 

@@ -61,6 +61,7 @@ const WAYS: Ways = Ways {
     new_conversation: "/new",
     exit: "/exit",
     one_shot: &["run"],
+    mcp_prefix: "hailer_",
     ask: |question| {
         Reply::calls([Call::Tool {
             name: "question".into(),
@@ -74,5 +75,11 @@ const WAYS: Ways = Ways {
         pane.wait_for("again");
         pane.press("Escape");
     },
+    dismiss: |pane| {
+        pane.press("Escape");
+        pane.wait_for("Reject permission");
+        pane.press("Enter");
+    },
+    quirks: &[],
     instead: None,
 };

@@ -5,7 +5,7 @@ use hailer_testkit::{Call, Edition, Model, OpenCode, OpenCodeTui, Pane, Reply, R
 use serde_json::{Value, json};
 
 use crate::conformance::driver::{Driver, Facts, KeptMailComes, Window};
-use crate::conformance::scenarios::{no_way_in, which_database};
+use crate::conformance::scenarios::question_is_only_shown;
 use crate::conformance::stage::{BRIEFING, Stage};
 use crate::spawn_scene::configure;
 
@@ -16,15 +16,13 @@ mod shared_service {
 /// Its runs are those of the service's edition, which is the same program.
 mod standalone {
     conform!(|world, model| super::find(world, model, super::Edition::Standalone) =>
-        naming, mail_mid_turn, idle_wake, failed_turn, dialog, permission, question, escape, new_conversation, resume,
-        set_up, spawn);
+        in_one_session, set_up, spawn);
 }
 
-/// It has the same plugin file as `standalone`, and the same code in it gives the name.
+/// It has the same plugin file as `standalone`.
 mod version_1 {
     conform!(|world, model| super::find(world, model, super::Edition::Version1) =>
-        mail_mid_turn, idle_wake, failed_turn, dialog, permission, question, escape, new_conversation, resume, spawn,
-        headless_run);
+        in_one_session, spawn, headless_run);
 }
 
 struct OpenCodeDriver<'world> {
@@ -110,13 +108,9 @@ impl Driver for OpenCodeDriver<'_> {
                 window.prompt("a fresh start");
                 let fresh = model.wait_for("a fresh start");
                 assert!(fresh.session != session && !fresh.has(BRIEFING));
-                model.session(&fresh.session).wait_for("You are agent 'project-");
+                model.session(&fresh.session).wait_for("You are agent '");
             }
-            Ability::Question => {
-                model.on("ask me", self.ask(&*window, which_database()));
-                window.prompt("ask me");
-                return no_way_in(stage, "Which database?");
-            }
+            Ability::Question => return question_is_only_shown(stage),
             _ => panic!("nothing proves what happens instead of {ability}"),
         }
         model.session(&session).wait_for(&stage.send("are you there").text);

@@ -54,7 +54,10 @@ const WAYS: Ways = Ways {
     new_conversation: "/new",
     exit: "/quit",
     one_shot: &["--print"],
+    mcp_prefix: "mcp__hailer__",
     ask: |question| Reply::shell(format!("# {}", question["question"])),
     interrupt: |pane| pane.press("Escape"),
+    dismiss: |pane| pane.press("Escape"),
+    quirks: &[],
     instead: None,
 };

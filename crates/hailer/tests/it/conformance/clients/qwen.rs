@@ -4,7 +4,7 @@ use hailer_testkit::{Call, Model, NpmClient, Reply, Sealed};
 use serde_json::json;
 
 use crate::conformance::driver::{Driver, Facts, KeptMailComes};
-use crate::conformance::plain::{Plain, Ways, above_rules, hooks_naming_the_session};
+use crate::conformance::plain::{Plain, Quirk, Ways, above_rules, hooks_naming_the_session};
 
 conform!(find);
 
@@ -18,7 +18,7 @@ pub fn find<'world>(world: &'world Sealed, model: &Model) -> Option<Box<dyn Driv
         "memory": {"enableManagedAutoMemory": false, "enableManagedAutoDream": false, "enableAutoSkill": false},
         "tools": {"approvalMode": "default", "useRipgrep": false},
         "permissions": {"allow": ["Bash", "Edit"], "ask": ["Bash(touch *)"]},
-        "hooks": hooks_naming_the_session("QWEN_CODE_SESSION_ID"),
+        "hooks": hooks_naming_the_session("SessionStart", "$QWEN_CODE_SESSION_ID"),
     });
     world.write(world.home().join(".qwen/settings.json"), settings.to_string());
     let client = NpmClient::find(world, model, "qwen")?
@@ -48,6 +48,7 @@ const WAYS: Ways = Ways {
     new_conversation: "/clear",
     exit: "/quit",
     one_shot: &["--prompt"],
+    mcp_prefix: "mcp__hailer__",
     ask: |mut question| {
         question["multiSelect"] = false.into();
         Reply::calls([Call::Tool {
@@ -56,5 +57,7 @@ const WAYS: Ways = Ways {
         }])
     },
     interrupt: |pane| pane.press("Escape"),
+    dismiss: |pane| pane.press("Escape"),
+    quirks: &[Quirk::HidesItsName, Quirk::RepeatsAFailedWake],
     instead: None,
 };

@@ -5,7 +5,7 @@ mod sessions;
 mod turns;
 mod workers;
 
-pub use dialogs::{no_way_in, permission_is_only_shown, question_is_only_shown, which_database};
+pub use dialogs::{no_way_in, permission_is_only_shown, question_is_only_shown};
 use hailer_core::client::ability::Ability;
 
 use super::Stage;

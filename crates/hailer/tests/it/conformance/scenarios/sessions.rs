@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use hailer_testkit::{Reply, until};
+use hailer_testkit::{Call, Reply, USAGE, eventually, until};
 use serde_json::json;
 
 use crate::conformance::driver::KeptMailComes;
@@ -36,11 +36,34 @@ pub fn naming(stage: &Stage) {
     stage.wait_until("idle");
     stage.heard_once(&stage.send("welcome aboard"));
     assert!(view(world, "web").is_null(), "no row of the old name stays");
+    stage
+        .driver
+        .mcp_prefix()
+        .into_iter()
+        .for_each(|prefix| its_tools_act_under_its_name(stage, prefix));
     its_conversation_is_read(stage);
     stage.keep(window.into(), &model.wait_for(GREETING).session);
 }
 
-/// A prompt, a command, its output and mail are found in the client's own record.
+fn its_tools_act_under_its_name(stage: &Stage, prefix: &str) {
+    let input = json!({"to": ["lead"], "text": "by a tool"});
+    stage.model.on(
+        "> use a tool",
+        Reply::calls([Call::Tool { name: format!("{prefix}send_message"), input }]),
+    );
+    let letter = stage.send("use a tool");
+    let read = || {
+        stage.world.hailer(["--as", "lead", "read"]).json()["messages"]
+            .as_array()?
+            .iter()
+            .find(|it| it["text"] == "by a tool")
+            .cloned()
+    };
+    assert_eq!(eventually("the tool's message", read)["from"], "api");
+    stage.heard_once(&letter);
+}
+
+/// A prompt, a command, its output, mail and the tokens are found in the client's own record.
 fn its_conversation_is_read(stage: &Stage) {
     let text = || stage.world.hailer(["transcript", "api", "--json"]).on_terminal().ok().stdout;
     until("the transcript to be whole", || {
@@ -48,6 +71,12 @@ fn its_conversation_is_read(stage: &Stage) {
         ["take a name", "hailer rename api", "is now 'api'", "welcome aboard"]
             .iter()
             .all(|it| text.contains(it))
+    });
+    let expected =
+        json!([USAGE.input, USAGE.cached, USAGE.output].map(|each| each * stage.calls() as u64));
+    until("the tokens of each call to be counted", || {
+        let total = stage.world.hailer(["stats"]).json()["tokens"]["total"].take();
+        json!([total["input"], total["cache_read"], total["output"]]) == expected
     });
 }
 

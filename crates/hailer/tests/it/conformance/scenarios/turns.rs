@@ -1,6 +1,6 @@
 //! How mail reaches a session that is idle, busy, failing, at a dialog or interrupted.
 
-use hailer_testkit::{Gate, Reply};
+use hailer_testkit::{Gate, Reply, until};
 
 use crate::conformance::stage::Stage;
 use crate::opencode::{Tool, view};
@@ -84,7 +84,8 @@ pub fn failed_turn(stage: &Stage) {
     let receipt = stage.receipt(&doomed);
     assert!(receipt["confirmed_at"].is_null(), "{receipt}");
     assert!(!stage.is_handed_mail() || receipt["state"] == "rung", "{receipt}");
-    assert_eq!(stage.calls(), calls + 1);
+    let calls = calls + usize::from(stage.driver.repeats_a_failed_wake());
+    until("no call but those", || stage.calls() == calls + 1);
 
     stage.wait_until("idle");
     let next = stage.send("try once more");
@@ -117,7 +118,11 @@ pub fn dialog(stage: &Stage) {
         assert_eq!(view(world, "api")["status"]["state"], "waiting");
         assert_eq!(model.times_given(&letter.text), 0);
 
-        window.pane().press(key);
+        if key == "Enter" {
+            window.pane().press(key)
+        } else {
+            window.dismiss()
+        }
         stage.heard_once(&letter);
         assert_eq!(world.project().join(file).exists(), key == "Enter");
     }
