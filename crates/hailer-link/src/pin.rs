@@ -14,8 +14,9 @@ pub fn of(certificate: &[u8]) -> String {
     crate::encode(&Sha256::digest(certificate))
 }
 
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds in seconds")]
 pub fn provider() -> crypto::CryptoProvider {
-    crypto::aws_lc_rs::default_provider()
+    crypto::ring::default_provider()
 }
 
 pub fn config(pin: &str) -> Result<ClientConfig, Error> {

@@ -4,8 +4,10 @@ use std::time::Duration;
 
 use hailer_core::{Refusal, refusal};
 use serde_json::Value;
+use ureq::config::ConfigBuilder;
 use ureq::http::{Response, Uri};
 use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
+use ureq::typestate::AgentScope;
 use ureq::{Agent, Body, Error};
 
 use crate::Failure;
@@ -22,10 +24,18 @@ pub fn trusting(pem: &[u8]) -> Option<TlsConfig> {
     Some(TlsConfig::builder().root_certs(RootCerts::from(roots)).build())
 }
 
-pub fn config(tls: &TlsConfig) -> ureq::config::ConfigBuilder<ureq::typestate::AgentScope> {
+/// ureq's defaults, with the ciphers that it needs for any `https` address.
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds in seconds")]
+pub fn with_ciphers() -> ConfigBuilder<AgentScope> {
+    // This fails only if they are installed already.
+    rustls::crypto::ring::default_provider().install_default().ok();
+    Agent::config_builder()
+}
+
+pub fn config(tls: &TlsConfig) -> ConfigBuilder<AgentScope> {
     // A redirect could carry a token elsewhere. Commands and the daemon must take the same way,
     // and the daemon inherits no proxy.
-    Agent::config_builder()
+    with_ciphers()
         .http_status_as_error(false)
         .max_redirects(0)
         .proxy(None)

@@ -53,10 +53,16 @@ impl<'world> OpenCode<'world> {
             json!({"packages": {"": package}}).to_string(),
         );
 
+        let jit_tier =
+            if edition == Edition::Version1 { "BUN_JSC_useFTLJIT" } else { "BUN_JSC_useDFGJIT" };
         let run = world
             .program(program)
             .env("OPENCODE_DISABLE_AUTOUPDATE", "1")
             .env("OPENCODE_DISABLE_MODELS_FETCH", "1")
+            // These halve the CPU time of a start: no catalogue of models, no file index, less JIT.
+            .env("OPENCODE_MODELS_PATH", world.write("kit/no-models.json", "{}"))
+            .env("OPENCODE_DISABLE_FFF", "1")
+            .env(jit_tier, "0")
             // Where the world has no network namespace, this dead end is what keeps it in.
             .env("HTTP_PROXY", model.url())
             .env("HTTPS_PROXY", model.url())

@@ -33,7 +33,7 @@ pub fn open(model: &str, file: &str) -> io::Result<(Box<dyn Read>, Option<u64>)>
 /// A download may take any time, but no step of it longer than `patience`.
 fn config(patience: Duration) -> ConfigBuilder<AgentScope> {
     let limit = Some(patience);
-    ureq::Agent::config_builder()
+    crate::http::with_ciphers()
         .timeout_resolve(limit)
         .timeout_connect(limit)
         .timeout_per_read(limit)
