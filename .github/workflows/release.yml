@@ -11,12 +11,8 @@ jobs:
   build:
     strategy:
       matrix:
-        # The oldest Linux runners, so that the binary asks for an old C library.
-        os: [ubuntu-22.04, ubuntu-22.04-arm, macos-15, macos-15-intel]
+        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel]
     runs-on: ${{ matrix.os }}
-    env:
-      # Otherwise the C in dependencies is compiled for the runner's own macOS, and Rust for an older one.
-      MACOSX_DEPLOYMENT_TARGET: "11.0"
     steps:
       - uses: actions/checkout@v4
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
@@ -35,11 +31,13 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/download-artifact@v4
         with:
-          path: dist
+          path: target/dist
           merge-multiple: true
       - env:
           GH_TOKEN: ${{ github.token }}
         run: |
           download=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$GITHUB_REF_NAME
-          sed "s|@DOWNLOAD@|$download|" scripts/install >dist/install.sh
-          gh release create "$GITHUB_REF_NAME" dist/* --notes "To install: \`curl -fsSL $download/install.sh | sh\`"
+          HAILER_DOWNLOAD=$download scripts/package
+          sed "s|@DOWNLOAD@|$download|" scripts/install >target/dist/install.sh
+          gh release create "$GITHUB_REF_NAME" target/dist/* --notes "To install: \`curl -fsSL $download/install.sh | sh\`,
+          or \`npm install -g $download/hailer-${GITHUB_REF_NAME#v}.tgz\`"

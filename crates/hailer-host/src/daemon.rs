@@ -97,6 +97,17 @@ pub fn detach() {
     }
 }
 
+/// Has SIGTERM end this process at once, as it would, but with success. launchd restarts a job that a signal ended.
+#[allow(unsafe_code)]
+pub fn succeed_when_stopped() {
+    extern "C" fn leave(_: libc::c_int) {
+        // SAFETY: `_exit` may be called in a signal handler.
+        unsafe { libc::_exit(0) }
+    }
+    // SAFETY: the handler has the signature that `signal` asks for, and touches no memory.
+    unsafe { libc::signal(libc::SIGTERM, leave as *const () as libc::sighandler_t) };
+}
+
 /// Becomes the home's one daemon; `None` if there is another.
 pub fn claim(home: &Home) -> Result<Option<Lock>, Refusal> {
     let path = lock_file(home);

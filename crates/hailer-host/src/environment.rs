@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use hailer_core::Client;
@@ -63,7 +63,7 @@ impl For<'_> {
                 all.extend(way_to(home).map(|(name, root)| (name.into(), root.into())));
                 all
             }
-            Self::Everyone => own_where(|name| lists(BASIC, name)),
+            Self::Everyone => own_where(|name| lists(BASIC, name) || is_of_macos_login(name)),
             Self::Nobody => Vec::new(),
         }
     }
@@ -84,8 +84,19 @@ impl For<'_> {
     }
 }
 
+/// True if the variable still has the value that macOS gives every process of a login. Any other is one
+/// shell's own, and may not outlast it.
+fn is_of_macos_login(name: &str) -> bool {
+    let value = || crate::variable(name).unwrap_or_default();
+    match name {
+        "TMPDIR" => value().contains("/var/folders/") && Path::new(&value()).ends_with("T"),
+        "SSH_AUTH_SOCK" => value().contains("/com.apple.launchd."),
+        _ => false,
+    }
+}
+
 /// The variable that leads to a home which is not the usual one.
-pub fn way_to(home: &Home) -> Option<(&'static str, &std::path::Path)> {
+pub fn way_to(home: &Home) -> Option<(&'static str, &Path)> {
     home.chosen().map(|root| ("HAILER_HOME", root))
 }
 

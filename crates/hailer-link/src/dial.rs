@@ -34,6 +34,7 @@ pub type HangUps = UnboundedReceiver<()>;
 
 pub(crate) fn unreachable(broker: &Broker, error: &dyn std::fmt::Display) -> Refusal {
     let through = if broker.tunnel.is_some() { " through the ssh tunnel" } else { "" };
+    let error = hailer_host::os::network::explain(error);
     refusal!(LinkDown, "the broker cannot be reached{through}: {error}")
 }
 

@@ -8,9 +8,13 @@ use hailer_core::text::excerpt;
 use hailer_host::environment::For;
 use hailer_host::home::Home;
 use hailer_host::os::bounded::output;
+use hailer_host::os::program;
 use hailer_host::presence::Desk;
 
 use crate::bus::{Bus, Call, Values};
+
+/// `osascript` reports success even when macOS does not let it show notifications.
+pub const UNCONFIRMED: &str = "desktop (unconfirmed)";
 
 const SERVICE: &str = "org.freedesktop.Notifications";
 const GREETING: &str = "GetServerInformation";
@@ -23,16 +27,20 @@ display notification (do shell script "printenv HAILER_TEXT") with title heading
 /// A login over SSH has a bus too, with nothing on it that shows notifications.
 pub fn is_there(home: &Home) -> bool {
     let call = Call { service: SERVICE, method: GREETING, types: "", arguments: Values::default() };
-    std::env::consts::OS == "macos" || on_any_bus(home, &call, &[])
+    has_osascript() || on_any_bus(home, &call, &[])
 }
 
-/// False if no desktop took it.
-pub fn show(home: &Home, push: &Push) -> bool {
+fn has_osascript() -> bool {
+    program::find("osascript").is_some()
+}
+
+/// Where it was shown; `None` if no desktop took it.
+pub fn show(home: &Home, push: &Push) -> Option<&'static str> {
     let (title, text) = (format!("hailer: {}", push.title), excerpt(&push.text, 300));
-    if std::env::consts::OS == "macos" {
+    if has_osascript() {
         let mut command = For::Everyone.command("osascript");
         command.args(["-e", NOTIFY]).env("HAILER_TITLE", title).env("HAILER_TEXT", text);
-        return output(&mut command, PATIENCE).is_some();
+        return output(&mut command, PATIENCE).map(|_| UNCONFIRMED);
     }
     // A notification's body is markup.
     let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
@@ -49,6 +57,7 @@ pub fn show(home: &Home, push: &Push) -> bool {
         &call,
         &["'hailer'", "uint32 0", "''", &title, &text, "@as []", &hints, "int32 -1"],
     )
+    .then_some("desktop")
 }
 
 /// gdbus takes the arguments as `words`. It gets them only for a bus that it can reach and hailer cannot.

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use hailer_core::{Refusal, refusal};
+use hailer_host::os::network;
 use serde_json::Value;
 use ureq::config::ConfigBuilder;
 use ureq::http::{Response, Uri};
@@ -61,7 +62,7 @@ pub fn unreachable(error: Error) -> Failure {
     Failure::passing(match error {
         Error::Timeout(_) => "it did not answer in time".to_owned(),
         Error::HostNotFound => "no network: its host was not found".to_owned(),
-        Error::Io(error) => format!("no connection: {error}"),
+        Error::Io(error) => format!("no connection: {}", network::explain(&error)),
         Error::Rustls(error) => format!("no secure connection: {error}"),
         Error::BadUri(_) | Error::Http(_) => return Failure::lasting("its address cannot be used"),
         _ => "no connection".to_owned(),

@@ -4,7 +4,7 @@
 
 mod bus;
 mod command;
-mod desktop;
+pub mod desktop;
 mod http;
 mod kinds;
 pub mod line;
@@ -126,7 +126,7 @@ impl Reach for Configured {
     }
 
     fn screens(&self, home: &Home) -> Vec<&'static str> {
-        those(desktop::is_there(home), terminal::last_key().is_some())
+        those(desktop::is_there(home).then_some("desktop"), terminal::last_key().is_some())
     }
 
     fn show(&self, home: &Home, push: &Push) -> Vec<&'static str> {
@@ -135,8 +135,8 @@ impl Reach for Configured {
     }
 }
 
-fn those(desktop: bool, tmux: bool) -> Vec<&'static str> {
-    desktop.then_some("desktop").into_iter().chain(tmux.then_some("tmux")).collect()
+fn those(desktop: Option<&'static str>, tmux: bool) -> Vec<&'static str> {
+    desktop.into_iter().chain(tmux.then_some("tmux")).collect()
 }
 
 /// 128 bits that nobody can guess, in hex.

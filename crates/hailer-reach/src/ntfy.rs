@@ -15,12 +15,8 @@ use crate::http::{self, Answer};
 use crate::kinds::{Entry, Kind};
 use crate::{Failure, Hear, Notifier};
 
-/// A message that fills 4,096 bytes is turned into an attachment.
-const MESSAGE_BYTES: usize = 4095;
-/// The server takes twice that as JSON.
-const REQUEST_BYTES: usize = 8191;
-/// More than a title and three buttons take of that.
-const BUTTONS_BYTES: usize = 3500;
+/// With much more than this in all, Apple drops the push on its way to an iPhone, and nobody is told.
+const REQUEST_BYTES: usize = 2800;
 const MOST_BUTTONS: usize = 3;
 const DAILY_QUOTA_SPENT: u64 = 42908;
 /// The server allows one more request every five seconds.
@@ -100,6 +96,24 @@ impl Ntfy {
         }
     }
 
+    /// As JSON, since a header could hold neither a line break nor an emoji.
+    fn request(&self, push: &Push, token: Option<&str>, body: &str) -> String {
+        let buttons = push.buttons.iter().take(MOST_BUTTONS);
+        let mut actions: Vec<Value> = buttons.map(|button| self.action(button, token)).collect();
+        // It has no choices, and the iPhone app cannot send words. The topic's web page can.
+        if actions.len() == 1 && !push.footer.is_empty() {
+            actions.push(json!({ "action": "view", "label": "Reply", "url": self.url("") }));
+        }
+        let priority = match push.priority {
+            Priority::Critical => 5,
+            Priority::Medium => 4,
+            Priority::Low | Priority::Normal => 3,
+        };
+        let (topic, title) = (&self.topic, &push.title);
+        json!({ "topic": topic, "title": title, "message": body, "priority": priority, "tags": [TAG], "actions": actions })
+            .to_string()
+    }
+
     fn action(&self, button: &Button, token: Option<&str>) -> Value {
         // The press comes back to the phone as a message, which must not ring it.
         let mut headers = json!({ "X-Priority": "1" });
@@ -135,23 +149,10 @@ impl Notifier for Ntfy {
         format!("ntfy at {}", self.host)
     }
 
-    /// As JSON, since a header could hold neither a line break nor an emoji.
     fn push(&self, push: &Push) -> Result<Option<String>, Failure> {
         let token = if push.buttons.is_empty() { None } else { self.button_token()? };
-        let buttons = push.buttons.iter().take(MOST_BUTTONS);
-        let actions: Vec<Value> = buttons.map(|button| self.action(button, token)).collect();
-        let priority = match push.priority {
-            Priority::Critical => 5,
-            Priority::Medium => 4,
-            Priority::Low | Priority::Normal => 3,
-        };
-        let request = |body: &str| {
-            let (topic, title) = (&self.topic, &push.title);
-            json!({ "topic": topic, "title": title, "message": body, "priority": priority, "tags": [TAG], "actions": actions })
-                .to_string()
-        };
-        let body =
-            push.body(|body| body.len() <= MESSAGE_BYTES && request(body).len() <= REQUEST_BYTES);
+        let request = |body: &str| self.request(push, token, body);
+        let body = push.body(|body| request(body).len() <= REQUEST_BYTES);
         let post = self.signed(self.agent().post(format!("{}/", self.server)));
         match Answer::to(post.content_type("application/json").send(request(&body)))? {
             answer if !answer.is_success() => Err(failure(&answer)),
@@ -175,9 +176,8 @@ impl Notifier for Ntfy {
     }
 
     fn shows_whole(&self, push: &Push) -> bool {
-        let body = push.body(|_| true);
-        body.len() <= MESSAGE_BYTES
-            && json!(body).to_string().len() <= REQUEST_BYTES - BUTTONS_BYTES
+        let token = self.reply_token.as_deref().or(self.token.as_deref());
+        self.request(push, token, &push.body(|_| true)).len() <= REQUEST_BYTES
     }
 
     fn listen(&self, since: Timestamp, _: &[PushToken], hear: Hear) -> Result<Duration, Failure> {

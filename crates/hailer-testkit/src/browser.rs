@@ -22,6 +22,9 @@ impl Browser {
             .into_iter()
             .find_map(std::env::var_os)
             .map(PathBuf::from);
+        let on_a_mac =
+            PathBuf::from("/Applications/Google Chrome.app/Contents/MacOS/Google Chrome");
+        let chosen = chosen.or_else(|| on_a_mac.is_file().then_some(on_a_mac));
         Some(Self {
             program: chosen.or_else(|| on_path("chromium"))?,
             node: on_path("node")?,

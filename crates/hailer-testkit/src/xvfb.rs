@@ -17,6 +17,10 @@ pub struct Xvfb {
 impl Xvfb {
     /// Without Xvfb and xdotool, a loud skip.
     pub fn start(world: &Sealed) -> Option<Self> {
+        if cfg!(target_os = "macos") {
+            programs::say_skipped("hailer reads no X server on macOS");
+            return None;
+        }
         let (program, xdotool) = (programs::on_path("Xvfb")?, programs::on_path("xdotool")?);
         let is_free = |number: &u32| !Path::new(&format!("/tmp/.X11-unix/X{number}")).exists();
         let number =

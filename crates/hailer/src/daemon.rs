@@ -4,6 +4,7 @@
 
 mod failures;
 mod health;
+mod probes;
 mod workers;
 
 use std::rc::Rc;
@@ -32,6 +33,8 @@ const GRACE: Duration = Duration::from_secs(1);
 pub fn run(home: &Home, detached: bool) -> Result<()> {
     if detached {
         daemon::detach();
+    } else {
+        daemon::succeed_when_stopped();
     }
     serve(home, detached).inspect_err(|fault| warn!(target: "daemon", "{fault}"))
 }
@@ -111,6 +114,7 @@ impl Daemon<'_> {
             if !listener.is_in_place() {
                 listener = home.create().and_then(|()| home.listen(Topic::Daemon))?;
             }
+            probes::answer(home);
             let is_idle = self.workers.is_idle();
             let pause = self.make_round();
             if let Some(newer) = self.failures.take(ErrorCode::StoreNewer) {

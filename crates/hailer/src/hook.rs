@@ -27,6 +27,7 @@ pub struct Arguments {
     pub client: Option<String>,
     pub home: Option<PathBuf>,
     pub auto_register: bool,
+    pub of_plugin: bool,
 }
 
 impl Arguments {
@@ -43,6 +44,7 @@ impl Arguments {
             match word.to_string_lossy().as_ref() {
                 "--home" => parsed.home = words.next().map(PathBuf::from),
                 AUTO_REGISTER => parsed.auto_register = true,
+                hailer_host::plugin::OPTION => parsed.of_plugin = true,
                 "--client" => {
                     parsed.client = words.next().map(|word| word.to_string_lossy().into_owned())
                 }
@@ -76,6 +78,9 @@ fn serve(home: &Home, arguments: &Arguments) -> Result<()> {
     let adapter = adapter(client);
     let input =
         stdio::read(PATIENCE).map_err(|error| bad(format!("cannot read stdin: {error}")))?;
+    if arguments.of_plugin && hailer_host::plugin::gives_way(adapter, &arguments.event) {
+        return Ok(());
+    }
     // A run's runner hands over its mail and tells of its end.
     if hailer_host::headless::is_inside_run() {
         return Ok(());

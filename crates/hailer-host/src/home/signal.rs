@@ -39,8 +39,8 @@ pub enum Topic {
 pub struct Listener {
     fifo: File,
     path: PathBuf,
-    /// The same FIFO under other topics.
-    links: Vec<PathBuf>,
+    /// Those of its other topics.
+    others: Vec<Listener>,
 }
 
 impl Home {
@@ -64,12 +64,16 @@ impl Home {
 
     /// Listens under a tag that others can read with [`tags`](Self::tags) for exactly as long as this listens.
     pub fn listen_as(&self, topic: Topic, tag: &str) -> Result<Listener, Refusal> {
+        self.make_fifo(topic, &format!("+{tag}"))
+    }
+
+    fn make_fifo(&self, topic: Topic, ending: &str) -> Result<Listener, Refusal> {
         static SERIAL: AtomicU32 = AtomicU32::new(0);
         let folder = self.topic_folder(topic);
         // Pids repeat across sandboxes, hence the time.
         let (pid, serial) = (std::process::id(), SERIAL.fetch_add(1, Ordering::Relaxed));
         let name =
-            format!("{pid}-{serial}-{}+{tag}", hailer_core::Timestamp::now().as_nanosecond());
+            format!("{pid}-{serial}-{}{ending}", hailer_core::Timestamp::now().as_nanosecond());
         let (draft, path) = (folder.with_file_name(&name), folder.join(&name));
         let make = || {
             folder.parent().into_iter().chain([folder.as_path()]).try_for_each(make_one_folder)?;
@@ -82,19 +86,12 @@ impl Home {
             std::fs::rename(&draft, &path).map(|()| fifo)
         };
         let fifo = make().map_err(|error| fault("listen in", &folder, &error))?;
-        Ok(Listener { fifo, path, links: Vec::new() })
+        Ok(Listener { fifo, path, others: Vec::new() })
     }
 
     /// Has another topic's signals wake the listener too.
     pub fn listen_also(&self, listener: &mut Listener, topic: Topic) -> Result<(), Refusal> {
-        let folder = self.topic_folder(topic);
-        let name = listener.path.file_name().unwrap_or_default().to_string_lossy();
-        let link = folder.join(name.split('+').next().unwrap_or_default());
-        let linked =
-            make_one_folder(&folder).and_then(|()| std::fs::hard_link(&listener.path, &link));
-        linked
-            .map(|()| listener.links.push(link))
-            .map_err(|error| fault("listen in", &folder, &error))
+        self.make_fifo(topic, "").map(|other| listener.others.push(other))
     }
 
     /// The tags of the topic's live listeners.
@@ -159,10 +156,13 @@ impl Listener {
 
     /// Like [`wait`](Self::wait), but one of the `others` becoming readable ends it too.
     pub fn wait_or(&self, others: &[BorrowedFd], timeout: Duration) -> Result<(), Refusal> {
-        let all = others.iter().copied().chain([self.fifo.as_fd()]);
+        let fifos = || [self].into_iter().chain(&self.others).map(|it| &it.fifo);
+        let all = others.iter().copied().chain(fifos().map(AsFd::as_fd));
         let mut all: Vec<_> = all.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
         if any_ready(&mut all, timeout).map_err(|error| fault("wait on", &self.path, &error))? {
-            while (&self.fifo).read(&mut [0; 512]).is_ok_and(|read| read == 512) {}
+            for mut fifo in fifos() {
+                while fifo.read(&mut [0; 512]).is_ok_and(|read| read == 512) {}
+            }
         }
         Ok(())
     }
@@ -170,9 +170,7 @@ impl Listener {
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        for path in self.links.iter().chain([&self.path]) {
-            std::fs::remove_file(path).ok();
-        }
+        std::fs::remove_file(&self.path).ok();
     }
 }
 

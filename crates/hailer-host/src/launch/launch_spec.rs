@@ -9,11 +9,12 @@ use hailer_core::{AgentName, Refusal, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::{Environment, Launched, find_program, launcher, passed_on};
-use crate::environment::locating;
+use crate::environment::{locating, own_environment};
 use crate::home::Home;
 use crate::identity::is_client;
 use crate::os::process::{Process, liveness};
 use crate::registry::adapter;
+use crate::terminal::Host;
 use crate::terminal::owned_process::shell_of;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -41,6 +42,12 @@ pub struct LaunchSpec {
     /// It had a window in a terminal.
     #[serde(default)]
     pub in_terminal: bool,
+    /// That terminal. Once the client has died, its shell may not show which it is.
+    #[serde(default)]
+    pub terminal: Option<Host>,
+    /// Its own variables could not be read, so its successor needs those of its shell.
+    #[serde(default)]
+    pub hides_environment: bool,
 }
 
 impl LaunchSpec {
@@ -61,11 +68,15 @@ impl LaunchSpec {
         if process.zombie || !is_client(process, client) {
             return None;
         }
-        let env = locating(passed_on(process.environment().unwrap_or_default()));
-        // The store's word for the folder is the last resort, since a sandboxed command can write it.
         let earlier = home.launch_spec(name).filter(|earlier| earlier.process == process.id());
+        let given = process.environment().map(passed_on);
+        let hides_environment = given.is_none();
+        // The first to note a session is its hook, which has the client's variables.
+        let env = given.or_else(|| earlier.as_ref().map(|it| it.env.clone()));
+        let env = locating(env.unwrap_or_else(own_environment));
         let had = earlier.iter().flat_map(|it| it.earlier_sessions.iter().chain([&it.session.id]));
         let earlier_sessions = had.filter(|&id| *id != session.key.id).cloned().collect();
+        // The store's word for the folder is the last resort, since a sandboxed command can write it.
         let cwd = launcher(client).folder(session, process).or(earlier.map(|earlier| earlier.cwd));
         let cwd = cwd.unwrap_or_else(|| session.cwd.clone());
         let launched = Launched::read(home, name).filter(|launched| launched.started(process));
@@ -97,6 +108,8 @@ impl LaunchSpec {
             started_at: super::choices::started_at(process),
             earlier_sessions,
             in_terminal: process.tty.is_some() && !adapter(client).is_one_shot(process),
+            terminal: Host::of(process).ok(),
+            hides_environment,
         })
     }
 

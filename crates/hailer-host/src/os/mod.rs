@@ -2,6 +2,7 @@
 
 pub mod bounded;
 pub(crate) mod file;
+pub mod network;
 pub mod patience;
 pub mod process;
 pub mod program;

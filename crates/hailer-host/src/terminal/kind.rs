@@ -1,7 +1,7 @@
 //! What hailer needs of a terminal, and the list of those that it knows. Each is one folder.
 
 use hailer_core::{AgentName, Refusal};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::iterm::{self, Iterm};
 use super::tmux::{self, Tmux};
@@ -34,6 +34,11 @@ pub(super) trait Terminal {
         words: &[String],
     ) -> Result<(), Refusal>;
 
+    /// True if the user may have keys for one pane go to others too, and there is no way to ask.
+    fn may_broadcast(&self) -> bool {
+        false
+    }
+
     /// `None` if a pane always closes with its first program.
     fn reviver(&self) -> Option<&dyn Reviver>;
 }
@@ -48,7 +53,7 @@ pub(super) trait Reviver {
 }
 
 /// The program that shows a pane.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "terminal", rename_all = "lowercase")]
 pub enum Host {
     Tmux(Tmux),
@@ -57,7 +62,7 @@ pub enum Host {
 
 impl Host {
     /// The terminal that shows the process, learnt without asking any.
-    pub(super) fn of(process: &Process) -> Result<Self, Refusal> {
+    pub(crate) fn of(process: &Process) -> Result<Self, Refusal> {
         if process.tty.is_none() {
             return Err(unlocated("it runs with no terminal"));
         }

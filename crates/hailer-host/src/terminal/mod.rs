@@ -1,7 +1,7 @@
 //! Terminals: finding the pane that a session is in, reading it, and typing there.
 //!
 //! A pane is always found from a live process: by its tty, and by the environment that it was started
-//! with. Nothing that a sandboxed command could write to the store names a pane, a socket or a program.
+//! with or that its client had. Nothing that a sandboxed command could write to the store names a pane, a socket or a program.
 
 mod iterm;
 mod kind;
@@ -11,6 +11,7 @@ pub(crate) mod program;
 mod proof;
 mod screen;
 mod tmux;
+pub(crate) mod trial;
 pub mod typist;
 
 use std::fmt;
@@ -104,7 +105,12 @@ impl fmt::Display for Pane {
 
 /// The one pane that the process is in.
 pub fn seat_of(process: Process) -> Result<Seat, Refusal> {
-    let panes = Host::of(&process)?.terminal().panes()?;
+    seat_in(&Host::of(&process)?, process)
+}
+
+/// The same, in a terminal that is known already. A shell may not show which it is in.
+fn seat_in(host: &Host, process: Process) -> Result<Seat, Refusal> {
+    let panes = host.terminal().panes()?;
     let mut own = panes.into_iter().filter(|pane| process.is_on(&pane.tty));
     match (own.next(), own.next()) {
         (Some(pane), None) => Ok(Seat { process, pane }),

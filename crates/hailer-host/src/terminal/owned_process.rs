@@ -1,6 +1,7 @@
 //! A pane that provably holds an agent, or held one that has died. Only an [`OwnedProcess`] signals a client or
 //! types at a shell.
 
+use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::thread::sleep;
@@ -12,7 +13,7 @@ use hailer_core::wake::typing::Key;
 use hailer_core::{ErrorCode, Refusal, refusal};
 use rustix::process::Signal;
 
-use super::{Input, OwnedPane, Pane, View, changed, seat_of};
+use super::{Input, OwnedPane, Pane, View, changed, seat_in, seat_of};
 use crate::identity::is_client;
 use crate::launch::{LaunchSpec, RESET, is_wrapper, launcher, shell_line};
 use crate::os::process::{self, Process};
@@ -27,7 +28,7 @@ const PATIENCE: Duration = Duration::from_secs(15);
 const SETTLE: Duration = Duration::from_millis(400);
 
 /// Whether the condition comes true in that time.
-fn within(limit: Duration, mut holds: impl FnMut() -> bool) -> bool {
+pub(super) fn within(limit: Duration, mut holds: impl FnMut() -> bool) -> bool {
     let start = Instant::now();
     while !holds() {
         if start.elapsed() >= limit {
@@ -108,6 +109,14 @@ pub fn end_foreground(shell: &ProcessId, grace: Duration) -> Result<(), Refusal>
     in_front_of(shell).iter().try_for_each(|each| end(&each.id(), Signal::TERM, grace))
 }
 
+fn open_tty(pane: &Pane) -> Result<File, Refusal> {
+    File::options().write(true).custom_flags(libc::O_NOCTTY).open(&pane.tty).map_err(cannot_reset)
+}
+
+fn cannot_reset(error: std::io::Error) -> Refusal {
+    refusal!(TerminalFailed, "cannot reset its pane: {error}")
+}
+
 pub struct OwnedProcess {
     pub pane: Pane,
     /// Absent if it has died.
@@ -141,7 +150,12 @@ impl OwnedProcess {
         if !within(PATIENCE / 5, || is_at_prompt(id)) {
             return Err(refuse("another program has its pane now"));
         }
-        Ok(Self { pane: seat_of(shell)?.pane, client: None, shell: Some(id.clone()) })
+        let noted = launch_spec.terminal.as_ref().and_then(|it| seat_in(it, shell.clone()).ok());
+        Ok(Self {
+            pane: noted.map_or_else(|| seat_of(shell), Ok)?.pane,
+            client: None,
+            shell: Some(id.clone()),
+        })
     }
 
     pub fn view(&self) -> Result<View, Refusal> {
@@ -154,7 +168,17 @@ impl OwnedProcess {
         if self.shell.is_none() && (in_script || self.pane.host.terminal().reviver().is_none()) {
             return Err(refusal!(NoShell, "its pane has no shell to go back to"));
         }
+        // All that `start` will ask of the shell, but that it be at its prompt.
+        if let Some(shell) = &self.shell {
+            open_tty(&self.pane_of(shell)?)?;
+        }
         self.pane.takes_keys()
+    }
+
+    /// Its pane as it is now, if that very shell is still in it.
+    fn pane_of(&self, shell: &ProcessId) -> Result<Pane, Refusal> {
+        let pane = seat_in(&self.pane.host, live(shell).ok_or_else(changed)?)?.pane;
+        if pane.id == self.pane.id { Ok(pane) } else { Err(changed()) }
     }
 
     /// SIGTERM, then SIGKILL. `keep_pane` holds open a pane that has no other program.
@@ -188,19 +212,20 @@ impl OwnedProcess {
     fn type_command(&self, shell: &ProcessId, words: &[String]) -> Result<(), Refusal> {
         let line = shell_line(words)?;
         let own_pane = || {
-            let shell = within(PATIENCE, || is_at_prompt(shell)).then(|| live(shell)).flatten();
-            let pane = seat_of(shell.ok_or_else(changed)?)?.pane;
-            let is_same = (&pane.host, &pane.id) == (&self.pane.host, &self.pane.id);
-            if is_same { pane.takes_keys().map(|()| pane) } else { Err(changed()) }
+            within(PATIENCE, || is_at_prompt(shell)).then_some(()).ok_or_else(changed)?;
+            let pane = self.pane_of(shell)?;
+            pane.takes_keys().map(|()| pane)
         };
         // This is output, which the shell does not read. It leaves the keys below meaning what they say.
-        let tty = own_pane()?.tty;
-        let opened = std::fs::File::options().write(true).custom_flags(libc::O_NOCTTY).open(&tty);
-        let reset = opened.and_then(|mut tty| write!(tty, "{RESET}\x1b[H\x1b[2J"));
-        reset.map_err(|error| refusal!(TerminalFailed, "cannot reset its pane: {error}"))?;
+        write!(open_tty(&own_pane()?)?, "{RESET}\x1b[H\x1b[2J").map_err(cannot_reset)?;
         sleep(SETTLE);
         // Whatever was left at the prompt must not become part of the command.
-        own_pane()?.write(Input::Key(Key::CtrlC, 1), None)?;
+        let pane = own_pane()?;
+        if pane.host.terminal().may_broadcast() {
+            process::signal(shell, Signal::INT).map_err(cannot_reset)?;
+        } else {
+            pane.write(Input::Key(Key::CtrlC, 1), None)?;
+        }
         sleep(SETTLE);
         own_pane()?.write(Input::Plain(&format!(" {line}")), None)?;
         if !within(PATIENCE, || self.view().is_ok_and(|view| view.screen.shows(&line))) {

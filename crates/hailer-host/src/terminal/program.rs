@@ -7,14 +7,23 @@ use std::time::Duration;
 use hailer_core::text::excerpt;
 use hailer_core::{Refusal, refusal};
 
-const LIMIT: Duration = Duration::from_secs(10);
+pub const LIMIT: Duration = Duration::from_secs(10);
 
 /// What the program printed, or else its complaint. The outer error is for one that could not finish.
 pub fn run(command: &mut Command, input: &[u8]) -> Result<Result<String, String>, Refusal> {
+    run_within(command, input, LIMIT)
+}
+
+/// The same, with a limit of its own.
+pub fn run_within(
+    command: &mut Command,
+    input: &[u8],
+    limit: Duration,
+) -> Result<Result<String, String>, Refusal> {
     let name = command.get_program().to_string_lossy().into_owned();
     // The first words name the server.
     let server = format!("{name} {:?}", Vec::from_iter(command.get_args().take(4)));
-    let finished = crate::os::patience::ask(&server, LIMIT, |limit| finish(command, input, limit));
+    let finished = crate::os::patience::ask(&server, limit, |limit| finish(command, input, limit));
     finished.unwrap_or_else(|| Err(silent())).map_err(|error| {
         let hint = match error.kind() {
             io::ErrorKind::NotFound => format!("put {name} on PATH, then run `hailer daemon stop`"),

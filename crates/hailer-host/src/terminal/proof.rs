@@ -122,10 +122,8 @@ impl<'a> OwnedPane<'a> {
 /// Whether a proof could succeed, judged without asking any terminal. False if only a terminal can tell.
 pub fn could_type(session: &Session) -> Result<bool, Refusal> {
     match tui(session)?.claim(session)? {
-        Claim::Process(process) if process.tty.is_none() || process::is_cheap_to_ask() => {
-            Host::of(&process).map(|_| true)
-        }
-        Claim::Process(_) | Claim::Title { .. } => Ok(false),
+        Claim::Process(process) => Host::of(&process).map(|_| true),
+        Claim::Title { .. } => Ok(false),
     }
 }
 

@@ -7,6 +7,7 @@ use hailer_core::text::list;
 use hailer_core::time::{between, rough};
 use hailer_host::home::lock::Lock;
 use hailer_host::home::signal::Topic;
+use hailer_reach::desktop::UNCONFIRMED;
 use hailer_store::Job;
 
 use super::call::{CallOrder, Dialled, note_call};
@@ -95,6 +96,8 @@ fn show_escalations(hailer: &mut Hailer, rung: Rung, due: &[Due]) -> Result<()> 
             let lead = if rung == Rung::Chat { "inbox" } else { &due.presence };
             change_escalation(work, due.seq, |escalation| {
                 escalation.take(rung, work.config, work.now);
+                escalation.may_be_unseen =
+                    ways == [UNCONFIRMED] && (rung == Rung::Chat || escalation.may_be_unseen);
                 let ways = list([lead].into_iter().chain(ways.iter().copied()));
                 escalation.note(format!("{rung}: {ways}"), work.now);
             })

@@ -8,10 +8,11 @@ use hailer_core::text::list;
 use hailer_core::time::ago;
 use hailer_core::{ErrorCode, Priority, Refusal, refusal};
 use hailer_host::identity::Caller;
+use hailer_host::probe::{Probe, Subject};
 use hailer_host::setup::Diagnosis;
 use hailer_reach::telegram::Bot;
 use hailer_reach::{Entry, Failure, Notifier, Slot};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::calls::rung::{call_rung, check_calls};
 use super::phone::{Phone, change_phone, open_chats};
@@ -23,7 +24,7 @@ use crate::{Hailer, Result};
 const PAIRING: std::time::Duration = std::time::Duration::from_secs(600);
 const ASSUME: &str = "use `hailer away`, work in tmux, or set presence.assume = \"absent\"";
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct NotifierView {
     /// Its place in the order in which they are tried, from 1.
     pub number: usize,
@@ -210,6 +211,14 @@ fn try_each(hailer: &Hailer, trial: Trial) -> Vec<NotifierView> {
     hailer.reach.notifiers(&hailer.home, &hailer.config).into_iter().zip(1..).map(view).collect()
 }
 
+/// It is the daemon that pushes, and a network may be closed to it alone.
+fn as_daemon_finds(hailer: &Hailer) -> Option<Vec<NotifierView>> {
+    let count = u32::try_from(hailer.config.notifiers.len()).ok().filter(|&count| count > 0)?;
+    let can_ask = !hailer.world.in_sandbox() && hailer_host::daemon::is_running(&hailer.home);
+    let limit = hailer.config.push_timeout.saturating_mul(count + 1);
+    can_ask.then(|| Probe::ask(&hailer.home, Subject::Notifiers, limit))?
+}
+
 /// For `doctor`.
 pub(crate) fn check_human(hailer: &mut Hailer) -> Result<Vec<Diagnosis>> {
     let presence = hailer.presence();
@@ -222,7 +231,7 @@ pub(crate) fn check_human(hailer: &mut Hailer) -> Result<Vec<Diagnosis>> {
     }];
     let wrong = hailer_host::presence::forced().err();
     findings.extend(wrong.map(|why| Diagnosis::warn(why.message, "correct it, or unset it")));
-    let notifiers = hailer.check_notifiers();
+    let notifiers = as_daemon_finds(hailer).unwrap_or_else(|| hailer.check_notifiers());
     if notifiers.is_empty() {
         let what = format!("{NO_NOTIFIER}, so nothing reaches you while you are away");
         findings.push(Diagnosis::warn(what, "hailer notify setup"));

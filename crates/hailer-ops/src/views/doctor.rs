@@ -8,8 +8,10 @@ use hailer_core::Refusal;
 use hailer_core::agent::status::State;
 use hailer_core::text::count;
 use hailer_core::wake::{Observed, Route};
+use hailer_host::adapter::Adapter;
 use hailer_host::home::Home;
-use hailer_host::setup::{Diagnosis, Level};
+use hailer_host::plugin;
+use hailer_host::setup::{Diagnosis, Level, Problem};
 use hailer_host::world::World;
 use serde::Serialize;
 
@@ -26,7 +28,7 @@ use crate::{Hailer, Result};
 #[derive(Debug, Serialize)]
 pub struct Check {
     /// What was checked: `config`, `store`, `daemon`, a client, `human`, `agents` or `log`.
-    pub area: &'static str,
+    pub area: String,
     #[serde(flatten)]
     pub finding: Diagnosis,
 }
@@ -35,6 +37,12 @@ pub struct Check {
 pub struct Checkup {
     pub healthy: bool,
     pub checks: Vec<Check>,
+}
+
+impl Checkup {
+    pub fn of(checks: Vec<Check>) -> Self {
+        Self { healthy: checks.iter().all(|check| check.finding.level != Level::Fault), checks }
+    }
 }
 
 fn check_links_are_up(hailer: &mut Hailer) -> Result<Vec<Diagnosis>> {
@@ -63,8 +71,8 @@ fn of_fault(fault: Fault) -> Diagnosis {
 /// Never fails: whatever cannot be checked is a finding.
 pub fn diagnose(home: &Home, cwd: &Path, world: Rc<dyn World>) -> Checkup {
     let mut checks = Vec::new();
-    let mut add = |area, findings: Vec<Diagnosis>| {
-        checks.extend(findings.into_iter().map(|finding| Check { area, finding }))
+    let mut add = |area: &str, findings: Vec<Diagnosis>| {
+        checks.extend(findings.into_iter().map(|finding| Check { area: area.into(), finding }))
     };
     let loaded = home.load_config();
     keep_good_config(home);
@@ -95,7 +103,7 @@ pub fn diagnose(home: &Home, cwd: &Path, world: Rc<dyn World>) -> Checkup {
         );
     }
     for (adapter, folder) in clients {
-        add(adapter.client().as_str(), adapter.check_setup(&folder, Some(&project)));
+        add(adapter.client().as_str(), check_client(adapter, &folder, &project));
         add(
             adapter.client().as_str(),
             Vec::from_iter(adapter.check_sandbox(&folder, &home.mail_dir())),
@@ -136,7 +144,28 @@ pub fn diagnose(home: &Home, cwd: &Path, world: Rc<dyn World>) -> Checkup {
         );
         add("log", vec![Diagnosis::warn(what, format!("read {}", home.log_file().display()))]);
     }
-    Checkup { healthy: checks.iter().all(|check| check.finding.level != Level::Fault), checks }
+    Checkup::of(checks)
+}
+
+fn check_client(adapter: &dyn Adapter, folder: &Path, project: &Path) -> Vec<Diagnosis> {
+    let mut findings = adapter.check_setup(folder, Some(project));
+    let (programs, has_plugin) = (plugin::programs_of_setup(folder), plugin::is_enabled(folder));
+    let lack = findings.iter_mut().find(|it| it.problem == Some(Problem::NoHooks));
+    if let Some(lack) = lack.filter(|_| has_plugin && programs.is_empty()) {
+        *lack = Diagnosis::warn(
+            "only the plugin is installed, so mail arrives, but sending needs approval and `spawn` refuses",
+            "run `hailer setup`",
+        );
+    }
+    // As after a change of Node.js version, which gives npm's packages a new folder.
+    let real = |program: &Path| program.canonicalize().ok();
+    let own = hailer_host::os::program::own().ok().and_then(|own| real(&own));
+    let other = programs.iter().find(|it| real(it).is_some_and(|it| Some(it) != own));
+    findings.extend(other.map(|program| {
+        let what = format!("its hooks run another install of hailer, {}", program.display());
+        Diagnosis::warn(what, "run `hailer setup`")
+    }));
+    findings
 }
 
 fn store_fault(home: &Home, error: Refusal) -> Diagnosis {

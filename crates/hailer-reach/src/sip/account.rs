@@ -119,6 +119,16 @@ impl Account {
         Ok(Self { config: config.clone(), password: password.to_owned(), ring, line })
     }
 
+    pub(super) fn takes_any_certificate(&self) -> bool {
+        self.config.sip_certificates == "any"
+    }
+
+    /// True if the user counts on the server's certificate to keep their login safe.
+    pub(super) fn trusts_tls_with_password(&self) -> bool {
+        let is_checked = self.config.sip_transport == "tls" && !self.takes_any_certificate();
+        is_checked && !self.password.is_empty()
+    }
+
     /// baresip repeats an account's whole line when it dislikes it.
     pub(super) fn without_password(&self, text: &str) -> String {
         let text = text.split(";auth_pass").next().unwrap_or_default();

@@ -14,9 +14,13 @@ pub enum Report {
     Closed(Ending, Option<String>),
 }
 
-/// The first is version 1.0's, and the last is for a key that comes by SIP INFO.
-const KEYS: [&str; 3] =
-    ["received event: '", "received in-band DTMF event: '", "call: received DTMF: '"];
+/// A key that comes as an RTP event, and one by SIP INFO: in version 1.0, then in later ones.
+const KEYS: [&str; 4] = [
+    "received event: '",
+    "call: received DTMF: '",
+    "received in-band DTMF event: '",
+    "call: received SIP INFO DTMF: '",
+];
 
 impl Report {
     pub fn of(line: &str) -> Option<Self> {
@@ -95,6 +99,7 @@ mod tests {
             ("a@h: {0/UDP/v4} 200 OK () [1 binding]", Some(Registered)),
             ("received event: '1' (end=0)", Some(Key('1'))),
             ("received event: '1' (end=1)", None),
+            ("call: received SIP INFO DTMF: '2' (duration=160)", Some(Key('2'))),
             ("received in-band DTMF event: '#' (end=0)", Some(Key('#'))),
             (
                 "sip:b@h: session closed: Connection reset by peer [104]",

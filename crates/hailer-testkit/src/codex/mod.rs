@@ -99,9 +99,11 @@ animations = false
         let mut config = config.expect("open config.toml");
         let hooks = listed["hooks"].as_array().expect("a list of hooks");
         for hook in hooks.iter().filter(|hook| hook["trustStatus"] != "trusted") {
-            let (key, hash) = (&hook["key"], &hook["currentHash"]);
-            writeln!(config, "\n[hooks.state.{key}]\ntrusted_hash = {hash}")
-                .expect("add an approval");
+            let (key, hash) = (&hook["key"], hook["currentHash"].as_str().expect("a hash"));
+            // A plugin's hook has a second hash, of the plugin's files.
+            let hashes = ["trusted_hash", "trusted_content_hash"].into_iter().zip(hash.split('/'));
+            let lines: String = hashes.map(|(name, hash)| format!("{name} = {hash:?}\n")).collect();
+            write!(config, "\n[hooks.state.{key}]\n{lines}").expect("add an approval");
         }
     }
 

@@ -128,12 +128,26 @@ impl Iterm {
     /// A dummy in a new session.
     #[track_caller]
     pub fn dummy(&self, world: &Sealed, name: &str) -> Dummy {
+        Dummy::start_by(world, name, |run| self.open(world, run))
+    }
+
+    /// Runs the command in a new session.
+    #[track_caller]
+    pub fn open(&self, world: &Sealed, run: Run) -> Pane {
         // As an orphan it keeps the pane's tty, and has no tmux among its ancestors.
         let orphan = r#"exec 3<&0; ("$@" <&3 &); exec sleep 600"#;
-        Dummy::start_by(world, name, |run| {
-            let shell = world.shell(orphan).arg("sh").args(run.argv);
-            self.ptys.open(shell.env("ITERM_SESSION_ID", "w0t0p0:made-up"))
-        })
+        let shell = world.shell(orphan).arg("sh").args(run.argv);
+        self.ptys.open(shell.env("ITERM_SESSION_ID", "w0t0p0:made-up"))
+    }
+
+    /// Holds the next call for 11 s, as macOS does while it asks for the Automation permission.
+    pub fn ask_first(&self) {
+        fs::write(self.folder.join("asking"), "").expect("ask for permission");
+    }
+
+    /// Has each write show in the window's other sessions too, as with Broadcast Input.
+    pub fn broadcast(&self) {
+        fs::write(self.folder.join("broadcast"), "").expect("turn on broadcasting");
     }
 
     /// The arguments of each call so far.

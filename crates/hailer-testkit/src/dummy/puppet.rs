@@ -39,7 +39,7 @@ impl<'world> Puppets<'world> {
         Self { world, folder }
     }
 
-    /// Turns on `crash`, `hang` or `ignore-term` for those that start from now on.
+    /// Turns on `crash`, `hang`, `hide` or `ignore-term` for those that start from now on.
     pub fn set(&self, switch: &str) {
         fs::write(self.folder.join(switch), "").expect("set a switch");
     }

@@ -1,7 +1,13 @@
 #!/bin/bash
 # Passes for Claude Code on the PATH: it logs how it was started, keeps a session record and runs hailer's
-# start hook. Files in its folder steer it: crash, hang and ignore-term.
+# start hook. Files in its folder steer it: crash, hang, hide and ignore-term.
 dir=@DIR@
+if [ -e "$dir/$$.variables" ]; then
+    . "$dir/$$.variables"
+elif [ -e "$dir/hide" ]; then
+    export -p >"$dir/$$.variables"
+    exec /usr/bin/env -i "$0" "$@"
+fi
 printf '%s\0' "$PWD" "$SECRET" "$@" >"$dir/$$.arguments"
 echo $$ >>"$dir/pids"
 [ -e "$dir/crash" ] && echo 'no such model' && exit 7

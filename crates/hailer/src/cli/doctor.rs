@@ -9,13 +9,22 @@ use hailer_host::world::Machine;
 use hailer_ops::Result;
 use hailer_ops::views::doctor::{Check, diagnose};
 
-use super::NoArguments;
 use crate::context::Context;
 use crate::render::{BAD, DIM, GOOD, WARN};
 
-pub fn run(context: &Context, _: NoArguments) -> Result<()> {
-    let diagnosis =
-        diagnose(&context.home, &std::env::current_dir().unwrap_or_default(), Rc::new(Machine));
+#[derive(clap::Args)]
+pub struct Args {
+    /// Try what hailer needs of this system, in a throwaway home, and print a report for a bug
+    #[arg(long)]
+    self_test: bool,
+}
+
+pub fn run(context: &Context, args: Args) -> Result<()> {
+    let diagnosis = if args.self_test {
+        crate::demo::self_test::run()?
+    } else {
+        diagnose(&context.home, &std::env::current_dir().unwrap_or_default(), Rc::new(Machine))
+    };
     context.print(&diagnosis, |diagnosis| diagnosis.checks.iter().map(line).collect())?;
     match diagnosis.checks.iter().filter(|check| check.finding.level == Level::Fault).count() {
         0 => Ok(()),

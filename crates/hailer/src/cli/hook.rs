@@ -22,6 +22,12 @@ pub struct Args {
 pub fn run(context: &Context, args: Args) -> Result<()> {
     let home = context.home.chosen().map(Into::into);
     let Args { event, client, auto_register, .. } = args;
-    crate::hook::run(&crate::hook::Arguments { event, client, home, auto_register });
+    crate::hook::run(&crate::hook::Arguments {
+        of_plugin: false,
+        event,
+        client,
+        home,
+        auto_register,
+    });
     Ok(())
 }

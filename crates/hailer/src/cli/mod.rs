@@ -108,7 +108,7 @@ commands! {
         /// Set up Codex only
         SetupCodex(setup::Shared) => setup::codex,
         /// Check hooks, store, daemon and wake routes, and give the fix for each fault
-        Doctor(NoArguments) => doctor::run,
+        Doctor(doctor::Args) => doctor::run,
         /// Prove that mail reaches an agent's model (costs it one turn)
         Ping(ping::Args) => ping::run,
         /// Give this session a name

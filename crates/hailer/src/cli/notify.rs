@@ -21,6 +21,9 @@ const QR: anstyle::Style =
 
 const LONGEST_SECRET: usize = 8 << 10;
 
+const OWN_NTFY: &str =
+    "An iPhone is woken only if the server's config has upstream-base-url: \"https://ntfy.sh\"\n";
+
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
@@ -208,10 +211,11 @@ fn set_up(context: &Context, kind: Setup) -> Result<()> {
         let subscribe = topic.iter().map(|url| {
             let code = hailer_reach::qr_code(url).unwrap_or_default();
             let code: String = code.lines().map(|line| format!("{QR}{line}{QR:#}\n")).collect();
+            let iphone = if url.starts_with("https://ntfy.sh/") { "" } else { OWN_NTFY };
             format!(
                 "{code}Install the ntfy app. On Android, scan this; elsewhere, subscribe to\n  \
                  {BOLD}{url}{BOLD:#}\nWhoever knows that topic can read your pushes and answer as \
-                 you, so keep it secret.\n"
+                 you, so keep it secret.\n{iphone}"
             )
         });
         format!(

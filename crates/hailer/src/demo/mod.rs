@@ -1,6 +1,7 @@
 //! `hailer demo`: scripted stand-ins use the real store, hooks, socket route and daemon in a throwaway home.
 
 mod past;
+pub mod self_test;
 mod stand_in;
 pub mod team;
 mod transcripts;

@@ -130,13 +130,15 @@ fn a_spent_quota_falls_to_the_next_notifier_and_a_long_push_keeps_its_buttons() 
     world.hailer(ask).stdin("é🚀".repeat(3000)).run().exits(3);
     let push = ntfy.wait_for("mine", "api asks");
     let text = push["message"].as_str().unwrap();
-    assert!((4080..=4096).contains(&text.len()) && push["attachment"].is_null(), "{push}");
+    // An iPhone gets none that is much larger, with its title and buttons.
+    assert!(text.len() > 1500 && push.to_string().len() < 3100, "{push}");
+    assert!(push["attachment"].is_null(), "{push}");
     assert!(text.contains("…\n\n1. Ja 🚀\n2. \"No\"\n"));
     let labels: Vec<_> =
         push["actions"].as_array().unwrap().iter().map(|it| &it["label"]).collect();
     assert_eq!(labels, ["Ja 🚀", "\"No\"", "Acknowledge"]);
 
-    // Each quote takes two bytes of the request, which has a limit of its own.
+    // Each quote takes two bytes of the request.
     let alert =
         ["alert", &"\"".repeat(5000), "--title", "Disk\r\nX-Evil: 🔥", "--priority", "critical"];
     world.hailer(alert).ok();

@@ -17,7 +17,7 @@ fn presence(command: Run) -> String {
     format!("{} by {}", found["state"].as_str().unwrap(), found["source"].as_str().unwrap())
 }
 
-fn program(world: &Sealed, name: &str, script: &str) {
+pub fn program(world: &Sealed, name: &str, script: &str) {
     let path = world.write(format!("bin/{name}"), format!("#!/bin/sh\n{script}\n"));
     std::fs::set_permissions(path, PermissionsExt::from_mode(0o700)).unwrap();
 }

@@ -99,6 +99,9 @@ pub struct Escalation {
     pub since: Timestamp,
     /// Input after this shows that the human has seen it.
     pub seen_from: Timestamp,
+    /// Only a desktop that may have dropped it was given it, so input shows nothing until it is pushed.
+    #[serde(default)]
+    pub may_be_unseen: bool,
     pub looked_at: Timestamp,
     /// When a push that failed is tried again.
     pub retry_at: Option<Timestamp>,
@@ -128,6 +131,7 @@ impl Escalation {
             rung: None,
             since: now,
             seen_from: now,
+            may_be_unseen: false,
             looked_at: now,
             retry_at: None,
             failures: 0,
@@ -171,7 +175,8 @@ impl Escalation {
         if self.matter == Matter::Alert && rung < Rung::Push {
             return Some(Rung::Push);
         }
-        if !self.matter.awaits_answer() && presence.last_input > Some(self.seen_from) {
+        let was_shown = !self.may_be_unseen || rung >= Rung::Push;
+        if was_shown && !self.matter.awaits_answer() && presence.last_input > Some(self.seen_from) {
             self.stop(Stop::Returned, now);
             return None;
         }

@@ -31,7 +31,7 @@ pub(super) fn working_in(folder: &Path) -> io::Result<Vec<Process>> {
 }
 
 fn users_now(folder: &Path) -> io::Result<Vec<Process>> {
-    let mut paths = if process::is_cheap_to_ask() { by_procfs()? } else { by_lsof()? };
+    let mut paths = if process::has_procfs() { by_procfs()? } else { by_lsof()? };
     let sessions = ADAPTERS.iter().flat_map(|it| it.running(&it.config_dir(&Variables::own())));
     paths.extend(sessions.filter_map(|(_, cwd, it)| Some((it.pid, cwd.canonicalize().ok()?))));
     let inside = paths.into_iter().filter(|(_, path)| path.starts_with(folder));

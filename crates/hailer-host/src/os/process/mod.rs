@@ -1,9 +1,9 @@
-//! Facts about other processes: from `/proc` where there is one, else from `ps`.
+//! Facts about other processes: from `/proc` where there is one, else from `sysctl`.
 
 mod origin;
 pub mod port;
 mod procfs;
-mod ps;
+mod sysctl;
 
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -32,13 +32,8 @@ pub struct Process {
     pub foreground: bool,
 }
 
-fn has_procfs() -> bool {
+pub fn has_procfs() -> bool {
     Path::new("/proc/self/stat").exists()
-}
-
-/// False where each fact about a process costs a run of `ps`.
-pub fn is_cheap_to_ask() -> bool {
-    has_procfs()
 }
 
 fn device(tty: &Path) -> Option<u64> {
@@ -58,16 +53,17 @@ fn as_pid(pid: u32) -> Option<Pid> {
 
 impl Process {
     pub fn find(pid: u32) -> Option<Self> {
-        if has_procfs() { procfs::process(pid) } else { ps::process(pid) }
+        if has_procfs() { procfs::process(pid) } else { sysctl::process(pid) }
     }
 
     pub fn id(&self) -> ProcessId {
         ProcessId { pid: self.pid, start: self.start.clone(), namespace: namespace() }
     }
 
-    /// Its command line. Where only `ps` can tell, an argument that holds spaces comes in pieces.
+    /// Its command line.
     pub fn arguments(&self) -> Vec<String> {
-        if has_procfs() { procfs::list(self.pid, "cmdline") } else { ps::words(self.pid, false) }
+        let by_sysctl = || Some(sysctl::words(self.pid)?.0);
+        if has_procfs() { procfs::list(self.pid, "cmdline") } else { by_sysctl() }
             .unwrap_or_default()
     }
 
@@ -87,7 +83,7 @@ impl Process {
     /// Its working folder, or where there is no `/proc`, the one in which a shell started it.
     pub fn folder(&self) -> Option<std::path::PathBuf> {
         let link = std::fs::read_link(format!("/proc/{}/cwd", self.pid));
-        link.ok().or_else(|| self.given("PWD").map(Into::into))
+        link.ok().or_else(|| Path::new(&self.given("PWD")?).canonicalize().ok())
     }
 
     /// The value that a variable had when it started.
@@ -96,9 +92,11 @@ impl Process {
         self.environment()?.iter().find_map(value)
     }
 
-    /// The `NAME=value` entries that it was started with.
+    /// The `NAME=value` entries that it was started with. macOS hides those of its own shells.
     pub fn environment(&self) -> Option<Vec<String>> {
-        if has_procfs() { procfs::list(self.pid, "environ") } else { ps::words(self.pid, true) }
+        let by_sysctl = || Some(sysctl::words(self.pid)?.1);
+        if has_procfs() { procfs::list(self.pid, "environ") } else { by_sysctl() }
+            .filter(|entries| !entries.is_empty())
     }
 
     /// True if that is its controlling terminal.
@@ -121,7 +119,7 @@ pub fn ancestors() -> impl Iterator<Item = Process> {
 
 /// This user's processes.
 pub fn own() -> Vec<Process> {
-    if has_procfs() { procfs::own() } else { ps::own() }
+    if has_procfs() { procfs::own() } else { sysctl::own() }
 }
 
 /// This user's processes that are in the foreground of a terminal.

@@ -2,6 +2,7 @@
 -- window, tab and split end with the command that the new session runs.
 -- write also takes a mark that the session's name must hold, and the text in HAILER_TEXT. Each starts with a colon,
 -- so that neither is empty or looks like an option.
+-- It prints "done", and the screens of the window's other sessions before and after, each after a record separator.
 on run argv
 	set verb to item 1 of argv
 	if not (application id "com.googlecode.iterm2" is running) then return ""
@@ -22,12 +23,15 @@ on run argv
 						if verb is "view" then
 							set keyAge to "away"
 							if frontmost and (unique id of current session of current window) is sessionId then set keyAge to my idleSeconds()
-							return keyAge & " " & (rows of eachSession) & linefeed & (text of eachSession)
+							return keyAge & " " & (rows of eachSession) & linefeed & (my textOf(eachSession))
 						else if verb is "write" then
 							set wanted to my afterColon(item 4 of argv)
 							set payload to my afterColon(my textToWrite())
 							if wanted is not "" and (name of eachSession) does not contain wanted then return ""
+							set earlier to my othersText(eachWindow, sessionId)
 							tell eachSession to write text payload newline no
+							if earlier is not "" then delay 0.3
+							return "done" & my separator() & earlier & my separator() & my othersText(eachWindow, sessionId)
 						else if verb is "tab" then
 							tell eachWindow to create tab with default profile command (item 4 of argv)
 						else if verb is "split" then
@@ -46,6 +50,44 @@ on run argv
 	end tell
 	return listing
 end run
+
+-- iTerm2 gives `text` the code of AppleScript's `contents`, so on a loop's reference it may yield only the session.
+on textOf(aSession)
+	tell application id "com.googlecode.iterm2"
+		set shownText to text of aSession
+		if not my isText(shownText) then set shownText to text of shownText
+	end tell
+	return shownText
+end textOf
+
+on isText(something)
+	try
+		return class of something is text
+	end try
+	return false
+end isText
+
+-- A session's text includes its scrollback.
+on lastPart(shownText)
+	if (length of shownText) < 8000 then return shownText
+	return text -8000 thru -1 of shownText
+end lastPart
+
+on othersText(aWindow, ownId)
+	set gathered to ""
+	tell application id "com.googlecode.iterm2"
+		repeat with eachTab in tabs of aWindow
+			repeat with eachSession in sessions of eachTab
+				if ((unique id of eachSession) as text) is not ownId then set gathered to gathered & my lastPart(my textOf(eachSession)) & linefeed
+			end repeat
+		end repeat
+	end tell
+	return gathered
+end othersText
+
+on separator()
+	return character id 30
+end separator
 
 on afterColon(argument)
 	if (length of argument) is 1 then return ""

@@ -1,6 +1,7 @@
 //! iTerm2, through one fixed AppleScript. All that varies goes in its arguments or a variable, never in its text.
 
 use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use hailer_core::wake::typing::Key;
@@ -12,10 +13,20 @@ use crate::os::process::Process;
 
 const SCRIPT: &str = include_str!("iterm.applescript");
 
-/// The variable only says where to look. The tty decides which session it is.
+/// macOS holds the first call while it asks the user whether hailer may control iTerm2.
+const TIME_TO_CONSENT: Duration = Duration::from_secs(120);
+static HAS_ANSWERED: AtomicBool = AtomicBool::new(false);
+/// A shorter text may turn up in another session by chance.
+const LEAST_TO_RECOGNISE: usize = 8;
+/// A client may fold or wrap the rest.
+const MOST_TO_RECOGNISE: usize = 60;
+
+/// This only says where to look. The tty decides which session it is.
 pub(super) fn shows(process: &Process) -> bool {
     let mut on_its_tty = process.lineage().take_while(|each| each.tty == process.tty);
+    // A shell's variables are hidden, but it runs under iTerm2 or an iTermServer.
     on_its_tty.any(|each| each.given("ITERM_SESSION_ID").is_some())
+        || process.lineage().any(|each| each.name.starts_with("iTerm"))
 }
 
 fn ask(verb: &str, pane: Option<&Pane>, more: &[String]) -> Result<String, Refusal> {
@@ -32,10 +43,21 @@ fn ask_by(
     if let Some(pane) = pane {
         command.arg(&pane.id).arg(&pane.tty);
     }
-    program::run(command.args(more), SCRIPT.as_bytes())?.map_err(|complaint| {
+    let limit = if HAS_ANSWERED.load(Ordering::Relaxed) { program::LIMIT } else { TIME_TO_CONSENT };
+    let printed = program::run_within(command.args(more), SCRIPT.as_bytes(), limit)?;
+    HAS_ANSWERED.store(true, Ordering::Relaxed);
+    printed.map_err(|complaint| {
         refusal!(TerminalFailed, "iTerm2 cannot be controlled: {complaint}")
             .hint("allow it in System Settings, under Privacy & Security, Automation")
     })
+}
+
+/// True if the text is newly on the screens of the window's other sessions.
+fn has_spread(text: &str, before: &str, after: &str) -> bool {
+    let packed = |text: &str| text.split_whitespace().collect::<String>();
+    let start: String = packed(text).chars().take(MOST_TO_RECOGNISE).collect();
+    let times = |screens: &str| packed(screens).matches(&start).count();
+    start.len() >= LEAST_TO_RECOGNISE && times(after) > times(before)
 }
 
 pub(super) struct Iterm;
@@ -87,7 +109,26 @@ impl Terminal for Iterm {
         // Every user can read a command line, and only this one a variable.
         let mut command = Command::new("osascript");
         command.env("HAILER_TEXT", format!(":{text}"));
-        done(&ask_by(command, "write", Some(pane), &[format!(":{}", mark.unwrap_or_default())])?)
+        let mark = format!(":{}", mark.unwrap_or_default());
+        let printed = ask_by(command, "write", Some(pane), &[mark])?;
+        let mut parts = printed.split('\x1e');
+        done(parts.next().unwrap_or_default())?;
+        match (input, parts.next().zip(parts.next())) {
+            (Input::Text(text) | Input::Plain(text), Some((before, after)))
+                if has_spread(text, before, after) =>
+            {
+                Err(refusal!(
+                    PaneBlocked,
+                    "Broadcast Input sent the text to other panes too, so it was not submitted"
+                )
+                .hint("turn off Shell > Broadcast Input, and erase it in each pane"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn may_broadcast(&self) -> bool {
+        true
     }
 
     fn attach(&self, pane: &Pane) -> Result<(), Refusal> {

@@ -12,7 +12,7 @@ pub use clients::{announce, is_attended, last_key};
 use hailer_core::wake::typing::Key;
 use hailer_core::{AgentName, Refusal, refusal};
 pub(super) use open::{inherited_socket, open_session};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 pub(super) use server::server_of;
 
 use super::kind::{Reviver, Terminal};
@@ -24,7 +24,7 @@ const LISTING: &str = "#{pid}|#{pane_id}|#{pane_tty}|#{pane_dead}|#{pane_in_mode
                        #{pane_synchronized}|#{pane_current_command}|#{pane_title}";
 
 /// One tmux server.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tmux {
     pub socket: PathBuf,
     /// A restarted server has the same socket and pane ids, but another pid.

@@ -41,6 +41,8 @@ pub(super) fn by_options(server: &Process) -> PathBuf {
         return PathBuf::from(server.given("PWD").unwrap_or_default()).join(socket);
     }
     let folder = PathBuf::from(server.given("TMUX_TMPDIR").unwrap_or_else(|| "/tmp".to_owned()));
+    // tmux resolves it too. On macOS, `/tmp` is a link.
+    let folder = folder.canonicalize().unwrap_or(folder);
     let user = rustix::process::getuid().as_raw();
     folder.join(format!("tmux-{user}")).join(option("-L").unwrap_or("default"))
 }

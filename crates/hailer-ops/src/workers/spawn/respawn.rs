@@ -335,7 +335,8 @@ fn restart_in(
     launch_spec.exit_code(home, &launch.name);
     let own_pane = launch_spec.launched.as_ref().is_some_and(|launched| launched.own_pane);
     let launch_file = launch.launch_file(&arrival.kickoff, owned.shell.is_none(), own_pane);
-    let launch_file = LaunchFile { with_shells: owned.client.is_none(), ..launch_file };
+    let with_shells = owned.client.is_none() || launch_spec.hides_environment;
+    let launch_file = LaunchFile { with_shells, ..launch_file };
     let issued = launch_file.issue(home, &launch.name)?;
     arrival.shell.clone_from(&owned.shell);
     owned.start(&LaunchFile::command_for(home, &launch.name)?).map(|()| Some(issued))

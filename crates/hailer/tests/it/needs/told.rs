@@ -5,9 +5,7 @@ use serde_json::json;
 
 use super::{ask_to_run, end_turn, need, needs_you, open_dialog};
 use crate::human_scene::{leave, pushed, wait_for_page, wait_out_a_climb, webhook};
-use crate::scene::{
-    agents, mail, script_name, send, wait_for_cause, wait_for_notice, wait_until_settled,
-};
+use crate::scene::{agents, mail, script_name, send, wait_for_cause, wait_for_notice};
 
 /// `web`, one step into a task of `lead`'s, and that task's id.
 fn at_work(world: &Sealed) -> (StandIn, String) {
