@@ -225,8 +225,11 @@ pub fn what_stops_start(
     };
     let fault = within(crate::project::checkout(folder))?;
     // In a linked worktree, a client may go by the main checkout's set-up.
-    let is_shared =
-        adapter.files_for_worktree().is_empty() && within(crate::project::root(folder)).is_none();
+    let has_copies = adapter
+        .files_for_worktree()
+        .iter()
+        .all(|it| crate::project::checkout(folder).join(it).exists());
+    let is_shared = has_copies && within(crate::project::root(folder)).is_none();
     (!is_shared).then_some(fault)
 }
 

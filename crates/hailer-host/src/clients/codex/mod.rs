@@ -176,6 +176,11 @@ impl Adapter for Codex {
         window::all(config_dir)
     }
 
+    /// It goes by the main checkout's hooks, but only if the worktree has the folder too (0.177.3).
+    fn files_for_worktree(&self) -> &'static [&'static str] {
+        &[".codex/hooks.json"]
+    }
+
     fn plan_setup(&self, request: &Request) -> Result<Plan, SetupError> {
         setup::plan(request)
     }
