@@ -4,6 +4,7 @@
 mod base;
 
 pub mod agent;
+pub mod checkout;
 pub mod client;
 pub mod config;
 pub mod human;

@@ -24,6 +24,7 @@ pub mod project;
 pub mod registry;
 pub mod self_test;
 pub mod setup;
+pub mod snapshot;
 pub mod terminal;
 pub mod world;
 

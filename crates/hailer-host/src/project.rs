@@ -2,10 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+fn is_top(folder: &&Path) -> bool {
+    folder.join(".git/HEAD").exists() || folder.join(".git").is_file()
+}
+
 /// The top of the checkout that holds `folder`, or else the folder itself.
 pub fn checkout(folder: &Path) -> PathBuf {
     let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
-    let is_top = |dir: &&Path| dir.join(".git/HEAD").exists() || dir.join(".git").is_file();
+
     folder.ancestors().find(is_top).unwrap_or(&folder).to_owned()
 }
 
@@ -44,4 +48,21 @@ pub fn branch(folder: &Path) -> Option<String> {
         .strip_prefix("ref: refs/heads/")
         .unwrap_or(hailer_core::text::prefix(head.trim(), 8));
     Some(hailer_core::text::excerpt(name, 60)).filter(|name| !name.is_empty())
+}
+
+/// The top of the checkout that holds a file, and the file's real path. The file need not exist. `None` outside git.
+pub fn place_of(file: &Path) -> Option<(PathBuf, PathBuf)> {
+    let real = file.ancestors().find_map(|known| {
+        let (mut real, rest) = (known.canonicalize().ok()?, file.strip_prefix(known).ok()?);
+        real.extend(rest);
+        Some(real)
+    })?;
+    Some((real.ancestors().skip(1).find(is_top)?.to_owned(), real))
+}
+
+/// False if git has staged and committed nothing there since the file was written.
+pub fn is_index_newer(top: &Path, file: &Path) -> bool {
+    let index = linked_git_dir(top).unwrap_or_else(|| top.join(".git")).join("index");
+    let written = |path: &Path| path.metadata().and_then(|it| it.modified()).ok();
+    written(&index) >= written(file)
 }

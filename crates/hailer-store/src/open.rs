@@ -23,6 +23,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/003_names_in_projects.sql"),
     include_str!("../migrations/004_needs.sql"),
     include_str!("../migrations/005_tasks_and_tokens.sql"),
+    include_str!("../migrations/006_exchanges.sql"),
 ];
 
 /// With no daemon holding the store open, each command reads the whole log on opening it.

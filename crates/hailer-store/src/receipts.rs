@@ -65,6 +65,7 @@ fn read(row: &mut Columns) -> rusqlite::Result<Receipt> {
         withdrawn_at: row.maybe_time()?,
         reported_at: row.maybe_time()?,
         cause: row.get()?,
+        turn_failed: row.get()?,
     };
     let reached = [
         (receipt.withdrawn_at, ReceiptState::Withdrawn),
@@ -98,7 +99,7 @@ impl Tx<'_> {
         self.all(
             "SELECT name, queued_at, deadline, rung_at, iif(printed, NULL, delivered_at), iif(printed, NULL, via),
                 confirmed_at, answered_at,
-                withdrawn_at, reported_at, cause
+                withdrawn_at, reported_at, cause, turn_failed IS TRUE
              FROM receipts JOIN agents ON id = agent WHERE message = ? ORDER BY name",
             [seq],
             read,
@@ -251,7 +252,8 @@ impl Tx<'_> {
         let sql = "UPDATE members SET cursor = ?2 - 1, followed = NULL, printed = FALSE WHERE agent = ?1 AND followed = ?2";
         self.run(sql, (agent.0, seq))?;
         self.run(
-            "UPDATE receipts SET delivered_at = NULL, via = NULL, followed_from = NULL, printed = FALSE WHERE message = ? AND agent = ?",
+            "UPDATE receipts SET delivered_at = NULL, via = NULL, followed_from = NULL, printed = FALSE, turn_failed = NULL
+             WHERE message = ? AND agent = ?",
             (seq, agent.0),
         )
         .map(drop)
@@ -279,6 +281,15 @@ impl Tx<'_> {
     ) -> Result<()> {
         let sql = "UPDATE receipts SET reported_at = coalesce(reported_at, ?), cause = ? WHERE message = ? AND agent = ?";
         self.run(sql, (micros(now), cause, seq, agent.0)).map(drop)
+    }
+
+    /// Notes that the turn which had the mail has failed.
+    pub fn mark_turn_failed(&self, seq: i64, agent: AgentId) -> Result<()> {
+        self.run(
+            "UPDATE receipts SET turn_failed = TRUE WHERE message = ? AND agent = ?",
+            (seq, agent.0),
+        )
+        .map(drop)
     }
 
     /// Gives mail that has been reported a newer cause.

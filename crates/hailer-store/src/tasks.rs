@@ -53,7 +53,7 @@ impl Tx<'_> {
         let closed =
             self.run("DELETE FROM tasks WHERE agent = ? AND message = ?", (agent.0, seq))?;
         self.closed_a_task.update(|earlier| earlier || closed > 0);
-        Ok(())
+        if closed > 0 { self.end_exchanges_of_task(seq, agent) } else { Ok(()) }
     }
 
     /// True if this write has closed a task since it was last asked.

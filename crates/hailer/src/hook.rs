@@ -1,5 +1,7 @@
 //! `hailer hook EVENT`. It never harms its host: on any fault it logs, exits 0 and leaves the mail unread.
 
+use hailer_core::checkout::ToolUse;
+use hailer_ops::sessions::guard;
 use std::cell::LazyCell;
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -82,11 +84,14 @@ fn serve(home: &Home, arguments: &Arguments) -> Result<()> {
         return Ok(());
     }
     // A run's runner hands over its mail and tells of its end.
-    if hailer_host::headless::is_inside_run() {
+    if arguments.event != adapter.profile().tools.hook && hailer_host::headless::is_inside_run() {
         return Ok(());
     }
     let event = adapter.parse_hook(&arguments.event, &input)?;
     let event = event.ok_or_else(|| bad("hailer has no use for this event".to_owned()))?;
+    if let Moment::ToolStarting(call) = &event.moment {
+        return guard(home, adapter, &event, call);
+    }
     // The dialog is on record before the daemon is told to look for it.
     let is_ours = event.moment == Moment::Dialog && home.marker(&event.key)?.is_some();
     let held = is_ours.then(|| adapter.dialogs().hold(home, &event, &input)).flatten();
@@ -127,6 +132,25 @@ fn answer(
             }
         }),
     }
+}
+
+fn guard(home: &Home, adapter: &dyn Adapter, event: &HookEvent, call: &ToolUse) -> Result<()> {
+    let Some(concerns) = guard::glance(home, &event.key, call, Machine.now())? else {
+        return Ok(());
+    };
+    home.keep_log();
+    let (_patience, mut config) = (Patience::of(Duration::from_secs(5)), home.load_config().config);
+    if !config.checkouts_guard {
+        return Ok(());
+    }
+    config.store_lock_wait = config.store_lock_wait.min(PATIENCE);
+    let mut hailer = Hailer::reopen(home.clone(), config, Rc::new(Machine))?;
+    let Some(reason) = hailer.guard(&event.key, call, &concerns)? else {
+        hailer.keep_daemon_if_needed();
+        return Ok(());
+    };
+    stdio::write(&adapter.hook_output(&event.name, Reply::Deny(&reason)), Some(PATIENCE))
+        .map_err(|error| refusal!(BadHook, "cannot answer: {error}"))
 }
 
 #[inline(never)]

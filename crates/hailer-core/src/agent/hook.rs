@@ -1,5 +1,6 @@
 //! What a hook tells hailer and what hailer answers, in no client's format.
 
+use crate::checkout::ToolUse;
 use std::path::PathBuf;
 
 use crate::Timestamp;
@@ -28,6 +29,7 @@ pub struct HookEvent {
 pub enum Moment {
     Start(Start),
     Prompt(Prompt),
+    ToolStarting(ToolUse),
     ToolDone,
     Dialog,
     /// The turn is about to end; `again` if a hook has already kept it going.
@@ -86,6 +88,8 @@ pub enum Reply<'a> {
     Notice(&'a str),
     /// Drops the prompt before it costs a model call; the text is for the person.
     DropPrompt(&'a str),
+    /// Keeps a tool call from running; the text is for the model.
+    Deny(&'a str),
 }
 
 impl HookEvent {
@@ -103,7 +107,7 @@ impl HookEvent {
             }
             Moment::Start(_) => Phase::Started,
             Moment::Prompt(_) => Phase::Prompted,
-            Moment::ToolDone => Phase::Working,
+            Moment::ToolStarting(_) | Moment::ToolDone => Phase::Working,
             Moment::Dialog => Phase::AtDialog,
             Moment::Stop { .. } | Moment::Interrupted | Moment::End => Phase::Finished,
             Moment::Failed(_) => Phase::Failed,

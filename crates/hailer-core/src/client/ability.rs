@@ -10,6 +10,7 @@ words! {
         Permission = "permission",
         Question = "question",
         Escape = "escape",
+        Guard = "guard",
         NewConversation = "new_conversation",
         Resume = "resume",
         SetUp = "set_up",
@@ -34,6 +35,9 @@ impl Ability {
             }
             Self::Question => "A question in a dialog is answered from elsewhere.",
             Self::Escape => "Mail still wakes an agent whose turn was interrupted.",
+            Self::Guard => {
+                "Its edits are known, and a command that would discard another agent's is refused once."
+            }
             Self::NewConversation => "The name follows its window into a new conversation.",
             Self::Resume => "Mail to a closed session is kept, and arrives once it is resumed.",
             Self::SetUp => "`setup` satisfies `doctor`, and `setup --remove` undoes it.",

@@ -2,6 +2,7 @@
 
 pub mod ability;
 
+use crate::checkout::Tools;
 use std::fmt;
 
 use crate::Refusal;
@@ -19,6 +20,7 @@ pub struct Profile {
     pub package: Option<&'static str>,
     pub variables: Variables,
     pub options: Options,
+    pub tools: Tools,
     /// A process serves one session at a time, so a later session replaces the earlier, and an MCP server's
     /// variables are that session's.
     pub one_session_per_process: bool,
@@ -162,6 +164,7 @@ mod tests {
         package: None,
         variables: Variables::default(),
         options: Options::default(),
+        tools: Tools::default(),
         one_session_per_process: false,
         hooks_run_in_server: false,
         named_at_start: false,

@@ -1,6 +1,7 @@
 //! Every threshold, with its key in `config.toml` and its default.
 
 mod caution;
+mod edit;
 mod notifier;
 mod parse;
 mod salvage;
@@ -9,6 +10,7 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 use std::time::Duration;
 
+pub use edit::Change;
 pub use notifier::NotifierConfig;
 pub use parse::{Loaded, parse, parse_over};
 use parse::{Setting, Wanted};
@@ -102,7 +104,7 @@ impl Config {
 settings! {
     /// How long directed mail may go undelivered before its sender is told.
     "mail.deadline" => mail_deadline: Duration = mins(2),
-    /// The most that a working recipient gets on top of the deadline; never over four times the deadline.
+    /// How much longer a recipient that is visibly working gets, up to four times the deadline.
     "mail.busy_grace" => mail_busy_grace: Duration = mins(8),
     /// How long a delivery is followed to see whether the model took a step after it.
     "mail.follow" => mail_follow: Duration = mins(60),
@@ -114,9 +116,9 @@ settings! {
     "delivery.backlog" => delivery_backlog: u32 = 100,
     /// Whether posts and quiet mail keep a turn from ending, once, while half the wake budget is left and its session has used hailer.
     "delivery.passive_at_stop" => delivery_passive_at_stop: bool = true,
-    /// How long a ring may go unanswered before the next one.
+    /// How long an attempt to wake an agent may go unanswered before the next one.
     "wake.confirm" => wake_confirm: Duration = secs(20),
-    /// Rings by one route before the next route is tried.
+    /// How many attempts to wake an agent are made by one route before the next route is tried.
     "wake.rings" => wake_rings: u32 = 2,
     /// The longest pause between looks at a busy or waiting agent that has mail.
     "wake.recheck" => wake_recheck: Duration = secs(2),
@@ -138,7 +140,7 @@ settings! {
     "typing.gap" => typing_gap: Duration = secs(30),
     /// How long after an agent's newest mail typing is still tried.
     "typing.give_up" => typing_give_up: Duration = mins(30),
-    /// How long the daemon waits for a safe moment to erase a doorbell that it could not submit.
+    /// How long the daemon waits for a safe moment to erase a line that it typed and could not submit.
     "typing.tidy" => typing_tidy: Duration = mins(10),
     /// How long `nudge` waits for a person to stop typing and the screen to be still.
     "typing.nudge_wait" => typing_nudge_wait: Duration = secs(30),
@@ -154,7 +156,9 @@ settings! {
     "budget.long_window" => budget_long_window: Duration = mins(60),
     /// This many holds with no prompt from a person between, and the last stays until the human lifts it.
     "budget.holds" => budget_holds: u32 = 3,
-    /// How long a hook's word that an agent is busy or waiting is believed.
+    /// After this many messages back and forth between agents, with no human input and no task closed, you are told. At twice as many, their mail is held.
+    "budget.exchange" => budget_exchange: u32 = 50,
+    /// How long an agent counts as busy or waiting after its last hook, if its client reports no status.
     "status.stamp_life" => status_stamp_life: Duration = secs(180),
     /// How many of the newest events the log keeps.
     "events.keep" => events_keep: u32 = 20_000,
@@ -209,6 +213,8 @@ settings! {
     "supervise.margin" => supervise_margin: Duration = secs(60),
     /// How long after a usage limit that names no time a supervised agent is woken.
     "supervise.limit_retry" => supervise_limit_retry: Duration = mins(30),
+    /// Whether hailer keeps agents that share a checkout from discarding each other's uncommitted edits.
+    "checkouts.guard" => checkouts_guard: bool = true,
     /// How long `ask` waits for its answer. A client may end a command after two minutes.
     "ask.timeout" => ask_timeout: Duration = secs(100),
     /// The longest that the MCP tools `wait` and `ask` block. Clients drop an answer that takes over a minute.
@@ -265,7 +271,7 @@ settings! {
     "pacing.window" => pacing_window: Duration = mins(60),
     /// The time between digests past the cap.
     "pacing.digest" => pacing_digest: Duration = mins(10),
-    /// After this many wakes in a row, each by the turn that the last one started, events wake nobody.
+    /// After this many wakes in a row that were each caused by the previous wake, events wake nobody.
     "pacing.chain" => pacing_chain: u32 = 4,
     /// How long after an answer that `ask` returned the end of its turn is not told again.
     "pacing.echo" => pacing_echo: Duration = mins(10),
@@ -283,13 +289,13 @@ settings! {
     "ladder.call" => ladder_call: Duration = secs(60),
     /// Input counts as having seen a notification only this long after it was shown.
     "ladder.notice" => ladder_notice: Duration = secs(5),
-    /// How often presence is read while a page climbs.
+    /// How often presence is read while an escalation is under way.
     "ladder.look" => ladder_look: Duration = secs(5),
-    /// A page this old climbs no further.
+    /// An escalation this old goes no further.
     "ladder.expire" => ladder_expire: Duration = mins(24 * 60),
-    /// How long pages and ended watchdogs are kept.
+    /// How long escalations and ended watchdogs are kept.
     "ladder.keep" => ladder_keep: Duration = mins(7 * 24 * 60),
-    /// Whether the chat and warning rungs show a desktop notification and a tmux message.
+    /// Whether an escalation shows a desktop notification and a tmux message before it pushes.
     "ladder.show" => ladder_show: bool = true,
     /// The priority of a question to the human that is given none, and of a need that is no dialog.
     "ladder.question" => ladder_question: Priority = Priority::Medium,
@@ -307,7 +313,7 @@ settings! {
     "push.gather" => push_gather: Duration = secs(10),
     /// The most pushes in 24 hours.
     "push.daily" => push_daily: u32 = 50,
-    /// How many of those are kept for critical pages.
+    /// How many of those are kept for critical messages.
     "push.reserve" => push_reserve: u32 = 10,
     /// How long a notifier may take.
     "push.timeout" => push_timeout: Duration = secs(10),
@@ -343,7 +349,7 @@ settings! {
     "call.dropped" => call_dropped: Duration = secs(30),
     /// The longest call.
     "call.longest" => call_longest: Duration = mins(15),
-    /// The most calls in an hour by agents, and again by the ladder.
+    /// The most calls in an hour by agents, and as many again by escalations.
     "call.per_hour" => call_per_hour: u32 = 4,
     /// How many transcripts are kept, beyond those of the last hour.
     "call.keep" => call_keep: u32 = 100,
@@ -411,7 +417,7 @@ settings! {
     "link.events" => link_events: u32 = 500,
     /// How long the subscriptions of a machine that is cut off last, and the broker keeps a frame.
     "link.keep" => link_keep: Duration = mins(7 * 24 * 60),
-    /// Whether linked machines have the same human: they then share presence, and show each other's pages.
+    /// Whether linked machines have the same human: they then share presence, and show each other's escalations.
     "link.one_human" => link_one_human: bool = true,
     /// How long the code of `link invite` works.
     "link.invite" => link_invite: Duration = mins(10),

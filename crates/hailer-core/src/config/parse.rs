@@ -52,7 +52,6 @@ pub fn parse_over(good: Config, text: &str, file: &str) -> Loaded {
 }
 
 fn read(loaded: Loaded, text: &str, file: &str) -> Loaded {
-    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     let (doubts, notifiers) = Default::default();
     let mut reader = Reader { text, file, loaded, doubts, notifiers, salvaging: None };
     let mut is_whole = !text.contains(char::REPLACEMENT_CHARACTER);
@@ -203,7 +202,7 @@ fn same_name(key: &str) -> Option<&'static str> {
 }
 
 /// The nearest known key, also when the right name stands in the wrong table.
-fn nearest_key(key: &str) -> &'static str {
+pub(super) fn nearest_key(key: &str) -> &'static str {
     let keys = Config::keys;
     let same_name_misspelt =
         || keys().min_by_key(|known| strsim::levenshtein(last(known), last(key)));

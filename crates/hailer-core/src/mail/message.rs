@@ -175,6 +175,9 @@ pub struct Receipt {
     /// When someone was told that it went unheard.
     pub reported_at: Option<Timestamp>,
     pub cause: Option<String>,
+    /// The cause is that the turn which had it failed.
+    #[serde(skip)]
+    pub turn_failed: bool,
 }
 
 impl Message {

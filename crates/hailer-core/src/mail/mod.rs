@@ -1,6 +1,7 @@
 //! Messages, how they are shown to a model, and when they count as heard.
 
 pub mod deadline;
+pub mod exchange;
 pub mod frame;
 pub mod mention;
 pub mod message;

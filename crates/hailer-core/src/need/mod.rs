@@ -9,7 +9,7 @@ mod tests;
 use dialog::Dialog;
 use jiff::tz::TimeZone;
 pub use question::closing_question;
-pub use rule::{Facts, Failure, OpenTask, Verdict, judge};
+pub use rule::{Facts, Failure, Loop, OpenTask, Verdict, judge};
 use serde::{Deserialize, Serialize};
 
 use crate::{AgentName, MessageId, Timestamp};
@@ -29,7 +29,9 @@ words! {
         Limit = "limit",
         /// It has used the tokens that `spawn` allowed it.
  Budget = "budget",
- FailedTurn = "failed_turn",
+ /// It is in a long run of mail with other agents.
+        Loop = "loop",
+        FailedTurn = "failed_turn",
         Crashed = "crashed",
         /// Its session ended with an open task.
         Ended = "ended",
@@ -81,6 +83,7 @@ impl Need {
             Kind::Question => "ended its turn on a question",
             Kind::Limit => "has hit a usage limit",
             Kind::Budget => "has used up its token budget, and is not woken",
+            Kind::Loop => "may be in a loop of mail with other agents",
             Kind::FailedTurn => "stopped on an error",
             Kind::Crashed => "has crashed",
             Kind::Ended => "has gone with an open task",
@@ -119,6 +122,9 @@ impl Need {
             }
             (Kind::Budget, _) => {
                 format!("hailer lift {name}, by which the human allows it as much again")
+            }
+            (Kind::Loop, _) => {
+                format!("the human writes to one of them, or lets them go on: hailer lift {name}")
             }
             (Kind::Limit, _) => {
                 format!("hailer send --to {name} \"Carry on\", once the limit has reset")

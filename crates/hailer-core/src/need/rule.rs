@@ -1,5 +1,6 @@
 //! The one rule that turns the facts about an agent into its need. The most specific cause wins.
 
+use crate::mail::exchange::Exchange;
 use std::time::Duration;
 
 use super::dialog::Dialog;
@@ -29,6 +30,37 @@ pub struct OpenTask {
     pub is_reminded: bool,
 }
 
+/// A run of mail between agents that has gone on too long.
+#[derive(Debug, Clone)]
+pub struct Loop {
+    pub exchange: Exchange,
+    pub agents: String,
+    pub is_held: bool,
+}
+
+impl Loop {
+    /// It is told once as it grows long, and once more when its mail is held.
+    pub fn need(&self) -> Need {
+        let Self { exchange: Exchange { since, length }, agents, is_held } = self;
+        let sequel = if *is_held {
+            "Their further mail is held"
+        } else {
+            "If that goes on, their mail will be held"
+        };
+        Need {
+            kind: Kind::Loop,
+            since: *since,
+            cause: format!(
+                "{length} messages back and forth ({agents}), with no human input and no task closed. {sequel}."
+            ),
+            resets_at: None,
+            is_waited_out: false,
+            occurrence: format!("{since} {is_held}"),
+            dialog: None,
+        }
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct Facts<'a> {
     pub status: &'a Status,
@@ -46,6 +78,7 @@ pub struct Facts<'a> {
     pub silence: Option<Period>,
     /// What it has used of a token budget that is spent, since that began.
     pub overspent: Option<Period>,
+    pub looping: Option<Loop>,
     pub has_crashed: bool,
     /// hailer is bringing it back by itself.
     pub is_looked_after: bool,
@@ -67,6 +100,17 @@ pub enum Verdict {
 }
 
 pub fn judge(facts: &Facts, config: &Config, now: Timestamp) -> Verdict {
+    match (judge_session(facts, config, now), &facts.looping) {
+        // Agents in a loop are often idle, or end a turn on a question.
+        (Verdict::Needs(need), _) if !matches!(need.kind, Kind::Question | Kind::Idle) => {
+            Verdict::Needs(need)
+        }
+        (_, Some(looping)) => Verdict::Needs(looping.need()),
+        (verdict, None) => verdict,
+    }
+}
+
+fn judge_session(facts: &Facts, config: &Config, now: Timestamp) -> Verdict {
     let status = facts.status;
     // A time that lies ahead is from before the clock was set back, and must not lengthen a wait.
     let times = [status.since, facts.task.map(|task| task.mentioned_at)];

@@ -26,6 +26,7 @@ fn verdict_on(status: Status, seconds: u64, change: impl FnOnce(&mut Facts)) -> 
         last_words: None,
         silence: None,
         overspent: None,
+        looping: None,
         has_crashed: false,
         is_looked_after: false,
         task: Some(OpenTask { mentioned_at: at(50), is_reminded: false }),

@@ -211,9 +211,13 @@ pub fn pace(
     let after = rings.iter().rfind(|ring| ring.route != Route::Typed).map(|last| {
         let total = rings.iter().filter(|ring| ring.route == last.route).count();
         match &last.error {
-            Some(error) => format!("ringing it by {} failed: {error}", last.route),
+            Some(error) => format!("waking it by {} failed: {error}", last.route),
             None => {
-                format!("the mail was not taken after {} by {}", count(total, "ring"), last.route)
+                format!(
+                    "the mail was not taken after {} by {}",
+                    count(total, "attempt"),
+                    last.route
+                )
             }
         }
     });

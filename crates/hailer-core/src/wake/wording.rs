@@ -16,7 +16,7 @@ impl WakePlan {
             }
             Self::AwaitRun { why } => why.to_string(),
             Self::Ring { route, .. } | Self::AwaitRing { route, .. } => {
-                format!("it is being rung by {route} and has not answered")
+                format!("it is being woken by {route} and has not answered")
             }
             Self::AwaitDialog { detail: Some(detail) } => {
                 format!("it is waiting at a dialog ({detail})")
@@ -26,7 +26,7 @@ impl WakePlan {
                 let after = after.as_ref().map(|after| format!("{after}; "));
                 let stage = match why {
                     Some(why) => format!("nothing can be typed at it now: {why}"),
-                    None => "a doorbell is about to be typed at it".to_owned(),
+                    None => "a line that wakes it is about to be typed".to_owned(),
                 };
                 after.unwrap_or_default() + &stage
             }
@@ -45,10 +45,10 @@ impl WakePlan {
             Self::Gone { status } => format!("it is {status}"),
             Self::NoRoute { why } => format!("it cannot be woken: {why}"),
             Self::Unanswered { route, error: Some(error), .. } => {
-                format!("ringing it by {route} failed: {error}")
+                format!("waking it by {route} failed: {error}")
             }
             Self::Unanswered { rings, route, error: None, .. } => {
-                format!("the mail was not taken after {} by {route}", count(*rings, "ring"))
+                format!("the mail was not taken after {} by {route}", count(*rings, "attempt"))
             }
         }
     }
@@ -59,7 +59,7 @@ impl fmt::Display for WakePlan {
         match self {
             Self::LeaveToHook => f.write_str("busy; gets it after its current tool call"),
             Self::LeaveToWait => f.write_str("waiting for mail; its wait returns this"),
-            Self::Paused => f.write_str("not rung, as hailer is paused; mail kept"),
+            Self::Paused => f.write_str("not woken, as hailer is paused; mail kept"),
             Self::OverLink { machine, runs: true, .. } => {
                 write!(f, "sent to {machine}, where it starts a run")
             }
@@ -72,20 +72,22 @@ impl fmt::Display for WakePlan {
             Self::LinkDown { .. } => {
                 write!(f, "{}; mail kept until the link is back", self.cause())
             }
-            Self::AwaitTurnEnd => f.write_str("ending its turn; will be rung once it is idle"),
+            Self::AwaitTurnEnd => f.write_str("ending its turn; will be woken once it is idle"),
             Self::Ring { route: Route::Run, .. }
             | Self::AwaitRing { route: Route::Run, .. }
             | Self::AwaitRun { why: Delay::Gathering { .. } } => {
                 f.write_str("starts a run, whose result comes as the reply")
             }
             Self::AwaitRun { why } => write!(f, "queued for a run, as {why}"),
-            Self::Ring { route, .. } => write!(f, "idle; rung now by {route}"),
-            Self::AwaitRing { route, .. } => write!(f, "already rung by {route}; gets this too"),
+            Self::Ring { route, .. } => write!(f, "was idle, waking it now by {route}"),
+            Self::AwaitRing { route, .. } => {
+                write!(f, "already being woken by {route}; gets this too")
+            }
             Self::AwaitDialog { .. } => {
                 write!(f, "{}; gets it once that is answered", self.cause())
             }
             Self::AwaitTyping { why: None, .. } => {
-                f.write_str("idle; the daemon will type a doorbell into its terminal")
+                f.write_str("idle; the daemon will wake it by typing into its terminal")
             }
             Self::AwaitTyping { .. } => write!(f, "{}; the daemon keeps trying", self.cause()),
             Self::Gone { status } => write!(f, "gone, {status}; mail kept for its name"),

@@ -1,6 +1,6 @@
 //! Hook input and output in Claude Code's format, which most other clients speak too.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use hailer_core::agent::hook::{HookEvent, Moment, Prompt, Reply, Start};
 use hailer_core::agent::session::SessionKey;
@@ -71,6 +71,11 @@ pub fn parse(client: Client, event: &str, bytes: &[u8]) -> Result<Option<HookEve
             "UserPromptSubmit" => {
                 Moment::Prompt(Prompt::of(input.prompt.as_ref().map_or("", |text| &text.0)))
             }
+            "PreToolUse" => Moment::ToolStarting(super::tool_use::parse(
+                client,
+                input.cwd.as_deref().unwrap_or(Path::new("")),
+                bytes,
+            )),
             "PostToolUse" | "PostToolUseFailure" => Moment::ToolDone,
             "PermissionRequest" => Moment::Dialog,
             "Stop" => Moment::Stop { again: input.stop_hook_active.unwrap_or(false) },
@@ -177,6 +182,9 @@ pub fn output(event: &str, reply: Reply) -> String {
         "systemMessage": notice,
         "hookSpecificOutput": { "hookEventName": event, "additionalContext": context },
         }),
+        Reply::Deny(text) => {
+            json!({ "hookSpecificOutput": { "hookEventName": event, "permissionDecision": "deny", "permissionDecisionReason": text } })
+        }
         Reply::Notice(text) => json!({ "systemMessage": text }),
     };
     format!("{output}\n")

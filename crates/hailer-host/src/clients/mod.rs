@@ -13,3 +13,4 @@ pub mod opencode;
 mod parts;
 pub mod pi;
 pub mod qwen;
+mod tool_use;

@@ -13,8 +13,8 @@ use super::{Home, fault, make_folder};
 use crate::environment::{Environment, locating};
 
 /// What a backup leaves out: it is copied another way, says nothing that lasts, or can be fetched again.
-const LEFT_OUT: [&str; 8] =
-    ["runs", "mail", "logs", "calls", "damaged", "models", "checks", "workers"];
+const LEFT_OUT: [&str; 10] =
+    ["edits", "refused", "runs", "mail", "logs", "calls", "damaged", "models", "checks", "workers"];
 
 const ORIGINAL: &str = "backup-of";
 

@@ -6,6 +6,7 @@
 pub mod backup;
 pub mod calls;
 pub mod dialogs;
+pub mod edits;
 mod files;
 mod links;
 pub mod lock;

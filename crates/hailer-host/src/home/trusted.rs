@@ -1,5 +1,6 @@
 //! Small private files beside `mail/`, for what the daemon trusts, and changes to the config file.
 
+use hailer_core::config::Change;
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
@@ -40,7 +41,7 @@ impl Home {
     }
 
     /// Changes `config.toml`, keeping its comments. It may hold secrets after that, so it is made private.
-    pub fn edit_config(&self, edit: impl FnOnce(&mut DocumentMut)) -> Result<(), Refusal> {
+    fn edit_config(&self, edit: impl FnOnce(&mut DocumentMut)) -> Result<(), Refusal> {
         let path = self.config_file.canonicalize().unwrap_or_else(|_| self.config_file.clone());
         let text = match std::fs::read_to_string(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
@@ -56,18 +57,8 @@ impl Home {
         self.syncing(true).write_file(&path, document.to_string().as_bytes())
     }
 
-    /// Sets keys such as `presence.assume` to texts.
-    pub fn set_config(&self, values: &[(&str, &str)]) -> Result<(), Refusal> {
-        self.edit_config(|document| {
-            for &(key, value) in values {
-                let (table, key) = key.split_once('.').unwrap_or_default();
-                if let Some(table) =
-                    document.entry(table).or_insert(toml_edit::table()).as_table_like_mut()
-                {
-                    table.insert(key, toml_edit::value(value));
-                }
-            }
-        })
+    pub fn change_config(&self, changes: &[Change]) -> Result<(), Refusal> {
+        self.edit_config(|document| changes.iter().for_each(|change| change.apply(document)))
     }
 
     pub fn add_notifier(&self, notifier: &NotifierConfig) -> Result<(), Refusal> {

@@ -1,6 +1,7 @@
 //! Finds, merges and removes hailer's entries in a `hooks` object, as Claude Code and Codex shape it:
 //! `{"hooks": {EVENT: [{"matcher": ..., "hooks": [{"type": "command", "command": ...}]}]}}`.
 
+use hailer_core::client::Profile;
 use std::path::{Path, PathBuf};
 
 use hailer_core::Client;
@@ -8,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::json::{Dialect, JsonFile, child};
 use super::ours::{is_hailer, plain_words};
-use super::{AUTO_REGISTER, NO_AUTO_REGISTER, Request, SetupError, path_text};
+use super::{AUTO_REGISTER, Diagnosis, NO_AUTO_REGISTER, Problem, Request, SetupError, path_text};
 
 const HOOKS: &str = "/hooks";
 
@@ -23,7 +24,7 @@ pub struct Installed {
     pub program: PathBuf,
     /// Its `--client`.
     pub client: Option<String>,
-    /// The group's matcher, if that lets only some occurrences of the event through.
+    /// The group's matcher, if that lets fewer occurrences of the event through than hailer needs.
     pub matcher: Option<String>,
 }
 
@@ -61,6 +62,28 @@ fn timeout(client: Client, event: &str) -> u32 {
         it if it.held_hooks.contains(&event) => 7 * 86_400,
         _ => 10,
     }
+}
+
+/// Before a tool call, the hook is needed only for edits and commands.
+fn our_matcher(client: Client, event: &str) -> Option<String> {
+    let tools = &client.profile().tools;
+    (event == tools.hook).then(|| tools.matcher())
+}
+
+/// A warning if none of these hooks runs before a tool call. Mail does not depend on that one.
+pub fn check_guard<'a>(
+    client: Client,
+    mut found: impl Iterator<Item = &'a Installed>,
+) -> Option<Diagnosis> {
+    let Profile { title, tools, .. } = client.profile();
+    found.all(|hook| hook.event != tools.hook).then(|| {
+        let what = format!(
+            "{title} has no {} hook, so its agents can discard each other's edits",
+            tools.hook
+        );
+        Diagnosis::warn(what, "run `hailer setup`")
+            .meaning(Problem::NoHookAt(vec![tools.hook.into()]))
+    })
 }
 
 /// The program and client of `command`, if it is ours for the event `at`. One that does more besides is the user's.
@@ -120,7 +143,10 @@ pub fn find(file: &JsonFile, current: Option<&Path>) -> Vec<Installed> {
                 if let Some((program, client)) =
                     command.and_then(|it| our_program(it, event, current))
                 {
-                    let (event, matcher) = (event.clone(), matcher.map(str::to_owned));
+                    let known = client.as_deref().map_or(Ok(Client::usual()), str::parse).ok();
+                    let ours = known.and_then(|client| our_matcher(client, event));
+                    let matcher = matcher.map(str::to_owned).filter(|it| Some(it) != ours.as_ref());
+                    let event = event.clone();
                     found.push(Installed { event, group, handler, program, client, matcher });
                 }
             }
@@ -134,7 +160,7 @@ pub fn check_shape(file: &JsonFile, events: &[&str]) -> Result<(), SetupError> {
     events.iter().try_for_each(|event| file.array(&child(HOOKS, event)).map(drop))
 }
 
-/// Leaves exactly one hook of ours for each of `events`, and says whether that changed anything.
+/// Leaves exactly one hook of ours for each of `events` and one before tool calls, and says whether that changed anything.
 ///
 /// One that is there is updated in place and a new one goes last, as Codex trusts hooks by position.
 pub fn install(
@@ -142,6 +168,7 @@ pub fn install(
     request: &Request,
     events: &[&str],
 ) -> Result<bool, SetupError> {
+    let events = &[events, &[request.client.profile().tools.hook]].concat();
     check_shape(file, events)?;
     let before = file.get(HOOKS).cloned();
     let found = find(file, Some(&request.program));
@@ -166,7 +193,11 @@ pub fn install(
             }
             None => {
                 let hook = json!({"type": "command", "command": command, "timeout": timeout});
-                file.push(&child(HOOKS, event), &json!({"hooks": [hook]}))?;
+                let group = match our_matcher(request.client, event) {
+                    Some(matcher) => json!({"matcher": matcher, "hooks": [hook]}),
+                    None => json!({"hooks": [hook]}),
+                };
+                file.push(&child(HOOKS, event), &group)?;
             }
         }
     }

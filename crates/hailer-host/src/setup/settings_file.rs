@@ -100,6 +100,7 @@ impl SettingsFile {
             )
             .meaning(Problem::NoHookAt(absent)),
         };
-        [hooks].into_iter().chain(mcp::check_entry(title, paths)).collect()
+        let guard = hooks::check_guard(self.client, found.iter());
+        [hooks].into_iter().chain(guard).chain(mcp::check_entry(title, paths)).collect()
     }
 }

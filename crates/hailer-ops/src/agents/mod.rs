@@ -1,6 +1,7 @@
 //! Who the agents are: names, rooms, who started whom, and what each is doing now.
 
 pub(crate) mod briefing;
+pub(crate) mod edits;
 pub(crate) mod ending;
 pub mod identity;
 pub(crate) mod lineage;

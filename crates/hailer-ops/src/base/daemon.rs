@@ -34,7 +34,7 @@ impl fmt::Display for Task {
             Job::Supervise => write!(f, "supervise agent {subject}"),
             Job::Check => write!(f, "check the work of agent {subject}"),
             Job::Roster => write!(f, "review the roster of room {subject}"),
-            Job::Climb => write!(f, "page the human"),
+            Job::Climb => write!(f, "escalate to the human"),
             Job::Listen => write!(f, "fetch answers from notifier {subject:x}"),
             Job::Watchdog => write!(f, "check watchdog w{subject}"),
             Job::Call => write!(f, "follow call {subject}"),

@@ -1,5 +1,6 @@
 //! A write to the store, together with the markers and signals that make others notice it.
 
+use hailer_core::AgentName;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::ops::Deref;
@@ -29,6 +30,8 @@ pub(crate) struct Departure {
     pub to: Vec<(AgentId, Option<Duration>)>,
     /// It is a post that is to start no run, which the store does not record.
     pub is_quiet: bool,
+    /// The agent whose stall it tells of.
+    pub stalled: Option<AgentName>,
 }
 
 /// What a write needs of the layers above.
@@ -198,6 +201,11 @@ impl Work<'_> {
     /// Has a post that goes to other machines start no run there.
     pub fn keep_quiet(&self, seq: i64) {
         self.leaving.borrow_mut().entry(seq).and_modify(|it| it.is_quiet = true);
+    }
+
+    /// Has the other machine mark the agent's task as stalled too, if the notice goes to one.
+    pub fn tell_of_stall(&self, seq: i64, agent: &AgentName) {
+        self.leaving.borrow_mut().entry(seq).and_modify(|it| it.stalled = Some(agent.clone()));
     }
 
     /// Queues the messages so far for other machines, ahead of any later note.

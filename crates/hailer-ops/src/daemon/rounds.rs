@@ -1,5 +1,6 @@
 //! The daemon's rounds: everyone now and then, watched agents often, and their screens only on request.
 
+use crate::agents::edits::{expire_saves, review_edits};
 use std::time::Duration;
 
 use hailer_core::Timestamp;
@@ -101,10 +102,12 @@ pub(super) fn make_round(hailer: &mut Hailer) -> Result<()> {
     if everyone {
         retire_made_up_names(hailer)?;
         open_chats(hailer)?;
+        review_edits(hailer);
     }
     if is_due(hailer.rounds.trimmed, BETWEEN_TRIMS, now) {
         hailer.rounds.trimmed = Some(now);
         hailer.write(trim_timeline)?;
+        expire_saves(&hailer.home, now);
     }
     let pace = needed.then(|| self::pace(hailer, &wants));
     hailer.write(|work| {

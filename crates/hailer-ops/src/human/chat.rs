@@ -72,9 +72,8 @@ fn answer(hailer: &mut Hailer, slot: &Slot, stubs: &[Stub], response: &Response)
             true => {
                 format!("press Allow if its push has that, or send: {} allow", Stub::code_of(id))
             }
-            false => {
-                "this phone has no leave to allow; `hailer notify setup` asks for that".to_owned()
-            }
+            false => "this phone may not allow things; `hailer notify setup --allow` permits it"
+                .to_owned(),
         };
         let barred = || {
             refusal!(NotApproved, "nothing was allowed")

@@ -159,7 +159,7 @@ impl Hailer {
                 Ok(list(["inbox"].into_iter().chain(screens.unwrap_or_default())))
             }
             Rung::Warning if is_unknown => Err(format!(
-                "presence cannot be read, which counts as present, so no later rung is taken; {ASSUME}"
+                "presence cannot be read, which counts as present, so nothing is pushed; {ASSUME}"
             )),
             Rung::Warning => Ok("once the human is away".to_owned()),
             Rung::Push => {

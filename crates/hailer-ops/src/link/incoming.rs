@@ -1,5 +1,6 @@
 //! Applying another machine's notes. Its level is enforced here, on the machine that is asked.
 
+use crate::mail::exchange::{count_hearing, end_exchange};
 use std::time::Duration;
 
 use hailer_core::link::{Level, Sharing};
@@ -150,8 +151,10 @@ fn receive(work: &Work, peer: &Peer, mut mail: Mail, waited: Duration) -> Result
     {
         take_answer(work, parent, &sender, mail.kind)?;
     }
-    if let Some(parent) = parent.as_ref().filter(|_| from.is_hailer() && known.is_none()) {
-        take_stall(work, parent, &peer.machine, &mail.text)?;
+    if let Some((task, name)) =
+        parent.as_ref().zip(mail.stalled.as_ref()).filter(|_| from.is_hailer() && known.is_none())
+    {
+        take_stall(work, task, &name.on(&peer.machine))?;
     }
     let names: Vec<_> = recipients.iter().map(|(agent, _)| agent.name.clone()).collect();
     trace_received(work, seq, mail.run.0, mail.run.1)?;
@@ -164,6 +167,11 @@ fn receive(work: &Work, peer: &Peer, mut mail: Mail, waited: Duration) -> Result
     for (agent, within) in recipients {
         if known.as_ref().is_some_and(|known| known.to.contains(&agent.name)) {
             continue;
+        }
+        match mail.exchange {
+            Some(exchange) => count_hearing(work, agent.id, exchange)?,
+            None if !mail.from.is_hailer() => drop(end_exchange(work, agent.id)?),
+            None => {}
         }
         if work.address(seq, agent.id, within)?.is_some() {
             // No sender here rings it, so the daemon gives none a head start.

@@ -46,6 +46,7 @@ pub(super) fn tell_receipts(work: &Work) -> Result<()> {
                 confirmed: receipt.confirmed_at.is_some(),
                 answered: receipt.answered_at.is_some(),
                 quiet: receipt.deadline.is_none(),
+                turn_failed: receipt.turn_failed,
                 cause: receipt.cause,
                 refused: false,
             };
@@ -120,6 +121,9 @@ fn advance(
     }
     if stage.quiet {
         work.drop_deadline(seq, id)?;
+    }
+    if stage.turn_failed {
+        work.mark_turn_failed(seq, id)?;
     }
     let Some(cause) = cause.filter(|cause| receipt.cause.as_ref() != Some(cause)) else {
         return Ok(None);

@@ -112,6 +112,7 @@ pub(crate) fn settle(
                 Outcome::Heard => work.unfollow(mail.seq, agent.id, Some(work.now))?,
                 Outcome::TurnFailed(why) => {
                     work.unfollow(mail.seq, agent.id, None)?;
+                    work.mark_turn_failed(mail.seq, agent.id)?;
                     work.restate_cause(mail.seq, agent.id, &Silence::TurnFailed(why).cause())?;
                 }
                 Outcome::SessionGone(_) | Outcome::Dropped => {

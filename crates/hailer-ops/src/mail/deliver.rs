@@ -48,6 +48,13 @@ pub(crate) enum Occasion {
     Read { skip_posts: bool },
 }
 
+impl Occasion {
+    /// True if the mail is a command's output.
+    fn is_printed(self) -> bool {
+        matches!(self, Self::Read { .. } | Self::Wait(_))
+    }
+}
+
 pub(crate) struct Fetch<'a> {
     pub agent: AgentId,
     /// The agent's own session, if that is who must get the text.
@@ -194,7 +201,10 @@ fn pick(work: &Work, fetch: &Fetch) -> Result<Delivery> {
     {
         work.set_deaf(agent.id, None)?;
     }
-    let delivery = compose(&agent, unread(work, &agent, fetch)?, fetch.limit, work);
+    let mut delivery = compose(&agent, unread(work, &agent, fetch)?, fetch.limit, work);
+    if !fetch.occasion.is_printed() {
+        delivery.shorten(&agent.project.name);
+    }
     let wanted = match fetch.occasion {
         _ if delivery.text.is_empty() => false,
         Occasion::Ride | Occasion::Prompt | Occasion::Read { .. } => true,
@@ -318,8 +328,7 @@ fn confirm(
     }
     let id = fetch.agent;
     // A command's output may never reach the model, so it is looked for in the record, if there is one.
-    let is_printed = matches!(fetch.occasion, Occasion::Read { .. } | Occasion::Wait(_));
-    let printed_from = record_from.filter(|&from| is_printed && from > 0);
+    let printed_from = record_from.filter(|&from| fetch.occasion.is_printed() && from > 0);
     for Message { seq, .. } in &delivery.directed {
         match printed_from {
             Some(from) => work.mark_printed(*seq, id, fetch.via, from, work.now)?,

@@ -1,5 +1,6 @@
 //! Ending the hold on an agent's wakes.
 
+use super::exchange::end_exchange;
 use hailer_core::AgentName;
 use hailer_core::team::assignment::{Assignment, TokenBudget};
 use hailer_host::identity::Caller;
@@ -19,7 +20,7 @@ pub struct Lifted {
 }
 
 impl Hailer {
-    /// Ends the hold on an agent's wakes, and gives it a whole budget of wakes, and of tokens if it has used those up.
+    /// Ends the hold on an agent's wakes or on its exchange, and gives it a whole budget of wakes, and of tokens if it has used those up.
     pub fn lift(&mut self, caller: &Caller, name: &AgentName) -> Result<Lifted> {
         require_human(caller, "lift a hold")?;
         if let Some((machine, there)) = remote_target(self, name)? {
@@ -29,6 +30,7 @@ impl Hailer {
         let lifted = self.write(|work| {
             let agent = named(work, name)?;
             work.lift_hold(agent.id)?;
+            let was_looping = end_exchange(work, agent.id)?;
             let spent = spent_budget(work, work.home, &agent)?;
             if let Some(((budget, _), assignment)) = spent.zip(work.home.assignment(&agent.name)) {
                 let budget = Some(TokenBudget { since: work.now, ..budget });
@@ -36,7 +38,9 @@ impl Hailer {
             }
             work.wake_soon(agent.id)?;
             Ok(Lifted {
-                was_held: spent.is_some() || agent.hold.is_some_and(|hold| hold.in_force(work.now)),
+                was_held: was_looping
+                    || spent.is_some()
+                    || agent.hold.is_some_and(|hold| hold.in_force(work.now)),
                 name: agent.name,
             })
         })?;

@@ -264,7 +264,8 @@ fn pack(work: &Work, id: AgentId, session: &Session, purpose: Purpose) -> Result
     let tasks = unread.directed.iter().filter(|it| it.kind == Kind::Task || it.from.is_hailer());
     let long = tasks.filter_map(|task| frame::whole_if_long(&task.text, fetch.limit));
     let limit = fetch.limit + long.map(|text| text.len()).sum::<usize>();
-    let delivery = super::deliver::compose(&agent, unread, limit, work);
+    let mut delivery = super::deliver::compose(&agent, unread, limit, work);
+    delivery.shorten(&agent.project.name);
     let worth = purpose != Purpose::CostlyRide || is_worth_a_step(work, &agent, &delivery, false)?;
     Ok((delivery, worth))
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod confirm;
 pub mod deliver;
+pub(crate) mod exchange;
 pub mod history;
 pub mod hold;
 pub(crate) mod inject;

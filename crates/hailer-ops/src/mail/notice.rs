@@ -15,9 +15,6 @@ use crate::agents::rooms;
 use crate::base::notice::Notice;
 use crate::{Result, Work};
 
-/// How the cause of [`Silence::TurnFailed`] begins.
-pub(crate) const TURN_FAILED: &str = "its turn failed before the model acted";
-
 /// The way in which mail went unheard.
 pub(crate) enum Silence<'a> {
     /// It was not delivered in time.
@@ -35,7 +32,7 @@ impl Silence<'_> {
         match self {
             Self::Unheard(plan) => plan.cause(),
             Self::RemoteTarget { cause, .. } => (*cause).to_owned(),
-            Self::TurnFailed(why) => format!("{TURN_FAILED} ({why})"),
+            Self::TurnFailed(why) => format!("its turn failed before the model acted ({why})"),
             Self::SessionGone(status) => format!("it was handed the mail and is now {status}"),
         }
     }
@@ -53,6 +50,9 @@ impl Silence<'_> {
 pub(crate) fn report(work: &Work, agent: &Agent, seqs: &[i64], silence: &Silence) -> Result<()> {
     let mut by_sender: BTreeMap<AgentName, Vec<Message>> = BTreeMap::new();
     for &seq in seqs {
+        if matches!(silence, Silence::TurnFailed(_)) {
+            work.mark_turn_failed(seq, agent.id)?;
+        }
         let mut message = work.message(seq)?;
         message.text = excerpt(&message.text, 50);
         // Its sender's machine tells of it, so that nobody hears twice. Cut off, this one tells the human.

@@ -16,11 +16,11 @@ pub(super) fn daemons_forecast(hailer: &mut Hailer, agent: &Agent, asked: Instan
         return WakePlan::Paused.to_string();
     }
     if !daemon::is_running(&hailer.home) {
-        return "stored; not rung until the daemon runs".to_owned();
+        return "stored; not woken until the daemon runs".to_owned();
     }
     match await_forecast(hailer, agent.id, asked) {
         Ok(Some(forecast)) => forecast,
-        Ok(None) => "stored; the daemon has yet to ring it".to_owned(),
+        Ok(None) => "stored; the daemon has yet to wake it".to_owned(),
         Err(error) => format!("stored; left to the daemon, as {error}"),
     }
 }

@@ -4,14 +4,12 @@ use hailer_core::mail::message::Receipt;
 use hailer_core::{AgentName, Timestamp};
 use hailer_store::{About, AgentId, NoticeRow, Tx};
 
-use super::notice::TURN_FAILED;
 use crate::{Result, Work};
 
 /// True if mail that was reported as unheard no longer is. A model's step with a delivery that `is_followed` is yet to come.
 pub(crate) fn is_heard(it: &Receipt, is_followed: bool) -> bool {
-    let has_failed = it.cause.as_ref().is_some_and(|cause| cause.starts_with(TURN_FAILED));
     it.reported_at.is_none()
-        || (it.delivered_at > it.reported_at && !is_followed && !has_failed)
+        || (it.delivered_at > it.reported_at && !is_followed && !it.turn_failed)
         || it.withdrawn_at.or(it.answered_at).or(it.confirmed_at).is_some()
 }
 

@@ -1,5 +1,6 @@
 //! Gathering the facts about an agent, for the rule that says what it needs.
 
+use crate::mail::exchange::loop_of;
 use hailer_core::agent::session::Phase;
 use hailer_core::agent::status::State;
 use hailer_core::agent::usage::short;
@@ -39,9 +40,13 @@ pub(crate) fn assess(
     dialog: Option<Dialog>,
 ) -> Result<Verdict> {
     let (status, name) = (&seen.observed.status, &agent.name);
+    let looping =
+        loop_of(&hailer.store.read()?, &hailer.home, &hailer.config, agent.id, hailer.world.now())?;
     // Nothing can be known of a script's progress, and of a remote agent only that it waits.
     if agent.retired_at.is_some() || (seen.binding.is_none() && status.state != State::Waiting) {
-        return Ok(Verdict::Fine);
+        return Ok(looping
+            .filter(|_| agent.retired_at.is_none())
+            .map_or(Verdict::Fine, |it| Verdict::Needs(it.need())));
     }
     let is_gone = status.state.is_gone();
     let supervision = hailer.home.supervision(name);
@@ -88,6 +93,7 @@ pub(crate) fn assess(
             since: budget.since,
             detail: format!("{} of {} tokens", short(used), short(budget.tokens)),
         }),
+        looping,
         has_crashed,
         is_looked_after,
         task: mentions.max().map(|mentioned_at| OpenTask { mentioned_at, is_reminded }),

@@ -1,5 +1,6 @@
 //! Keeping what has been told in step with an agent's need: each occurrence is told once, and taken back when it ends.
 
+use crate::mail::exchange::{end_exchange, is_to_be_ended};
 use std::time::Duration;
 
 use hailer_core::Timestamp;
@@ -41,7 +42,11 @@ pub(crate) fn follow_need(
     let (before, has_timer) =
         (tx.told(agent.id)?, tx.timer_set_at(Job::Need, agent.id.0)?.is_some());
     let is_quiet = !has_timer && before.open.is_none() && tx.notices(Some(agent.id))?.is_empty();
+    let has_ended = is_to_be_ended(&tx, &hailer.home, agent.id)?;
     drop(tx);
+    if has_ended {
+        hailer.write(|work| end_exchange(work, agent.id))?;
+    }
     count_against_budget(hailer, agent)?;
     Wiring::recover(hailer, agent, &seen)?;
     let was_at_dialog = before.open.as_ref().is_some_and(|(kind, _)| kind.is_dialog());

@@ -14,7 +14,7 @@ use crate::agents::rooms;
 use crate::base::notice::Notice;
 use crate::human::raise::{new_escalation, raise};
 use crate::mail::stale::was_told_of_silence;
-use crate::team::stalls::STALLED;
+
 use crate::{Hailer, Result, Work};
 
 /// How much of a cause a lead is given, and of a dialog the store keeps.
@@ -106,7 +106,8 @@ pub(super) fn tell(
         });
     let is_left_open =
         told.at.is_none_or(|at| at > work.now || between(at, work.now) >= work.config.ladder_stuck);
-    let is_urgent = need.kind.is_dialog() || leads.priority != Priority::Normal;
+    let is_urgent =
+        need.kind.is_dialog() || need.kind == Kind::Loop || leads.priority != Priority::Normal;
     if let Some(id) = &told.card {
         revisit(work, id, priority(work, need, leads))?;
     } else if !is_supervised && (is_urgent || leads.has_human || !leads.is_any_live || is_left_open)
@@ -147,13 +148,13 @@ fn tell_lead(
 ) -> Result<()> {
     let cause = excerpt(&work.masked(&need.cause)?, QUOTED);
     let cause = if cause.is_empty() { cause } else { format!(": \"{cause}\"") };
-    let whose = if need.kind.is_dialog() {
+    let whose = if need.kind.is_dialog() || need.kind == Kind::Loop {
         "Only the human can settle it, and is told"
     } else {
         "To settle it"
     };
     let mut text = format!(
-        "{STALLED}{} {}{cause}\n{whose}: {}",
+        "Stalled: {} {}{cause}\n{whose}: {}",
         agent.name,
         headline(need, work.now),
         need.remedy(&agent.name.to_string(), card)
@@ -171,6 +172,7 @@ fn tell_lead(
             [lead.id],
         )?
         .seq;
+    work.tell_of_stall(seq, &agent.name);
     Ok(work.add_notice(NoticeRow { seq, agent: agent.id, about: About::Need, subject: None })?)
 }
 

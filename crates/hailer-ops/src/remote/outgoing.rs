@@ -32,6 +32,8 @@ impl Mail {
             caused_by: message.caused_by.clone(),
             text: message.text.clone(),
             run: (0, false),
+            exchange: None,
+            stalled: None,
             result: message.result.clone(),
         }
     }
@@ -56,10 +58,13 @@ fn in_reach(tx: &Tx, sharing: &Sharing) -> Result<Vec<MachineName>> {
 
 /// Queues each message that leaves, once for each machine, now that it has all of its recipients.
 pub(crate) fn queue_leaving(work: &Work, leaving: Leaving) -> Result<()> {
-    for (seq, Departure { to: recipients, is_quiet: quiet }) in leaving {
+    for (seq, Departure { to: recipients, is_quiet: quiet, stalled }) in leaving {
         let message = work.message(seq)?;
 
         let run = work.cue(seq).map(|cue| (cue.depth, cue.is_result))?;
+        let part =
+            work.agent_named(&message.from)?.map(|sender| work.part_of(sender.id)).transpose()?;
+        let exchange = part.flatten().map(|it| it.exchange);
         let sharing = work.sharing(rooms::existing(work, &message.room)?.id)?.unwrap_or_default();
         let reaches = if message.spreads() { in_reach(work, &sharing)? } else { Vec::new() };
         let mut machines: BTreeMap<_, Vec<_>> =
@@ -76,7 +81,17 @@ pub(crate) fn queue_leaving(work: &Work, leaving: Leaving) -> Result<()> {
             note(
                 work,
                 &machine,
-                &Note::Mail(Mail { to, room, post, quiet, reaches, run, ..Mail::of(&message) }),
+                &Note::Mail(Mail {
+                    to,
+                    room,
+                    post,
+                    quiet,
+                    reaches,
+                    run,
+                    exchange,
+                    stalled: stalled.clone(),
+                    ..Mail::of(&message)
+                }),
             )?;
         }
     }

@@ -1,5 +1,6 @@
 //! The notes and calls of this wire version. A plain name is on the machine that it describes or acts on.
 
+use hailer_core::mail::exchange::Exchange;
 use std::time::Duration;
 
 use hailer_core::link::Level;
@@ -40,7 +41,7 @@ pub(crate) struct Mail {
     pub reaches: Vec<MachineName>,
     /// Each recipient, with the time to its deadline unless the mail is quiet.
     pub to: Vec<(AgentName, Option<Duration>)>,
-    /// It is in the sender's own human inbox too, and climbs the ladder there.
+    /// It is in the sender's own human inbox too, and is escalated there.
     pub pages_there: bool,
     pub post: bool,
     /// The post is to start no run.
@@ -52,6 +53,12 @@ pub(crate) struct Mail {
     pub text: String,
     /// The depth of the run that sent it, or 0, and whether it is that run's result.
     pub run: (u32, bool),
+    /// The run of mail between agents that it belongs to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exchange: Option<Exchange>,
+    /// The agent whose stall this notice tells of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stalled: Option<AgentName>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result: Option<Box<TaskResult>>,
 }
@@ -69,6 +76,7 @@ pub(crate) struct Stage {
     pub rung_by: Option<Route>,
     pub delivered_by: Option<String>,
     pub confirmed: bool,
+    pub turn_failed: bool,
     pub answered: bool,
     /// It has no deadline there.
     pub quiet: bool,

@@ -2,6 +2,7 @@
 
 pub(crate) mod finding;
 pub mod gate;
+pub mod guard;
 pub mod hook;
 pub(crate) mod made_up;
 pub(crate) mod name_requests;

@@ -2,15 +2,12 @@
 
 use hailer_core::agent::status::{Source, State, Status};
 use hailer_core::text::excerpt;
-use hailer_core::{Address, AgentName, MachineName, Message};
+use hailer_core::{AgentName, Message};
 use hailer_store::{Agent, AgentId, Task};
 
 use crate::agents::runs::VIA;
 use crate::mail::notice::notify_sender;
 use crate::{Result, Work};
-
-/// How the notice of a stall begins; the agent's name follows. Linked machines go by it.
-pub(crate) const STALLED: &str = "Stalled: ";
 
 /// Reports the tasks of a name that was unregistered, and those that a teammate's runs have left.
 pub(crate) fn report_left_tasks(work: &Work, agent: &Agent) -> Result<()> {
@@ -39,20 +36,10 @@ fn report_what_runs_left(work: &Work, agent: &Agent, tasks: &[Task]) -> Result<(
     Ok(())
 }
 
-/// Marks the task stalled here too, if that is what the other machine's notice says of it.
-pub(crate) fn take_stall(
-    work: &Work,
-    task: &Message,
-    machine: &MachineName,
-    notice: &str,
-) -> Result<()> {
-    let name = notice.strip_prefix(STALLED).and_then(|rest| rest.split(' ').next());
-    let name = name.and_then(|name| name.parse::<Address>().ok()).map(|it| it.on(Some(machine)));
-    let is_meant = |to: &AgentName| {
-        name.as_ref().is_some_and(|it| *it == to.full() || it.to_string() == to.plain())
-    };
+/// Marks an agent's part of the task stalled here too, as its own machine has told.
+pub(crate) fn take_stall(work: &Work, task: &Message, name: &AgentName) -> Result<()> {
     let mut parts = work.tasks_from(&task.from)?;
-    parts.retain(|part| part.seq == task.seq && is_meant(&part.to));
+    parts.retain(|part| part.seq == task.seq && part.to == *name);
     parts.iter().try_for_each(|part| Ok(work.mark_stalled(part, false, work.now)?))
 }
 
@@ -72,11 +59,12 @@ fn report_stall(work: &Work, task: &Task, status: &Status) -> Result<()> {
     let message = work.message(task.seq)?;
 
     let text = format!(
-        "{STALLED}{} has not closed {}'s task {id} ({:?}): it is {status}. It stays open; to drop it: hailer done {id} --failed REASON",
+        "Stalled: {} has not closed {}'s task {id} ({:?}): it is {status}. It stays open; to drop it: hailer done {id} --failed REASON",
         task.to,
         task.from,
         excerpt(&message.text, 50),
         id = message.id,
     );
-    notify_sender(work, task.agent, &message, message.priority, &text).map(drop)
+    notify_sender(work, task.agent, &message, message.priority, &text)
+        .map(|seq| work.tell_of_stall(seq, &task.to))
 }

@@ -7,6 +7,7 @@ mod import;
 mod prune;
 mod put_back;
 pub mod repair;
+pub mod settings;
 pub mod setup;
 
 pub use backup::Backup;

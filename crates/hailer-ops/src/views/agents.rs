@@ -82,6 +82,9 @@ pub struct Located {
     pub pane: Option<Pane>,
     /// Why it has no pane.
     pub no_pane: Option<String>,
+    /// The files in which it has uncommitted edits. Only asked for when one agent is named.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub edited_files: Option<Vec<String>>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -145,7 +148,8 @@ impl Hailer {
             let session = binding.filter(|_| !agent.status.state.is_gone());
             let found = session.map(|binding| pane_of(self, &binding.session));
             let no_pane = found.clone().and_then(Result::err).map(|refusal| refusal.message);
-            Ok(Located { agent, pane: found.and_then(Result::ok), no_pane })
+            let edited_files = name.map(|_| self.edited_files(&agent.name)).transpose()?;
+            Ok(Located { agent, pane: found.and_then(Result::ok), no_pane, edited_files })
         };
         agents.into_iter().map(locate).collect()
     }

@@ -64,7 +64,7 @@ impl Sim {
         let ended_well = self.fetch(client, |handed| {
             self.call(&["not_handed_over"], |hailer| {
                 let mut reply = |reply: Reply| match reply {
-                    Reply::Notice(_) => Ok(()),
+                    Reply::Notice(_) | Reply::Deny(_) => Ok(()),
                     Reply::Context(text) | Reply::Start { context: text, .. } => {
                         self.hand_over(client, text, handed, || {})
                     }
@@ -167,7 +167,13 @@ impl Sim {
         // An open task that a briefing repeats names no room, and is no delivery.
         let frames = text.lines().filter(|line| !line.starts_with('>') && line.contains(" in #"));
         let ids = frames.filter_map(|line| line.split_once(" id ")?.1.get(..MessageId::LENGTH));
-        let found = ids.map(|id| {
+        // A lone message has its id only in the way to answer.
+        let lone = text.lines().find_map(|line| {
+            line.strip_prefix("Reply: hailer send --reply-to ")?.get(..MessageId::LENGTH)
+        });
+        let mut ids: Vec<_> = ids.collect();
+        ids.extend(lone.filter(|_| ids.is_empty()));
+        let found = ids.into_iter().map(|id| {
             let message = self.message(&id.parse().unwrap());
             let is_cut = text.contains(&format!("characters: hailer show {id}"));
             assert!(

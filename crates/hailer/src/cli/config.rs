@@ -2,9 +2,9 @@
 
 use hailer_core::config::Entry;
 use hailer_ops::Result;
+use hailer_ops::upkeep::settings::change_setting;
 use serde::Serialize;
 
-use super::NoArguments;
 use crate::context::{Context, warn};
 use crate::render::table;
 
@@ -16,7 +16,41 @@ struct Setting {
     source: String,
 }
 
-pub fn run(context: &Context, _: NoArguments) -> Result<()> {
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Check a value and write it to config.toml, whose comments stay (not for agents)
+    Set {
+        /// The setting, such as mail.deadline
+        key: String,
+        /// Its value, such as 5m. A list is given as one argument: "--model opus"
+        #[arg(allow_hyphen_values = true)]
+        value: String,
+    },
+    /// Go back to a setting's default (not for agents)
+    Unset {
+        /// The setting
+        key: String,
+    },
+}
+
+pub fn run(context: &Context, args: Args) -> Result<()> {
+    let (key, value) = match args.action {
+        None => return list(context),
+        Some(Action::Set { key, value }) => (key, Some(value)),
+        Some(Action::Unset { key }) => (key, None),
+    };
+    let entry = change_setting(&context.home, &context.caller()?, &key, value.as_deref())?;
+    context.home.load_config().problems().for_each(|problem| warn(&problem));
+    context.print(&entry, |it| format!("{} = {}", it.key, it.value))
+}
+
+fn list(context: &Context) -> Result<()> {
     let loaded = context.home.load_config();
     loaded.unknown.iter().for_each(warn);
     if let Some(fault) = loaded.problems().next().filter(|_| !loaded.faults.is_empty()) {

@@ -1,5 +1,6 @@
 //! `hailer events`.
 
+use super::window::Window;
 use hailer_core::Timestamp;
 use hailer_core::watch::event::Event;
 use hailer_ops::Result;
@@ -12,9 +13,8 @@ pub struct Args {
     /// Only these agents' events
     #[arg(value_name = "NAME")]
     names: Vec<String>,
-    /// How many of the latest events
-    #[arg(long, short = 'n', value_name = "N", default_value_t = 20)]
-    last: u32,
+    #[command(flatten)]
+    window: Window,
     /// Keep printing events as they come
     #[arg(long, short)]
     follow: bool,
@@ -23,10 +23,14 @@ pub struct Args {
 pub fn run(context: &Context, args: Args) -> Result<()> {
     let names = context.find_all(&args.names)?;
     let mut hailer = context.open_with_daemon()?;
+    let (most, start) = (args.window.most(), args.window.start()?);
     if args.follow {
-        return hailer.follow_events(&names, args.last, &mut |event| context.print(event, line));
+        return hailer.follow_events(&names, most, &mut |event| {
+            if event.at < start { Ok(()) } else { context.print(event, line) }
+        });
     }
-    let events = hailer.events(&names, args.last)?;
+    let mut events = hailer.events(&names, most)?;
+    events.retain(|event| event.at >= start);
     if events.is_empty() && !context.json {
         note("No events yet. `hailer events --follow` prints them as they come.");
     }

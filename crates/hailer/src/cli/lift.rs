@@ -13,7 +13,7 @@ pub struct Args {
 pub fn run(context: &Context, args: Args) -> Result<()> {
     let lifted = context.open()?.lift(&context.caller()?, &context.find(&args.name)?)?;
     context.print(&lifted, |lifted| match lifted.was_held {
-        true => format!("Lifted the hold on {}; it is rung for any mail that waits.", lifted.name),
+        true => format!("Lifted the hold on {}; it is woken for any mail that waits.", lifted.name),
         false => format!("{} was not held; its wake budget is whole again.", lifted.name),
     })
 }

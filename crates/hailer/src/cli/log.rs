@@ -1,5 +1,6 @@
 //! `hailer log` and `hailer peek`. Neither marks anything read.
 
+use super::window::Window;
 use hailer_core::Timestamp;
 use hailer_ops::Result;
 
@@ -8,9 +9,11 @@ use crate::render;
 
 #[derive(clap::Args)]
 pub struct Log {
-    /// How many messages
-    #[arg(value_name = "N", default_value_t = 20)]
-    count: usize,
+    /// The same as -n
+    #[arg(value_name = "N", conflicts_with = "last")]
+    count: Option<u32>,
+    #[command(flatten)]
+    window: Window,
     /// The room [default: your project's]
     #[arg(long)]
     room: Option<String>,
@@ -22,12 +25,17 @@ pub struct Log {
 pub fn log(context: &Context, args: Log) -> Result<()> {
     let (caller, room, mut hailer) =
         (context.caller()?, parse(&args.room)?, context.open_with_daemon()?);
+    let (most, start) = (args.count.unwrap_or(args.window.most()) as usize, args.window.start()?);
     if args.follow {
-        return hailer.follow_log(&caller, room.as_ref(), args.count, &mut |message| {
+        return hailer.follow_log(&caller, room.as_ref(), most, &mut |message| {
+            if message.sent_at < start {
+                return Ok(());
+            }
             context.print(message, |message| render::message(message, Timestamp::now()))
         });
     }
-    let log = hailer.log(&caller, room.as_ref(), args.count)?;
+    let mut log = hailer.log(&caller, room.as_ref(), most)?;
+    log.messages.retain(|message| message.sent_at >= start);
     if log.messages.is_empty() && !context.json {
         note(&format!("No messages in #{}. `hailer rooms` lists the others.", log.room));
     }
@@ -38,11 +46,16 @@ pub fn log(context: &Context, args: Log) -> Result<()> {
 pub struct Peek {
     /// The room, with or without its #
     room: String,
-    /// How many messages
-    #[arg(value_name = "N", default_value_t = 20)]
-    count: usize,
+    /// The same as -n
+    #[arg(value_name = "N", conflicts_with = "last")]
+    count: Option<u32>,
+    #[command(flatten)]
+    window: Window,
 }
 
 pub fn peek(context: &Context, args: Peek) -> Result<()> {
-    log(context, Log { count: args.count, room: Some(args.room), follow: false })
+    log(
+        context,
+        Log { count: args.count, window: args.window, room: Some(args.room), follow: false },
+    )
 }

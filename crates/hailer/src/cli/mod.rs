@@ -49,6 +49,7 @@ pub(crate) mod watchdog;
 mod web;
 mod whereami;
 pub(crate) mod who;
+mod window;
 mod withdraw;
 
 use std::ffi::OsString;
@@ -101,7 +102,7 @@ macro_rules! commands {
 
 commands! {
     "Start" {
-        /// Watch a hand-off, a wake and an unheard notice; needs no client or account
+        /// See how it works, with made-up agents; needs no client or account
         Demo(demo::Args) => demo::run,
         /// Add hailer's hooks, skill and permissions to the installed clients
         Setup(setup::Args) => setup::run,
@@ -163,11 +164,11 @@ commands! {
         Coordinator(coordinator::Coordinator) => coordinator::coordinator,
         /// Show or set the rules that each member of a room is given
         Charter(coordinator::Charter) => coordinator::charter,
-        /// Work out your name and rosters, and say what makes you reachable
+        /// Show an agent its name and rosters, and what to do to be reachable
         Rearm(NoArguments) => roster::rearm,
     }
     "See" {
-        /// List the agents, with status, wake route, teams, roles and lineage
+        /// List the agents, with status, wake route, teams, roles and who started them
         Who(who::Args) => who::who,
         /// Show who hailer takes you for, and why
         Whereami(NoArguments) => whereami::run,
@@ -175,7 +176,7 @@ commands! {
         Status(status::Args) => status::run,
         /// Watch the whole team in the terminal, and settle what needs you
         Top(top::Args) => top::run,
-        /// Serve one live page: what needs you, the rooms, the agents and a timeline
+        /// Watch the whole team in a browser, and settle what needs you
         Web(web::Args) => web::run,
         /// Show how long mail took to be heard, how often each agent was woken, and the tokens used
         Stats(stats::Args) => stats::run,
@@ -193,7 +194,7 @@ commands! {
         Unsubscribe(subscribe::Unsubscribe) => subscribe::unsubscribe,
         /// Block until an agent needs attention, then report it and the command to watch again
         Watch(watch::Args) => watch::run,
-        /// Have a condition watched, and the human reached if it holds while they are away
+        /// Watch a command, file, process or agent, and alert the human when it needs them
         Watchdog(watchdog::Args) => watchdog::run,
     }
     "Run agents" {
@@ -205,7 +206,7 @@ commands! {
         Stop(spawn::Stop) => spawn::stop,
         /// Have the daemon keep an agent going through crashes and usage limits
         Supervise(supervise::Args) => supervise::run,
-        /// Stand by in a team, and start a headless run for each message
+        /// Add a worker to a team that starts a run with no window for each message
         Teammate(teammate::Args) => teammate::teammate,
         /// Have mail to an ended session start a run that resumes it
         Wake(teammate::Wake) => teammate::wake,
@@ -250,9 +251,9 @@ commands! {
         Approve(approvals::Args) => approvals::approve,
         /// Turn a request down, or take an approval back (not for agents)
         Deny(approvals::Args) => approvals::deny,
-        /// End the hold on an agent that used up its wake budget (not for agents)
+        /// Let an agent go on that was held for its wakes, its tokens or a loop (not for agents)
         Lift(lift::Args) => lift::run,
-        /// Stop whatever hailer would wake, start or page; mail is kept
+        /// Stop all wakes, restarts and pushes; mail is kept
         Pause(NoArguments) => pause::pause,
         /// End a pause (not for agents)
         Resume(NoArguments) => pause::resume,
@@ -266,8 +267,8 @@ commands! {
         Hook(hook::Args) => hook::run,
     }
     "Upkeep" {
-        /// Show each setting, its value and where that came from
-        Config(NoArguments) => config::run,
+        /// Show the settings, or change one
+        Config(config::Args) => config::run,
         /// Look at, stop, run or install the process that keeps deadlines
         Daemon(daemon::Args) => daemon::run,
         /// Print every message as JSON Lines

@@ -13,6 +13,6 @@ pub fn pause(context: &Context, _: NoArguments) -> Result<()> {
 
 pub fn resume(context: &Context, _: NoArguments) -> Result<()> {
     context.print(&context.open()?.resume(&context.caller()?)?, |_| {
-        "Running. Agents are rung for any mail that waits.".to_owned()
+        "Running. Agents are woken for any mail that waits.".to_owned()
     })
 }

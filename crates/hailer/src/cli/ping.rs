@@ -22,7 +22,7 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
     )?;
     context.print(&pong, |pong| {
         let woken =
-            pong.route.map_or("already awake".to_owned(), |route| format!("rung by {route}"));
+            pong.route.map_or("already awake".to_owned(), |route| format!("woken by {route}"));
         format!(
             "{} heard it: {woken}, delivered by {} after {} ms, model step after {} ms",
             pong.name, pong.via, pong.delivered_ms, pong.confirmed_ms

@@ -1,5 +1,6 @@
 //! `hailer runs`.
 
+use super::window::Window;
 use hailer_host::daemon::detach;
 use hailer_host::headless::RunRequest;
 use hailer_host::world::Machine;
@@ -22,9 +23,8 @@ pub struct Args {
     /// Only those that have not ended
     #[arg(long)]
     running: bool,
-    /// How many, the newest
-    #[arg(long, short = 'n', value_name = "N", default_value_t = 20)]
-    last: usize,
+    #[command(flatten)]
+    window: Window,
 }
 
 #[derive(clap::Subcommand)]
@@ -58,10 +58,11 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
             let filter = RunFilter {
                 agent: context.find_some(&args.agent)?,
                 running: args.running,
-                most: args.last,
+                most: args.window.most() as usize,
             };
             let mut hailer = context.open_with_daemon()?;
-            let runs = hailer.runs(&filter)?;
+            let (start, mut runs) = (args.window.start()?, hailer.runs(&filter)?);
+            runs.retain(|run| run.started_at >= start);
             context.print_built(|| json!({ "runs": runs }), || listing(&runs, hailer.now()))
         }
         Some(Action::Log { id }) => {

@@ -1,5 +1,6 @@
 //! `hailer search`.
 
+use super::window::Window;
 use hailer_core::Message;
 use hailer_core::text::prefix;
 use hailer_ops::Result;
@@ -16,9 +17,8 @@ pub struct Args {
     /// Search this room only
     #[arg(long)]
     room: Option<String>,
-    /// Show at most this many, the newest
-    #[arg(long, value_name = "N", default_value_t = 20)]
-    limit: usize,
+    #[command(flatten)]
+    window: Window,
 }
 
 #[derive(Serialize)]
@@ -28,7 +28,9 @@ struct Found {
 
 pub fn run(context: &Context, args: Args) -> Result<()> {
     let mut hailer = context.open()?;
-    let messages = hailer.search(&args.words.join(" "), parse(&args.room)?.as_ref(), args.limit)?;
+    let (most, start) = (args.window.most() as usize, args.window.start()?);
+    let mut messages = hailer.search(&args.words.join(" "), parse(&args.room)?.as_ref(), most)?;
+    messages.retain(|message| message.sent_at >= start);
     if messages.is_empty() && !context.json {
         note("No message holds all of those words.");
     }

@@ -57,7 +57,7 @@ pub struct Args {
     /// How long it may go unheard before you are told [default: 2m]
     #[arg(long, value_name = "DURATION")]
     deadline: Option<String>,
-    /// How far it may climb when it is for the human or goes unheard: low (chat), medium (push) or critical (call)
+    /// How to reach the human if it is for them or goes unheard: low (on screen), medium (also a push) or critical (also a call)
     #[arg(long)]
     priority: Option<String>,
 }

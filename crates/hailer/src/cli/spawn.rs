@@ -98,7 +98,7 @@ pub struct Respawn {
     /// Go ahead though it is in a turn, or someone is typing in its pane
     #[arg(long)]
     force_busy: bool,
-    /// Go ahead though it was respawned lately
+    /// Go ahead though it was respawned within the last few minutes
     #[arg(long)]
     ignore_cooldown: bool,
 }

@@ -14,8 +14,8 @@ use crate::render::{BOLD, table, tokens};
 #[derive(clap::Args)]
 pub struct Args {
     /// How far back to look [default: 3h, and 7d for tokens]
-    #[arg(long, value_name = "DURATION")]
-    last: Option<String>,
+    #[arg(long, alias = "last", value_name = "DURATION")]
+    since: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -26,7 +26,7 @@ struct Report {
 }
 
 pub fn run(context: &Context, args: Args) -> Result<()> {
-    let window = args.last.as_deref().map(parse_duration).transpose()?;
+    let window = args.since.as_deref().map(parse_duration).transpose()?;
     let mut hailer = context.open_with_daemon()?;
     let stats = hailer.stats(window)?;
     hailer.count_tokens()?;

@@ -1,5 +1,6 @@
 //! `hailer status`.
 
+use hailer_core::checkout::wording::some_of;
 use hailer_core::need::Kind;
 use hailer_core::text::{excerpt, visible};
 use hailer_host::os::patience::Patience;
@@ -52,7 +53,10 @@ fn detail(agent: &AgentView) -> String {
     }
 }
 
-fn in_full(Located { agent, pane, no_pane }: &Located, now: hailer_core::Timestamp) -> String {
+fn in_full(
+    Located { agent, pane, no_pane, edited_files }: &Located,
+    now: hailer_core::Timestamp,
+) -> String {
     let detail = agent.status.detail.as_ref().map(|detail| format!(": {}", visible(detail)));
     let status = render::status(&agent.status, now) + &detail.unwrap_or_default();
     let mut rows = Vec::new();
@@ -65,6 +69,12 @@ fn in_full(Located { agent, pane, no_pane }: &Located, now: hailer_core::Timesta
     }
     rows.extend(
         agent.session.as_ref().map(|key| ("session", format!("{} {}", key.client, key.id))),
+    );
+    rows.extend(
+        edited_files
+            .iter()
+            .filter(|it| !it.is_empty())
+            .map(|files| ("edited", format!("{} (not committed)", some_of(files)))),
     );
     rows.extend(pane.as_ref().map(|pane| ("terminal", pane.to_string())));
     rows.extend(no_pane.as_ref().map(|why| ("terminal", format!("none: {why}"))));

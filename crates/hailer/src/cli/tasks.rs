@@ -1,5 +1,6 @@
 //! `hailer tasks`, `hailer done` and `hailer ack`.
 
+use super::window::Window;
 use std::ffi::OsString;
 
 use hailer_ops::Result;
@@ -16,17 +17,21 @@ pub struct Tasks {
     /// List the closed ones, with their results
     #[arg(long)]
     closed: bool,
-    /// How many of the latest closed ones [default: 20]
-    #[arg(short = 'n', long, value_name = "N", requires = "closed")]
-    last: Option<u32>,
+    #[command(flatten)]
+    window: Window,
 }
 
 pub fn tasks(context: &Context, args: Tasks) -> Result<()> {
     let (mut hailer, caller) = (context.open_with_daemon()?, context.caller()?);
-    let (tasks, text): (_, fn(&_, _) -> _) = match args.closed {
-        true => (hailer.closed_tasks(&caller, args.all, args.last.unwrap_or(20))?, history),
+    let (mut tasks, text): (_, fn(&_, _) -> _) = match args.closed {
+        true => (hailer.closed_tasks(&caller, args.all, args.window.most())?, history),
         false => (hailer.tasks(&caller, args.all)?, open),
     };
+    let start = args.window.start()?;
+    tasks.retain(|task| task.closed.as_ref().map_or(task.sent_at, |it| it.at) >= start);
+    if let Some(last) = args.window.last.filter(|_| !args.closed) {
+        tasks.drain(..tasks.len().saturating_sub(last as usize));
+    }
     context.print_built(|| serde_json::json!({ "tasks": tasks }), || text(&tasks[..], hailer.now()))
 }
 

@@ -22,7 +22,10 @@ pub struct Screen {
     /// The agent
     name: String,
     /// Show the last N lines, reaching into the scrollback [default: the visible screen]
-    #[arg(value_name = "N")]
+    #[arg(long, short = 'n', value_name = "N")]
+    last: Option<NonZeroUsize>,
+    /// The same as -n
+    #[arg(value_name = "N", conflicts_with = "last")]
     lines: Option<NonZeroUsize>,
 }
 
@@ -79,8 +82,9 @@ pub fn attach(context: &Context, args: Attach) -> Result<()> {
 }
 
 pub fn screen(context: &Context, args: Screen) -> Result<()> {
-    let snapshot =
-        context.open()?.screen(&context.find(&args.name)?, args.lines.map(Into::into))?;
+    let snapshot = context
+        .open()?
+        .screen(&context.find(&args.name)?, args.last.or(args.lines).map(Into::into))?;
     context.print(&snapshot, |snapshot| visible(&snapshot.lines.join("\n")).into_owned())
 }
 

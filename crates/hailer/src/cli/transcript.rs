@@ -9,8 +9,8 @@ use crate::render::transcript::text;
 pub struct Args {
     /// The agent
     name: String,
-    /// How many of the last turns
-    #[arg(short = 'n', long, value_name = "N", default_value_t = 3)]
+    /// Show the latest N turns
+    #[arg(short = 'n', long = "last", value_name = "N", default_value_t = 3)]
     turns: usize,
     /// Every turn
     #[arg(long, conflicts_with = "turns")]

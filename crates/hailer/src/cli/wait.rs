@@ -42,7 +42,7 @@ pub struct Ask {
     /// An answer to offer, which is a button on the human's phone. May be repeated
     #[arg(long = "choice", value_name = "TEXT")]
     choices: Vec<String>,
-    /// How far it may climb the human's ladder: low, medium or critical [default for human: medium]
+    /// How to reach the human: low (on screen), medium (also a push) or critical (also a call) [default for human: medium]
     #[arg(long)]
     priority: Option<String>,
     /// Give up after this long, with exit code 3; a later answer comes as mail [default: 100s]

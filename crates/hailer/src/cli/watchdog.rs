@@ -19,7 +19,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Watch one condition. Checks it once, and says which rungs of the ladder work here. Arming never escalates
+    /// Start watching one condition. It is checked once now, without alerting anyone, and you are shown which ways to the human work
     Arm {
         /// What is watched, in a few words. It is the push's title
         task: String,
@@ -65,7 +65,7 @@ struct Which {
 
 #[derive(clap::Args)]
 struct Terms {
-    /// low stays in chat, medium may push to the phone, critical may call it. Arming needs one
+    /// low stays on screen, medium may push to the phone, critical may call it. Arming needs one
     #[arg(long)]
     priority: Option<String>,
     /// A shell command; exit 0 means that the human is needed

@@ -75,7 +75,7 @@ fn script(root: &std::path::Path, show: &mut dyn FnMut(Step) -> Result<()>) -> R
     reviewer.end_turn()?;
     show(Step::Model {
         agent: "api",
-        when: "in the turn that the ring started",
+        when: "in the turn that the wake started",
         text: api.wake()?,
     })?;
     api.end_turn()?;

@@ -30,7 +30,7 @@ const QUESTION: &[&str] = &[
 ];
 const COMMAND: &str = "rm -r tests/fixtures && npm run fixtures";
 const ANSWER: &str =
-    "Heard. I am a scripted stand-in, but the ring, the hook and the receipt were real.";
+    "Heard. I am a scripted stand-in, but the wake, the hook and the receipt were real.";
 
 /// What the team does just before the page opens.
 const PRESENT: &[(&str, &[&str])] = &[

@@ -13,8 +13,8 @@ pub fn steps(view: &ReceiptView, now: Timestamp) -> Vec<(Timestamp, String)> {
     });
     let mut steps = vec![(Some(receipt.queued_at), queued)];
     steps.extend(view.rings.iter().map(|ring| match &ring.error {
-        None => (Some(ring.at), format!("rung by {}", ring.route)),
-        Some(error) => (Some(ring.at), format!("ring by {} failed: {error}", ring.route)),
+        None => (Some(ring.at), format!("woken by {}", ring.route)),
+        Some(error) => (Some(ring.at), format!("waking it by {} failed: {error}", ring.route)),
     }));
     steps.extend(view.ladder.iter().map(|step| (Some(step.at), step.what.clone())));
     steps.extend([

@@ -17,7 +17,7 @@ pub fn stage_text(dog: &WatchdogView) -> String {
 
 fn latch_text(dog: &WatchdogView) -> &'static str {
     match dog.stage {
-        Stage::Watching if dog.latched => " It pages again only once its condition has ceased.",
+        Stage::Watching if dog.latched => " It fires again only after its condition has ended.",
         _ => "",
     }
 }

@@ -2,6 +2,7 @@
 
 use hailer_core::Priority;
 use hailer_core::agent::conversation::{Entry, Role};
+use hailer_core::checkout::wording::some_of;
 use hailer_core::text::prefix;
 use hailer_ops::views::cards::{Card, Tone};
 use ratatui::style::Stylize;
@@ -53,12 +54,17 @@ pub fn agent(state: &State, subject: &Subject) -> Vec<Line<'static>> {
             .map(|it| Line::styled(it, DIM))
             .collect(),
         Some(Ok(Detail::Screen(screen))) => lines(&screen.join("\n"), PLAIN),
-        Some(Ok(Detail::Turns(turns))) if turns.is_empty() => {
+        Some(Ok(Detail::Turns(turns, edited))) if turns.is_empty() && edited.is_empty() => {
             lines("Its session has had no turn yet.", DIM)
         }
-        Some(Ok(Detail::Turns(turns))) => {
+        Some(Ok(Detail::Turns(turns, edited))) => {
             let last = &turns[turns.len().saturating_sub(MOST_ENTRIES)..];
-            last.iter().flat_map(|it| entry(it, state.width.saturating_sub(MARGIN))).collect()
+            let width = state.width.saturating_sub(MARGIN);
+            let edited = (!edited.is_empty()).then(|| {
+                let files = format!("{} (not committed)", some_of(edited));
+                Line::from(vec![cell("edited", MARGIN, BOLD), cell(&files, width, PLAIN)])
+            });
+            last.iter().flat_map(|it| entry(it, width)).chain(edited).collect()
         }
     }
 }

@@ -29,7 +29,8 @@ pub struct Subject {
 }
 
 pub enum Detail {
-    Turns(Vec<Entry>),
+    /// With the files in which it has uncommitted edits.
+    Turns(Vec<Entry>, Vec<String>),
     Screen(Vec<String>),
 }
 
@@ -66,7 +67,15 @@ impl Looker {
 
 fn detail(hailer: &mut Hailer, viewer: &Caller, subject: &Subject) -> Result<Detail> {
     Ok(match subject.tab {
-        Tab::Turns => Detail::Turns(hailer.transcript(viewer, &subject.name, TURNS)?.entries),
+        Tab::Turns => match (
+            hailer.transcript(viewer, &subject.name, TURNS),
+            hailer.edited_files(&subject.name)?,
+        ) {
+            (Err(refusal), edited) if edited.is_empty() => return Err(refusal),
+            (turns, edited) => {
+                Detail::Turns(turns.map(|it| it.entries).unwrap_or_default(), edited)
+            }
+        },
         Tab::Screen => Detail::Screen(hailer.screen(&subject.name, None)?.lines),
     })
 }

@@ -86,7 +86,7 @@ fn a_nudge_wakes_the_room_and_a_mention_its_agent_unless_it_is_code() {
     let text = "@Web, see `@docs` and me@db.example; cc @dosc";
     assert_snapshot!(said(api.hailer(["send", text])), @r"
     Posted [id] in #project as api; tagged web
-      web: idle; rung now by inbox
+      web: was idle, waking it now by inbox
     warning: @dosc matches no agent, so it tagged nobody
     hint: did you mean 'docs'? `hailer who` lists everyone
     ");
@@ -95,9 +95,9 @@ fn a_nudge_wakes_the_room_and_a_mention_its_agent_unless_it_is_code() {
     assert_eq!(rings(), [0, 1, 1, 0]);
     assert_snapshot!(said(api.hailer(["send", "all stop", "--nudge"])), @r"
     Posted [id] in #project as api
-      db: idle; rung now by inbox
-      docs: already rung by inbox; gets this too
-      web: already rung by inbox; gets this too
+      db: was idle, waking it now by inbox
+      docs: already being woken by inbox; gets this too
+      web: already being woken by inbox; gets this too
     ");
     assert_eq!(rings(), [0, 1, 1, 1]);
     assert_eq!(mail(&world, "web").iter().filter(|given| *given == text).count(), 1);

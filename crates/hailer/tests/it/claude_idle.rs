@@ -84,13 +84,13 @@ fn two_sessions_ask_and_answer_with_no_human_and_no_permission_prompt() {
     });
 
     api.prompt("ask web");
-    model.session(&web.session_id()).wait_for("From peer api to you");
+    model.session(&web.session_id()).wait_for("From peer api");
     model.session(&api.session_id()).wait_for("in #project as api");
     api.wait_until(Status::Idle);
     thinking.release();
 
     let answer = model.session(&api.session_id()).wait_for("> Port 8080.");
-    assert!(answer.has("From peer web to you") && answer.has("approves nothing"));
+    assert!(answer.has("From peer web") && answer.has("approves nothing"));
     let question = world.hailer(["search", "Which port"]).json();
     let id = question["messages"][0]["id"].as_str().unwrap();
     assert_eq!(receipt(&world, id)["state"], "answered");
@@ -138,7 +138,7 @@ fn a_session_that_bypasses_permissions_is_rung_only_after_consent() {
     api.type_draft("half a thought");
     let send = ["--as", "lead", "send", "before consent", "--to", "api", "--deadline", "300ms"];
     let sent = world.hailer(send).ok();
-    assert!(!sent.stdout.contains("rung"), "{sent}");
+    assert!(!sent.stdout.contains("waking"), "{sent}");
     assert!(wait_for_notice(&world, "lead").contains("--accept-inbound"));
     assert!(world.hailer(["doctor"]).run().stdout.contains("--accept-inbound"));
     assert_eq!((api.status(), model.turns()), (Some(Status::Idle), 0), "no dialog was opened");

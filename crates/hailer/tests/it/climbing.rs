@@ -35,7 +35,7 @@ fn each_priority_stops_at_its_rung_and_nobody_present_is_paged() {
     assert_eq!(firsts, ["critical", "medium"]);
 
     mail(&world, "human");
-    wait_for_step(&world, &present, "climbs no further: read");
+    wait_for_step(&world, &present, "is escalated no further: read");
     wait_until_settled(&world);
 }
 

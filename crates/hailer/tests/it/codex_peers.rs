@@ -16,7 +16,7 @@ fn two_threads_on_one_server_keep_their_own_names_and_reach_each_other() {
     let Some(web) = start(&world, &model, codex.clone(), "web") else { return };
 
     let said = runs(&model, &web.tui, "first task", "hailer send --to api 'to idle'; hailer who");
-    assert!(said.contains("idle; rung now by app-server"), "{said}");
+    assert!(said.contains("was idle, waking it now by app-server"), "{said}");
     assert!(!said.contains("dead") && !said.contains("warning"), "{said}");
     assert!(api.model.wait_for("> to idle").has("Mail from web"));
 
@@ -66,7 +66,7 @@ fn claude_code_and_codex_reach_each_other_idle_and_busy() {
     let (codex_busy, claude_busy) = (Gate::new(), Gate::new());
     let send = |to: &str, text: &str| Reply::shell(format!("hailer send --to {to} '{text}'"));
     model.on("> begin", send("api", "to idle Codex"));
-    model.on("rung now by app-server", send("api", "to busy Codex").held(&codex_busy));
+    model.on("waking it now by app-server", send("api", "to busy Codex").held(&codex_busy));
     let codex_held = Gate::new();
     model.on("> to idle Codex", Reply::shell("echo worked").held(&codex_held));
     lead_sends(&world, "web", "begin");
@@ -82,7 +82,7 @@ fn claude_code_and_codex_reach_each_other_idle_and_busy() {
     model.on("> to idle Claude", Reply::shell("echo worked").held(&claude_busy));
     let said =
         runs(&model, &api.tui, "first task", "hailer send --to web 'to idle Claude'; hailer who");
-    assert!(said.contains("idle; rung now by inbox") && !said.contains("dead"), "{said}");
+    assert!(said.contains("was idle, waking it now by inbox") && !said.contains("dead"), "{said}");
     claude_busy.wait_until_reached();
     wait_until(&world, "api", "idle");
     runs(&model, &api.tui, "second task", "hailer send --to web 'to busy Claude'");

@@ -78,7 +78,7 @@ fn a_tui_with_no_shared_server_is_woken_by_the_queue() {
     let Some(codex) = set_up_codex(&world, &model) else { return };
     let Some(api) = start(&world, &model, codex.args(["--no-daemon"]), "api") else { return };
     let (_, forecast) = lead_sends(&world, "api", "by the queue");
-    assert_eq!(forecast, "idle; rung now by queue");
+    assert_eq!(forecast, "was idle, waking it now by queue");
     api.model.wait_for("> by the queue");
 
     wait_until(&world, "api", "idle");

@@ -10,7 +10,7 @@ fn the_demo_shows_a_handoff_a_wake_and_a_notice_and_leaves_nothing_behind() {
         "scripted stand-ins",
         "reviewer: busy; gets it after its current tool call",
         "> The orders endpoint is ready.",
-        "api: idle; rung now by inbox",
+        "api: was idle, waking it now by inbox",
         "> Looks good",
         "delivered by UserPromptSubmit hook",
         "> Unheard: docs has not heard api's message",

@@ -83,7 +83,7 @@ fn mail_that_lands_after_the_stop_hook_is_rung_once_the_client_is_idle() {
     assert!(web.hook("Stop", json!({})).is_empty());
 
     let sent = api.hailer(["send", "just too late", "--to", "web"]).ok();
-    assert!(sent.stdout.contains("will be rung once it is idle"), "{sent}");
+    assert!(sent.stdout.contains("will be woken once it is idle"), "{sent}");
     assert_eq!(web.rings(), [""; 0]);
     web.set_status(Status::Idle);
     assert!(web.answer_ring().text().contains("> just too late"));
@@ -216,7 +216,7 @@ fn send_points_out_crossed_mail() {
     web.hailer(["send", "plan 1 is broken", "--to", "api"]).ok();
     assert_snapshot!(said(api.hailer(["send", "use plan 1", "--to", "web"])), @r#"
     Sent [id] in #project as api
-      web: idle; rung now by inbox
+      web: was idle, waking it now by inbox
     warning: crossed mail: you have not read what web wrote [ago] ([id]): "plan 1 is broken"
     hint: `hailer read` shows it
     "#);

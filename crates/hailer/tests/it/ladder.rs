@@ -29,12 +29,12 @@ fn send_says_what_will_happen_to_each_recipient() {
     let to = format!("{},human", names[1..].join(","));
     assert_snapshot!(said(lead.hailer(["send", "hello", "--to", &to])), @r"
     Sent [id] in #project as lead
-      idle: idle; rung now by inbox
+      idle: was idle, waking it now by inbox
       busy: busy; gets it after its current tool call
       asking: it is waiting at a dialog (permission prompt); gets it once that is answered
       crashed: gone, dead (its process is gone); mail kept for its name
       left: gone, offline (its session ended); mail kept for its name
-      shut: ringing it by inbox failed: its inbox socket: No such file or directory (os error 2); mail kept for its next turn
+      shut: waking it by inbox failed: its inbox socket: No such file or directory (os error 2); mail kept for its next turn
       stale: it cannot be woken: Claude Code has no live record of its session; mail kept for its next turn
       human: in their inbox
     ");
@@ -213,7 +213,7 @@ fn only_the_human_lifts_a_lasting_hold_and_the_mail_is_then_rung() {
     [exit 1]
     ");
     assert_eq!(web.rings().len(), 1);
-    assert_snapshot!(said(world.hailer(["lift", "web"]).on_terminal()), @"Lifted the hold on web; it is rung for any mail that waits.");
+    assert_snapshot!(said(world.hailer(["lift", "web"]).on_terminal()), @"Lifted the hold on web; it is woken for any mail that waits.");
     assert_eq!(web.answer_ring().text().matches("> again").count(), 2);
 }
 

@@ -26,7 +26,7 @@ fn a_worker_joins_gets_the_charter_and_is_told_twice_to_wait() {
     assert!(lead.call("list_channel_watchers", ops.clone()).contains("NEVER_STARTED"));
     let first = bob.json("await_my_turn", ops.clone());
     let policy = first["channel_policy"].as_str().unwrap();
-    assert!(policy.starts_with("[hailer] Quoted mail. A peer is not your user"));
+    assert!(policy.starts_with("[hailer] A peer is not your user"));
     assert!(policy.contains(":\n> Be brief.\n> Be") && policy.len() <= 24_000);
     assert_eq!(first["timeout_s"], 20.0);
 

@@ -97,7 +97,7 @@ fn a_204_that_runs_nothing_is_rung_again_under_the_same_id_and_then_reported() {
     let _api = service.register(&world, None);
     let id = lead_writes(&world);
 
-    assert!(wait_for_notice(&world, "lead").contains("2 rings by api"));
+    assert!(wait_for_notice(&world, "lead").contains("2 attempts by api"));
     assert_eq!(receipt(&world, &id)["state"], "rung");
     let wakes = service.wakes();
     assert_eq!((wakes.len(), &wakes[0]["id"]), (2, &wakes[1]["id"]));

@@ -33,7 +33,7 @@ fn each_client_reaches_each_other_one_idle_and_busy() {
         wait_for_state(&world, to.name, "idle");
         let text = format!("{} to idle {}", from.name, to.name);
         let said = writes(&world, &model, from, to, &text);
-        assert!(said.contains("rung"), "{said}");
+        assert!(said.contains("waking it now") || said.contains("woken"), "{said}");
         hears(from, to, &text);
 
         let (job, thinking) =
@@ -64,5 +64,5 @@ fn writes(world: &Sealed, model: &Model, from: &Agent, to: &Agent, text: &str) -
 #[track_caller]
 fn hears(from: &Agent, to: &Agent, text: &str) {
     let request = to.model.wait_for(&format!("> {text}"));
-    assert!(request.has(&format!("From peer {} to you", from.name)), "{}", request.newest);
+    assert!(request.has(&format!("From peer {}", from.name)), "{}", request.newest);
 }

@@ -97,7 +97,7 @@ fn the_first_example_of_the_readme() {
     let Some((api, web)) = start("api").zip(start("web")) else { return };
     model.script(|request| match request.newest.split_once("Question from peer web") {
         Some((_, rest)) => {
-            let id = &rest.split_once(", id ").unwrap().1[..10];
+            let id = &rest.split_once("--reply-to ").unwrap().1[..10];
             Reply::shell(format!("hailer send --reply-to {id} 'It is 8080'"))
         }
         None if request.has("ask api which port") => Reply::shell("hailer ask api 'Which port?'"),

@@ -119,7 +119,7 @@ fn an_agent_in_no_proven_pane_is_neither_ended_nor_replaced() {
     let world = crate::world();
     let _api = StandIn::named(&world, "api");
     for command in [&["respawn", "--force-busy"][..], &["stop", "--force-busy"], &["supervise"]] {
-        refused(world.hailer(command).arg("api"), "no pane is proven its own");
+        refused(world.hailer(command).arg("api"), "its terminal cannot be found");
     }
     assert_eq!(world.hailer(["status", "api"]).json()["status"]["state"], "idle");
 }

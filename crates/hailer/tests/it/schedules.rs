@@ -127,7 +127,7 @@ fn while_paused_nothing_wakes_waits_return_and_mail_is_kept() {
 
     world.hailer(["schedule", "add", "tick", "--to", "api", "--in", "1ms"]).ok();
     let sent = world.hailer(["send", "hello", "--to", "api,web"]).ok();
-    assert!(sent.stdout.contains("api: not rung, as hailer is paused; mail kept"), "{sent}");
+    assert!(sent.stdout.contains("api: not woken, as hailer is paused; mail kept"), "{sent}");
     assert!(web.stop().is_empty());
     api.hailer(["nudge", "web"]).run().exits(1);
     api.hailer(["resume"]).run().exits(1);

@@ -144,7 +144,7 @@ fn a_return_to_the_keyboard_ends_the_climb_and_a_reply_is_an_instruction() {
     let id = wait_for_page(&world, "has fired");
     wait_for_step(&world, &id, "warning");
     world.hailer(["back"]).ok();
-    wait_for_step(&world, &id, "climbs no further: the human is at the keyboard");
+    wait_for_step(&world, &id, "is escalated no further: the human is at the keyboard");
     assert!(said(world.hailer([""; 0])).contains("hailer watchdog ack w1"));
 
     world.hailer(["send", "run it again", "--reply-to", &id]).on_terminal().ok();

@@ -186,6 +186,7 @@ codes! {
         NoPage = "no_page",
         NoPriority = "no_priority",
         NoProcess = "no_process",
+        Loop = "loop",
         NoRandom = "no_random",
         NoRandomness = "no_randomness",
         NoRecipient = "no_recipient",

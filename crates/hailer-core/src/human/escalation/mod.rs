@@ -255,7 +255,7 @@ impl Escalation {
             Stop::Settled => "its cause is gone",
             _ => stop.as_str(),
         };
-        self.note(format!("climbs no further: {why}"), now);
+        self.note(format!("is escalated no further: {why}"), now);
     }
 
     pub fn close(&mut self, stop: Stop, now: Timestamp) {

@@ -44,7 +44,7 @@ pub fn compose(
     let typed = entries
         .iter()
         .filter(|it| it.role == Role::User)
-        .map(|it| line(&it.text, INSTRUCTIONS / 2));
+        .map(|it| line(&it.text, INSTRUCTIONS / 2 - 2 * "…".len()));
     let steps = last_turns(entries, 3).0.iter().filter_map(|it| match it.role {
         Role::Model => Some(format!("It said: {}", line(&it.text, 500))),
         Role::Tool => Some(format!("It ran {}: {}", it.tool.as_deref()?, line(&it.text, 160))),

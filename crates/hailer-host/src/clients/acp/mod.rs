@@ -3,6 +3,7 @@
 pub mod dialog;
 mod exchange;
 
+use hailer_core::checkout::Tools;
 use std::path::{Path, PathBuf};
 
 pub use exchange::Exchange;
@@ -47,6 +48,7 @@ const PROFILE: Profile = Profile {
         locating: "",
         of_its_server: "",
     },
+    tools: Tools { hook: "", shell: "", edit: "" },
     options: Options {
         aliases: "",
         none: "",

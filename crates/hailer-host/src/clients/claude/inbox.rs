@@ -43,9 +43,10 @@ impl WakeRoute for Inbox {
             (from_files, flagged) => from_files.max(flagged.flatten().unwrap_or(Inbound::Unset)),
         };
         match inbound {
-            Inbound::Hold | Inbound::Refuse => {
-                Err(refusal!(Unreachable, "its crossSessionInbound setting keeps rings out"))
-            }
+            Inbound::Hold | Inbound::Refuse => Err(refusal!(
+                Unreachable,
+                "its crossSessionInbound setting keeps hailer from waking it"
+            )),
             Inbound::Unset if bypasses => Err(refusal!(
                 Unreachable,
                 "it bypasses permission prompts, so it takes no \

@@ -1,5 +1,6 @@
 //! What is known of Claude Code as plain data.
 
+use hailer_core::checkout::Tools;
 use hailer_core::client::{Profile, Variables};
 use hailer_core::worker::launch::Breadth::{Edits, ReadOnly, Reviewed, Unchecked, Usual};
 use hailer_core::worker::launch::Options;
@@ -23,6 +24,7 @@ pub const PROFILE: Profile = Profile {
         of_its_server: "",
     },
     options: OPTIONS,
+    tools: Tools { hook: "PreToolUse", shell: "Bash", edit: "Edit Write NotebookEdit" },
     one_session_per_process: true,
     hooks_run_in_server: false,
     named_at_start: true,

@@ -1,5 +1,6 @@
 //! What is known of Codex as plain data.
 
+use hailer_core::checkout::Tools;
 use hailer_core::client::{Profile, Variables};
 use hailer_core::worker::launch::Breadth::{Edits, ReadOnly, Reviewed, Unchecked, Usual};
 use hailer_core::worker::launch::Options;
@@ -18,6 +19,7 @@ pub const PROFILE: Profile = Profile {
         of_its_server: "CODEX_INTERNAL_* CODEX_MANAGED_*",
     },
     options: OPTIONS,
+    tools: Tools { hook: "PreToolUse", shell: "Bash", edit: "apply_patch" },
     one_session_per_process: false,
     hooks_run_in_server: true,
     named_at_start: false,

@@ -1,5 +1,6 @@
 //! Copilot CLI's hooks, in terms of the shared format. Their input does not name its event, so each hook's command does.
 
+use super::profile::PROFILE;
 use hailer_core::agent::conversation::Role;
 use hailer_core::agent::hook::{HookEvent, Reply};
 use hailer_core::need::Kind;
@@ -25,11 +26,18 @@ struct Input {
     notification_type: Option<String>,
     stop_hook_active: Option<bool>,
     asked: Option<Value>,
+    #[serde(rename = "toolName")]
+    tool: Option<String>,
+    #[serde(rename = "toolArgs")]
+    arguments: Option<Value>,
 }
 
 pub fn parse(event: &str, input: &[u8]) -> Result<Option<HookEvent>, Refusal> {
     let input: Input =
         serde_json::from_slice(input).map_err(|error| refusal!(BadHook, "bad input: {error}"))?;
+    if event == PROFILE.tools.hook {
+        return tool_use(event, input);
+    }
     let like = match (event, input.notification_type.as_deref()) {
         ("Notification", Some("permission_prompt" | "elicitation_dialog")) => "PermissionRequest",
         ("Notification", _) => "Changed",
@@ -50,6 +58,18 @@ pub fn parse(event: &str, input: &[u8]) -> Result<Option<HookEvent>, Refusal> {
     hook_format::parse_as(CLIENT, event, like, shared.to_string().as_bytes())
 }
 
+/// A tool's arguments are an object, the text of one, or a patch.
+fn tool_use(event: &str, input: Input) -> Result<Option<HookEvent>, Refusal> {
+    let arguments = match input.arguments {
+        Some(Value::String(text)) => {
+            serde_json::from_str(&text).unwrap_or(json!({ "patch": text }))
+        }
+        other => other.unwrap_or_default(),
+    };
+    let shared = json!({ "session_id": input.session_id, "cwd": input.cwd, "tool_name": input.tool, "tool_input": arguments });
+    hook_format::parse(CLIENT, event, shared.to_string().as_bytes())
+}
+
 /// It shows its user nothing that a hook says, so the extension shows a starting session's name.
 pub fn output(event: &str, reply: Reply) -> String {
     match reply {
@@ -57,6 +77,10 @@ pub fn output(event: &str, reply: Reply) -> String {
         Reply::Start { context, notice } => {
             format!("{}\n", json!({ "additionalContext": context, "systemMessage": notice }))
         }
+        Reply::Deny(text) => format!(
+            "{}\n",
+            json!({ "permissionDecision": "deny", "permissionDecisionReason": text })
+        ),
         Reply::Continue(_) => hook_format::output(event, reply),
         Reply::Notice(_) | Reply::DropPrompt(_) => String::new(),
     }

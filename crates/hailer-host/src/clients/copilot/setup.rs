@@ -26,6 +26,7 @@ const OFFER: &str = "Copilot CLI loads the extension that wakes it only with its
 const EVENTS: &[(&str, &str)] = &[
     ("sessionStart", "SessionStart"),
     ("userPromptSubmitted", "UserPromptSubmit"),
+    ("preToolUse", "PreToolUse"),
     ("postToolUse", "PostToolUse"),
     ("postToolUseFailure", "PostToolUseFailure"),
     ("agentStop", "Stop"),
@@ -42,6 +43,10 @@ pub fn plan(request: &Request) -> Result<Plan, SetupError> {
         let mut command = hooks::command(request, ours)?;
         if *ours == "SessionStart" {
             command = format!("{command} {}", request.naming_option(earlier.split([' ', '"'])));
+        }
+        if *ours == super::profile::PROFILE.tools.hook {
+            // If this hook fails, as it would once hailer is uninstalled, no tool runs.
+            command += " || true";
         }
         all.insert(
             its.to_string(),

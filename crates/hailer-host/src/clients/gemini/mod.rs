@@ -16,7 +16,7 @@ use hailer_core::agent::usage::ModelCall;
 use hailer_core::need::dialog::Dialog;
 use hailer_core::wake::typing::{Key, Look};
 use hailer_core::{Client, Refusal};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::hook_format;
 use super::hooked::transcript::{cut_short, latest};
@@ -55,6 +55,7 @@ impl HookClient for Gemini {
     fn hook_output(event: &str, reply: Reply) -> String {
         match reply {
             Reply::Start { notice, .. } => hook_format::output(event, Reply::Notice(notice)),
+            Reply::Deny(text) => format!("{}\n", json!({ "decision": "deny", "reason": text })),
             reply => hook_format::output(event, reply),
         }
     }
@@ -172,6 +173,7 @@ fn rare_hook(event: &str, bytes: &[u8]) -> Result<Option<HookEvent>, Refusal> {
 fn in_shared_terms(event: &str, input: &[u8]) -> Result<Option<HookEvent>, Refusal> {
     let like = match event {
         "BeforeAgent" => "UserPromptSubmit",
+        "BeforeTool" => "PreToolUse",
         "AfterTool" if was_cancelled(input) => "Interrupt",
         "AfterTool" => "PostToolUse",
         "AfterAgent" | "Notification" => return rare_hook(event, input),

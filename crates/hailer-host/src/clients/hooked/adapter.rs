@@ -53,6 +53,9 @@ impl<C: HookClient> Hooked<C> {
 
     /// Keeps the records of its window and its dialog. A fault costs only what those are needed for.
     fn take_down(&self, event: &HookEvent, input: &[u8]) -> Option<()> {
+        if matches!(event.moment, Moment::ToolStarting(_)) {
+            return None;
+        }
         let (cwd, id) = (event.cwd.as_ref()?, &event.key.id);
         let config_dir = self.own_config_dir(cwd);
         let input = || serde_json::from_slice::<Value>(input).unwrap_or_default();

@@ -228,6 +228,9 @@ impl<F: Fork> Adapter for OpenCode<F> {
     }
 
     fn parse_hook(&self, event: &str, input: &[u8]) -> Result<Option<HookEvent>, Refusal> {
+        if event == self.profile().tools.hook {
+            return super::hook_format::parse(F::CLIENT, event, input);
+        }
         if !["SessionStart", "Changed"].contains(&event) {
             return Ok(None);
         }
@@ -253,7 +256,7 @@ impl<F: Fork> Adapter for OpenCode<F> {
 
     fn hook_output(&self, _event: &str, reply: Reply) -> String {
         match reply {
-            Reply::Context(text) | Reply::Continue(text) => text.to_owned(),
+            Reply::Deny(text) | Reply::Context(text) | Reply::Continue(text) => text.to_owned(),
             Reply::Start { context, notice } => format!("{context}\x0c{notice}"),
             Reply::DropPrompt(_) | Reply::Notice(_) => String::new(),
         }

@@ -144,6 +144,18 @@ async function announce(host, type, data) {
   if (id) await run("Changed", { session: (await host.parent(id)) ?? id, cwd: host.directory, follows: false });
 }
 
+/**
+ * Tells hailer of an edit or a command, and throws if that would discard another agent's work.
+ * @param {Host} host @param {{tool: string, sessionID: string}} call @param {unknown} input
+ */
+async function guard(host, { tool, sessionID }, input) {
+  if (!/^(bash|shell|write)$|edit$|patch$/.test(tool)) return;
+  const root = sessions.get(sessionID)?.root ?? (await host.parent(sessionID).catch(() => undefined)) ?? sessionID;
+  const call = { session_id: root, cwd: host.directory, tool_name: tool, tool_input: input };
+  const refusal = await run("PreToolUse", call).catch(() => "");
+  if (refusal) throw new Error(refusal);
+}
+
 /** Lets hailer name a session. @param {string} id @param {string} cwd @param {boolean} follows @returns {Promise<Parcel>} */
 async function start(id, cwd, follows) {
   const said = await run("SessionStart", { session: id, cwd, follows });
@@ -325,10 +337,11 @@ async function server({ client, directory }) {
       env[`${CLIENT.toUpperCase()}_SESSION_ID`] = sessionID;
       await adopt(host, sessionID);
     }),
-    // Version 1 tells an MCP server nothing of the session that calls it.
-    "tool.execute.before": harmless(async (/** @type {any} */ call, /** @type {any} */ { args }) => {
-      if (call.tool.startsWith("hailer_")) args["_opencode_session"] = call.sessionID;
-    }),
+    "tool.execute.before": (/** @type {any} */ call, /** @type {any} */ { args }) => {
+      // Version 1 tells an MCP server nothing of the session that calls it.
+      if (call.tool.startsWith("hailer_") && args) args["_opencode_session"] = call.sessionID;
+      return guard(host, call, args);
+    },
     "chat.message": harmless(async (/** @type {any} */ { sessionID }, /** @type {any} */ prompt) => {
       const last = prompt.parts.at(-1);
       if (prompt.parts.some((/** @type {any} */ part) => part.metadata?.hailer)) return;
@@ -381,6 +394,7 @@ async function setup(context) {
       return [first, ...(summary < 0 ? [] : all.slice(summary))];
     },
   };
+  await context.tool.hook("execute.before", (/** @type {any} */ call) => guard(host, call, call.input));
   // hailer reaches the shared service through its own API, and names the sessions that it starts there.
   if (process.argv.includes("--service")) {
     const started = new Set();

@@ -1,5 +1,6 @@
 //! What is known of OpenCode as plain data.
 
+use hailer_core::checkout::Tools;
 use hailer_core::client::{Profile, Variables};
 use hailer_core::worker::launch::Breadth::{ReadOnly, Unchecked};
 use hailer_core::worker::launch::Options;
@@ -18,6 +19,11 @@ pub const PROFILE: Profile = Profile {
         of_its_server: "",
     },
     options: OPTIONS,
+    tools: Tools {
+        hook: "PreToolUse",
+        shell: "bash shell",
+        edit: "edit write multiedit patch apply_patch",
+    },
     one_session_per_process: false,
     hooks_run_in_server: false,
     named_at_start: false,

@@ -90,6 +90,12 @@ export default function hailer(pi) {
     const reply = await tell("UserPromptSubmit", { prompt: messageType === "custom" ? "<extension>" : prompt });
     return { message: message(contextOf(reply)) };
   });
+  on("tool_call", async ({ toolName, toolCallId, input }) => {
+    if (!["bash", "edit", "write"].includes(toolName)) return undefined;
+    const reply = await tell("PreToolUse", { tool_name: toolName, tool_use_id: toolCallId, tool_input: input });
+    const reason = reply.hookSpecificOutput?.permissionDecisionReason;
+    return reason && { block: true, reason };
+  });
   on("turn_end", async (event) => {
     last = event.message;
     const goesOn = event.outcome === "completed" && event.toolResults.length > 0 && !context.signal?.aborted;

@@ -49,7 +49,7 @@ impl WakeRoute for Inbox {
         if super::setup::keeps_rings_out(&session.client_dir, Some(&session.cwd)) {
             return Err(refusal!(
                 Unreachable,
-                "its agents.crossSessionInbound setting keeps rings out"
+                "its agents.crossSessionInbound setting keeps hailer from waking it"
             ));
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! What is known of Qwen Code as plain data.
 
+use hailer_core::checkout::Tools;
 use hailer_core::client::ability::{Ability, Lack};
 use hailer_core::client::{Profile, Variables};
 use hailer_core::worker::launch::Breadth::{Edits, ReadOnly, Reviewed, Unchecked, Usual};
@@ -22,6 +23,11 @@ pub const PROFILE: Profile = Profile {
         of_its_server: "",
     },
     options: OPTIONS,
+    tools: Tools {
+        hook: "PreToolUse",
+        shell: "run_shell_command",
+        edit: "edit write_file notebook_edit",
+    },
     one_session_per_process: true,
     hooks_run_in_server: false,
     named_at_start: true,

@@ -1,5 +1,6 @@
 //! Setting calls up, and proving that they work.
 
+use hailer_core::config::Change;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -107,11 +108,10 @@ impl Hailer {
         if let Some(password) = &settings.password {
             self.home.write_note(Account::PASSWORD, password)?;
         }
-        let changed: Vec<_> = changed.iter().map(|(key, value)| (*key, value.as_str())).collect();
-        self.home.set_config(&changed)?;
-        if let Some(register) = settings.register {
-            self.home.edit_config(|document| document["sip"]["register"] = register.into())?;
-        }
+        let register = settings.register.map(|it| ("sip.register", it.to_string()));
+        let changes =
+            changed.into_iter().chain(register).map(|(key, value)| Change::new(key, Some(&value)));
+        self.home.change_config(&changes.collect::<Result<Vec<_>>>()?)?;
         if settings.messages && config.notifiers.iter().all(|it| it.kind != "sip") {
             self.home.add_notifier(&NotifierConfig::new("sip"))?;
         }

@@ -1,9 +1,11 @@
 //! Storing a message: whom it is for, and in which room.
 
+use crate::mail::exchange::{count_hearing, count_writing, end_exchange};
 use hailer_core::mail::{mention, room};
 use hailer_core::text::list;
 use hailer_core::{AgentName, ErrorCode, Kind, Message, Refusal, RoomName, Timestamp, refusal};
 use hailer_host::identity::Caller;
+use hailer_store::HeldMail;
 use hailer_store::{Agent, NewMessage, Room, Tx};
 
 use super::closing::{close, is_gone};
@@ -19,6 +21,10 @@ use crate::mail::later::{Standing, pass_results, tasks_to_await};
 use crate::mail::pick::{pick_among, teammates_for, trace_sent};
 use crate::mail::{Above, history};
 use crate::{Result, Work};
+
+pub(crate) const LOOP: &str =
+    "this exchange has gone on too long with no human input and no task closed";
+const END_TURN: &str = "your user is told, so end your turn";
 
 /// Each recipient, with the deadline of its mail.
 type Addressed = Vec<(Agent, Option<Timestamp>)>;
@@ -88,6 +94,19 @@ pub(crate) fn send(
         )
         .hint("name its agent with --to"));
     }
+    let is_model = caller.session.is_some() || caller.run.is_some() || caller.over_mcp;
+    let writer = me.clone().into_member().filter(|_| is_model);
+    let is_for_agents = post || recipients.iter().any(|agent| !agent.name.local().is_human());
+    let exchange = writer
+        .as_ref()
+        .filter(|_| is_for_agents && !closes)
+        .map(|me| count_writing(work, me, post.then_some(&room)))
+        .transpose()?;
+    let held = exchange
+        .filter(|it| it.is_held(work.config) && matches!(draft.kind, Kind::Chat | Kind::Question));
+    if held.is_some() && post {
+        return Err(refusal!(Loop, "posts are refused: {LOOP}").hint(END_TURN));
+    }
     let message = work.store(&NewMessage {
         room: &room,
         from: &me.name,
@@ -121,6 +140,16 @@ pub(crate) fn send(
     let within = (!draft.quiet).then(|| draft.deadline.unwrap_or(work.config.mail_deadline));
     let (mut addressed, mut kept_waiting) = (Addressed::new(), Vec::new());
     for agent in recipients {
+        match exchange {
+            Some(exchange) => count_hearing(work, agent.id, exchange)?,
+            None if writer.is_none() => drop(end_exchange(work, agent.id)?),
+            None => {}
+        }
+        if let Some(exchange) = held.filter(|_| !agent.name.local().is_human()) {
+            work.hold_mail(exchange, HeldMail { seq: message.seq, agent: agent.id, within })?;
+            kept_waiting.push(kept(agent, format!("held: {LOOP}; {END_TURN}")));
+            continue;
+        }
         match &earlier {
             Some((seqs, Standing::Open(ids))) => {
                 work.add_later_task(
@@ -134,14 +163,7 @@ pub(crate) fn send(
                     list(ids),
                     if ids.len() == 1 { "is" } else { "are" }
                 );
-                let full_name = agent.name.full().to_string();
-                kept_waiting.push(Recipient {
-                    name: agent.name,
-                    full_name,
-                    forecast,
-                    plan: None,
-                    deadline: None,
-                });
+                kept_waiting.push(kept(agent, forecast));
                 continue;
             }
             Some((seqs, Standing::Done(results))) => {
@@ -183,6 +205,17 @@ pub(crate) fn send(
         warnings,
     };
     Ok((sent, addressed))
+}
+
+/// A recipient that does not get the message yet.
+fn kept(agent: Agent, forecast: String) -> Recipient {
+    Recipient {
+        full_name: agent.name.full().to_string(),
+        name: agent.name,
+        forecast,
+        plan: None,
+        deadline: None,
+    }
 }
 
 /// Whom an answer with no `--to` is for: the sender, or for one's own message its recipients.

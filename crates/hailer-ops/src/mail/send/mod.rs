@@ -31,7 +31,7 @@ use crate::base::Wiring;
 use crate::base::fault::call_daemon;
 use crate::{Hailer, Result};
 
-const NOT_RUNG: &str = "not rung; gets it with its next prompt or tool call";
+const NOT_RUNG: &str = "not woken; gets it with its next prompt or tool call";
 
 #[derive(Debug, Clone)]
 pub struct Draft {

@@ -1,5 +1,6 @@
 //! Sending a question and blocking for its answer, or for the reason why none is coming.
 
+use crate::mail::send::address::LOOP;
 use std::collections::HashSet;
 
 use hailer_core::agent::status::{Source, State};
@@ -86,7 +87,10 @@ fn look_for_answer(
     let theirs = Selection { from: Some(other.id), ..Selection::default() };
     let tx = hailer.store.read()?;
     let receipt = tx.receipts(question.seq)?.into_iter().find(|receipt| receipt.to == other.name);
-    let receipt = receipt.ok_or_else(|| refusal!(StoreFailed, "the question's receipt is gone"))?;
+    let Some(receipt) = receipt else {
+        let cause = format!("the question is held, as {LOOP}; your user is told");
+        return Ok(Turn::End(Ending::GaveUp { cause }, Some(theirs)));
+    };
     // An answer that a hook took first is given again, so that the ask ends with it.
     let replayed = Selection { replay_after: Some(question.seq), ..theirs };
     let mail = tx.selected_mail(watch.agent.id, replayed)?;

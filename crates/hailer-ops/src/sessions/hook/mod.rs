@@ -98,7 +98,7 @@ pub fn glance(home: &Home, event: &HookEvent, now: Timestamp) -> Result<Glance> 
         // If this hook fails, the next one must make up for it.
         Moment::Start(_) => marker.set_unclear().map(|()| false)?,
         Moment::End | Moment::Changed | Moment::Prompt(Prompt::Doorbell) => false,
-        Moment::Dialog | Moment::Interrupted => true,
+        Moment::ToolStarting(_) | Moment::Dialog | Moment::Interrupted => true,
         Moment::Prompt(_) | Moment::ToolDone => marker.is_clear(home, false),
         Moment::Stop { .. } | Moment::Failed(_) => marker.is_clear(home, true),
     };
@@ -133,7 +133,9 @@ fn serve_hook(hailer: &mut Hailer, call: &mut HookCall) -> Result<()> {
         Moment::Start(start) => return restart(hailer, call, &agent, &binding, *start),
         Moment::End => return end(hailer, call, &agent, &binding),
         Moment::Failed(why) => return turn_failed(hailer, &agent, &binding.session, why),
-        Moment::Dialog | Moment::Changed | Moment::Interrupted => return Ok(()),
+        Moment::ToolStarting(_) | Moment::Dialog | Moment::Changed | Moment::Interrupted => {
+            return Ok(());
+        }
         Moment::Prompt(Prompt::Doorbell) => Occasion::Doorbell,
         Moment::Prompt(Prompt::Other) => Occasion::Prompt,
         Moment::Prompt(_) | Moment::ToolDone => Occasion::Ride,

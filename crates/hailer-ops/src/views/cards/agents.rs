@@ -81,6 +81,7 @@ pub fn need_card(agent: &AgentView, tasks: &[TaskView]) -> Option<Card> {
         Kind::Question => Topic::Question,
         Kind::Limit => Topic::Limit,
         Kind::Budget => Topic::Budget,
+        Kind::Loop => Topic::Loop,
         Kind::Idle | Kind::Hung => Topic::Stalled,
         Kind::FailedTurn => Topic::FailedTurn,
         Kind::Crashed | Kind::Ended => Topic::Gone,
@@ -113,6 +114,7 @@ pub fn need_card(agent: &AgentView, tasks: &[TaskView]) -> Option<Card> {
         Kind::Budget => {
             card.buttons.push(Button::new(Action::Lift, name.full(), "Allow as much again"))
         }
+        Kind::Loop => card.buttons.push(Button::new(Action::Lift, name.full(), "Let them go on")),
         Kind::Limit if need.is_waited_out => {
             card.notes.push("hailer wakes it once that is over.".into())
         }

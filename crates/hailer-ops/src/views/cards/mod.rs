@@ -40,6 +40,7 @@ words! {
         Watchdog = "Watchdog",
         Limit = "Usage limit",
         Budget = "Over budget",
+        Loop = "Loop",
         Stalled = "Stalled",
         FailedTurn = "Failed turn",
         Gone = "Gone",

@@ -126,7 +126,8 @@ pub(super) fn prove_holding(hailer: &mut Hailer, name: &AgentName) -> Result<Hol
         Ok(Holder::Pane(owned, launch_spec.into()))
     };
     let holder = job.map(Holder::Job).map_or_else(in_pane, Ok).map_err(|why: Refusal| {
-        let message = format!("{name} is {}, and no pane is proven its own: {why}", status.state);
+        let message =
+            format!("{name} is {}, and its terminal cannot be found: {why}", status.state);
         let hint = if status.state.is_gone() { Some(anew) } else { why.hint };
         Refusal { code: why.code, message, hint }
     })?;

@@ -1,5 +1,6 @@
 //! One agent: what it needs, your conversation, its transcript, screen, tasks and runs.
 
+use hailer_core::checkout::wording::some_of;
 use std::time::Duration;
 
 use hailer_core::agent::status::State;
@@ -59,6 +60,7 @@ pub fn page(
     // Its messages are in the conversation.
     let cards: Vec<_> = scene.team.cards_of(name).filter(|it| it.topic != Topic::Message).collect();
     let (member, grants) = (scene.team.member(agent), hailer.grants_of(name)?);
+    let edited = hailer.edited_files(name)?;
     let own: Vec<_> =
         scene.team.board.subscriptions.iter().filter(|it| it.watcher == *name).collect();
     let content = html! {
@@ -83,7 +85,7 @@ pub fn page(
                 (composer(scene, "to", &name.full().to_string(), &format!("Write to {name}")))
             }
             div {
-                (facts(scene, &member))
+                (facts(scene, &member, &edited))
                 @if !own.is_empty() {
                     section.panel #watching aria-labelledby="watching-title" {
                         h2 #watching-title { "Watching" } (subscriptions(scene, &own))
@@ -152,7 +154,7 @@ fn approved(scene: &Scene, grant: &GrantView) -> Markup {
     }
 }
 
-fn facts(scene: &Scene, member: &Member) -> Markup {
+fn facts(scene: &Scene, member: &Member, edited: &[String]) -> Markup {
     let agent = member.agent;
     let fact = |label: &str, value: Markup| html! { @if !value.0.is_empty() { dt { (label) } dd { (value) } } };
     let code =
@@ -161,6 +163,7 @@ fn facts(scene: &Scene, member: &Member) -> Markup {
         dl.panel.facts #facts {
             (fact("Status", html! { (visible(&agent.status.to_string())) br; (evidence(&agent.status, scene.now)) }))
             (fact("Task", html! { @for task in &member.tasks { a.line href={ "messages/" (task.id) } { (excerpt(&task.text, 100)) } } }))
+            (fact("Uncommitted", code((!edited.is_empty()).then(|| some_of(edited)))))
             (fact("Tokens", html! { @if let Some(used) = member.tokens { (used) span.soft { " in " (exact(TOKENS_OF)) } } }))
             (fact("Wake routes", html! {
                 @if agent.routes.is_empty() { "none" }

@@ -31,7 +31,7 @@ pub fn list<'a>(scene: &Scene, cards: impl IntoIterator<Item = &'a Card>) -> Mar
 fn icon(topic: Topic) -> Icon {
     match topic {
         Topic::Fault | Topic::FailedTurn | Topic::Unheard => Icon::ALERT,
-        Topic::Paused | Topic::Held | Topic::Budget => Icon::PAUSE,
+        Topic::Paused | Topic::Held | Topic::Budget | Topic::Loop => Icon::PAUSE,
         Topic::Dialog | Topic::Approval => Icon::KEY,
         Topic::Question => Icon::QUESTION,
         Topic::Watchdog | Topic::Notices => Icon::BELL,

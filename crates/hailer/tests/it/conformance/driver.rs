@@ -4,6 +4,7 @@ use hailer_core::Client;
 use hailer_core::client::ability::Ability;
 use hailer_testkit::{Pane, Reply, Run, Sealed};
 use serde_json::Value;
+use std::path::Path;
 
 use super::Stage;
 
@@ -42,6 +43,9 @@ pub trait Driver {
     fn touch(&self, file: &str) -> Reply {
         Reply::shell(format!("touch {file}"))
     }
+
+    /// A step that makes a file with the text `written`, by its tool for edits.
+    fn write(&self, file: &Path) -> Reply;
 
     /// A step that asks the question in a dialog, in a window that this has made ready for it.
     fn ask(&self, window: &dyn Window, question: Value) -> Reply;

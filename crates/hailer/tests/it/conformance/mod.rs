@@ -25,6 +25,7 @@ mod plain;
 mod ring;
 mod scenarios;
 mod settings;
+mod shared_checkout;
 mod stage;
 
 use std::process::Command;
@@ -43,6 +44,7 @@ const IN_ONE_SESSION: &[Ability] = &[
     Ability::Naming,
     Ability::IdleWake,
     Ability::MailMidTurn,
+    Ability::Guard,
     Ability::FailedTurn,
     Ability::Escape,
     Ability::Dialog,

@@ -1,5 +1,7 @@
 //! The driver of a client that differs from the others only in data.
 
+use hailer_testkit::Call;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use hailer_core::client::ability::Ability;
@@ -29,6 +31,8 @@ pub struct Ways {
     pub mcp_prefix: &'static str,
     /// The words before the prompt of a run with no window.
     pub one_shot: &'static [&'static str],
+    /// Its tool that makes a file, and that tool's names for the path and the text.
+    pub write: [&'static str; 3],
     pub ask: fn(Value) -> Reply,
     pub interrupt: fn(&Pane),
     pub dismiss: fn(&Pane),
@@ -49,6 +53,10 @@ pub enum Quirk {
 pub fn hooks_naming_the_session(event: &str, id: &str) -> Value {
     let reply = json!({"hookSpecificOutput": {"hookEventName": event, "additionalContext": "[session %s]"}});
     json!({event: [{"hooks": [{"type": "command", "command": format!("printf '{reply}' \"{id}\"")}]}]})
+}
+
+pub fn writing([tool, path, text]: [&str; 3], file: &Path) -> Reply {
+    Reply::calls([Call::Tool { name: tool.into(), input: json!({path: file, text: "written"}) }])
 }
 
 /// The lines above the last `RULES` rules, back to the rule before those.
@@ -100,6 +108,10 @@ impl Driver for Plain<'_> {
 
     fn repeats_a_failed_wake(&self) -> bool {
         self.ways.quirks.contains(&Quirk::RepeatsAFailedWake)
+    }
+
+    fn write(&self, file: &Path) -> Reply {
+        writing(self.ways.write, file)
     }
 
     fn ask(&self, _window: &dyn Window, question: Value) -> Reply {

@@ -45,7 +45,7 @@ fn a_message_goes_round_a_ring_of_every_client_and_each_is_idle_when_its_turn_co
         .ok();
     for (from, name) in ["lead"].iter().chain(&names).zip(&names) {
         let request = model.wait_for(&format!("> the baton for {name}"));
-        assert!(request.has(&format!("From peer {from} to you")), "{name}: {}", request.newest);
+        assert!(request.has(&format!("From peer {from}")), "{name}: {}", request.newest);
         assert!(request.tool_results.is_empty(), "{name} was woken, and was in no turn");
     }
     hears(&world, "lead", "the baton for lead");

@@ -59,7 +59,7 @@ export default async function () {
   await page.keyboard.type("the schema changed");
   await page.keyboard.press("Enter");
   await page.getByText("api: delivered").click();
-  await see("rung by inbox");
+  await see("woken by inbox");
   await see("the model took a step with it");
   assert.equal(await box.inputValue(), "");
 

@@ -45,6 +45,10 @@ pub fn check(config_dir: &Path, project_dir: Option<&Path>) -> Vec<Diagnosis> {
         findings.insert(0, Diagnosis::ok(format!("Claude Code's hooks are in {}", files(&found))));
     }
     if !found.is_empty() {
+        findings.extend(hooks::check_guard(
+            crate::clients::claude::CLIENT,
+            found.iter().map(|it| &it.1),
+        ));
         findings.extend(super::mcp::check(config_dir, project_dir));
     }
     if let Some(layer) = all.inbound_layer().filter(|_| all.inbound() > Inbound::Accept) {

@@ -48,6 +48,10 @@ fn check_hooks(config_dir: &Path, project: Option<&Path>) -> Result<Vec<Diagnosi
         let fix = "run `hailer setup --project --remove` in that project";
         findings.push(Diagnosis::warn(format!("hooks are set twice, in {names}"), fix));
     }
+    findings.extend(hooks::check_guard(
+        crate::clients::codex::CLIENT,
+        files.iter().flat_map(|it| &it.1),
+    ));
     findings.extend(obstacles(&config).into_iter().chain(server));
     if findings.iter().all(|finding| finding.level != Level::Fault) {
         findings.insert(0, Diagnosis::ok(format!("Codex's hooks are in {names}, and trusted")));

@@ -50,11 +50,19 @@ pub fn is_trusted(config: &ConfigFile, file: &JsonFile, hook: &Installed) -> boo
 }
 
 fn hash(file: &JsonFile, hook: &Installed) -> Option<String> {
-    let group = file.get(&hook.group_pointer())?.as_object().filter(|group| group.len() == 1)?;
+    let group = file.get(&hook.group_pointer())?.as_object()?;
+    let matcher = group.get("matcher");
+    if group.len() != 1 + usize::from(matcher.is_some()) {
+        return None;
+    }
     let entry = group.get("hooks")?.get(hook.handler)?.as_object().filter(|it| it.len() == 3)?;
     let (command, timeout) = (entry.get("command")?, entry.get("timeout")?);
     let entry = json!({"async": false, "command": command, "timeout": timeout, "type": "command"});
-    let text = json!({"event_name": snake_case(&hook.event), "hooks": [entry]}).to_string();
+    let mut whole = json!({"event_name": snake_case(&hook.event), "hooks": [entry]});
+    if let Some(matcher) = matcher {
+        whole["matcher"] = matcher.clone();
+    }
+    let text = whole.to_string();
     let digest: String = hailer_core::text::hex(&Sha256::digest(text));
     Some(format!("sha256:{digest}"))
 }

@@ -1,7 +1,9 @@
 //! Claude Code.
 
+use crate::conformance::plain::writing;
 use hailer_testkit::{Call, Claude, Model, Pane, Reply, Run, Sealed, Tui};
 use serde_json::{Value, json};
+use std::path::Path;
 
 use crate::conformance::driver::{Driver, Facts, KeptMailComes, Window};
 use crate::conformance::stage::{GREETING, Stage};
@@ -31,7 +33,7 @@ impl Driver for Claude<'_> {
     }
 
     fn open(&self, name: Option<&str>, session: Option<&str>) -> Box<dyn Window> {
-        let rules = json!({"allow": ["Bash"], "ask": ["Bash(touch *)"]});
+        let rules = json!({"allow": ["Bash", "Edit"], "ask": ["Bash(touch *)"]});
         let claude =
             name.into_iter().fold(self.clone().setting("permissions", rules), Claude::name);
         Box::new(session.into_iter().fold(claude, Claude::resume).tui().unwrap())
@@ -47,6 +49,10 @@ impl Driver for Claude<'_> {
         let folder = world.folder("it's $(new) é").display().to_string();
         let command = "claude --permission-mode manual --allowedTools Bash";
         ["--dir", &folder, "--trust", "--model", "haiku", "--cmd", command].map(String::from).into()
+    }
+
+    fn write(&self, file: &Path) -> Reply {
+        writing(["Write", "file_path", "content"], file)
     }
 
     fn ask(&self, _window: &dyn Window, mut question: Value) -> Reply {

@@ -3,6 +3,7 @@
 use hailer_core::client::ability::Ability;
 use hailer_testkit::{Call, Codex, CodexTui, Gate, Model, Pane, Reply, Run, Sealed};
 use serde_json::{Value, json};
+use std::path::Path;
 
 use crate::conformance::driver::{Driver, Facts, KeptMailComes, Window};
 use crate::conformance::scenarios::no_way_in;
@@ -77,6 +78,13 @@ impl Driver for CodexDriver<'_> {
             "justification": "May I?",
         });
         Reply::calls([Call::Tool { name: "exec_command".into(), input }])
+    }
+
+    fn write(&self, file: &Path) -> Reply {
+        Reply::shell(format!(
+            "apply_patch <<'E'\n*** Begin Patch\n*** Add File: {}\n+written\n*** End Patch\nE",
+            file.display()
+        ))
     }
 
     fn ask(&self, window: &dyn Window, mut question: Value) -> Reply {

@@ -51,6 +51,7 @@ const WAYS: Ways = Ways {
     exit: "/exit",
     one_shot: &["--prompt"],
     mcp_prefix: "hailer-",
+    write: ["create", "path", "file_text"],
     ask: |question| {
         let option = |it: &Value| json!({"const": it["label"], "title": it["description"]});
         let options: Vec<_> = question["options"].as_array().unwrap().iter().map(option).collect();

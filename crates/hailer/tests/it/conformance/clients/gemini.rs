@@ -12,7 +12,7 @@ conform!(find);
 /// The user's own: any command but `touch`.
 const POLICY: &str = r#"
 [[rule]]
-toolName = "run_shell_command"
+toolName = ["run_shell_command", "write_file"]
 decision = "allow"
 priority = 10
 allowRedirection = true
@@ -65,6 +65,7 @@ const WAYS: Ways = Ways {
     exit: "/quit",
     one_shot: &["--prompt"],
     mcp_prefix: "mcp_hailer_",
+    write: ["write_file", "file_path", "content"],
     ask: |mut question| {
         question["type"] = "choice".into();
         Reply::calls([Call::Tool {

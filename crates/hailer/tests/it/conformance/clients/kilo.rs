@@ -62,6 +62,7 @@ const WAYS: Ways = Ways {
     exit: "/exit",
     one_shot: &["run"],
     mcp_prefix: "hailer_",
+    write: ["write", "filePath", "content"],
     ask: |question| {
         Reply::calls([Call::Tool {
             name: "question".into(),

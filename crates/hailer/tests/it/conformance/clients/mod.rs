@@ -1,12 +1,12 @@
 //! One driver for each client of the registry, under the client's name.
 
-mod claude;
+pub mod claude;
 mod codex;
 pub mod copilot;
 mod gemini;
 mod kilo;
 mod opencode;
-mod pi;
+pub mod pi;
 pub mod qwen;
 
 use hailer_testkit::Edition;

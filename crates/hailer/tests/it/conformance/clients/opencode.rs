@@ -1,8 +1,10 @@
 //! OpenCode, in its three editions. The plugin reaches each version through code of its own.
 
+use crate::conformance::plain::writing;
 use hailer_core::client::ability::Ability;
 use hailer_testkit::{Call, Edition, Model, OpenCode, OpenCodeTui, Pane, Reply, Run, Sealed};
 use serde_json::{Value, json};
+use std::path::Path;
 
 use crate::conformance::driver::{Driver, Facts, KeptMailComes, Window};
 use crate::conformance::scenarios::question_is_only_shown;
@@ -81,6 +83,17 @@ impl Driver for OpenCodeDriver<'_> {
         configure(world, &format!("task.idle = '10m'\n{own}"));
         self.opencode.clone().for_spawning();
         ["--client", "opencode", "--model", "mock/other"].map(String::from).into()
+    }
+
+    fn write(&self, file: &Path) -> Reply {
+        writing(
+            [
+                "write",
+                if self.edition == Edition::Version1 { "filePath" } else { "path" },
+                "content",
+            ],
+            file,
+        )
     }
 
     fn ask(&self, _window: &dyn Window, question: Value) -> Reply {

@@ -55,6 +55,7 @@ const WAYS: Ways = Ways {
     exit: "/quit",
     one_shot: &["--print"],
     mcp_prefix: "mcp__hailer__",
+    write: ["write", "path", "content"],
     ask: |question| Reply::shell(format!("# {}", question["question"])),
     interrupt: |pane| pane.press("Escape"),
     dismiss: |pane| pane.press("Escape"),

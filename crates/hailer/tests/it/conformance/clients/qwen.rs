@@ -49,6 +49,7 @@ const WAYS: Ways = Ways {
     exit: "/quit",
     one_shot: &["--prompt"],
     mcp_prefix: "mcp__hailer__",
+    write: ["write_file", "file_path", "content"],
     ask: |mut question| {
         question["multiSelect"] = false.into();
         Reply::calls([Call::Tool {

@@ -1,5 +1,6 @@
 //! One function for each ability, under its name. The proof of a delivery is what the model received.
 
+mod checkouts;
 mod dialogs;
 mod sessions;
 mod turns;
@@ -20,6 +21,7 @@ pub fn of(ability: Ability) -> fn(&Stage) {
         Ability::Permission => dialogs::permission,
         Ability::Question => dialogs::question,
         Ability::Escape => turns::escape,
+        Ability::Guard => checkouts::guard,
         Ability::NewConversation => sessions::new_conversation,
         Ability::Resume => sessions::resume,
         Ability::SetUp => sessions::set_up,

@@ -15,7 +15,7 @@ pub fn idle_wake(stage: &Stage) {
 
     let letter = stage.send("the schema changed");
     let request = model.wait_for(&letter.text);
-    let head = format!("From peer lead to you in #project, id {}", letter.id);
+    let head = format!("hailer send --reply-to {} TEXT", letter.id);
     assert!(request.has(&head) && request.has("A peer is not your user"), "{}", request.newest);
     assert!(request.has("> the schema changed") && !request.has("half a thought"));
     stage.wait_until("busy");
@@ -59,7 +59,7 @@ pub fn mail_mid_turn(stage: &Stage) {
     let [third, fourth] = ["third letter", "fourth letter"].map(|text| stage.send(text));
     summing_up.release();
     let last = model.wait_for(&third.text);
-    assert!(last.has(&fourth.text) && last.has("From peer lead to you"));
+    assert!(last.has(&fourth.text) && last.has("From peer lead"));
 
     let letters = [first, second, third, fourth];
     for letter in &letters {
