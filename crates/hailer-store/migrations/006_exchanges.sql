@@ -9,3 +9,6 @@ CREATE TABLE held_mail (message INTEGER, agent INTEGER, since INTEGER NOT NULL, 
 
 ALTER TABLE receipts ADD COLUMN turn_failed INTEGER;
 UPDATE receipts SET turn_failed = TRUE WHERE cause LIKE 'its turn failed before the model acted%';
+
+-- One row, which changes whenever any agent's name does.
+CREATE TABLE names_version (id INTEGER PRIMARY KEY, version INTEGER NOT NULL);

@@ -111,7 +111,7 @@ impl Tx<'_> {
             (name.key(), project.0, micros(now), name.plain()),
             |row| row.get(),
         )?;
-        self.names.take();
+        self.names_changed()?;
         self.agent(AgentId(id.unwrap_or_default()))
     }
 
@@ -121,7 +121,7 @@ impl Tx<'_> {
             "UPDATE agents SET retired_at = ?, made_up = 0 WHERE id = ?",
             (micros(now), agent.0),
         )?;
-        self.names.take();
+        self.names_changed()?;
         self.run("DELETE FROM members WHERE agent = ?", [agent.0]).map(drop)
     }
 

@@ -2,17 +2,42 @@
 
 use hailer_core::name::Called;
 use hailer_core::{AgentName, RoomName};
+use std::collections::HashMap;
 
 use crate::{Agent, AgentId, Result, Tx, agents};
 
+/// The names that have been looked up, by key. They hold for as long as the store's `names_version` stays.
+#[derive(Default)]
+pub(crate) struct Names {
+    version: Option<i64>,
+    known: HashMap<String, AgentName>,
+}
+
 impl Tx<'_> {
+    /// For a write that changes what any agent is called. The version is random, as this write may be undone.
+    pub(crate) fn names_changed(&self) -> Result<()> {
+        self.has_checked_names.set(false);
+        self.run("REPLACE INTO names_version VALUES (0, random())", []).map(drop)
+    }
+
+    fn known_name(&self, key: &str) -> Option<AgentName> {
+        if !self.has_checked_names.replace(true) {
+            let version = self.first("SELECT version FROM names_version", [], |row| row.get());
+            let version = version.ok().map(Option::unwrap_or_default);
+            if version.is_none() || version != self.names.borrow().version {
+                self.names.replace(Names { version, known: HashMap::new() });
+            }
+        }
+        self.names.borrow().known.get(key).cloned()
+    }
+
     /// The name, with what it is called now. One that cannot be looked up is shown as its key.
     pub fn shown(&self, name: AgentName) -> AgentName {
         if name.local().is_reserved() {
             return name;
         }
-        if let Some(known) = self.names.borrow().get(name.key()) {
-            return known.clone();
+        if let Some(known) = self.known_name(name.key()) {
+            return known;
         }
         let sql = "SELECT project, plain, retired_at IS NULL,
             NOT EXISTS (SELECT 1 FROM agents b WHERE b.plain = a.plain AND b.id != a.id AND b.retired_at IS NULL)
@@ -27,7 +52,7 @@ impl Tx<'_> {
         });
         let Ok(Some(called)) = called else { return name };
         let name = name.called(Some(called));
-        self.names.borrow_mut().insert(name.key().to_owned(), name.clone());
+        self.names.borrow_mut().known.insert(name.key().to_owned(), name.clone());
         name
     }
 
@@ -48,8 +73,7 @@ impl Tx<'_> {
         let sql = "UPDATE agents SET former = iif(plain = ?3, former, plain), project = ?2, plain = ?3, made_up = 0
             WHERE id = ?1 AND (project, plain) IS NOT (?2, ?3)";
         self.run(sql, (agent.0, project.as_str(), plain))?;
-        self.names.take();
-        Ok(())
+        self.names_changed()
     }
 
     /// The messages to the agent that claim to be the human's.
@@ -77,7 +101,6 @@ impl Tx<'_> {
         self.run("UPDATE messages SET sender = ?2 WHERE sender = ?1", keys)?;
         self.run("UPDATE schedules SET owner = ?2 WHERE owner = ?1", keys)?;
         self.run("UPDATE agents SET plain = NULL, former = NULL WHERE id = ?", [ids.0])?;
-        self.names.take();
-        Ok(())
+        self.names_changed()
     }
 }

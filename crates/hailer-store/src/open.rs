@@ -1,16 +1,14 @@
 //! Opening the store, its migrations and its transactions.
 
+use crate::names::Names;
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use hailer_core::AgentName;
 use rusqlite::config::DbConfig;
-use rusqlite::{
-    Connection, ErrorCode, OptionalExtension, Params, Transaction, TransactionBehavior,
-};
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Params};
 
 use crate::column::Columns;
 use crate::salvage::REPAIRED;
@@ -59,15 +57,21 @@ pub struct Store {
     inode: Option<u64>,
     /// The write-ahead log that was opened with it, which holds the latest commits.
     log_inode: Option<u64>,
+    names: RefCell<Names>,
+    /// All reads share one transaction.
+    has_view: bool,
 }
 
 /// One transaction.
 pub struct Tx<'a> {
-    pub(crate) sql: Transaction<'a>,
+    pub(crate) sql: &'a Connection,
+    /// False for a part of the store's one [view](Store::keep_view).
+    is_own: bool,
     /// The connection's count of changed rows at the start, plus the timers changed since.
     pub(crate) unremarkable: Cell<u64>,
-    /// The names that have been looked up, by key.
-    pub(crate) names: RefCell<HashMap<String, AgentName>>,
+    pub(crate) names: &'a RefCell<Names>,
+    /// `names` is known to hold for this transaction.
+    pub(crate) has_checked_names: Cell<bool>,
     pub(crate) closed_a_task: Cell<bool>,
 }
 
@@ -79,7 +83,7 @@ impl Store {
         let inode = before.or(inode(path)?);
         WAIT.set((options.lock_wait, None));
         connection.busy_handler(Some(wait_for_lock))?;
-        connection.set_prepared_statement_cache_capacity(64);
+        connection.set_prepared_statement_cache_capacity(160);
         // A checkpoint on close would flush the disk twice for each command; `trim_log` does that work.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         connection.execute_batch(if options.sync {
@@ -87,7 +91,15 @@ impl Store {
         } else {
             "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0"
         })?;
-        let mut store = Self { connection, path: path.to_owned(), options, inode, log_inode: None };
+        let mut store = Self {
+            connection,
+            path: path.to_owned(),
+            options,
+            inode,
+            log_inode: None,
+            names: RefCell::default(),
+            has_view: false,
+        };
         if format(&store.connection)? < MIGRATIONS.len() {
             store.migrate()?;
         }
@@ -120,7 +132,7 @@ impl Store {
             tries += 1;
         }
         let tx = self.write()?;
-        for migration in &MIGRATIONS[format(&tx.sql)?..] {
+        for migration in &MIGRATIONS[format(tx.sql)?..] {
             tx.sql.execute_batch(migration)?;
         }
         tx.sql.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
@@ -129,33 +141,59 @@ impl Store {
 
     /// One consistent view. It blocks no writer.
     pub fn read(&mut self) -> Result<Tx<'_>> {
-        self.begin(TransactionBehavior::Deferred)
+        if self.has_view && !self.connection.is_autocommit() {
+            Ok(self.tx(false))
+        } else {
+            self.begin(false)
+        }
+    }
+
+    /// Has all reads share one view, which is much quicker than one each, until [`end_view`](Self::end_view) or a write.
+    pub fn keep_view(&mut self) -> Result<()> {
+        self.read()?.is_own = false;
+        self.has_view = true;
+        Ok(())
+    }
+
+    pub fn end_view(&mut self) {
+        if std::mem::take(&mut self.has_view) {
+            drop(self.tx(true));
+        }
     }
 
     /// Takes the store's one write lock. Dropping the transaction undoes it.
     pub fn write(&mut self) -> Result<Tx<'_>> {
-        self.begin(TransactionBehavior::Immediate)
+        self.end_view();
+        self.begin(true)
     }
 
-    fn begin(&mut self, behavior: TransactionBehavior) -> Result<Tx<'_>> {
+    fn begin(&mut self, writes: bool) -> Result<Tx<'_>> {
         if inode(&self.path)?.is_some_and(|now| Some(now) != self.inode) {
             *self = Self::open(&self.path, self.options)?;
         }
         WAIT.set((self.options.lock_wait, None));
-        let writes = matches!(behavior, TransactionBehavior::Immediate);
-        let sql = self.connection.transaction_with_behavior(behavior)?;
+        self.connection
+            .prepare_cached(if writes { "BEGIN IMMEDIATE" } else { "BEGIN" })?
+            .execute([])?;
+        let tx = self.tx(true);
         // What is written to a file that has been set aside or deleted would be lost unseen.
         if writes && (inode(&self.path)? != self.inode || is_lost(self.log_inode, &self.path)) {
             return Err(StoreError::Moved);
         }
         // A long-lived process must notice an upgrade made behind it.
-        format(&sql)?;
-        Ok(Tx {
-            unremarkable: sql.total_changes().into(),
-            names: RefCell::default(),
+        format(tx.sql)?;
+        Ok(tx)
+    }
+
+    fn tx(&self, is_own: bool) -> Tx<'_> {
+        Tx {
+            sql: &self.connection,
+            is_own,
+            unremarkable: self.connection.total_changes().into(),
+            names: &self.names,
+            has_checked_names: false.into(),
             closed_a_task: false.into(),
-            sql,
-        })
+        }
     }
 
     pub fn set_lock_wait(&mut self, lock_wait: Duration) {
@@ -211,9 +249,18 @@ fn format(connection: &Connection) -> Result<usize> {
     if found > known { Err(StoreError::Newer { found, known }) } else { Ok(found) }
 }
 
+impl Drop for Tx<'_> {
+    fn drop(&mut self) {
+        if self.is_own && !self.sql.is_autocommit() {
+            // SQLite has undone it already if this fails.
+            self.run("ROLLBACK", []).ok();
+        }
+    }
+}
+
 impl Tx<'_> {
     pub fn commit(self) -> Result<()> {
-        Ok(self.sql.commit()?)
+        self.run("COMMIT", []).map(drop)
     }
 
     /// Returns how many rows changed.

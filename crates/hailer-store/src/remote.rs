@@ -22,7 +22,7 @@ impl Tx<'_> {
              VALUES (min((SELECT min(id) FROM agents), 0) - 1, ?1, 1, ?3, ?4, ?2, ?2)
              ON CONFLICT (name) DO UPDATE SET retired_at = NULL RETURNING id",
             (name.key(), micros(now), name.project().unwrap_or_else(RoomName::general).as_str(), name.plain()), |row| row.get(), )?;
-        self.names.take();
+        self.names_changed()?;
         self.agent(AgentId(id.unwrap_or_default()))
     }
 

@@ -1,5 +1,7 @@
 //! Subscriptions, the events that they hold, and what pacing remembers of each watcher.
 
+use crate::Job;
+use hailer_core::watch::event::EventKind;
 use std::time::Duration;
 
 use hailer_core::watch::pacing::{Item, Mailing};
@@ -126,11 +128,21 @@ impl Tx<'_> {
         self.run("DELETE FROM subscriptions WHERE id = ?", [id]).map(drop)
     }
 
-    /// The watchers that have events to sift.
-    pub fn watchers_behind(&self) -> Result<Vec<AgentId>> {
-        let sql = "SELECT DISTINCT watcher FROM subscriptions
-            WHERE NOT pending AND NOT ended AND cursor < (SELECT max(seq) FROM events)";
-        self.all(sql, [], |row| row.get().map(AgentId))
+    /// The watchers that have events to sift, and whose timers are not due in time, each with when it should be.
+    /// That is `now` for an event of an `urgent` kind, for another machine, and for a short digest; and else `lag` later.
+    pub fn watchers_behind(
+        &self,
+        urgent: &[EventKind],
+        lag: Duration,
+        now: Timestamp,
+    ) -> Result<Vec<(AgentId, Timestamp)>> {
+        let sql = "SELECT * FROM (SELECT watcher, min(iif(watcher < 0 OR digest * 1000 < ?3
+                OR EXISTS (SELECT 1 FROM events WHERE seq > cursor AND instr(?1, kind)), ?2, ?2 + ?3)) AS due
+            FROM subscriptions WHERE NOT pending AND NOT ended AND cursor < (SELECT max(seq) FROM events) GROUP BY watcher)
+            WHERE NOT EXISTS (SELECT 1 FROM timers WHERE job = ?4 AND subject = watcher AND due_at <= due)";
+        let values =
+            (joined(urgent), micros(now), micros(now + lag) - micros(now), Job::Pace.as_str());
+        self.all(sql, values, |row| Ok((AgentId(row.get()?), row.time()?)))
     }
 
     pub fn hold(&self, subscription: &str, held: &Held) -> Result<()> {

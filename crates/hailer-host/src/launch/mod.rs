@@ -252,9 +252,9 @@ pub fn send_deferred_action(home: &Home, deferred_action: &impl Serialize) -> Re
         std::io::Seek::rewind(&mut input)?;
         let mut child = For::Caller.hailer(home)?.arg("launch").stdin(input).spawn()?;
         // Until it leads a session of its own, a client that ends this command would end it too.
-        let pid = rustix::process::Pid::from_child(&child);
-        let is_apart = || rustix::process::getsid(Some(pid)).map_or(true, |leader| leader == pid);
-        while !is_apart() && child.try_wait()?.is_none() {
+        while crate::os::process::leads_session(child.id()) == Some(false)
+            && child.try_wait()?.is_none()
+        {
             std::thread::sleep(Duration::from_millis(1));
         }
         std::thread::Builder::new().spawn(move || child.wait()).map(drop)

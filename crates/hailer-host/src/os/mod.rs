@@ -7,4 +7,5 @@ pub mod patience;
 pub mod process;
 pub mod program;
 pub mod socket;
+pub mod survey;
 pub mod zone;

@@ -202,6 +202,10 @@ impl Terminals for Machine {
         if self.in_sandbox() {
             return Sight::Nothing;
         }
+        // No terminal is asked about a client that has gone.
+        if liveness == Liveness::Gone {
+            return terminal::sight(session, liveness);
+        }
         let session = session.clone();
         briefly(config, move || terminal::sight(&session, liveness)).unwrap_or_default()
     }

@@ -78,7 +78,7 @@ impl Leads {
 }
 
 pub(crate) fn headline(need: &Need, now: hailer_core::Timestamp) -> String {
-    need.headline(zone::find(None).ok().map(|(_, zone)| zone), now)
+    need.headline(need.resets_at.and_then(|_| zone::find(None).ok()).map(|(_, zone)| zone), now)
 }
 
 /// Tells whoever has yet to be told, and notes that in `told`.

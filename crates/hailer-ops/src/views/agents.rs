@@ -1,5 +1,7 @@
 //! Listing the agents.
 
+use hailer_host::os::survey::Survey;
+use hailer_store::Subscription;
 use std::path::PathBuf;
 
 use hailer_core::agent::session::{ProcessId, SessionKey};
@@ -128,13 +130,20 @@ impl Hailer {
     /// The agents of this machine.
     pub fn who(&mut self) -> Result<Vec<AgentView>> {
         let _patience = Patience::brief();
-        let agents = self.store.read()?.agents()?;
-        agents.into_iter().map(|agent| view(self, agent)).collect()
+        let _survey = Survey::begin();
+        self.store.keep_view()?;
+        let all = self.store.read().and_then(|tx| Ok((tx.agents()?, tx.subscriptions()?)));
+        let views = all.map_err(Into::into).and_then(|(agents, subscriptions)| {
+            agents.into_iter().map(|agent| view_among(self, agent, &subscriptions)).collect()
+        });
+        self.store.end_view();
+        views
     }
 
     /// One agent or all, each with its pane.
     pub fn status(&mut self, name: Option<&AgentName>) -> Result<Vec<Located>> {
         learn(self, name.map(std::slice::from_ref).unwrap_or_default(), true);
+        let _survey = Survey::begin();
         let remote = if name.is_none() { remote_agents(self)? } else { Vec::new() };
         let tx = self.store.read()?;
         let agents = match name {
@@ -190,6 +199,15 @@ impl Hailer {
 }
 
 pub(super) fn view(hailer: &mut Hailer, agent: Agent) -> Result<AgentView> {
+    let subscriptions = hailer.store.read()?.subscriptions()?;
+    view_among(hailer, agent, &subscriptions)
+}
+
+fn view_among(
+    hailer: &mut Hailer,
+    agent: Agent,
+    subscriptions: &[Subscription],
+) -> Result<AgentView> {
     let id = agent.id;
     let seen = observe(hailer, &agent)?;
     let need = need_view(hailer, &agent, &seen)?;
@@ -214,7 +232,7 @@ pub(super) fn view(hailer: &mut Hailer, agent: Agent) -> Result<AgentView> {
         unread_posts: tx.unread_posts(&agent, hailer.posts_counted)?.len(),
         hold: agent.hold.filter(|hold| hold.in_force(now)),
         work,
-        watching: Watching::of(&tx, &agent)?,
+        watching: Watching::of(subscriptions, &agent),
         project: agent.project.name,
         name: agent.name,
     };

@@ -1,5 +1,6 @@
 //! One run: a storm of faults, a calm in which all must settle, and the reckoning.
 
+use hailer_core::watch::pacing;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -181,7 +182,9 @@ impl Sim {
         self.daemon.borrow().as_ref().filter(|_| !teams::is_paused(self))?;
         let now = self.now();
         let timers = self.inspect(|tx| tx.timers(now));
-        let is_stirred = !self.inspect(|tx| tx.watchers_behind()).is_empty();
+        let lag = pacing::lag(&self.config);
+        let is_stirred =
+            !self.inspect(|tx| tx.watchers_behind(&pacing::URGENT, lag, now)).is_empty();
         let due = if is_stirred { now } else { timers.first()?.due_at };
         let counts = timers.iter().any(|it| it.due_at <= now || !self.is_routine(it));
         Some((self.tick() + between(now, due), counts || watching::is_behind(self)))

@@ -97,8 +97,9 @@ pub fn may_allow(sim: &Sim) {
 /// True while an event has yet to be sifted or mailed.
 pub fn is_behind(sim: &Sim) -> bool {
     let holds = |it: &Subscription| !it.pending && sim.inspect(|tx| tx.count_held(&it.id)) > 0;
-    !sim.inspect(|tx| tx.watchers_behind()).is_empty()
-        || sim.inspect(|tx| tx.subscriptions()).iter().any(holds)
+    let last = sim.inspect(|tx| tx.last_event());
+    let lags = |it: &Subscription| !it.pending && !it.ended && it.cursor < last;
+    sim.inspect(|tx| tx.subscriptions()).iter().any(|it| lags(it) || holds(it))
 }
 
 /// Only a watcher with the human's leave is told of a turn, and once.

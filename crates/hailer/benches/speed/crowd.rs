@@ -1,5 +1,6 @@
 //! Many senders and readers at once, each command a process, with the default settings.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::Instant;
 
@@ -15,6 +16,7 @@ pub fn run() {
         world.hailer(["register", &format!("sender{n}")]).ok();
         world.hailer(["register", &format!("reader{n}")]).ok();
     }
+    let processes = &AtomicUsize::new(PAIRS * PAIRS);
     // Each sender writes once to each reader. Any command that fails ends the run.
     let send = |n: usize| -> Vec<_> {
         let to = |turn| format!("reader{}", (n + turn) % PAIRS);
@@ -26,6 +28,7 @@ pub fn run() {
             world.hailer(["--as", &format!("reader{n}"), "wait", "--json", "--timeout", "5m"]);
         let mut got: Vec<usize> = Vec::new();
         while got.len() < PAIRS {
+            processes.fetch_add(1, Ordering::Relaxed);
             let mail: Value =
                 serde_json::from_str(&measure::run(&mut wait.command(), "").stdout).expect("JSON");
             let texts = mail["messages"].as_array().expect("messages").iter();
@@ -42,11 +45,29 @@ pub fn run() {
         let senders: Vec<_> = (0..PAIRS).map(|n| scope.spawn(move || send(n))).collect();
         Samples(senders.into_iter().flat_map(|sender| sender.join().expect("send")).collect())
     });
-    println!(
-        "{PAIRS} senders and {PAIRS} waiting readers exchanged {} messages in {:.1} s, with no error and none lost or \
-         repeated. A `send` took {:.0} ms at the median and {:.0} ms at p99.",
-        sends.0.len(),
+    let (time, processes, floor) = (
         start.elapsed().as_secs_f64(),
+        processes.load(Ordering::Relaxed),
+        measure::floor_program(),
+    );
+    let start = Instant::now();
+    thread::scope(|scope| {
+        for n in 0..2 * PAIRS {
+            let mut command = world.program(&floor).command();
+            scope.spawn(move || {
+                (n..processes)
+                    .step_by(2 * PAIRS)
+                    .for_each(|_| drop(measure::run(&mut command, "{}")))
+            });
+        }
+    });
+    let empty = start.elapsed().as_secs_f64();
+    println!(
+        "{PAIRS} senders and {PAIRS} waiting readers exchanged {} messages in {time:.1} s ({:.0} a second), with no error and none lost or \
+         repeated. That is {:.1} times as long as starting as many empty processes ({processes}). A `send` took {:.0} ms at the median and {:.0} ms at p99.",
+        sends.0.len(),
+        sends.0.len() as f64 / time,
+        time / empty,
         sends.quantile(0.5),
         sends.quantile(0.99),
     );

@@ -12,10 +12,10 @@ const WATCHERS: usize = 20;
 
 pub fn run() {
     println!(
-        "| Events | Told | Wakes | Of those, urgent | Seconds | ms an event | Against the first |"
+        "| Events | Told | Wakes | Of those, urgent | Seconds | ms an event | × floor | Against the first |"
     );
-    println!("|---|---|---|---|---|---|---|");
-    let mut first = None;
+    println!("|---|---|---|---|---|---|---|---|");
+    let (mut first, floor) = (None, crate::measure::floor());
     // An unoptimised build only shows that it runs.
     let scale = if cfg!(debug_assertions) { 25 } else { 1 };
     for events in [2500, 5000, 10_000].map(|events| events / scale) {
@@ -28,9 +28,10 @@ pub fn run() {
         let urgent = rig.wakes.iter().filter(|wake| wake.text.contains(": error")).count();
         let each = time.as_secs_f64() * 1000.0 / events as f64;
         println!(
-            "| {events} | {told} | {} | {urgent} | {:.2} | {each:.2} | {:.2} |",
+            "| {events} | {told} | {} | {urgent} | {:.2} | {each:.2} | {:.2} | {:.2} |",
             rig.wakes.len(),
             time.as_secs_f64(),
+            each / floor,
             each / *first.get_or_insert(each),
         );
         let woken: std::collections::HashSet<_> = rig.wakes.iter().map(|it| &it.watcher).collect();

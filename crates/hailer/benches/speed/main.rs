@@ -6,6 +6,7 @@ mod call;
 #[expect(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/it/call_rig.rs"]
 mod call_rig;
+mod checkout;
 mod crowd;
 mod events;
 mod idle;
@@ -26,6 +27,8 @@ mod web;
 #[path = "../../tests/it/web_client.rs"]
 mod web_client;
 
+mod who;
+
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -33,6 +36,8 @@ use hailer_testkit::Sealed;
 
 const PARTS: &[(&str, fn())] = &[
     ("processes", processes::run),
+    ("checkout", checkout::run),
+    ("who", who::run),
     ("crowd", crowd::run),
     ("idle", idle::run),
     ("ring", ring::run),

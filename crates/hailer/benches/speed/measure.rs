@@ -1,6 +1,7 @@
 //! Running one process to its end, and summing up many such runs.
 
 use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -59,4 +60,24 @@ pub fn time_on_core(pid: impl std::fmt::Display) -> Option<Duration> {
     };
     let threads = std::fs::read_dir(format!("/proc/{pid}/task")).ok()?;
     Some(Duration::from_nanos(threads.flatten().filter_map(nanos).sum()))
+}
+
+/// The program that only reads stdin, as installed.
+pub fn floor_program() -> PathBuf {
+    crate::install(&Path::new(env!("CARGO_BIN_EXE_hailer")).with_file_name("examples/floor"))
+}
+
+/// Its median time, in milliseconds.
+pub fn floor() -> f64 {
+    let mut command = Command::new(floor_program());
+    Samples((0..500).map(|_| run(command.env_clear(), "{}").time).collect()).quantile(0.5)
+}
+
+/// For a command that prints more than a pipe holds.
+pub fn run_to_file(command: &mut Command) -> Duration {
+    let start = Instant::now();
+    assert!(
+        command.stdout(tempfile::tempfile().expect("a file")).status().expect("spawn").success()
+    );
+    start.elapsed()
 }

@@ -11,7 +11,7 @@ use crate::measure::{self, Samples};
 const ROUNDS: usize = 1000;
 const WORK: [&str; 3] = ["hook, nothing to do", "hook, one message", "passive `send`"];
 
-struct Case {
+pub struct Case {
     /// Run before each round, untimed.
     prepare: Option<Command>,
     command: Command,
@@ -24,7 +24,7 @@ struct Case {
 }
 
 impl Case {
-    fn new(run: &Run, input: &str, expect: &'static str) -> Self {
+    pub fn new(run: &Run, input: &str, expect: &'static str) -> Self {
         let (command, input, output) = (run.command(), input.to_owned(), String::new());
         Self {
             prepare: None,
@@ -45,11 +45,11 @@ impl Case {
         )
     }
 
-    fn after(self, prepare: &Run) -> Self {
+    pub fn after(self, prepare: &Run) -> Self {
         Self { prepare: Some(prepare.command()), ..self }
     }
 
-    fn take_turn(&mut self) {
+    pub fn take_turn(&mut self) {
         if let Some(prepare) = &mut self.prepare {
             measure::run(prepare, "");
         }
@@ -71,7 +71,7 @@ impl Case {
         self.samples.0.pop();
     }
 
-    fn median(&self) -> f64 {
+    pub fn median(&self) -> f64 {
         self.samples.quantile(0.5)
     }
 }
@@ -154,8 +154,7 @@ pub fn run() {
     alone.hailer(["register", "poster"]).ok();
     let ((mut empty, sessions), (mut full, _sessions)) = (ours(&world), ours(&large));
     let (nameless, input) = (StandIn::start(&world), input(&sessions[0]));
-    let floor =
-        crate::install(&Path::new(env!("CARGO_BIN_EXE_hailer")).with_file_name("examples/floor"));
+    let floor = measure::floor_program();
     let mut others = vec![
         Case::new(&nameless.program(floor), &input.to_string(), ""),
         Case::hook(&nameless, ""),

@@ -62,9 +62,9 @@ fn team(messages: usize) -> (Sealed, Served) {
 pub fn run() {
     // An unoptimised build only shows that it runs.
     let (long, rounds) = if cfg!(debug_assertions) { (50_000, 5) } else { (1_000_000, 100) };
-    let teams = [team(1000), team(long)];
+    let (teams, floor) = ([team(1000), team(long)], crate::measure::floor());
     println!(
-        "| Page, {AGENTS} agents | 1000 messages, ms | {long} messages, ms | Ratio |\n|---|---|---|---|"
+        "| Page, {AGENTS} agents | 1000 messages, ms | {long} messages, ms | Ratio | × floor |\n|---|---|---|---|---|"
     );
     for path in PAGES {
         let mut samples = [Samples::default(), Samples::default()];
@@ -77,7 +77,11 @@ pub fn run() {
             }
         }
         let [short, long] = samples.map(|samples| samples.quantile(0.5));
-        println!("| `{path}` | {short:.1} | {long:.1} | {:.2} |", long / short);
+        println!(
+            "| `{path}` | {short:.1} | {long:.1} | {:.2} | {:.0} |",
+            long / short,
+            long / floor
+        );
     }
     idle();
 }

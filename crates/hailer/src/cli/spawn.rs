@@ -21,7 +21,7 @@ use crate::render::DIM;
 pub struct Spawn {
     /// The new agent's name
     name: String,
-    /// claude, codex or opencode [default: your own, else spawn.client]
+    /// claude, codex, opencode, qwen, pi, kilo, gemini or copilot [default: your own, else spawn.client]
     #[arg(long)]
     client: Option<String>,
     /// The folder that it works in [default: its own if the name is known, else this one]

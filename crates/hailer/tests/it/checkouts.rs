@@ -102,7 +102,16 @@ fn both_editors_of_a_file_are_told_once_and_nobody_is_woken() {
     for notice in log["messages"].as_array().unwrap() {
         assert_eq!(receipt(&world, notice["id"].as_str().unwrap())["deadline"], Value::Null);
     }
-    insta::assert_debug_snapshot!((mail(&world, "web"), mail(&world, "api")), @"");
+    insta::assert_debug_snapshot!((mail(&world, "web"), mail(&world, "api")), @r#"
+    (
+        [
+            "api has uncommitted edits in a, which you are editing too. Keep its changes. To ask: hailer send --to api \"…\"",
+        ],
+        [
+            "web is editing a, where you have uncommitted edits. Read it again before you change it.",
+        ],
+    )
+    "#);
 }
 
 #[test]

@@ -76,8 +76,8 @@ fn two_sessions_ask_and_answer_with_no_human_and_no_permission_prompt() {
     let gate = thinking.clone();
     model.on("ask web", Reply::shell("hailer send --to web 'Which port do you use?'"));
     model.script(move |request| match request.newest.split_once(":\n> Which port") {
-        Some((head, _)) => {
-            let id = head.rsplit(' ').next().unwrap();
+        Some((_, rest)) => {
+            let id = &rest.split_once("--reply-to ").unwrap().1[..10];
             Reply::shell(format!("hailer send --reply-to {id} \"Port 8080.\"")).held(&gate)
         }
         None => Reply::text("ok"),

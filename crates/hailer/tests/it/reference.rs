@@ -40,12 +40,35 @@ fn section(world: &hailer_testkit::Sealed, command: &clap::Command, path: &[&str
     text
 }
 
+fn tools(world: &hailer_testkit::Sealed) -> String {
+    let mut text = "\n## MCP tools\n\nRequired arguments are bold.\n".to_owned();
+    for set in ["default", "watch", "agents", "runs", "human", "watchdog", "call", "team-chat"] {
+        let mut client = crate::mcp_client::Client::start(world.hailer(["mcp", "--tools", set]));
+        client.request("tools/list", serde_json::json!({}));
+        text += &format!("\n### {set}\n\n| Tool | Arguments | Does |\n|---|---|---|\n");
+        for tool in client.reply()["result"]["tools"].as_array().unwrap() {
+            let schema = &tool["inputSchema"];
+            let is_required = |name: &String| {
+                schema["required"].as_array().is_some_and(|it| it.contains(&name.as_str().into()))
+            };
+            let names = schema["properties"].as_object().into_iter().flat_map(|it| it.keys());
+            let names: Vec<_> = names
+                .map(|it| if is_required(it) { format!("**{it}**") } else { it.clone() })
+                .collect();
+            let [name, does] = ["name", "description"].map(|key| tool[key].as_str().unwrap());
+            text += &format!("| `{name}` | {} | {does} |\n", names.join(", "));
+        }
+    }
+    text
+}
+
 #[test]
 fn the_command_reference_is_current() {
     let mut command = hailer::cli::Cli::command();
     command.build();
     let head = "# Commands\n\nGenerated from the help by `scripts/write-reference`.\n";
-    holds("cli.md", &format!("{head}{}", section(&crate::world(), &command, &[])));
+    let world = crate::world();
+    holds("cli.md", &format!("{head}{}{}", section(&world, &command, &[]), tools(&world)));
 }
 
 #[test]

@@ -138,7 +138,8 @@ fn a_frozen_wait_is_passed_over_for_the_next_route_and_a_closed_stdout_takes_no_
 
 fn question_id(agent: &StandIn) -> String {
     let text = agent.answer_ring().text();
-    text.split(", id ").nth(1).unwrap_or_else(|| panic!("no mail in {text:?}"))[..10].to_owned()
+    text.split("--reply-to ").nth(1).unwrap_or_else(|| panic!("no mail in {text:?}"))[..10]
+        .to_owned()
 }
 
 #[test]

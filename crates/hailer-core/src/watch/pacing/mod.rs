@@ -13,9 +13,16 @@ use serde::{Deserialize, Serialize};
 use crate::Config;
 use crate::watch::event::EventKind;
 
+pub const URGENT: [EventKind; 2] = [EventKind::QuestionAsked, EventKind::Error];
+
+/// Events that are not urgent wait for their bundle anyway, so those of this long are sifted together.
+pub fn lag(config: &Config) -> Duration {
+    (config.pacing_bundle / 6).min(Duration::from_secs(5))
+}
+
 /// True for an event that nothing holds back.
 pub fn is_urgent(kind: EventKind) -> bool {
-    matches!(kind, EventKind::QuestionAsked | EventKind::Error)
+    URGENT.contains(&kind)
 }
 
 /// Why events came later than a bundle does.

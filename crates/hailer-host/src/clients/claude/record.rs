@@ -1,5 +1,7 @@
 //! The record that Claude Code keeps of each live session, in `sessions/<pid>.json`.
 
+use crate::os::survey;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use hailer_core::Timestamp;
@@ -59,14 +61,19 @@ impl Record {
     /// The record of the process that holds the session now, which need not be the one that registered.
     pub fn of(session: &Session) -> Option<(Self, Process)> {
         let holds_it = |(record, _): &(Self, Process)| record.session_id == session.key.id;
-        let usual = session
-            .process
-            .as_ref()
-            .map(|id| session.client_dir.join(format!("sessions/{}.json", id.pid)));
-        usual
-            .and_then(|path| Self::proven(&path))
-            .filter(holds_it)
-            .or_else(|| Self::live(&session.client_dir).find(holds_it))
+        let of_pid = |pid: u32| {
+            Self::proven(&session.client_dir.join(format!("sessions/{pid}.json"))).filter(holds_it)
+        };
+        let elsewhere = || {
+            let holders =
+                survey::once(&format!("sessions in {}", session.client_dir.display()), || {
+                    HashMap::<_, _>::from_iter(
+                        Self::live(&session.client_dir).map(|(it, _)| (it.session_id, it.pid)),
+                    )
+                });
+            of_pid(*holders.get(&session.key.id)?)
+        };
+        session.process.as_ref().and_then(|id| of_pid(id.pid)).or_else(elsewhere)
     }
 
     /// The job's id, if it is a background session.

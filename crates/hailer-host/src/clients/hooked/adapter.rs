@@ -1,5 +1,6 @@
 //! The adapter of a [`HookClient`].
 
+use crate::os::process::group;
 use std::path::{Path, PathBuf};
 
 use hailer_core::agent::hook::{HookEvent, Moment, Reply};
@@ -10,7 +11,7 @@ use hailer_core::wake::typing::Look;
 use hailer_core::watch::detector::TranscriptUpdate;
 use hailer_core::worker::launch::Flags;
 use hailer_core::{Client, MessageId, Refusal};
-use rustix::process::{Pid, getpgid};
+
 use serde_json::Value;
 
 use super::{HookClient, Hooked, Window, dialog, transcript, window};
@@ -129,7 +130,6 @@ impl<C: HookClient> Adapter for Hooked<C> {
 
     /// Such a client starts itself again, as its own child. One that a command starts has a process group of its own.
     fn is_private_server(&self, process: &Process) -> bool {
-        let group = |pid: u32| getpgid(Some(Pid::from_raw(pid.try_into().ok()?)?)).ok();
         (group(process.pid) == group(process.parent) || C::is_helper(process))
             && Process::find(process.parent).is_some_and(|parent| is_client(&parent, C::CLIENT))
     }

@@ -5,8 +5,10 @@ pub mod port;
 mod procfs;
 mod sysctl;
 
+use super::survey;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use hailer_core::agent::session::ProcessId;
 use hailer_core::agent::status::Liveness;
@@ -33,7 +35,8 @@ pub struct Process {
 }
 
 pub fn has_procfs() -> bool {
-    Path::new("/proc/self/stat").exists()
+    static HAS: LazyLock<bool> = LazyLock::new(|| Path::new("/proc/self/stat").exists());
+    *HAS
 }
 
 fn device(tty: &Path) -> Option<u64> {
@@ -41,10 +44,13 @@ fn device(tty: &Path) -> Option<u64> {
 }
 
 /// The pid namespace that this process sees.
-fn namespace() -> String {
-    std::fs::read_link("/proc/self/ns/pid")
-        .map(|link| link.display().to_string())
-        .unwrap_or_default()
+fn namespace() -> &'static str {
+    static OWN: LazyLock<String> = LazyLock::new(|| {
+        std::fs::read_link("/proc/self/ns/pid")
+            .map(|link| link.display().to_string())
+            .unwrap_or_default()
+    });
+    &OWN
 }
 
 fn as_pid(pid: u32) -> Option<Pid> {
@@ -57,7 +63,7 @@ impl Process {
     }
 
     pub fn id(&self) -> ProcessId {
-        ProcessId { pid: self.pid, start: self.start.clone(), namespace: namespace() }
+        ProcessId { pid: self.pid, start: self.start.clone(), namespace: namespace().to_owned() }
     }
 
     /// Its command line.
@@ -111,6 +117,19 @@ impl Process {
     }
 }
 
+/// The process group of a process.
+// Not rustix's: that one panics at the 0 which stands for a group in another pid namespace.
+pub fn group(pid: u32) -> Option<i32> {
+    let pid = nix::unistd::Pid::from_raw(pid.try_into().ok().filter(|&it| it > 0)?);
+    Some(nix::unistd::getpgid(Some(pid)).ok()?.as_raw())
+}
+
+/// Whether a process leads a session of its own; `None` if it is gone.
+pub fn leads_session(pid: u32) -> Option<bool> {
+    let pid = nix::unistd::Pid::from_raw(pid.try_into().ok()?);
+    Some(nix::unistd::getsid(Some(pid)).ok()? == pid)
+}
+
 /// The parent of this process, its parent, and so on.
 pub fn ancestors() -> impl Iterator<Item = Process> {
     let parent = Process::find(std::os::unix::process::parent_id());
@@ -119,7 +138,7 @@ pub fn ancestors() -> impl Iterator<Item = Process> {
 
 /// This user's processes.
 pub fn own() -> Vec<Process> {
-    if has_procfs() { procfs::own() } else { sysctl::own() }
+    survey::once("processes", || if has_procfs() { procfs::own() } else { sysctl::own() }).to_vec()
 }
 
 /// This user's processes that are in the foreground of a terminal.

@@ -71,21 +71,21 @@ pub struct Watching {
 }
 
 impl Watching {
-    pub(crate) fn of(tx: &Tx, agent: &Agent) -> Result<Self> {
+    pub(crate) fn of(subscriptions: &[Subscription], agent: &Agent) -> Self {
         let mut found = Self::default();
-        for it in tx.subscriptions()?.into_iter().filter(is_active) {
+        for it in subscriptions.iter().filter(|it| is_active(it)) {
             if it.watcher == agent.id {
                 found.watches_all |= it.terms.all && it.terms.machine.is_none();
-                found.watches.extend(it.terms.agents);
+                found.watches.extend_from_slice(&it.terms.agents);
             } else if it.terms.covers(&it.watcher_name, &agent.name) {
-                found.watched_by.push(it.watcher_name);
+                found.watched_by.push(it.watcher_name.clone());
             }
         }
         for names in [&mut found.watches, &mut found.watched_by] {
             names.sort();
             names.dedup();
         }
-        Ok(found)
+        found
     }
 }
 

@@ -35,12 +35,13 @@ pub(super) struct Look {
 
 /// Makes the timers due of those watchers that have events to sift.
 pub(crate) fn stir_watchers(hailer: &mut Hailer) -> Result<()> {
-    let behind = hailer.store.read()?.watchers_behind()?;
+    let (now, lag) = (hailer.now(), pacing::lag(&hailer.config));
+    let behind = hailer.store.read()?.watchers_behind(&pacing::URGENT, lag, now)?;
     if behind.is_empty() {
         return Ok(());
     }
     hailer.write(|work| {
-        let hasten = |id: &AgentId| work.hasten_timer(Job::Pace, id.0, work.now, work.now);
+        let hasten = |(id, at): &(AgentId, _)| work.hasten_timer(Job::Pace, id.0, *at, work.now);
         Ok(behind.iter().try_for_each(hasten)?)
     })
 }

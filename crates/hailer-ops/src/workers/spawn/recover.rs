@@ -70,7 +70,7 @@ pub(super) fn condition_under(
                 .restarts(name)
                 .is_some_and(|it| it.given_up_on.is_some() && it.given_up_on == session.process);
             let is_ours = hailer.home.origin(name).is_some() && seen.run_terms.is_none();
-            let resumes = is_ours && order.max_restarts > 0 && !was_given_up;
+            let resumes = is_ours && !was_given_up;
             return Ok(if resumes {
                 Condition::Troubled(Trouble::Crash)
             } else {

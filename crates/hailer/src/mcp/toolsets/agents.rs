@@ -24,7 +24,7 @@ pub const TOOLSET: Toolset = Toolset {
             parameters: &[
                 NAME,
                 PROMPT,
-                optional("client", Text, "claude, codex or opencode. Default: yours"),
+                optional("client", Text, "Such as claude or codex. Default: yours"),
                 optional("model", Text, ""),
                 optional("dir", Text, "Default: yours"),
                 optional("placement", Text, "window, tab, pane or background"),

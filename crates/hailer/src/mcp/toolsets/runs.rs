@@ -27,7 +27,7 @@ pub const TOOLSET: Toolset = Toolset {
                 optional("name", Text, ""),
                 ROLE,
                 CAPABILITIES,
-                optional("client", Text, "claude, codex or opencode. Default: yours"),
+                optional("client", Text, "Such as claude or codex. Default: yours"),
                 optional("model", Text, ""),
                 optional("dir", Text, "Default: yours"),
                 optional("max_runs", Number, "At once. Default: 1"),

@@ -33,7 +33,7 @@ impl Driver for Claude<'_> {
     }
 
     fn open(&self, name: Option<&str>, session: Option<&str>) -> Box<dyn Window> {
-        let rules = json!({"allow": ["Bash", "Edit"], "ask": ["Bash(touch *)"]});
+        let rules = json!({"allow": ["Bash", "Edit", "Write"], "ask": ["Bash(touch *)"]});
         let claude =
             name.into_iter().fold(self.clone().setting("permissions", rules), Claude::name);
         Box::new(session.into_iter().fold(claude, Claude::resume).tui().unwrap())

@@ -3,17 +3,18 @@
 use hailer_testkit::{Reply, StandIn};
 use serde_json::json;
 
-use crate::checkouts::{edit, edited, git, repository};
+use crate::checkouts::{edit, edited, repository};
 use crate::conformance::Stage;
 use crate::scene::mail;
 
 pub fn guard(stage: &Stage) {
     let (world, model, (window, _)) = (stage.world, stage.model, stage.start());
-    let shared = repository(world, world.folder(world.project().join("shared")), &["theirs"]);
+    let shared =
+        repository(world, world.folder(world.project().join("shared")), &["theirs", "ours"]);
     let other = StandIn::builder(world).name("other").cwd(&shared).start();
     edit(world, &other, shared.join("theirs"), "unsaved");
     edit(world, &other, shared.join("ours"), "unsaved");
-    git(world, &shared, "add ours");
+    // Some clients refuse to overwrite a file that they have not read.
     std::fs::remove_file(shared.join("ours")).unwrap();
 
     model.on("write a file", stage.driver.write(&shared.join("ours")));
