@@ -30,6 +30,11 @@ impl Tx<'_> {
         self.run("REPLACE INTO pages VALUES (?, ?, ?, ?)", values).map(drop)
     }
 
+    /// The same after a look that has only moved its clocks, which like a timer is nothing to show.
+    pub fn put_escalation_clocks(&self, seq: i64, escalation: &Escalation) -> Result<()> {
+        self.put_escalation(seq, escalation).map(|()| self.count_timers(1))
+    }
+
     pub fn forget_escalations(&self, raised_before: Timestamp) -> Result<()> {
         self.run("DELETE FROM pages WHERE raised_at < ?", [micros(raised_before)]).map(drop)
     }

@@ -63,7 +63,7 @@ impl Tx<'_> {
         .map(|rows| self.count_timers(rows))
     }
 
-    fn count_timers(&self, rows: usize) {
+    pub(crate) fn count_timers(&self, rows: usize) {
         self.unremarkable.update(|count| count + rows as u64);
     }
 

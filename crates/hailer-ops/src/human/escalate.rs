@@ -143,8 +143,11 @@ fn look_at_escalations(work: &Work, evidence: &Evidence) -> Result<Vec<Due>> {
         let presence =
             evidence.judge(escalation.forced.or(work.world.presence_override()), config, now);
         let rung = escalation.look(&presence, config, now);
-        if escalation != before {
+        let (since, looked_at) = (escalation.since, escalation.looked_at);
+        if escalation != (Escalation { since, looked_at, ..before.clone() }) {
             work.put_escalation(seq, &escalation)?;
+        } else if escalation != before {
+            work.put_escalation_clocks(seq, &escalation)?;
         }
         match (rung, escalation.next(config)) {
             (Some(rung), _) => {

@@ -58,7 +58,7 @@ pub(super) fn settle_injections(
         else {
             // What the earlier session's model has not had is owed to the name's next one.
             if let Err(why) = recall(hailer, agent, &injection)? {
-                warn!(target: "injection", "a parcel was not recalled: {why}");
+                warn!(target: "injection", "an injection was not recalled: {why}");
             }
             hailer.write(|work| Ok(work.forget_injection(agent, &injection.id)?))?;
             continue;

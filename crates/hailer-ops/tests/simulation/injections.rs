@@ -48,7 +48,7 @@ impl Injector for Porter {
     ) -> Result<(), Refusal> {
         answer(|sim| {
             let client = sim.process_of(session);
-            sim.note(format_args!("{client} is offered the parcel {id}, waking: {wakes}"));
+            sim.note(format_args!("{client} is offered the injection {id}, waking: {wakes}"));
             if client.is(Activity::Gone) || sim.fault(15) {
                 return Err(refusal!(Unreachable, "its server is not there"));
             }
@@ -100,7 +100,7 @@ impl Sim {
             waiting.flat_map(take).collect()
         });
         for message in mail {
-            self.met("parcel taken");
+            self.met("injection taken");
             // Until the injection is recalled, a session that has just lost its name may still take it.
             let number = match self.holds_name(client) {
                 true => self.enter_handover(&client.name, &message),

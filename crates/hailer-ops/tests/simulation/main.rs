@@ -79,7 +79,7 @@ const CASES: &[&str] = &[
     "absence",
     "probe heard",
     "typed",
-    "parcel taken",
+    "injection taken",
     "event told",
     "event told afar",
     "restart",

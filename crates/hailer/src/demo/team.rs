@@ -146,8 +146,11 @@ fn take_a_step(agent: &StandIn, doing: Doing) -> Result<()> {
         Doing::Busy => agent.hook("PostToolUse", "")?,
         _ => return Ok(()),
     };
-    let heads = given.lines().filter(|line| !line.starts_with('>') && line.contains("your user"));
-    for id in heads.filter_map(|head| head.split_once(" id ")?.1.get(..10)) {
+    let heads =
+        given.lines().filter(|line| !line.starts_with('>') && line.contains("rom your user"));
+    // A lone message has its id in the last line alone.
+    let id_of = |head| str::split_once(head, " id ").or(given.rsplit_once("--reply-to "));
+    for id in heads.filter_map(|head| id_of(head)?.1.get(..10)) {
         agent.hailer(&["send", "--reply-to", id, ANSWER], "")?;
     }
     if doing == Doing::Idle { agent.end_turn() } else { Ok(()) }

@@ -229,7 +229,7 @@ fn linking_machines() {
     let Some(_) = hailer_testkit::nats_server(&laptop) else { return };
     let steps = blocks("linking", "Over a network");
     let told = shows(&laptop, &steps[0].replace("serve", "serve --listen 127.0.0.1:0"), &[]);
-    let code = told.split_whitespace().find(|word| word.starts_with("hailer1-")).unwrap();
+    let code = told.split_whitespace().max_by_key(|word| word.len()).unwrap();
     shows(&other, &steps[1].replace("CODE", code), &["laptop"]);
     until_link(bare(&laptop), "box", "up", true);
 }

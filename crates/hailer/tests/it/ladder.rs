@@ -71,7 +71,7 @@ fn the_sender_of_unheard_mail_is_told_once_and_the_mail_is_kept() {
     web: delivered
       [time] queued, due by [time]
       [time] reported unheard: it is dead (its process is gone)
-      [time] rung by inbox
+      [time] woken by inbox
       [time] delivered by UserPromptSubmit hook
       [time] the model took a step with it
 
@@ -157,7 +157,7 @@ fn mail_handed_to_a_session_that_then_dies_is_reported_and_goes_to_the_next() {
     web.kill();
     let notice = api.answer_ring().text();
     assert!(notice.contains(&id) && notice.contains("dead"), "{notice}");
-    assert!(StandIn::named(&world, "web").answer_ring().text().contains(&format!("id {id}")));
+    assert!(StandIn::named(&world, "web").answer_ring().text().contains(&id));
 }
 
 #[test]
@@ -224,7 +224,7 @@ fn ping_prints_its_route_or_why_it_failed() {
     let ping = world.hailer(["ping", "web"]).spawn();
     web.answer_ring();
     web.stop();
-    assert_snapshot!(ping.wait().ok().stdout, @"web heard it: rung by inbox, delivered by UserPromptSubmit hook after [span], model step after [span]");
+    assert_snapshot!(ping.wait().ok().stdout, @"web heard it: woken by inbox, delivered by UserPromptSubmit hook after [span], model step after [span]");
 
     web.prompt("work");
     assert_snapshot!(said(world.hailer(["ping", "web", "--timeout", "300ms"])), @r"

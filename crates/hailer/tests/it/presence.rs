@@ -72,7 +72,7 @@ fn x11s_idle_time_is_read_and_the_daemon_finds_the_display() {
     let seen = to_human(desktop(), "at the keyboard", "critical");
     wait_for_step(&world, &seen, "chat");
     x.press_key();
-    let steps = wait_for_step(&world, &seen, "climbs no further");
+    let steps = wait_for_step(&world, &seen, "escalated no further");
     assert_eq!(steps, ["chat: inbox", "is escalated no further: the human is at the keyboard"]);
     assert!(endpoint.hits().is_empty());
 }

@@ -157,7 +157,7 @@ fn a_return_to_the_keyboard_ends_the_climb_and_a_reply_is_an_instruction() {
     // The check still holds, and pages no more. News from its agent does, as does a new priority.
     let as_api = |words: &[&str]| said(world.hailer(["--as", "api", "watchdog"]).args(words));
     assert!(
-        as_api(&["retarget", "w1", "--every", "200ms"]).contains("once its condition has ceased")
+        as_api(&["retarget", "w1", "--every", "200ms"]).contains("after its condition has ended")
     );
     assert_eq!(as_api(&["report", "w1", "--needs-human", "it failed again"]), "w1 is firing.\n");
     as_api(&["retarget", "w1", "--priority", "medium"]);

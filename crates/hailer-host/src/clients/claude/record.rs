@@ -13,7 +13,7 @@ use serde::Deserialize;
 use crate::adapter::Report;
 use crate::os::process::Process;
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Record {
     pid: u32,
@@ -68,10 +68,10 @@ impl Record {
             let holders =
                 survey::once(&format!("sessions in {}", session.client_dir.display()), || {
                     HashMap::<_, _>::from_iter(
-                        Self::live(&session.client_dir).map(|(it, _)| (it.session_id, it.pid)),
+                        Self::live(&session.client_dir).map(|it| (it.0.session_id.clone(), it)),
                     )
                 });
-            of_pid(*holders.get(&session.key.id)?)
+            holders.get(&session.key.id).cloned()
         };
         session.process.as_ref().and_then(|id| of_pid(id.pid)).or_else(elsewhere)
     }

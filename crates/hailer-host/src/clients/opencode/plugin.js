@@ -20,7 +20,7 @@ const RECORD_MS = 10_000;
 const WEEK_MS = 7 * 86_400_000;
 
 /**
- * @typedef {{id: string, text: string, label: string}} Parcel
+ * @typedef {{id: string, text: string, label: string}} Injection
  * @typedef {{id?: string, type: string, content?: {type: string}[], finish?: string, error?: unknown}} Entry
  *   A message, in version 2's form.
  * @typedef {object} Host One version's way to do things to a session.
@@ -28,15 +28,15 @@ const WEEK_MS = 7 * 86_400_000;
  * @property {(id: string) => Promise<string | undefined>} parent
  * @property {(id: string) => Promise<string>} title
  * @property {(id: string, count: number) => Promise<unknown[]>} messages The latest, oldest first.
- * @property {(id: string, parcels: Parcel[], wakes: boolean) => Promise<void>} give
+ * @property {(id: string, injections: Injection[], wakes: boolean) => Promise<void>} give
  * @property {(asked: any, body: any) => Promise<unknown>} reply Answers a dialog.
- * @property {(id: string, parcel: string, givenAt?: number) => Promise<Entry[]>} record
- *   The conversation from the parcel on, or nothing if it is not there.
+ * @property {(id: string, injection: string, givenAt?: number) => Promise<Entry[]>} record
+ *   The conversation from the injection on, or nothing if it is not there.
  * @typedef {object} Session
  * @property {Host} host
  * @property {string} root The session whose sub-agent it is, or else its own id.
- * @property {Map<string, Parcel>} waiting
- * @property {Map<string, number>} given When each parcel went to OpenCode.
+ * @property {Map<string, Injection>} waiting
+ * @property {Map<string, number>} given When each injection went to OpenCode.
  * @property {Map<string, {dialog: string, asked: unknown}>} dialogs
  * @property {boolean} busy
  * @property {boolean} starting Its first prompt is on its way, and takes along what waits.
@@ -66,16 +66,16 @@ const operations = {
     const dialog = family.flatMap((member) => [...member.dialogs.values()])[0];
     return { busy, since, ...dialog, promptedAt };
   },
-  async hand(session, id, { parcel, wakes }) {
-    if (!session.given.has(parcel.id)) session.waiting.set(parcel.id, parcel);
+  async hand(session, id, { parcel: injection, wakes }) {
+    if (!session.given.has(injection.id)) session.waiting.set(injection.id, injection);
     if (wakes) await flush(id, true);
   },
   reply: (session, _id, { asked, body }) => session.host.reply(asked, body).then(() => true),
-  recall: (session, _id, { parcel }) => session.waiting.delete(parcel),
-  async record(session, id, { parcel }) {
-    if (session.waiting.has(parcel)) return { waiting: true, entries: [] };
-    const entries = await session.host.record(id, parcel, session.given.get(parcel));
-    if (entries.length === 0) session.given.delete(parcel);
+  recall: (session, _id, { parcel: injection }) => session.waiting.delete(injection),
+  async record(session, id, { parcel: injection }) {
+    if (session.waiting.has(injection)) return { waiting: true, entries: [] };
+    const entries = await session.host.record(id, injection, session.given.get(injection));
+    if (entries.length === 0) session.given.delete(injection);
     return { waiting: false, entries: entries.map(brief) };
   },
 };
@@ -156,7 +156,7 @@ async function guard(host, { tool, sessionID }, input) {
   if (refusal) throw new Error(refusal);
 }
 
-/** Lets hailer name a session. @param {string} id @param {string} cwd @param {boolean} follows @returns {Promise<Parcel>} */
+/** Lets hailer name a session. @param {string} id @param {string} cwd @param {boolean} follows @returns {Promise<Injection>} */
 async function start(id, cwd, follows) {
   const said = await run("SessionStart", { session: id, cwd, follows });
   const [text, label = ""] = said.split("\f");
@@ -191,19 +191,19 @@ async function adopt(host, id, starting = false) {
 
 /** @param {Session} session */
 function take(session) {
-  const parcels = [...session.waiting.values()];
+  const injections = [...session.waiting.values()];
   session.waiting.clear();
-  for (const parcel of parcels) session.given.set(parcel.id, Date.now());
-  return parcels;
+  for (const injection of injections) session.given.set(injection.id, Date.now());
+  return injections;
 }
 
 /** Puts the waiting mail into the conversation. @param {string} id @param {boolean} wakes */
 async function flush(id, wakes) {
   const session = sessions.get(id);
   if (!session?.waiting.size || session.starting) return;
-  const parcels = take(session);
-  await session.host.give(id, parcels, wakes).catch((error) => {
-    for (const parcel of parcels) session.given.delete(parcel.id);
+  const injections = take(session);
+  await session.host.give(id, injections, wakes).catch((error) => {
+    for (const injection of injections) session.given.delete(injection.id);
     throw error;
   });
 }
@@ -238,7 +238,7 @@ const harmless = (hook) => async (/** @type {A} */ ...input) => {
   await hook(...input).catch(() => {});
 };
 
-/** The model gets the synthetic part, and the person sees the ignored one. @param {Parcel} parcel */
+/** The model gets the synthetic part, and the person sees the ignored one. @param {Injection} injection */
 const parts = ({ id, text, label }) => [
   { type: "text", text, synthetic: true, metadata: { hailer: id } },
   ...(label ? [{ type: "text", text: label, ignored: true }] : []),
@@ -296,20 +296,20 @@ async function server({ client, directory }) {
     // The public client has no call for a question, nor one that takes a reason (1.19.5).
     reply: (asked, body) =>
       client._client.post({ url: `/${asked.questions ? "question" : "permission"}/${asked.id}/reply`, body, throwOnError: true }),
-    async give(id, parcels, wakes) {
+    async give(id, injections, wakes) {
       // Without its agent, a Plan session would move to Build.
       const { agent: prompted, model, system, time } = await lastPrompt(id);
       const agent = (id === resumed && time.created < startedAt && resumedAgent) || prompted;
       const body = { agent, model, variant: model?.variant, system, noReply: !wakes };
       await call(wakes ? "promptAsync" : "prompt", id, {
-        body: { ...body, parts: parcels.flatMap(parts) },
+        body: { ...body, parts: injections.flatMap(parts) },
       });
     },
-    async record(id, parcel, givenAt) {
+    async record(id, injection, givenAt) {
       const holds = (/** @type {any} */ message) =>
-        message.parts.some((/** @type {any} */ part) => part.metadata?.hailer === parcel || part.state?.metadata?.hailer?.includes(parcel));
+        message.parts.some((/** @type {any} */ part) => part.metadata?.hailer === injection || part.state?.metadata?.hailer?.includes(injection));
       const all = await messages(id, holds);
-      const first = { id: PREFIX + parcel, type: "synthetic" };
+      const first = { id: PREFIX + injection, type: "synthetic" };
       if (!all.some(holds)) return givenAt && Date.now() - givenAt < RECORD_MS ? [first] : [];
       const later = all.slice(all.findIndex(holds));
       const ids = new Set(later.map(({ info }) => info.id));
@@ -348,7 +348,7 @@ async function server({ client, directory }) {
       const session = await adopt(host, sessionID, true);
       session.starting = false;
       if (!last.synthetic) session.promptedAt = Date.now();
-      const added = take(session).flatMap((parcel) => parts(parcel.id.startsWith("start") ? parcel : { ...parcel, label: "" }));
+      const added = take(session).flatMap((injection) => parts(injection.id.startsWith("start") ? injection : { ...injection, label: "" }));
       const place = { sessionID, messageID: last.messageID };
       prompt.parts.push(...added.map((part, n) => ({ ...part, ...place, id: `${last.id}${n}` })));
     }),
@@ -357,9 +357,9 @@ async function server({ client, directory }) {
       // Kilo's running turn never sees a message that starts none (7.7.9).
       const session = sessions.get(sessionID);
       if (!session?.waiting.size || session.starting || typeof result.output !== "string") return;
-      const parcels = take(session);
-      result.output = [result.output, ...parcels.map(({ text }) => text)].join("\n\n");
-      result.metadata = { ...result.metadata, hailer: parcels.map(({ id }) => id) };
+      const injections = take(session);
+      result.output = [result.output, ...injections.map(({ text }) => text)].join("\n\n");
+      result.metadata = { ...result.metadata, hailer: injections.map(({ id }) => id) };
     }),
   };
 }
@@ -374,18 +374,18 @@ async function setup(context) {
     title: async (sessionID) => (await context.session.get({ sessionID })).title ?? "",
     messages: async (sessionID, count) => (await context.session.context({ sessionID })).slice(-count),
     reply: async ({ sessionID, id }, body) => context.permission.reply({ sessionID, requestID: id, ...body }),
-    async give(sessionID, parcels, wakes) {
-      for (const parcel of parcels) {
-        const { id, text, label } = parcel;
+    async give(sessionID, injections, wakes) {
+      for (const injection of injections) {
+        const { id, text, label } = injection;
         const shown = label ? { description: label } : {};
-        const resume = wakes && parcel === parcels.at(-1);
+        const resume = wakes && injection === injections.at(-1);
         await context.session.synthetic({ sessionID, id: PREFIX + id, text, resume, ...shown });
       }
     },
-    async record(sessionID, parcel, givenAt) {
+    async record(sessionID, injection, givenAt) {
       /** @type {(Entry & {time: {created: number}})[]} */
       const all = await context.session.context({ sessionID });
-      const first = { id: PREFIX + parcel, type: "synthetic" };
+      const first = { id: PREFIX + injection, type: "synthetic" };
       const place = all.findIndex(({ id }) => id === first.id);
       if (place >= 0) return all.slice(place);
       // It is in OpenCode's inbox, or in a part of the conversation that has been summarised.

@@ -124,7 +124,7 @@ impl ByServer {
         if !injection.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
             return Err(refusal!(
                 Unreachable,
-                "the store holds a parcel id that hailer did not make"
+                "the store holds an injection id that hailer did not make"
             ));
         }
         Host::server_of(session)

@@ -28,7 +28,7 @@ fn a_phone_without_leave_can_deny_and_never_allow() {
         let count = || {
             ntfy.pushes(&topic)
                 .iter()
-                .filter(|it| it.to_string().contains("no leave to allow"))
+                .filter(|it| it.to_string().contains("may not allow things"))
                 .count()
         };
         hailer_testkit::until("the reason", || count() == refusals);
