@@ -33,6 +33,13 @@ impl Tx<'_> {
         Ok(state.flatten().unwrap_or_default())
     }
 
+    /// True if anyone but hailer has written to the agent since that message.
+    pub fn was_written_to(&self, agent: AgentId, after: i64) -> Result<bool> {
+        let sql = "SELECT 1 FROM receipts JOIN messages ON seq = message
+            WHERE message > ? AND agent = ? AND sender != 'hailer' LIMIT 1";
+        Ok(self.first(sql, (after, agent.0), |row| row.get::<i64>())?.is_some())
+    }
+
     pub fn set_told(&self, agent: AgentId, told: &Told) -> Result<()> {
         self.run("REPLACE INTO needs VALUES (?, ?)", (agent.0, serde_json::json!(told).to_string()))
             .map(drop)

@@ -147,7 +147,7 @@ impl OpenCodeTui {
     pub fn interrupt(&self) {
         self.pane.wait_for("interrupt");
         self.pane.press("Escape");
-        self.pane.wait_for("again");
+        self.pane.wait_for("again to");
         self.pane.press("Escape");
     }
 

@@ -47,6 +47,11 @@ impl Kind {
         matches!(self, Self::Permission | Self::Choice | Self::Plan | Self::Dialog)
     }
 
+    /// True for those with which any turn may end.
+    pub fn ends_a_turn(self) -> bool {
+        matches!(self, Self::Idle | Self::Question | Self::FailedTurn)
+    }
+
     /// True for those of which a sender also learns when its mail goes unheard.
     pub fn silences_mail(self) -> bool {
         matches!(self, Self::Limit | Self::FailedTurn | Self::Crashed | Self::Ended)
@@ -164,6 +169,25 @@ pub struct Told {
     pub card: Option<MessageId>,
     /// No hook may tell of its end, so the daemon looks often.
     pub is_polled: bool,
+    pub streak: Option<Streak>,
+}
+
+/// Turns of one agent that each ended in a need, with nothing but hailer's own mail between them.
+///
+/// If that mail is about its lead's turns, and the lead is woken for each need, the two would keep each other going.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Streak {
+    pub since: Timestamp,
+    /// The newest message when it began.
+    pub after: i64,
+    pub length: u32,
+}
+
+impl Streak {
+    /// From here on no lead is woken, and the human is told.
+    pub fn is_too_long(self) -> bool {
+        self.length > 3
+    }
 }
 
 impl Told {

@@ -44,7 +44,7 @@ pub struct EscalationView {
     pub raised_at: Timestamp,
     /// The highest rung taken.
     pub rung: Option<Rung>,
-    /// Why it climbs no further.
+    /// Why it goes no further.
     pub stopped: Option<Stop>,
     /// Why no push has got through.
     pub failure: Option<String>,

@@ -136,7 +136,7 @@ pub(super) fn ride(hailer: &mut Hailer, agent: AgentId, seen: &Seen) -> Result<(
 }
 
 /// Lets quiet mail ride at once, so that it is there for a prompt that follows the command.
-pub(super) fn ride_now(hailer: &mut Hailer, agent: AgentId, seen: &Seen) {
+pub(crate) fn ride_now(hailer: &mut Hailer, agent: AgentId, seen: &Seen) {
     if !hailer.world.in_sandbox()
         && let Err(error) = ride(hailer, agent, seen)
     {

@@ -90,7 +90,7 @@ fn act(
         told.card.iter().try_for_each(|id| close_card(work, id))?;
         withdraw_notices(work, agent.id, About::Need)?;
         work.unstall_tasks(agent.id)?;
-        told = Told { at: Some(work.now), ..Told::default() };
+        told = Told { at: Some(work.now), streak: told.streak, ..Told::default() };
     }
     let poll = work.now + work.config.events_poll.min(work.config.task_idle);
     let next = match (verdict, leads) {

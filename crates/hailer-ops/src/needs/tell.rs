@@ -1,7 +1,7 @@
 //! Telling of a need: first its agent's leads, and the human what only they can settle or no lead has.
 
 use hailer_core::human::escalation::{Escalation, Matter};
-use hailer_core::need::{Kind, Need, Told};
+use hailer_core::need::{Kind, Need, Streak, Told};
 use hailer_core::text::{excerpt, list, prefix};
 use hailer_core::time::between;
 use hailer_core::{AgentName, Message, MessageId, Priority};
@@ -94,7 +94,11 @@ pub(super) fn tell(
         (told.open, told.at) = (Some((need.kind, need.occurrence.clone())), Some(work.now));
         // Its next hook then has the daemon look again.
         work.changed(agent.id)?;
+        if need.kind.ends_a_turn() {
+            told.streak = Some(lengthened(work, agent, seen, told.streak)?);
+        }
     }
+    let is_endless = need.kind.ends_a_turn() && told.streak.is_some_and(Streak::is_too_long);
     let tasks = work.given_tasks(agent.id)?;
     // A limit that is waited out needs no human, unless nobody asked for that and the wait is too long.
     let is_supervised = need.kind == Kind::Limit
@@ -106,8 +110,10 @@ pub(super) fn tell(
         });
     let is_left_open =
         told.at.is_none_or(|at| at > work.now || between(at, work.now) >= work.config.ladder_stuck);
-    let is_urgent =
-        need.kind.is_dialog() || need.kind == Kind::Loop || leads.priority != Priority::Normal;
+    let is_urgent = need.kind.is_dialog()
+        || need.kind == Kind::Loop
+        || is_endless
+        || leads.priority != Priority::Normal;
     if let Some(id) = &told.card {
         revisit(work, id, priority(work, need, leads))?;
     } else if !is_supervised && (is_urgent || leads.has_human || !leads.is_any_live || is_left_open)
@@ -116,7 +122,7 @@ pub(super) fn tell(
     }
     for (lead, task) in leads.agents.iter().filter(|(_, task)| !is_supervised || task.is_some()) {
         if !told.leads.contains(&lead.name) && !knows(work, agent, need, &lead.name)? {
-            tell_lead(work, agent, need, (lead, task.as_ref()), told.card.as_ref())?;
+            tell_lead(work, agent, need, (lead, task.as_ref()), told.card.as_ref(), is_endless)?;
         }
         told.leads.extend(Some(lead.name.clone()).filter(|name| !told.leads.contains(name)));
     }
@@ -127,6 +133,19 @@ pub(super) fn tell(
     told.is_polled =
         told.card.is_none() || (!is_gone && (need.kind.is_dialog() || !tasks.is_empty()));
     Ok(())
+}
+
+/// The streak with one more need, or a new one if anybody has prompted the agent or written to it.
+fn lengthened(work: &Work, agent: &Agent, seen: &Seen, before: Option<Streak>) -> Result<Streak> {
+    Ok(match before {
+        Some(it)
+            if seen.observed.prompted_at <= Some(it.since)
+                && !work.was_written_to(agent.id, it.after)? =>
+        {
+            Streak { length: it.length.saturating_add(1), ..it }
+        }
+        _ => Streak { since: work.now, after: work.last_seq()?, length: 1 },
+    })
 }
 
 /// True if the lead hears of the same cause because its mail has gone unheard.
@@ -145,6 +164,7 @@ fn tell_lead(
     need: &Need,
     (lead, task): (&Agent, Option<&Message>),
     card: Option<&MessageId>,
+    quiet: bool,
 ) -> Result<()> {
     let cause = excerpt(&work.masked(&need.cause)?, QUOTED);
     let cause = if cause.is_empty() { cause } else { format!(": \"{cause}\"") };
@@ -168,7 +188,7 @@ fn tell_lead(
     let room = task.map_or(Ok(agent.project.clone()), |task| rooms::existing(work, &task.room))?;
     let seq = work
         .notice(
-            &Notice { caused_by: task.map(|task| &task.id), ..Notice::new(&room, &text) },
+            &Notice { caused_by: task.map(|task| &task.id), quiet, ..Notice::new(&room, &text) },
             [lead.id],
         )?
         .seq;

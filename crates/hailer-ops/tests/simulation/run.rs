@@ -14,7 +14,7 @@ use crate::audits::{ALWAYS, AT_THE_END, ONCE_SETTLED, audit};
 use crate::client::{Client, Conduct, Temper};
 use crate::mail::{human, script};
 use crate::sim::{NAMES, Sim, Tick, secs};
-use crate::{far, invariants, runs, teams, watching};
+use crate::{far, invariants, runs, supervision, teams, watching};
 
 const STORM_ACTIONS: usize = 160;
 const AUDIT_EVERY: usize = 20;
@@ -208,6 +208,7 @@ impl Sim {
         };
         matches!(timer.job, Job::Observe | Job::Pace)
             || (timer.job == Job::Wake && self.inspect(only_waits))
+            || (timer.job == Job::Supervise && supervision::only_looks(self, agent))
     }
 
     pub fn run_daemon(&self) {

@@ -129,8 +129,7 @@ fn config() -> Config {
         link_glance: Duration::ZERO,
         web_messages: 10_000,
         store_lock_wait: Duration::ZERO,
-        // An agent that is supervised for its open task is looked at until this has passed.
-        supervise_lasts: secs(1800),
+
         ..Config::default()
     }
 }

@@ -6,7 +6,7 @@ use hailer_core::AgentName;
 use hailer_core::worker::supervision::Supervision;
 use hailer_host::home::lock::Lock;
 use hailer_ops::workers::spawn::DeferredAction;
-use hailer_store::Job;
+use hailer_store::{AgentId, Job};
 
 use crate::actions::{self, free_client, live_holder};
 use crate::audits::Books;
@@ -52,6 +52,14 @@ pub fn supervise(sim: &Sim) -> Option<()> {
     let order = Order { restarts_left, after, held_since: None };
     sim.ledger.borrow_mut().supervised.insert(name, order);
     Some(())
+}
+
+/// True for an agent that is looked at for as long as its task is open, and for which nothing is planned.
+pub fn only_looks(sim: &Sim, agent: AgentId) -> bool {
+    sim.home.supervision(&sim.inspect(|tx| tx.agent(agent)).name).is_some_and(|order| {
+        order.for_tasks
+            && order.limit.into_iter().chain(order.failures.map(|it| it.0)).all(|it| it.woken)
+    })
 }
 
 fn supervised_client(sim: &Sim, fits: impl Fn(&Client) -> bool) -> Option<std::rc::Rc<Client>> {
@@ -145,7 +153,11 @@ pub fn a_limit_ends_with_a_wake(books: &Books) {
 
 pub fn no_supervision_ends_untold(books: &Books) {
     for (name, order) in &books.ledger.supervised {
-        assert_eq!(books.sim.home.supervision(name), None, "nobody looks after {name}");
+        assert_eq!(
+            books.sim.home.supervision(name).filter(|it| !it.for_tasks),
+            None,
+            "nobody looks after {name}"
+        );
         let ends = [
             format!("The supervision of {name} is over"),
             format!("{name} is no longer supervised"),

@@ -1,4 +1,4 @@
-//! Agents that answer each other without end, inside their turns, where no wake is counted.
+//! Loops that the wake budget misses: those inside the agents' turns, and slow ones.
 
 use hailer_testkit::{Sealed, StandIn, until};
 use serde_json::{Value, json};
@@ -92,4 +92,31 @@ fn many_messages_one_way_are_no_exchange_but_posts_that_answer_each_other_are() 
         pair[(turn + 1) % 2].hailer(["send", "and another thing"]).run().code == 1
     });
     assert_eq!(refused, Some(7));
+}
+
+#[test]
+fn a_stalled_worker_that_watches_its_lead_does_not_keep_both_going() {
+    let world = crate::world();
+    world.config(
+        "approve.subscribe = true\ntask.idle = '50ms'\nwake.turn_end = '1ms'\nevents.poll = '50ms'\n\
+        pacing.bundle = '50ms'\npacing.digest = '100ms'",
+    );
+    let [lead, web] = agents(&world, ["lead", "web"]);
+    send(lead.hailer(["send", "--task", "--to", "web", "port the page"]));
+    web.hailer(["subscribe", "lead", "--events", "turn_end"]).ok();
+    let turn = |agent: &StandIn, about: &str| {
+        let given = agent.answer_ring().text();
+        assert!(given.contains(about), "{given}");
+        agent.tool_call();
+        agent.stop();
+    };
+    turn(&web, "port the page");
+    turn(&web, "You went idle");
+    for _ in 0..3 {
+        turn(&lead, "Stalled: web");
+        turn(&web, "lead: turn_end");
+    }
+    crate::human_scene::wait_for_page(&world, "web is idle with an open task");
+    assert_eq!(lead.rings().len(), 3);
+    assert!(mail(&world, "lead").concat().contains("Stalled: web"));
 }

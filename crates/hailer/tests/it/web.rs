@@ -288,7 +288,7 @@ fn questions_watchdogs_and_presence_are_settled_from_the_page() {
     assert_eq!(page.post("read", &format!("subject={id}")).status, 200);
     assert!(
         world.hailer(["show", &id]).ok().stdout.contains("acknowledged"),
-        "it climbs no further"
+        "it is escalated no further"
     );
 
     assert_eq!(page.post("away", "").status, 200);

@@ -56,7 +56,7 @@ impl Matter {
 }
 
 words! {
-    /// Why an escalation climbs no further.
+    /// Why an escalation goes no further.
     pub enum Stop {
         Acknowledged = "acknowledged",
         Answered = "answered",

@@ -2,6 +2,7 @@
 
 mod command;
 
+use crate::mail::inject::ride_now;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
@@ -124,6 +125,9 @@ fn note_edits(
             work.tell(me, &wording::to_second_editor(&other.name, &files), true)?;
             work.tell(&other, &wording::to_first_editor(&me.name, &files), true)
         })?;
+        // The daemon would be too late for the step that follows the edit.
+        let seen = observe(hailer, me)?;
+        ride_now(hailer, me.id, &seen);
     }
     Ok(())
 }

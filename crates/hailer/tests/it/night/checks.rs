@@ -107,6 +107,10 @@ fn each_call_counts_once_and_for_one_task_and_a_spent_budget_holds_wakes_until_t
     lead(&world, &["send", "--task", "--to", "api", "more work"]).ok();
     mail_of(&puppets, &api);
     spend(&api, "one", 900);
+    puppets
+        .hailer(&api, &["hook", "Stop"])
+        .stdin(json!({"session_id": api.session_id()}).to_string())
+        .ok();
     puppets.hailer(&api, &["done", &first, "done"]).ok();
     assert!(need(&world, "api").is_null());
     spend(&api, "two", 1900);

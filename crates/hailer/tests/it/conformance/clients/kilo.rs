@@ -73,7 +73,7 @@ const WAYS: Ways = Ways {
         // The first Escape only arms the second.
         pane.wait_for("interrupt");
         pane.press("Escape");
-        pane.wait_for("again");
+        pane.wait_for("again to");
         pane.press("Escape");
     },
     dismiss: |pane| {

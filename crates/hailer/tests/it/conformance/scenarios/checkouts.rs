@@ -23,7 +23,7 @@ pub fn guard(stage: &Stage) {
     stage.wait_until("idle");
     assert_eq!(edited(world, "api"), json!(["shared/ours"]));
 
-    let reset = Reply::shell("cd shared && git reset --hard");
+    let reset = Reply::shell("git -C shared reset --hard");
     model.on("start afresh", reset.clone());
     model.on("other's in ours, theirs", reset);
     window.prompt("start afresh");

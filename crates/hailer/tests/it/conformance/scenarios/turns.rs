@@ -77,6 +77,9 @@ pub fn failed_turn(stage: &Stage) {
     let (_window, _) = stage.start();
     let (calls, (status, told)) = (stage.calls(), facts.failure);
     model.on("> please review", Reply::error(status));
+    // A client that tries again at once could be heard before its hook has told of the failure.
+    let second_try = Gate::new();
+    model.on("> please review", Reply::text("ok").held(&second_try));
 
     let doomed = stage.send("please review");
     let notice = wait_for_notice(world, "lead");
@@ -84,6 +87,7 @@ pub fn failed_turn(stage: &Stage) {
     let receipt = stage.receipt(&doomed);
     assert!(receipt["confirmed_at"].is_null(), "{receipt}");
     assert!(!stage.is_handed_mail() || receipt["state"] == "rung", "{receipt}");
+    second_try.release();
     let calls = calls + usize::from(stage.driver.repeats_a_failed_wake());
     until("no call but those", || stage.calls() == calls + 1);
 
