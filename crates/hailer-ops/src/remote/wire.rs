@@ -15,6 +15,7 @@ use super::requests::{Respawn, Spawn, Stop};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[expect(clippy::large_enum_variant, reason = "most notes are mail, and none is kept")]
 pub(crate) enum Note {
     Mail(Mail),
     Receipts(Vec<Progress>),

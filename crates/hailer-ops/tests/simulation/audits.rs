@@ -197,10 +197,12 @@ fn no_silence_is_unreported(books: &Books) {
 
 fn an_unheard_notice_is_the_humans(books: &Books) {
     for Message { id, to, .. } in books.notices().filter(|notice| case_of(notice) != "other") {
-        if books
-            .receipts()
-            .any(|(message, receipt)| message.id == *id && receipt.withdrawn_at.is_some())
-        {
+        // A stall that keeps coming back is quiet mail for the lead, and a need for the human.
+        let is_excused = |(message, receipt): (&Message, &Receipt)| {
+            let is_quiet_stall = receipt.deadline.is_none() && message.text.starts_with("Stalled");
+            message.id == *id && (receipt.withdrawn_at.is_some() || is_quiet_stall)
+        };
+        if books.receipts().any(is_excused) {
             continue;
         }
         let had = |to: &AgentName| to.is_human() || books.ledger.was_heard(to, id);

@@ -16,7 +16,7 @@ use crate::spawn_scene::stage;
 
 /// The blocks of code from that heading on.
 fn blocks(name: &str, heading: &str) -> Vec<String> {
-    let page = page(&format!("docs/{name}.md"));
+    let page = page(format!("docs/{name}.md"));
     let rest = page.split_once(&format!("# {heading}\n")).expect(heading).1;
     rest.split("```")
         .skip(1)

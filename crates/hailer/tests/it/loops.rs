@@ -108,6 +108,8 @@ fn a_stalled_worker_that_watches_its_lead_does_not_keep_both_going() {
         let given = agent.answer_ring().text();
         assert!(given.contains(about), "{given}");
         agent.tool_call();
+        // However short the turn, hailer has then seen it.
+        crate::human_scene::pages(&world);
         agent.stop();
     };
     turn(&web, "port the page");
