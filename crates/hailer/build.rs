@@ -1,7 +1,7 @@
-//! Links the program at a fixed address on Linux.
+//! Links the program so that it starts quickly on Linux.
 //!
-//! Otherwise the loader rewrites tens of thousands of pointers at each start, which takes longer than all
-//! that a hook does. The stack, heap and libraries are still placed at random.
+//! It is at a fixed address. Otherwise the loader rewrites tens of thousands of pointers at each start, which takes
+//! longer than all that a hook does. The stack, heap and libraries are still placed at random.
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
@@ -11,5 +11,7 @@ fn main() {
         && !target("FEATURE").contains("crt-static")
     {
         println!("cargo::rustc-link-arg-bins=-no-pie");
+        // With the unwinder built in, there is one library less to load.
+        println!("cargo::rustc-link-arg-bins=-Wl,--whole-archive,-lgcc_eh,--no-whole-archive");
     }
 }

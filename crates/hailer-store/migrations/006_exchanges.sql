@@ -12,3 +12,5 @@ UPDATE receipts SET turn_failed = TRUE WHERE cause LIKE 'its turn failed before 
 
 -- One row, which changes whenever any agent's name does.
 CREATE TABLE names_version (id INTEGER PRIMARY KEY, version INTEGER NOT NULL);
+
+CREATE INDEX printed ON receipts (agent) WHERE printed;

@@ -44,7 +44,7 @@ impl Tx<'_> {
 
     /// True if [`Self::printed`] has anything.
     pub fn has_printed(&self, agent: AgentId) -> Result<bool> {
-        let sql = "SELECT 1 FROM receipts WHERE agent = ?1 AND followed_from IS NOT NULL AND printed
+        let sql = "SELECT 1 FROM receipts INDEXED BY printed WHERE agent = ?1 AND followed_from IS NOT NULL AND printed
             UNION ALL SELECT 1 FROM members WHERE agent = ?1 AND followed IS NOT NULL AND printed LIMIT 1";
         Ok(self.count(sql, [agent.0])? > 0)
     }

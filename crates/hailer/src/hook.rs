@@ -187,5 +187,6 @@ fn look(home: &Home, adapter: &dyn Adapter, event: &HookEvent, makes_up_name: bo
         reply: &mut |reply| stdio::write(&adapter.hook_output(&event.name, reply), Some(PATIENCE)),
     });
     hailer.keep_daemon_if_needed();
+    hailer.leave_to_exit();
     served
 }

@@ -6,6 +6,9 @@
 #![no_main]
 #![allow(unsafe_code)]
 
+#[cfg(target_os = "linux")]
+mod math;
+
 use std::ffi::{CStr, OsStr, OsString, c_char, c_int};
 use std::os::unix::ffi::OsStrExt;
 

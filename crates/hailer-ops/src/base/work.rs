@@ -87,6 +87,11 @@ impl Hailer {
         done
     }
 
+    /// For a process that is about to end. Closing the store saves nothing, and takes a tenth of a short run.
+    pub fn leave_to_exit(self) {
+        std::mem::forget(self);
+    }
+
     /// Does all of `work` or none of it, then wakes those who wait for it.
     pub(crate) fn write<T>(&mut self, work: impl FnOnce(&Work) -> Result<T>) -> Result<T> {
         self.write_unseen(|context| {

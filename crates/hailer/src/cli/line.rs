@@ -6,7 +6,7 @@ use clap::Parser;
 use clap::error::ErrorKind;
 use hailer_core::refusal;
 
-use super::Cli;
+use super::{Cli, Command, Globals, send};
 use crate::context;
 
 /// Such as "- fixed the parser". No option has a space in its name, so a mistyped one is never taken for text.
@@ -16,8 +16,22 @@ fn is_dashed_text(word: &OsString) -> bool {
     name.starts_with('-') && name.contains(char::is_whitespace)
 }
 
+// Listing the other commands would take a fifth of the time of the commonest one.
+#[derive(Parser)]
+struct SendAlone {
+    #[command(flatten)]
+    arguments: send::Args,
+    #[command(flatten)]
+    globals: Globals,
+}
+
 /// Text that starts with a dash is tried as the value of the option before it, then as the last argument.
 pub fn parse(arguments: &[OsString]) -> Result<Cli, clap::Error> {
+    if arguments.get(1).is_some_and(|word| word == "send")
+        && let Ok(SendAlone { arguments, globals }) = SendAlone::try_parse_from(&arguments[1..])
+    {
+        return Ok(Cli { command: Some(Command::Send(arguments)), globals });
+    }
     Cli::try_parse_from(arguments).or_else(|error| {
         let end = arguments.iter().position(|word| word == "--");
         let place = arguments[..end.unwrap_or(arguments.len())].iter().position(is_dashed_text);

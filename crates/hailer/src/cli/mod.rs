@@ -70,6 +70,12 @@ use crate::context::Context;
 pub struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
+    #[command(flatten)]
+    globals: Globals,
+}
+
+#[derive(clap::Args)]
+struct Globals {
     /// Print one JSON document (a stream prints JSON Lines)
     #[arg(long, global = true, help_heading = "Global options")]
     json: bool,
@@ -297,25 +303,26 @@ pub(crate) fn run(arguments: &[OsString]) -> u8 {
         std::io::Write::write_all(&mut anstream::stdout(), help.as_bytes()).ok();
         return 0;
     }
-    let cli = match line::parse(arguments) {
+    let Cli { command, globals } = match line::parse(arguments) {
         Ok(cli) => cli,
         Err(error) => return line::usage(&error, arguments),
     };
-    let context = Context::new(cli.home.clone(), cli.json, &cli.acting_as).and_then(|context| {
-        // Set-up allows the chat commands in advance, and a home says what its daemon may run.
-        let is_setups_own = matches!(cli.command, Some(Command::Mcp(_) | Command::Hook(_)));
-        if cli.home.is_some() && !is_setups_own && context.caller()?.is_in_client() {
-            return Err(refusal!(HomeInClient, "--home is refused inside an agent's session")
-                .hint("set HAILER_HOME instead"));
-        }
-        if !is_setups_own {
-            crate::link::ssh_agent::renew(&context.home, || context.caller());
-        }
-        Ok(context)
-    });
-    let done = context.and_then(|context| match cli.command {
+    let context =
+        Context::new(globals.home.clone(), globals.json, &globals.acting_as).and_then(|context| {
+            // Set-up allows the chat commands in advance, and a home says what its daemon may run.
+            let is_setups_own = matches!(command, Some(Command::Mcp(_) | Command::Hook(_)));
+            if globals.home.is_some() && !is_setups_own && context.caller()?.is_in_client() {
+                return Err(refusal!(HomeInClient, "--home is refused inside an agent's session")
+                    .hint("set HAILER_HOME instead"));
+            }
+            if !is_setups_own {
+                crate::link::ssh_agent::renew(&context.home, || context.caller());
+            }
+            Ok(context)
+        });
+    let done = context.and_then(|context| match command {
         Some(command) => command.run(&context),
         None => who::overview(&context),
     });
-    done.map_or_else(|refusal| crate::context::fail(&refusal, cli.json), |()| 0)
+    done.map_or_else(|refusal| crate::context::fail(&refusal, globals.json), |()| 0)
 }

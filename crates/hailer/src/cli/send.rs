@@ -106,5 +106,6 @@ pub fn run(context: &Context, args: Args) -> Result<()> {
     // The message is stored, so a failure here must not make the caller send it again.
     context.print(&sent, text).unwrap_or_else(|fault| warn(&fault));
     sent.warnings.iter().for_each(warn);
+    hailer.leave_to_exit();
     Ok(())
 }

@@ -118,7 +118,7 @@ fn a_stalled_worker_that_watches_its_lead_does_not_keep_both_going() {
         turn(&lead, "Stalled: web");
         turn(&web, "lead: turn_end");
     }
-    crate::human_scene::wait_for_page(&world, "web is idle with an open task");
+    crate::human_scene::wait_for_page(&world, "hailer send --to project/web");
     assert_eq!(lead.rings().len(), 3);
     assert!(mail(&world, "lead").concat().contains("Stalled: web"));
 }
