@@ -5,6 +5,7 @@
 mod agents;
 mod approvals;
 mod archive;
+mod busy;
 mod closed_tasks;
 mod column;
 mod coordinators;

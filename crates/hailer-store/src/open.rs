@@ -5,11 +5,12 @@ use std::cell::{Cell, RefCell};
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Params};
 
+use crate::busy;
 use crate::column::Columns;
 use crate::salvage::REPAIRED;
 use crate::{Result, StoreError};
@@ -27,20 +28,6 @@ const MIGRATIONS: &[&str] = &[
 /// With no daemon holding the store open, each command reads the whole log on opening it.
 const LONGEST_LOG_ALONE: u64 = 256 << 10;
 const LONGEST_LOG: u64 = 4 << 20;
-
-thread_local! {
-    /// How long to wait for a lock, and since when. SQLite's busy handler can capture nothing.
-    static WAIT: Cell<(Duration, Option<Instant>)> = const { Cell::new((Duration::ZERO, None)) };
-}
-
-/// SQLite's own handler backs off to 100 ms, which starves one writer among many.
-fn wait_for_lock(tries: i32) -> bool {
-    let (limit, since) = WAIT.get();
-    let since = since.filter(|_| tries > 0).unwrap_or_else(Instant::now);
-    WAIT.set((limit, Some(since)));
-    std::thread::sleep(Duration::from_micros(100 << tries.clamp(0, 4)));
-    since.elapsed() < limit
-}
 
 #[derive(Debug, Clone, Copy)]
 pub struct Options {
@@ -81,8 +68,8 @@ impl Store {
         let before = inode(path)?;
         let mut connection = Connection::open(path)?;
         let inode = before.or(inode(path)?);
-        WAIT.set((options.lock_wait, None));
-        connection.busy_handler(Some(wait_for_lock))?;
+        busy::wait_up_to(options.lock_wait);
+        connection.busy_handler(Some(busy::pause))?;
         connection.set_prepared_statement_cache_capacity(160);
         // A checkpoint on close would flush the disk twice for each command; `trim_log` does that work.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
@@ -126,7 +113,7 @@ impl Store {
         // Changing the journal mode does not call the busy handler.
         let mut tries = 0;
         while let Err(error) = self.connection.pragma_update(None, "journal_mode", "WAL") {
-            if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || !wait_for_lock(tries) {
+            if error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) || !busy::pause(tries) {
                 return Err(error.into());
             }
             tries += 1;
@@ -149,10 +136,10 @@ impl Store {
     }
 
     /// Has all reads share one view, which is much quicker than one each, until [`end_view`](Self::end_view) or a write.
-    pub fn keep_view(&mut self) -> Result<()> {
+    /// False if they do already.
+    pub fn keep_view(&mut self) -> Result<bool> {
         self.read()?.is_own = false;
-        self.has_view = true;
-        Ok(())
+        Ok(!std::mem::replace(&mut self.has_view, true))
     }
 
     pub fn end_view(&mut self) {
@@ -171,10 +158,12 @@ impl Store {
         if inode(&self.path)?.is_some_and(|now| Some(now) != self.inode) {
             *self = Self::open(&self.path, self.options)?;
         }
-        WAIT.set((self.options.lock_wait, None));
-        self.connection
-            .prepare_cached(if writes { "BEGIN IMMEDIATE" } else { "BEGIN" })?
-            .execute([])?;
+        busy::wait_up_to(self.options.lock_wait);
+        let begin = |sql| self.connection.prepare_cached(sql)?.execute([]);
+        match writes {
+            true => busy::in_turn(&self.path, || begin("BEGIN IMMEDIATE"))?,
+            false => begin("BEGIN")?,
+        };
         let tx = self.tx(true);
         // What is written to a file that has been set aside or deleted would be lost unseen.
         if writes && (inode(&self.path)? != self.inode || is_lost(self.log_inode, &self.path)) {
@@ -206,7 +195,7 @@ impl Store {
         let size = beside(&self.path, "-wal").metadata().map_or(0, |log| log.len());
         if size > LONGEST_LOG || (size > LONGEST_LOG_ALONE && !held_open()) {
             // If others are in the way, a later writer does it.
-            WAIT.set((Duration::from_millis(20), None));
+            busy::wait_up_to(Duration::from_millis(20));
             self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?;
         }
         Ok(())

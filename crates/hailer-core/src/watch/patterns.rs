@@ -53,14 +53,21 @@ pub struct Patterns {
 }
 
 impl Patterns {
-    /// The built-in patterns, and those in the text of the user's `file`.
-    pub fn with(text: &str, file: &str) -> Self {
+    /// Those in the text of the user's `file`.
+    pub fn of_user(text: &str, file: &str) -> Self {
         let mut all = Self::default();
-        for own in Client::all().map(|client| client.profile().patterns).chain([BUILT_IN]) {
-            all.add(own, "the built-in patterns");
-        }
         all.add(text, file);
         all
+    }
+
+    #[must_use]
+    pub fn after_built_in(mut self) -> Self {
+        let users = std::mem::take(&mut self.patterns);
+        for own in Client::all().map(|client| client.profile().patterns).chain([BUILT_IN]) {
+            self.add(own, "the built-in patterns");
+        }
+        self.patterns.extend(users);
+        self
     }
 
     fn add(&mut self, text: &str, file: &str) {
@@ -183,7 +190,7 @@ mod tests {
     fn a_bad_pattern_names_its_line_and_spares_the_rest() {
         for bad in ["(", "", "(a{999}){999}", &"a".repeat(201)] {
             let entry = |regex| format!("[[pattern]]\nevent = 'limit'\nerror = '{regex}'\n");
-            let patterns = Patterns::with(&(entry("no credit") + &entry(bad)), "mine");
+            let patterns = Patterns::of_user(&(entry("no credit") + &entry(bad)), "mine").after_built_in();
             assert!(patterns.faults[0].message.starts_with("mine line 4: "), "{patterns:?}");
             let shown = Shown { error: Some("no credit left".into()), ..Shown::default() };
             assert_eq!(patterns.find(Client::usual(), &shown).len(), 1);

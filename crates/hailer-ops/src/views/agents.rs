@@ -130,14 +130,11 @@ impl Hailer {
     /// The agents of this machine.
     pub fn who(&mut self) -> Result<Vec<AgentView>> {
         let _patience = Patience::brief();
-        let _survey = Survey::begin();
-        self.store.keep_view()?;
-        let all = self.store.read().and_then(|tx| Ok((tx.agents()?, tx.subscriptions()?)));
-        let views = all.map_err(Into::into).and_then(|(agents, subscriptions)| {
-            agents.into_iter().map(|agent| view_among(self, agent, &subscriptions)).collect()
-        });
-        self.store.end_view();
-        views
+        at_one_moment(self, |hailer| {
+            let agents = hailer.store.read()?.agents()?;
+            let subscriptions = hailer.store.read()?.subscriptions()?;
+            agents.into_iter().map(|agent| view_among(hailer, agent, &subscriptions)).collect()
+        })
     }
 
     /// One agent or all, each with its pane.
@@ -196,6 +193,19 @@ impl Hailer {
         }
         Ok(())
     }
+}
+
+/// Has a look at many agents share one view of the store and of the processes.
+pub(super) fn at_one_moment<T>(
+    hailer: &mut Hailer,
+    look: impl FnOnce(&mut Hailer) -> Result<T>,
+) -> Result<T> {
+    let (_survey, is_outermost) = (Survey::begin(), hailer.store.keep_view()?);
+    let seen = look(hailer);
+    if is_outermost {
+        hailer.store.end_view();
+    }
+    seen
 }
 
 pub(super) fn view(hailer: &mut Hailer, agent: Agent) -> Result<AgentView> {

@@ -19,7 +19,7 @@ use crate::watch::subscribe::SubscriptionView;
 use crate::{Hailer, Result, human};
 
 /// The page counts an agent's unread posts no further, so that a long backlog costs nothing.
-pub const POSTS_COUNTED: usize = 100;
+pub const POSTS_COUNTED: usize = 10;
 
 #[derive(Debug)]
 pub struct Board {

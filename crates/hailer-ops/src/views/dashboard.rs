@@ -9,7 +9,7 @@ use hailer_core::text::list;
 use hailer_core::{AgentName, Timestamp};
 use hailer_host::identity::Caller;
 
-use super::agents::AgentView;
+use super::agents::{AgentView, at_one_moment};
 use super::board::Board;
 use super::cards::{Action, Button, Card, Topic, cards, need_card};
 use super::messages::is_output;
@@ -137,7 +137,7 @@ pub fn tally<'a>(agents: impl IntoIterator<Item = &'a AgentView>) -> String {
 impl Hailer {
     /// Like the board, it writes nothing and asks no other machine.
     pub fn dashboard(&mut self) -> Result<Dashboard> {
-        let mut board = self.board()?;
+        let mut board = at_one_moment(self, Self::board)?;
         board.overview.add_faults(self.faults());
         let (tasks, is_away) = (self.tasks(&Caller::default(), true)?, self.presence().is_away());
         let (tx, mut outputs) = (self.store.read()?, Vec::new());

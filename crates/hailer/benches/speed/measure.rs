@@ -27,7 +27,7 @@ pub struct Finished {
 #[allow(unsafe_code)]
 #[expect(clippy::zombie_processes, reason = "wait4 reaps it, and also gives its peak memory")]
 pub fn run(command: &mut Command, input: &str) -> Finished {
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let start = Instant::now();
     let mut child = command.spawn().expect("spawn");
     if !input.is_empty() {
@@ -41,7 +41,8 @@ pub fn run(command: &mut Command, input: &str) -> Finished {
         usage
     };
     let time = start.elapsed();
-    assert_eq!(status, 0, "{command:?} failed");
+    let complaint = |stderr| std::io::read_to_string(stderr).ok();
+    assert_eq!(status, 0, "{command:?} failed: {:?}", child.stderr.take().and_then(complaint));
     let mut stdout = String::new();
     child.stdout.take().expect("stdout").read_to_string(&mut stdout).expect("read");
     let unit = if cfg!(target_os = "macos") { 1024 } else { 1 };

@@ -141,7 +141,7 @@ fn a_screen_is_read_into_lines_with_no_control_characters() {
         "■ usage limit\n\x1b]8;;https://a.example\x1b\\link\x1b]8;;\x1b\\\n────\n› [Pasted Content 9 chars]\n────\n",
         "  ┃\n  ┃  \x1b[38;2;1;2;3mAsk anything\n  ┃\n  ┃  Build model\n  ╹▀▀▀▀\n  esc interrupt",
     ];
-    let patterns = Patterns::with("", "patterns.toml");
+    let patterns = Patterns::of_user("", "patterns.toml").after_built_in();
     fuzz(&seeds, |bytes, text| {
         let screen =
             Screen::parse(text, Some((bytes.len() % 7, bytes.len() % 6)).filter(|it| it.0 > 0));

@@ -94,10 +94,14 @@ impl Rig {
     }
 
     fn read_mail(&mut self) {
-        for (id, watcher) in &self.watchers {
-            if self.store.read().unwrap().unread_mail(*id).unwrap().is_empty() {
-                continue;
-            }
+        let tx = self.store.read().unwrap();
+        let with_mail: Vec<_> = self
+            .watchers
+            .iter()
+            .filter(|(id, _)| !tx.unread_mail(*id).unwrap().is_empty())
+            .collect();
+        drop(tx);
+        for (_, watcher) in with_mail {
             let options = ReadOptions { all: true, skip_posts: true };
             let read = self.hailer.read(&acting_as(watcher), options, &mut |_| Ok(())).unwrap();
             self.wakes.extend(read.directed.into_iter().map(|mail| Wake {

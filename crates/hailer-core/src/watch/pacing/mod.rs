@@ -17,7 +17,7 @@ pub const URGENT: [EventKind; 2] = [EventKind::QuestionAsked, EventKind::Error];
 
 /// Events that are not urgent wait for their bundle anyway, so those of this long are sifted together.
 pub fn lag(config: &Config) -> Duration {
-    (config.pacing_bundle / 6).min(Duration::from_secs(5))
+    (config.pacing_bundle / 2).min(Duration::from_secs(15))
 }
 
 /// True for an event that nothing holds back.

@@ -74,7 +74,7 @@ mod tests {
 
     fn on_screen(screen: &str) -> Vec<&'static str> {
         let shown = Shown { lines: screen.lines().map(Into::into).collect(), ..Shown::default() };
-        let patterns = Patterns::with("", "");
+        let patterns = Patterns::of_user("", "").after_built_in();
         assert_eq!(patterns.faults, []);
         patterns
             .find(crate::clients::codex::CLIENT, &shown)

@@ -22,7 +22,7 @@ const LOCK_WAIT: std::time::Duration = std::time::Duration::from_secs(3);
 
 /// The faults of the files that the user writes.
 pub fn of_config(home: &Home, loaded: &Loaded) -> Vec<Fault> {
-    let all = loaded.problems().chain(home.load_patterns().faults);
+    let all = loaded.problems().chain(home.users_patterns().faults);
     all.map(|refusal| Fault::of(Part::Config, refusal)).collect()
 }
 
