@@ -25,7 +25,8 @@ impl Tx<'_> {
         most: u32,
     ) -> Result<Vec<Message>> {
         let within = if room.is_some() { "room = ?2" } else { "?2 IS NULL" };
-        let sql = format!("{} WHERE seq > ?1 AND {within} ORDER BY seq LIMIT ?3", messages::SELECT);
+        let sql =
+            format!("{} WHERE seq > ?1 AND {within} ORDER BY seq LIMIT +?3", messages::SELECT);
         self.all(&sql, (seq, room.map(|room| room.0), most), messages::read)
     }
 

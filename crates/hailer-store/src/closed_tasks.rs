@@ -38,7 +38,7 @@ impl Tx<'_> {
     /// The newest `most`, oldest first: those to and from the agent, or with none, everyone's.
     pub fn closed_tasks(&self, of: Option<&AgentName>, most: u32) -> Result<Vec<ClosedTask>> {
         let sql = format!(
-            "{SELECT} AND (?1 IS NULL OR ?1 IN (t.sender, a.name)) ORDER BY t.seq DESC LIMIT ?2"
+            "{SELECT} AND (?1 IS NULL OR ?1 IN (t.sender, a.name)) ORDER BY t.seq DESC LIMIT +?2"
         );
         let mut tasks = self.all(&sql, (of.map(AgentName::key), most), read)?;
         tasks.reverse();

@@ -30,14 +30,14 @@ impl Tx<'_> {
 
     /// The first `limit` events after that seq, in order, each with its agent's id.
     pub fn events_after(&self, seq: i64, limit: u32) -> Result<Vec<(AgentId, Event)>> {
-        self.all(&format!("{SELECT} WHERE seq > ? ORDER BY seq LIMIT ?"), (seq, limit), read)
+        self.all(&format!("{SELECT} WHERE seq > ? ORDER BY seq LIMIT +?"), (seq, limit), read)
     }
 
     /// The latest events of those agents, or with none of all, oldest first.
     pub fn latest_events(&self, agents: &[AgentId], most: u32) -> Result<Vec<Event>> {
         let ids = serde_json::json!(agents.iter().map(|agent| agent.0).collect::<Vec<_>>());
         let sql = format!(
-            "{SELECT} WHERE ?1 = '[]' OR e.agent IN (SELECT value FROM json_each(?1)) ORDER BY seq DESC LIMIT ?2"
+            "{SELECT} WHERE ?1 = '[]' OR e.agent IN (SELECT value FROM json_each(?1)) ORDER BY seq DESC LIMIT +?2"
         );
         let newest_first = self.all(&sql, (ids.to_string(), most), read)?;
         Ok(newest_first.into_iter().rev().map(|(_, event)| event).collect())

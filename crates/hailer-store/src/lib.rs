@@ -1,6 +1,7 @@
 //! hailer's store: one SQLite file in WAL mode. All SQL lives in this crate.
 //!
 //! [`Store`] opens transactions; the queries are methods of [`Tx`], one file for each table.
+//! A limit is written `LIMIT +?`: without the plus, SQLite compiles the statement again each time that it is run.
 
 mod agents;
 mod approvals;

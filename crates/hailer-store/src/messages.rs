@@ -133,7 +133,7 @@ impl Tx<'_> {
     /// The newest `most` of a room's messages whose seqs are in the range, oldest first.
     pub fn log_within(&self, room: RoomId, seqs: Range<i64>, most: u32) -> Result<Vec<Message>> {
         let sql =
-            format!("{SELECT} WHERE room = ? AND seq >= ? AND seq < ? ORDER BY seq DESC LIMIT ?");
+            format!("{SELECT} WHERE room = ? AND seq >= ? AND seq < ? ORDER BY seq DESC LIMIT +?");
         let mut messages = self.all(&sql, (room.0, seqs.start, seqs.end, most), read)?;
         messages.reverse();
         Ok(messages)

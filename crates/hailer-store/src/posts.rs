@@ -25,7 +25,7 @@ impl Tx<'_> {
 
     fn posts_for(&self, agent: &Agent, most: usize, every_room: bool) -> Result<Vec<i64>> {
         let sql = format!(
-            "SELECT m.seq {UNREAD} AND (?4 OR b.followed IS NULL) ORDER BY b.room, m.seq LIMIT ?3"
+            "SELECT m.seq {UNREAD} AND (?4 OR b.followed IS NULL) ORDER BY b.room, m.seq LIMIT +?3"
         );
         let most = i64::try_from(most).unwrap_or(i64::MAX);
         let mut seqs: Vec<i64> =

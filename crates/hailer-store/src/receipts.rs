@@ -154,7 +154,7 @@ impl Tx<'_> {
             "SELECT message, sender, room, kind, queued_at, deadline, reported_at IS NOT NULL
              FROM receipts CROSS JOIN messages ON seq = message
              WHERE agent = ? AND {UNREAD} AND deadline IS NOT NULL AND answered_at IS NULL
-             ORDER BY message DESC LIMIT ?"
+             ORDER BY message DESC LIMIT +?"
         );
         let mut waiting = self.all(&sql, (agent.0, most), |row| {
             let (seq, from, room, kind) =

@@ -106,7 +106,7 @@ impl Tx<'_> {
 
     /// The newest runs, of one agent or of all, newest first.
     pub fn latest_runs(&self, agent: Option<AgentId>, most: usize) -> Result<Vec<Run>> {
-        let sql = format!("{SELECT} WHERE ?1 IS NULL OR agent = ?1 ORDER BY rowid DESC LIMIT ?2");
+        let sql = format!("{SELECT} WHERE ?1 IS NULL OR agent = ?1 ORDER BY rowid DESC LIMIT +?2");
         self.all(&sql, (agent.map(|agent| agent.0), i64::try_from(most).unwrap_or(i64::MAX)), read)
     }
 

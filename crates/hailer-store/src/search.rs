@@ -66,7 +66,7 @@ impl Tx<'_> {
         let sql = format!(
             "{} WHERE seq IN (SELECT seq FROM receipts r CROSS JOIN messages ON seq = r.message
                 WHERE r.message > (SELECT max(seq) FROM messages) - ?1 AND r.agent IN (?2, ?3)
-                AND sender = iif(r.agent = ?2, ?4, 'human') ORDER BY r.message DESC LIMIT ?5) ORDER BY seq",
+                AND sender = iif(r.agent = ?2, ?4, 'human') ORDER BY r.message DESC LIMIT +?5) ORDER BY seq",
             messages::SELECT
         );
         let params = (within, AgentId::HUMAN.0, agent.id.0, agent.name.key(), most);

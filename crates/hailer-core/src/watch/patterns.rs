@@ -190,7 +190,8 @@ mod tests {
     fn a_bad_pattern_names_its_line_and_spares_the_rest() {
         for bad in ["(", "", "(a{999}){999}", &"a".repeat(201)] {
             let entry = |regex| format!("[[pattern]]\nevent = 'limit'\nerror = '{regex}'\n");
-            let patterns = Patterns::of_user(&(entry("no credit") + &entry(bad)), "mine").after_built_in();
+            let patterns =
+                Patterns::of_user(&(entry("no credit") + &entry(bad)), "mine").after_built_in();
             assert!(patterns.faults[0].message.starts_with("mine line 4: "), "{patterns:?}");
             let shown = Shown { error: Some("no credit left".into()), ..Shown::default() };
             assert_eq!(patterns.find(Client::usual(), &shown).len(), 1);

@@ -41,6 +41,7 @@ fn run(world: &Sealed, lines: &str) -> Outcome {
 #[track_caller]
 fn shows(world: &Sealed, lines: &str, parts: &[&str]) -> String {
     let shown = run(world, lines).ok().stdout;
+    println!("$ {lines}{shown}");
     assert!(parts.iter().all(|part| shown.contains(part)), "{shown}");
     shown
 }

@@ -189,7 +189,10 @@ fn drill(seed: u64, mut mishaps: Vec<Mishap>, slack: Duration) {
         night.look_at_phone();
         night.strike();
         std::thread::sleep(Duration::from_millis(200));
-        if night.team().results.len() < 5 || looked.elapsed() < Duration::from_secs(1) {
+        // The last task may be done before its typo is.
+        let has_typo =
+            night.team().stops.iter().any(|it| it.mishap == Typo && it.ended_at.is_none());
+        if has_typo || night.team().results.len() < 5 || looked.elapsed() < Duration::from_secs(1) {
             return None;
         }
         // All that may be left is the lead's report, which is mail.

@@ -161,6 +161,16 @@ impl Team {
         if self.claimed.contains(&part) {
             return Reply::text("Finished.");
         }
+        // Codex drops an answer if a wake comes while it is on its way. That mishap has then yet to happen.
+        let is_dropped = |it: &mut Stop| {
+            matches!(it.mishap, Mishap::Dialog | Mishap::Question)
+                && it.worker == worker
+                && it.ended_at.is_none()
+                && request.tool_results.is_empty()
+        };
+        self.stops
+            .extract_if(.., is_dropped)
+            .for_each(|it| self.mishaps[part].push_front(it.mishap));
         let task = request.conversation.split(&format!("\n> Build part {part}")).next().unwrap();
         let done = format!(
             "hailer done {} 'Part {part} is built'",
