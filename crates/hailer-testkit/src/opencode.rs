@@ -1,6 +1,7 @@
 //! The real, pinned OpenCode, in both versions, set up to talk only to the scripted model.
 
 use std::ffi::OsStr;
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 
@@ -142,13 +143,27 @@ impl OpenCodeTui {
         until("the prompt to leave the input box", || !self.draft().contains(text));
     }
 
-    /// Stops the running turn. The first Escape only arms the second.
+    /// Stops the running turn.
     #[track_caller]
     pub fn interrupt(&self) {
-        self.pane.wait_for("interrupt");
-        self.pane.press("Escape");
-        self.pane.wait_for("again to");
-        self.pane.press("Escape");
+        Self::interrupt_in(&self.pane);
+    }
+
+    /// The first Escape only arms the second, and a timer from an earlier one may disarm it at any moment.
+    #[track_caller]
+    pub fn interrupt_in(pane: &Pane) {
+        pane.wait_for("interrupt");
+        // It stays armed for five seconds.
+        for (is_armed, seconds) in [(true, 10), (false, 3)] {
+            let mut pressed: Option<Instant> = None;
+            until("Escape to be taken", || {
+                if pressed.is_none_or(|at| at.elapsed() > Duration::from_secs(seconds)) {
+                    pane.press("Escape");
+                    pressed = Some(Instant::now());
+                }
+                pane.capture().contains("again to") == is_armed
+            });
+        }
     }
 
     /// Runs a slash command, once the menu offers it in those words.

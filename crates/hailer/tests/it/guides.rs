@@ -71,6 +71,7 @@ fn the_tutorial() {
     let world = crate::world();
     let model = Model::start(&world);
     let Some(claude) = Claude::find(&world, &model) else { return };
+    repository(&world, world.project(), &[]);
     let step = |heading| blocks("tutorial", heading);
     model.script(|request| match () {
         () if request.has("> Which port") => Reply::shell(format!(

@@ -86,9 +86,10 @@ fn a_grant_of_the_first_format_keeps_its_subscriptions_and_allows_no_other() {
     assert_eq!(ask(&lead, "api"), None);
     let store = rusqlite::Connection::open(world.hailer_home().join("mail/store.db")).unwrap();
     let as_it_was = format!(
-        "ALTER TABLE receipts DROP printed; ALTER TABLE receipts DROP misses; ALTER TABLE members DROP printed;
+        "DROP INDEX printed; ALTER TABLE receipts DROP printed; ALTER TABLE receipts DROP misses; ALTER TABLE members DROP printed;
         ALTER TABLE approvals DROP name_request; ALTER TABLE grants DROP allowed; ALTER TABLE grants DROP kept;
-        INSERT INTO grants SELECT id, 'abc123' FROM agents WHERE plain = 'lead'; {}",
+        INSERT INTO grants SELECT id, 'abc123' FROM agents WHERE plain = 'lead'; {}
+        CREATE INDEX printed ON receipts (agent) WHERE printed",
         include_str!("../../../../hailer-store/migrations/002_printed_and_grants.sql")
     );
     store.execute_batch(&as_it_was).unwrap();

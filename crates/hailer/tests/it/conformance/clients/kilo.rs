@@ -69,13 +69,7 @@ const WAYS: Ways = Ways {
             input: json!({ "questions": [question] }),
         }])
     },
-    interrupt: |pane| {
-        // The first Escape only arms the second.
-        pane.wait_for("interrupt");
-        pane.press("Escape");
-        pane.wait_for("again to");
-        pane.press("Escape");
-    },
+    interrupt: hailer_testkit::OpenCodeTui::interrupt_in,
     dismiss: |pane| {
         pane.press("Escape");
         pane.wait_for("Reject permission");
