@@ -1,7 +1,7 @@
 //! The real, pinned OpenCode, in both versions, set up to talk only to the scripted model.
 
 use std::ffi::OsStr;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::json;
 
@@ -155,14 +155,8 @@ impl OpenCodeTui {
         pane.wait_for("interrupt");
         // It stays armed for five seconds.
         for (is_armed, seconds) in [(true, 10), (false, 3)] {
-            let mut pressed: Option<Instant> = None;
-            until("Escape to be taken", || {
-                if pressed.is_none_or(|at| at.elapsed() > Duration::from_secs(seconds)) {
-                    pane.press("Escape");
-                    pressed = Some(Instant::now());
-                }
-                pane.capture().contains("again to") == is_armed
-            });
+            let has_counted = || pane.capture().contains("again to") == is_armed;
+            pane.press_until("Escape", Duration::from_secs(seconds), has_counted);
         }
     }
 

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use crate::job::make_fifo;
 use crate::process::{Process, kill_trees};
@@ -147,6 +148,19 @@ impl Pane {
     /// Presses one key by tmux's name for it: `Enter`, `Escape`, `C-c`.
     pub fn press(&self, key: &str) {
         self.tmux.command(["send-keys", "-t", &self.id, key]);
+    }
+
+    /// Presses a key until it has had its effect. The pauses keep spare presses from piling up in a slow client.
+    #[track_caller]
+    pub fn press_until(&self, key: &str, pause: Duration, mut has_counted: impl FnMut() -> bool) {
+        let mut pressed: Option<Instant> = None;
+        crate::until(&format!("{key} to count"), || {
+            if pressed.is_none_or(|at| at.elapsed() > pause) {
+                self.press(key);
+                pressed = Some(Instant::now());
+            }
+            has_counted()
+        });
     }
 
     /// Types a line and presses Enter.

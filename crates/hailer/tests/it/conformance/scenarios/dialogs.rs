@@ -2,6 +2,7 @@
 
 use hailer_testkit::{Ntfy, Reply, until};
 use serde_json::{Value, json};
+use std::time::Duration;
 
 use crate::conformance::driver::Window;
 use crate::conformance::stage::Stage;
@@ -51,10 +52,9 @@ pub fn permission(stage: &Stage) {
     let calls = open("agreed");
     let id = wait_for_page(world, "touch agreed");
     // A dialog that has only just opened takes no key.
-    until("the key to count", || {
-        window.pane().press("Enter");
-        world.project().join("agreed").exists()
-    });
+    window
+        .pane()
+        .press_until("Enter", Duration::from_secs(2), || world.project().join("agreed").exists());
     goes_on(calls);
     let late = said(world.hailer(["answer", &id, "deny"]).on_terminal());
     assert!(late.contains("settled") && world.project().join("agreed").exists(), "{late}");
